@@ -1,0 +1,3 @@
+from derivant.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Chains of checked steps, and the public verbs that make them."""

@@ -1,0 +1,306 @@
+"""Text to tree, by recursive descent. Nothing that is read is ever executed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from typing import NamedTuple, NoReturn
+
+from derivant.errors import DerivantError, LimitError, NotationError, ShapeError
+from derivant.notation import build
+from derivant.notation.context import Context
+from derivant.notation.shapes import node
+from derivant.notation.tree import ANY_SIZE, FUNCTIONS, INFINITY, PI, RELATIONS, Expr, Family
+
+MAX_LENGTH = 100_000
+MAX_NESTING = 60
+MAX_DIGITS = 4000
+
+NAME = r"[^\W\d]\w*"
+_TOKEN = re.compile(
+    rf"(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})"
+    r"|(?P<mark>\*\*|[=!<>]=|\.\.|\S)"
+)
+_MATRIX_CALLS = {name: name for name in ("inv", "det", "trace", "norm", "diag", "ones")} | {"eye": "identity"}
+_BINDERS = ("Integral", "Sum", "Product", "Vector")
+_SYNONYMS = {"ln": "log", "abs": "Abs", "max": "Max", "min": "Min"}
+_MOMENTS = {"E": 1, "Var": 1, "Cov": 2}
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+def numeral(spelling: str) -> Expr:
+    """A decimal numeral as the exact fraction that it spells, keeping the spelling."""
+    digits, _, exponent = spelling.lower().partition("e")
+    if len(digits) > MAX_DIGITS or len(exponent) > 6 or abs(int(exponent or 0)) > MAX_DIGITS:
+        raise LimitError(f"a numeral may have {MAX_DIGITS} digits at most")
+    return node("number", data=(Fraction(spelling), None if spelling.isdigit() else spelling))
+
+
+def read(text: str, context: Context, families: Mapping[str, Family] | None = None) -> Expr:
+    """A formula, or one relation between two."""
+    reader = Reader(text, context, families)
+    expr = reader.relation()
+    reader.finish()
+    return expr
+
+
+class Reader:
+    """A cursor over the tokens of one line, with a method for each rule of the grammar."""
+
+    def __init__(self, text: str, context: Context, families: Mapping[str, Family] | None = None) -> None:
+        if len(text) > MAX_LENGTH:
+            raise LimitError(f"a formula may have {MAX_LENGTH} characters at most, and this has {len(text)}")
+        self.text, self.context, self.families = text, context, families or {}
+        self.tokens = [Token(found.lastgroup or "", found.group(), found.start()) for found in _TOKEN.finditer(text)]
+        self.tokens.append(Token("end", "", len(text)))
+        self.position = 0
+        self._nesting = 0
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self.tokens[min(self.position + ahead, len(self.tokens) - 1)]
+
+    def take(self) -> Token:
+        token = self.peek()
+        self.position += 1
+        return token
+
+    def accept(self, *texts: str) -> bool:
+        """Pass over these tokens if they come next, in this order."""
+        if any(self.peek(k).text != text for k, text in enumerate(texts)):
+            return False
+        self.position += len(texts)
+        return True
+
+    def expect(self, text: str) -> None:
+        if not self.accept(text):
+            self.unexpected(f"`{text}`")
+
+    def name(self) -> str:
+        if self.peek().kind != "name" or self.peek().text in ("pi", "oo"):
+            self.unexpected("a name")
+        return self.take().text
+
+    def finish(self) -> None:
+        if self.peek().kind != "end":
+            self.unexpected("an operator or the end")
+
+    def unexpected(self, wanted: str) -> NoReturn:
+        token = self.peek()
+        found = f"`{token.text[:20]}`" if token.text else "the end"
+        hint = " (an equation is written with ==)" if token.text == "=" else ""
+        self.fail(f"expected {wanted} but found {found}{hint}", token)
+
+    def fail(self, message: str, token: Token, kind: type[DerivantError] = NotationError) -> NoReturn:
+        left, right = max(0, token.start - 40), token.start + 30
+        excerpt = "..." * (left > 0) + " ".join(self.text[left:right].split()) + "..." * (right < len(self.text))
+        raise kind(f"{message}, at column {token.start + 1} of `{excerpt}`")
+
+    def relation(self) -> Expr:
+        left = self.expression()
+        if self.peek().text not in RELATIONS:
+            return left
+        mark = self.take()
+        return self.node(mark, mark.text, left, self.expression())
+
+    def expression(self) -> Expr:
+        start, terms = self.peek(), [self._term()]
+        while self.peek().text in ("+", "-"):
+            terms.append(self._term() if self.take().text == "+" else node("neg", self._term()))
+        return terms[0] if len(terms) == 1 else self.node(start, "add", *terms)
+
+    def node(self, token: Token, op: str, *args: Expr, data: object = None) -> Expr:
+        """A node whose shape error points at this token."""
+        for arg in args:
+            if (arg.op in RELATIONS or arg.op == "law") and op not in ("every", "density", "follows"):
+                self.fail(f"{arg} is not a quantity", token)
+        try:
+            return node(op, *args, data=data)
+        except ShapeError as error:
+            self.fail(str(error), token, ShapeError)
+
+    def _term(self) -> Expr:
+        """A leading sign covers the whole product, so -a*b is -(a*b)."""
+        if self.peek().text in ("+", "-"):
+            return self._signed(self._term)
+        start, factors = self.peek(), [self._factor()]
+
+        def product(parts: list[Expr]) -> Expr:
+            return parts[0] if len(parts) == 1 else self.node(start, "mul", *parts)
+
+        while self.peek().text in ("*", "@", "/"):
+            mark = self.take()
+            if mark.text == "/":
+                # a*b/c is one fraction, but in a/b*c/d the second bar covers c alone.
+                kept = max((k + 1 for k, factor in enumerate(factors[:-1]) if factor.op == "div"), default=0)
+                if any(factor.shape for factor in factors):
+                    kept = 0
+                top = product(factors[kept:])
+                factors[kept:] = [self.node(mark, "div", top, self._factor())]
+            else:
+                factors.append(self._factor())
+        return product(factors)
+
+    def _signed(self, rule: Callable[[], Expr]) -> Expr:
+        negative = self.take().text == "-"
+        operand = self._nested(rule)
+        return node("neg", operand) if negative else operand
+
+    def _nested(self, rule: Callable[[], Expr]) -> Expr:
+        self._nesting += 1
+        if self._nesting > MAX_NESTING:
+            self.fail(f"brackets, signs and powers may nest {MAX_NESTING} deep at most", self.peek(), LimitError)
+        expr = rule()
+        self._nesting -= 1
+        return expr
+
+    def _factor(self) -> Expr:
+        if self.peek().text in ("+", "-"):
+            return self._signed(self._factor)
+        base = self._nested(self._atom)
+        while True:
+            mark = self.peek()
+            if self.accept(".", "T"):
+                base = self.node(mark, "T", base)
+            elif self.accept("["):
+                base = self.node(mark, "entry", base, *self._list("]"))
+            elif self.accept("**") or self.accept("^"):
+                return self.node(mark, "pow", base, self._nested(self._factor))
+            else:
+                return base
+
+    def _list(self, closing: str) -> list[Expr]:
+        items = [self._nested(self.expression)]
+        while self.accept(","):
+            items.append(self._nested(self.expression))
+        self.expect(closing)
+        return items
+
+    def _atom(self) -> Expr:
+        token = self.peek()
+        if self.accept("("):
+            inner = self.expression()
+            self.expect(")")
+            return inner
+        if self.accept("["):
+            return self._matrix(token)
+        if token.kind not in ("number", "name"):
+            self.unexpected("a number, a name or `(`")
+        self.take()
+        if token.kind == "number":
+            return numeral(token.text)
+        if self.accept("("):
+            return self._call(token)
+        if token.text in _MOMENTS and token.text not in self.context.names and self.accept("["):
+            return self._applied(token, token.text, _MOMENTS[token.text], "]")
+        if token.text in ("pi", "oo"):
+            return PI if token.text == "pi" else INFINITY
+        if token.text == "I" and self._is_identity():
+            return node("identity", ANY_SIZE)
+        return self.context.lookup(token.text)
+
+    def _is_identity(self) -> bool:
+        if "I" in self.context.names or any("I" in fact.free for fact in self.context.facts):
+            return False
+        beside = (self.context.names.get(token.text) for token in self.tokens)
+        return any(expr and expr.shape for expr in beside) or any(t.text in ("cov", "eye") for t in self.tokens)
+
+    def _matrix(self, start: Token) -> Expr:
+        """[a, b] is a column, and [[a, b], [c, d]] a matrix of rows."""
+        if self.peek().text != "[":
+            return self.node(start, "block", *self._list("]"), data=1)
+        rows: list[list[Expr]] = []
+        while not rows or self.accept(","):
+            self.expect("[")
+            rows.append(self._list("]"))
+        self.expect("]")
+        if len(set(map(len, rows))) > 1:
+            self.fail("the rows of this matrix differ in length", start, ShapeError)
+        return self.node(start, "block", *(cell for row in rows for cell in row), data=len(rows[0]))
+
+    def _applied(self, token: Token, op: str, arity: int | None, closing: str = ")") -> Expr:
+        args = self._list(closing)
+        if arity not in (None, len(args)):
+            self.fail(f"{token.text} takes {arity} argument{'s' * (arity != 1)}, not {len(args)}", token)
+        return self.node(token, op, *args)
+
+    def _call(self, token: Token) -> Expr:
+        name = _SYNONYMS.get(token.text, token.text)
+        if name in FUNCTIONS:
+            return self._applied(token, name, FUNCTIONS[name])
+        if name in _MATRIX_CALLS:
+            return self._applied(token, _MATRIX_CALLS[name], 1)
+        if name in _MOMENTS:
+            return self._applied(token, name, _MOMENTS[name])
+        if name == "digamma":
+            return node("polygamma", build.number(0), *self._applied(token, "gamma", 1).args)
+        if name in _BINDERS:
+            return self._binder(token)
+        if name == "diff":
+            return self._derivative(token)
+        if name in self.families:
+            return self._law(token)
+        self.fail(f"unknown function `{name}` (for a product, write {name}*(...))", token)
+
+    def _binder(self, token: Token) -> Expr:
+        body = self.expression()
+        self.expect(",")
+        while True:
+            self.expect("(")
+            place, variable = self.peek(), self.context.lookup(self.name())
+            if variable.op != "symbol" or (variable.shape and (token.text != "Integral" or not variable.is_vector)):
+                self.fail(f"{token.text} cannot run over {variable}", place)
+            self.expect(",")
+            limits = self._list(")")
+            if len(limits) != 2:
+                self.fail("limits are written (variable, lower, upper)", place)
+            body = self.node(token, token.text, body, variable, *limits)
+            if not self.accept(","):
+                self.expect(")")
+                return body
+
+    def _derivative(self, token: Token) -> Expr:
+        body, *variables = self._list(")")
+        if not variables:
+            self.fail("a derivative is written diff(f, x)", token)
+        for k, variable in enumerate(variables):
+            order = 1
+            if k and variable.op == "number" and variable.data[0] in range(1, 13):
+                order, variable = int(variable.data[0]) - 1, variables[k - 1]
+            if (variable.args[0] if variable.op == "entry" else variable).op != "symbol":
+                self.fail(f"a derivative is taken in a symbol, and {variable} is not one", token)
+            for _ in range(order):
+                body = self.node(token, "diff", body, variable)
+        return body
+
+    def _law(self, token: Token) -> Expr:
+        """Normal(m, var=v) is a law, and Normal(x | m, var=v) its density at x."""
+        positional: list[Expr] = []
+        named: dict[str, Expr] = {}
+        at = None
+        while True:
+            if self.peek(1).text == "=":
+                place, keyword = self.peek(), self.name()
+                if keyword in named:
+                    self.fail(f"{keyword}= is given twice", place)
+                self.take()
+                named[keyword] = self.expression()
+            else:
+                positional.append(self.expression())
+            if at is None and len(positional) == 1 and not named and (self.accept("|") or self.accept(";")):
+                at = positional.pop()
+            elif not self.accept(","):
+                break
+        self.expect(")")
+        try:
+            law = self.families[token.text].law(positional, named)
+            if at is not None:
+                law.data.density(at, law.args)  # for its check of the shapes
+        except DerivantError as error:
+            self.fail(str(error), token, type(error))
+        return law if at is None else node("density", at, law)

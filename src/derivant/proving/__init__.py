@@ -1,0 +1,1 @@
+"""Verdicts: the kernel's proof where there is one, otherwise what sampling finds."""

@@ -1,0 +1,51 @@
+"""The answer to a claim."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from derivant.notation.tree import Expr
+
+if TYPE_CHECKING:
+    from derivant.sampling import Counterexample
+
+Status = Literal["proved", "tested", "refuted", "undecided"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    reason: str = ""  # why it is undecided or refuted, or how it was tested
+    assumptions: tuple[Expr, ...] = ()  # the declared facts that bear on the claim
+    provisos: tuple[Expr, ...] = ()  # what the proof adds; these fail only on a null set
+    axioms: tuple[str, ...] = ()
+    counterexample: Counterexample | None = None
+    rescue: Expr | None = None  # one more assumption under which the claim is proved
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """Everything that the verdict rests on, in the text notation."""
+        return tuple(map(str, dict.fromkeys(self.assumptions + self.provisos)))
+
+    @property
+    def accepted(self) -> bool:
+        return self.status in ("proved", "tested")
+
+    def __bool__(self) -> bool:
+        """So that `assert prove(...)` can fail."""
+        return self.accepted
+
+    def __str__(self) -> str:
+        lines = [self.status + (f": {self.reason}" if self.reason else "")]
+        if self.counterexample is not None:
+            lines.append(str(self.counterexample))
+        if self.rescue is not None:
+            lines.append(f"holds if {self.rescue}")
+        if self.accepted and self.conditions:
+            lines.append(f"conditions: {'; '.join(self.conditions)}")
+        if self.axioms:
+            lines.append(f"axioms: {', '.join(self.axioms)}")
+        return "\n  ".join(lines)
+
+    __repr__ = __str__

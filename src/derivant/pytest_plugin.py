@@ -1,0 +1,1 @@
+"""Collect the equations of LaTeX and Markdown files as tests."""

@@ -1,0 +1,1 @@
+"""Formulas and pages in LaTeX, Markdown, HTML, JSON and the terminal."""
