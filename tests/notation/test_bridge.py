@@ -1,0 +1,95 @@
+import subprocess
+import sys
+from fractions import Fraction
+
+import pytest
+import sympy
+
+from derivant.derivation.inputs import understand
+from derivant.errors import DerivantError, LimitError
+from derivant.notation.bridge import to_sympy
+
+x, m, s, p, n, i = sympy.symbols("x m s p n i")
+A, v = sympy.MatrixSymbol("A", n, n), sympy.MatrixSymbol("v", n, 1)
+
+
+def lowered(text, *assume):
+    return to_sympy(understand([text], assume).exprs[0])
+
+
+def test_abbreviations_and_densities_are_written_out():
+    density = sympy.exp(-((x - m) ** 2) / (2 * s)) / sympy.sqrt(2 * sympy.pi * s)
+    assert lowered("Normal(x | m, var=w)", "let w = s") == density
+
+
+def test_names_are_never_parsed():
+    assert {symbol.name for symbol in lowered("lambda + E*S + gamma").free_symbols} == {"lambda", "E", "S", "gamma"}
+
+
+def test_a_one_by_one_product_is_a_scalar():
+    result = lowered("exp(v.T*A*v/2) + v.T*v*v[1]", "vector v : n", "matrix A : n x n")
+    values = {v: sympy.ImmutableMatrix([1, 2]), A: sympy.ImmutableMatrix([[1, 0], [3, 1]])}
+    assert result.xreplace(values).doit() == sympy.exp(sympy.Rational(11, 2)) + 5
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["10**10**10", "gamma(10**9)", "(2*x)**10**10", "exp(10**10*log(3))", "binomial(10**9, 10**8)", "sqrt(2)**10**11"],
+)
+def test_huge_numbers_are_refused(text):
+    with pytest.raises(LimitError):
+        lowered(text)
+
+
+def test_nested_abbreviations_stay_shared():
+    lets = ["let a0 = x", *(f"let a{k + 1} = Abs(a{k} - 1)*exp(a{k})" for k in range(60))]
+    assert lowered("a60", *lets).is_Mul
+
+
+@pytest.mark.parametrize(
+    ("given", "text"),
+    [
+        (1 - p, "1 - p"),
+        (-((x - m) ** 2) / (2 * s), "-(x - m)**2/(2*s)"),
+        (3 * x / sympy.sqrt(s), "3*x/sqrt(s)"),
+        (x**2 + 2 * x + 1, "x**2 + 2*x + 1"),
+        (sympy.Float(0.1) * x, "0.1*x"),
+        (sympy.Mul(x, 1 / x, evaluate=False), "x/x"),
+        (sympy.Integral(sympy.exp(-x), (x, 0, sympy.oo)), "Integral(exp(-x), (x, 0, oo))"),
+        (sympy.Derivative(x**3, x, 2), "diff(diff(x**3, x), x)"),
+        (sympy.Eq(x, m), "x == m"),
+        (v.T * A.I * v, "v.T*inv(A)*v"),
+        (A[0, 1] * v[i, 0], "A[1, 2]*v[i + 1]"),
+        (sympy.Sum(sympy.IndexedBase("y")[i], (i, 1, n)), "Sum(y[i], (i, 1, n))"),
+        (sympy.Sum(sympy.IndexedBase("y")[i], (i, 0, n - 1)), "Sum(y[i + 1], (i, 0, n - 1))"),
+        (-0.25, "-0.25"),
+        (Fraction(2, 3), "2/3"),
+    ],
+)
+def test_sympy_is_read_as_a_person_writes(given, text):
+    assert str(understand([given]).exprs[0]) == text
+
+
+def test_flags_become_facts_and_symbols_come_back():
+    k, t = sympy.Symbol("k", integer=True, nonnegative=True), sympy.Symbol("t", positive=True)
+    given = k * t + sympy.Sum(sympy.IndexedBase("y")[i], (i, 1, n))
+    (expr,), context, symbols = understand([given], [p < 1, "m != 0"])
+    assert {"integer k", "k >= 0", "t > 0", "p < 1", "m != 0", "integer n"} <= set(map(str, context.facts))
+    assert to_sympy(expr, symbols) == given
+
+
+def test_text_may_speak_of_a_sympy_matrix():
+    assert "spd A" in map(str, understand([sympy.det(A)], "spd A").context.facts)
+
+
+@pytest.mark.parametrize(
+    "given", [sympy.zeta(x), sympy.I * x, x + sympy.Symbol("x", positive=True), sympy.Integral(x, x), True, None, [1]]
+)
+def test_what_cannot_be_read_is_refused(given):
+    with pytest.raises(DerivantError):
+        understand([given])
+
+
+def test_text_does_not_import_sympy():
+    code = "from derivant.derivation.inputs import *; understand(['x', 2.5], 'x > 0'); print('sympy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", "import sys; " + code], text=True).strip() == "False"
