@@ -1,0 +1,34 @@
+"""Rigorous evaluation of a formula: exact rationals while possible, and balls that enclose the value otherwise."""
+
+from derivant.balls.evaluate import constant_sign, evaluate, refine
+from derivant.balls.scope import Outcome, Scope
+from derivant.balls.values import (
+    Imprecise,
+    NoValue,
+    OutOfReach,
+    Scalar,
+    Singular,
+    Undefined,
+    Value,
+    entries,
+    exact,
+    is_exact,
+)
+
+__all__ = [
+    "Imprecise",
+    "NoValue",
+    "OutOfReach",
+    "Outcome",
+    "Scalar",
+    "Scope",
+    "Singular",
+    "Undefined",
+    "Value",
+    "constant_sign",
+    "entries",
+    "evaluate",
+    "exact",
+    "is_exact",
+    "refine",
+]

@@ -1,0 +1,166 @@
+"""The nodes that evaluate their parts themselves: symbols, binders, derivatives, moments and densities."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from flint import fmpq
+
+from derivant.balls import functions, matrices
+from derivant.balls.values import OutOfReach, Singular, Undefined, Value, bounded, entries, matrix, whole
+from derivant.errors import NotDerivedError
+from derivant.notation.build import make, rational, symbol
+from derivant.notation.calculus import derivative, differential
+from derivant.notation.rewrite import density_formula, density_requirements, fresh_name, transform
+from derivant.notation.tree import ONE, Expr
+
+if TYPE_CHECKING:
+    from derivant.balls.scope import Scope
+
+MAX_TERMS = 20_000
+
+
+def _symbol(expr: Expr, scope: Scope) -> Value:
+    if expr.name not in scope.values:
+        raise OutOfReach(f"{expr} has no value")
+    return scope.values[expr.name]
+
+
+def is_even_power_of_norm(expr: Expr) -> bool:
+    """These skip the square root, and so stay exact."""
+    return expr.op == "pow" and expr.args[0].op == "norm" and (rational(expr.args[1]) or 1) % 2 == 0
+
+
+def _power_of_norm(expr: Expr, scope: Scope) -> Value:
+    norm, exponent = expr.args
+    return functions.power(matrices.squared_norm(scope.value(norm.args[0])), scope.value(exponent) / 2)
+
+
+def whole_limit(limit: Expr, scope: Scope) -> int:
+    if (count := whole(scope.value(limit))) is None:
+        raise Undefined(f"its limit {limit} is not an integer")
+    return count
+
+
+def _terms(binder: Expr, scope: Scope) -> Iterator[Value] | None:
+    """The body at each index, or None if there are too many."""
+    body, index, *limits = binder.args
+    if any("oo" in limit.ops for limit in limits):
+        return None
+    lower, upper = (whole_limit(limit, scope) for limit in limits)
+    if upper - lower >= MAX_TERMS:
+        return None
+    return (scope.at({index.name: fmpq(k)}).value(body) for k in range(lower, upper + 1))
+
+
+def _size(expr: Expr, scope: Scope) -> tuple[int, int]:
+    return matrices.size(scope.value(expr.rows)), matrices.size(scope.value(expr.cols))
+
+
+def _over_range(expr: Expr, scope: Scope) -> Value:
+    if (terms := _terms(expr, scope)) is None:
+        return scope.limits(expr, scope)
+    if expr.op == "every":
+        return all(terms)
+    if expr.op == "Vector":
+        return matrix(*_size(expr, scope), list(terms)) if expr.shape else next(terms)
+    total = matrices.zeros(*_size(expr, scope)) if expr.shape else fmpq(int(expr.op == "Product"))
+    for term in terms:
+        total = bounded(total * term if expr.op == "Product" else total + term)
+    return total
+
+
+def _between(expr: Expr, scope: Scope) -> Value:
+    """Where the body has no value at an end, the bracket means its limit."""
+    body, variable, *ends = expr.args
+    if any("oo" in end.ops for end in ends):
+        return scope.limits(expr, scope)
+    lower, upper = (scope.at({variable.name: scope.value(end)}) for end in ends)
+    try:
+        return upper.value(body) - lower.value(body)
+    except Singular:
+        return scope.limits(expr, scope)
+
+
+def _expectation(expr: Expr, scope: Scope) -> Value:
+    """E, Var or Cov. Inside another expectation it is a constant, so the outer scope computes it."""
+    if scope.is_outcome and scope.parent:
+        return scope.parent.value(expr)
+    worlds = [(chance, scope.at(values, is_outcome=True)) for chance, values in scope.outcomes] or [(fmpq(1), scope)]
+
+    def mean(quantity: Callable[[Scope], Value]) -> Value:
+        first, *rest = (chance * quantity(world) for chance, world in worlds)
+        return sum(rest, first)
+
+    left, right = expr.args[0], expr.args[-1]
+    centre = mean(lambda world: world.value(left))
+    if expr.op == "E":
+        return centre
+    return mean(lambda world: matrices.multiply(world.value(left) - centre, matrices.transpose(world.value(right))))
+
+
+@lru_cache(maxsize=1024)
+def _density_parts(density: Expr) -> tuple[tuple[Expr, ...], Expr]:
+    return density_requirements(density), density_formula(density)
+
+
+def _density(expr: Expr, scope: Scope) -> Value:
+    requirements, formula = _density_parts(expr)
+    for fact in requirements:
+        if not scope.value(fact):
+            on_edge = fact.op in ("<", ">") and scope.value(make("==", *fact.args))
+            raise (Singular if on_edge else Undefined)(f"it needs {fact}")
+    return scope.value(formula)
+
+
+def _by_entries(expr: Expr) -> Expr:
+    """A gradient in a vector, as the vector of partial derivatives: that can be differentiated again."""
+    if expr.op != "diff" or expr.args[0].shape or not expr.args[1].is_vector:
+        return expr
+    body, variable = expr.args
+    k = symbol(fresh_name("k", expr.free))
+    return make("Vector", derivative(body, make("entry", variable, k)), k, ONE, variable.rows)
+
+
+@lru_cache(maxsize=1024)
+def _slope(expr: Expr) -> tuple[Expr, Expr | None]:
+    """The derivative; in a vector or a matrix, the differential and the symbol for its direction."""
+    body, variable = expr.args
+    try:
+        body = transform(body, _by_entries) if "diff" in body.ops else body
+        if variable.shape is None:
+            return derivative(body, variable), None
+        direction = symbol(fresh_name("d'", expr.free), *variable.shape)
+        return differential(body, variable, direction), direction
+    except NotDerivedError as error:
+        raise OutOfReach(str(error)) from None
+
+
+def _derivative(expr: Expr, scope: Scope) -> Value:
+    body, variable = expr.args
+    slope, direction = _slope(expr)
+    scope.value(body)
+    scope.value(variable)
+    try:
+        if direction is None:
+            return scope.value(slope)
+        rows, cols = _size(variable, scope)
+        units = (matrix(rows, cols, [fmpq(int(j == k)) for j in range(rows * cols)]) for k in range(rows * cols))
+        cells = [cell for unit in units for cell in entries(scope.at({direction.name: unit}).value(slope))]
+    except Undefined:
+        raise OutOfReach("the rules of differentiation do not apply at this point") from None
+    return matrix(rows, len(cells) // rows, cells).transpose() if body.shape else matrix(rows, cols, cells)
+
+
+SCOPED: dict[str, Callable[[Expr, Scope], Value]] = {
+    **dict.fromkeys(("Sum", "Product", "Vector", "every"), _over_range),
+    **dict.fromkeys(("E", "Var", "Cov"), _expectation),
+    "symbol": _symbol,
+    "pow": _power_of_norm,
+    "between": _between,
+    "density": _density,
+    "diff": _derivative,
+    "Integral": lambda expr, scope: scope.limits(expr, scope),
+}
