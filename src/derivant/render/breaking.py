@@ -1,0 +1,55 @@
+"""Line breaking: at relations, then at + and −, then between factors, and inside brackets last."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from derivant.render.boxes import EMPTY, Box, row
+
+Measure = Callable[[Box], float]
+_LINE_COST, _BRACKET_COST, _SLACK_COST = 4, 3, 2
+
+
+def pieces(box: Box) -> Iterator[Box]:
+    """The boxes in a row, down to those that cannot be broken."""
+    pending = [box]
+    while pending:
+        part = pending.pop()
+        if part.parts:
+            pending.extend(reversed(part.parts))
+        else:
+            yield part
+
+
+def break_lines(box: Box, room: float, indent: float, measure: Measure) -> list[Box]:
+    """The cheapest lines, by dynamic programming. All but the first have `indent` less room."""
+    if measure(box) <= room:
+        return [box]
+    parts = [EMPTY, *pieces(box)]
+    # Each gap, as its place, the width before and after it, and its cost. The two ends are free gaps.
+    gaps, width, depth = [(0, 0.0, 0.0, 0.0)], 0.0, 0
+    for place, part in enumerate(parts):
+        if part.cost is not None and part.resumed is not None:
+            after = width + measure(part) - measure(part.resumed) - indent
+            gaps.append((place, width, after, part.cost + _BRACKET_COST * depth))
+        width, depth = width + measure(part), depth + part.nesting
+    gaps.append((len(parts), width, width, 0))
+
+    best = [(0.0, 0)]  # for each gap: the least cost of the lines up to it, and the gap before
+    for k, (_, end, _, cost) in enumerate(gaps[1:], 1):
+        options: list[tuple[float, int]] = []
+        for j in reversed(range(k)):
+            slack = 1 - (end - gaps[j][2]) / room
+            if slack < -0.3 and options:
+                break
+            badness = _SLACK_COST * slack**2 if slack >= 0 else 100 - 1000 * slack
+            options.append((best[j][0] + _LINE_COST + cost + badness, j))
+        best.append(min(options))
+
+    lines, k = [], len(gaps) - 1
+    while k:
+        j = best[k][1]
+        start, stop = gaps[j][0], gaps[k][0]
+        lines.append(row(parts[start].resumed or EMPTY, *parts[start + 1 : stop]))
+        k = j
+    return lines[::-1]

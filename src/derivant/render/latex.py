@@ -1,0 +1,9 @@
+"""One formula in LaTeX."""
+
+from derivant.notation.tree import Expr
+from derivant.render.printer import Printer, Style
+
+
+def latex(expr: Expr, inline: bool = False) -> str:
+    """For a display, or with `inline` for running text, where fractions are slashed."""
+    return Printer([expr]).box(expr, Style.INLINE if inline else Style.DISPLAY).tex.strip()

@@ -1,0 +1,213 @@
+"""The one printer: a tree to boxes, in the author's order and with no bracket that the meaning does not need.
+
+This module sets the arithmetic. `operators` sets functions, big operators, laws and statements.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from derivant.errors import LimitError
+from derivant.notation.build import factors_of, make, rational
+from derivant.notation.reader import numeral
+from derivant.notation.tree import ONE, Expr, walk
+from derivant.render import boxes
+from derivant.render.boxes import EMPTY, THIN, TIMES, Box, bracketed, gap, infix, mark, row
+from derivant.render.names import spell
+
+MAX_NESTING = 100
+
+
+class Style(IntEnum):
+    """Only a display stacks its fractions, and brackets do not grow in a script."""
+
+    SCRIPT = 0
+    INLINE = 1
+    DISPLAY = 2
+
+
+class Binding(IntEnum):
+    SUM = 0
+    SLASH = 1
+    PRODUCT = 2
+    FACTOR = 3  # may stand in a product, but needs brackets to take a power
+    ATOM = 4
+
+
+class Set(NamedTuple):
+    """A formula that has been set, with how tightly it holds together."""
+
+    box: Box
+    binding: Binding = Binding.ATOM
+
+
+MINUS, DOT = mark("-", "−", 0.78), infix(r"\cdot", "·", 0.73)
+_ADD, _SUBTRACT = row(gap(1), infix("+", "+")), row(gap(1), infix("-", "−"))
+COMMA = row(mark(", ", ", ", 0.28), gap(2, boxes.space("", "", 0.17)))
+_SPACED = re.compile(r"\\(operatorname|log|exp|det|sin|cos|tan|arctan|max|min|sum|prod|int)")  # TeX pads these itself
+
+
+class Printer:
+    """Sets formulas of one page, whose names it keeps apart. A fraction or root wider than `room` em is opened up."""
+
+    def __init__(self, formulas: Iterable[Expr], room: float = math.inf) -> None:
+        nodes = list(walk(*formulas))
+        labels = {node.data[0] for node in nodes if node.op == "apply"}
+        symbols = {node.name for node in nodes if node.op in ("symbol", "let")}
+        self.names, self.room = spell(symbols | labels), room
+        self.symbols = {self.names[name].tex for name in symbols}
+        self._callable = {self.names[name].tex for name in labels} | {"E", r"\Gamma", r"\psi"}
+        self._done: dict[tuple[Expr, Style, bool], Set] = {}
+        self._nesting = 0
+
+    def box(self, expr: Expr, style: Style, binding: Binding = Binding.SUM, followed: bool = False) -> Box:
+        """`followed` says that a factor comes next, which a logarithm or a sum must not seem to reach."""
+        found = self.set(expr, style, followed and binding < Binding.ATOM)
+        return found.box if found.binding >= binding else self.group(self.set(expr, style).box, style)
+
+    def group(self, body: Box, style: Style, pair: str = "()") -> Box:
+        return bracketed(body, pair, grow=style > Style.SCRIPT)
+
+    def listed(self, exprs: Sequence[Expr], style: Style) -> Box:
+        return boxes.joined(COMMA, (self.box(expr, style) for expr in exprs))
+
+    def set(self, expr: Expr, style: Style, followed: bool = False) -> Set:
+        key = (expr, style, followed)
+        if key not in self._done:
+            if self._nesting >= MAX_NESTING:
+                raise LimitError(f"a formula may be nested {MAX_NESTING} deep at most to be printed: name its parts")
+            self._nesting += 1
+            self._done[key] = self._set(expr, style, followed)
+            self._nesting -= 1
+        return self._done[key]
+
+    def _set(self, expr: Expr, style: Style, followed: bool) -> Set:
+        args = expr.args
+        match expr.op:
+            case "symbol" | "let":
+                return Set(self.names[expr.name])
+            case "number":
+                return self._number(expr, style)
+            case "add":
+                parts = [self.box(args[0], style, Binding.SUM if args[0].op == "neg" else Binding.SLASH)]
+                for term in args[1:]:
+                    sign, size = (_SUBTRACT, term.args[0]) if term.op == "neg" else (_ADD, term)
+                    parts += [sign, self.box(size, style, Binding.SLASH)]
+                return Set(row(*parts), Binding.SUM)
+            case "neg":
+                return Set(row(MINUS, self.box(args[0], style, Binding.SLASH)), Binding.SUM)
+            case "mul":
+                return self._product(args, style, followed)
+            case "div":
+                return self._quotient(args[0], args[1], style, followed)
+            case "pow":
+                return self.raised(args[0], self.box(args[1], Style.SCRIPT), style)
+            case "inv":
+                return self.raised(args[0], row(MINUS, boxes.digits("1")), style)
+            case "T":
+                return self.raised(args[0], TRANSPOSE, style)
+            case "sqrt":
+                body = self.box(args[0], style)
+                if args[0].shape or body.width + 1 > self.room:
+                    return self.raised(args[0], self.box(make("div", 1, 2), Style.SCRIPT), style)
+                return Set(boxes.root(body), Binding.FACTOR)
+        from derivant.render.operators import set_operator
+
+        return set_operator(self, expr, style, followed)
+
+    def raised(self, base: Expr, exponent: Box, style: Style) -> Set:
+        return Set(boxes.scripted(self.box(base, style, Binding.ATOM), above=exponent), Binding.FACTOR)
+
+    def _number(self, expr: Expr, style: Style) -> Set:
+        spelling, _, exponent = str(expr).lower().partition("e")
+        whole, _, decimals = spelling.partition(".")
+        if 0.5 * len(spelling) <= self.room and not exponent:
+            return Set(boxes.digits((whole or "0") + "." * bool(decimals) + decimals))
+        if 0.5 * len(spelling) <= self.room:
+            return self.set(make("mul", numeral(spelling), make("pow", 10, int(exponent))), style)
+        # A numeral longer than a line is the sum of its groups of digits, which is exact and can be broken.
+        figures, size = whole + decimals, max(10, int((self.room - 7) / 5) * 10)
+        terms = []
+        for end in range(len(figures) % size or size, len(figures) + 1, size):
+            group, place = int(figures[max(0, end - size) : end]), len(whole) - end + int(exponent or 0)
+            if group:
+                terms.append(make("mul", group, make("pow", 10, place)) if place else make("mul", group, 1))
+        return self.set(make("add", *terms) if len(terms) > 1 else terms[0] if terms else numeral("0"), style)
+
+    def _product(self, given: Sequence[Expr], style: Style, followed: bool) -> Set:
+        factors = visible_factors(given)
+        if len(factors) == 1:
+            return self.set(factors[0], style, followed)
+        parts: list[Box] = []
+        for k, factor in enumerate(factors):
+            if k == 0 and style == Style.INLINE and factor.op == "div" and re.fullmatch(r"\d/\d", str(factor)):
+                box = boxes.fraction(self.box(factor.args[0], style), self.box(factor.args[1], style), displayed=False)
+            else:
+                more = followed or k + 1 < len(factors)
+                if factor.op == "div" and style == Style.DISPLAY and (stack := self._stacked(*factor.args)):
+                    box = stack
+                else:
+                    box = self.box(factor, style, Binding.FACTOR, more)
+            parts += [self._between(factors[k - 1], parts[-1], box), box] if k else [box]
+        return Set(row(*parts), Binding.PRODUCT)
+
+    def _between(self, previous: Expr, left: Box, right: Box) -> Box:
+        """Nothing, a thin space, or a dot where juxtaposition would read as a numeral or a function's value."""
+        stacked = right.tex.startswith(r"\frac")
+        if (
+            right.text[0].isdigit()
+            or (stacked and (previous.op == "number" or (rational(previous) and right.text[1].isdigit())))
+            or (left.tex in self._callable and right.text[0] in "([" and not stacked)
+        ):
+            sign = DOT
+        elif _SPACED.match(right.tex):
+            sign = THIN._replace(tex="")
+        elif any(_wants_space(box) for box in (left, right)) or previous.op in ("sqrt", "factorial", "Integral"):
+            sign = THIN
+        elif re.search(r"[_^/√]|[^\W\d]{2}\(", left.text) or right.text[0] in "√Γ":
+            sign = EMPTY._replace(text=" ")
+        else:
+            sign = EMPTY
+        return gap(2.5 if left.width + right.width > 6 else 6, sign, TIMES)
+
+    def _stacked(self, top: Expr, bottom: Expr) -> Box | None:
+        stack = boxes.fraction(self.box(top, Style.INLINE), self.box(bottom, Style.INLINE))
+        return stack if stack.width <= self.room else None
+
+    def _quotient(self, top: Expr, bottom: Expr, style: Style, followed: bool) -> Set:
+        if style == Style.DISPLAY:
+            stack, below = self._stacked(top, bottom), self.box(bottom, Style.INLINE).width
+            # A long or matrix numerator stands beside a short divisor, as in -(1/2) x'Ax.
+            matrices = any(factor.shape for factor in factors_of(top))
+            unwieldy = matrices or top.op in ("Sum", "Integral") or (stack and stack.width > 14 and top.op != "number")
+            if top is not ONE and (below < 3 and unwieldy if stack else below + 1 < self.room):
+                return self._product([make("div", 1, bottom), *factors_of(top)], style, followed)
+            if stack:
+                return Set(stack, Binding.FACTOR)
+        above = self.box(top, style, Binding.PRODUCT, followed=True)
+        under = self.box(bottom, style, Binding.FACTOR, followed=True)
+        return Set(row(above, gap(2.5), mark("/", "/", 0.5), under), Binding.SLASH)
+
+
+TRANSPOSE = boxes.upright(r"\top", "⊤", 0.78)
+
+
+def visible_factors(factors: Sequence[Expr]) -> list[Expr]:
+    """A product without its 1s. Inner products are opened, except where their brackets group matrices."""
+    opened: list[Expr] = []
+    shaped = sum(any(part.shape for part in (factor, *factors_of(factor))) for factor in factors)
+    for factor in factors:
+        if factor.op == "mul" and (shaped < 2 or not any(part.shape for part in factor.args)):
+            opened += visible_factors(factor.args)
+        else:
+            opened.append(factor)
+    return [factor for factor in opened if factor is not ONE] or [ONE]
+
+
+def _wants_space(box: Box) -> bool:
+    """Names of several letters, and the names of functions and laws, must not run into their neighbours."""
+    return box.tex.startswith((r"\mathit", r"\mathcal", r"\mathbb", r"\mathrm", r"\Gamma(", r"\Gamma\big"))
