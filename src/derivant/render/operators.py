@@ -99,7 +99,9 @@ def _function(printer: Printer, expr: Expr, style: Style, followed: bool) -> Set
                 name = scripted(name, above=printer.group(printer.box(first, Style.SCRIPT), Style.SCRIPT))
         case "loggamma":
             inner = row(_GAMMA, printer.group(printer.box(first, style), style))
-            return Set(row(_CALLED["log"], printer.group(inner, style) if followed else row(_PAD, inner)), Binding.FACTOR)
+            return Set(
+                row(_CALLED["log"], printer.group(inner, style) if followed else row(_PAD, inner)), Binding.FACTOR
+            )
         case "E":
             body = printer.group(printer.box(first, style), style, "[]")
             return Set(row(upright(r"\mathbb{E}", "𝔼", 0.67)._replace(text="E"), body))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
+from copy import copy
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -52,17 +53,23 @@ _SPACED = re.compile(r"\\(operatorname|log|exp|det|sin|cos|tan|arctan|max|min|su
 
 
 class Printer:
-    """Sets formulas of one page, whose names it keeps apart. A fraction or root wider than `room` em is opened up."""
+    """Sets the formulas of one page, and keeps their names apart."""
 
-    def __init__(self, formulas: Iterable[Expr], room: float = math.inf) -> None:
+    def __init__(self, formulas: Iterable[Expr]) -> None:
         nodes = list(walk(*formulas))
         labels = {node.data[0] for node in nodes if node.op == "apply"}
         symbols = {node.name for node in nodes if node.op in ("symbol", "let")}
-        self.names, self.room = spell(symbols | labels), room
+        self.names, self.room = spell(symbols | labels), math.inf
         self.symbols = {self.names[name].tex for name in symbols}
         self._callable = {self.names[name].tex for name in labels} | {"E", r"\Gamma", r"\psi"}
         self._done: dict[tuple[Expr, Style, bool], Set] = {}
         self._nesting = 0
+
+    def within(self, room: float) -> Printer:
+        """A printer that opens up any fraction, root or numeral wider than `room` em, so that it can be broken."""
+        narrow = copy(self)
+        narrow.room, narrow._done = room, {}
+        return narrow
 
     def box(self, expr: Expr, style: Style, binding: Binding = Binding.SUM, followed: bool = False) -> Box:
         """`followed` says that a factor comes next, which a logarithm or a sum must not seem to reach."""

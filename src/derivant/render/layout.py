@@ -1,0 +1,83 @@
+"""Displays as rows in two columns, aligned at the relation and broken to fit the line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from derivant.notation.tree import Expr
+from derivant.render.boxes import EMPTY, Box, mark, row, space
+from derivant.render.breaking import Measure, break_lines
+from derivant.render.operators import RELATION_SIGNS, sides
+from derivant.render.page import Step
+from derivant.render.printer import Printer, Style
+
+_QUAD, _APART = space(r"\quad ", "    ", 1), space(r" \qquad ", "    ", 2)
+_COMMA, _STOP = mark(",", ",", 0.28), mark(".", ".", 0.28)
+
+
+class Row(NamedTuple):
+    left: Box
+    right: Box
+
+
+@dataclass(frozen=True)
+class Layout:
+    printer: Printer
+    style: Style
+    room: float  # the length of a line, in the unit of `measure`
+    measure: Measure
+
+    def chain(self, steps: Sequence[Step], stop: bool) -> list[list[Row]]:
+        """The rows of each step. A first side too wide to stand beside the others has rows of its own."""
+        left = self.printer.box(steps[0].left, self.style)
+        rights = [row(_sign(step), self.printer.box(step.right, self.style)) for step in steps]
+        if stop:
+            rights[-1] = row(rights[-1], _STOP)
+        if margin := self._margin([left], rights):
+            rows = [self._rows(right, margin) for right in rights]
+            rows[0][0] = Row(left, rows[0][0].right)
+        else:
+            indent = self.measure(_QUAD)
+            rows = [[Row(EMPTY, row(_QUAD, line.right)) for line in self._rows(right, indent)] for right in rights]
+            rows[0][:0] = self._rows(left, 0)
+        return rows
+
+    def statements(self, statements: Sequence[Expr], stop: bool) -> list[Row]:
+        """Side by side if they fit, and otherwise one under another."""
+        lefts, rights = map(list, zip(*(sides(self.printer, item, self.style) for item in statements), strict=True))
+        rights = [*(row(right, _COMMA) for right in rights[:-1]), row(rights[-1], _STOP if stop else EMPTY)]
+        wholes = [row(*pair) for pair in zip(lefts, rights, strict=True)]
+        line = row(*[part for whole in wholes for part in (_APART, whole)][1:])
+        if self.measure(line) <= self.room:
+            return [Row(EMPTY, line)]
+        margin, rows = self._margin(lefts, rights), []
+        for left, right, whole in zip(lefts, rights, wholes, strict=True):
+            if margin:
+                first, *others = self._rows(right, margin)
+                rows += [Row(left, first.right), *others]
+            elif self.measure(whole) <= self.room:
+                rows.append(Row(EMPTY, whole))
+            else:
+                indented = (Row(EMPTY, row(_QUAD, line.right)) for line in self._rows(right, self.measure(_QUAD)))
+                rows += [*self._rows(left, 0), *indented]
+        return rows
+
+    def _margin(self, lefts: Sequence[Box], rights: Sequence[Box]) -> float:
+        """The width of the left column, or 0 if it would crowd the right."""
+        margin = max(map(self.measure, lefts))
+        return margin if margin <= self.room / 5 or margin + max(map(self.measure, rights)) <= self.room else 0
+
+    def _rows(self, box: Box, margin: float) -> list[Row]:
+        first, *others = break_lines(box, self.room - margin, self.measure(_QUAD), self.measure)
+        return [Row(EMPTY, first), *(Row(EMPTY, row(_QUAD, line)) for line in others)]
+
+
+def _sign(step: Step) -> Box:
+    """The relation, under a question mark unless it is established."""
+    sign = RELATION_SIGNS[step.relation]
+    if step.verdict is None or step.verdict.accepted:
+        return sign
+    mathml = f"<mover>{sign.mathml}<mo>?</mo></mover>"
+    return Box(rf" \overset{{?}}{{{sign.tex.strip()}}} ", f" ?{sign.text[1:]}", mathml, sign.width)

@@ -1,0 +1,120 @@
+"""A page in LaTeX."""
+
+from __future__ import annotations
+
+import re
+
+from derivant.render.boxes import Box, Height
+from derivant.render.breaking import pieces
+from derivant.render.escaping import escape_tex
+from derivant.render.layout import Row
+from derivant.render.page import Figure, Prose, Table
+from derivant.render.plots import tikz
+from derivant.render.printer import Style
+from derivant.render.writer import Line, Writer, grid
+
+_ROWS_TO_A_TABLE = 15  # a tabular cannot cross a page
+
+
+def document(body: str, used: list[str]) -> str:
+    return f"""\\documentclass[11pt,a4paper]{{article}}
+\\usepackage[hmargin=3.2cm,vmargin=2.6cm]{{geometry}}
+\\usepackage{{{",".join(used)}}}
+\\begin{{document}}
+{body}\\end{{document}}
+"""
+
+
+def packages(fragment: str) -> list[str]:
+    return ["amsmath", "amssymb", *["tikz"] * (r"\begin{tikzpicture}" in fragment)]
+
+
+def aligned(rows: list[Row], boxed: bool) -> str:
+    if len(rows) == 1:
+        body = (rows[0].left.tex + rows[0].right.tex).strip()
+    else:
+        body = "\\begin{aligned}\n" + " \\\\\n".join(map(_row, rows)) + "\n\\end{aligned}"
+    return rf"\boxed{{{body}}}" if boxed else body
+
+
+def _row(row: Row) -> str:
+    return f"  {row.left.tex} &{' '.join(row.right.tex.split())}"
+
+
+class TexWriter(Writer):
+    def escape(self, text: str) -> str:
+        return escape_tex(text)
+
+    def inline(self, box: Box, style: Style) -> str:
+        tex = box.tex
+        if box.width > 12 and box.parts:  # TeX itself would break only after + and −
+            tex = "".join(
+                part.tex + (r"\allowbreak " if part.cost else " " * part.tex[-1:].isalpha()) for part in pieces(box)
+            )
+        return rf"$\displaystyle {tex}$" if style == Style.DISPLAY and box.height > Height.NESTED else f"${tex}$"
+
+    def alert(self, verdict: str) -> str:
+        return rf"\fbox{{\textbf{{{verdict}}}}}"
+
+    def comments(self, declarations: list[str]) -> list[str]:
+        return [f"% derivant: {line}" for line in declarations]
+
+    def join(self, parts: list[str]) -> str:
+        # Text that follows a display goes on with its paragraph; any other paragraph starts a new one.
+        body = re.sub(r"(\\\]|\\end\{align\})\n\n(?!\\)", "\\1\n", "\n".join(parts))
+        needs = f"% Written by derivant. Needs the packages {', '.join(packages(body))}."
+        return f"{needs}\n\\begingroup\\allowdisplaybreaks\\emergencystretch=8em\n{body}\n\\endgroup\n"
+
+    def heading(self, text: Prose, level: int) -> str:
+        return f"\n\\{'sub' * level}section*{{\\raggedright\\boldmath {self.prose(text)}}}"
+
+    def paragraph(self, text: str) -> str:
+        return f"\n{text}"
+
+    def closing(self, text: str) -> str:
+        return f"\n\\medskip\\noindent{{\\small {text}\\par}}"
+
+    def display(self, rows: list[Row], boxed: bool) -> str:
+        return f"\\[\n{aligned(rows, boxed)}\n\\]"
+
+    def chain(self, lines: list[Line]) -> str:
+        out = [*filter(None, [lines[0].reason]), *lines[0].comments, r"\begin{align}"]
+        for line, following in zip(lines, [*lines[1:], None], strict=True):
+            out.append(" \\notag \\\\\n".join(map(_row, line.rows)))
+            if following:
+                between = r" \endgraf\noindent ".join(filter(None, (line.warning, following.reason)))
+                out[-1] += r" \\"
+                out += [rf"\intertext{{{between}}}"] * bool(between) + following.comments
+        return "\n".join([*out, r"\end{align}", *filter(None, [lines[-1].warning])])
+
+    def table(self, table: Table) -> str:
+        header, *body = lines = grid(table)
+        if sum(max(map(self._width, column)) + 1.2 for column in zip(*lines, strict=True)) > self.room + 1.5:
+            return self._records(header, body)
+        head, *rows = ("  " + " & ".join(self.prose(cell, Style.DISPLAY) for cell in line) for line in lines)
+        ends = (r"\rule[-2.6ex]{0pt}{6.6ex} \\" if r"\displaystyle" in row else r" \\" for row in rows)
+        rows = [f"  {{}}{row.strip()}{end}" for row, end in zip(rows, ends, strict=True)]
+        start = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.3}}\begin{{tabular}}{{{'c' * len(header)}}}\hline"
+        top = [start, *[rf"{head} \\ \hline"] * bool(table.header)]
+        return "\n".join(
+            "\n".join([*top, *rows[k : k + _ROWS_TO_A_TABLE], r"\hline\end{tabular}\end{center}"])
+            for k in range(0, len(rows) or 1, _ROWS_TO_A_TABLE)
+        )
+
+    def _width(self, cell: Prose) -> float:
+        return sum(0.5 * len(p) if isinstance(p, str) else self.printer.box(p, Style.DISPLAY).width for p in cell)
+
+    def _records(self, header: tuple[Prose, ...], body: list[tuple[Prose, ...]]) -> str:
+        """A table wider than the line is set as one paragraph a row."""
+        labels = [rf"\textit{{{self.prose(label)}}}:~" if label else "" for label in header]
+        records = (
+            "; ".join(label + self.prose(cell, Style.DISPLAY) for label, cell in zip(labels, line, strict=True))
+            for line in body
+        )
+        rows = "".join(f"\\hangindent=2em {record}.\\par\\smallskip\n" for record in records)
+        return f"\\begin{{flushleft}}\\lineskiplimit=4pt\\lineskip=4pt\n{rows}\\end{{flushleft}}"
+
+    def figure(self, figure: Figure) -> str:
+        caption = rf"\par\smallskip{{\small {self.prose(figure.caption)}\par}}"
+        picture = tikz(figure, self.prose)
+        return f"\\begin{{center}}\\begin{{minipage}}{{0.95\\linewidth}}\\centering\n{picture}\n{caption}\n\\end{{minipage}}\\end{{center}}"

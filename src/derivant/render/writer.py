@@ -1,0 +1,160 @@
+"""The walk over a page that every format shares."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass
+from itertools import zip_longest
+from typing import NamedTuple
+
+from derivant.notation.build import equal
+from derivant.notation.context import Context
+from derivant.notation.tree import Expr
+from derivant.proving.verdict import Verdict
+from derivant.render import remarks
+from derivant.render.boxes import Box
+from derivant.render.declaring import Declarer
+from derivant.render.escaping import plain
+from derivant.render.layout import Layout, Row
+from derivant.render.page import Block, Chain, Definitions, Figure, Heading, Page, Paragraph, Prose, Result, Table
+from derivant.render.printer import Printer, Style
+
+
+class Line(NamedTuple):
+    """A step, ready to write."""
+
+    reason: str
+    comments: list[str]
+    rows: list[Row]
+    warning: str
+
+
+def formulas(value: object) -> Iterator[Expr]:
+    """Every formula that a page, or any part of one, prints or declares."""
+    if isinstance(value, Expr):
+        yield value
+    elif isinstance(value, Verdict):
+        yield from formulas((value.provisos, value.rescue))
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from formulas(item)
+    elif is_dataclass(value):
+        yield from formulas([getattr(value, field.name) for field in fields(value)])
+
+
+class Writer(ABC):
+    """Writes one page. A subclass supplies its format's markup."""
+
+    style = Style.DISPLAY
+    room = 31.0  # em: the line of LaTeX's article class at any size, less an equation number
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        everything = list(dict.fromkeys(formulas(page)))
+        self.unbroken = Printer(everything)
+        self.printer = self.unbroken.within(self.room * 0.72 if self.style == Style.DISPLAY else math.inf)
+        self.layout = Layout(self.printer, self.style, self.room, self.measure)
+        self._declarer = Declarer(self.unbroken)
+
+    def write(self) -> str:
+        parts = [self.heading(self.page.title, 0)] if any(self.page.title) else []
+        for block, following in zip_longest(self.page.blocks, self.page.blocks[1:]):
+            parts += self._block(block, stop=not _continues(following))
+        parts += [self.closing(self.prose(remarks.closing(self.page))), *self.comments(self._declarer.finish())]
+        return self.join(parts)
+
+    def _block(self, block: Block, stop: bool) -> list[str]:
+        match block:
+            case Heading(text):
+                return [self.heading(text, 1)]
+            case Paragraph(text):
+                return [self.paragraph(self.prose(text))]
+            case Table():
+                return [self.table(block)] if block.header or block.rows else []
+            case Figure():
+                return [self.figure(block)]
+            case Definitions(named, context) if named:
+                rows = self.layout.statements([equal(name, name.args[0]) for name in named], stop)
+                return [*self._declare(context, named), self.display(rows, boxed=False)]
+            case Result(statements, context) if statements:
+                rows = self.layout.statements(statements, stop=False)
+                return [*self._declare(context, statements), self.display(rows, boxed=True)]
+            case Chain(steps, context) if steps:
+                declared = self._declare(context, [steps[0].left, *(step.right for step in steps)])
+                lines = []
+                for step, rows in zip(steps, self.layout.chain(steps, stop), strict=True):
+                    note = remarks.warning(step)
+                    warning = self.alert(note[0]) + self.prose(note[1]) if note else ""
+                    comments = self.comments(self._declarer.varying(step.varying))
+                    lines.append(Line(self.prose(remarks.reason(step)), comments, rows, warning))
+                return [*declared, self.chain(lines)]
+        return []
+
+    def _declare(self, context: Context, used: Sequence[Expr]) -> list[str]:
+        return self.comments(self._declarer.block(context, used))
+
+    def plain(self, text: Prose) -> str:
+        """Without markup, as for a terminal."""
+        return "".join(plain(p) if isinstance(p, str) else self.unbroken.box(p, Style.INLINE).text for p in text)
+
+    def prose(self, text: Prose, style: Style = Style.INLINE) -> str:
+        return "".join(
+            self.escape(part) if isinstance(part, str) else self.inline(self.printer.box(part, style), style)
+            for part in text
+        )
+
+    def measure(self, box: Box) -> float:
+        return box.width
+
+    def comments(self, declarations: list[str]) -> list[str]:
+        """Only formats that `derivant check` reads carry declarations."""
+        return []
+
+    def join(self, parts: list[str]) -> str:
+        return "\n\n".join(parts) + "\n"
+
+    def paragraph(self, text: str) -> str:
+        return text
+
+    def closing(self, text: str) -> str:
+        return self.paragraph(text)
+
+    @abstractmethod
+    def escape(self, text: str) -> str: ...
+
+    @abstractmethod
+    def inline(self, box: Box, style: Style) -> str: ...
+
+    @abstractmethod
+    def alert(self, verdict: str) -> str: ...
+
+    @abstractmethod
+    def heading(self, text: Prose, level: int) -> str: ...
+
+    @abstractmethod
+    def display(self, rows: list[Row], boxed: bool) -> str: ...
+
+    @abstractmethod
+    def chain(self, lines: list[Line]) -> str: ...
+
+    @abstractmethod
+    def table(self, table: Table) -> str: ...
+
+    @abstractmethod
+    def figure(self, figure: Figure) -> str: ...
+
+
+def _continues(block: Block | None) -> bool:
+    """Whether the sentence goes on after a display, as it does in "where ..."."""
+    match block:
+        case Paragraph((str(text), *_)):
+            return text.lstrip()[:1].islower()
+    return False
+
+
+def grid(table: Table) -> list[tuple[Prose, ...]]:
+    """The header and the rows, padded to one length."""
+    columns = max(map(len, (table.header, *table.rows)))
+    return [(*line, *[()] * (columns - len(line))) for line in (table.header, *table.rows)]
