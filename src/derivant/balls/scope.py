@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
     values: Mapping[str, Value]
 
 
-def _no_limits(expr: Expr, scope: Scope) -> Value:
+def no_limits(expr: Expr, scope: Scope) -> Value:
     raise OutOfReach(f"{expr.op} needs a limit, or too many terms, to be evaluated")
 
 
@@ -36,7 +36,7 @@ class Scope:
         self,
         values: Mapping[str, Value],
         outcomes: Sequence[Outcome] = (),
-        limits: Callable[[Expr, Scope], Value] = _no_limits,
+        limits: Callable[[Expr, Scope], Value] = no_limits,
         work: int = MAX_WORK,
     ) -> None:
         self.values, self.outcomes = values, outcomes
@@ -61,6 +61,10 @@ class Scope:
     @property
     def work_left(self) -> int:
         return self._work[0]
+
+    def computed(self) -> list[tuple[Expr, Value]]:
+        """The parts evaluated so far, each after its own parts."""
+        return list(self._known.items())
 
     def spend(self, operations: int) -> None:
         self._work[0] -= operations

@@ -1,0 +1,192 @@
+"""A context's facts, sorted by the symbol that must see to each: the last of its symbols to be given a value."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from flint import ctx, fmpq
+
+from derivant.balls import NoValue, Scalar, Scope, entries, is_exact
+from derivant.balls.scoped import whole_limit
+from derivant.notation.build import make, rational, symbol
+from derivant.notation.context import Context
+from derivant.notation.rewrite import replace
+from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, RELATIONS, Expr, symbols, walk
+from derivant.sampling.linear import Row, degree, triangular
+
+_SOLVABLE = RELATIONS - {"!="}
+
+
+@dataclass
+class Unknown:
+    symbol: Expr
+    qualities: set[str] = field(default_factory=set)  # of PROPERTIES, and "dimension" or "count"
+    bounds: list[Row] = field(default_factory=list)  # on each coordinate; rows count unknowns, in order
+    facts: list[Expr] = field(default_factory=list)  # those that the qualities and the bounds do not ensure
+
+
+def arrange(context: Context, formulas: Sequence[Expr]) -> tuple[list[Unknown], list[Expr]]:
+    """The unknowns in the order in which they get values, and the facts that have no symbol."""
+    facts = [_plain(fact) for fact in context.facts if not _is_vacuous(fact)]
+    unknowns = {part.name: Unknown(part) for part in _free_symbols(context, (*formulas, *facts))}
+    _note_uses(unknowns, (*formulas, *facts))
+    relations = []
+    for fact in facts:
+        if fact.op in ("integer", "random", "symmetric", "spd") and fact.args[0].op == "symbol":
+            unknowns[fact.args[0].name].qualities.add(fact.op)
+        else:
+            relations.append(fact)
+    order = _order(unknowns, relations)
+    place = {unknown.symbol.name: k for k, unknown in enumerate(order)}
+    rows = []
+    for fact in relations:
+        form = _linear_form(fact)
+        involved = [unknowns[name] for name in form[0]] if form else []
+        if form and involved and (len(involved) == 1 or not any("random" in each.qualities for each in involved)):
+            row = Row.of({place[name]: slope for name, slope in form[0].items()}, *form[1:])
+            rows.append(_tightened(row) if all("integer" in each.qualities for each in involved) else row)
+        elif fact.free:
+            order[max(map(place.__getitem__, fact.free))].facts.append(fact)
+    for unknown, level in zip(order, triangular(rows, len(order)), strict=True):
+        unknown.bounds = level
+        if any(row.relation == "==" for row in level) and len(level) > 1:  # a solved value skips the other bounds
+            unknown.facts += [f for f in relations if f.free and order[max(map(place.__getitem__, f.free))] is unknown]
+    return order, [fact for fact in relations if not fact.free]
+
+
+def _free_symbols(context: Context, formulas: Sequence[Expr]) -> list[Expr]:
+    """A bound variable may share its name with a free symbol, and then the declared shape is the one meant."""
+    found = {part.name: part for part in symbols(*formulas)}
+    return [known if (known := context.lookup(name)).op == "symbol" and known.shape else found[name] for name in found]
+
+
+def _is_vacuous(fact: Expr) -> bool:
+    if fact.op not in _SOLVABLE - {"=="}:
+        return False
+    smaller, larger = fact.args if fact.op[0] == "<" else reversed(fact.args)
+    return smaller is MINUS_INFINITY or larger is INFINITY
+
+
+def _plain(fact: Expr) -> Expr:
+    """norm(v) == c is a polynomial equation once it is squared."""
+    if fact.op == "==" and fact.args[0].op == "norm" and (rational(fact.args[1]) or 0) > 0:
+        return make("==", *(side**2 for side in fact.args))
+    return fact
+
+
+def _note_uses(unknowns: dict[str, Unknown], formulas: Sequence[Expr]) -> None:
+    def note(parts: Sequence[Expr], *qualities: str) -> None:
+        for part in parts:
+            for name in part.free & unknowns.keys():
+                unknowns[name].qualities.update(qualities)
+
+    for part in walk(*formulas):
+        if part.op in ("symbol", "identity", "ones", "zero"):
+            note(part.args, "integer", "dimension")
+        elif part.op in ("Sum", "Product", "Vector", "every"):
+            note(part.args[2:], "count")
+        elif part.op == "entry":
+            note([index for index in part.args[1:] if index.op == "symbol"], "index")
+
+
+def _order(unknowns: dict[str, Unknown], facts: Sequence[Expr]) -> list[Unknown]:
+    """Dimensions first, then integers; last of all, for each equation, a symbol that it can be solved for."""
+    solved: list[str] = []
+    for fact in facts:
+        if relation_of(fact) == "==" and not _linear_form(fact):
+            choices = [name for name in unknowns if name in fact.free and "dimension" not in unknowns[name].qualities]
+            ranks = {
+                name: (
+                    degree(fact, frozenset([name])),
+                    "integer" in unknowns[name].qualities,
+                    name in solved and unknowns[name].symbol.shape is None and "random" not in unknowns[name].qualities,
+                    "random" not in unknowns[name].qualities and mentions_outcomes(fact, _random(unknowns)),
+                    -k,
+                )
+                for k, name in enumerate(choices)
+            }
+            solved += sorted(choices, key=ranks.__getitem__)[:1]
+
+    def rank(unknown: Unknown) -> tuple[int, bool, bool]:
+        name = unknown.symbol.name
+        turn = solved.index(name) if name in solved else -1
+        return turn, "dimension" not in unknown.qualities, "integer" not in unknown.qualities
+
+    return sorted(unknowns.values(), key=rank)
+
+
+def _random(unknowns: dict[str, Unknown]) -> list[str]:
+    return [name for name, unknown in unknowns.items() if "random" in unknown.qualities]
+
+
+def relation_of(fact: Expr) -> str:
+    return relation_of(fact.args[0]) if fact.op == "every" else fact.op
+
+
+@lru_cache(maxsize=4096)
+def _linear_form(fact: Expr) -> tuple[dict[str, Scalar], Scalar, str] | None:
+    """Slopes, constant and relation, if the fact is linear in scalars or bounds each entry of a vector alike."""
+    if fact.op == "every":
+        relation, index, lower, upper = fact.args
+        vectors = [part for part in symbols(relation) if part.is_vector and part.rows is upper]
+        if lower is not ONE or len(vectors) != 1:
+            return None
+        each = replace(relation, {make("entry", vectors[0], index): symbol(vectors[0].name)})
+        return _linear_form(each) if each.free == {vectors[0].name} else None
+    if fact.op not in _SOLVABLE or any(part.shape for part in walk(fact)) or degree(fact, fact.free) > 1:
+        return None
+    origin = dict.fromkeys(sorted(fact.free), fmpq(0))
+    try:
+        with ctx.workprec(64):
+            constant, *moved = (
+                next(gaps(fact, Scope(values))) for values in (origin, *(origin | {name: fmpq(1)} for name in origin))
+            )
+    except NoValue:
+        return None
+    if not all(map(is_exact, (constant, *moved))) or any(gap == constant for gap in moved):
+        return None
+    return {name: gap - constant for name, gap in zip(origin, moved, strict=True)}, constant, fact.op
+
+
+def _tightened(row: Row) -> Row:
+    """Among integers, n > p is n >= p + 1."""
+    if row.relation == ">" and all(number.q == 1 for number in (row.constant, *row.slopes.values())):
+        return Row(row.slopes, row.constant - 1, ">=")
+    return row
+
+
+def gaps(fact: Expr, scope: Scope) -> Iterator[Scalar]:
+    """Left minus right, for each entry and each index of which the fact speaks."""
+    if fact.op == "every":
+        relation, index, lower, upper = fact.args
+        for k in range(whole_limit(lower, scope), whole_limit(upper, scope) + 1):
+            yield from gaps(relation, scope.at({index.name: fmpq(k)}))
+    else:
+        yield from entries(scope.value(fact.args[0]) - scope.value(fact.args[1]))
+
+
+@lru_cache(maxsize=4096)
+def _outside_moments(fact: Expr) -> frozenset[str]:
+    parts = walk(fact, enter=lambda part: part.op not in ("E", "Var", "Cov"))
+    return frozenset(part.name for part in parts if part.op == "symbol")
+
+
+def mentions_outcomes(fact: Expr, random: Collection[str]) -> bool:
+    return bool(random) and not _outside_moments(fact).isdisjoint(random)
+
+
+def worlds(fact: Expr, scope: Scope) -> list[Scope]:
+    """Where the fact must hold: X > 0 in every outcome, E[X] > 0 once."""
+    if scope.outcomes and mentions_outcomes(fact, scope.outcomes[0].values):
+        return [scope.at(values, is_outcome=True) for _, values in scope.outcomes]
+    return [scope]
+
+
+def holds(fact: Expr, scope: Scope) -> bool:
+    """Rigorously. A fact that cannot be evaluated does not hold."""
+    try:
+        return all(world.value(fact) for world in worlds(fact, scope))
+    except NoValue:
+        return False

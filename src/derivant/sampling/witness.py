@@ -1,0 +1,61 @@
+"""Evidence that a proof is not vacuous."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from flint import ctx, fmpq
+
+from derivant.notation.context import Context
+from derivant.notation.tree import Expr
+from derivant.sampling.constraints import holds, relation_of
+from derivant.sampling.dice import Style
+from derivant.sampling.point import Point
+from derivant.sampling.space import Space
+
+_SETTINGS = 16
+_SPREAD: tuple[Style, ...] = ("generic", "generic", "generic", "wide") * 4
+_RATIONAL = frozenset(
+    {"number", "pi", "symbol", "let", "add", "neg", "mul", "div", "T", "inv", "det", "trace", "diag", "identity"}
+    | {"zero", "ones", "block", "entry", "Sum", "Product", "every", "E", "Var", "Cov", "!=", "exp"}
+)
+
+
+def witness(context: Context, provisos: Sequence[Expr] = ()) -> bool:
+    """Whether a point meets the facts and, for some setting of the integers, generic points meet the provisos."""
+    return _is_inhabited(context) and (not provisos or _hold_generically(context.about(*provisos), tuple(provisos)))
+
+
+@lru_cache(maxsize=1024)
+def _is_inhabited(context: Context) -> bool:
+    space = Space(context, ())
+    return space.draw("round", tries=400) is not None
+
+
+@lru_cache(maxsize=1024)
+def _hold_generically(context: Context, provisos: tuple[Expr, ...]) -> bool:
+    space = Space(context, provisos)
+    # An analytic function that is not 0 at one point is 0 only on a null set.
+    analytic = all(relation_of(proviso) == "!=" and proviso.ops <= _RATIONAL for proviso in provisos)
+    styles = () if analytic or not space.reals else _SPREAD
+
+    def meets(point: Point) -> bool:
+        for precision in (128, 4096):
+            with ctx.workprec(precision):
+                scope = point.scope()
+                if all(holds(proviso, scope) for proviso in provisos):
+                    return True
+        return False
+
+    # Equal dimensions come first, since they make the most matrices invertible.
+    square = {each.symbol.name: [fmpq(3)] for each in space.unknowns if "dimension" in each.qualities}
+    for attempt in range(_SETTINGS if space.integers or analytic else 1):
+        first = space.draw("generic", None if attempt else square, tries=100)
+        if first is None:
+            return False
+        if meets(first):
+            others = (space.draw(style, space.setting(first)) for style in styles)
+            if all(meets(point) for point in others if point and space.setting(point) == space.setting(first)):
+                return True
+    return False
