@@ -1,0 +1,114 @@
+"""The numbers that a user passes, taken without rounding."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from decimal import Decimal
+from difflib import get_close_matches
+from fractions import Fraction
+from numbers import Rational
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from derivant.errors import DomainError, LimitError, ShapeError
+
+# A float, a Fraction that no float equals, an array of floats, or an object array of both.
+Number: TypeAlias = Any
+Values: TypeAlias = Mapping[str, Number]
+
+MAX_EXPONENT = 100_000  # of a Decimal or an mpmath number, which is taken as an exact fraction
+_WHOLE_FLOATS = 2**53
+
+
+def check_names(given: Collection[str], needed: Iterable[str], allowed: Collection[str]) -> None:
+    """Refuse a name that is neither needed nor allowed, then a needed one that is missing."""
+    needed = list(needed)
+    for name in given:
+        if name not in needed and name not in allowed:
+            hint = "".join(f" (did you mean {near}?)" for near in get_close_matches(name, needed, n=1))
+            raise DomainError(f"unknown argument {name}{hint}: the formula takes {', '.join(needed) or 'none'}")
+    if missing := [name for name in needed if name not in given]:
+        raise DomainError(f"missing argument{'s' * (len(missing) > 1)} {', '.join(missing)}")
+
+
+def as_number(name: str, value: object) -> Number:
+    """A scalar or an array in the form that `Number` describes."""
+    if type(value) is float:
+        return value
+    if np.ma.isMaskedArray(value):
+        value = np.where(np.ma.getmaskarray(value), np.nan, np.ma.getdata(value))
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ShapeError(f"the rows of the argument {name} differ in length") from None
+    kind = array.dtype.kind
+    if kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > _WHOLE_FLOATS:
+        kind = "O"
+    if kind in "biuf" and array.dtype.itemsize <= 8:
+        return array.astype(float, copy=False) if array.ndim else float(array)
+    cells = [_exactly(name, cell) for cell in array.ravel().tolist()]
+    if not array.ndim:
+        return cells[0]
+    return np.array(cells, dtype=object if Fraction in map(type, cells) else float).reshape(array.shape)
+
+
+def _exactly(name: str, cell: Any) -> float | Fraction:
+    if isinstance(cell, float):
+        return float(cell)
+    if isinstance(cell, Rational):
+        value = Fraction(int(cell.numerator), int(cell.denominator))
+    elif isinstance(cell, Decimal | np.floating):
+        if isinstance(cell, Decimal) and cell.is_finite():
+            _limit_exponent(name, cell.adjusted())
+        try:
+            value = Fraction(*cell.as_integer_ratio())
+        except (ValueError, OverflowError):  # NaN and the infinities
+            return float(cell)
+    elif hasattr(cell, "_mpf_"):
+        negative, mantissa, exponent, _ = cell._mpf_
+        if not mantissa:
+            return float(cell)
+        _limit_exponent(name, exponent // 3)
+        value = (-1) ** negative * int(mantissa) * Fraction(2) ** exponent
+    else:
+        raise DomainError(f"the argument {name} must be made of real numbers, not {cell!r:.40}")
+    return nearest if (nearest := to_float(value)) == value else value
+
+
+def _limit_exponent(name: str, exponent: int) -> None:
+    if abs(exponent) > MAX_EXPONENT:
+        raise LimitError(f"the argument {name} has a decimal exponent beyond ±{MAX_EXPONENT}")
+
+
+def to_float(value: float | Fraction) -> float:
+    """The nearest float, or an infinity past the largest."""
+    try:
+        return float(value)
+    except OverflowError:
+        return np.inf if value > 0 else -np.inf
+
+
+def common_shape(values: Values) -> tuple[int, ...]:
+    shapes = {name: value.shape for name, value in values.items() if isinstance(value, np.ndarray)}
+    try:
+        return np.broadcast_shapes(*shapes.values()) if shapes else ()
+    except ValueError:
+        listed = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
+        raise ShapeError(f"the arguments do not broadcast together: {listed}") from None
+
+
+def select(values: Values, shape: tuple[int, ...], places: Any) -> dict[str, Number]:
+    """The arguments at these places (a mask or indices) of their common shape. Scalars stay as they are."""
+    return {
+        name: np.broadcast_to(value, shape)[places] if isinstance(value, np.ndarray) else value
+        for name, value in values.items()
+    }
+
+
+def has_nan(values: Values) -> Any:
+    """Where some argument is NaN."""
+    found: Any = np.False_
+    for value in values.values():
+        found = found | (value != value)
+    return found

@@ -1,0 +1,180 @@
+"""A formula as a function of keyword arguments, with its conditions and its support."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property, reduce
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from derivant.errors import NotationError, NotDerivedError
+from derivant.notation.build import make
+from derivant.notation.context import Context
+from derivant.notation.rewrite import density_requirements
+from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, symbols, walk
+from derivant.numeric import program
+from derivant.numeric.arguments import Values, as_number, check_names, common_shape, has_nan, select
+from derivant.numeric.conditions import Conditions
+from derivant.numeric.formula import Formula, guarded
+from derivant.numeric.precise import checked_digits
+from derivant.numeric.program import Term, step
+from derivant.numeric.rewrites import outside_binders, written_out
+from derivant.numeric.rounding import NoFastPath
+
+_NOT_QUANTITIES = {*RELATIONS, *PROPERTIES, "law", "follows", "every"}
+_WITHOUT_VALUE = {"E", "Var", "Cov", "apply"}
+
+
+class Evaluator:
+    """Call it with each symbol's value by name: numbers, or arrays that broadcast together.
+
+    A result is within 1e-12, relatively, of the exact value at those arguments. The context's facts are conditions,
+    and breaking one is an error. Where a fact of `support` fails the result is 0 instead, or -inf with `log`.
+    Names in `accepts` may be passed although the formula does not need them.
+
+    A formula that holds a vector or a matrix gives a `ShapedEvaluator`, which is called in the same way.
+    """
+
+    def __new__(cls, expr: Expr, context: Context, **options: Any) -> Any:
+        if any(part.shape for part in walk(expr, *options.get("support", ()))):
+            from derivant.numeric.shaped import ShapedEvaluator
+
+            return ShapedEvaluator(expr, context, **options)
+        return super().__new__(cls)
+
+    def __init__(
+        self,
+        expr: Expr,
+        context: Context,
+        *,
+        log: bool = False,
+        digits: int | None = None,
+        support: Sequence[Expr] = (),
+        accepts: Collection[str] = (),
+    ) -> None:
+        if expr.op in _NOT_QUANTITIES or not expr.ops.isdisjoint(_WITHOUT_VALUE):
+            raise NotationError(f"{expr} has no numerical value")
+        self._made_from = expr, context, {"log": log, "digits": digits, "support": support, "accepts": accepts}
+        self._digits = checked_digits(digits)
+        self.arguments = tuple(part.name for part in symbols(expr, *support))
+        self._allowed = frozenset(accepts).union(*(fact.free for fact in context.facts))
+
+        body = written_out(expr)
+        if not log and body.op == "log" and body.args[0].op == "density":
+            body, log = body.args[0], True
+        if body.op == "density":
+            x, law = body.args
+            support = (*support, *law.data.membership(x, law.args))
+        required = [
+            fact for part in outside_binders(body) if part.op == "density" for fact in density_requirements(part)
+        ]
+        excused = {*support, *map(written_out, support)}
+        self._conditions = Conditions(fact for fact in (*context.facts, *required) if written_out(fact) not in excused)
+        self._support = Conditions(support).facts
+        self._outside = -np.inf if log else 0.0
+        self._facts = [
+            fact for fact in (*self._conditions.facts, *self._support) if fact.expr.free <= {*self.arguments}
+        ]
+        self._formula = Formula(make("log", body) if log else body, [fact.expr for fact in self._facts])
+        self._quick: Callable[[dict[str, Any]], float | None] = self._compile_quick
+
+    def __call__(self, /, **given: Any) -> Any:
+        try:
+            value = self._quick(given)
+        except (ArithmeticError, ValueError, KeyError):
+            value = None
+        return self._in_general(given) if value is None else value
+
+    def __repr__(self) -> str:
+        expr, _, options = self._made_from
+        return f"<evaluator of {'the log of ' if options['log'] else ''}{expr}, taking {', '.join(self.arguments) or 'nothing'}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, self._made_from
+
+    def _compile_quick(self, given: dict[str, Any]) -> float | None:
+        """The whole of an ordinary call on single floats as one generated function, made when first it is needed."""
+        if not all(isinstance(value, float | int) for value in given.values()):
+            return None
+        self._quick = lambda _: None
+        if self._digits is None:
+            keys = {f"key{k}": name for k, name in enumerate(self.arguments)}
+            analysis = self._formula.analysis({name: _fetched(key) for key, name in keys.items()})
+            analysis.checks.append(step("==", step("len", step("name", "given")), step("name", "count")))
+            try:
+                for fact in self._facts:
+                    fact.guard(analysis)
+                output = guarded(analysis, analysis(self._formula.forms()[0]))
+            except NoFastPath:
+                return None
+            names = {**keys, "count": len(keys), "as_float": _as_float}
+            self._quick = program.compiled(["given"], output, on_floats=True, **names)
+        return self._quick(given)
+
+    def _in_general(self, given: dict[str, Any]) -> Any:
+        check_names(given, self.arguments, self._allowed)
+        used = self._conditions.names.union(self.arguments)
+        values = {name: as_number(name, value) for name, value in given.items() if name in used}
+        self._conditions.check(values)
+        values = {name: values[name] for name in self.arguments}
+        if not self._support:
+            return self._evaluated(values)
+        shape = common_shape(values)
+        held = [fact.holds(values) for fact in self._support]
+        if all(map(np.all, held)) and np.all((result := self._evaluated(values)) == result):
+            return result
+        return self._with_edges(values, shape, held)
+
+    def _evaluated(self, values: Values) -> Any:
+        return self._formula(values) if self._digits is None else self._formula.to_digits(values, self._digits)
+
+    def _with_edges(self, values: Values, shape: tuple[int, ...], held: Sequence[Any]) -> Any:
+        """At an end of its support a density takes its limit; where that reads 0·∞, the exponential decay wins."""
+        edges = [fact.is_tight(values) for fact in self._support]
+        missing = np.broadcast_to(has_nan(values), shape)
+        inside = reduce(np.logical_and, map(np.logical_or, held, edges), ~missing)
+        at_end = reduce(np.logical_or, (*edges, *(abs(value) == np.inf for value in self._variables(values))), False)
+        number = float if self._digits is None else mpmath.mpf
+        result = np.full(shape, number(self._outside))
+        if inside.any():
+            result[inside] = self._evaluated(select(values, shape, inside))
+        result[at_end & (result != result)] = number(self._outside)
+        result[missing] = number("nan")
+        return result if shape else result.item()
+
+    def _variables(self, values: Values) -> list[Any]:
+        """The values of the symbols whose support this is."""
+        return [values[name] for fact in self._support for name in fact.expr.args[0].free]
+
+    @cached_property
+    def source(self) -> str:
+        """The fast path as a NumPy function `f`, to read or to paste. It has neither the guard nor the conditions."""
+        plain = program.identifiers(self.arguments)
+        analysis = self._formula.analysis({name: step("name", plain[name]) for name in plain})
+        try:
+            value = analysis(self._formula.forms()[0]).value
+            for fact in reversed(self._support):
+                sides = [analysis(written_out(side)).value for side in fact.expr.args]
+                test = step("==", step("%", *sides, 1.0), 0.0) if len(sides) == 1 else step(fact.expr.op, *sides)
+                value = step("where", test, value, self._outside)
+        except NoFastPath as error:
+            raise NotDerivedError(f"{error} has no fast path: it is evaluated in ball arithmetic") from None
+        return program.source(plain, value)
+
+
+def _fetched(key: str) -> Term:
+    """given[key] as a float. The key is a global of the generated code, so no name of the user's is spelled there."""
+    item = step("item", step("name", "given"), step("name", key))
+    return step("if", step("is", step("type", item), step("name", "float")), item, step("as_float", item))
+
+
+def _as_float(value: object) -> float:
+    if isinstance(value, float | int) and float(value) == value:
+        return float(value)
+    raise ValueError
+
+
+def _rebuilt(expr: Expr, context: Context, options: dict[str, Any]) -> Evaluator:
+    return Evaluator(expr, context, **options)

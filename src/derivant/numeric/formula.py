@@ -1,0 +1,259 @@
+"""One scalar formula at any arguments. Each point goes to the cheapest arithmetic that can vouch for it:
+
+1. floats with a running error bound (`rounding`), in log space and then as written;
+2. double-doubles with an unbounded exponent (`wide`), when many points are left;
+3. balls at rising precision (`precise`), which also say where the formula has no value.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import cached_property, lru_cache, reduce
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from derivant.errors import LimitError
+from derivant.notation.build import rational, symbol
+from derivant.notation.tree import Expr, walk
+from derivant.numeric import precise, wide
+from derivant.numeric.arguments import Number, Values, common_shape, has_nan, select, to_float
+from derivant.numeric.program import Term, compiled, step
+from derivant.numeric.rewrites import Signs, in_log_space, with_constants_gathered, without_densities, written_out
+from derivant.numeric.rounding import Analysis, NoFastPath, Rounded
+
+BLOCK = 16384  # points at a time, so that the temporaries stay in the cache
+_WIDE_BLOCK = 8192
+_FEW = 8  # points are quicker one by one
+
+
+class Formula:
+    """A scalar tree as a function of `Values`. The caller sees to it that the `facts` hold."""
+
+    def __init__(self, expr: Expr, facts: Sequence[Expr] = ()) -> None:
+        self.expr = without_densities(written_out(expr))
+        self.names = sorted(expr.free)
+        self._signs = Signs(facts)
+        self._plans: dict[tuple[frozenset[str], frozenset[str]], list[_Plan]] = {}
+
+    def forms(self, varying: frozenset[str] | None = None) -> list[Expr]:
+        """The formula in log space, if that is different, and as written."""
+        try:
+            rewritten = in_log_space(self.expr, self._signs, varying)
+            if varying:
+                rewritten = with_constants_gathered(rewritten, varying)
+        except (LimitError, RecursionError):  # rewriting deepens a formula, which may already be at the limit
+            rewritten = self.expr
+        return list(dict.fromkeys((rewritten, self.expr)))
+
+    @cached_property
+    def _forms(self) -> list[Expr]:
+        return self.forms()
+
+    def analysis(self, inputs: dict[str, Term]) -> Analysis:
+        """A fresh analysis in which each symbol is the given term."""
+        leaves = {symbol(name): Rounded(term, sign=self._signs(symbol(name))) for name, term in inputs.items()}
+        return Analysis(leaves, self._signs)
+
+    def __call__(self, values: Values) -> Number:
+        """A float if every argument is a scalar, and otherwise an array of their common shape."""
+        shape = common_shape(values)
+        own = {name: values[name] for name in self.names}
+        if not any(isinstance(value, np.ndarray) for value in own.values()):
+            return np.full(shape, self._at_point(own)) if shape else self._at_point(own)
+        with np.errstate(all="ignore"):
+            return self._on_arrays(own, shape)
+
+    def to_digits(self, values: Values, digits: int) -> Any:
+        """An mpmath number, or an object array of them."""
+
+        def at_point(*point: Number) -> Any:
+            at = dict(zip(values, point, strict=True))
+            value = precise.to_digits(self._forms[::-1], {name: at[name] for name in self.names}, digits)
+            return mpmath.mpf(float(self._limit(at))) if value is None else value
+
+        return (
+            np.frompyfunc(at_point, len(values), 1)(*values.values())
+            if common_shape(values)
+            else at_point(*values.values())
+        )
+
+    def _at_point(self, values: Values) -> float:
+        if Fraction not in map(type, values.values()):
+            for function in self._on_floats:
+                with suppress(ArithmeticError, ValueError):
+                    if (value := function(*values.values())) is not None:
+                        return float(value)
+        return self._by_balls(values)
+
+    @cached_property
+    def _parameters(self) -> dict[str, str]:
+        return {name: f"x{k}" for k, name in enumerate(self.names)}
+
+    def _fresh_analysis(self) -> Analysis:
+        return self.analysis({name: step("name", plain) for name, plain in self._parameters.items()})
+
+    @cached_property
+    def _on_floats(self) -> list[Callable[..., float | None]]:
+        functions = []
+        for form in self._forms:
+            with suppress(NoFastPath):
+                analysis = self._fresh_analysis()
+                output = guarded(analysis, analysis(form))
+                functions.append(compiled(list(self._parameters.values()), output, on_floats=True))
+        return functions
+
+    def _by_balls(self, values: Values) -> float:
+        ball = precise.enclosure(self._forms[::-1], values)
+        return float(self._limit(values)) if ball is None else precise.nearest_float(ball)
+
+    @cached_property
+    def _unguarded(self) -> list[Callable[..., Any]]:
+        with suppress(NoFastPath):
+            return [compiled(list(self._parameters.values()), self._fresh_analysis()(f).value) for f in self._forms]
+        return []
+
+    def _limit(self, values: Values) -> Number:
+        """Where the formula has no value or an argument is infinite: what IEEE arithmetic makes of it."""
+        floats = [np.vectorize(to_float, otypes=[float])(values[name]) for name in self.names]
+        result: Any = np.float64("nan")
+        with np.errstate(all="ignore"), suppress(ZeroDivisionError):
+            for function in self._unguarded:
+                result = np.where(np.isnan(result), function(*floats), result)
+        at_infinity = reduce(np.logical_or, map(np.isinf, floats), np.False_)
+        return np.where((at_infinity | (result == 0) | np.isinf(result)) & ~has_nan(values), result, np.nan)
+
+    def _on_arrays(self, values: Values, shape: tuple[int, ...]) -> Number:
+        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        if any(array.dtype == object for array in arrays.values()):
+            points = {name: np.broadcast_to(array, shape).ravel() for name, array in arrays.items()}
+            return self._one_by_one({**values, **points}).reshape(shape)
+        key = frozenset(arrays), frozenset(name for name, value in values.items() if type(value) is Fraction)
+        if key not in self._plans:
+            self._plans[key] = [_Plan(form, self._signs, *key) for form in self.forms(key[0])]
+        plans = self._plans[key]
+        result, left = plans[0].in_floats(values, shape)
+        if not len(left):
+            return result
+        flat, rest = result.reshape(-1), select(values, shape, np.unravel_index(left, shape))
+
+        def settle(found: Number, sure: Any) -> None:
+            nonlocal left, rest
+            flat[left[sure]] = found[sure] if np.ndim(found) else found
+            left, rest = left[~sure], select(rest, left.shape, ~sure)
+
+        def settle_by_limits(places: Any) -> None:
+            if places.any():
+                settle(np.broadcast_to(self._limit(rest), left.shape), places)
+
+        settle(np.nan, np.broadcast_to(has_nan(rest), left.shape))
+        settle_by_limits(reduce(np.logical_or, (abs(value) == np.inf for value in rest.values())))
+        for plan in plans[1:] if len(left) else ():
+            found, unsure = plan.in_floats(rest, left.shape)
+            settle(found, np.bincount(unsure, minlength=len(left)) == 0)
+        for plan in plans:
+            if len(left) > _FEW:
+                with suppress(NoFastPath):
+                    found, sure, undefined = plan.in_wide(rest, len(left))
+                    settle(found, sure)
+                    settle_by_limits(undefined[~sure] & (plan.form is self.expr))
+        flat[left] = self._one_by_one(rest)
+        return result
+
+    def _one_by_one(self, values: Values) -> Number:
+        at_point = lru_cache(maxsize=4096)(lambda *point: self._by_balls(dict(zip(values, point, strict=True))))
+        return np.asarray(np.frompyfunc(at_point, len(values), 1)(*values.values()), dtype=float)
+
+
+def guarded(analysis: Analysis, result: Rounded) -> Term:
+    """For Python's floats: the result if the guard vouches for it, and otherwise None."""
+    checks: list[Term] = [*analysis.vouch(result)]
+    if not checks:
+        return result.value
+    return step("if", reduce(lambda left, right: step("and", left, right), checks), result.value, step("name", "None"))
+
+
+class _Plan:
+    """One form of a formula, for calls in which these names are arrays. Its constant parts come from balls."""
+
+    def __init__(self, form: Expr, signs: Signs, arrays: frozenset[str], fractions: frozenset[str]) -> None:
+        self.form, self._signs = form, signs
+        parts = walk(form, enter=lambda part: not arrays.isdisjoint(part.free))
+        leaves = [part for part in parts if part.op == "symbol" or arrays.isdisjoint(part.free)]
+        # A part that mentions the index of a sum belongs to that sum, which only balls evaluate.
+        leaves = [part for part in leaves if rational(part) is None and part.free <= form.free and part.op != "law"]
+        self._arrays = [part for part in leaves if not arrays.isdisjoint(part.free)]
+        self._floats = [part for part in leaves if part.op == "symbol" and part.name not in arrays | fractions]
+        self._constants = [part for part in leaves if part not in (*self._arrays, *self._floats)]
+        self._scalar_names = sorted(form.free - arrays)
+        self._balls = lru_cache(maxsize=16)(self._enclosures)
+
+    def _enclosures(self, bits: int, *scalars: Number) -> list[Any]:
+        values, found = dict(zip(self._scalar_names, scalars, strict=True)), []
+        for part in self._constants:
+            try:
+                found.append(precise.enclosure([part], {name: values[name] for name in part.free}, bits, wide.TINY))
+            except LimitError:
+                found.append(None)
+        return found
+
+    @cached_property
+    def _kernel(self) -> Callable[..., Any] | None:
+        parts = (*self._arrays, *self._floats, *self._constants)
+        leaves = {
+            part: Rounded(
+                step("name", f"x{k}"), 1.01 * (part in self._constants), 0.0, self._signs(part), part in self._arrays
+            )
+            for k, part in enumerate(parts)
+        }
+        analysis = Analysis(leaves, self._signs)
+        try:
+            result = analysis(self.form)
+        except NoFastPath:
+            return None
+        return compiled([f"x{k}" for k in range(len(parts))], (result.value, *analysis.vouch(result)))
+
+    def in_floats(self, values: Values, shape: tuple[int, ...]) -> tuple[Number, Any]:
+        """The values, and the flat indices of those that the guard does not vouch for."""
+        result, kernel = np.empty(shape), self._kernel
+        if kernel is None or not self._arrays or not result.size:
+            return result, np.arange(result.size)
+        balls = self._balls(60, *(values[name] for name in self._scalar_names))
+        scalars = np.array([*(values[part.name] for part in self._floats), *map(_normal_float, balls)])
+        operands = [result, *(values[part.name] for part in self._arrays)]
+        access: Any = [["writeonly"], *[["readonly"]] * len(self._arrays)]
+        blocks = np.nditer(operands, ["external_loop", "buffered"], access, order="C", buffersize=BLOCK)
+        unsure, start = [np.arange(0)], 0
+        with blocks:
+            for out, *arrays in blocks:
+                try:
+                    out[...], *checks = kernel(*arrays, *scalars)
+                except ZeroDivisionError:  # by a numeral
+                    checks = [False]
+                if failed := [check for check in checks if np.count_nonzero(check) < np.size(check)]:
+                    unsure.append(start + np.flatnonzero(~reduce(np.logical_and, failed, np.ones(len(out), bool))))
+                start += len(out)
+        return result, np.concatenate(unsure)
+
+    def in_wide(self, values: Values, count: int) -> tuple[Number, Any, Any]:
+        """For flat arrays: the values, where they are sure, and where the form has none. Raises NoFastPath."""
+        balls = self._balls(wide.BITS, *(values[name] for name in self._scalar_names))
+        leaves = dict(zip(self._constants, map(wide.Wide.of, balls), strict=True))
+        leaves |= {part: wide.Wide.exactly(values[part.name]) for part in self._floats}
+        found, sure, undefined = np.empty(count), np.empty(count, bool), np.empty(count, bool)
+        for start in range(0, count, _WIDE_BLOCK):
+            block = slice(start, start + _WIDE_BLOCK)
+            leaves |= {part: wide.Wide.exactly(values[part.name][block]) for part in self._arrays}
+            value, undefined[block] = wide.evaluate(self.form, leaves)
+            found[block], sure[block] = value.rounded()
+        return found, sure, undefined
+
+
+def _normal_float(ball: Any) -> float:
+    """A constant that is not within one rounding of a float becomes NaN, which fails every guard."""
+    value = math.nan if ball is None else float(ball)
+    return value if ball is not None and (ball.is_zero() or (1e-307 < abs(value) < math.inf)) else math.nan

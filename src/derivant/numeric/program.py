@@ -1,0 +1,219 @@
+"""Straight-line programs in floating point, and their compilation by `sympy.lambdify`.
+
+Each operation is printed exactly as it stands, because the bound on rounding errors depends on the order.
+Users' names never reach the generated code, except those that `source` has found harmless.
+"""
+
+from __future__ import annotations
+
+import inspect
+import keyword
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
+
+import numpy as np
+import sympy
+from sympy.printing.pycode import PythonCodePrinter
+
+from derivant.notation.rewrite import fresh_name
+
+Term: TypeAlias = "Step | float"
+
+# Each operator's spelling, how tightly it binds, and how tightly each operand must.
+_OPERATORS = {
+    "if": ("{1} if {0} else {2}", 0, (1, 1, 0)),
+    "and": ("{} and {}", 1, (1, 2)),
+    "is": ("{} is {}", 2, (3, 3)),
+    **{mark: (f"{{}} {mark} {{}}", 2, (3, 3)) for mark in ("<", "<=", ">", ">=", "==", "!=")},
+    **{name: (f"{{}} {mark} {{}}", 3, (3, 4)) for name, mark in (("+", "+"), ("-", "-"), ("pad", "+"))},
+    **{mark: (f"{{}}{mark}{{}}", 4, (4, 5)) for mark in "*/%"},
+    "neg": ("-{}", 5, (6,)),
+    "item": ("{}[{}]", 6, (6, 0)),
+}
+_NUMPY = (
+    *("exp", "expm1", "log", "log1p", "sqrt", "power", "sign", "floor", "maximum", "minimum", "where"),
+    *("sin", "cos", "tan", "arctan", "sinh", "cosh", "tanh"),
+)
+_SCIPY = ("gamma", "gammaln", "erf", "erfc", "beta", "binom", "polygamma", "gammainc", "gammaincc", "betainc")
+_ON_FLOATS: dict[str, Any] = {
+    **{name: getattr(math, name) for name in (*_NUMPY, *_SCIPY) if hasattr(math, name)},
+    "power": math.pow,
+    "arctan": math.atan,
+    "gammaln": math.lgamma,
+    "maximum": max,
+    "minimum": min,
+    "floor": lambda x: x // 1,
+}
+_MAX_INLINED = 12  # operations on one line
+
+
+class Step:
+    """One operation, interned. A `name` step is an identifier of ours. Constants are plain floats.
+
+    The operators are for error bounds: they fold constants, which `step` never does. A bound's constant part
+    stays outermost, as `pad`.
+    """
+
+    __slots__ = ("__weakref__", "args", "op")
+    op: str
+    args: tuple[Any, ...]
+
+    def __add__(self, other: Term) -> Term:
+        (left, constant), (right, more) = unpadded(self), unpadded(other)
+        rest = step("+", left, right) if right else left
+        return step("pad", rest, constant + more) if constant + more else rest
+
+    def __mul__(self, other: Term) -> Term:
+        if isinstance(other, Step):
+            return step("*", self, other)
+        rest, constant = unpadded(self)
+        return (rest if other == 1 else step("*", other, rest)) + constant * other if other else 0.0
+
+    def __truediv__(self, other: Term) -> Term:
+        return step("/", self, other) if isinstance(other, Step) else self * (1 / other if other else math.inf)
+
+    def __rtruediv__(self, other: float) -> Term:
+        return step("/", other, self) if other else 0.0
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+_STEPS: WeakValueDictionary[tuple[str, tuple[Any, ...]], Step] = WeakValueDictionary()
+
+
+def step(op: str, *args: Term | str) -> Step:
+    made = Step()
+    made.op, made.args = op, args
+    return _STEPS.setdefault((op, args), made)
+
+
+def unpadded(term: Term) -> tuple[Term, float]:
+    """A bound as what varies and what is constant."""
+    if not isinstance(term, Step):
+        return 0.0, term
+    return (term.args[0], term.args[1]) if term.op == "pad" else (term, 0.0)
+
+
+class _Printer(PythonCodePrinter):  # type: ignore[misc]
+    def _print_Function(self, call: Any) -> str:
+        name = call.func.__name__
+        if name not in _OPERATORS:
+            return f"{name}({', '.join(map(self._print, call.args))})"
+        spelling, _, needs = _OPERATORS[name]
+        return spelling.format(*map(self._operand, call.args, needs))
+
+    def _operand(self, operand: Any, need: int) -> str:
+        _, binding, _ = _OPERATORS.get(operand.func.__name__, ("", 6, ()))
+        return f"({self._print(operand)})" if binding < need else str(self._print(operand))
+
+    def _print_Symbol(self, symbol: Any) -> str:
+        return str(symbol.name)
+
+    def _print_Float(self, number: Any) -> str:
+        return repr(float(number))
+
+    def _print_Infinity(self, _: Any) -> str:
+        return "1e999"
+
+    def _print_NegativeInfinity(self, _: Any) -> str:
+        return "-1e999"
+
+    def _print_NaN(self, _: Any) -> str:
+        return "nan"
+
+
+def _in_order(outputs: Sequence[Term]) -> tuple[list[Step], Counter[Term]]:
+    """The steps, each after its operands, and how often each is used."""
+    order: list[Step] = []
+    uses: Counter[Term] = Counter()
+    stack = [(output, False) for output in reversed(outputs)]
+    while stack:
+        term, expanded = stack.pop()
+        if isinstance(term, Step) and expanded:
+            order.append(term)
+        elif isinstance(term, Step):
+            uses[term] += 1
+            if uses[term] == 1:
+                stack += [(term, True), *((arg, False) for arg in reversed(term.args))]
+    return order, uses
+
+
+def _libraries(steps: Sequence[Step]) -> dict[str, list[str]]:
+    used = {one.op for one in steps}
+    return {"numpy": sorted(used.intersection(_NUMPY)), "scipy.special": sorted(used.intersection(_SCIPY))}
+
+
+def compiled(
+    parameters: Sequence[str], outputs: Term | Sequence[Term], on_floats: bool = False, **names: Any
+) -> Callable[..., Any]:
+    """The function from these parameters to one output or a tuple of them. `names` are its globals."""
+    several = isinstance(outputs, Sequence)
+    terms = list(outputs) if isinstance(outputs, Sequence) else [outputs]
+    order, uses = _in_order(terms)
+    namespace = {"nan": math.nan, **names}
+    for library, functions in _libraries(order).items():
+        for name in functions:
+            namespace[name] = (on_floats and _ON_FLOATS.get(name)) or _imported(library, name)
+
+    lines: list[tuple[Any, Any]] = []
+    done: dict[Term, Any] = {}
+    sizes: Counter[Term] = Counter()
+
+    def lowered(term: Term) -> Any:
+        return done[term] if isinstance(term, Step) else sympy.Float(term, precision=53)
+
+    for one in order:
+        if one.op == "name":
+            done[one] = sympy.Symbol(one.args[0])
+            continue
+        done[one] = sympy.Function(one.op)(*map(lowered, one.args))
+        sizes[one] = 1 + sum(sizes[arg] for arg in one.args)
+        if uses[one] > 1 or sizes[one] > _MAX_INLINED:
+            temporary = sympy.Symbol(f"t{len(lines) + 1}")
+            lines.append((temporary, done[one]))
+            done[one], sizes[one] = temporary, 0
+    results = tuple(map(lowered, terms))
+    function: Callable[..., Any] = sympy.lambdify(
+        [sympy.Symbol(name) for name in parameters],
+        results if several else results[0],
+        modules=[namespace],
+        printer=_Printer(),
+        use_imps=False,
+        cse=lambda result: (lines, result),
+        docstring_limit=0,
+    )
+    return function
+
+
+def _imported(library: str, name: str) -> Any:
+    if library == "numpy":
+        return getattr(np, name)
+    from scipy import special
+
+    return getattr(special, name)
+
+
+def identifiers(names: Sequence[str]) -> dict[str, str]:
+    """For each of the user's names, a plain identifier that shadows nothing: the name itself if it is one."""
+    taken = {*keyword.kwlist, *_NUMPY, *_SCIPY, "abs", "nan", "f"}
+    chosen = {}
+    for name in names:
+        plain = "_".join(re.findall(r"[A-Za-z0-9]+", name))
+        plain = plain if plain[:1].isalpha() else "x" + plain
+        clashes = plain in taken or re.fullmatch(r"t\d+", plain)
+        chosen[name] = fresh_name(plain + "_" if clashes else plain, taken)
+        taken.add(chosen[name])
+    return chosen
+
+
+def source(parameters: Mapping[str, str], output: Term) -> str:
+    """A module that defines `f`. `parameters` maps the user's names to the identifiers that the steps use."""
+    libraries = _libraries(_in_order([output])[0])
+    imports = "".join(f"from {library} import {', '.join(used)}\n" for library, used in libraries.items() if used)
+    renamed = "".join(f"# {plain} is {name!r}\n" for name, plain in parameters.items() if plain != name)
+    body = inspect.getsource(compiled(list(parameters.values()), output)).replace("_lambdifygenerated", "f", 1)
+    return f"{imports}\n\n{renamed}{body}".lstrip()
