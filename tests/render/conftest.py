@@ -147,6 +147,8 @@ def long_page():
     a = Author()
     squares = " + ".join(f"(y{k} - k{k}*w - b)**2" for k in range(1, 10))
     densities = "*".join(f"Normal(y{k} | k{k}*w + b, sd=sigma)" for k in range(1, 7))
+    inverse = "[[inv(A) + inv(A)*B*S*C*inv(A) + 0*B*S*C, -inv(A)*B*S], [-S*C*inv(A), S]]"
+    inverse = inverse.replace("S", "inv(D - C*inv(A)*B)")
     header = tuple(map(a.prose, ("step", "mean of $b$", "variance", "mean of $w$", "variance")))
     rows = [(str(k), "$(1134 - 540*w)/365$", "$9/73$", "$450072/334805$", "$1629/66961$") for k in (1, 2)]
     huge = [("3", f"${3**60}/{7**40}$", f"${3**200}/{7**100}$", "$1$", "$2$")]
@@ -161,6 +163,8 @@ def long_page():
         ),
         a.say("Hence"),
         a.result(f"Z == {densities}", "K > 0"),
+        Author("matrix A, B, C, D : n x n").chain("inv([[A, B], [C, D]])", ("invert by blocks", inverse)),
+        a.chain(f"exp(log(2)*({squares}))", ("a long exponent", f"2**({squares})")),
         *(Table(header, tuple(tuple(map(a.prose, row)) for row in body)) for body in (rows, rows + huge)),
     ]
     return Page("long", ("Long lines",), blocks)

@@ -14,15 +14,14 @@ class Height(IntEnum):
 
     LINE = 0
     NESTED = 1
-    OPERATOR = 2
-    STACKED = 3
-    TALL = 4
+    STACKED = 2
+    TALL = 3
 
 
 class Box(NamedTuple):
     tex: str
     text: str
-    mathml: str  # a run of elements
+    mathml: str  # one element, or in a row a run of them
     width: float  # in em, estimated from Computer Modern
     height: Height = Height.LINE
     parts: tuple[Box, ...] = ()  # of a row, between which a line may end
@@ -74,7 +73,7 @@ _CONTROL_WORD = re.compile(r"\\[A-Za-z]+$")
 
 def gap(cost: float, unbroken: Box = EMPTY, resumed: Box = EMPTY) -> Box:
     """A place where a line may end."""
-    return unbroken._replace(cost=cost, resumed=resumed, parts=())
+    return unbroken._replace(cost=cost, resumed=resumed)
 
 
 def row(*boxes: Box) -> Box:
@@ -94,18 +93,19 @@ def joined(separator: Box, boxes: Iterable[Box]) -> Box:
 
 
 def unbreakable(box: Box) -> Box:
-    return box._replace(parts=())
+    return box._replace(parts=(), mathml=f"<mrow>{box.mathml}</mrow>")
 
 
 # For each height: the command, and the bracket's height and width in em.
-_SIZES = (("", 1.0, 0.39), (r"\big", 1.2, 0.46), (r"\Big", 1.8, 0.6), (r"\bigg", 2.4, 0.74), (r"\Bigg", 3.0, 0.8))
+_SIZES = (("", 1.0, 0.39), (r"\big", 1.2, 0.46), (r"\bigg", 2.4, 0.74), (r"\Bigg", 3.0, 0.8))
 _BRACKETS = {"|": (r"\lvert", r"\rvert"), "‖": (r"\lVert", r"\rVert"), "⌊": (r"\lfloor", r"\rfloor")}
 
 
 def bracketed(body: Box, pair: str = "()", grow: bool = True) -> Box:
     """Brackets have a fixed size, unlike \\left and \\right, so that a line can end between them."""
     command, size, width = _SIZES[body.height if grow else Height.LINE]
-    sizing = f' symmetric="true" minsize="{size}em" maxsize="{size}em"' if command else ' stretchy="false"'
+    # Browsers pad any bracket that stretches, which the small ones are better without.
+    sizing = f' symmetric="true" minsize="{size}em" maxsize="{size}em"' if size > 2 else ' stretchy="false"'
     left, right = (
         glyph("mo", f"{command}{side}{tex}" if command else tex, text, width, f' lspace="0" rspace="0"{sizing}')
         for side, tex, text in zip("lr", _BRACKETS.get(pair[0], pair), pair, strict=True)
@@ -114,7 +114,7 @@ def bracketed(body: Box, pair: str = "()", grow: bool = True) -> Box:
     return row(left._replace(nesting=1, height=height), body, right._replace(nesting=-1, height=height))
 
 
-_RAISED = dict(zip("0123456789+−()nik⊤", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱᵏᵀ", strict=True))
+_RAISED = dict(zip("0123456789+−()ijkmnp⊤", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏᵐⁿᵖᵀ", strict=True))
 _LOWERED = dict(zip("0123456789+−=ijkmnp", "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₘₙₚ", strict=True))
 
 
@@ -131,7 +131,7 @@ def scripted(base: Box, below: Box | None = None, above: Box | None = None, limi
         return row(*base.parts[:-1], scripted(base.parts[-1], below, above))
     if base.subscripted and below is None:
         base, below = base.subscripted
-    tex, text, mathml, widest = base.tex, base.text, f"<mrow>{base.mathml}</mrow>", 0.0
+    tex, text, mathml, widest = base.tex, base.text, base.mathml, 0.0
     for sign, script, small in (("_", below, _LOWERED), ("^", above, _RAISED)):
         if script:
             bare = len(script.tex) == 1 or _CONTROL_WORD.match(script.tex)

@@ -11,7 +11,7 @@ from derivant.notation.tree import Expr, walk
 from derivant.render.printer import Printer, Style
 
 # Scalars that a reader could take for a constant, a function, an entry or a transpose.
-_MISREAD = re.compile(r"[deBEI]|\\(Gamma|psi|delta)|\\mathit.*|.*[_'].*")
+_MISREAD = re.compile(r"[deBEIT]|\\(Gamma|psi|delta)|\\mathit.*|.*[_'].*")
 
 
 class Declarer:

@@ -31,12 +31,13 @@ def _tex_character(character: str) -> str:
     """A character that pdflatex has no glyph for is shown as its code point."""
     if character in _TEX or character.isascii():
         return _TEX.get(character, character)
-    base, *accents = unicodedata.normalize("NFKD", character)
-    if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _TEX_ACCENTS:
-        return rf"\{_TEX_ACCENTS[accents[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFKD", character)
+    base, accent = parts[0], parts[1:]
+    if base.isascii() and base.isalpha() and accent in _TEX_ACCENTS:
+        return rf"\{_TEX_ACCENTS[accent]}{{{base}}}"
     position = unicodedata.decomposition(character).partition(" ")[0]
     if position in ("<super>", "<sub>"):
-        return rf"\text{position[1:-1]}script{{{escape_tex(base)}}}"
+        return rf"\text{position[1:-1]}script{{{escape_tex(parts)}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"
 
 

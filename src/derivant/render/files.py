@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from derivant.errors import DerivantError
 
@@ -23,12 +23,14 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             path.write_bytes(data)
             return
         target = Path(os.path.realpath(path))
-        with TemporaryDirectory(dir=target.parent, prefix=".derivant-") as scratch:
-            draft = Path(scratch, target.name)
+        draft = target.with_name(f".derivant-{uuid4().hex}.tmp")
+        try:
             draft.write_bytes(data)
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise DerivantError(f"cannot write {path}: {error.strerror}") from None
 

@@ -64,7 +64,7 @@ def _row(row: Row) -> str:
 
 
 class HtmlWriter(Writer):
-    room = 39.0
+    room, widest = 39.0, 29.0
     _steps = 0
 
     def escape(self, text: str) -> str:
@@ -72,7 +72,7 @@ class HtmlWriter(Writer):
 
     def inline(self, box: Box, style: Style) -> str:
         """A browser does not break a formula, so a long one comes in parts."""
-        return " ".join(_math(line, style) for line in break_lines(box, self.printer.room, 0, self.measure))
+        return " ".join(_math(line, style) for line in break_lines(box, self.widest, 0, self.measure))
 
     def alert(self, verdict: str) -> str:
         return f'<strong class="verdict">{verdict}</strong>'

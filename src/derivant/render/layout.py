@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from derivant.notation.tree import Expr
 from derivant.render.boxes import EMPTY, Box, mark, row, space
-from derivant.render.breaking import Measure, break_lines
+from derivant.render.breaking import Measure, break_lines, pieces
 from derivant.render.operators import RELATION_SIGNS, sides
 from derivant.render.page import Step
 from derivant.render.printer import Printer, Style
 
-_QUAD, _APART = space(r"\quad ", "    ", 1), space(r" \qquad ", "    ", 2)
+_QUAD, _QQUAD = space(r"\quad ", "  ", 1), space(r" \qquad ", "    ", 2)
 _COMMA, _STOP = mark(",", ",", 0.28), mark(".", ".", 0.28)
 
 
@@ -29,19 +29,18 @@ class Layout:
     room: float  # the length of a line, in the unit of `measure`
     measure: Measure
 
-    def chain(self, steps: Sequence[Step], stop: bool) -> list[list[Row]]:
-        """The rows of each step. A first side too wide to stand beside the others has rows of its own."""
-        left = self.printer.box(steps[0].left, self.style)
-        rights = [row(_sign(step), self.printer.box(step.right, self.style)) for step in steps]
+    def chain(self, steps: Sequence[Step], exprs: Sequence[Expr], stop: bool) -> list[list[Row]]:
+        """The rows of each step, given the chain's sides. A wide first side has rows of its own."""
+        left, *others = (self.printer.box(expr, self.style) for expr in exprs)
+        rights = [row(_sign(step), right) for step, right in zip(steps, others, strict=True)]
         if stop:
             rights[-1] = row(rights[-1], _STOP)
         if margin := self._margin([left], rights):
             rows = [self._rows(right, margin) for right in rights]
             rows[0][0] = Row(left, rows[0][0].right)
         else:
-            indent = self.measure(_QUAD)
-            rows = [[Row(EMPTY, row(_QUAD, line.right)) for line in self._rows(right, indent)] for right in rights]
-            rows[0][:0] = self._rows(left, 0)
+            rows = [self._rows(right, 0, _QUAD) for right in rights]
+            rows[0][:0] = self._rows(left, 0, hang=_QQUAD)
         return rows
 
     def statements(self, statements: Sequence[Expr], stop: bool) -> list[Row]:
@@ -49,7 +48,7 @@ class Layout:
         lefts, rights = map(list, zip(*(sides(self.printer, item, self.style) for item in statements), strict=True))
         rights = [*(row(right, _COMMA) for right in rights[:-1]), row(rights[-1], _STOP if stop else EMPTY)]
         wholes = [row(*pair) for pair in zip(lefts, rights, strict=True)]
-        line = row(*[part for whole in wholes for part in (_APART, whole)][1:])
+        line = row(*[part for whole in wholes for part in (_QQUAD, whole)][1:])
         if self.measure(line) <= self.room:
             return [Row(EMPTY, line)]
         margin, rows = self._margin(lefts, rights), []
@@ -60,18 +59,21 @@ class Layout:
             elif self.measure(whole) <= self.room:
                 rows.append(Row(EMPTY, whole))
             else:
-                indented = (Row(EMPTY, row(_QUAD, line.right)) for line in self._rows(right, self.measure(_QUAD)))
-                rows += [*self._rows(left, 0), *indented]
+                rows += [*self._rows(left, 0, hang=_QQUAD), *self._rows(right, 0, _QUAD)]
         return rows
 
     def _margin(self, lefts: Sequence[Box], rights: Sequence[Box]) -> float:
         """The width of the left column, or 0 if it would crowd the right."""
         margin = max(map(self.measure, lefts))
-        return margin if margin <= self.room / 5 or margin + max(map(self.measure, rights)) <= self.room else 0
+        if margin + max(map(self.measure, rights)) <= self.room:
+            return margin
+        unbreakable = max(self.measure(piece) for right in rights for piece in pieces(right))
+        return margin if margin <= min(self.room / 5, 0.9 * self.room - unbreakable) else 0
 
-    def _rows(self, box: Box, margin: float) -> list[Row]:
-        first, *others = break_lines(box, self.room - margin, self.measure(_QUAD), self.measure)
-        return [Row(EMPTY, first), *(Row(EMPTY, row(_QUAD, line)) for line in others)]
+    def _rows(self, box: Box, margin: float, indent: Box = EMPTY, hang: Box = _QUAD) -> list[Row]:
+        room = self.room - margin - self.measure(indent)
+        first, *others = break_lines(box, room, self.measure(hang), self.measure)
+        return [Row(EMPTY, row(indent, first)), *(Row(EMPTY, row(indent, hang, line)) for line in others)]
 
 
 def _sign(step: Step) -> Box:

@@ -16,7 +16,7 @@ from derivant.render.writer import Line, Writer, grid
 
 
 class MarkdownWriter(Writer):
-    room = 40.0
+    room, widest = 39.0, 29.0
 
     def escape(self, text: str) -> str:
         return escape_markdown(text)

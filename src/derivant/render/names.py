@@ -16,7 +16,7 @@ _GREEK_NAMES = (
 COMMANDS = dict(zip("αβγδεζηθικλμνξπρστυϕχψωϑφϖϱℓΓΔΘΛΞΠΣΥΦΨΩ", _GREEK_NAMES.split(), strict=True))
 _LETTERS = {name: letter for letter, name in COMMANDS.items()}
 _LETTERS |= {"epsilon": "ε", "eps": "ε", "ϵ": "ε", "µ": "μ", "lam": "λ", "lamda": "λ", "Lam": "Λ", "Lamda": "Λ"}
-_ACCENTS = {"hat": ("\u0302", "^"), "bar": ("\u0304", "¯"), "tilde": ("\u0303", "~")}  # combining, and on its own
+_ACCENTS = {"hat": ("\u0302", "ˆ"), "bar": ("\u0304", "¯"), "tilde": ("\u0303", "˜")}  # combining, and on its own
 _ACCENT = "|".join(_ACCENTS)
 _NAME = re.compile(rf"([^\W\d_]+?)(?:_?({_ACCENT}))?([0-9]*)((?:_[^\W_]+)*?)(?:_?({_ACCENT}))?('*)")
 _WIDTHS = dict.fromkeys("ijltrιℓ", 0.45) | dict.fromkeys("mw", 0.88) | dict.fromkeys("MW", 1.09)
@@ -37,8 +37,8 @@ def spell(names: Iterable[str]) -> dict[str, Box]:
     spelled: dict[str, Box] = {}
     taken = {r"\pi"}
     for name in sorted(set(names), key=lambda name: (len(name), name)):
-        spelled[name] = next(box for box in _candidates(name) if box.tex not in taken)
-        taken.add(spelled[name].tex)
+        spelled[name] = next(box for box in _candidates(name) if taken.isdisjoint((box.tex, box.text)))
+        taken |= {spelled[name].tex, spelled[name].text}
     return spelled
 
 
@@ -79,6 +79,7 @@ def _subscript(part: str) -> Box:
 def _word(name: str, font: str = "mathit") -> Box:
     """Only letters, digits and underscores reach TeX; any other character is replaced by its code point."""
     bare = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    bare = bare if len(bare) > 1 else name  # é must not look like e
     tex = re.sub("[^A-Za-z0-9_]", lambda found: f"u{ord(found.group()):04x}", bare.replace(" ", "_")) or "_"
     text = name if name.isidentifier() else tex
     width = sum(0.8 if c.isupper() or c in "mw" else 0.52 for c in tex)

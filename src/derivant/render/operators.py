@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from derivant.notation.build import factors_of, rows_of
+from derivant.notation.build import rows_of
 from derivant.notation.tree import ANY_SIZE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr
 from derivant.render import boxes
 from derivant.render.boxes import THIN, Box, Height, gap, glyph, infix, mark, operator_name, row, scripted, upright
@@ -52,8 +52,8 @@ def set_operator(printer: Printer, expr: Expr, style: Style, followed: bool) -> 
     match op:
         case "Sum" | "Product" | "diff":
             box = (_derivative if op == "diff" else _series)(printer, expr, style)
-            reaching = box.parts and followed
-            return Set(printer.group(box, style)) if reaching else Set(box, Binding.FACTOR)
+            reaches = op != "diff" or bool(box.parts)  # a derivative that is one fraction ends there
+            return Set(printer.group(box, style)) if reaches and followed else Set(box, Binding.FACTOR)
         case "Integral":
             return Set(_integral(printer, expr, style), Binding.FACTOR)
         case "between" | "Vector":
@@ -131,7 +131,9 @@ def _series(printer: Printer, expr: Expr, style: Style) -> Box:
     body, index = expr.args[:2]
     sign = _large(*((r"\sum", "∑") if expr.op == "Sum" else (r"\prod", "∏")), 1.45, style)
     term = printer.set(body, style)
-    last = visible_factors(factors_of(body.args[0] if body.op == "div" else body))[-1]
+    last = body
+    while last.op in ("mul", "div") and term.binding == Binding.PRODUCT:  # a numerator may stand last, as in (1/s) x'x
+        last = visible_factors(last.args)[-1] if last.op == "mul" else last.args[0]
     reached = term.binding > Binding.PRODUCT or (term.binding == Binding.PRODUCT and index.name in last.free)
     head = scripted(sign, *_range(printer, expr), limits=style == Style.DISPLAY)
     return row(head, _PAD, term.box if reached else printer.group(term.box, style))

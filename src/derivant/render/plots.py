@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
-from itertools import cycle, groupby
+from itertools import cycle, groupby, pairwise, product
 from typing import NamedTuple
 
-from derivant.render.page import Figure, Prose
+from derivant.render.page import Curve, Figure, Prose
 
 Point = tuple[float, float]  # in cm, from the corner of the axes
 Spelling = Callable[[Prose], str]
@@ -56,8 +56,8 @@ class _Axis(NamedTuple):
 def _axis(values: Sequence[float], length: float) -> _Axis:
     """Ticks at 1, 2 or 5 times a power of ten that span the values."""
     low, high = min(values, default=0), max(values, default=1)
-    if high - low <= 1e-12 * max(abs(low), abs(high)):
-        low, high = low - (abs(low) or 1), high + (abs(high) or 1)
+    if high - low <= 1e-12 * max(abs(low), abs(high), 1e-280):
+        low, high = low - max(abs(low), 1), high + max(abs(high), 1)
     least = (high - low) / 7
     step = next(step for k in (1, 2, 5, 10) if (step := k * 10.0 ** math.floor(math.log10(least))) >= least)
     return _Axis([k * step for k in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)], length)
@@ -81,19 +81,42 @@ def marks(figure: Figure) -> Iterator[Stroke | Label]:
         yield from (Stroke([(0, y), (-0.1, y)], _AXIS), Label((-0.1, y), "east", text))
     yield from (Label((WIDTH / 2, -0.6), "north", figure.x_label), Label((0, HEIGHT + 0.2), "south", figure.y_label))
 
-    pens, legend_y = cycle(_PENS), -1.0
-    for curve in figure.curves:
-        dot = len(curve.points) == 1
-        pen = _AXIS if dot else next(pens)
-        for drawable, run in groupby(curve.points, _drawable):  # a curve is interrupted where it is undefined
-            if drawable:
-                placed = [(across.place(x), up.place(y)) for x, y in run]
-                yield Stroke(placed, pen)
-                if dot:
-                    yield Label((placed[0][0] + 0.1, placed[0][1] - 0.25), "west", curve.label)
-        if any(curve.label) and not dot:
+    def runs(curve: Curve) -> list[list[Point]]:
+        """A curve is interrupted where it is undefined."""
+        parts = groupby(curve.points, _drawable)
+        return [[(across.place(x), up.place(y)) for x, y in run] for drawable, run in parts if drawable]
+
+    lines, legend_y = [curve for curve in figure.curves if len(curve.points) > 1], -1.0
+    for curve, pen in zip(lines, cycle(_PENS)):
+        yield from (Stroke(run, pen) for run in runs(curve))
+        if any(curve.label):
             legend_y -= _LEGEND_ROW
             yield from (Stroke([(0, legend_y), (0.9, legend_y)], pen), Label((1, legend_y), "west", curve.label))
+    ink = [point for curve in lines for run in runs(curve) for point in _along(run)]
+    for curve in figure.curves:
+        for run in runs(curve) if len(curve.points) == 1 else ():
+            yield Stroke(run, _AXIS)
+            if any(curve.label):
+                yield _beside(run[0], curve.label, ink)
+
+
+def _along(run: Sequence[Point]) -> Iterator[Point]:
+    """Points of a line, about 2 mm apart."""
+    for (x, y), (u, v) in pairwise(run):
+        count = math.ceil(math.dist((x, y), (u, v)) / 0.2)
+        yield from ((x + (u - x) * k / count, y + (v - y) * k / count) for k in range(count))
+
+
+def _beside(dot: Point, text: Prose, ink: Sequence[Point]) -> Label:
+    """In the corner where the label crosses the fewest lines, and stays between the axes."""
+
+    def crossings(corner: tuple[int, int]) -> float:
+        x, y = dot[0] + corner[0], dot[1] + 0.3 * corner[1]  # the middle of a label 2 cm long
+        inside = 1 <= x <= WIDTH and y > 0.2
+        return sum(abs(u - x) < 1 and abs(v - y) < 0.25 for u, v in ink) if inside else math.inf
+
+    right, above = min(product((1, -1), (-1, 1)), key=crossings)
+    return Label((dot[0], dot[1] + 0.3 * above), "west" if right > 0 else "east", text)
 
 
 def tikz(figure: Figure, spell: Spelling) -> str:

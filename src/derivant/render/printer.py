@@ -13,9 +13,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from derivant.errors import LimitError
-from derivant.notation.build import factors_of, make, rational
+from derivant.notation.build import factors_of, make, number, rational
 from derivant.notation.reader import numeral
-from derivant.notation.tree import ONE, Expr, walk
+from derivant.notation.tree import ONE, ZERO, Expr, walk
 from derivant.render import boxes
 from derivant.render.boxes import EMPTY, THIN, TIMES, Box, bracketed, gap, infix, mark, row
 from derivant.render.names import spell
@@ -50,6 +50,9 @@ MINUS, DOT = mark("-", "−", 0.78), infix(r"\cdot", "·", 0.73)
 _ADD, _SUBTRACT = row(gap(1), infix("+", "+")), row(gap(1), infix("-", "−"))
 COMMA = row(mark(", ", ", ", 0.28), gap(2, boxes.space("", "", 0.17)))
 _SPACED = re.compile(r"\\(operatorname|log|exp|det|sin|cos|tan|arctan|max|min|sum|prod|int)")  # TeX pads these itself
+# Names of several letters, of functions and of laws must not run into their neighbours.
+_WORDLIKE = re.compile(r"\\(mathit|mathcal|mathbb|mathrm|operatorname|Gamma(\(|\\[bB]ig))")
+TRANSPOSE = boxes.upright(r"\top", "⊤", 0.78)
 
 
 class Printer:
@@ -137,13 +140,14 @@ class Printer:
         if 0.5 * len(spelling) <= self.room:
             return self.set(make("mul", numeral(spelling), make("pow", 10, int(exponent))), style)
         # A numeral longer than a line is the sum of its groups of digits, which is exact and can be broken.
-        figures, size = whole + decimals, max(10, int((self.room - 7) / 5) * 10)
+        figures, size = whole + decimals, int(self.room / 5) * 10
         terms = []
         for end in range(len(figures) % size or size, len(figures) + 1, size):
             group, place = int(figures[max(0, end - size) : end]), len(whole) - end + int(exponent or 0)
             if group:
-                terms.append(make("mul", group, make("pow", 10, place)) if place else make("mul", group, 1))
-        return self.set(make("add", *terms) if len(terms) > 1 else terms[0] if terms else numeral("0"), style)
+                term = make("mul", group, make("pow", 10, place)) if place else number(group)
+                terms.append(boxes.unbreakable(self.box(term, style)))
+        return Set(boxes.joined(_ADD, terms), Binding.SUM) if terms else self.set(ZERO, style)
 
     def _product(self, given: Sequence[Expr], style: Style, followed: bool) -> Set:
         factors = visible_factors(given)
@@ -166,14 +170,17 @@ class Printer:
         """Nothing, a thin space, or a dot where juxtaposition would read as a numeral or a function's value."""
         stacked = right.tex.startswith(r"\frac")
         if (
-            right.text[0].isdigit()
-            or (stacked and (previous.op == "number" or (rational(previous) and right.text[1].isdigit())))
+            right.tex[0].isdigit()
+            or (previous.op == "number" and (stacked or right.text[0].isdigit()))
+            or (stacked and rational(previous) and right.text[1].isdigit())
             or (left.tex in self._callable and right.text[0] in "([" and not stacked)
         ):
             sign = DOT
         elif _SPACED.match(right.tex):
             sign = THIN._replace(tex="")
-        elif any(_wants_space(box) for box in (left, right)) or previous.op in ("sqrt", "factorial", "Integral"):
+        elif (
+            _WORDLIKE.match(left.tex) or _WORDLIKE.match(right.tex) or previous.op in ("sqrt", "factorial", "Integral")
+        ):
             sign = THIN
         elif re.search(r"[_^/√]|[^\W\d]{2}\(", left.text) or right.text[0] in "√Γ":
             sign = EMPTY._replace(text=" ")
@@ -197,10 +204,9 @@ class Printer:
                 return Set(stack, Binding.FACTOR)
         above = self.box(top, style, Binding.PRODUCT, followed=True)
         under = self.box(bottom, style, Binding.FACTOR, followed=True)
-        return Set(row(above, gap(2.5), mark("/", "/", 0.5), under), Binding.SLASH)
-
-
-TRANSPOSE = boxes.upright(r"\top", "⊤", 0.78)
+        return Set(
+            row(above, gap(-2 if min(above.width, under.width) > 10 else 3), mark("/", "/", 0.5), under), Binding.SLASH
+        )
 
 
 def visible_factors(factors: Sequence[Expr]) -> list[Expr]:
@@ -213,8 +219,3 @@ def visible_factors(factors: Sequence[Expr]) -> list[Expr]:
         else:
             opened.append(factor)
     return [factor for factor in opened if factor is not ONE] or [ONE]
-
-
-def _wants_space(box: Box) -> bool:
-    """Names of several letters, and the names of functions and laws, must not run into their neighbours."""
-    return box.tex.startswith((r"\mathit", r"\mathcal", r"\mathbb", r"\mathrm", r"\Gamma(", r"\Gamma\big"))

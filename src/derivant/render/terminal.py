@@ -36,6 +36,7 @@ def _margin(rows: list[Row]) -> int:
 class TerminalWriter(Writer):
     style = Style.INLINE
     room = COLUMNS - len(_INDENT) - 4  # and a frame
+    widest = 32.0
 
     def measure(self, box: Box) -> float:
         return _length(box.text)

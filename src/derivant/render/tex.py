@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
-from derivant.render.boxes import Box, Height
+from derivant.render.boxes import Box, Height, row, space
 from derivant.render.breaking import pieces
 from derivant.render.escaping import escape_tex
 from derivant.render.layout import Row
@@ -13,7 +11,11 @@ from derivant.render.plots import tikz
 from derivant.render.printer import Style
 from derivant.render.writer import Line, Writer, grid
 
-_ROWS_TO_A_TABLE = 15  # a tabular cannot cross a page
+_UNBROKEN_ROWS = 15  # in a box or a tabular, which cannot cross a page
+_ALLOW_BREAK = space(r"\allowbreak", "", 0)
+_SETTINGS = r"""\allowdisplaybreaks \emergencystretch=8em \thickmuskip=5mu plus 3mu minus 1mu \fboxsep=5pt
+\parindent=0pt \parskip=3pt plus 1pt \abovedisplayskip=7pt plus 2pt minus 2pt \belowdisplayskip=\abovedisplayskip
+\abovedisplayshortskip=4pt plus 2pt"""
 
 
 def document(body: str, used: list[str]) -> str:
@@ -37,8 +39,8 @@ def aligned(rows: list[Row], boxed: bool) -> str:
     return rf"\boxed{{{body}}}" if boxed else body
 
 
-def _row(row: Row) -> str:
-    return f"  {row.left.tex} &{' '.join(row.right.tex.split())}"
+def _row(line: Row) -> str:
+    return f"  {line.left.tex} &{' '.join(line.right.tex.split())}"
 
 
 class TexWriter(Writer):
@@ -46,24 +48,21 @@ class TexWriter(Writer):
         return escape_tex(text)
 
     def inline(self, box: Box, style: Style) -> str:
-        tex = box.tex
-        if box.width > 12 and box.parts:  # TeX itself would break only after + and −
-            tex = "".join(
-                part.tex + (r"\allowbreak " if part.cost else " " * part.tex[-1:].isalpha()) for part in pieces(box)
-            )
+        if box.width > 12:  # TeX itself would break only after + and −
+            box = row(*(row(part, _ALLOW_BREAK) if 1 < (part.cost or 0) < 4 else part for part in pieces(box)))
+        tex = box.tex.strip()
         return rf"$\displaystyle {tex}$" if style == Style.DISPLAY and box.height > Height.NESTED else f"${tex}$"
 
     def alert(self, verdict: str) -> str:
-        return rf"\fbox{{\textbf{{{verdict}}}}}"
+        return rf"{{\fboxsep=2pt\fbox{{\textbf{{{verdict}}}}}}}"
 
     def comments(self, declarations: list[str]) -> list[str]:
         return [f"% derivant: {line}" for line in declarations]
 
     def join(self, parts: list[str]) -> str:
-        # Text that follows a display goes on with its paragraph; any other paragraph starts a new one.
-        body = re.sub(r"(\\\]|\\end\{align\})\n\n(?!\\)", "\\1\n", "\n".join(parts))
+        body = "\n".join(parts)
         needs = f"% Written by derivant. Needs the packages {', '.join(packages(body))}."
-        return f"{needs}\n\\begingroup\\allowdisplaybreaks\\emergencystretch=8em\n{body}\n\\endgroup\n"
+        return f"{needs}\n\\begingroup\n{_SETTINGS}\n{body}\n\\endgroup\n"
 
     def heading(self, text: Prose, level: int) -> str:
         return f"\n\\{'sub' * level}section*{{\\raggedright\\boldmath {self.prose(text)}}}"
@@ -72,9 +71,11 @@ class TexWriter(Writer):
         return f"\n{text}"
 
     def closing(self, text: str) -> str:
-        return f"\n\\medskip\\noindent{{\\small {text}\\par}}"
+        return f"\n\\medskip{{\\small {text}\\par}}"
 
     def display(self, rows: list[Row], boxed: bool) -> str:
+        if len(rows) > _UNBROKEN_ROWS:
+            return "\\begin{align*}\n" + " \\\\\n".join(map(_row, rows)) + "\n\\end{align*}"
         return f"\\[\n{aligned(rows, boxed)}\n\\]"
 
     def chain(self, lines: list[Line]) -> str:
@@ -92,13 +93,13 @@ class TexWriter(Writer):
         if sum(max(map(self._width, column)) + 1.2 for column in zip(*lines, strict=True)) > self.room + 1.5:
             return self._records(header, body)
         head, *rows = ("  " + " & ".join(self.prose(cell, Style.DISPLAY) for cell in line) for line in lines)
-        ends = (r"\rule[-2.6ex]{0pt}{6.6ex} \\" if r"\displaystyle" in row else r" \\" for row in rows)
-        rows = [f"  {{}}{row.strip()}{end}" for row, end in zip(rows, ends, strict=True)]
+        ends = (r"\rule[-2.6ex]{0pt}{6.6ex} \\" if r"\displaystyle" in line else r" \\" for line in rows)
+        rows = [f"  {{}}{line.strip()}{end}" for line, end in zip(rows, ends, strict=True)]
         start = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.3}}\begin{{tabular}}{{{'c' * len(header)}}}\hline"
         top = [start, *[rf"{head} \\ \hline"] * bool(table.header)]
         return "\n".join(
-            "\n".join([*top, *rows[k : k + _ROWS_TO_A_TABLE], r"\hline\end{tabular}\end{center}"])
-            for k in range(0, len(rows) or 1, _ROWS_TO_A_TABLE)
+            "\n".join([*top, *rows[k : k + _UNBROKEN_ROWS], r"\hline\end{tabular}\end{center}"])
+            for k in range(0, len(rows) or 1, _UNBROKEN_ROWS)
         )
 
     def _width(self, cell: Prose) -> float:
@@ -115,6 +116,11 @@ class TexWriter(Writer):
         return f"\\begin{{flushleft}}\\lineskiplimit=4pt\\lineskip=4pt\n{rows}\\end{{flushleft}}"
 
     def figure(self, figure: Figure) -> str:
-        caption = rf"\par\smallskip{{\small {self.prose(figure.caption)}\par}}"
-        picture = tikz(figure, self.prose)
-        return f"\\begin{{center}}\\begin{{minipage}}{{0.95\\linewidth}}\\centering\n{picture}\n{caption}\n\\end{{minipage}}\\end{{center}}"
+        return "\n".join(
+            (
+                r"\begin{center}\begin{minipage}{0.95\linewidth}\centering",
+                tikz(figure, self.prose),
+                rf"\par\smallskip{{\small {self.prose(figure.caption)}\par}}",
+                r"\end{minipage}\end{center}",
+            )
+        )

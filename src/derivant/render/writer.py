@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass
@@ -11,14 +10,16 @@ from typing import NamedTuple
 
 from derivant.notation.build import equal
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr
+from derivant.notation.rewrite import replace
+from derivant.notation.tree import Expr, abbreviations
 from derivant.proving.verdict import Verdict
 from derivant.render import remarks
+from derivant.render.abbreviating import shortened
 from derivant.render.boxes import Box
 from derivant.render.declaring import Declarer
 from derivant.render.escaping import plain
 from derivant.render.layout import Layout, Row
-from derivant.render.page import Block, Chain, Definitions, Figure, Heading, Page, Paragraph, Prose, Result, Table
+from derivant.render.page import Block, Chain, Definitions, Figure, Heading, Page, Paragraph, Prose, Result, Step, Table
 from derivant.render.printer import Printer, Style
 
 
@@ -49,12 +50,14 @@ class Writer(ABC):
 
     style = Style.DISPLAY
     room = 31.0  # em: the line of LaTeX's article class at any size, less an equation number
+    widest = 22.0  # em: a wider fraction, root or numeral is opened up, to be broken
 
     def __init__(self, page: Page) -> None:
         self.page = page
         everything = list(dict.fromkeys(formulas(page)))
-        self.unbroken = Printer(everything)
-        self.printer = self.unbroken.within(self.room * 0.72 if self.style == Style.DISPLAY else math.inf)
+        self._short = shortened(everything, Printer(everything).within(self.widest))
+        self.unbroken = Printer([*everything, *self._short.values()])
+        self.printer = self.unbroken.within(self.widest)
         self.layout = Layout(self.printer, self.style, self.room, self.measure)
         self._declarer = Declarer(self.unbroken)
 
@@ -76,21 +79,37 @@ class Writer(ABC):
             case Figure():
                 return [self.figure(block)]
             case Definitions(named, context) if named:
-                rows = self.layout.statements([equal(name, name.args[0]) for name in named], stop)
-                return [*self._declare(context, named), self.display(rows, boxed=False)]
+                return self._statements([equal(name, name.args[0]) for name in named], context, stop, boxed=False)
             case Result(statements, context) if statements:
-                rows = self.layout.statements(statements, stop=False)
-                return [*self._declare(context, statements), self.display(rows, boxed=True)]
+                return self._statements(statements, context, stop, boxed=True)
             case Chain(steps, context) if steps:
-                declared = self._declare(context, [steps[0].left, *(step.right for step in steps)])
-                lines = []
-                for step, rows in zip(steps, self.layout.chain(steps, stop), strict=True):
-                    note = remarks.warning(step)
-                    warning = self.alert(note[0]) + self.prose(note[1]) if note else ""
-                    comments = self.comments(self._declarer.varying(step.varying))
-                    lines.append(Line(self.prose(remarks.reason(step)), comments, rows, warning))
-                return [*declared, self.chain(lines)]
+                return self._chain(steps, context, stop)
         return []
+
+    def _statements(self, statements: Sequence[Expr], context: Context, stop: bool, boxed: bool) -> list[str]:
+        shown, new = self._shorten(statements)
+        rows = self.layout.statements(shown, stop and not boxed and not new)
+        return [*self._declare(context, shown), self.display(rows, boxed), *self._where(new, context, stop)]
+
+    def _chain(self, steps: Sequence[Step], context: Context, stop: bool) -> list[str]:
+        sides, new = self._shorten([steps[0].left, *(step.right for step in steps)])
+        declared, lines = self._declare(context, sides), []
+        for step, rows in zip(steps, self.layout.chain(steps, sides, stop and not new), strict=True):
+            note = remarks.warning(step)
+            warning = self.alert(note[0]) + self.prose(note[1]) if note else ""
+            comments = self.comments(self._declarer.varying(step.varying))
+            lines.append(Line(self.prose(remarks.reason(step)), comments, rows, warning))
+        return [*declared, self.chain(lines), *self._where(new, context, stop)]
+
+    def _shorten(self, exprs: Sequence[Expr]) -> tuple[list[Expr], list[Expr]]:
+        """The formulas as they are shown, and the abbreviations that were made to fit them on a line."""
+        if not self._short:
+            return list(exprs), []
+        shown, known = [replace(expr, self._short) for expr in exprs], set(abbreviations(*exprs))
+        return shown, [name for name in abbreviations(*shown) if name not in known]
+
+    def _where(self, named: list[Expr], context: Context, stop: bool) -> list[str]:
+        return [self.paragraph("where"), *self._block(Definitions(tuple(named), context), stop)] if named else []
 
     def _declare(self, context: Context, used: Sequence[Expr]) -> list[str]:
         return self.comments(self._declarer.block(context, used))
