@@ -98,6 +98,12 @@ def test_declarations_are_written_only_when_they_change(author):
     assert declarations(page_of(*blocks)) == ["reset", "a > 0", "vector v : n", "reset", "a < 0", "reset"]
 
 
+def test_a_name_with_a_new_meaning_is_declared_again(author):
+    a = author()
+    blocks = [a.chain(name, ("", name)) for name in (let("K", a("x")), let("K", a("y")), a("K"))]
+    assert declarations(page_of(*blocks)) == ["reset", "let K = x", "reset", "let K = y", "reset", "reset"]
+
+
 def test_what_the_context_does_not_name_is_declared(author):
     a = author()
     named = let("K", let("Q", a("e + s1")) * symbol("v", a("n")))

@@ -132,6 +132,8 @@ def scripted(base: Box, below: Box | None = None, above: Box | None = None, limi
     if base.subscripted and below is None:
         base, below = base.subscripted
     tex, text, mathml, widest = base.tex, base.text, base.mathml, 0.0
+    if base.nesting:  # Chromium stretches a scripted bracket only inside a row of its own
+        mathml = f"<mrow>{mathml}</mrow>"
     for sign, script, small in (("_", below, _LOWERED), ("^", above, _RAISED)):
         if script:
             bare = len(script.tex) == 1 or _CONTROL_WORD.match(script.tex)

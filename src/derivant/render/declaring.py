@@ -12,6 +12,7 @@ from derivant.render.printer import Printer, Style
 
 # Scalars that a reader could take for a constant, a function, an entry or a transpose.
 _MISREAD = re.compile(r"[deBEIT]|\\(Gamma|psi|delta)|\\mathit.*|.*[_'].*")
+_NAMES = ("symbol", "let")
 
 
 class Declarer:
@@ -19,25 +20,30 @@ class Declarer:
 
     def __init__(self, printer: Printer) -> None:
         self._printer = printer
-        self._lines: set[str] | None = None
-        self._scalars: set[str] = set()
+        self._assumed: set[Expr] | None = None  # the names and facts of the last context
+        self._seen: set[Expr] = set()  # every node in what has been declared or used
+        self._meanings: dict[str, Expr] = {}
         self._varying: tuple[Expr, ...] = ()
 
     def block(self, context: Context, formulas: Sequence[Expr]) -> list[str]:
-        nodes = [node for node in walk(*context.named, *context.facts, *formulas) if node.op in ("symbol", "let")]
-        named = {node.name: node for node in nodes if node.args}  # a formula's own node wins over the context's
-        ordered = (node for node in walk(*named.values()) if node.op in ("symbol", "let"))
-        whole = Context(tuple(node for node in ordered if named.get(node.name) is node), context.facts)
-        lines, comments = write_declarations(whole, self._write), []
-        if self._lines is None or not self._lines.issubset(lines) or not self._scalars.isdisjoint(named):
-            self._lines, self._scalars, self._varying, comments = set(), set(), (), ["reset"]
-        scalars = [node for node in nodes if node.name not in named and node.name not in self._scalars]
-        if doubtful := [tex for tex in map(self._write, scalars) if _MISREAD.fullmatch(tex)]:
+        """A context that only adds to the last one costs only its additions."""
+        assumed, comments = {*context.named, *context.facts}, []
+        roots = [root for root in (*context.named, *context.facts, *formulas) if root not in self._seen]
+        nodes = [node for node in walk(*roots, enter=lambda node: node not in self._seen) if node not in self._seen]
+        renamed = any(node.op in _NAMES and node.name in self._meanings for node in nodes)
+        if self._assumed is None or renamed or not self._assumed <= assumed:
+            self._assumed, self._seen, self._meanings, self._varying = set(), set(), {}, ()
+            nodes, comments = list(walk(*context.named, *context.facts, *formulas)), ["reset"]
+        names = {node.name: node for node in nodes if node.op in _NAMES}
+        facts = tuple(fact for fact in context.facts if fact not in self._assumed)
+        self._assumed = assumed
+        self._seen.update(nodes)
+        self._meanings |= names
+        scalars = (self._write(node) for node in names.values() if not node.args)
+        if doubtful := list(filter(_MISREAD.fullmatch, scalars)):
             comments.append(f"real {', '.join(doubtful)}")
-        comments += [line for line in lines if line not in self._lines]
-        self._lines.update(lines)
-        self._scalars.update(node.name for node in scalars)
-        return comments
+        named = tuple(node for node in nodes if node.op in _NAMES and node.args and names[node.name] is node)
+        return comments + write_declarations(Context(named, facts), self._write)
 
     def varying(self, variables: tuple[Expr, ...]) -> list[str]:
         if not variables or variables == self._varying:
@@ -47,7 +53,7 @@ class Declarer:
 
     def finish(self) -> list[str]:
         """So that nothing leaks into a document that includes the page."""
-        return [] if self._lines is None else ["reset"]
+        return [] if self._assumed is None else ["reset"]
 
     def _write(self, expr: Expr) -> str:
         return self._printer.box(expr, Style.INLINE).tex

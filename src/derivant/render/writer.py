@@ -36,6 +36,8 @@ def formulas(value: object) -> Iterator[Expr]:
     """Every formula that a page, or any part of one, prints or declares."""
     if isinstance(value, Expr):
         yield value
+    elif isinstance(value, Context):
+        yield from value.named + value.facts
     elif isinstance(value, Verdict):
         yield from formulas((value.provisos, value.rescue))
     elif isinstance(value, tuple | list):
@@ -55,9 +57,12 @@ class Writer(ABC):
     def __init__(self, page: Page) -> None:
         self.page = page
         everything = list(dict.fromkeys(formulas(page)))
-        self._short = shortened(everything, Printer(everything).within(self.widest))
-        self.unbroken = Printer([*everything, *self._short.values()])
+        self.unbroken = Printer(everything)
         self.printer = self.unbroken.within(self.widest)
+        self._short = shortened(everything, self.printer)
+        if self._short:  # the new names need spellings too
+            self.unbroken = Printer([*everything, *self._short.values()])
+            self.printer = self.unbroken.within(self.widest)
         self.layout = Layout(self.printer, self.style, self.room, self.measure)
         self._declarer = Declarer(self.unbroken)
 
