@@ -89,7 +89,7 @@ class Evaluator:
 
     def __repr__(self) -> str:
         expr, _, options = self._made_from
-        return f"<evaluator of {'the log of ' if options['log'] else ''}{expr}, taking {', '.join(self.arguments) or 'nothing'}>"
+        return f"<evaluator ({', '.join(self.arguments)}) -> {make('log', expr) if options['log'] else expr}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, self._made_from
@@ -106,11 +106,11 @@ class Evaluator:
             try:
                 for fact in self._facts:
                     fact.guard(analysis)
-                output = guarded(analysis, analysis(self._formula.forms()[0]))
+                output = guarded(analysis, self._formula.forms()[0])
             except NoFastPath:
                 return None
             names = {**keys, "count": len(keys), "as_float": _as_float}
-            self._quick = program.compiled(["given"], output, on_floats=True, **names)
+            self._quick = program.compiled(["given"], output, names, on_floats=True)
         return self._quick(given)
 
     def _in_general(self, given: dict[str, Any]) -> Any:

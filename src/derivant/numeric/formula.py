@@ -7,7 +7,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -18,16 +17,15 @@ import mpmath
 import numpy as np
 
 from derivant.errors import LimitError
-from derivant.notation.build import rational, symbol
-from derivant.notation.tree import Expr, walk
-from derivant.numeric import precise, wide
+from derivant.notation.build import symbol
+from derivant.notation.tree import Expr
+from derivant.numeric import precise
 from derivant.numeric.arguments import Number, Values, common_shape, has_nan, select, to_float
+from derivant.numeric.plan import Plan
 from derivant.numeric.program import Term, compiled, step
 from derivant.numeric.rewrites import Signs, in_log_space, with_constants_gathered, without_densities, written_out
 from derivant.numeric.rounding import Analysis, NoFastPath, Rounded
 
-BLOCK = 16384  # points at a time, so that the temporaries stay in the cache
-_WIDE_BLOCK = 8192
 _FEW = 8  # points are quicker one by one
 
 
@@ -38,7 +36,7 @@ class Formula:
         self.expr = without_densities(written_out(expr))
         self.names = sorted(expr.free)
         self._signs = Signs(facts)
-        self._plans: dict[tuple[frozenset[str], frozenset[str]], list[_Plan]] = {}
+        self._plans: dict[tuple[frozenset[str], frozenset[str]], list[Plan]] = {}
 
     def forms(self, varying: frozenset[str] | None = None) -> list[Expr]:
         """The formula in log space, if that is different, and as written."""
@@ -63,10 +61,10 @@ class Formula:
         """A float if every argument is a scalar, and otherwise an array of their common shape."""
         shape = common_shape(values)
         own = {name: values[name] for name in self.names}
-        if not any(isinstance(value, np.ndarray) for value in own.values()):
-            return np.full(shape, self._at_point(own)) if shape else self._at_point(own)
         with np.errstate(all="ignore"):
-            return self._on_arrays(own, shape)
+            if any(isinstance(value, np.ndarray) for value in own.values()):
+                return self._on_arrays(own, shape)
+            return np.full(shape, self._at_point(own)) if shape else self._at_point(own)
 
     def to_digits(self, values: Values, digits: int) -> Any:
         """An mpmath number, or an object array of them."""
@@ -102,8 +100,7 @@ class Formula:
         functions = []
         for form in self._forms:
             with suppress(NoFastPath):
-                analysis = self._fresh_analysis()
-                output = guarded(analysis, analysis(form))
+                output = guarded(self._fresh_analysis(), form)
                 functions.append(compiled(list(self._parameters.values()), output, on_floats=True))
         return functions
 
@@ -134,7 +131,7 @@ class Formula:
             return self._one_by_one({**values, **points}).reshape(shape)
         key = frozenset(arrays), frozenset(name for name, value in values.items() if type(value) is Fraction)
         if key not in self._plans:
-            self._plans[key] = [_Plan(form, self._signs, *key) for form in self.forms(key[0])]
+            self._plans[key] = [Plan(form, self._signs, *key) for form in self.forms(key[0])]
         plans = self._plans[key]
         result, left = plans[0].in_floats(values, shape)
         if not len(left):
@@ -169,91 +166,9 @@ class Formula:
         return np.asarray(np.frompyfunc(at_point, len(values), 1)(*values.values()), dtype=float)
 
 
-def guarded(analysis: Analysis, result: Rounded) -> Term:
+def guarded(analysis: Analysis, expr: Expr) -> Term:
     """For Python's floats: the result if the guard vouches for it, and otherwise None."""
-    checks: list[Term] = [*analysis.vouch(result)]
+    value, *checks = analysis.vouched(expr)
     if not checks:
-        return result.value
-    return step("if", reduce(lambda left, right: step("and", left, right), checks), result.value, step("name", "None"))
-
-
-class _Plan:
-    """One form of a formula, for calls in which these names are arrays. Its constant parts come from balls."""
-
-    def __init__(self, form: Expr, signs: Signs, arrays: frozenset[str], fractions: frozenset[str]) -> None:
-        self.form, self._signs = form, signs
-        parts = walk(form, enter=lambda part: not arrays.isdisjoint(part.free))
-        leaves = [part for part in parts if part.op == "symbol" or arrays.isdisjoint(part.free)]
-        # A part that mentions the index of a sum belongs to that sum, which only balls evaluate.
-        leaves = [part for part in leaves if rational(part) is None and part.free <= form.free and part.op != "law"]
-        self._arrays = [part for part in leaves if not arrays.isdisjoint(part.free)]
-        self._floats = [part for part in leaves if part.op == "symbol" and part.name not in arrays | fractions]
-        self._constants = [part for part in leaves if part not in (*self._arrays, *self._floats)]
-        self._scalar_names = sorted(form.free - arrays)
-        self._balls = lru_cache(maxsize=16)(self._enclosures)
-
-    def _enclosures(self, bits: int, *scalars: Number) -> list[Any]:
-        values, found = dict(zip(self._scalar_names, scalars, strict=True)), []
-        for part in self._constants:
-            try:
-                found.append(precise.enclosure([part], {name: values[name] for name in part.free}, bits, wide.TINY))
-            except LimitError:
-                found.append(None)
-        return found
-
-    @cached_property
-    def _kernel(self) -> Callable[..., Any] | None:
-        parts = (*self._arrays, *self._floats, *self._constants)
-        leaves = {
-            part: Rounded(
-                step("name", f"x{k}"), 1.01 * (part in self._constants), 0.0, self._signs(part), part in self._arrays
-            )
-            for k, part in enumerate(parts)
-        }
-        analysis = Analysis(leaves, self._signs)
-        try:
-            result = analysis(self.form)
-        except NoFastPath:
-            return None
-        return compiled([f"x{k}" for k in range(len(parts))], (result.value, *analysis.vouch(result)))
-
-    def in_floats(self, values: Values, shape: tuple[int, ...]) -> tuple[Number, Any]:
-        """The values, and the flat indices of those that the guard does not vouch for."""
-        result, kernel = np.empty(shape), self._kernel
-        if kernel is None or not self._arrays or not result.size:
-            return result, np.arange(result.size)
-        balls = self._balls(60, *(values[name] for name in self._scalar_names))
-        scalars = np.array([*(values[part.name] for part in self._floats), *map(_normal_float, balls)])
-        operands = [result, *(values[part.name] for part in self._arrays)]
-        access: Any = [["writeonly"], *[["readonly"]] * len(self._arrays)]
-        blocks = np.nditer(operands, ["external_loop", "buffered"], access, order="C", buffersize=BLOCK)
-        unsure, start = [np.arange(0)], 0
-        with blocks:
-            for out, *arrays in blocks:
-                try:
-                    out[...], *checks = kernel(*arrays, *scalars)
-                except ZeroDivisionError:  # by a numeral
-                    checks = [False]
-                if failed := [check for check in checks if np.count_nonzero(check) < np.size(check)]:
-                    unsure.append(start + np.flatnonzero(~reduce(np.logical_and, failed, np.ones(len(out), bool))))
-                start += len(out)
-        return result, np.concatenate(unsure)
-
-    def in_wide(self, values: Values, count: int) -> tuple[Number, Any, Any]:
-        """For flat arrays: the values, where they are sure, and where the form has none. Raises NoFastPath."""
-        balls = self._balls(wide.BITS, *(values[name] for name in self._scalar_names))
-        leaves = dict(zip(self._constants, map(wide.Wide.of, balls), strict=True))
-        leaves |= {part: wide.Wide.exactly(values[part.name]) for part in self._floats}
-        found, sure, undefined = np.empty(count), np.empty(count, bool), np.empty(count, bool)
-        for start in range(0, count, _WIDE_BLOCK):
-            block = slice(start, start + _WIDE_BLOCK)
-            leaves |= {part: wide.Wide.exactly(values[part.name][block]) for part in self._arrays}
-            value, undefined[block] = wide.evaluate(self.form, leaves)
-            found[block], sure[block] = value.rounded()
-        return found, sure, undefined
-
-
-def _normal_float(ball: Any) -> float:
-    """A constant that is not within one rounding of a float becomes NaN, which fails every guard."""
-    value = math.nan if ball is None else float(ball)
-    return value if ball is not None and (ball.is_zero() or (1e-307 < abs(value) < math.inf)) else math.nan
+        return value
+    return step("if", reduce(lambda left, right: step("and", left, right), checks), value, step("name", "None"))

@@ -29,8 +29,11 @@ _OPERATORS = {
     "and": ("{} and {}", 1, (1, 2)),
     "is": ("{} is {}", 2, (3, 3)),
     **{mark: (f"{{}} {mark} {{}}", 2, (3, 3)) for mark in ("<", "<=", ">", ">=", "==", "!=")},
-    **{name: (f"{{}} {mark} {{}}", 3, (3, 4)) for name, mark in (("+", "+"), ("-", "-"), ("pad", "+"))},
-    **{mark: (f"{{}}{mark}{{}}", 4, (4, 5)) for mark in "*/%"},
+    **dict.fromkeys(("+", "plus", "pad"), ("{} + {}", 3, (3, 4))),
+    "-": ("{} - {}", 3, (3, 4)),
+    **dict.fromkeys(("*", "times"), ("{}*{}", 4, (4, 5))),
+    "/": ("{}/{}", 4, (4, 5)),
+    "%": ("{} % {}", 4, (4, 5)),
     "neg": ("-{}", 5, (6,)),
     "item": ("{}[{}]", 6, (6, 0)),
 }
@@ -54,8 +57,8 @@ _MAX_INLINED = 12  # operations on one line
 class Step:
     """One operation, interned. A `name` step is an identifier of ours. Constants are plain floats.
 
-    The operators are for error bounds: they fold constants, which `step` never does. A bound's constant part
-    stays outermost, as `pad`.
+    The operators are for error bounds, which are never negative: they make `plus` and `times` steps, and fold
+    constants, which `step` never does. A bound's constant part stays outermost, as `pad`.
     """
 
     __slots__ = ("__weakref__", "args", "op")
@@ -64,14 +67,14 @@ class Step:
 
     def __add__(self, other: Term) -> Term:
         (left, constant), (right, more) = unpadded(self), unpadded(other)
-        rest = step("+", left, right) if right else left
+        rest = step("plus", left, right) if right else left
         return step("pad", rest, constant + more) if constant + more else rest
 
     def __mul__(self, other: Term) -> Term:
         if isinstance(other, Step):
-            return step("*", self, other)
+            return step("times", self, other)
         rest, constant = unpadded(self)
-        return (rest if other == 1 else step("*", other, rest)) + constant * other if other else 0.0
+        return (rest if other == 1 else step("times", other, rest)) + constant * other if other else 0.0
 
     def __truediv__(self, other: Term) -> Term:
         return step("/", self, other) if isinstance(other, Step) else self * (1 / other if other else math.inf)
@@ -126,7 +129,7 @@ class _Printer(PythonCodePrinter):  # type: ignore[misc]
         return "nan"
 
 
-def _in_order(outputs: Sequence[Term]) -> tuple[list[Step], Counter[Term]]:
+def in_order(outputs: Sequence[Term]) -> tuple[list[Step], Counter[Term]]:
     """The steps, each after its operands, and how often each is used."""
     order: list[Step] = []
     uses: Counter[Term] = Counter()
@@ -142,22 +145,20 @@ def _in_order(outputs: Sequence[Term]) -> tuple[list[Step], Counter[Term]]:
     return order, uses
 
 
-def _libraries(steps: Sequence[Step]) -> dict[str, list[str]]:
-    used = {one.op for one in steps}
-    return {"numpy": sorted(used.intersection(_NUMPY)), "scipy.special": sorted(used.intersection(_SCIPY))}
-
-
 def compiled(
-    parameters: Sequence[str], outputs: Term | Sequence[Term], on_floats: bool = False, **names: Any
+    parameters: Sequence[str],
+    outputs: Term | Sequence[Term],
+    names: Mapping[str, Any] | None = None,
+    on_floats: bool = False,
+    inline: bool = True,
 ) -> Callable[..., Any]:
     """The function from these parameters to one output or a tuple of them. `names` are its globals."""
     several = isinstance(outputs, Sequence)
     terms = list(outputs) if isinstance(outputs, Sequence) else [outputs]
-    order, uses = _in_order(terms)
-    namespace = {"nan": math.nan, **names}
-    for library, functions in _libraries(order).items():
-        for name in functions:
-            namespace[name] = (on_floats and _ON_FLOATS.get(name)) or _imported(library, name)
+    order, uses = in_order(terms)
+    called = {one.op for one in order}.intersection((*_NUMPY, *_SCIPY))
+    namespace = {name: (on_floats and _ON_FLOATS.get(name)) or on_arrays(name) for name in called}
+    namespace |= {"nan": math.nan, **(names or {})}
 
     lines: list[tuple[Any, Any]] = []
     done: dict[Term, Any] = {}
@@ -172,7 +173,7 @@ def compiled(
             continue
         done[one] = sympy.Function(one.op)(*map(lowered, one.args))
         sizes[one] = 1 + sum(sizes[arg] for arg in one.args)
-        if uses[one] > 1 or sizes[one] > _MAX_INLINED:
+        if uses[one] > 1 or sizes[one] > _MAX_INLINED or not inline:
             temporary = sympy.Symbol(f"t{len(lines) + 1}")
             lines.append((temporary, done[one]))
             done[one], sizes[one] = temporary, 0
@@ -186,12 +187,14 @@ def compiled(
         cse=lambda result: (lines, result),
         docstring_limit=0,
     )
+    function.__globals__.update(namespace)  # lambdify rebinds the names that it sees as symbols
     return function
 
 
-def _imported(library: str, name: str) -> Any:
-    if library == "numpy":
-        return getattr(np, name)
+def on_arrays(name: str) -> Any:
+    """The function of NumPy or SciPy that a step of this name calls, if any."""
+    if name not in _SCIPY:
+        return getattr(np, name) if name in _NUMPY else None
     from scipy import special
 
     return getattr(special, name)
@@ -212,7 +215,8 @@ def identifiers(names: Sequence[str]) -> dict[str, str]:
 
 def source(parameters: Mapping[str, str], output: Term) -> str:
     """A module that defines `f`. `parameters` maps the user's names to the identifiers that the steps use."""
-    libraries = _libraries(_in_order([output])[0])
+    called = {one.op for one in in_order([output])[0]}
+    libraries = {"numpy": sorted(called.intersection(_NUMPY)), "scipy.special": sorted(called.intersection(_SCIPY))}
     imports = "".join(f"from {library} import {', '.join(used)}\n" for library, used in libraries.items() if used)
     renamed = "".join(f"# {plain} is {name!r}\n" for name, plain in parameters.items() if plain != name)
     body = inspect.getsource(compiled(list(parameters.values()), output)).replace("_lambdifygenerated", "f", 1)

@@ -47,6 +47,8 @@ class Rounded:
     def size(self) -> Term:
         if not isinstance(self.value, Step):
             return abs(self.value)
+        if self.value.op == "neg":
+            return Rounded(self.value.args[0], sign=-self.sign).size
         return self.value if self.sign > 0 else step("abs", self.value)
 
     @property
@@ -117,15 +119,23 @@ class Analysis:
         for arg in args:
             self.require(arg.size, "<", math.inf)
 
-    def vouch(self, result: Rounded) -> list[Step]:
-        """All the checks under which the result is within the tolerance."""
-        room = TOLERANCE / UNIT - result.relative
-        varying, fixed = unpadded(result.absolute)
-        least = varying / room + (fixed - NEGLIGIBLE / UNIT) / room if room > 0 else math.inf
-        if least != 0 and not (result.is_exact and isinstance(result.value, Step)):
-            self.require(least, "<", result.size)
+    def vouched(self, expr: Expr) -> list[Term]:
+        """The value, then all the checks under which it is within the tolerance."""
+        if expr.op == "exp" and expr not in self._done:  # as most densities end: judge the exponent alone
+            x = self(expr.args[0])
+            result = Rounded(step("exp", x.value), sign=1)
+            underflows_anyway = step("*", step("+", x.value, 750.0), -LINEAR)
+            self.require(x.error, "<", step("maximum", TOLERANCE / UNIT - LIBRARY, underflows_anyway))
+        else:
+            result = self(expr)
+            room = TOLERANCE / UNIT - result.relative
+            varying, fixed = unpadded(result.absolute)
+            # `fixed` is mostly underflow, which matters to subnormal results only.
+            least = (varying + max(fixed - NEGLIGIBLE / UNIT, 0.0)) / room if room > 0 else math.inf
+            if least:
+                self.require(least, "<=", result.size)
         self.require_finite(result)
-        return list(dict.fromkeys(self.checks))
+        return [result.value, *dict.fromkeys(self.checks)]
 
     def proportion(self, x: Rounded) -> tuple[float, Term]:
         """The error of x as a small share of x: the part known beforehand, and the rest."""
@@ -197,7 +207,7 @@ class Analysis:
 
     def log1p(self, x: Rounded) -> Rounded:
         value = step("log1p", x.value)
-        if x.sign > 0 and not (isinstance(x.absolute, Step) and _is_substantial(x.absolute)):
+        if x.sign > 0:
             return Rounded(value, x.relative + LIBRARY, x.absolute, sign=1)  # x/(1 + x) ≤ log1p(x); the slope is ≤ 1
         share = x.error / step("+", 1.0, x.value)
         self.require(share, "<", LINEAR)
@@ -278,30 +288,18 @@ class Analysis:
         return Rounded(value, 4500.0, drift * value + sum(self.proportion(x)) * step("exp", log_slope))
 
 
-def _is_substantial(bound: Term) -> bool:
-    """Whether a bound is more than a multiple of the underflow error. This only chooses between two sound rules."""
-    bound, _ = unpadded(bound)
-    if not isinstance(bound, Step):
-        return bound > 1e-200
-    if bound.op in ("*", "/"):
-        return all(map(_is_substantial, bound.args[: 2 if bound.op == "*" else 1])) if _is_shallow(bound) else True
-    return True
-
-
-def _is_shallow(bound: Step) -> bool:
-    return not all(isinstance(arg, Step) and arg.op in ("*", "/") for arg in bound.args)
-
-
 def _sum(left: Rounded, right: Rounded) -> Rounded:
-    subtracted = isinstance(right.value, Step) and right.value.op == "neg"
-    value = step("-", left.value, right.value.args[0]) if subtracted else step("+", left.value, right.value)  # type: ignore[union-attr]
+    value = step("+", left.value, right.value)
+    if isinstance(right.value, Step) and right.value.op == "neg":
+        value = step("-", left.value, right.value.args[0])
+    elif isinstance(right.value, float) and right.value < 0:
+        value = step("-", left.value, -right.value)
     carried, varies = left.absolute + right.absolute, left.varies or right.varies
     if left.sign == right.sign != 0:
         return Rounded(value, max(left.relative, right.relative) + 1, carried, left.sign, varies)
     # |major| ≤ |sum| + |minor|, so only the minor term is measured: for choice, one that is the same at every point.
     major, minor = (left, right) if left.varies else (right, left)
-    size = Rounded(right.value.args[0], sign=-right.sign).size if subtracted and minor is right else minor.size  # type: ignore[union-attr]
-    return Rounded(value, major.relative + 1, carried + (major.relative + minor.relative) * size, 0, varies)
+    return Rounded(value, major.relative + 1, carried + (major.relative + minor.relative) * minor.size, 0, varies)
 
 
 def _product(left: Rounded, right: Rounded) -> Rounded:

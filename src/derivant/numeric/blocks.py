@@ -1,0 +1,160 @@
+"""Guarded steps on arrays, block by block and in place, so that the work stays in the cache."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+from typing import Any
+
+import numpy as np
+
+from derivant.numeric.program import Step, Term, compiled, in_order, on_arrays, step
+
+BLOCK = 32768
+_MAX_SCRATCH = 2**20  # floats; a formula that needs many temporaries gets shorter blocks
+_CACHE_LINE, _HUGE_PAGE = 8, 2**18  # in floats
+_BOUNDS = ("plus", "times", "pad")
+_ARITHMETIC = {
+    **dict.fromkeys(("+", "plus", "pad"), np.add),
+    **dict.fromkeys(("*", "times"), np.multiply),
+    "-": np.subtract,
+    "/": np.divide,
+    "neg": np.negative,
+    "abs": np.absolute,
+}
+
+
+class Kernel:
+    """A value and its checks, as a function of so many arrays and then scalars, which the steps call x0, x1, ..."""
+
+    def __init__(self, value: Term, checks: Sequence[Term], arrays: int, scalars: int) -> None:
+        names = [f"x{k}" for k in range(arrays + scalars)]
+        self._variant = cache(lambda bulk: _in_place(value, _in_bulk(checks) if bulk else checks, names, arrays))
+
+    def __call__(self, result: Any, arrays: Sequence[Any], scalars: Sequence[Any]) -> Any:
+        """Fill `result`, and return the flat indices at which a check fails."""
+        bulk = result.size > BLOCK  # one bound serves a whole block, until that once proves too coarse
+        length = min(result.size, BLOCK, max(_MAX_SCRATCH // (self._variant(bulk)[1] + 1), 256))
+        scratch = cache(lambda count: _aligned(count * length, _CACHE_LINE).reshape(count, length))
+
+        def failures(out: Any, *blocks: Any) -> list[Any]:
+            function, registers = self._variant(bulk)
+            try:
+                value, *checks = function(*blocks, *scalars, out, *scratch(registers)[:, : len(out)])
+            except ZeroDivisionError:  # by a numeral
+                return [False]
+            if value is not out:
+                out[...] = value
+            return [check for check in checks if not (check.all() if isinstance(check, np.ndarray) else check)]
+
+        access: Any = [["writeonly"], *[["readonly"]] * len(arrays)]
+        unsure, start = [np.arange(0)], 0
+        with np.nditer([result, *arrays], ["external_loop", "buffered"], access, order="C", buffersize=length) as parts:
+            for part in parts:
+                failed = failures(*part)
+                if failed and bulk:
+                    bulk = False
+                    failed = failures(*part)
+                if failed:
+                    passed = reduce(np.logical_and, failed, np.ones(len(part[0]), bool))
+                    unsure.append(start + np.flatnonzero(~passed))
+                start += len(part[0])
+        return np.concatenate(unsure)
+
+
+def _aligned(size: int, boundary: int) -> Any:
+    """Floats that begin at a multiple of `boundary` floats, with room after them to end at one."""
+    memory = np.empty(size + -size % boundary + boundary)
+    offset = -(memory.ctypes.data // memory.itemsize) % boundary
+    return memory[offset : offset + size]
+
+
+def empty(shape: tuple[int, ...]) -> Any:
+    """A large result lies on whole huge pages: faulting in small ones would cost as much as the arithmetic."""
+    size = math.prod(shape)
+    return _aligned(size, _HUGE_PAGE).reshape(shape) if size >= 2 * _HUGE_PAGE else np.empty(shape)
+
+
+def _in_bulk(checks: Sequence[Term]) -> list[Term]:
+    """Stricter checks that cost less: of a block's sizes, each bound takes the largest and each limit the least."""
+    bounds: dict[Term, Term] = {}
+
+    def largest(term: Term) -> Term:
+        if not isinstance(term, Step) or term in bounds:
+            return bounds.get(term, term)
+        return step("largest", step("extent", term.args[0] if term.op == "abs" else term))
+
+    def least(term: Term) -> Term:
+        if isinstance(term, Step) and term.op == "maximum":
+            return least(term.args[0])
+        if isinstance(term, Step) and term.op == "abs":
+            return step("least", step("extent", term.args[0]), term.args[0])
+        return term
+
+    for one in in_order(checks)[0]:
+        if one.op in _BOUNDS:
+            bounds[one] = step(one.op, *map(largest, one.args))
+    stricter = []
+    for check in checks:
+        assert isinstance(check, Step)
+        low, high = check.args
+        is_size = isinstance(low, Step) and low.op in (*_BOUNDS, "abs")
+        stricter.append(step(check.op, largest(low) if is_size else low, least(high)))
+    return [*stricter]
+
+
+def _extent(values: Any) -> tuple[Any, Any]:
+    if not isinstance(values, np.ndarray):
+        return values, values
+    return np.minimum.reduce(values), np.maximum.reduce(values)
+
+
+def _largest(extent: tuple[Any, Any]) -> Any:
+    return max(-extent[0], extent[1])
+
+
+def _least(extent: tuple[Any, Any], values: Any) -> Any:
+    return abs(values).min() if extent[0] < 0 < extent[1] else max(extent[0], -extent[1])
+
+
+def _in_place(value: Term, checks: Sequence[Term], names: list[str], arrays: int) -> tuple[Callable[..., Any], int]:
+    """The function, which also takes `out` and its registers, and how many of those it needs."""
+    order, uses = in_order([value, *checks])
+    varying = {step("name", name) for name in names[:arrays]}
+    functions: dict[str, Any] = {"extent": _extent, "largest": _largest, "least": _least}
+    done: dict[Term, Term] = {}
+    held: dict[Term, Step] = {}
+    registers: list[Step] = []
+    free: list[Step] = []
+    for one in order:
+        args = [done.get(arg, arg) for arg in one.args]
+        for arg in one.args:
+            uses[arg] -= 1
+            if not uses[arg] and arg in held:
+                free.append(held.pop(arg))
+        if one.op not in ("extent", "least") and not varying.isdisjoint(one.args):
+            varying.add(one)
+        function = _ARITHMETIC.get(one.op) or on_arrays(one.op)
+        if one not in varying or not isinstance(function, np.ufunc):
+            done[one] = step(one.op, *args)
+            continue
+        if not free:
+            registers.append(step("name", f"r{len(registers)}"))
+            free.append(registers[-1])
+        held[one] = free.pop()
+        if function is np.multiply and args[0] is args[1]:
+            function, args = np.square, args[:1]
+        name = f"into{len(functions)}"
+        functions[name] = function if function.nin == 1 or one.op in _ARITHMETIC else _by_keyword(function)
+        done[one] = step(name, *args, held[one])
+    out = held.get(value, step("name", "out"))  # the register that ends with the value is the result itself
+    registers = [register for register in registers if register is not out]
+    parameters = [*names, *(register.args[0] for register in (out, *registers))]
+    outputs = [done.get(term, term) for term in (value, *checks)]
+    return compiled(parameters, outputs, functions, inline=False), len(registers)
+
+
+def _by_keyword(function: Any) -> Callable[..., Any]:
+    """NumPy deprecates a positional `out` for maximum and minimum."""
+    return lambda *args: function(*args[:-1], out=args[-1])

@@ -1,0 +1,92 @@
+"""One form of a formula on arrays: its constant parts come from balls, and the rest is worked block by block."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from derivant.errors import LimitError
+from derivant.notation.build import rational
+from derivant.notation.tree import Expr, walk
+from derivant.numeric import precise, wide
+from derivant.numeric.arguments import Number, Values
+from derivant.numeric.blocks import Kernel, empty
+from derivant.numeric.program import step
+from derivant.numeric.rewrites import Signs
+from derivant.numeric.rounding import Analysis, NoFastPath, Rounded
+
+_WIDE_BLOCK = 8192
+
+
+class Plan:
+    """For calls in which these names are arrays, these are fractions, and the others are single floats."""
+
+    def __init__(self, form: Expr, signs: Signs, arrays: frozenset[str], fractions: frozenset[str]) -> None:
+        self.form, self._signs = form, signs
+
+        def is_leaf(part: Expr) -> bool:  # a change of sign is exact, so it is left to floats
+            return part.op == "symbol" or (arrays.isdisjoint(part.free) and part.op != "neg")
+
+        leaves = [part for part in walk(form, enter=lambda part: not is_leaf(part)) if is_leaf(part)]
+        # A part that mentions the index of a sum belongs to that sum, which only balls evaluate.
+        leaves = [part for part in leaves if rational(part) is None and part.free <= form.free and part.op != "law"]
+        self._arrays = [part for part in leaves if not arrays.isdisjoint(part.free)]
+        self._floats = [part for part in leaves if part.op == "symbol" and part.name not in arrays | fractions]
+        self._constants = [part for part in leaves if part not in (*self._arrays, *self._floats)]
+        self._scalar_names = sorted(form.free - arrays)
+        self._balls = lru_cache(maxsize=16)(self._enclosures)
+
+    def _enclosures(self, bits: int, *scalars: Number) -> list[Any]:
+        values, found = dict(zip(self._scalar_names, scalars, strict=True)), []
+        for part in self._constants:
+            try:
+                found.append(precise.enclosure([part], {name: values[name] for name in part.free}, bits, wide.TINY))
+            except LimitError:
+                found.append(None)
+        return found
+
+    @cached_property
+    def _kernel(self) -> Kernel | None:
+        parts = (*self._arrays, *self._floats, *self._constants)
+        leaves = {
+            part: Rounded(
+                step("name", f"x{k}"), 1.01 * (part in self._constants), 0.0, self._signs(part), part in self._arrays
+            )
+            for k, part in enumerate(parts)
+        }
+        try:
+            value, *checks = Analysis(leaves, self._signs).vouched(self.form)
+        except NoFastPath:
+            return None
+        return Kernel(value, checks, len(self._arrays), len(parts) - len(self._arrays))
+
+    def in_floats(self, values: Values, shape: tuple[int, ...]) -> tuple[Number, Any]:
+        """The values, and the flat indices of those that the guard does not vouch for."""
+        result = empty(shape)
+        if self._kernel is None or not self._arrays or not result.size:
+            return result, np.arange(result.size)
+        balls = self._balls(60, *(values[name] for name in self._scalar_names))
+        scalars = np.array([*(values[part.name] for part in self._floats), *map(_normal_float, balls)])
+        return result, self._kernel(result, [values[part.name] for part in self._arrays], list(scalars))
+
+    def in_wide(self, values: Values, count: int) -> tuple[Number, Any, Any]:
+        """For flat arrays: the values, where they are sure, and where the form has none. Raises NoFastPath."""
+        balls = self._balls(wide.BITS, *(values[name] for name in self._scalar_names))
+        leaves = dict(zip(self._constants, map(wide.Wide.of, balls), strict=True))
+        leaves |= {part: wide.Wide.exactly(values[part.name]) for part in self._floats}
+        found, sure, undefined = np.empty(count), np.empty(count, bool), np.empty(count, bool)
+        for start in range(0, count, _WIDE_BLOCK):
+            block = slice(start, start + _WIDE_BLOCK)
+            leaves |= {part: wide.Wide.exactly(values[part.name][block]) for part in self._arrays}
+            value, undefined[block] = wide.evaluate(self.form, leaves)
+            found[block], sure[block] = value.rounded()
+        return found, sure, undefined
+
+
+def _normal_float(ball: Any) -> float:
+    """A constant that is not within one rounding of a float becomes NaN, which fails every guard."""
+    value = math.nan if ball is None else float(ball)
+    return value if ball is not None and (ball.is_zero() or (1e-307 < abs(value) < math.inf)) else math.nan
