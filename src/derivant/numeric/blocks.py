@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from typing import Any
 
 import numpy as np
 
+from derivant.numeric.machine import scratch, share
 from derivant.numeric.program import Step, Term, compiled, in_order, on_arrays, step
 
-BLOCK = 32768
+BLOCK = 131072
+BULK = 16384  # points, from which a reduction is cheaper than a temporary
 _MAX_SCRATCH = 2**20  # floats; a formula that needs many temporaries gets shorter blocks
-_CACHE_LINE, _HUGE_PAGE = 8, 2**18  # in floats
 _BOUNDS = ("plus", "times", "pad")
 _ARITHMETIC = {
     **dict.fromkeys(("+", "plus", "pad"), np.add),
@@ -34,46 +34,38 @@ class Kernel:
 
     def __call__(self, result: Any, arrays: Sequence[Any], scalars: Sequence[Any]) -> Any:
         """Fill `result`, and return the flat indices at which a check fails."""
-        bulk = result.size > BLOCK  # one bound serves a whole block, until that once proves too coarse
-        length = min(result.size, BLOCK, max(_MAX_SCRATCH // (self._variant(bulk)[1] + 1), 256))
-        scratch = cache(lambda count: _aligned(count * length, _CACHE_LINE).reshape(count, length))
-
-        def failures(out: Any, *blocks: Any) -> list[Any]:
-            function, registers = self._variant(bulk)
-            try:
-                value, *checks = function(*blocks, *scalars, out, *scratch(registers)[:, : len(out)])
-            except ZeroDivisionError:  # by a numeral
-                return [False]
-            if value is not out:
-                out[...] = value
-            return [check for check in checks if not (check.all() if isinstance(check, np.ndarray) else check)]
-
+        bulk = result.size >= BULK  # one bound serves a whole block, until that once proves too coarse
+        length = min(BLOCK, result.size, max(_MAX_SCRATCH // (self._variant(bulk)[1] + 1), 256))
+        starts, unsure = iter(range(0, result.size, length)), [np.arange(0)]
         access: Any = [["writeonly"], *[["readonly"]] * len(arrays)]
-        unsure, start = [np.arange(0)], 0
-        with np.nditer([result, *arrays], ["external_loop", "buffered"], access, order="C", buffersize=length) as parts:
-            for part in parts:
-                failed = failures(*part)
-                if failed and bulk:
-                    bulk = False
-                    failed = failures(*part)
-                if failed:
-                    passed = reduce(np.logical_and, failed, np.ones(len(part[0]), bool))
-                    unsure.append(start + np.flatnonzero(~passed))
-                start += len(part[0])
+        flags: Any = ["external_loop", "buffered", "ranged", "delay_bufalloc"]
+
+        def work() -> None:
+            nonlocal bulk
+            blocks: Any = np.nditer([result, *arrays], flags, access, order="C", buffersize=length)
+            with blocks, np.errstate(all="ignore"):
+                for start in starts:
+                    blocks.iterrange = start, min(start + length, result.size)
+                    for out, *parts in blocks:
+                        if not bulk or self._failures(True, out, *parts, *scalars):
+                            bulk = False
+                            if failed := self._failures(False, out, *parts, *scalars):
+                                passed = reduce(np.logical_and, failed, np.ones(len(out), bool))
+                                unsure.append(blocks.iterindex + np.flatnonzero(~passed))
+
+        share(work, result.size // (2 * BLOCK))
         return np.concatenate(unsure)
 
-
-def _aligned(size: int, boundary: int) -> Any:
-    """Floats that begin at a multiple of `boundary` floats, with room after them to end at one."""
-    memory = np.empty(size + -size % boundary + boundary)
-    offset = -(memory.ctypes.data // memory.itemsize) % boundary
-    return memory[offset : offset + size]
-
-
-def empty(shape: tuple[int, ...]) -> Any:
-    """A large result lies on whole huge pages: faulting in small ones would cost as much as the arithmetic."""
-    size = math.prod(shape)
-    return _aligned(size, _HUGE_PAGE).reshape(shape) if size >= 2 * _HUGE_PAGE else np.empty(shape)
+    def _failures(self, bulk: bool, out: Any, *arguments: Any) -> list[Any]:
+        """Fill one block, and return the checks that fail somewhere in it."""
+        function, registers = self._variant(bulk)
+        try:
+            value, *checks = function(*arguments, out, *scratch(registers, len(out)))
+        except ZeroDivisionError:  # by a numeral
+            return [False]
+        if value is not out:
+            out[...] = value
+        return [check for check in checks if not (check.all() if isinstance(check, np.ndarray) else check)]
 
 
 def _in_bulk(checks: Sequence[Term]) -> list[Term]:

@@ -13,7 +13,7 @@ from derivant.errors import DomainError
 from derivant.notation.build import make, minus, rational
 from derivant.notation.tree import INFINITY, MINUS_INFINITY, RELATIONS, Expr, walk
 from derivant.numeric.arguments import Number, Values, common_shape, has_nan, select, to_float
-from derivant.numeric.blocks import BLOCK
+from derivant.numeric.blocks import BULK
 from derivant.numeric.formula import Formula
 from derivant.numeric.program import step
 from derivant.numeric.rounding import UNIT, Analysis
@@ -67,7 +67,7 @@ class Fact:
             compare = _COMPARISONS[self.expr.op]
             if self._is_plain or "oo" in self.expr.ops:
                 left, right = self._sides(values)
-                if self.expr.op[0] in "<>" and np.size(left) > BLOCK and not np.ndim(right):
+                if self.expr.op[0] in "<>" and np.size(left) > BULK and not np.ndim(right):
                     nearest = left.min() if self.expr.op[0] == ">" else left.max()
                     return compare(nearest, right) or compare(left, right)  # as a rule, without making an array
                 return compare(left, right)

@@ -116,11 +116,11 @@ class Evaluator:
     def _in_general(self, given: dict[str, Any]) -> Any:
         check_names(given, self.arguments, self._allowed)
         used = self._conditions.names.union(self.arguments)
-        values = {name: as_number(name, value) for name, value in given.items() if name in used}
-        self._conditions.check(values)
-        values = {name: values[name] for name in self.arguments}
-        if not self._support:
-            return self._evaluated(values)
+        numbers = {name: as_number(name, value) for name, value in given.items() if name in used}
+        values = {name: numbers[name] for name in self.arguments}
+        if not self._support and self._digits is None:
+            return self._formula(values, verify=lambda: self._conditions.check(numbers))
+        self._conditions.check(numbers)
         shape = common_shape(values)
         held = [fact.holds(values) for fact in self._support]
         if all(map(np.all, held)) and np.all((result := self._evaluated(values)) == result):

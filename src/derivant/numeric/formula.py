@@ -57,13 +57,18 @@ class Formula:
         leaves = {symbol(name): Rounded(term, sign=self._signs(symbol(name))) for name, term in inputs.items()}
         return Analysis(leaves, self._signs)
 
-    def __call__(self, values: Values) -> Number:
-        """A float if every argument is a scalar, and otherwise an array of their common shape."""
+    def __call__(self, values: Values, verify: Callable[[], None] = lambda: None) -> Number:
+        """A float if every argument is a scalar, and otherwise an array of their common shape.
+
+        `verify` raises if the facts do not hold. It runs before any slow work, but after the first pass over arrays
+        has brought them into the cache.
+        """
         shape = common_shape(values)
         own = {name: values[name] for name in self.names}
         with np.errstate(all="ignore"):
             if any(isinstance(value, np.ndarray) for value in own.values()):
-                return self._on_arrays(own, shape)
+                return self._on_arrays(own, shape, verify)
+            verify()
             return np.full(shape, self._at_point(own)) if shape else self._at_point(own)
 
     def to_digits(self, values: Values, digits: int) -> Any:
@@ -124,9 +129,10 @@ class Formula:
         at_infinity = reduce(np.logical_or, map(np.isinf, floats), np.False_)
         return np.where((at_infinity | (result == 0) | np.isinf(result)) & ~has_nan(values), result, np.nan)
 
-    def _on_arrays(self, values: Values, shape: tuple[int, ...]) -> Number:
+    def _on_arrays(self, values: Values, shape: tuple[int, ...], verify: Callable[[], None]) -> Number:
         arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
         if any(array.dtype == object for array in arrays.values()):
+            verify()
             points = {name: np.broadcast_to(array, shape).ravel() for name, array in arrays.items()}
             return self._one_by_one({**values, **points}).reshape(shape)
         key = frozenset(arrays), frozenset(name for name, value in values.items() if type(value) is Fraction)
@@ -134,6 +140,7 @@ class Formula:
             self._plans[key] = [Plan(form, self._signs, *key) for form in self.forms(key[0])]
         plans = self._plans[key]
         result, left = plans[0].in_floats(values, shape)
+        verify()
         if not len(left):
             return result
         flat, rest = result.reshape(-1), select(values, shape, np.unravel_index(left, shape))

@@ -13,7 +13,8 @@ from derivant.notation.build import rational
 from derivant.notation.tree import Expr, walk
 from derivant.numeric import precise, wide
 from derivant.numeric.arguments import Number, Values
-from derivant.numeric.blocks import Kernel, empty
+from derivant.numeric.blocks import Kernel
+from derivant.numeric.machine import empty
 from derivant.numeric.program import step
 from derivant.numeric.rewrites import Signs
 from derivant.numeric.rounding import Analysis, NoFastPath, Rounded

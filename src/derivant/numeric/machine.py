@@ -1,0 +1,52 @@
+"""Memory and threads for work on large arrays."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+_CACHE_LINE, _HUGE_PAGE = 8, 2**18  # in floats
+_MAX_THREADS = 4  # more would only queue for the interpreter's lock
+_POOL = ThreadPoolExecutor(_MAX_THREADS - 1, "derivant")
+_OF_THREAD = threading.local()
+
+
+def _aligned(size: int, boundary: int) -> Any:
+    """Floats that begin at a multiple of `boundary` floats, with room after them to end at one."""
+    memory = np.empty(size + -size % boundary + boundary)
+    offset = -(memory.ctypes.data // memory.itemsize) % boundary
+    return memory[offset : offset + size]
+
+
+def empty(shape: tuple[int, ...]) -> Any:
+    """A large result lies on whole huge pages: faulting in small ones would cost as much as the arithmetic."""
+    size = math.prod(shape)
+    return _aligned(size, _HUGE_PAGE).reshape(shape) if size >= 2 * _HUGE_PAGE else np.empty(shape)
+
+
+def scratch(rows: int, length: int) -> Any:
+    """This thread's temporaries, which are kept from call to call."""
+    if len(getattr(_OF_THREAD, "memory", ())) <= rows * length:
+        _OF_THREAD.memory = _aligned(rows * length + 1, _CACHE_LINE)
+    return _OF_THREAD.memory[: rows * length].reshape(rows, length)
+
+
+def share(work: Callable[[], None], most: int) -> None:
+    """Run `work`, which takes jobs from a common queue, on up to so many threads. OMP_NUM_THREADS=1 keeps it to one.
+
+    A thread that has not started by the time the queue is empty is not waited for, so a busy pool costs nothing.
+    """
+    if most < 2 or os.environ.get("OMP_NUM_THREADS") == "1":
+        return work()
+    others = [_POOL.submit(work) for _ in range(min(most, _MAX_THREADS, os.cpu_count() or 1) - 1)]
+    work()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    return None
