@@ -62,9 +62,14 @@ class Scope:
     def work_left(self) -> int:
         return self._work[0]
 
-    def computed(self) -> list[tuple[Expr, Value]]:
-        """The parts evaluated so far, each after its own parts."""
-        return list(self._known.items())
+    def charged_to(self, other: Scope) -> Scope:
+        """This scope, drawing from now on from the other's allowance of work."""
+        self._work = other._work
+        return self
+
+    def computed(self) -> list[Expr]:
+        """The parts evaluated so far."""
+        return list(self._known)
 
     def spend(self, operations: int) -> None:
         self._work[0] -= operations

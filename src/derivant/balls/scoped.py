@@ -19,7 +19,7 @@ from derivant.notation.tree import ONE, Expr
 if TYPE_CHECKING:
     from derivant.balls.scope import Scope
 
-MAX_TERMS = 20_000
+WORK_PER_TERM = 20  # a range is not even begun unless this much work is left for each term
 
 
 def _symbol(expr: Expr, scope: Scope) -> Value:
@@ -50,7 +50,7 @@ def _terms(binder: Expr, scope: Scope) -> Iterator[Value] | None:
     if any("oo" in limit.ops for limit in limits):
         return None
     lower, upper = (whole_limit(limit, scope) for limit in limits)
-    if upper - lower >= MAX_TERMS:
+    if WORK_PER_TERM * (upper - lower) > scope.work_left:
         return None
     return (scope.at({index.name: fmpq(k)}).value(body) for k in range(lower, upper + 1))
 

@@ -99,3 +99,11 @@ def bounded(value: Value) -> Value:
     if kind is fmpq_mat and max(map(fmpq.height_bits, value.entries()), default=0) > MAX_EXACT_BITS // 4:
         return arb_mat(value)
     return value
+
+
+def exponent_of(value: Scalar) -> int:
+    """About log2 of the size; for a ball, of the largest size in it."""
+    if is_exact(value):
+        return int(value.p.bit_length() - value.q.bit_length())
+    mantissa, exponent = value.abs_upper().man_exp()
+    return int(exponent + mantissa.bit_length())

@@ -2,26 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from flint import arb, ctx
 
-from derivant.balls import Imprecise, NoValue, OutOfReach, Scope, Singular, Undefined, Value, entries, is_exact
+from derivant.balls import Imprecise, NoValue, OutOfReach, Scope, Singular, Undefined, Value, entries
 from derivant.balls.facts import SIGNS, sign_of_gap
+from derivant.balls.values import exponent_of
 from derivant.notation.tree import Expr
-from derivant.sampling.counterexample import exponent_of
-from derivant.sampling.limits import Diverges, Limits
+from derivant.sampling.infinite.growth import Diverges
+from derivant.sampling.limits import Limits
 from derivant.sampling.point import Point
 
 ORDINARY_BITS = 200  # 60 digits
 DEEP_BITS = 3330  # 1,000 digits
 MAX_BITS = 40_000
-QUADRATURE_BITS = 30  # the least agreement that counts where an integral or a series was enclosed numerically
-MAX_WORK = 1_000_000
+QUADRATURE_BITS = 34  # 10 digits: the least agreement that counts where an integral or a series was enclosed
+MAX_WORK = 1_500_000  # operations for one claim, weighted by their precision
 _GUARD = 56
 
-Result = Literal["holds", "fails", "undefined", "diverges", "singular", "unknown"]
+Result = Literal["holds", "fails", "undefined", "diverges", "singular", "unknown", "too costly"]
+# The more telling failure comes first.
+_FAILURES: dict[type[NoValue], Result] = {
+    Undefined: "undefined",
+    Diverges: "diverges",
+    Singular: "singular",
+}
+# Functions that come close to a constant, each with about its distance from it.
+_SATURATING: dict[str, Callable[[arb], arb]] = {
+    "erf": lambda x: (-x * x).exp(),
+    "erfc": lambda x: (-x * x).exp() if x < 0 else arb(1),
+    "tanh": lambda x: (-2 * abs(x)).exp(),
+    "exp": abs,
+    "cos": lambda x: x * x,
+}
 
 
 @dataclass
@@ -32,8 +48,14 @@ class Comparison:
     right: Value | NoValue
     gap: Value | None = None
     side: int | None = None  # the sign of the gap, where that is certain
-    bits: int | None = None  # of agreement, where the gap is only known to be small
     failure: NoValue | None = None
+    bits: int | None = None  # of agreement, where the gap is only known to be small
+    precision: int = 0
+    approximated: bool = False  # whether an integral or a series was enclosed numerically
+
+    @property
+    def failing_side(self) -> str:
+        return "left" if self.left is self.failure else "right"
 
 
 class Comparer:
@@ -42,39 +64,49 @@ class Comparer:
         self.work_left = MAX_WORK
 
     def compare(self, point: Point, bits: int = ORDINARY_BITS, most: int = DEEP_BITS) -> Comparison:
-        """Sides agree if they do so to `bits` beyond the smallest term; `most` bounds the precision."""
-        precision = bits + _GUARD
+        """Sides agree if they do so to `bits` beyond their smallest term; `most` bounds the precision."""
+        precision = max(bits, ORDINARY_BITS)
         while True:
-            with ctx.workprec(precision):
-                weight = 1 + (precision // 512) ** 2
-                scope = point.scope(self.limits, self.work_left // (2 * weight))
-                allowed, self.limits.approximated = scope.work_left, False
-                comparison = self._once(point, scope)
-                self.work_left -= weight * (allowed - scope.work_left)
-                undecided = comparison.result == "unknown" and not isinstance(comparison.failure, OutOfReach)
-                if not undecided:
-                    return comparison
-                hidden = 0 if comparison.gap is None else self._hidden_bits(scope)
-                comparison.bits = None if comparison.gap is None else _agreement(comparison, scope)
-            wanted = hidden + (QUADRATURE_BITS + self.limits.demand if self.limits.approximated else bits)
-            if comparison.bits is not None and comparison.bits >= wanted:
-                if 0 in SIGNS[self.claim.op]:
-                    comparison.result = "holds"
-                    return comparison
-                wanted = most
-            if self.limits.approximated or precision >= most + _GUARD:
-                return comparison
-            precision = min(max(wanted + _GUARD, 4 * precision), most + _GUARD)
+            with ctx.workprec(precision + _GUARD):
+                found, hidden = self._at_precision(point, precision)
+            if found.result != "unknown" or isinstance(found.failure, OutOfReach):
+                return found
+            if found.approximated:
+                wanted = QUADRATURE_BITS + max(hidden, self.limits.demand)
+            else:
+                wanted = hidden + max(bits, ORDINARY_BITS)
+            if found.bits is not None and found.bits >= wanted and 0 in SIGNS[self.claim.op]:
+                found.result = "holds"
+                return found
+            # Quadrature gains from more precision only if precision was what held it back.
+            following = min(most, wanted + 64 if found.approximated else max(wanted, 4 * precision))
+            if following <= precision or (found.approximated and bits):
+                return found
+            precision = following
 
-    def _once(self, point: Point, scope: Scope) -> Comparison:
-        left, right = (_attempt(side, scope) for side in self.claim.args)
-        failures = [side for side in (left, right) if isinstance(side, NoValue)]
-        kinds: tuple[tuple[type[NoValue], Result], ...] = ((Diverges, "diverges"), (Singular, "singular"))
-        for failure in sorted(failures, key=lambda failure: isinstance(failure, Singular)):
-            if isinstance(failure, Undefined):
-                result = next((name for kind, name in kinds if isinstance(failure, kind)), "undefined")
+    def _at_precision(self, point: Point, precision: int) -> tuple[Comparison, int]:
+        """The comparison, and how many bits below the sides their smallest term lies."""
+        weight = 1 + precision // 1024 + (precision // 4096) ** 2
+        allowed = min(self.work_left // 2, MAX_WORK // 4) // weight
+        scope = point.scope(self.limits, allowed)
+        self.limits.hidden = None
+        found = self._sides(point, scope)
+        self.work_left -= weight * min(allowed, allowed - scope.work_left) + 10
+        found.precision, found.approximated = precision, self.limits.hidden is not None
+        if found.result == "unknown" and scope.work_left < 0:
+            found.result = "too costly"
+        if found.result != "unknown" or found.gap is None:
+            return found, 0
+        found.bits = _agreement(found, scope)
+        return found, max(_hidden_bits(scope), self.limits.hidden or 0)
+
+    def _sides(self, point: Point, scope: Scope) -> Comparison:
+        left, right = sides = [_attempt(side, scope) for side in self.claim.args]
+        failures = [side for side in sides if isinstance(side, NoValue)]
+        for kind, result in _FAILURES.items():
+            if failure := next((each for each in failures if type(each) is kind), None):
                 return Comparison(point, result, left, right, failure=failure)
-        gap = None if failures else left - right  # type: ignore[operator]
+        gap = None if failures else left - right
         side = _sign(gap)
         if side is None and self.difference is not None:
             known = _attempt(self.difference, scope)
@@ -83,39 +115,12 @@ class Comparer:
             if found is not None and not (failures and found in SIGNS[self.claim.op]):
                 gap, side = known, found
         if side is None:
-            failure_ = next((each for each in failures if isinstance(each, OutOfReach)), next(iter(failures), None))
-            return Comparison(point, "unknown", left, right, gap, failure=failure_)
+            failure = max(failures, key=lambda each: isinstance(each, OutOfReach), default=None)
+            return Comparison(point, "unknown", left, right, gap, failure=failure)
         return Comparison(point, "holds" if side in SIGNS[self.claim.op] else "fails", left, right, gap, side)
 
-    def _hidden_bits(self, scope: Scope) -> int:
-        """How far below its neighbours the smallest term lies: agreement says nothing of what is below its reach."""
-        hidden = 0
-        for part, value in scope.computed():
-            if part.shape:
-                continue
-            if part.op == "add":
-                sizes = [exponent_of(term) for term in map(scope.value, part.args) if term != 0]
-                hidden = max(hidden, max(sizes, default=0) - min(sizes, default=0))
-            elif part.op in _SATURATING and value != 0 and (rest := _SATURATING[part.op](scope, part)) != 0:
-                hidden = max(hidden, -exponent_of(rest))
-        return hidden
 
-
-def _argument(scope: Scope, call: Expr) -> arb:
-    return abs(arb(scope.value(call.args[0])))
-
-
-# Functions that come close to a constant, each with its distance from it.
-_SATURATING = {
-    "erf": lambda scope, call: (-(_argument(scope, call) ** 2)).exp(),
-    "erfc": lambda scope, call: (-(_argument(scope, call) ** 2)).exp() if scope.value(call) > 1 else arb(1),
-    "tanh": lambda scope, call: (-2 * _argument(scope, call)).exp(),
-    "exp": _argument,
-    "cos": lambda scope, call: _argument(scope, call) ** 2,
-}
-
-
-def _attempt(expr: Expr, scope: Scope) -> Value | NoValue:
+def _attempt(expr: Expr, scope: Scope) -> Value:
     try:
         return scope.value(expr)
     except NoValue as failure:
@@ -129,11 +134,28 @@ def _sign(gap: Value | None) -> int | None:
         return None
 
 
-def _agreement(comparison: Comparison, scope: Scope) -> int:
+def _sizes(values: list[Value]) -> list[int]:
+    return [exponent_of(cell) for value in values for cell in entries(value) if cell != 0]
+
+
+def _sums(scope: Scope) -> list[list[Value]]:
+    return [[scope.value(term) for term in part.args] for part in scope.computed() if part.op == "add"]
+
+
+def _agreement(found: Comparison, scope: Scope) -> int:
     """Bits of the sides that the gap cannot reach. Sides that cancel to nothing are measured against their terms."""
-    cells = [cell for side in (comparison.left, comparison.right) for cell in entries(side) if cell != 0]
-    if not cells:
-        terms = [scope.value(term) for part, _ in scope.computed() if part.op == "add" for term in part.args]
-        cells = [cell for term in terms for cell in entries(term) if cell != 0]
-    error = max(exponent_of(cell) for cell in entries(comparison.gap) if not (is_exact(cell) or cell.is_zero()))
-    return max(map(exponent_of, cells), default=0) - error
+    sizes = _sizes([found.left, found.right]) or _sizes([term for terms in _sums(scope) for term in terms])
+    return max(sizes, default=0) - max(exponent_of(cell) for cell in entries(found.gap) if not cell.is_zero())
+
+
+def _hidden_bits(scope: Scope) -> int:
+    """How far below its neighbours the smallest term lies: agreement says nothing of what is beyond its reach."""
+    hidden = 0
+    for terms in _sums(scope):
+        sizes = [max(each) for term in terms if (each := _sizes([term]))]
+        hidden = max(hidden, max(sizes, default=0) - min(sizes, default=0))
+    for part in scope.computed():
+        if part.op in _SATURATING:
+            distance = _SATURATING[part.op](arb(scope.value(part.args[0])))
+            hidden = max(hidden, 0 if distance == 0 or not distance.is_finite() else -exponent_of(distance))
+    return hidden

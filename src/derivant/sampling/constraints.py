@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 from flint import ctx, fmpq
@@ -13,33 +12,36 @@ from derivant.balls.scoped import whole_limit
 from derivant.notation.build import make, rational, symbol
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, RELATIONS, Expr, symbols, walk
+from derivant.notation.tree import BINDERS, INFINITY, MINUS_INFINITY, ONE, PROPERTIES, RELATIONS, Expr, symbols, walk
 from derivant.sampling.linear import Row, degree, triangular
+from derivant.sampling.point import Unknown
 
 _SOLVABLE = RELATIONS - {"!="}
 
 
-@dataclass
-class Unknown:
-    symbol: Expr
-    qualities: set[str] = field(default_factory=set)  # of PROPERTIES, and "dimension" or "count"
-    bounds: list[Row] = field(default_factory=list)  # on each coordinate; rows count unknowns, in order
-    facts: list[Expr] = field(default_factory=list)  # those that the qualities and the bounds do not ensure
-
-
-def arrange(context: Context, formulas: Sequence[Expr]) -> tuple[list[Unknown], list[Expr]]:
-    """The unknowns in the order in which they get values, and the facts that have no symbol."""
+def binding_facts(context: Context, formulas: Sequence[Expr]) -> list[Expr]:
+    """All but those that can always be met: x < oo, or a property of a symbol that nothing else mentions."""
     facts = [_plain(fact) for fact in context.facts if not _is_vacuous(fact)]
+    mentioned = frozenset[str]().union(*(each.free for each in (*formulas, *facts) if not _is_declaration(each)))
+    return [fact for fact in facts if not _is_declaration(fact) or fact.args[0].name in mentioned]
+
+
+def _is_declaration(fact: Expr) -> bool:
+    return fact.op in PROPERTIES and fact.args[0].op == "symbol"
+
+
+def arrange(context: Context, facts: Sequence[Expr], formulas: Sequence[Expr]) -> list[Unknown]:
+    """The unknowns in the order in which they get values."""
     unknowns = {part.name: Unknown(part) for part in _free_symbols(context, (*formulas, *facts))}
     _note_uses(unknowns, (*formulas, *facts))
     relations = []
     for fact in facts:
-        if fact.op in ("integer", "random", "symmetric", "spd") and fact.args[0].op == "symbol":
+        if _is_declaration(fact) and fact.op != "full rank":
             unknowns[fact.args[0].name].qualities.add(fact.op)
         else:
             relations.append(fact)
     order = _order(unknowns, relations)
-    place = {unknown.symbol.name: k for k, unknown in enumerate(order)}
+    place = {unknown.name: k for k, unknown in enumerate(order)}
     rows = []
     for fact in relations:
         form = _linear_form(fact)
@@ -50,10 +52,10 @@ def arrange(context: Context, formulas: Sequence[Expr]) -> tuple[list[Unknown], 
         elif fact.free:
             order[max(map(place.__getitem__, fact.free))].facts.append(fact)
     for unknown, level in zip(order, triangular(rows, len(order)), strict=True):
-        unknown.bounds = level
+        unknown.place, unknown.bounds = place[unknown.name], level
         if any(row.relation == "==" for row in level) and len(level) > 1:  # a solved value skips the other bounds
             unknown.facts += [f for f in relations if f.free and order[max(map(place.__getitem__, f.free))] is unknown]
-    return order, [fact for fact in relations if not fact.free]
+    return order
 
 
 def _free_symbols(context: Context, formulas: Sequence[Expr]) -> list[Expr]:
@@ -87,38 +89,41 @@ def _note_uses(unknowns: dict[str, Unknown], formulas: Sequence[Expr]) -> None:
             note(part.args, "integer", "dimension")
         elif part.op in ("Sum", "Product", "Vector", "every"):
             note(part.args[2:], "count")
-        elif part.op == "entry":
-            note([index for index in part.args[1:] if index.op == "symbol"], "index")
+    for part in walk(*formulas, enter=lambda part: part.op not in BINDERS):
+        if part.op == "entry":
+            note(part.args[1:], "integer", "count")
 
 
 def _order(unknowns: dict[str, Unknown], facts: Sequence[Expr]) -> list[Unknown]:
-    """Dimensions first, then integers; last of all, for each equation, a symbol that it can be solved for."""
+    """Dimensions first, then integers; last of all, for each equation, the symbol that it is best solved for."""
+    equations = [fact for fact in facts if relation_of(fact) == "==" and not _linear_form(fact)]
+    random = [name for name, unknown in unknowns.items() if "random" in unknown.qualities]
+
+    def uses(name: str) -> int:
+        return sum(name in fact.free for fact in equations)
+
     solved: list[str] = []
-    for fact in facts:
-        if relation_of(fact) == "==" and not _linear_form(fact):
-            choices = [name for name in unknowns if name in fact.free and "dimension" not in unknowns[name].qualities]
-            ranks = {
-                name: (
-                    degree(fact, frozenset([name])),
-                    "integer" in unknowns[name].qualities,
-                    name in solved and unknowns[name].symbol.shape is None and "random" not in unknowns[name].qualities,
-                    "random" not in unknowns[name].qualities and mentions_outcomes(fact, _random(unknowns)),
-                    -k,
-                )
-                for k, name in enumerate(choices)
-            }
-            solved += sorted(choices, key=ranks.__getitem__)[:1]
+    for fact in equations:
+        difficulty = {
+            name: (
+                name not in random and mentions_outcomes(fact, random),
+                # One scalar cannot meet a matrix equation, nor two equations.
+                name not in random and not unknown.symbol.shape and (name in solved or bool(fact.args[0].shape)),
+                degree(fact, frozenset([name])),
+                "integer" in unknown.qualities,
+                uses(name),
+            )
+            for name, unknown in reversed(unknowns.items())
+            if name in fact.free and "dimension" not in unknown.qualities
+        }
+        solved += sorted(difficulty, key=difficulty.__getitem__)[:1]
+    solved.sort(key=uses, reverse=True)
 
     def rank(unknown: Unknown) -> tuple[int, bool, bool]:
-        name = unknown.symbol.name
-        turn = solved.index(name) if name in solved else -1
+        turn = solved.index(unknown.name) if unknown.name in solved else -1
         return turn, "dimension" not in unknown.qualities, "integer" not in unknown.qualities
 
     return sorted(unknowns.values(), key=rank)
-
-
-def _random(unknowns: dict[str, Unknown]) -> list[str]:
-    return [name for name, unknown in unknowns.items() if "random" in unknown.qualities]
 
 
 def relation_of(fact: Expr) -> str:
@@ -135,7 +140,11 @@ def _linear_form(fact: Expr) -> tuple[dict[str, Scalar], Scalar, str] | None:
             return None
         each = replace(relation, {make("entry", vectors[0], index): symbol(vectors[0].name)})
         return _linear_form(each) if each.free == {vectors[0].name} else None
-    if fact.op not in _SOLVABLE or any(part.shape for part in walk(fact)) or degree(fact, fact.free) > 1:
+    if (
+        fact.op not in _SOLVABLE
+        or any(part.shape or part.op == "E" for part in walk(fact))
+        or degree(fact, fact.free) > 1
+    ):
         return None
     origin = dict.fromkeys(sorted(fact.free), fmpq(0))
     try:

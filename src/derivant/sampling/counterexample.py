@@ -9,7 +9,7 @@ from typing import Any
 from flint import arb, ctx
 
 from derivant.balls import Scalar, Value, entries, is_exact
-from derivant.balls.values import fraction, is_matrix
+from derivant.balls.values import exponent_of, fraction, is_matrix
 from derivant.sampling.point import Point
 
 _LONGEST_FRACTION = 48  # bits
@@ -58,14 +58,6 @@ def describe(point: Point, left: Value | str, right: Value | str, gap: Value | N
     values |= {name: [_plain(value) for value in each] for name, each in point.outcomes.items()}
     chances = tuple(map(fraction, point.chances)) if point.outcomes else ()
     return Counterexample(values, _plain(left), _plain(right), chances, "\n  ".join(lines + [note] * bool(note)))
-
-
-def exponent_of(value: Scalar) -> int:
-    """About log2 of the size; for a ball, of the largest size in it."""
-    if is_exact(value):
-        return int(value.p.bit_length() - value.q.bit_length())
-    mantissa, exponent = value.abs_upper().man_exp()
-    return int(exponent + mantissa.bit_length())
 
 
 def _digits_to_differ(left: Value | str, gap: Value | None) -> int:

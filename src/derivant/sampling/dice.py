@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from random import Random
 from typing import Literal, TypeAlias, TypeVar
 
@@ -20,9 +21,13 @@ _PRIME = 10007
 
 
 class Dice:
-    def __init__(self, seed: int, anchors: Sequence[fmpq] = ()) -> None:
-        self._random = Random(seed).random
-        self.anchors = [fmpq(0), fmpq(1), *anchors]
+    def __init__(self, anchors: Callable[[], list[fmpq]]) -> None:
+        self._random = Random(0).random
+        self._find_anchors = anchors
+
+    @cached_property
+    def anchors(self) -> list[fmpq]:
+        return list(dict.fromkeys([fmpq(0), fmpq(1), fmpq(2), *self._find_anchors()]))
 
     def between(self, lowest: int, highest: int) -> int:
         return lowest + int(self._random() * (highest - lowest + 1))
@@ -79,15 +84,6 @@ class Dice:
                 cell = cells[i * size + j]
                 factor[i, j] = fmpq(1) if i == j and cell == 0 else cell
         return factor * factor.transpose()
-
-    def orthonormal(self, rows: int, cols: int) -> fmpq_mat:
-        """A corner of a product of reflections, so its shorter side is orthonormal."""
-        size = max(rows, cols)
-        turned = fmpq_mat(size, size, [int(i == j) for i in range(size) for j in range(size)])
-        for _ in range(size + self.between(0, 1)):
-            normal = fmpq_mat(size, 1, [self.between(-4, 4) or 5 for _ in range(size)])
-            turned -= turned * normal * normal.transpose() * 2 / (normal.transpose() * normal)[0, 0]
-        return fmpq_mat([row[:cols] for row in turned.tolist()[:rows]])
 
     def chances(self, style: Style, count: int) -> tuple[fmpq, ...]:
         """Unequal probabilities."""

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from flint import fmpq
 
 from derivant.balls import Scalar, is_exact
+from derivant.balls.values import exponent_of
 from derivant.sampling.compare import Comparison
-from derivant.sampling.counterexample import exponent_of
 from derivant.sampling.point import Point
 from derivant.sampling.space import Space
 
@@ -18,8 +18,9 @@ _SIMPLEST = [fmpq(1), fmpq(-1), fmpq(2), fmpq(0), fmpq(1, 2), fmpq(-2), fmpq(3),
 def shrink(found: Comparison, space: Space, compare: Callable[[Point], Comparison], tries: int) -> Comparison:
     """Change one symbol at a time, for as long as the claim fails in the same way."""
     for unknown in space.unknowns:
-        name = unknown.symbol.name
-        for coordinates in _rounder(found.point.coordinates[name], name in space.integers):
+        name = unknown.name
+        smaller = [[fmpq(2)], [fmpq(3)]] if "dimension" in unknown.qualities else []
+        for coordinates in (*smaller, *_rounder(found.point.coordinates[name], name in space.integers)):
             if tries <= 0:
                 return found
             point = space.moved(found.point, {name: coordinates})

@@ -29,8 +29,7 @@ def witness(context: Context, provisos: Sequence[Expr] = ()) -> bool:
 
 @lru_cache(maxsize=1024)
 def _is_inhabited(context: Context) -> bool:
-    space = Space(context, ())
-    return space.draw("round", tries=400) is not None
+    return Space(context, ()).draw("round", tries=400) is not None
 
 
 @lru_cache(maxsize=1024)
@@ -49,7 +48,7 @@ def _hold_generically(context: Context, provisos: tuple[Expr, ...]) -> bool:
         return False
 
     # Equal dimensions come first, since they make the most matrices invertible.
-    square = {each.symbol.name: [fmpq(3)] for each in space.unknowns if "dimension" in each.qualities}
+    square = {name: [fmpq(3)] for name in space.dimensions}
     for attempt in range(_SETTINGS if space.integers or analytic else 1):
         first = space.draw("generic", None if attempt else square, tries=100)
         if first is None:
