@@ -1,0 +1,7 @@
+- id: derivant-check
+  name: derivant check
+  description: Check the equations in LaTeX and Markdown files.
+  entry: derivant check
+  language: python
+  files: (?i)\.(tex|md)$
+  require_serial: true

@@ -1,0 +1,188 @@
+"""The document's own definitions: what counts as one, and how a claim is rewritten with them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from derivant.documents.claims import Claim
+from derivant.documents.latex.derivatives import DERIVATIVE
+from derivant.documents.latex.reading import PLACE
+from derivant.documents.latex.vocabulary import bare
+from derivant.errors import DerivantError
+from derivant.notation.build import make, rational
+from derivant.notation.rewrite import replace, substitute
+from derivant.notation.tree import BINDERS, ONE, RELATIONS, Expr, walk
+
+MOMENTS = frozenset({"E", "Var", "Cov"})
+DENSITIES = ("p", "q", "P", "Pr", "pi")  # told apart by their arguments: p(x) is not p(y) at another point
+_ROUNDS = 6
+_MAX_NODES = 1500
+
+
+class Definition(NamedTuple):
+    label: Expr
+    value: Expr
+    line: int
+    facts: tuple[Expr, ...] = ()
+    doubts: tuple[str, ...] = ()
+
+
+def core_of(side: Expr) -> Expr | None:
+    """What a side names, if it is a name: f(y), E[X], or one under a wrapper, as in log p(y), s^2 and dL/dx."""
+    if side.op == "apply" and side.data[0] == DERIVATIVE:
+        return core_of(side.args[0])
+    if side.op in ("symbol", "apply") or (side.op == "entry" and side.args[0].op == "symbol"):
+        return side
+    if side.op in MOMENTS:
+        return None if any(arg.ops & MOMENTS for arg in side.args) or not side.free else side
+    if side.op in ("log", "inv") or (side.op == "pow" and rational(side.args[1]) in (2, -1)):
+        return core_of(side.args[0]) if side.args[0].op not in MOMENTS else None
+    if side.op in ("diff", "Integral") and (core := core_of(side.args[0])):
+        return core if core.op == "apply" else None
+    return None
+
+
+def _key(label: Expr) -> Hashable:
+    """A function is found by its name, and anything else as it stands."""
+    if label.op != "apply":
+        return label
+    name, before = label.data
+    is_functional = name.startswith("\\math") and any(bare(str(arg))[:1].isupper() for arg in label.args)
+    if before < len(label.args) or not label.args or bare(name) in DENSITIES or name == DERIVATIVE or is_functional:
+        return label
+    return name, before
+
+
+def _parameters(label: Expr) -> list[str] | None:
+    names = [arg.name for arg in label.args if arg.op == "symbol"]
+    return names if _key(label) is not label and len(set(names)) == len(label.args) else None
+
+
+class Definitions:
+    def __init__(self) -> None:
+        self._known: dict[Hashable, Definition] = {}
+
+    def add(self, definition: Definition) -> None:
+        label, value = definition.label, definition.value
+        if label.op == "entry" and label.args[0].is_vector and label.args[1].op == "symbol":
+            whole, index = label.args
+            if index.name in value.free and index is not whole.rows:  # z_i = ... defines all of z
+                definition = definition._replace(label=whole, value=make("Vector", value, index, ONE, whole.rows))
+        self._known[_key(definition.label) if _parameters(label) else definition.label] = definition
+
+    def forget(self, label: Expr) -> None:
+        self._known.pop(label, None)
+
+    def of(self, label: Expr) -> Definition | None:
+        """The definition that gives this very quantity, with its arguments filled in."""
+        if found := self._known.get(label):
+            return found
+        if label.op != "apply":
+            return None
+        name, before = label.data
+        primes = len(name) - len(name.rstrip("'"))
+        found = self._known.get(_key(label))
+        if found is None and primes and before == len(label.args) == 1:
+            found = self._known.get((name[:-primes], 1))
+        else:
+            primes = 0
+        if found is None or any(new.shape != old.shape for new, old in zip(label.args, found.label.args, strict=True)):
+            return None
+        try:
+            value = found.value
+            for _ in range(primes):
+                value = make("diff", value, found.label.args[0])
+            values = dict(zip(_parameters(found.label) or (), label.args, strict=True))
+            return found._replace(label=label, value=substitute(value, values))
+        except DerivantError:
+            return None
+
+    def rewritings(self, claim: Claim) -> Iterator[Claim]:
+        """The claim as written, then with more and more definitions written out: first those on one side only."""
+        done: set[Expr] = set()
+        for _ in range(_ROUNDS):
+            usable = {label: found for label, found in self._within(claim).items() if label not in done}
+            # A name that varies with the variable of a derivative, integral or sum must not be taken for a constant.
+            varying = _bound_names(claim)
+            chosen = {label: found for label, found in usable.items() if (found.value.free - label.free) & varying}
+            if not chosen:
+                yield claim
+                left, right = (set(walk(side)) for side in claim.sides)
+                chosen = {label: found for label, found in usable.items() if (label in left) != (label in right)}
+                # A number given to a name is often an example, and would make a false identity true.
+                chosen = chosen or {label: found for label, found in usable.items() if found.value.free}
+            if not chosen:
+                return
+            done.update(chosen)
+            try:
+                claim = _rewritten(claim, chosen)
+            except DerivantError:
+                return
+            if sum(1 for _ in walk(*claim.sides)) > _MAX_NODES:
+                return
+        yield claim
+
+    def ties(self, claim: Claim) -> Definition | None:
+        """A definition that still bears on the claim, because it could not be written out."""
+        for part in walk(*claim.sides):
+            wrapped = (part, make("pow", part, 2), make("log", part)) if part.op == "symbol" and not part.shape else ()
+            for label in wrapped or (
+                (part, make("inv", part)) if part.op == "symbol" and part.rows is part.cols else (part,)
+            ):
+                if found := self.of(label):
+                    return found
+        return None
+
+    def _within(self, claim: Claim) -> dict[Expr, Definition]:
+        fixed = _bound_names(claim) | {
+            name for part in walk(*claim.sides) for size in part.shape or () for name in size.free
+        }
+        parts = walk(*claim.sides, enter=lambda part: part.op != "let")
+        found = {part: self.of(part) for part in parts if not (part.op == "symbol" and part.name in fixed)}
+        return {part: given for part, given in found.items() if given and given.value.shape == part.shape}
+
+
+def _bound_names(claim: Claim) -> frozenset[str]:
+    variables = (
+        part.args[1]
+        for part in walk(*claim.sides)
+        if part.op in (*BINDERS, "diff") or (part.op == "apply" and part.data[0] == DERIVATIVE)
+    )
+    return frozenset(variable.name for variable in variables if variable.op == "symbol")
+
+
+def _rewritten(claim: Claim, chosen: dict[Expr, Definition]) -> Claim:
+    values = {label: found.value for label, found in chosen.items()}
+
+    def rewrite(side: Expr) -> Expr:
+        side = replace(side, values)
+        taken = {
+            part: make("diff", *part.args)
+            for part in walk(side)
+            if part.op == "apply" and part.data[0] == DERIVATIVE and part.args[1].op == "symbol"
+            if part.args[1].name in part.args[0].free
+        }
+        return replace(side, taken)
+
+    return dataclasses.replace(
+        claim,
+        left=rewrite(claim.left),
+        right=rewrite(claim.right),
+        facts=(
+            *(replace(fact, values) if fact.op in RELATIONS else fact for fact in claim.facts),
+            *(fact for found in chosen.values() for fact in found.facts),
+        ),
+        doubts=(*claim.doubts, *(doubt for found in chosen.values() for doubt in found.doubts)),
+        used=(*claim.used, *(f"{shown(found.label)} from line {found.line}" for found in chosen.values())),
+    )
+
+
+def shown(expr: Expr) -> str:
+    """For a message, with the indices of a sequence back in their places."""
+    if expr.op == "apply" and expr.data[0].count(PLACE) == len(expr.args) > 0 and "\\#" not in expr.data[0]:
+        pieces = expr.data[0].split(PLACE)
+        indices = [str(arg).replace(" ", "") for arg in expr.args]
+        return "".join(piece + index for piece, index in zip(pieces, [*indices, ""], strict=True))
+    return str(expr)

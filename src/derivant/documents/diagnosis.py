@@ -1,0 +1,113 @@
+"""The simple slip that would explain a false equation. Each suggestion is checked before it is made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+
+from derivant.documents.guesses import Problem
+from derivant.errors import DerivantError
+from derivant.notation.build import make, minus
+from derivant.notation.tree import PI, TWO, Expr, symbols
+from derivant.proving.decide import decide
+from derivant.proving.verdict import Verdict
+from derivant.sampling import search
+
+_MOST_CHANGES = 80  # tried on each side
+_MOST_LENGTH = 60  # of a formula quoted in a message
+
+
+def diagnose(relation: str, problem: Problem, verdict: Verdict) -> str | None:
+    found = verdict.counterexample
+    if relation != "==" or found is None or found.left is None or found.right is None:
+        return None
+    for message, left, right in _suggestions(problem, _number(found.left), _number(found.right)):
+        if _holds(problem, left, right):
+            return message
+    return None
+
+
+def _number(value: object) -> Fraction | None:
+    """A value, or the first entry of a matrix, to 15 digits."""
+    while isinstance(value, list):
+        value = value[0]
+    try:
+        return value if isinstance(value, Fraction) else Fraction(float(value))  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _holds(problem: Problem, left: Expr, right: Expr) -> bool:
+    try:
+        claim = make("==", left, right)
+        if search(claim, problem.context, quick=True).counterexample:
+            return False
+        return decide(claim, problem.context).accepted
+    except DerivantError:
+        return False
+
+
+def _suggestions(
+    problem: Problem, at_left: Fraction | None, at_right: Fraction | None
+) -> Iterator[tuple[str, Expr, Expr]]:
+    left, right = problem.sides
+    has_symbols = bool(left.free | right.free)
+    if at_left and at_right and _is_simple(ratio := (at_right / at_left).limit_denominator(1000)) and ratio != 1:
+        size = ratio if abs(ratio) > 1 else 1 / ratio
+        yield (
+            "the sides differ in sign" if ratio == -1 else f"the sides differ by a factor of {size}",
+            ratio * left,
+            right,
+        )
+    for message, changed in islice(_changes(right), _MOST_CHANGES):
+        yield f"it holds if {message}", left, changed
+    scalars = [part for part in symbols(left, right) if not part.shape][:8]
+    for factor in (*scalars, PI, TWO * PI, TWO):
+        for power in (factor, make("sqrt", factor), make("pow", factor, 2)):
+            yield f"the right side lacks a factor of {power}", left, make("mul", power, right)
+            yield f"the right side has a factor of {power} too many", make("mul", power, left), right
+    if at_left is not None and at_right is not None and has_symbols and not left.shape:
+        if _is_simple(gap := (at_right - at_left).limit_denominator(1000)) and gap:
+            yield f"the sides differ by {abs(gap)}", left + gap, right
+    for message, changed in islice(_changes(left), _MOST_CHANGES):
+        yield f"it holds if, on the left, {message}", changed, right
+
+
+def _is_simple(value: Fraction) -> bool:
+    return 0 < abs(value.numerator) <= 100 and value.denominator <= 100
+
+
+def _changes(expr: Expr) -> Iterator[tuple[str, Expr]]:
+    """The formula with one sign or one exponent changed."""
+    if expr.op in ("let", "symbol", "law"):
+        return
+    for k, arg in enumerate(expr.args):
+        for message, changed in (*_own_changes(expr, k), *islice(_changes(arg), _MOST_CHANGES)):
+            try:
+                yield message, make(expr.op, *expr.args[:k], changed, *expr.args[k + 1 :], data=expr.data)
+            except DerivantError:
+                continue
+
+
+def _own_changes(parent: Expr, place: int) -> Iterator[tuple[str, Expr]]:
+    part = parent.args[place]
+    is_exponent = parent.op == "exp" or (parent.op == "pow" and place == 1)
+    if parent.op == "add" or is_exponent:
+        what = f"the exponent {_quoted(part)}" if is_exponent else _quoted(part.args[0] if part.op == "neg" else part)
+        yield f"the sign of {what} is changed", minus(part)
+    if parent.op == "pow" and place == 1:
+        for other in (part + 1, part - 1, part * 2, part / 2):
+            yield f"the exponent of {_quoted(parent.args[0])} is {other}, not {part}", other
+    elif (
+        part.op in ("symbol", "entry", "add")
+        and not part.shape
+        and parent.op in ("mul", "div", "add", "Sum")
+        and (parent.op != "Sum" or not place)
+    ):
+        yield f"{_quoted(part)} is squared", make("pow", part, 2)
+
+
+def _quoted(part: Expr) -> str:
+    text = str(part)
+    return f"`{text if len(text) <= _MOST_LENGTH else text[: _MOST_LENGTH - 3] + '...'}`"

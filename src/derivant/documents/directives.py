@@ -1,0 +1,134 @@
+"""The text of a `% derivant:` comment: the declarations of the text notation, with LaTeX for the names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from derivant.documents.claims import read_sides
+from derivant.documents.knowledge import Knowledge
+from derivant.documents.latex.formula import Reader
+from derivant.documents.latex.grouping import group, solid, spell, split
+from derivant.documents.latex.macros import Macros
+from derivant.documents.latex.names import read_name
+from derivant.documents.latex.reading import Lexicon, Reading
+from derivant.documents.latex.tokens import Source, Token, tokenize
+from derivant.documents.latex.vocabulary import GREEK, RELATIONS
+from derivant.errors import DerivantError, NotationError
+from derivant.notation import tree
+from derivant.notation.build import make, symbol
+from derivant.notation.declarations import QUALITIES, declare, define, entrywise
+from derivant.notation.tree import Expr, symbols
+
+_QUALITY = re.compile(rf"({'|'.join(QUALITIES).replace(' ', '[ -]')})\s+", re.IGNORECASE)
+_PLATE = re.compile(r"(.*)\sfor\s(.+?)\sin\s(.+?)\.\.(.+)")
+_GREEK_WORD = re.compile(
+    rf"(?<![\\A-Za-z{{])({'|'.join(letter[1:] for letter in GREEK if letter != chr(92) + 'ell')})(?![A-Za-z])"
+)
+MAX_LENGTH = 20_000
+
+
+class Directive:
+    """One comment. `skip` and `reset` are for its caller to obey."""
+
+    def __init__(self, comment: Token, macros: Macros) -> None:
+        self._comment, self._macros = comment, macros
+        self.word, _, self._rest = " ".join(comment.text.split()).partition(" ")
+        self.word = self.word.lower().rstrip(":,.;")
+
+    def apply(self, known: Knowledge) -> None:
+        try:
+            if len(self._comment.text) > MAX_LENGTH:
+                raise NotationError(f"a declaration may have {MAX_LENGTH} characters at most")
+            if self.word == "varying":
+                known.varying = tuple(
+                    self._formula(part, known.lexicon) for part in split(self._tokens(self._rest), ",")
+                )
+                return
+            self._declare(known.lexicon)
+            known.complete = True
+            known.lexicon.declared |= set(known.lexicon.context.names)
+        except DerivantError as error:
+            hint = "; `derivant: reset` forgets earlier declarations" * bool(re.search("already|also be", str(error)))
+            raise type(error)(f"{self._comment.place}: {error}, in `{self._comment.text[:80]}`{hint}") from None
+
+    def _declare(self, lexicon: Lexicon) -> None:
+        text, qualities = " ".join(self._comment.text.split()), []
+        while found := _QUALITY.match(text):
+            qualities.append(found[1].lower().replace("-", " "))
+            text = text[found.end() :]
+        if qualities:
+            self._qualify(lexicon, qualities, text)
+        elif self.word == "let":
+            head, *value = split(self._tokens(self._rest), "=", ":=")
+            if len(value) != 1:
+                raise NotationError("a definition is written `let name = formula`")
+            name, definition = _name(head, lexicon), self._formula(value[0], lexicon)
+            lexicon.context = define(lexicon.context, name, definition)
+            lexicon.defined.pop(name, None)
+        else:
+            self._relate(lexicon, text)
+
+    def _qualify(self, lexicon: Lexicon, qualities: list[str], text: str) -> None:
+        listed, _, shape = text.partition(":")
+        spelled = re.split(r"\s+x\s+|\\times\b|×|(?<=\d)x(?=\d)", shape.strip()) if shape else []
+        sizes = [self._formula(self._tokens(size), lexicon) for size in spelled]
+        for part in split(self._tokens(listed), ","):
+            name = _name(part, lexicon)
+            lexicon.context = declare(lexicon.context, qualities, name, sizes)
+            lexicon.declared |= {name}.union(*(size.free for size in sizes))
+            lexicon.defined.pop(name, None)
+
+    def _relate(self, lexicon: Lexicon, text: str) -> None:
+        """`0 < p < 1`, or `t_i > 0 for i in 1..n`."""
+        plate = _PLATE.fullmatch(text)
+        tokens = self._tokens(plate[1] if plate else text)
+        marks = [RELATIONS[token.text] for token in tokens if token.text in RELATIONS]
+        if not marks or not set(marks) <= tree.RELATIONS:
+            words = ", ".join((*QUALITIES, "let", "varying", "skip", "reset"))
+            raise NotationError(f"unknown declaration (use {words}, or a relation such as `n > p`)")
+        if plate:
+            index = symbol(_name(self._tokens(plate[2]), lexicon))
+            lower, upper = (self._formula(self._tokens(plate[k]), lexicon) for k in (3, 4))
+            reading = Reading(lexicon, bound={index.name: (lower, upper)})
+            sides = [Reader(part, reading).whole() for part in split(tokens, *RELATIONS)]
+        else:
+            sides = [self._formula(part, lexicon) for part in split(tokens, *RELATIONS)]
+        for left, mark, right in zip(sides, marks, sides[1:], strict=False):
+            fact = make(mark, left, right) if mark in ("==", "!=") else entrywise(mark, left, right)
+            fact = make("every", fact, index, lower, upper) if plate else fact
+            lexicon.context = lexicon.context.assuming(fact)
+            lexicon.declared |= {part.name for part in symbols(fact)}
+
+    def _tokens(self, text: str) -> Sequence[Token]:
+        text = _GREEK_WORD.sub(r"\\\1", text.replace("$", "")).replace("!=", "\\ne ").replace("==", "=")
+        return group(self._macros.expand(tokenize(Source(self._comment.source.path, text))))
+
+    @staticmethod
+    def _formula(tokens: Sequence[Token], lexicon: Lexicon) -> Expr:
+        if [token.text for token in tokens] in (["e"], ["\\pi"]) and "e" in lexicon.declared | {tokens[0].text}:
+            return lexicon.lookup(tokens[0].text)
+        (side,) = read_sides([tokens], lexicon)
+        if side.value is None:
+            raise side.error or NotationError("a formula is missing")
+        if side.reading.facts:
+            lexicon.context = lexicon.context.assuming(*side.reading.facts)
+        return side.value
+
+
+def _name(tokens: Sequence[Token], lexicon: Lexicon) -> str:
+    tokens = solid(tokens)
+    if len(tokens) > 1 and all(len(token.text) == 1 and token.kind for token in tokens):
+        if any(token.spaced for token in tokens[1:]):
+            raise NotationError("names are separated by commas")
+        lexicon.words.add(spell(tokens))
+    reader = Reader(tokens, Reading(lexicon))
+    if tokens and tokens[0].kind == "name":
+        name = read_name(reader)
+        if name.power:
+            raise NotationError(
+                f"a power is not a name: declare {name.text}, or write a relation such as `{spell(tokens)} > 0`"
+            )
+        if not reader.peek():
+            return name.text
+    raise NotationError(f"`{spell(tokens)[:40]}` is not a name" if tokens else "a name is missing")

@@ -1,0 +1,189 @@
+"""From a claim to a problem for the prover: what the notation implies, and nobody declared, is filled in."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from derivant.documents.claims import Claim
+from derivant.documents.definitions import DENSITIES, MOMENTS, shown
+from derivant.documents.knowledge import Knowledge
+from derivant.documents.latex.reading import PLACE
+from derivant.documents.latex.vocabulary import bare
+from derivant.notation import rewrite
+from derivant.notation.build import make, rational, symbol
+from derivant.notation.context import Context
+from derivant.notation.tree import BINDERS, ONE, PROPERTIES, Expr, symbols, walk
+
+_CHANCE = symbol("\\omega_{\\Omega}")  # the outcome that an unknown random quantity depends on
+Ranges = dict[str, tuple[Expr, Expr]]
+
+
+@dataclass(frozen=True)
+class Problem:
+    left: Expr
+    right: Expr
+    context: Context
+    doubts: tuple[str, ...] = ()
+
+    @property
+    def sides(self) -> tuple[Expr, Expr]:
+        return self.left, self.right
+
+    def assuming(self, *facts: Expr) -> Problem:
+        return replace(self, context=self.context.assuming(*facts))
+
+    def doubting(self, *doubts: str) -> Problem:
+        return replace(self, doubts=(*self.doubts, *doubts))
+
+    def replacing(self, parts: dict[Expr, Expr]) -> Problem:
+        if not parts:
+            return self
+
+        def change(expr: Expr) -> Expr:
+            return rewrite.transform(expr, lambda part: parts.get(part, part))
+
+        context = Context(tuple(map(change, self.context.named)), tuple(map(change, self.context.facts)))
+        return Problem(change(self.left), change(self.right), context, self.doubts)
+
+
+def pose(claim: Claim, known: Knowledge) -> Problem:
+    problem = Problem(*claim.sides, known.lexicon.context.assuming(*claim.facts), claim.doubts)
+    problem = _with_randomness(_with_sequences(problem, known), known)
+    stated = (fact for name in sorted(problem.left.free | problem.right.free) for fact in known.stated.get(name, ()))
+    problem = problem.assuming(*stated)
+    if claim.relation in ("==", "propto"):
+        problem = problem.assuming(*(make(">", part, 0) for part in walk(*problem.sides) if _is_density(part, problem)))
+    return replace(problem, context=problem.context.with_dimensions_of(*problem.sides).about(*problem.sides))
+
+
+def _is_density(part: Expr, problem: Problem) -> bool:
+    """One whose logarithm is taken, which supposes that it is positive."""
+    is_free = part.free <= problem.left.free | problem.right.free
+    return (
+        part.op == "apply"
+        and bare(part.data[0]) in DENSITIES
+        and is_free
+        and "log" in problem.left.ops | problem.right.ops
+    )
+
+
+def is_sequence(part: Expr) -> bool:
+    return part.op == "apply" and shown(part) != str(part)
+
+
+def stem_of(part: Expr) -> str:
+    """x for x_1 and for x_i."""
+    return str(part.data[0] if part.op == "apply" else part.name).partition("_")[0].partition("^")[0]
+
+
+def _uses(problem: Problem) -> dict[str, list[tuple[Expr, Ranges]]]:
+    """Each member of each sequence, with the ranges of the indices around it."""
+    found: dict[str, list[tuple[Expr, Ranges]]] = defaultdict(list)
+    seen: set[tuple[Expr, int]] = set()
+    top: Ranges = {}
+    scopes, pending = [top], [(side, top) for side in problem.sides]
+    while pending:
+        part, ranges = pending.pop()
+        if "apply" not in part.ops or (part, id(ranges)) in seen:
+            continue
+        seen.add((part, id(ranges)))
+        if is_sequence(part):
+            found[part.data[0]].append((part, ranges))
+        elif part.op in BINDERS:
+            scopes.append(ranges | {part.args[1].name: (part.args[2], part.args[3])})
+            pending += [(part.args[0], scopes[-1]), *((limit, ranges) for limit in part.args[2:])]
+        else:
+            pending += [(arg, ranges) for arg in part.args]
+    return found
+
+
+def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
+    """An x_i that no sum runs over is a name. One that is summed from 1 to n is an entry of a vector of length n."""
+    parts: dict[Expr, Expr] = {}
+    for template, uses in _uses(problem).items():
+        if all(member.free.isdisjoint(ranges) for member, ranges in uses):
+            parts |= {member: symbol(shown(member)) for member, _ in uses}
+            continue
+        stem = stem_of(uses[0][0])
+        if (sizes := _sizes(uses)) is None:
+            continue
+        others = [part for part in symbols(*problem.sides) if stem_of(part) == stem]
+        is_free = template.count("_") == 1 and not template.partition("_")[2].strip("{#}") and not others
+        whole = symbol(
+            stem if is_free and not known.lexicon.knows(stem) else template.replace(PLACE, "\\bullet "), *sizes
+        )
+        problem = problem.doubting(*(f"{other} may be one of the {shown(uses[0][0])}" for other in others))
+        for member, ranges in uses:
+            parts[member] = make("entry", whole, *member.args)
+            problem = problem.assuming(*_inherited(problem.context, member, whole))
+            for index, size in zip(member.args, sizes, strict=True):
+                if index.name not in ranges:
+                    problem = problem.assuming(make("integer", index), make(">", index, 0), make("<=", index, size))
+                    problem = problem.doubting(f"the index {index} stands outside its sum")
+    return problem.replacing(parts)
+
+
+def _sizes(uses: list[tuple[Expr, Ranges]]) -> list[Expr] | None:
+    sizes = []
+    for place in range(len(uses[0][0].args)):
+        indices = [(member.args[place], ranges) for member, ranges in uses]
+        limits = {ranges[index.name] for index, ranges in indices if index.op == "symbol" and index.name in ranges}
+        if len(limits) != 1 or any(index.op != "symbol" for index, _ in indices):
+            return None
+        ((lower, upper),) = limits
+        is_size = upper.op == "symbol" or (upper.op == "number" and (rational(upper) or 0) in range(2, 1000))
+        if lower is not ONE or not is_size or any(not upper.free.isdisjoint(ranges) for _, ranges in uses):
+            return None
+        sizes.append(upper)
+    return sizes if len(sizes) <= 2 else None
+
+
+def _inherited(context: Context, member: Expr, whole: Expr) -> list[Expr]:
+    """What was declared of the name x_i holds of each entry."""
+    name, facts = shown(member), []
+    for fact in context.facts:
+        if fact.free == {name} and fact.op in PROPERTIES:
+            facts.append(make(fact.op, whole))
+        elif fact.free == {name} and whole.is_vector:
+            entry = rewrite.substitute(fact, {name: make("entry", whole, *member.args)})
+            facts.append(make("every", entry, member.args[0], ONE, whole.rows))
+    return facts
+
+
+def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
+    """Without `random`, whatever stands in a moment is random, unless it is a small letter that also stands outside."""
+    moments = [part for part in walk(*problem.sides) if part.op in MOMENTS]
+    if not moments:
+        return problem
+    declared = {subject.name for subject in problem.context.having("random")}
+    outside = {part for side in problem.sides for part in walk(side, enter=lambda part: part.op not in MOMENTS)}
+    alone = {arg for moment in moments for arg in moment.args}
+    counted = {name for fact in problem.context.having("integer") for name in fact.free}
+
+    def is_random(part: Expr) -> bool:
+        is_marked = stem_of(part) in known.random or (bare(stem_of(part)) in tuple("UVWXYZ")) or part in alone
+        return is_marked or part not in outside
+
+    inside = list(walk(*moments))
+    if declared:
+        unknowns = [
+            part for part in inside if is_sequence(part) or (part.op == "apply" and part.free.isdisjoint(declared))
+        ]
+    else:
+        free = problem.left.free | problem.right.free
+        guessed = [part for part in inside if part.op == "symbol" and part.name in free - counted and is_random(part)]
+        unknowns = [part for part in inside if part.op == "apply" and (is_random(part) or not is_sequence(part))]
+        problem = problem.assuming(*(make("random", part) for part in guessed))
+        problem = problem.doubting("nothing is declared random: add `derivant: random X`")
+    if not unknowns:
+        return problem
+    names = {part.data[0] for part in unknowns}
+
+    def by_chance(part: Expr) -> Expr:
+        return (
+            make("apply", *part.args, _CHANCE, data=part.data) if part.op == "apply" and part.data[0] in names else part
+        )
+
+    left, right = (rewrite.transform(side, by_chance) for side in problem.sides)
+    return replace(problem, left=left, right=right).assuming(make("random", _CHANCE))

@@ -1,0 +1,332 @@
+"""What follows from a name: a known function, a moment, a density, an unknown function, or just a factor."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from derivant.distributions.families import FAMILIES
+from derivant.documents.latex import vocabulary as words
+from derivant.documents.latex.grouping import SET, solid, spell, split
+from derivant.documents.latex.names import Name, indexed, read_name, value_of
+from derivant.documents.latex.reading import is_argument_list, is_one_name, unknown
+from derivant.documents.latex.tokens import Token, leaves
+from derivant.errors import NotationError, ShapeError
+from derivant.notation import tree
+from derivant.notation.build import make, number, rational, symbol
+from derivant.notation.rewrite import substitute
+from derivant.notation.tree import ONE, Expr
+
+if TYPE_CHECKING:
+    from derivant.documents.latex.formula import Reader
+
+_ROUND = ("()", "[]", SET)
+_GIVEN = ("|", "\\mid", "\\lvert", "\\rvert", ";", "\\|")
+_FUNCTION_LETTERS = ("f", "g", "h", "F", "G", "p", "q", "P", "phi", "varphi", "Phi", "ell", "L", "Pr")
+_FAMILIES = {spelling: family for family in FAMILIES.values() for spelling in family.spellings}
+_FAMILIES |= {"chi": FAMILIES["ChiSquared"], "Inv-Gamma": FAMILIES["InvGamma"], "Be": FAMILIES["Beta"]}
+_SPECIAL = {("Gamma", 1): "gamma", ("B", 2): "beta", ("Beta", 2): "beta", ("delta", 2): "delta"}
+_SPECIAL |= {(name, tree.FUNCTIONS[name] or 0): name for name in ("gammainc", "gammaincc", "betainc")}
+# Events, sets and lists: they may stand in the argument of an unknown function, which then goes by its spelling.
+_EVENT_MARKS = words.commands(
+    "ldots cup cap bigcup bigcap setminus backslash emptyset varnothing wedge vee neg land lor"
+)
+_EVENT_MARKS += (
+    *words.RELATIONS,
+    *words.STATEMENTS,
+    *words.ARITIES,
+    *"+-/,;:|.!'",
+    *words.commands("cdot , mid infty"),
+)
+
+
+def named(reader: Reader) -> Expr:
+    name = read_name(reader)
+    word, lexicon = words.bare(name.stem), reader.reading.lexicon
+    bracket = reader.next if reader.peek() in _ROUND else None
+    if name.text not in lexicon.declared or (bracket and is_argument_list(bracket)):
+        if word in words.FUNCTIONS and len(name.stem) > 1 and not name.label:
+            return _function(reader, name, words.FUNCTIONS[word])
+        if word in words.EXTREMA:
+            return _extremum(reader, name, word)
+        if word in words.MOMENTS and _is_moment(reader, name, bracket):
+            operand = reader.take() if bracket else None
+            return _moment(reader, words.MOMENTS[word], name, operand)
+        if word.lower() in ("const", "constant", "cst"):
+            return unknown("const")
+        if bracket and (known := _density(reader, name, bracket) or _special(reader, name, bracket)):
+            reader.take()
+            return known
+    if bracket and _is_call(reader, name, bracket):
+        return _call(reader, name, reader.take())
+    return value_of(reader, name)
+
+
+def _is_call(reader: Reader, name: Name, bracket: Token) -> bool:
+    """Whether name(...) is an unknown function's value, rather than a product such as a(b + c)."""
+    reading, word, inside = reader.reading, words.bare(name.stem), solid(bracket.inner)
+    if is_argument_list(bracket) and not (reader.peek(1) == "^" and name.text in reading.usage.alone):
+        return True
+    if reading.lexicon.knows(name.text) or name.text in reading.bound:
+        return name.text in reading.lexicon.functions and is_one_name(inside)
+    is_word = name.stem.startswith("\\math") and not name.stem.startswith("\\mathbf")
+    is_function = word in _FUNCTION_LETTERS or is_word or name.text in reading.lexicon.functions
+    if bracket.text != "()" and not is_word and word not in ("P", "Pr"):
+        return False
+    if name.power and not (is_function and (spell(name.power) == "-1" or is_one_name(inside))):
+        return False
+    if is_one_name(inside) and reader.position not in reader.gaps:
+        return True
+    if name.text in reading.usage.alone and name.text not in reading.usage.called:
+        return False
+    if name.text in reading.usage.alone:
+        return is_function and not any(token.text in ("+", "-") for token in inside)
+    if not (is_function or name.text in reading.usage.called or spell(inside).isdigit()):
+        if len(word) > 1 or word.isupper():
+            reading.doubts.append(f"{name.text} is read as a factor, but may be a function")
+        return False
+    return True
+
+
+def _call(reader: Reader, name: Name, bracket: Token) -> Expr:
+    text, indices = indexed(reader, name)
+    reader.reading.has_unknowns = True
+    inverse = spell(name.power) == "-1"
+    before, *after = split(bracket.inner, *_GIVEN)
+    arguments, given = _arguments(reader, before), [value for part in after for value in _arguments(reader, part)]
+    value = unknown(text + "^{-1}" * inverse, *indices, *arguments, given=given)
+    return reader.raised(value, name.power) if name.power and not inverse else value
+
+
+def _arguments(reader: Reader, tokens: Sequence[Token]) -> list[Expr]:
+    found = []
+    for part in split(tokens, ",") if solid(tokens) else ():
+        marks = [token.text for token in part if token.text in words.RELATIONS]
+        try:
+            sides = [reader.read(side) for side in split(part, *words.RELATIONS)]
+            found.append(unknown(" ".join(marks), *sides) if marks else sides[0])
+        except NotationError:
+            found.append(by_spelling(reader, part))
+    return found
+
+
+def by_spelling(reader: Reader, tokens: Sequence[Token]) -> Expr:
+    """An unknown quantity that depends on every name in these tokens, and is told from others by its spelling."""
+    for token in leaves(tokens):
+        if not (token.kind or token.depth or token.text.isdigit() or token.text in _EVENT_MARKS):
+            reader.fail(token)
+    names = dict.fromkeys(token.text for token in leaves(tokens) if token.kind == "name")
+    return unknown(spell(solid(tokens)), *map(symbol, names))
+
+
+def _operand(reader: Reader) -> tuple[Expr, list[Token]]:
+    """The argument of a function that may go without brackets, and a power that applies to the function's value."""
+    reading = reader.reading
+    if reader.peek() in (*_ROUND, "{}"):
+        bracket = reader.take()
+        value = reader.read([bracket])
+        if reader.peek() not in ("^", "!"):
+            return value, []
+        if reader.peek() == "^" and reading.usual("power") == _is_one_factor(bracket):
+            return value, solid(reader.take().inner)
+        return reader.postfix(value), []
+    # \log 2\pi\sigma takes every plain factor that follows, and \log \frac{a}{b} x the fraction alone.
+    is_plain = _is_plain_factor(reader) or reader.peek().isdigit()
+    negative = reader.accept("-")
+    factors = [reader.factor()]
+    while is_plain and not reader.leftover and _is_plain_factor(reader):
+        if (factors[0].op != "number" or reader.position in reader.gaps) and reading.usual("reach") == (
+            reader.position in reader.gaps
+        ):
+            break
+        factors.append(reader.factor())
+    value = make("mul", *factors) if len(factors) > 1 else factors[0]
+    if reader.peek() == "/" and reader.peek(1) != "\\log" and not reading.usual("reach"):
+        reader.take()
+        value = make("div", value, reader.factor())
+    return make("neg", value) if negative else value, []
+
+
+def _is_one_factor(bracket: Token) -> bool:
+    """The power in \\log(x)^2 is usually of the logarithm, and in \\log(2\\pi)^{n/2} of its argument."""
+    return is_one_name(solid(bracket.inner))
+
+
+def _is_plain_factor(reader: Reader) -> bool:
+    if not reader.peek() or reader.next.kind != "name":
+        return False
+    word = words.bare(reader.peek())
+    is_call = reader.peek(1) in ("()", "[]") and (word in _FUNCTION_LETTERS or word in ("Gamma", "B", "E"))
+    return word not in words.WORDS and not is_call
+
+
+def _function(reader: Reader, name: Name, op: str) -> Expr:
+    if op in ("log", "sin", "cos", "tan"):
+        argument, power = _operand(reader)
+    else:  # a power after the bracket of exp, det or tr is a power of the value
+        argument, power = reader.read([reader.take()]) if reader.peek() in _ROUND else _operand(reader)[0], []
+    if spell(name.power) == "-1":
+        return make("atan", argument) if op == "tan" else unknown(f"{op}^{{-1}}", argument)
+    match op:
+        case "cot":
+            value = make("div", make("cos", argument), make("sin", argument))
+        case "sec" | "csc":
+            value = make("div", 1, make("cos" if op == "sec" else "sin", argument))
+        case "logit":
+            value = make("log", make("div", argument, ONE - argument))
+        case "arcsin" | "arccos":
+            value = unknown(op, argument)
+        case "diag" if not argument.is_vector:
+            value = (
+                make("diag", argument.T)
+                if argument.rows is ONE and argument.shape
+                else unknown("\\mathbf{diag}", argument)
+            )
+        case _:
+            value = make(op, argument)
+    if name.lower:
+        if op != "log":
+            raise NotationError(f"cannot read the subscript of `{name.text}`")
+        value = make("div", value, make("log", reader.read(name.lower)))
+    for script in filter(None, (name.power, power)):
+        value = reader.raised(value, script)
+    return value
+
+
+def _special(reader: Reader, name: Name, bracket: Token) -> Expr | None:
+    """Γ, B and ψ."""
+    word, parts = words.bare(name.stem), split(bracket.inner, ",")
+    if any(token.text in _GIVEN for token in bracket.inner) or name.stem in reader.reading.usage.alone:
+        return None
+    if name.stem == "\\psi" and len(parts) == 1:
+        script = solid(name.label[0].inner) if name.label else name.lower
+        order = reader.read(script) if script else number(name.primes)
+        if script and name.lower and rational(order) is None:
+            return None  # the multivariate digamma function
+        value = make("polygamma", order, reader.read(bracket.inner))
+    elif (word, len(parts)) in _SPECIAL and name.text == name.stem and name.stem not in ("\\delta", "\\mathcal{B}"):
+        arguments = [reader.read(part) for part in parts]
+        value = make(_SPECIAL[word, len(parts)], *arguments)
+    elif name.stem == "\\Gamma":
+        return _call(reader, name, bracket)
+    else:
+        return None
+    return reader.raised(value, name.power) if name.power else value
+
+
+def law_of(reader: Reader, name: Name, x: Expr, parameters: Sequence[Token]) -> Expr | None:
+    """The `law` that a family's name and these parameters give to x. The degrees of freedom may be a subscript."""
+    family = _FAMILIES.get(words.bare(name.stem))
+    if family is None or name.label or name.primes or bool(name.power) != (family.name == "ChiSquared"):
+        return None
+    values = [reader.read(part) for part in split(parameters, ",") if solid(part)]
+    if family.parameters[0] == "dof" and name.lower:
+        values.insert(0, reader.read(name.lower))
+    elif family.parameters[0] == "dof" and len(values) > 1:
+        return None  # sources differ on the order of the parameters
+    if family.multivariate and (x.shape or any(value.shape for value in values)):
+        family = family.multivariate
+    missing = family.parameters[len(values) :]
+    if len(values) > len(family.parameters) or not set(missing) <= set(family.defaults):
+        return None
+    if any(part.shape for part in family.generic()[1]) and not any(part.shape for part in (x, *values)):
+        return None
+    values += [number(int(family.defaults[parameter])) for parameter in missing]
+    return family.law_of(x, values)
+
+
+def _density(reader: Reader, name: Name, bracket: Token) -> Expr | None:
+    word = words.bare(name.stem)
+    if word not in _FAMILIES or name.stem in reader.reading.lexicon.declared - {"N", "t"}:
+        return None
+    at, *parameters = split(bracket.inner, *_GIVEN)
+    by_subscript = name.lower and not parameters and (word == "chi" or (word == "t" and is_one_name(solid(at))))
+    if (len(parameters) != 1 and not by_subscript) or len(split(at, ",")) > 1:
+        return None
+    try:
+        x = reader.read(at)
+        law = law_of(reader, name, x, parameters[0] if parameters else [])
+    except NotationError:
+        return None
+    except ShapeError:
+        if any(token.kind and not reader.reading.lexicon.knows(token.text) for token in at[:1]):
+            reader.reading.doubts.append(f"{spell(at)} has no declared shape")
+        raise
+    return law and make("density", x, law)
+
+
+def _is_moment(reader: Reader, name: Name, bracket: Token | None) -> bool:
+    word = words.bare(name.stem)
+    if name.label or name.primes or name.stem in reader.reading.lexicon.declared or "\\" in word:
+        return False
+    if name.stem.startswith("\\mathbb") or len(word) > 1:
+        return bool(reader.peek()) and (word != "C" or bracket is not None)
+    if bracket is None:
+        return name.stem == "\\mathrm{E}" and bool(reader.peek()) and reader.next.kind == "name"
+    if word == "C" or name.stem.startswith("\\mathcal"):
+        return word == "E"
+    is_lone_letter = name.stem in ("E", "V", "\\mathbf{V}") and bracket.text == "()"
+    return not is_lone_letter or (
+        name.text not in reader.reading.usage.alone and (word == "E" or is_one_name(solid(bracket.inner)))
+    )
+
+
+def _moment(reader: Reader, op: str, name: Name, bracket: Token | None) -> Expr:
+    before, *given = split(bracket.inner, *_GIVEN) if bracket else [[]]
+    arguments = [reader.read(part) for part in split(before, ",")] if bracket else [reader.factor()]
+    if op == "Cov" and len(arguments) == 1:
+        op = "Var"
+    if len(arguments) != 1 + (op == "Cov"):
+        raise NotationError(f"cannot read `{name.text}` of {len(arguments)} arguments")
+    # E(X - \mu)^2 is usually the mean of a square.
+    is_sum = op == "E" and bracket and bracket.text == "()" and arguments[0].op == "add"
+    if is_sum and reader.peek() == "^" and reader.reading.usual("power"):
+        arguments = [reader.postfix(arguments[0])]
+    value = _under(reader, op, arguments, name.lower, [token for part in given for token in part])
+    return reader.raised(value, name.power) if name.power else value
+
+
+def _under(reader: Reader, op: str, arguments: list[Expr], measure: list[Token], given: list[Token]) -> Expr:
+    """A moment under a named measure or a condition. While a chain has only one such, it is the plain moment."""
+    label = f"{spell(measure)}|{spell(solid(given))}"
+    reader.reading.measures.add(label)
+    if label == "|":
+        return make(op, *arguments)
+    if reader.reading.separate_measures:
+        return unknown(f"{op}_{{{spell(measure)}}}", *arguments, given=_arguments(reader, given))
+    if given:
+        reader.reading.doubts.append(f"a moment given {spell(solid(given))} is read as a plain one")
+    return make(op, *arguments)
+
+
+def angle_brackets(reader: Reader, token: Token) -> Expr:
+    """⟨x, y⟩ is an inner product, and ⟨f⟩ an expectation."""
+    before, *given = split(token.inner, *_GIVEN)
+    parts = [reader.read(part) for part in split(before, ",")]
+    if len(parts) == 2 and not given:
+        return make("mul", make("T", parts[0]), parts[1])
+    if len(parts) > 1 or given:
+        reader.fail(token)
+    return _under(reader, "E", parts, measure, []) if (measure := reader.scripts_below()) else make("E", *parts)
+
+
+def _extremum(reader: Reader, name: Name, word: str) -> Expr:
+    """max(a, b) is known. A limit, or an extremum over a variable, is an unknown function of its operand."""
+    if word in ("max", "min") and not name.lower and reader.peek() in _ROUND:
+        arguments = [reader.read(part) for part in split(reader.take().inner, ",")]
+        if len(arguments) > 1 or arguments[0].is_vector:
+            return make(word.title(), *arguments)
+        return unknown(word, *arguments)
+    variable = next((token.text for token in leaves(name.lower) if token.kind == "name"), "")
+    with reader.reading.binding(variable, ONE, symbol(f"\\#{variable}")):
+        operand = reader.product(reader.factors())
+    if (
+        operand.op == "entry"
+        and operand.args[1:] == (symbol(variable),)
+        and len(name.lower) == 1
+        and word in ("max", "min")
+    ):
+        return make(word.title(), operand.args[0])
+    known = reader.reading.lexicon.lookup(variable)
+    dummy = symbol(f"{{{variable}}}", *known.shape) if known.shape else symbol(f"{{{variable}}}")
+    return unknown(f"{word}_{{{spell(name.lower)}}}", substitute(operand, {variable: dummy}))

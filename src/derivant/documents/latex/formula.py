@@ -1,0 +1,289 @@
+"""The grammar of a formula: sums, products, powers and brackets. Names and operators have their own files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, NoReturn
+
+from derivant.documents.latex import binders, calls, derivatives, names
+from derivant.documents.latex.grouping import ANGLE, FLOOR, MAX_NESTING, NORM, SET, solid, spell, split
+from derivant.documents.latex.reading import Reading, unknown
+from derivant.documents.latex.tokens import Token
+from derivant.documents.latex.vocabulary import MATRICES, bare
+from derivant.errors import LimitError, NotationError, ShapeError
+from derivant.notation.build import block, make, number, rational
+from derivant.notation.reader import numeral
+from derivant.notation.tree import INFINITY, ONE, Expr, walk
+
+ROUND = ("()", "[]", SET)
+_BARS = ("|", "\\rvert", "\\mid")
+_ENDS_OF_TERM = ("", "+", "-", *_BARS)
+
+
+class Factor(NamedTuple):
+    value: Expr
+    joint: str = ""  # the operator before it: "", "\\cdot" or "/"
+
+
+class Reader:
+    """A cursor over the tokens inside one bracket."""
+
+    def __init__(self, tokens: Iterable[Token], reading: Reading) -> None:
+        self.reading, self.position = reading, 0
+        self.tokens: list[Token] = []
+        self.gaps: set[int] = set()  # the positions with a typed space before them
+        self.leftover: list[Factor] = []  # factors that a sum has read and found to lie beyond its reach
+        self._nesting = 0
+        for token in tokens:
+            if token.text in ("\\,", "\\quad", "&", "\\\\"):
+                self.gaps.add(len(self.tokens))
+            elif not (token.text in ("+", "-", "\\cdot") and self._repeats_across_rows(token)):
+                self.tokens.append(token)
+
+    def _repeats_across_rows(self, token: Token) -> bool:
+        return bool(self.tokens) and self.tokens[-1].text == token.text and self.tokens[-1].line < token.line
+
+    def peek(self, ahead: int = 0) -> str:
+        at = self.position + ahead
+        return self.tokens[at].text if at < len(self.tokens) else ""
+
+    @property
+    def next(self) -> Token:
+        if not self.peek():
+            self.fail()
+        return self.tokens[self.position]
+
+    def take(self) -> Token:
+        token = self.next
+        self.position += 1
+        return token
+
+    def accept(self, text: str) -> Token | None:
+        return self.take() if self.peek() == text else None
+
+    def scripts(self) -> tuple[list[Token], list[Token]]:
+        """The subscript and the superscript that come next, in either order."""
+        upper, lower = self.accept("^"), self.accept("_")
+        upper = upper or self.accept("^")
+        return solid(lower.inner if lower else ()), solid(upper.inner if upper else ())
+
+    def fail(self, token: Token | None = None) -> NoReturn:
+        if token is None and not self.peek():
+            after = f" after `{spell(self.tokens[-1:])[:40]}`" if self.tokens else ""
+            raise NotationError(f"a formula is missing{after}")
+        token = token or self.next
+        if token.text == "\\begin{cases}" or (token.text, self.peek()) == ("\\{", "\\begin{array}"):
+            raise NotationError("cannot read a formula by `cases`")
+        if token.text in ("(", ")", "[", "]", "\\{", "\\}", "}", "\\lvert", "\\langle"):
+            raise NotationError(f"the bracket `{token.text}` has no partner")
+        raise NotationError(f"cannot read `{token.text[:40]}`")
+
+    def over(self, tokens: Iterable[Token]) -> Reader:
+        return Reader(tokens, self.reading)
+
+    def read(self, tokens: Iterable[Token]) -> Expr:
+        """All of these tokens, as one formula."""
+        return self.over(tokens).whole()
+
+    def whole(self) -> Expr:
+        terms = [self._term()]
+        while self.peek() in ("+", "-"):
+            terms.append(self._term())
+        if self.peek():
+            self.fail()
+        if len(terms) == 1:
+            return terms[0]
+        self.check_shapes_are_declared(terms)
+        return make("add", *terms)
+
+    def check_shapes_are_declared(self, terms: Sequence[Expr]) -> None:
+        """A lone name added to a matrix is a matrix that the author has not declared, rather than a mistake."""
+        if any(term.shape for term in terms):
+            for term in terms:
+                lone = term.args[0] if term.op == "neg" else term
+                if lone.op == "symbol" and not self.reading.lexicon.knows(lone.name):
+                    self.reading.doubts.append(f"{lone} has no declared shape")
+
+    def _term(self) -> Expr:
+        """A leading sign covers the whole product, so -ab is -(ab)."""
+        negative = False
+        while self.peek() in ("+", "-"):
+            negative ^= self.take().text == "-"
+        value = self.product(self.factors())
+        if self.peek() in _BARS and self.peek(1) in ("_", "^"):
+            self.take()
+            value = binders.evaluated(self, value)
+        return make("neg", value) if negative else value
+
+    def factors(self) -> list[Factor]:
+        """The rest of this term."""
+        found: list[Factor] = []
+        while not found or self.peek() not in _ENDS_OF_TERM:
+            joint = self.take().text if found and self.peek() in ("\\cdot", "/") else ""
+            negative = bool((joint or not found) and self.accept("-"))
+            value = self.factor()
+            found += [Factor(make("neg", value) if negative else value, joint), *self.leftover]
+            self.leftover = []
+        return found
+
+    def product(self, factors: Sequence[Factor]) -> Expr:
+        """In a/bc the slash usually covers bc; in a/b \\cdot c it covers b alone."""
+        done: list[Expr] = []
+        k = 0
+        while k < len(factors):
+            if factors[k].joint != "/":
+                done.append(factors[k].value)
+                k += 1
+                continue
+            end = k + 1
+            while end < len(factors) and not factors[end].joint and factors[end].value.shape is None:
+                end += 1
+            if end > k + 1 and not self.reading.usual("slash"):
+                end = k + 1
+            done = [make("div", _times(done), _times([factor.value for factor in factors[k:end]]))]
+            k = end
+        return _times(done)
+
+    def factor(self) -> Expr:
+        self._nesting += 1
+        if self._nesting > MAX_NESTING // 4:
+            raise LimitError(f"operators without brackets may nest {MAX_NESTING // 4} deep at most")
+        value = self.postfix(self._atom())
+        self._nesting -= 1
+        return value
+
+    def postfix(self, value: Expr) -> Expr:
+        while self.peek() in ("^", "_", "'", "!", "\\%"):
+            token = self.take()
+            if token.text == "^":
+                value = self.raised(value, solid(token.inner))
+            elif token.text == "_":
+                value = names.part_of(self, value, solid(token.inner))
+            elif token.text == "'":
+                if not any(part.shape or names.looks_like_matrix(part) for part in walk(value)):
+                    raise NotationError("cannot tell whether this `'` is a derivative or a transpose")
+                value = make("T", value)
+            elif token.text == "!":
+                value = unknown("!!", value) if self.accept("!") else make("factorial", value)
+            else:
+                value = make("div", value, 100)
+        return value
+
+    def raised(self, base: Expr, script: Sequence[Token]) -> Expr:
+        if script and self._is_transpose(base, script[-1]) and spell(script[:-1]) in ("", "-"):
+            return make("T", base if len(script) == 1 else self._power(base, number(-1)))
+        return self._power(base, self.read(script))
+
+    @staticmethod
+    def _power(base: Expr, exponent: Expr) -> Expr:
+        return make("inv", base) if base.shape and rational(exponent) == -1 else make("pow", base, exponent)
+
+    def _is_transpose(self, base: Expr, mark: Token) -> bool:
+        if mark.text == "\\top" or (mark.text != "T" and bare(mark.text) == "T"):
+            return True
+        if mark.text == "T" and base.shape is None:
+            is_number = self.reading.lexicon.knows("T") or "T" in self.reading.usage.alone
+            return bool(base.free) and (not is_number or names.looks_like_matrix(base))
+        is_count = mark.text in self.reading.lexicon.declared and base.rows is base.cols
+        return base.shape is not None and not is_count and mark.text in ("T", "t", "\\mathrm{t}", "'", "\\dagger")
+
+    def _atom(self) -> Expr:
+        token = self.next
+        if token.text.isdigit() or token.text == ".":
+            return self._number()
+        if token.text in binders.OPERATORS or token.text in derivatives.OPERATORS:
+            return (binders.read if token.text in binders.OPERATORS else derivatives.operator)(self)
+        if token.kind == "name":
+            return calls.named(self)
+        self.take()
+        if token.kind:
+            raise NotationError(f"cannot read the words `{token.text[:40]}`")
+        if token.text in (*ROUND, "{}"):
+            return self._bracket(token)
+        if token.text.startswith("\\begin{") and token.text[7:-1] in MATRICES:
+            return self._matrix(token)
+        match token.text:
+            case "\\frac":
+                top, bottom = (part.inner for part in token.inner)
+                return derivatives.fraction(self, top, bottom) or make("div", self.read(top), self.read(bottom))
+            case "\\binom":
+                return make("binomial", *(self.read(part.inner) for part in token.inner))
+            case "\\sqrt":
+                radicand, *degree = (self.read(part.inner) for part in token.inner)
+                return make("pow", radicand, make("div", 1, *degree)) if degree else make("sqrt", radicand)
+            case "\\infty":
+                return INFINITY
+            case "||":
+                return _magnitude(self.read(token.inner))
+            case "\\bar" | "\\hat" | "\\tilde":
+                return calls.by_spelling(self, [token])
+        if token.text == NORM:
+            return self._norm(self.read(token.inner))
+        if token.text == ANGLE:
+            return calls.angle_brackets(self, token)
+        if token.text == FLOOR:
+            return make("floor", self.read(token.inner))
+        if token.text == "\\lceil\\rceil":
+            return make("neg", make("floor", make("neg", self.read(token.inner))))
+        self.fail(token)
+
+    def _number(self) -> Expr:
+        digits = ""
+        while (piece := self.peek()).isdigit() or (piece in (".", ",") and self.peek(1).isdigit()):
+            if digits and self.position in self.gaps and not "".join(map(self.peek, range(3))).isdigit():
+                break
+            digits += self.take().text
+        if not re.fullmatch(r"([0-9]*|[0-9]{1,3}(,[0-9]{3})+)(\.[0-9]+)?", digits) or not digits:
+            raise NotationError(f"cannot read `{digits[:40] or '.'}`")
+        if digits in ("0", "1") and self.peek() == "_":
+            return names.constant_matrix(self, digits, self.scripts_below())
+        return numeral(digits.replace(",", ""))
+
+    def scripts_below(self) -> list[Token]:
+        lower = self.accept("_")
+        return solid(lower.inner) if lower else []
+
+    def _bracket(self, token: Token) -> Expr:
+        for mark in ("\\choose", "\\over"):
+            if len(halves := split(token.inner, mark)) == 2:
+                return make("binomial" if mark == "\\choose" else "div", *map(self.read, halves))
+        if token.text == "{}":
+            return self.read(token.inner)
+        if {self.peek(), self.peek(1)} == {"_", "^"} and (ranged := binders.ranged(self, token)):
+            return ranged
+        entries = split(token.inner, ",")
+        if len(entries) > 1 and (token.text == SET or "\\ldots" in spell(token.inner)):
+            self.reading.has_unknowns = True
+            return calls.by_spelling(self, [token])
+        if len(entries) > 1:
+            self.reading.doubts.append("a list in brackets is read as a row")
+            return block([[self.read(entry) for entry in entries]])
+        return self.read(token.inner)
+
+    def _matrix(self, token: Token) -> Expr:
+        rows = [[self.read(cell) for cell in split(row, "&")] for row in split(token.inner, "\\\\") if solid(row)]
+        if len(set(map(len, rows))) != 1:
+            raise ShapeError("the rows of this matrix differ in length")
+        return make("det", block(rows)) if "vmatrix" in token.text else block(rows)
+
+    def _norm(self, inside: Expr) -> Expr:
+        power = self.accept("^")
+        kind = bare(spell(self.scripts_below()))
+        if kind == "F" or (kind in ("", "2") and ONE not in (inside.rows, inside.cols)):
+            if kind != "F":
+                raise NotationError("cannot tell which norm of a matrix `\\|` is: write \\|A\\|_F for Frobenius's")
+            value = make("sqrt", make("trace", make("mul", make("T", inside), inside)))
+        elif kind in ("", "2"):
+            value = make("norm", inside)
+        else:
+            value = unknown(f"norm_{kind}", inside)
+        return self.raised(value, solid(power.inner)) if power else value
+
+
+def _times(factors: Sequence[Expr]) -> Expr:
+    return factors[0] if len(factors) == 1 else make("mul", *factors)
+
+
+def _magnitude(inside: Expr) -> Expr:
+    return make("Abs" if inside.shape is None else "norm" if ONE in inside.shape else "det", inside)

@@ -1,0 +1,259 @@
+"""Names with their scripts: a symbol, an entry of a vector, or a member of a sequence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from derivant.documents.latex.grouping import braced, solid, spell, split
+from derivant.documents.latex.reading import PLACE, unknown
+from derivant.documents.latex.tokens import Token, leaves
+from derivant.documents.latex.vocabulary import bare
+from derivant.errors import NotationError
+from derivant.notation.build import make, number, symbol
+from derivant.notation.rewrite import fresh_name
+from derivant.notation.tree import ANY_SIZE, ONE, PI, ZERO, Expr, walk
+
+if TYPE_CHECKING:
+    from derivant.documents.latex.formula import Reader
+
+_INDEX_LETTERS = ("i", "j", "k", "l")
+_LABELS = ("\\cdot", "\\star", "\\dagger", "+", "-", "\\circ", "\\perp")  # a star has become \cdot by now
+_MATRIX_NAME = re.compile(r"(\\(hat|tilde|bar)\{)*(\\mathbf|[A-Z]|\\(Sigma|Lambda|Omega|Psi|Phi|Theta)\b)")
+
+
+class Name(NamedTuple):
+    stem: str
+    lower: list[Token]
+    label: list[Token]  # a superscript that is part of the name, as in x^{(i)} and x^*
+    primes: int
+    power: list[Token]
+
+    @property
+    def text(self) -> str:
+        return _compose(self.stem, _plain(self.lower), _plain(self.label), self.primes)
+
+
+def _compose(stem: str, lower: str, label: str, primes: int) -> str:
+    label = label.replace("\\cdot", "*")
+    return stem + f"_{braced(lower)}" * bool(lower) + f"^{braced(label)}" * bool(label) + "'" * primes
+
+
+def _plain(script: Sequence[Token]) -> str:
+    """x_{\\mathrm{new}}, x_{\\text{new}} and x_{new} are one name."""
+    return re.sub(r"\\mathrm\{([^{}]*)\}|\\,", lambda found: found[1] or "", spell(script))
+
+
+def read_name(reader: Reader) -> Name:
+    stem, primes = _stem(reader), 0
+    lower: list[Token] = []
+    label: list[Token] = []
+    power: list[Token] = []
+    while True:
+        if reader.peek() == "_" and not lower:
+            lower = solid(reader.take().inner)
+        elif reader.peek() == "'" and not power:
+            primes += bool(reader.take())
+        elif reader.peek() == "^" and not power:
+            script = solid(reader.take().inner)
+            if not label and script and _is_label(reader, stem, script[:1]) and script[0].text not in ("+", "-"):
+                # x^{*2} is the square of x^*, but x^{(a)b} is a power.
+                label, power = (script[:1], script[1:]) if script[0].text != "()" or not script[1:] else ([], script)
+            elif not label and _is_label(reader, stem, script):
+                label = script
+            else:
+                power = script
+        else:
+            return Name(stem, lower, label, primes, power)
+
+
+def _stem(reader: Reader) -> str:
+    for word in reader.reading.lexicon.words:
+        if reader.peek() == word[0] and all(reader.peek(k) == letter for k, letter in enumerate(word)):
+            reader.position += len(word)
+            return f"\\mathrm{{{word}}}"
+    return reader.take().text
+
+
+def _is_label(reader: Reader, stem: str, script: Sequence[Token]) -> bool:
+    if len(script) != 1 or stem in ("e", "\\mathrm{e}"):
+        return False
+    token = script[0]
+    if token.text == "()":
+        return len(solid(token.inner)) == 1 or stem in reader.reading.usage.labels or stem == "\\psi"
+    is_word = token.text.startswith("\\mathrm") and bare(token.text) not in ("T", "t")
+    return token.text in _LABELS or (is_word and not reader.reading.lexicon.knows(token.text))
+
+
+def looks_like_matrix(expr: Expr) -> bool:
+    """Bold or capital, as matrices are by custom."""
+    name = expr.name if expr.op == "symbol" else expr.data[0] if expr.op == "apply" else ""
+    return bool(_MATRIX_NAME.match(name))
+
+
+def value_of(reader: Reader, name: Name) -> Expr:
+    """What a name that is not a function stands for, with its power."""
+    lexicon = reader.reading.lexicon
+    if name.stem in ("e", "\\mathrm{e}") and not name.lower and not name.primes and not lexicon.knows(name.stem):
+        exponent = reader.raised(symbol("e"), name.power) if name.power else None
+        if exponent is None or exponent.op == "pow":
+            return make("exp", exponent.args[1] if exponent else ONE)
+    value = _unraised(reader, name._replace(primes=0)) if name.primes else None
+    if value is not None and not lexicon.knows(name.text) and name.primes == 1 and _is_transposed(reader, value):
+        value = make("T", value)
+    else:
+        value = _unraised(reader, name)
+    return reader.raised(value, name.power) if name.power else value
+
+
+def _is_transposed(reader: Reader, value: Expr) -> bool:
+    """A prime on a matrix transposes it. So it seems to on an undeclared x in x'x and x'A."""
+    if value.shape or value.op != "symbol" or value.name in reader.reading.lexicon.declared:
+        return value.shape is not None
+    after = reader.peek() and reader.next.kind == "name" and symbol(reader.peek())
+    return looks_like_matrix(value) or bool(after and (after is value or looks_like_matrix(after)))
+
+
+def _unraised(reader: Reader, name: Name) -> Expr:
+    reading, lexicon, text = reader.reading, reader.reading.lexicon, name.text
+    mentioned = {token.text for token in leaves((*name.lower, *name.label))}
+    varies = not mentioned.isdisjoint(reading.bound)
+    if text in reading.bound:
+        return symbol(text)
+    if text in lexicon.declared and varies:
+        declared = lexicon.lookup(text)
+        if declared.op == "let":
+            return declared.args[0]
+        if declared.shape:
+            return _member_of_family(reader, declared, name, mentioned)
+    elif text in lexicon.declared or (text in lexicon.defined and not varies):
+        return lexicon.lookup(text)
+    whole = lexicon.lookup(name._replace(lower=[]).text)
+    if name.lower and whole.shape and _is_index(reader, whole, name.lower):
+        return part_of(reader, whole, name.lower)
+    if not lexicon.knows(name.stem) and not name.label and not name.primes and (known := _customary(reader, name)):
+        return known
+    template, indices = indexed(reader, name)
+    value = unknown(template, *indices) if indices else symbol(text)
+    if name.lower and whole.shape:
+        reading.doubts.append(f"{text} may be a part of {whole}, or have its shape: declare it")
+    return value
+
+
+def _customary(reader: Reader, name: Name) -> Expr | None:
+    """π, Kronecker's delta, the identity and the vector of ones."""
+    letter = bare(name.stem)
+    if name.stem == "\\pi" and not name.lower:
+        return PI
+    if name.stem == "\\delta" and len(parts := _indices(name.lower)) == 2:
+        is_index = all(len(part) == 1 and part[0].text in (*reader.reading.bound, *_INDEX_LETTERS) for part in parts)
+        if is_index and ("," in spell(name.lower) or _beside_matrices(reader)):
+            return make("delta", *(_index(reader, part) for part in parts))
+    if letter == "1" or (letter in ("I", "Id") and name.lower and spell(name.lower) not in ("0", *_INDEX_LETTERS[:2])):
+        is_size = len(name.lower) != 1 or not name.lower[0].text.isdigit() or _beside_matrices(reader)
+        return constant_matrix(reader, letter, name.lower) if is_size and name.lower else None
+    if letter in ("I", "Id") and not name.lower and (name.stem != "I" or _beside_matrices(reader)):
+        return make("identity", ANY_SIZE)
+    return None
+
+
+def _beside_matrices(reader: Reader) -> bool:
+    usage, lexicon = reader.reading.usage, reader.reading.lexicon
+    return any(lexicon.lookup(name).shape for name in usage.alone | {name.partition("_")[0] for name in usage.alone})
+
+
+def constant_matrix(reader: Reader, letter: str, script: Sequence[Token]) -> Expr:
+    """I_n, 1_n and 0_{n \\times p}. Until matrices are declared these are names, like the matrices beside them."""
+    sizes = [reader.read(part) for part in split(script, "\\cdot", ",")]
+    if not _beside_matrices(reader) and not any(size.free & reader.reading.lexicon.declared for size in sizes):
+        return unknown(f"\\mathbf{{{letter[0]}}}", *sizes)
+    if len(sizes) > 2 or any(part.op not in ("symbol", "number", "add") for part in walk(*sizes)) or ZERO in sizes:
+        raise NotationError(f"cannot read the size `{spell(script)[:40]}`")
+    reader.reading.counts(walk(*sizes))
+    if letter == "0":
+        return ZERO
+    if letter != "1":
+        return make("identity", sizes[0])
+    return make("ones", sizes[0]) if len(sizes) == 1 else make("ones", sizes[0]) * make("ones", sizes[1]).T
+
+
+def indexed(reader: Reader, name: Name) -> tuple[str, list[Expr]]:
+    """The name with a place for each index, and the indices: x_{0#} and i for x_{0i}."""
+    indices: list[Expr] = []
+
+    def emptied(tokens: Sequence[Token]) -> list[Token]:
+        result = []
+        for part in split(tokens, ","):
+            letters = [token for token in leaves(part) if _is_index_letter(reader, token, part)]
+            if letters and any(token.text in ("+", "-") for token in part[1:]):
+                indices.append(reader.read(part))
+                part = [letters[0]._replace(text=PLACE)]
+            elif letters:
+                indices.extend(symbol(token.text) for token in letters if token in part)
+                part = [token._replace(text=PLACE) if token in letters else token for token in part]
+                part = [token._replace(inner=tuple(emptied(token.inner))) for token in part]
+            result += part
+        return result
+
+    return _compose(name.stem, _plain(emptied(name.lower)), _plain(emptied(name.label)), name.primes), indices
+
+
+def _is_index_letter(reader: Reader, token: Token, script: Sequence[Token]) -> bool:
+    """In x_{lik} the letters spell a word, and in x_{ijk} they do not."""
+    letters = [part.text for part in script if part.kind == "name"]
+    is_word = len(letters) > 2 and not set(letters) <= {*reader.reading.bound, *_INDEX_LETTERS}
+    return not is_word and token.kind == "name" and token.text in (*reader.reading.bound, *_INDEX_LETTERS)
+
+
+def _indices(script: Sequence[Token]) -> list[list[Token]]:
+    """ij is two indices, and so is i,j+1."""
+    if len(script) == 2 and all(token.kind == "name" or token.text.isdigit() for token in script):
+        return [[token] for token in script]
+    return split(script, ",")
+
+
+def _is_index(reader: Reader, whole: Expr, script: Sequence[Token]) -> bool:
+    """Whether a subscript picks an entry. In \\mu_0 and \\beta_{OLS} it is part of a name."""
+    if ONE in (whole.rows, whole.cols) and spell(script).isdigit():
+        return not spell(script).startswith("0")
+    parts = _indices(script)
+    if len(parts) != (1 if ONE in (whole.rows, whole.cols) else 2):
+        return False
+    letters = {*reader.reading.bound, *_INDEX_LETTERS, *reader.reading.lexicon.declared, *whole.free - {whole.name}}
+    marks = ("+", "-", "()", *"123456789")
+    return all(token.text in letters or token.text in marks for part in parts for token in leaves(part))
+
+
+def part_of(reader: Reader, whole: Expr, script: Sequence[Token]) -> Expr:
+    """The entry that a subscript picks."""
+    if whole.shape is None:
+        reader.reading.doubts.append(f"the subscript {spell(script)} stands on what is not declared a matrix")
+        template, indices = indexed(reader, Name("\\mathbf{entry}", list(script), [], 0, []))
+        return unknown(template, whole, *indices)
+    is_vector = ONE in whole.shape
+    parts = [script] if is_vector else _indices(script)
+    sizes = [whole.rows if whole.is_vector else whole.cols] if is_vector else whole.shape
+    if len(parts) != len(sizes):
+        raise NotationError(f"cannot tell whether the subscript `{spell(script)[:40]}` picks a row or a column")
+    return make("entry", whole, *(_index(reader, part, size) for part, size in zip(parts, sizes, strict=True)))
+
+
+def _index(reader: Reader, tokens: Sequence[Token], size: Expr | None = None) -> Expr:
+    index = reader.read(tokens)
+    if index.free.isdisjoint(reader.reading.bound):  # a free index is one for which the entry exists
+        reader.reading.facts += [make("integer", part) for part in walk(index) if part.op == "symbol"]
+        if size is not None and index is not size and (index.free or size.free):
+            reader.reading.facts += [make("<=", index, size), *[make(">=", index, 1)] * bool(index.free)]
+    return index
+
+
+def _member_of_family(reader: Reader, declared: Expr, name: Name, mentioned: set[str]) -> Expr:
+    """Under a sum over n, a declared vector x_n is the nth column of a matrix."""
+    index, *others = mentioned & set(reader.reading.bound)
+    lower, upper = reader.reading.bound[index]
+    if others or lower is not ONE or upper.op not in ("symbol", "number") or not declared.is_vector:
+        raise NotationError(f"cannot read `{name.text}`, a matrix that changes with the index {index}")
+    columns = symbol(indexed(reader, name)[0].replace(PLACE, "\\bullet"), declared.rows, upper)
+    row = symbol(fresh_name("r", {*reader.reading.bound, *columns.free}))
+    return make("Vector", make("entry", columns, row, symbol(index)), row, number(1), declared.rows)

@@ -1,0 +1,134 @@
+"""The many spellings of each thing. `grouping` rewrites a synonym to its first spelling, so the grammar knows one."""
+
+import re
+import unicodedata
+
+
+def commands(names: str) -> tuple[str, ...]:
+    return tuple(f"\\{name}" for name in names.split())
+
+
+DISPLAYS = ("equation", "align", "alignat", "flalign", "eqnarray", "multline", "gather", "displaymath", "dmath")
+DISPLAYS += ("IEEEeqnarray",)
+LAYOUTS = (*DISPLAYS, "aligned", "alignedat", "split", "gathered", "multlined", "subequations")
+MATRICES = ("matrix", "pmatrix", "bmatrix", "Bmatrix", "vmatrix", "smallmatrix", "psmallmatrix", "array")
+
+GREEK = commands(
+    "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu nu xi pi varpi "
+    "rho varrho sigma varsigma tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi "
+    "Psi Omega ell hbar imath jmath"
+)
+ACCENTS = commands("hat bar tilde vec dot ddot check breve underline mathring")
+FONTS = commands("mathrm mathbf mathcal mathbb mathfrak mathscr")
+ARITIES = {
+    **dict.fromkeys((*ACCENTS, *FONTS, "^", "_", *commands("sqrt boxed underbrace substack")), 1),
+    **dict.fromkeys(commands("frac binom overset"), 2),
+}
+# Commands that change only the look, each with the number of arguments that go with it.
+COSMETIC = {
+    **dict.fromkeys(commands("displaystyle textstyle scriptstyle limits nolimits nonumber notag allowbreak"), 0),
+    **dict.fromkeys(commands("displaybreak qedhere mathstrut strut ! relax protect hfill small footnotesize"), 0),
+    **dict.fromkeys(commands("mathop mathrel mathbin mathord mathopen mathclose ensuremath smash lefteqn"), 0),
+    **dict.fromkeys(commands("mathclap mathrlap mathllap MoveEqLeft shoveleft shoveright xspace nobreak"), 0),
+    **dict.fromkeys(commands("label tag phantom hphantom vphantom color textcolor vspace footnote"), 1),
+}
+SIZES = re.compile(r"\\(?:m?(left|right)|(middle)|[bB]igg?([lrm]?))$")
+
+RELATIONS = {"=": "==", "<": "<", ">": ">", "\\le": "<=", "\\ge": ">=", "\\ne": "!=", "\\equiv": "=="}
+RELATIONS |= {"\\propto": "propto", "\\approx": "approx", ":=": ":=", "=:": "=:"}
+# These join things that are not both quantities, so they make no link.
+STATEMENTS = commands("sim in notin subset subseteq supset supseteq to mapsto gets perp ll gg succ succeq prec preceq")
+ARROWS = commands("Rightarrow Leftrightarrow Leftarrow therefore")
+OPERATORS = ("+", "-", "/", *commands("cdot pm mp otimes"))
+
+_SYNONYMS = {
+    "\\frac": "dfrac tfrac cfrac nicefrac sfrac",
+    "\\binom": "dbinom tbinom",
+    "\\overset": "stackrel underset",
+    "\\underbrace": "overbrace",
+    "\\hat": "widehat",
+    "\\bar": "overline widebar",
+    "\\tilde": "widetilde",
+    "\\mathrm": "operatorname mathit mathsf mathtt textsf textsc texttt mathup",
+    "\\mathbf": "boldsymbol bm pmb textbf mathbfit symbf bold",
+    "\\mathbb": "mathds mathbbm Bbb",
+    "\\text": "textrm textit textnormal textup mbox hbox emph",
+    "\\intertext": "shortintertext",
+    "\\cdot": "times ast cdotp",
+    "/": "div",
+    "\\ldots": "dots cdots dotsc dotsb dotsm dotso",
+    "\\,": "; : > thinspace medspace thickspace enspace",
+    "\\quad": "qquad",
+    "\\\\": "cr newline",
+    "\\le": "leq leqslant leqq",
+    "\\ge": "geq geqslant geqq",
+    "\\ne": "neq",
+    "<": "lt",
+    ">": "gt",
+    ":": "colon",
+    ":=": "coloneqq coloneq triangleq doteq defeq",
+    "=:": "eqqcolon",
+    "\\approx": "simeq cong approxeq",
+    "\\propto": "varpropto",
+    "\\Rightarrow": "implies Longrightarrow",
+    "\\Leftrightarrow": "iff Longleftrightarrow",
+    "\\Leftarrow": "impliedby Longleftarrow",
+    "\\to": "rightarrow longrightarrow",
+    "\\gets": "leftarrow",
+    "\\top": "intercal",
+    "\\log": "ln",
+    "\\{": "lbrace",
+    "\\}": "rbrace",
+    "[": "lbrack",
+    "]": "rbrack",
+    "|": "vert",
+    "\\|": "Vert parallel",
+    "'": "prime",
+    "\\sum": "Sum",
+}
+SYNONYMS = {other: first for first, others in _SYNONYMS.items() for other in commands(others)}
+SYNONYMS |= {"~": "\\,", "\\ ": "\\,", "\n\n": "\\,", "*": "\\cdot", "−": "-", "–": "-", "’": "'", "′": "'"}
+SYNONYMS |= dict(
+    zip(
+        "×·⋅≤≥≠≈∝∞∑∏∫∂∼∈⊤",
+        commands("cdot cdot cdot le ge ne approx propto infty sum prod int partial sim in top"),
+        strict=True,
+    )
+)
+for _code in range(ord("Α"), ord("ω") + 1):
+    _title = unicodedata.name(chr(_code), "").replace("LAMDA", "LAMBDA").rpartition(" ")[2]
+    if (_letter := "\\" + (_title.lower() if chr(_code).islower() else _title.title())) in GREEK:
+        SYNONYMS[chr(_code)] = _letter
+OLD_FONTS = {"\\rm": "\\mathrm", "\\sf": "\\mathrm", "\\it": "\\mathrm", "\\bf": "\\mathbf", "\\cal": "\\mathcal"}
+
+# By the bare word, in whatever font: the tree's name for each function that may go without brackets.
+FUNCTIONS = {name: name for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf", "erfc", "det")}
+FUNCTIONS |= {"ln": "log", "arctan": "atan", "sgn": "sign", "sign": "sign", "diag": "diag", "abs": "Abs"}
+FUNCTIONS |= dict.fromkeys(("tr", "Tr", "trace", "Trace"), "trace")
+FUNCTIONS |= {name: name for name in ("cot", "sec", "csc", "logit", "arcsin", "arccos")}
+MOMENTS = {"E": "E", "Var": "Var", "var": "Var", "V": "Var", "Cov": "Cov", "cov": "Cov", "C": "Cov"}
+EXTREMA = ("max", "min", "sup", "inf", "lim", "argmax", "argmin", "limsup", "liminf")
+WORDS = {*FUNCTIONS, *EXTREMA, "Var", "var", "Cov", "cov", "Pr", "arg"}
+
+# Words that open a side remark, by what the mathematics after them is.
+CONDITIONS = (
+    "for",
+    "if",
+    "when",
+    "whenever",
+    "given",
+    "provided",
+    "unless",
+    "assuming",
+    "at",
+    "subject",
+    "such",
+    "s.t",
+)
+ASIDES = ("where", "with", "since", "because", "using", "by", "as", "from")
+CONNECTIVES = (*CONDITIONS, *ASIDES, "and", "or", "so", "then", "hence", "thus", "otherwise", "i.e", "but", "iff")
+
+
+def bare(name: str) -> str:
+    """A name without its font or backslash: Var for \\mathrm{Var}."""
+    return re.sub(r"\\math[a-z]+|[\\{}]", "", name)

@@ -1,0 +1,243 @@
+"""Matrices that nobody declared. Read as scalars they would commute, and AB = BA would be proved.
+
+So a link with a sign of matrices is posed for the most general shapes that fit it, which include the scalar ones.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+from derivant.distributions.families import MULTIVARIATE_NORMAL, NORMAL
+from derivant.documents.guesses import Problem, stem_of
+from derivant.documents.knowledge import Knowledge
+from derivant.documents.latex.names import looks_like_matrix
+from derivant.errors import ShapeError
+from derivant.notation.build import make, rational, symbol
+from derivant.notation.context import Context
+from derivant.notation.tree import BINDERS, FUNCTIONS, ONE, Expr, walk
+
+_MATRIX_OPS = ("T", "det", "trace", "norm")
+_LINEAR = ("add", "neg", "E", "Sum", "Integral", "div", "let")
+_IDENTITY, _ONES = "\\mathbf{I}", "\\mathbf{1}"
+Size = Expr | int  # a dimension, or the number of one that is still unknown
+Sizes = tuple[Size, Size]
+_SCALAR: Sizes = (ONE, ONE)
+
+
+def _named(expr: Expr) -> Iterator[Expr]:
+    """The names that must be matrices if `expr` is one. In a product, that is the last factor."""
+    if expr.op in ("symbol", "apply"):
+        yield expr
+    elif expr.op == "mul":
+        yield from _named(expr.args[-1])
+    elif expr.op in _LINEAR or expr.op == "T" or (expr.op == "pow" and rational(expr.args[1]) == -1):
+        for arg in expr.args if expr.op == "add" else expr.args[:1]:
+            yield from _named(arg)
+
+
+def marked(*sides: Expr) -> list[Expr]:
+    """The scalars that these formulas transpose, or otherwise treat as matrices."""
+    found = []
+    for part in walk(*sides):
+        if part.op in _MATRIX_OPS and not any(inner.shape for inner in walk(part)):
+            found += _named(part.args[0])
+        elif part.op in ("symbol", "apply") and not part.shape and "\\mathbf" in stem_of(part):
+            found.append(part)
+    return found
+
+
+def suspects(problem: Problem, known: Knowledge) -> list[Expr]:
+    """The undeclared names that show a sign of being matrices, here or earlier in the document."""
+    found = marked(*problem.sides)
+    for part in walk(*problem.sides):
+        if part.op in ("symbol", "apply") and not part.shape and _name(part) in known.shaped:
+            found.append(part)
+        elif not known.complete and (
+            part.op in ("Abs", "law") or (part.op == "pow" and (rational(part.args[1]) or 0) < 0)
+        ):
+            inside = _named(part.args[-1 if part.op == "law" else 0])
+            found += [
+                name
+                for name in inside
+                if looks_like_matrix(name) and name.op == "symbol" and _name(name) not in known.random
+            ]
+    return [part for part in dict.fromkeys(found) if _name(part) not in known.lexicon.declared]
+
+
+def _name(part: Expr) -> str:
+    return str(part.data[0] if part.op == "apply" else part.name)
+
+
+def with_shapes(problem: Problem, suspected: list[Expr], known: Knowledge) -> Problem | None:
+    """None if no shapes fit in which the suspects are more than scalars."""
+    guess = _Guess(problem, suspected, known)
+    try:
+        left, right = guess.sides()
+    except ShapeError:
+        return None
+    named = [part for part in guess.made.values() if part.op == "symbol" and part.shape]
+    if not all(part in guess.made and guess.made[part].shape for part in suspected):
+        return None
+    names = {part.name for part in named}
+    facts = [fact for fact in problem.context.facts if fact.free.isdisjoint(names)]
+    facts += [make("random", part) for part in named if problem.context.has("random", symbol(part.name))]
+    facts += [make("spd", part) for part in named if part.name in known.covariances and part.rows is part.cols]
+    context = Context((*problem.context.named, *named), tuple(facts)).with_dimensions_of(left, right)
+    return replace(problem, left=left, right=right, context=context)
+
+
+class _Guess:
+    """Capitals are matrices, and a small letter is a vector only where a scalar cannot stand."""
+
+    def __init__(self, problem: Problem, suspected: list[Expr], known: Knowledge) -> None:
+        self._problem = problem
+        self._fresh = count()
+        self._parent: dict[Size, Size] = {}
+        self._sizes: dict[Expr, Sizes] = {}
+        self.made: dict[Expr, Expr] = {}
+        parts = list(walk(*problem.sides))
+        self._scalars = {name for part in parts for slot in _scalar_slots(part) for name in _exposed(slot)}
+        self._scalars |= {part for part in parts if part.op == "symbol" and part.name in known.lexicon.declared}
+        capitals = [part for part in parts if part.op == "symbol" and looks_like_matrix(part) and not part.shape]
+        self._shaped = {*suspected, *capitals} - self._scalars
+        taken = problem.left.free | problem.right.free
+        self._names = (symbol(name) for k in count(1) if (name := f"d_{k}" if k < 10 else f"d_{{{k}}}") not in taken)
+
+    def sides(self) -> tuple[Expr, Expr]:
+        for _ in range(6):  # each vector that is found may call for others
+            before = len(self._shaped)
+            self._parent, self._sizes = {}, {}
+            for part in walk(*self._problem.sides):
+                self._sizes[part] = self._infer(part)
+            self._alike(self._problem.sides)
+            if len(self._shaped) == before:
+                break
+        for part in walk(*self._problem.sides):
+            self.made[part] = self._build(part)
+        left, right = make("==", *(self.made[side] for side in self._problem.sides)).args
+        return left, right
+
+    def _find(self, size: Size) -> Size:
+        while size in self._parent:
+            size = self._parent[size]
+        return size
+
+    def _join(self, first: Size, second: Size) -> None:
+        first, second = self._find(first), self._find(second)
+        if first != second and (isinstance(first, int) or isinstance(second, int)):
+            self._parent.update({first: second} if isinstance(first, int) else {second: first})
+
+    def _of(self, part: Expr) -> Sizes:
+        rows, cols = self._sizes[part]
+        return self._find(rows), self._find(cols)
+
+    def _promote(self, part: Expr) -> bool:
+        """Make a scalar a vector, for the next round."""
+        is_plain = not any(self._of(inner) != _SCALAR for inner in walk(part))
+        names = [name for name in _named(part) if name.op == "symbol" and name not in self._scalars] if is_plain else []
+        self._shaped.update(names)
+        return bool(names)
+
+    def _alike(self, parts: tuple[Expr, ...]) -> Sizes:
+        model = next((self._of(part) for part in parts if self._of(part) != _SCALAR), _SCALAR)
+        for part in parts:
+            if part.free or part.op != "number" or rational(part):
+                if self._of(part) == _SCALAR != model and self._promote(part):
+                    continue
+                self._join(model[0], self._of(part)[0])
+                self._join(model[1], self._of(part)[1])
+        return model
+
+    def _infer(self, part: Expr) -> Sizes:
+        args = part.args
+        if part.op == "apply" and _name(part) in (_IDENTITY, _ONES) and args[0].op == "symbol":
+            return args[0], args[0] if _name(part) == _IDENTITY else ONE
+        if part.op == "symbol" and part in self._shaped:
+            rows = next(self._fresh)
+            is_matrix = looks_like_matrix(symbol(part.name.replace("\\mathbf{", "")))
+            return rows, rows if part.name == "I" else next(self._fresh) if is_matrix else ONE
+        if part.op in ("symbol", "identity", "ones", "zero", "entry", "Vector") or not args:
+            return part.rows, part.cols
+        first = self._of(args[0])
+        if part.op == "add":
+            return self._alike(args)
+        if part.op == "mul":
+            return self._product(args)
+        if part.op == "T":
+            return first[1], first[0]
+        if part.op in ("pow", "det", "trace", "inv") or (part.op == "Abs" and first[1] is not ONE):
+            self._join(*first)
+        if part.op == "density" and args[1].data is NORMAL and (spread := self._of(args[1].args[1])) != _SCALAR:
+            self._join(*spread)
+            for vector in (args[0], args[1].args[0]):
+                if not self._promote(vector) and vector.free:
+                    self._join(self._of(vector)[0], spread[0])
+                    self._join(self._of(vector)[1], ONE)
+        if part.op in ("Var", "Cov"):
+            self._join(first[1], ONE)
+            self._join(self._of(args[-1])[1], ONE)
+            return first[0], self._of(args[-1])[0]
+        if part.op == "diff":
+            return first if first != _SCALAR else self._of(args[1])
+        for slot in _scalar_slots(part):
+            for size in self._of(slot):
+                self._join(size, ONE)
+        return first if part.op in (*_LINEAR, "pow", "inv") else _SCALAR
+
+    def _product(self, factors: tuple[Expr, ...]) -> Sizes:
+        rows, cols = _SCALAR
+        for factor in factors:
+            rows, cols, sizes = self._find(rows), self._find(cols), self._of(factor)
+            if sizes == _SCALAR:
+                if cols is not ONE and factor.op != "pow" and self._promote(factor):
+                    cols = ONE
+            elif (rows, cols) == _SCALAR:
+                rows, cols = sizes
+            else:
+                self._join(cols, sizes[0])
+                cols = sizes[1]
+        return rows, cols
+
+    def _size(self, size: Size) -> Expr:
+        size = self._find(size)
+        if isinstance(size, int):
+            self._parent[size] = size = next(self._names)
+        return size
+
+    def _build(self, part: Expr) -> Expr:
+        args = [self.made[arg] for arg in part.args]
+        if part.op in ("symbol", "apply") and not part.shape and self._of(part) != _SCALAR:
+            rows, cols = map(self._size, self._sizes[part])
+            if _name(part) in ("I", _IDENTITY, _ONES):
+                return make("ones" if _name(part) == _ONES else "identity", rows)
+            return symbol(part.name, rows, cols)
+        if part.op == "Abs" and args[0].shape:
+            return make("norm" if args[0].is_vector else "det", *args)
+        if part.op == "pow" and args[0].shape and rational(args[1]) == -1:
+            return make("inv", args[0])
+        if part.op == "density" and args[0].shape and args[1].data is NORMAL:
+            return make("density", args[0], MULTIVARIATE_NORMAL.law_of(args[0], args[1].args))
+        if part.op == "density":
+            args[1].data.law_of(args[0], args[1].args)
+        if part.op == "Integral" and args[1].shape and not args[1].is_vector:
+            raise ShapeError("an integral over a matrix")
+        return make(part.op, *args, data=part.data)
+
+
+def _scalar_slots(part: Expr) -> tuple[Expr, ...]:
+    if part.op in ("div", "pow"):
+        return part.args[1:]
+    if part.op in BINDERS:
+        return part.args[2:]
+    return part.args if part.op in FUNCTIONS and part.op != "Abs" else ()
+
+
+def _exposed(slot: Expr) -> list[Expr]:
+    """The names that must be scalars where a scalar is wanted: those outside any transpose or determinant."""
+
+    def is_open(part: Expr) -> bool:
+        return part.op not in (*_MATRIX_OPS, "Abs", "apply", "density") and not (part.op == "mul" and "T" in part.ops)
+
+    return [part for part in walk(slot, enter=is_open) if part.op == "symbol"]

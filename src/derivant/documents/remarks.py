@@ -1,0 +1,100 @@
+"""What is said beside the equations: conditions such as "for x > 0", and statements with ∼ and ∈."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from derivant.distributions.families import NORMAL
+from derivant.documents.claims import read_sides
+from derivant.documents.guesses import stem_of
+from derivant.documents.knowledge import Knowledge
+from derivant.documents.latex.calls import law_of
+from derivant.documents.latex.formula import Reader
+from derivant.documents.latex.grouping import solid, spell, split
+from derivant.documents.latex.layout import Statement
+from derivant.documents.latex.names import looks_like_matrix, read_name
+from derivant.documents.latex.reading import Lexicon, Reading, is_one_name
+from derivant.documents.latex.tokens import Token
+from derivant.documents.latex.vocabulary import RELATIONS
+from derivant.errors import DerivantError
+from derivant.notation import tree
+from derivant.notation.build import make, symbol
+from derivant.notation.tree import Expr, symbols, walk
+
+_NUMBER_SETS = {"\\mathbb{R}": (), "\\mathbb{Z}": ("integer",), "\\mathbb{N}": ("integer", ">")}
+
+
+def conditions_of(statement: Statement, lexicon: Lexicon) -> tuple[list[Expr], list[str]]:
+    """The facts that a statement's remarks give, and a doubt for each remark that could not be used."""
+    facts, doubts = [], []
+    for remark in statement.remarks:
+        if remark.role == "condition":
+            try:
+                found = _facts(remark, lexicon)
+            except DerivantError:
+                found = None
+            facts += found or []
+            doubts += [f"the remark `{spell(remark.tokens)[:40]}` was not used"] * (found is None)
+    return facts, doubts
+
+
+def _facts(remark: Statement, lexicon: Lexicon) -> list[Expr] | None:
+    marks = [mark.text for mark in remark.marks]
+    if marks == ["\\in"]:
+        return _membership(*remark.sides, lexicon)
+    values = [side.value for side in read_sides(remark.sides, lexicon) if side.value is not None]
+    if not marks or len(values) <= len(marks) or any(RELATIONS.get(mark) not in tree.RELATIONS for mark in marks):
+        return None
+    if marks == ["="] and remark.is_range:
+        return [make("integer", values[0]), make(">=", *values)]
+    return [make(RELATIONS[mark], left, right) for left, mark, right in zip(values, marks, values[1:], strict=False)]
+
+
+def _membership(member: list[Token], region: list[Token], lexicon: Lexicon) -> list[Expr] | None:
+    """x in a set of numbers or an interval."""
+    reader, region = Reader((), Reading(lexicon)), solid(region)
+    x = reader.read(member)
+    if (qualities := _NUMBER_SETS.get(spell(region))) is not None:
+        return [make(quality, x, *[0] * (quality == ">")) for quality in qualities]
+    if (
+        len(region) != 1
+        or region[0].text not in ("()", "[]", "(]", "[)")
+        or len(ends := split(region[0].inner, ",")) != 2
+    ):
+        return None
+    marks = (">" if region[0].text[0] == "(" else ">=", "<" if region[0].text[1] == ")" else "<=")
+    limits = zip(marks, map(reader.read, ends), strict=True)
+    return [make(mark, x, limit) for mark, limit in limits if "oo" not in limit.ops]
+
+
+def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Knowledge) -> None:
+    """`X ∼ Gam(a, b)` says that X is random and a and b are positive, and `x ∈ R^n` that x is no scalar."""
+    laws = [part for part in walk(*values) if part.op == "law"]
+    for left, mark, right in zip(statement.sides, statement.marks, statement.sides[1:], strict=False):
+        left, right = solid(left), solid(right)
+        if mark.text == "\\in" and is_one_name(left) and re.match(r"\\math(bb|bf)\{R\}\^[^+]", spell(right)):
+            known.shaped.add(read_name(Reader(left, Reading(known.lexicon))).text)
+        elif mark.text == "\\sim" and left and right and right[0].kind == "name":
+            known.random.add(stem_of(symbol(left[0].text)))
+            laws += _law(right, known.lexicon)
+    for law in laws if not known.complete else ():
+        spread = [part for part in symbols(law.args[-1]) if looks_like_matrix(part)]
+        if law.data is NORMAL and spread:
+            is_multiple = len(spread) == 1 and not law.args[-1].ops & {"add", "T", "apply"}
+            known.covariances.update([spread[0].name] * is_multiple)
+        elif not law.data.over_vectors and "apply" not in law.ops:
+            for fact in law.data.constraints(symbol("x"), law.args):
+                if len(fact.free) == 1 and fact.args[0].op == "symbol":
+                    (name,) = fact.free
+                    known.stated[name] = tuple(dict.fromkeys((*known.stated.get(name, ()), fact)))
+
+
+def _law(tokens: list[Token], lexicon: Lexicon) -> list[Expr]:
+    reader = Reader(tokens, Reading(lexicon))
+    try:
+        name = read_name(reader)
+        law = law_of(reader, name, symbol("x"), reader.take().inner if reader.peek() else ())
+    except DerivantError:
+        return []
+    return [law] if law and not reader.peek() else []

@@ -1,0 +1,101 @@
+"""What checking a document finds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args
+
+from derivant.proving.verdict import Verdict
+
+Status = Literal["proved", "tested", "refuted", "undecided", "definition", "conditional", "unread", "skipped"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+ACCEPTED = ("proved", "tested")
+OPEN = ("undecided", "conditional", "unread")  # these fail only a strict check
+
+
+class Outcome(NamedTuple):
+    status: Status
+    message: str = ""
+    verdict: Verdict | None = None
+    declare: tuple[str, ...] = ()  # the declarations under which the link holds
+
+    @property
+    def accepted(self) -> bool:
+        return self.status in ACCEPTED
+
+
+@dataclass(frozen=True)
+class Link:
+    """One relation of a chain. `line` is where its right side starts, and `chain` counts the chains from 1."""
+
+    file: Path
+    line: int
+    status: Status
+    message: str
+    source: str
+    chain: int
+    verdict: Verdict | None = None
+    comments: tuple[str, ...] = ()  # to add to the document, so that the link holds
+
+    def fails(self, strict: bool = False) -> bool:
+        return self.status == "refuted" or (strict and self.status in OPEN)
+
+    @property
+    def counterexample(self) -> str:
+        found = self.verdict.counterexample if self.verdict and self.status == "refuted" else None
+        return "\n".join(line.strip() for line in str(found).splitlines()) if found else ""
+
+    @property
+    def explanation(self) -> list[str]:
+        """The lines that follow the message."""
+        return [*self.counterexample.splitlines(), *(f"add: {comment}" for comment in self.comments)]
+
+    def as_json(self) -> dict[str, Any]:
+        plain = {name: getattr(self, name) for name in ("line", "status", "message", "source", "chain", "comments")}
+        conditions = self.verdict.conditions if self.verdict and self.status in ACCEPTED else ()
+        return {
+            "file": str(self.file),
+            **plain,
+            "conditions": conditions,
+            "counterexample": self.counterexample or None,
+        }
+
+    def __str__(self) -> str:
+        """As a compiler prints an error."""
+        heading = ": ".join(filter(None, (f"{self.file}:{self.line}", self.status, self.message)))
+        numbered = (f"{number:>6} | {text}" for number, text in enumerate(self.source.splitlines(), self.line))
+        return "\n".join([heading, *numbered, *(f"{'':>6} = {line}" for line in self.explanation)])
+
+
+@dataclass(frozen=True)
+class Report:
+    links: list[Link]
+
+    @property
+    def counts(self) -> dict[Status, int]:
+        found = Counter(link.status for link in self.links)
+        return {status: found[status] for status in STATUSES}
+
+    @property
+    def checked_any(self) -> bool:
+        return any(link.status in (*ACCEPTED, "refuted", "conditional") for link in self.links)
+
+    def passes(self, strict: bool = False) -> bool:
+        return self.checked_any and not any(link.fails(strict) for link in self.links)
+
+    @property
+    def summary(self) -> str:
+        counts = ", ".join(f"{count} {status}" for status, count in self.counts.items())
+        total = f"{len(self.links)} link{'s' * (len(self.links) != 1)}: {counts}"
+        return total if self.checked_any else f"{total}\nnothing could be checked"
+
+    def __bool__(self) -> bool:
+        """So that `assert check_file(path)` can fail."""
+        return self.passes()
+
+    def __str__(self) -> str:
+        return "\n".join([*(str(link) for link in self.links if link.fails(strict=True)), self.summary])
+
+    __repr__ = __str__
