@@ -158,7 +158,11 @@ def long_page():
             densities,
             ("write them out", f"(2*pi*sigma**2)**(-3)*exp(-({squares})/(2*sigma**2))"),
             ("a long fraction", f"({squares})/(1 + {squares})", Verdict("refuted", "the sides differ at w = 1")),
-            ("a long root", f"sqrt({squares})", Verdict("undecided", "no rule applies", rescue=a("w > 0"))),
+            (
+                "a long root",
+                f"sqrt({squares})",
+                Verdict("undecided", "no rule applies", find_rescue=lambda: a("w > 0")),
+            ),
             ("long numerals", f"{3**200}/{7**100}*exp(-{3**60}/{7**40})", Verdict("tested", "at 40 points")),
         ),
         a.say("Hence"),

@@ -1,13 +1,17 @@
 import json
 import math
 import re
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
 
+from derivant.documents.check import check_file
 from derivant.errors import DerivantError, NotDerivedError
 from derivant.notation.build import let, symbol
+from derivant.proving.decide import decide
+from derivant.proving.verdict import Verdict
 from derivant.render.book import book_files, compile_book
 from derivant.render.formats import FORMATS, render
 from derivant.render.page import Curve, Figure, Heading, Page, Paragraph, Table
@@ -51,6 +55,14 @@ def test_the_closing_line_counts_by_verdict(pages, format):
     assert "Of 6 steps, 3 are proved, 1 is only tested, 1 is refuted and 1 is undecided." in mixed
     assert re.search(r"(?i)refuted\.\S* The sides differ at w = 1\.", mixed)
     assert "No step is checked." in render(page_of(), format)
+
+
+def test_a_refuted_step_shows_its_counterexample(author):
+    a = author()
+    verdict = Verdict("refuted", counterexample=decide(a("sqrt(s**2) == s"), a.context).counterexample)
+    text = " ".join(render(page_of(a.chain("sqrt(s**2)", ("", "s", verdict))), "text").split())
+    assert "√(s²) ?= s. !! REFUTED." in text
+    assert f"At s = {verdict.counterexample.point['s']};" in text
 
 
 def test_provisos_are_named(pages):
@@ -110,6 +122,15 @@ def test_what_the_context_does_not_name_is_declared(author):
     chain = a.chain(named, ("", named), relation="propto", varying=["e"])
     expected = ["real e, s_1", "let Q = e + s_1", "vector v : n", "let K = Qv", "varying e"]
     assert declarations(page_of(chain)) == ["reset", *expected, "reset"]
+
+
+@pytest.mark.parametrize("format", ["tex", "md"])
+@pytest.mark.parametrize(("name", "proved", "labels"), [("student", 6, 1), ("matrices", 10, 3)])
+def test_a_page_is_proved_again_from_its_text(pages, tmp_path, format, name, proved, labels):
+    """Each step is a link, and so is each abbreviation."""
+    path = tmp_path / f"page.{format}"
+    path.write_text(render(pages[name], format), encoding="utf-8")
+    assert Counter(link.status for link in check_file(path).links) == {"proved": proved, "definition": labels}
 
 
 def test_users_text_stays_text(awkward):

@@ -31,7 +31,7 @@ SHAPES = ("matrix X : n x p", "vector Y, v : n", "vector beta, m0 : p", "spd A :
         ("exp(-(y - m)**2/(2*s))", r"\exp\biggl(-\frac{(y - m)^2}{2s}\biggr)"),
         ("exp(-beta.T*A*beta/2)", r"\exp\biggl(-\frac{1}{2}\beta^\top A\beta\biggr)"),
         ("a*log(x) + log(x)*a + log(x)**2 + log(x**2)", r"a\log x + \log(x)a + (\log x)^2 + \log(x^2)"),
-        ("Gamma*(a + b) + gamma(a + b)", r"\Gamma \cdot (a + b) + \Gamma(a + b)"),
+        ("Gamma*(a + b) + gamma(a + b)", r"\Gamma \cdot (a + b) + \operatorname{\Gamma}(a + b)"),
         ("factorial(n - k)*factorial(k)**2", r"(n - k)!\,(k!)^2"),
         ("digamma(a) + polygamma(1, a) + beta(a, b)", r"\psi(a) + \psi^{(1)}(a) + \mathrm{B}(a, b)"),
         ("norm(Y - X*beta)**2", r"\lVert Y - X\beta\rVert^2"),
@@ -40,7 +40,7 @@ SHAPES = ("matrix X : n x p", "vector Y, v : n", "vector beta, m0 : p", "spd A :
         ("X*(beta.T*beta)*beta", r"X(\beta^\top\beta)\beta"),
         ("log(det(A)) + trace(I + A)", r"\log \det(A) + \operatorname{tr}(I_p + A)"),
         ("[[A, 0], [0, 1]]", r"\begin{pmatrix} A & 0 \\ 0 & 1 \end{pmatrix}"),
-        ("X[i, j]*X[1, 2]*m0[j]**2*(X*beta)[i]", r"X_{ij}X_{1,2}(m_0)_j^2(X\beta)_i"),
+        ("X[i, j]*X[1, 2]*m0[j]**2*(X*beta)[i]", r"X_{ij}X_{1,2} \cdot (m_0)_j^2(X\beta)_i"),
         ("Y[1] + Y1", "(Y)_1 + Y_1"),
         ("Product(c*Y[i], (i, 1, n))", r"\prod_{i=1}^n cY_i"),
         ("Product(Y[i]*c, (i, 1, n))", r"\prod_{i=1}^n (Y_ic)"),
@@ -108,6 +108,10 @@ def test_no_two_families_print_alike():
 )
 def test_name(name, expected):
     assert latex(symbol(name)) == expected
+
+
+def test_the_longer_of_two_like_names_is_set_letter_for_letter(author):
+    assert latex(author()("s_1 + s1")) == r"\mathit{s\_1} + s_1"
 
 
 def test_distinct_names_never_print_alike():

@@ -35,10 +35,13 @@ def letter(spelling: str) -> Box | None:
 def spell(names: Iterable[str]) -> dict[str, Box]:
     """Where two names would look alike, as `s1` and `s_1` do, the longer is set letter for letter."""
     spelled: dict[str, Box] = {}
-    taken = {r"\pi"}
+    in_tex, in_text = {r"\pi"}, {"π"}
     for name in sorted(set(names), key=lambda name: (len(name), name)):
-        spelled[name] = next(box for box in _candidates(name) if taken.isdisjoint((box.tex, box.text)))
-        taken |= {spelled[name].tex, spelled[name].text}
+        spelled[name] = box = next(
+            box for box in _candidates(name) if box.tex not in in_tex and box.text not in in_text
+        )
+        in_tex.add(box.tex)
+        in_text.add(box.text)
     return spelled
 
 

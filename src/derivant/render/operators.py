@@ -19,16 +19,19 @@ _PROPERTIES = {"integer": "is an integer", "random": "is random", "symmetric": "
 _PROPERTIES |= {"spd": "is positive definite", "full rank": "has full rank"}
 
 _BARE = {"log": "log", "atan": "arctan"} | {name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
-_GAMMA = upright(r"\Gamma", "Γ", 0.63)
+_GREEK = {
+    "gamma": upright(r"\Gamma", "Γ", 0.63),
+    "polygamma": glyph("mi", r"\psi", "ψ", 0.69),
+    "delta": glyph("mi", r"\delta", "δ", 0.48),
+}
 _CALLED = {
     **{op: operator_name(op.lower(), "\\" + op.lower()) for op in ("exp", "det", "Max", "Min")},
     **{op: operator_name(name, "\\" + name) for op, name in _BARE.items()},
     "trace": operator_name("tr"),
     "sign": operator_name("sgn"),
-    "gamma": _GAMMA,
     "beta": upright(r"\mathrm{B}", "B", 0.71),
-    "delta": upright(r"\operatorname{\delta}", "δ", 0.5),
 }
+_PLAIN_ARGUMENTS = ("symbol", "let", "number", "pi", "entry", "det", "gamma", "beta", "Abs", "apply", "density")
 _FENCES = {"Abs": "||", "norm": "‖‖", "floor": "⌊⌋"}
 _CONSTANTS = {
     "pi": glyph("mi", r"\pi", "π", 0.61),
@@ -79,7 +82,7 @@ def set_operator(printer: Printer, expr: Expr, style: Style, followed: bool) -> 
 
 def _function(printer: Printer, expr: Expr, style: Style, followed: bool) -> Set:
     op, args, first = expr.op, expr.args, expr.args[0]
-    name = _CALLED.get(op) or operator_name(op)
+    name = _function_name(printer, op)
     match op:
         case "exp" if style > Style.SCRIPT and "e" not in printer.symbols:
             exponent = printer.box(first, Style.SCRIPT)
@@ -90,15 +93,15 @@ def _function(printer: Printer, expr: Expr, style: Style, followed: bool) -> Set
         case "binomial":
             top, bottom = (printer.box(arg, min(style, Style.INLINE)) for arg in args)
             return Set(boxes.binomial(top, bottom, style == Style.DISPLAY))
-        case "delta" if not any(tex.startswith(r"\delta") for tex in printer.symbols):
+        case "delta" if name is _GREEK[op]:
             indices = boxes.joined(mark(",", ",", 0.28), (printer.box(arg, Style.SCRIPT) for arg in args))
-            return Set(scripted(glyph("mi", r"\delta", "δ", 0.48), indices))
+            return Set(scripted(name, indices))
         case "polygamma":
-            name, args = glyph("mi", r"\psi", "ψ", 0.69), args[1:]
+            args = args[1:]
             if first is not ZERO:
                 name = scripted(name, above=printer.group(printer.box(first, Style.SCRIPT), Style.SCRIPT))
         case "loggamma":
-            inner = row(_GAMMA, printer.group(printer.box(first, style), style))
+            inner = row(_function_name(printer, "gamma"), printer.group(printer.box(first, style), style))
             return Set(
                 row(_CALLED["log"], printer.group(inner, style) if followed else row(_PAD, inner)), Binding.FACTOR
             )
@@ -113,7 +116,12 @@ def _function(printer: Printer, expr: Expr, style: Style, followed: bool) -> Set
     return Set(call, Binding.FACTOR if op in _BARE or op == "exp" else Binding.ATOM)
 
 
-_PLAIN_ARGUMENTS = ("symbol", "let", "number", "pi", "entry", "det", "gamma", "beta", "Abs", "apply", "density")
+def _function_name(printer: Printer, op: str) -> Box:
+    """A letter that is also a symbol on the page is marked as an operator."""
+    name = _GREEK.get(op) or _CALLED.get(op) or operator_name(op)
+    if op in _GREEK and any(tex.partition("_")[0] == name.tex for tex in printer.symbols):
+        return name._replace(tex=rf"\operatorname{{{name.tex}}}")
+    return name
 
 
 def _range(printer: Printer, binder: Expr) -> tuple[Box, Box]:

@@ -52,6 +52,7 @@ COMMA = row(mark(", ", ", ", 0.28), gap(2, boxes.space("", "", 0.17)))
 _SPACED = re.compile(r"\\(operatorname|log|exp|det|sin|cos|tan|arctan|max|min|sum|prod|int)")  # TeX pads these itself
 # Names of several letters, of functions and of laws must not run into their neighbours.
 _WORDLIKE = re.compile(r"\\(mathit|mathcal|mathbb|mathrm|operatorname|Gamma(\(|\\[bB]ig))")
+_BRACKETED_NAME = re.compile(r"\([^ ()]*\)_")  # the entry (m_0)_i, which must not look like an argument
 TRANSPOSE = boxes.upright(r"\top", "⊤", 0.78)
 
 
@@ -173,6 +174,7 @@ class Printer:
             right.tex[0].isdigit()
             or (previous.op == "number" and (stacked or right.text[0].isdigit()))
             or (stacked and rational(previous) and right.text[1].isdigit())
+            or (_BRACKETED_NAME.match(right.tex) and not left.parts and previous.op not in ("number", "div"))
             or (left.tex in self._callable and right.text[0] in "([" and not stacked)
         ):
             sign = DOT

@@ -27,7 +27,8 @@ def warning(step: Step) -> tuple[str, Prose] | None:
     verdict = step.verdict
     if verdict is None or verdict.status == "proved":
         return None
-    grounds = (" ".join(str(part).split()).rstrip(".") for part in (verdict.reason, verdict.counterexample) if part)
+    given = (str(part).splitlines() for part in (verdict.reason, verdict.counterexample) if part)
+    grounds = ("; ".join(map(str.strip, lines)).rstrip(".") for lines in given)
     text: Prose = tuple(f" {sentence[:1].upper()}{sentence[1:]}." for sentence in grounds)
     if verdict.rescue is not None:
         text += (" It holds if ", verdict.rescue, ".")
