@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from derivant.notation.tree import Expr
@@ -21,7 +23,12 @@ class Verdict:
     provisos: tuple[Expr, ...] = ()  # what the proof adds; these fail only on a null set
     axioms: tuple[str, ...] = ()
     counterexample: Counterexample | None = None
-    rescue: Expr | None = None  # one more assumption under which the claim is proved
+    find_rescue: Callable[[], Expr | None] | None = field(default=None, compare=False)
+
+    @cached_property
+    def rescue(self) -> Expr | None:
+        """One more assumption under which the claim is proved. It takes further proofs, so it is sought on demand."""
+        return self.find_rescue() if self.find_rescue else None
 
     @property
     def conditions(self) -> tuple[str, ...]:

@@ -1,0 +1,82 @@
+"""Derivatives in normal form. A gradient G is read off the differential, df = tr(G.T*D)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from derivant.errors import NotDerivedError
+from derivant.kernel.forms import Form
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.words import Letter, Matrix, Word, transposed
+from derivant.notation.build import make, symbol
+from derivant.notation.calculus import derivative, differential
+from derivant.notation.rewrite import fresh_name
+from derivant.notation.tree import ONE, Expr
+
+if TYPE_CHECKING:
+    from derivant.kernel.normaliser import Normaliser
+
+
+def differentiate(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
+    value = normaliser.matrix(body)  # the formula itself must be defined
+    if variable.op == "symbol" and normaliser.is_random(variable) and body.ops & {"E", "Var", "Cov"}:
+        raise Unproved(f"an expectation is not a function of the random {variable}")
+    if body.ops & {"E", "Var", "Cov"}:
+        normaliser.axioms.add("differentiation under an expectation")
+    try:
+        return _by_rules(normaliser, body, variable)
+    except NotDerivedError as error:
+        # The normal form has no integrals or gradients left in it. It may stand in for the formula if the two
+        # agree all around the point, which they need not where the variable is confined to a thin set.
+        whole = variable.args[0] if variable.op == "entry" else variable
+        if whole.cols is not ONE or normaliser.is_confined(whole):
+            raise Unproved(str(error)) from error
+        try:
+            return _by_rules(normaliser, value.tree(), variable)
+        except NotDerivedError:
+            raise Unproved(str(error)) from error
+
+
+def _by_rules(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
+    if variable.shape is None:
+        return normaliser.matrix(derivative(body, variable))
+    direction = symbol(fresh_name("d#", body.free), variable.rows, variable.cols)
+    change = normaliser.matrix(differential(body, variable, direction))
+    words = normaliser.matrices.words
+    letter = words.letter("symbol", direction, direction)
+    try:
+        if body.shape is None:
+            return words.reduced(variable.rows, variable.cols, _gradient(words.scalar(change), letter))
+        terms: list[tuple[Word, Form]] = []
+        for word, coefficient in change.terms.items():  # the Jacobian J, from df = J*D
+            if word[-1] is letter and not coefficient.mentions(direction.name):
+                terms.append((word[:-1], coefficient))
+            else:
+                terms += [(word + transposed(column), c) for column, c in _gradient(coefficient, letter)]
+        if any(direction.name in other.tree.free for word, _ in terms for other in word):
+            raise Unproved(f"the derivative of {body} is not a product of matrices")
+        return words.reduced(body.rows, variable.rows, terms)
+    except Unproved:
+        if body.shape or not variable.is_vector:
+            raise
+    k = symbol(fresh_name("k", body.free))
+    return normaliser.matrix(make("Vector", derivative(body, make("entry", variable, k)), k, 1, variable.rows))
+
+
+def _gradient(change: Form, direction: Letter) -> list[tuple[Word, Form]]:
+    """The terms of G, where `change` is linear in traces of words that hold the direction once."""
+    name, terms = direction.tree.name, []
+    for powers, rational in change.terms.items():
+        remainder = rational
+        for atom in rational.atoms:
+            if name in atom.tree.free and atom.kind == "word":
+                word = atom.data if direction in atom.data else transposed(atom.data)
+                at = word.index(direction) if direction in word else 0
+                rest, slope = word[at + 1 :] + word[:at], rational.coefficients(atom)[-1] / rational.denominator
+                remainder = remainder - slope * rational.ring.variable(atom)
+                terms.append((transposed(rest), Form.of(slope, powers)))
+        if remainder:
+            raise Unproved("the differential is not linear in traces")
+    if any(c.mentions(name) or any(name in letter.tree.free for letter in word) for word, c in terms):
+        raise Unproved("the differential is not linear in traces")
+    return terms

@@ -1,0 +1,317 @@
+"""Matrix formulas to normal form: inverses, roots, entries and determinants."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from derivant.kernel.forms import Form
+from derivant.kernel.outcome import ANY, NONNEGATIVE, NONZERO, NULL, POSITIVE, Unproved
+from derivant.kernel.words import Letter, Matrix, Word, Words, rank, word_tree
+from derivant.notation import build
+from derivant.notation.build import make, rational
+from derivant.notation.rewrite import fresh_name, substitute
+from derivant.notation.tree import ONE, Expr
+
+if TYPE_CHECKING:
+    from derivant.kernel.normaliser import Normaliser
+
+MAX_POWER = 64
+
+
+class Matrices:
+    def __init__(self, normaliser: Normaliser) -> None:
+        self.normaliser, self.algebra = normaliser, normaliser.algebra
+        self.words = Words(self.algebra, self._scalar_atom, normaliser.scalar)
+        self._inverses: dict[Expr, Matrix] = {}
+        self._inverted: dict[Letter, Matrix] = {}  # for an inverse letter, what it inverts
+
+    def of(self, expr: Expr) -> Matrix:
+        """The normal form of a node that is not a scalar."""
+        normaliser, words, args = self.normaliser, self.words, expr.args
+        match expr.op:
+            case "symbol" | "let":
+                symmetric = expr.rows is expr.cols and normaliser.definiteness.is_symmetric(expr)
+                return words.matrix((words.letter("symbol", expr, expr, symmetric),))
+            case "identity" if expr.rows.op != "any size":
+                return words.identity(expr.rows)
+            case "zero":
+                return Matrix(expr.rows, expr.cols, {})
+            case "ones":
+                return words.matrix((words.letter("ones", expr.rows, expr),))
+            case "add":
+                return sum(map(normaliser.matrix, args[1:]), normaliser.matrix(args[0]))
+            case "neg":
+                return -normaliser.matrix(args[0])
+            case "mul":
+                return self.product(args)
+            case "div":
+                return normaliser.matrix(args[0]).scaled(normaliser.scalar(make("div", 1, args[1])))
+            case "T":
+                return words.transpose(normaliser.matrix(args[0]))
+            case "inv":
+                return self.inverse(args[0])
+            case "sqrt":
+                return self._root(args[0])
+            case "pow":
+                return self._power(args[0], normaliser.scalar(args[1]).value)
+            case "diag":
+                vector = normaliser.matrix(args[0])
+                return words.matrix((words.letter("diag", vector.key, expr, symmetric=True),))
+            case "Vector":
+                return self._vector(expr)
+        raise Unproved(f"the kernel has no rule for the matrix {expr}")
+
+    def product(self, factors: tuple[Expr, ...]) -> Matrix:
+        scale, matrix = self.algebra.one, self.words.identity(ONE)
+        for factor in factors:
+            if factor.shape is None:
+                scale = scale * self.normaliser.scalar(factor)
+            elif matrix.rows is ONE and matrix.cols is ONE:
+                scale, matrix = scale * self.words.scalar(matrix), self.normaliser.matrix(factor)
+            else:
+                matrix = self.words.product(matrix, self.normaliser.matrix(factor))
+        return matrix.scaled(scale)
+
+    def _power(self, base: Expr, exponent: Fraction | None) -> Matrix:
+        if exponent is None or exponent.denominator > 2 or abs(exponent) > MAX_POWER:
+            raise Unproved(f"a power of the matrix {base} must be a small multiple of 1/2")
+        self.normaliser.matrix(base)
+        factor = make("sqrt", base) if exponent.denominator == 2 else base
+        factor = make("inv", factor) if exponent < 0 else factor
+        factors = [self.normaliser.matrix(factor) for _ in range(abs(exponent.numerator))]
+        return self.words.product(self.words.identity(base.rows), *factors)
+
+    def _relate(self, *zeros: Matrix) -> None:
+        for zero in zeros:
+            self.words.add_relation(zero)
+        self.normaliser.search.complete(self.words)
+
+    def _root(self, expr: Expr) -> Matrix:
+        normaliser, words = self.normaliser, self.words
+        if expr.op == "inv":
+            return self.inverse(make("sqrt", expr.args[0]))
+        if not normaliser.definiteness.of(expr):
+            raise Unproved(f"{expr} has a square root only if it is positive semidefinite", make("spd", expr))
+        square = normaliser.matrix(expr)
+        new = not words.find("sqrt", square.key)
+        word = (words.letter("sqrt", square.key, make("sqrt", expr), symmetric=True),)
+        if new:
+            self._relate(words.matrix(word + word) - square)
+        return words.matrix(word)
+
+    def _vector(self, expr: Expr) -> Matrix:
+        body, index, lower, size = expr.args
+        if body.op == "delta" and body.args[0] is index and index.name not in body.args[1].free:
+            return self.words.matrix((self.unit(body.args[1], size),))
+        over = self.normaliser.bind(expr, lower, size, discrete=True)
+        entry = self.normaliser.scalar(substitute(body, {index.name: over.variable}))
+        if not entry.mentions(over.variable.name):
+            return self.normaliser.matrix(make("ones", size)).scaled(entry)
+        return self.words.matrix((self.words.letter("Vector", (entry, over), expr),))
+
+    def unit(self, index: Expr, size: Expr) -> Letter:
+        """The vector e with 1 at this index. An entry is e.T*v, which ties sums to products."""
+        for fact in (make("integer", index), make(">=", index, 1), make("<=", index, size)):
+            self.normaliser.require(fact, f"{index} must be an index from 1 to {size}", generic=False)
+        k = build.symbol(fresh_name("k", index.free | size.free))
+        tree = make("Vector", make("delta", k, index), k, 1, size)
+        return self.words.letter("unit", (self.normaliser.scalar(index), size), tree)
+
+    def entry(self, expr: Expr) -> Form:
+        matrix, *indices = expr.args
+        if len(indices) == 1:
+            indices = [indices[0], ONE] if matrix.is_vector else [ONE, indices[0]]
+        factors = [self.normaliser.matrix(matrix)]
+        for side, (index, size) in enumerate(zip(indices, (matrix.rows, matrix.cols), strict=True)):
+            unit = self.unit(index, size)
+            if size is not ONE:
+                factors.insert(side * len(factors), self.words.matrix((unit if side else unit.T,)))
+        return self.words.scalar(self.words.product(*factors))
+
+    def _scalar_atom(self, word: Word) -> Form:
+        normaliser, first, last = self.normaliser, word[0], word[-1]
+        if atom := self.algebra.find("word", word):
+            return self.algebra.form_of(atom)
+        kinds = [letter.kind for letter in word]
+        if "Vector" in kinds or "diag" in kinds:
+            return self._by_entries(word, kinds.index("Vector" if "Vector" in kinds else "diag"))
+        if sorted(kinds) in (["ones", "ones"], ["ones", "unit"]):
+            return self.algebra.one if "unit" in kinds else normaliser.scalar(last.tree.rows)
+        if kinds == ["unit", "unit"]:
+            gap = first.data[0] - last.data[0]
+            if not gap or not self.algebra.sign(gap) & NULL:
+                return self.algebra.zero if gap else self.algebra.one
+        tree = _scalar_tree(word)
+        integer = all(letter.kind in ("ones", "unit") or self._has_integer_entries(letter) for letter in word)
+        sign = NONNEGATIVE if kinds == ["unit", "unit"] else normaliser.definiteness.sign_of_word(tree)
+        return self.algebra.atom("word", word, lambda: tree, sign, integer)
+
+    def _has_integer_entries(self, letter: Letter) -> bool:
+        return letter.kind == "symbol" and self.normaliser.has("integer", letter.data)
+
+    def _by_entries(self, word: Word, at: int) -> Form:
+        """A vector given by its entries is the sum of v[k]*e, and diag(v) that of v[k]*e*e.T."""
+        letter = word[at]
+        whole = letter.tree.args[0] if letter.tree.op == "T" else letter.tree
+        vector = whole.args[0] if letter.kind == "diag" else whole
+        k = build.symbol(fresh_name("k", word_tree(word).free))
+        j = build.symbol(fresh_name("j", {k.name} | vector.rows.free))
+        unit = make("Vector", make("delta", j, k), j, 1, vector.rows)
+        weight = (
+            substitute(vector.args[0], {vector.args[1].name: k}) if vector.op == "Vector" else make("entry", vector, k)
+        )
+        middle = [unit, unit.T] if letter.kind == "diag" else [unit if whole is letter.tree else unit.T]
+        trees = [other.tree for other in word]
+        rest = make("trace", make("mul", *trees[:at], *middle, *trees[at + 1 :]))
+        return self.normaliser.scalar(make("Sum", make("mul", weight, rest), k, 1, vector.rows))
+
+    def _square_factors(self, expr: Expr) -> list[Expr] | None:
+        """Scalars and square matrices whose product this is, if it is written as such a product."""
+        while expr.op == "let" and expr not in self.normaliser.folded:
+            expr = expr.args[0]
+        match expr.op:
+            case "mul" if all(arg.rows is arg.cols for arg in expr.args):
+                return list(expr.args)
+            case "div":
+                return [expr.args[0], make("div", 1, expr.args[1])]
+            case "neg":
+                return [expr.args[0], build.number(-1)]
+            case "pow" if (k := rational(expr.args[1])) and k.denominator <= 2 and abs(k) <= MAX_POWER:
+                factor = make("sqrt", expr.args[0]) if k.denominator == 2 else expr.args[0]
+                return [make("inv", factor) if k < 0 else factor] * abs(k.numerator)
+        return None
+
+    def inverse(self, expr: Expr) -> Matrix:
+        normaliser, words = self.normaliser, self.words
+        if factors := self._square_factors(expr):
+            return self.product(tuple(make("inv", factor) for factor in reversed(factors)))
+        if expr.op == "let" and expr not in normaliser.folded:
+            return self.inverse(expr.args[0])
+        matrix = normaliser.matrix(expr)
+        if expr.op == "inv":
+            return normaliser.matrix(expr.args[0])
+        if expr.op == "diag":
+            k = build.symbol(fresh_name("k", expr.free))
+            return normaliser.matrix(make("diag", make("Vector", 1 / make("entry", expr.args[0], k), k, 1, expr.rows)))
+        if (known := self._inverses.get(expr)) is not None:
+            return words.reduced(known.rows, known.cols, known.terms.items())
+        if not matrix.terms:
+            raise Unproved(f"{expr} is zero, so it has no inverse")
+        if len(matrix.terms) == 1:
+            [(word, coefficient)] = matrix.terms.items()
+            if all(letter.tree.rows is letter.tree.cols for letter in word):
+                inverses = [self._inverse_of_letter(letter) for letter in reversed(word)]
+                return words.product(words.identity(expr.rows), *inverses).scaled(normaliser.reciprocal(coefficient))
+        normaliser.require_invertible(expr)
+        proposed = normaliser.search.inverse(normaliser, matrix)
+        if proposed is not None and words.is_zero(words.product(matrix, proposed) - words.identity(expr.rows)):
+            return proposed
+        scale, monic = self._monic(matrix)
+        self._inverses[expr] = self._inverse_letter(monic, expr / scale.tree()).scaled(self.algebra.inverse(scale))
+        return self._inverses[expr]
+
+    def _monic(self, matrix: Matrix) -> tuple[Form, Matrix]:
+        """A number that is not zero, and the matrix divided by it, alike for all multiples of the matrix."""
+        lead = matrix.terms[max(matrix.terms, key=rank)]
+        if self.algebra.sign(lead) & NULL and not any("#" in name for name in lead.tree().free):
+            self.normaliser.reciprocal(lead)
+        scale = self.algebra.one if self.algebra.sign(lead) & NULL else lead
+        return scale, matrix.scaled(self.algebra.inverse(scale))
+
+    def _inverse_of_letter(self, letter: Letter) -> Matrix:
+        if letter.index % 2:
+            return self.words.transpose(self._inverse_of_letter(letter.T))
+        if letter in self._inverted:
+            return self.words.product(self._inverted[letter], self.words.identity(letter.tree.rows))
+        self.normaliser.require_invertible(letter.tree)
+        return self._inverse_letter(
+            Matrix(letter.tree.rows, letter.tree.cols, {(letter,): self.algebra.one}), letter.tree
+        )
+
+    def _inverse_letter(self, matrix: Matrix, tree: Expr) -> Matrix:
+        """The inverse of a matrix that has one, as a letter with its two relations."""
+        words = self.words
+        flipped = words.transpose(matrix)
+        if found := words.find("inv", matrix.key):
+            return words.matrix((found,))
+        if found := words.find("inv", flipped.key):
+            return words.matrix((found.T,))
+        symmetric = words.is_zero(words.product(matrix, words.identity(matrix.rows)) - flipped)
+        letter = words.letter("inv", matrix.key, make("inv", tree), symmetric)
+        self._inverted[letter] = matrix
+        inverse, identity = words.matrix((letter,)), words.identity(matrix.rows)
+        self._relate(words.product(inverse, matrix) - identity, words.product(matrix, inverse) - identity)
+        return words.matrix((letter,))
+
+    def determinant(self, expr: Expr) -> Form:
+        normaliser, algebra = self.normaliser, self.algebra
+        if expr.shape is None:
+            return normaliser.scalar(expr)
+        if expr.op == "let" and expr not in normaliser.folded:
+            return self.determinant(expr.args[0])
+        matrix = normaliser.matrix(expr)
+        if factors := self._square_factors(expr):
+            normaliser.axioms.add("the determinant laws")
+            return normaliser.scalar(
+                make("mul", *(make("det", f) if f.shape else make("pow", f, expr.rows) for f in factors))
+            )
+        if expr.op in ("T", "inv", "sqrt"):
+            normaliser.axioms.add("the determinant laws")
+            return normaliser.scalar(make(expr.op, make("det", expr.args[0])))
+        if expr.op == "diag":
+            k = build.symbol(fresh_name("k", expr.free))
+            return normaliser.scalar(make("Product", make("entry", expr.args[0], k), k, 1, expr.rows))
+        if not matrix.terms:
+            return algebra.zero
+        scale, monic = self._monic(matrix)
+        if scale != algebra.one:
+            normaliser.axioms.add("the determinant laws")
+        return normaliser.scalar(make("pow", scale.tree(), expr.rows)) * self._monic_determinant(
+            monic, expr / scale.tree()
+        )
+
+    def known_determinant(self, matrix: Matrix) -> Form | None:
+        """For a monic matrix whose determinant has been met, or that of its transpose."""
+        for candidate in (matrix, self.words.transpose(matrix)):
+            if (known := self.normaliser.determinants.get(candidate.key)) is not None:
+                return known
+        return None
+
+    def _monic_determinant(self, matrix: Matrix, tree: Expr) -> Form:
+        normaliser = self.normaliser
+        if (known := self.known_determinant(matrix)) is not None:
+            return known
+        word, *others = matrix.terms
+        simple = not others and matrix.terms[word].value == 1 and all(x.tree.rows is x.tree.cols for x in word)
+        if simple and (len(word) != 1 or word[0].kind in ("inv", "sqrt", "diag")):
+            return self.determinant(word_tree(word)) if word else self.algebra.one
+        if not simple and (split := normaliser.search.determinant(normaliser, matrix)) is not None:
+            a, u, c, v = split
+            if self.words.is_zero(normaliser.matrix(make("add", a, make("mul", u, c, v))) - matrix):
+                # det(A + UCV) = det(A) det(C) det(inv(C) + V inv(A) U), of which Sylvester's identity is A = I, C = I.
+                normaliser.axioms.add("the determinant lemma")
+                inner = make("add", make("inv", c), make("mul", v, make("inv", a), u))
+                value = normaliser.scalar(make("mul", *(make("det", part) for part in (a, c, inner))))
+                return normaliser.determinants.setdefault(matrix.key, value)
+        level = max(normaliser.definiteness.of(tree), normaliser.definiteness.of(matrix.tree()))
+        sign = (ANY, NONNEGATIVE, POSITIVE)[level] & (NONZERO if self.words.find("inv", matrix.key) else ANY)
+        value = self.algebra.atom("det", matrix.key, lambda: make("det", tree), sign)
+        return normaliser.determinants.setdefault(matrix.key, value)
+
+
+def _scalar_tree(word: Word) -> Expr:
+    """The trace of a word as a formula, with unit vectors written as indices."""
+    if word[0].tree.rows is not ONE:
+        return make("trace", word_tree(word))
+    before = [word[0].T.tree.args[0].args[1]] if word[0].kind == "unit" else []
+    after = [word[-1].tree.args[0].args[1]] if word[-1].kind == "unit" else []
+    middle = word[len(before) : len(word) - len(after)]
+    if not middle:
+        return make("delta", *before, *after)
+    whole = word_tree(middle)
+    if not before and not after:
+        return whole
+    if whole.op == "T":
+        return make("entry", whole.args[0], *after, *before)
+    return make("entry", whole, *before, *after)

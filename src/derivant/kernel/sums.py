@@ -1,0 +1,165 @@
+"""Finite sums and products of symbolic length."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from derivant.kernel.certificates import Range
+from derivant.kernel.forms import Form, total
+from derivant.kernel.linear import Varying, separate
+from derivant.kernel.outcome import ANY, NONNEGATIVE, NULL, POSITIVE, Unproved, within
+from derivant.kernel.rational import Atom
+from derivant.kernel.words import Letter, Matrix, Word, transposed
+from derivant.notation.build import make, number, symbol
+from derivant.notation.rewrite import fresh_name, substitute
+from derivant.notation.tree import ONE, Expr, walk
+
+if TYPE_CHECKING:
+    from derivant.kernel.normaliser import Normaliser
+
+MAX_TERMS = 600  # a range of numbers up to this long is written out
+MAX_PEELED = 4
+
+
+class Sums:
+    def __init__(self, normaliser: Normaliser) -> None:
+        self.normaliser, self.algebra = normaliser, normaliser.algebra
+        self._exchanging = False
+
+    def written_out(self, expr: Expr) -> Expr | None:
+        """With a short range term by term, and otherwise with the terms outside 1..n taken out."""
+        normaliser, (body, index, lower, upper) = self.normaliser, expr.args
+        first, last = normaliser.scalar(lower), normaliser.scalar(upper)
+        for limit in (lower, upper):
+            normaliser.require(make("integer", limit), f"the limit {limit} must be an integer", generic=False)
+        join, empty = ("add", make("zero", expr.rows, expr.cols)) if expr.op == "Sum" else ("mul", ONE)
+        spans_a_vector = lower is ONE and any(p.op == "entry" and upper in (p.args[0].shape or ()) for p in walk(body))
+        if (gap := (last - first).value) is not None and gap < MAX_TERMS and not spans_a_vector:
+            return make(join, empty, empty, *(substitute(body, {index.name: lower + k}) for k in range(int(gap) + 1)))
+        if not body.ops & {"entry", "apply"} or not within(self.algebra.sign(last - first), NONNEGATIVE):
+            return None
+        if first.value is not None and 1 - MAX_PEELED <= first.value < 1:
+            return make(join, substitute(body, {index.name: lower}), make(expr.op, body, index, lower + 1, upper))
+        if last.value is None and last.rational is not None and 0 < last.rational.offset() <= MAX_PEELED:
+            return make(
+                join, substitute(body, {index.name: upper}), make(expr.op, body, index, lower, (last - 1).tree())
+            )
+        return None
+
+    def _bound(self, expr: Expr) -> tuple[Expr, Range]:
+        body, index, lower, upper = expr.args
+        length = make(">=", upper - lower + 1, 0)
+        self.normaliser.require(length, f"the range {lower}..{upper} may run backwards", generic=False)
+        over = self.normaliser.bind(expr, lower, upper, discrete=True)
+        return substitute(body, {index.name: over.variable}), over
+
+    def sum(self, expr: Expr) -> Matrix:
+        body, over = self._bound(expr)
+        matrix = self.normaliser.matrix(body)
+        if any(over.variable.name in letter.tree.free for word in matrix.terms for letter in word):
+            raise Unproved(f"the kernel has no rule for the sum of matrices {expr}")
+        terms = {word: self._of_form(coefficient, over) for word, coefficient in matrix.terms.items()}
+        return Matrix(matrix.rows, matrix.cols, {word: value for word, value in terms.items() if value})
+
+    def _of_form(self, form: Form, over: Range) -> Form:
+        name = over.variable.name
+        if "entry" not in form.tree().ops and form.mentions(name):
+            if (value := self.normaliser.integrals.attempt(form.tree(), over)) is not None:
+                return value
+        parts = separate(form, lambda atom: name in atom.tree.free)
+        return total(self.algebra.ring, (c * self._of_part(part, over) for part, c in parts.items()))
+
+    def _of_part(self, part: Varying, over: Range) -> Form:
+        normaliser, form, name = self.normaliser, part.form, over.variable.name
+        if not form.mentions(name):
+            return form * normaliser.scalar(over.upper - over.lower + 1)
+        if (contracted := self._contracted(part, over)) is not None:
+            return contracted
+        tree = make("Sum", form.tree(), over.variable, over.lower, over.upper)
+        if normaliser.bind(tree, over.lower, over.upper, discrete=True) != over:
+            return normaliser.scalar(tree)  # it is free of some outer index, whose name it can now take
+        if not tree.ops & {"entry", "apply"} and (value := normaliser.integrals.attempt(form.tree(), over)) is not None:
+            return value
+        sign = self.algebra.sign(form) | (0 if normaliser.is_nonempty(over) else NULL)
+        sign = sign if within(sign, NONNEGATIVE) or not sign & POSITIVE else ANY
+        existed = self.algebra.find("Sum", (form, over))
+        exchanged = None if existed else self._exchanged(part, over)
+        if exchanged is not None and not self.algebra.find("Sum", (form, over)):
+            return exchanged
+        return self.algebra.atom("Sum", (form, over), lambda: self._named(tree), sign, form.is_integer)
+
+    def _named(self, expr: Expr) -> Expr:
+        body, index, lower, upper = expr.args
+        plain = symbol(fresh_name(index.name.partition("#")[0], body.free))
+        return make(expr.op, substitute(body, {index.name: plain}), plain, lower, upper)
+
+    def _exchanged(self, part: Varying, over: Range) -> Form | None:
+        """A double sum is kept in one order: by its ranges, and for equal ranges the order that was met first."""
+        inner = next((atom for atom, degree in part.monomial if atom.kind == "Sum" and degree == 1), None)
+        if inner is None or self._exchanging:
+            return None
+        body, index, lower, upper = inner.tree.args
+        if over.variable.name in lower.free | upper.free:
+            return None
+        rest = (part.form * self.algebra.form_of(inner) ** -1).tree()
+        k = symbol(fresh_name("k", rest.free | inner.tree.free))
+        term = make("mul", rest, substitute(body, {index.name: k}))
+        atoms_before, self._exchanging = len(self.algebra.ring.atoms), True
+        try:
+            other = self.normaliser.scalar(
+                make("Sum", make("Sum", term, over.variable, over.lower, over.upper), k, lower, upper)
+            )
+        finally:
+            self._exchanging = False
+        is_older = all(atom.index < atoms_before for atom in other.atoms())
+        if all(atom.kind != "Sum" for atom in other.atoms()):
+            return other
+        return other if (is_older if upper is over.upper else str(upper) < str(over.upper)) else None
+
+    def _contracted(self, part: Varying, over: Range) -> Form | None:
+        """Over 1..n the unit vectors e sum to the vector of ones, and e*e.T to the identity."""
+        normaliser, words = self.normaliser, self.normaliser.matrices.words
+        if (atoms := part.atoms) and len(atoms) == 1 and atoms[0].kind == "delta":  # it is 1 for just one index
+            index = normaliser.scalar(over.variable)
+            others = [side for side in atoms[0].data if not side.mentions(over.variable.name)]
+            if index in atoms[0].data and others and others[0].is_integer:
+                ends = (make(">=", others[0].tree(), over.lower), make("<=", others[0].tree(), over.upper))
+                return self.algebra.one if all(map(normaliser.holds, ends)) else None
+        unit = words.find("unit", (normaliser.scalar(over.variable), over.upper))
+        if unit is None or normaliser.scalar(over.lower).value != 1:
+            return None
+        for atom, _ in part.monomial:  # delta(i, j) picks the term with i = j
+            if atom.tree.op == "delta" and atom.kind == "word" and (ends := _opened(atom, unit)) and len(ends) == 1:
+                if over.variable.name not in ends[0].tree.free:
+                    return normaliser.scalar(substitute(part.form.tree(), {over.variable.name: ends[0].data[0].tree()}))
+        rows = [_opened(atom, unit) for atom in part.atoms or ()]
+        if len(rows) not in (1, 2) or not all(rows):
+            return None
+        first, last = rows[0] or (), rows[-1] or ()
+        ones = words.letter("ones", over.upper, make("ones", over.upper))
+        if len(rows) == 1 and first[0] is unit.T:
+            word, closed = first[1:], True
+        else:
+            word, closed = first + (transposed(last) if len(rows) == 2 else (ones,)), False
+        if any(over.variable.name in letter.tree.free for letter in word):
+            return None
+        return words.trace(words.matrix(word)) if closed else words.scalar(words.matrix(word))
+
+    def product(self, expr: Expr) -> Form:
+        """Of positive factors it is the exponential of a sum."""
+        normaliser, algebra = self.normaliser, self.algebra
+        body, over = self._bound(expr)
+        form = normaliser.scalar(body)
+        if not form.mentions(over.variable.name):
+            return normaliser.scalar(make("pow", form.tree(), over.upper - over.lower + number(1)))
+        if normaliser.sign(body) == POSITIVE:
+            return algebra.exp(self._of_form(algebra.log(form), over))
+        return algebra.atom("Product", (form, over), lambda: expr)
+
+
+def _opened(atom: Atom, unit: Letter) -> Word | None:
+    """The row w for which this atom is w*unit."""
+    if atom.kind != "word":
+        return None
+    word: Word = atom.data
+    return word[:-1] if word[-1] is unit else transposed(word[1:]) if word[0] is unit.T else None

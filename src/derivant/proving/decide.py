@@ -1,0 +1,128 @@
+"""From a claim to its verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+
+from derivant.errors import DomainError, LimitError, NotationError
+from derivant.kernel import proof as kernel
+from derivant.kernel.normaliser import without_marks
+from derivant.kernel.outcome import Contradiction, Unproved
+from derivant.kernel.polynomial_signs import BOUND_MARK
+from derivant.notation.build import make, symbol
+from derivant.notation.context import Context
+from derivant.notation.declarations import entrywise
+from derivant.notation.rewrite import fresh_name, substitute
+from derivant.notation.tree import PROPERTIES, RELATIONS, ZERO, Expr, symbols, walk
+from derivant.proving.verdict import Verdict
+from derivant.sampling import search, witness
+from derivant.tactics.search import SEARCH, workspace
+
+MAX_RESCUES = 16
+
+
+def decide(claim: Expr, context: Context) -> Verdict:
+    """Raises DomainError if the assumptions contradict each other."""
+    if claim.op not in RELATIONS | PROPERTIES:
+        raise NotationError(f"`{claim}` is not a claim: it needs one of == != < <= > >=")
+    check_consistent(context)
+    context = context.about(claim)
+    attempt = _attempt(claim, context)
+    if isinstance(attempt, Verdict):
+        return attempt
+    reason = without_marks(str(attempt))
+    if claim.op in PROPERTIES:
+        return Verdict("undecided", f"{claim} did not follow", context.facts)
+    difference = attempt.difference if isinstance(attempt, kernel.NotShown) else None
+    found = search(claim, context, partial(kernel.resolve, search=SEARCH), difference)
+    return Verdict(
+        found.status,
+        f"{reason}; {found.reason}" if found.status == "undecided" else found.reason,
+        context.facts,
+        counterexample=found.counterexample,
+        find_rescue=None
+        if found.status == "tested"
+        else partial(_rescue, claim, context, getattr(attempt, "needs", None)),
+    )
+
+
+def _attempt(claim: Expr, context: Context) -> Verdict | Unproved | LimitError:
+    """The kernel's proof, if a point shows that it is not vacuous."""
+    try:
+        proof = kernel.prove(claim, context, SEARCH)
+    except Contradiction as error:
+        raise DomainError(str(error)) from None
+    except (Unproved, LimitError) as failure:
+        return failure
+    except RecursionError:
+        return LimitError("the formula is nested too deeply for the kernel")
+    # The sampler cannot draw an unknown function, and one can always be chosen so that a quantity is not zero.
+    if not witness(context, [proviso for proviso in proof.provisos if "apply" not in proviso.ops]):
+        wanted = " and ".join(map(str, proof.provisos))
+        return Unproved(
+            f"it follows if {wanted}, which was not seen to hold"
+            if wanted
+            else "no point was found that meets the assumptions"
+        )
+    return Verdict("proved", assumptions=context.facts, provisos=proof.provisos, axioms=proof.axioms)
+
+
+@lru_cache(maxsize=256)
+def check_consistent(context: Context) -> None:
+    if not witness(context):
+        try:
+            workspace(context)
+        except Contradiction as error:
+            raise DomainError(str(error)) from None
+
+
+def _rescue(claim: Expr, context: Context, needed: Expr | None) -> Expr | None:
+    for fact in list(dict.fromkeys(_likely_assumptions(claim, context, needed)))[:MAX_RESCUES]:
+        try:
+            if isinstance(_attempt(claim, context.assuming(fact)), Verdict):
+                return fact
+        except DomainError:
+            continue
+    return None
+
+
+def _likely_assumptions(claim: Expr, context: Context, needed: Expr | None) -> Iterator[Expr]:
+    free = symbols(claim)
+    scalars = [name for name in free if name.shape is None and not context.has("integer", name)]
+    if needed is not None and not any(BOUND_MARK in name for name in needed.free):
+        yield plainly(needed, context)
+    yield from (entrywise(">", name, ZERO) for name in free if name.shape is None or name.is_vector)
+    for part in walk(claim):
+        if part.op in ("Abs", "sqrt", "log") and part.args[0].shape is None and part.free and part.free <= claim.free:
+            inner = part.args[0].args[0] if part.args[0].op == "pow" else part.args[0]
+            inner = inner.args[0] - 1 if inner.op == "log" else inner
+            yield from (plainly(make(relation, inner, 0), context) for relation in (">=", "<="))
+    yield from (make("symmetric", name) for name in free if name.shape and name.rows is name.cols)
+    yield from (make("integer", name) for name in scalars)
+    yield from (make("<=", name, 1) for name in scalars)
+    yield from (make(">", a * b, 0) for k, b in enumerate(scalars) for a in scalars[:k])
+
+
+def plainly(fact: Expr, context: Context) -> Expr:
+    """A condition as a person would state it: a > 1 rather than a - 1 > 0."""
+    from derivant.tactics.presenting import present_fact
+
+    return present_fact(fact, context)
+
+
+def decide_proportional(left: Expr, right: Expr, varying: Sequence[Expr], context: Context) -> Verdict:
+    """left = c*right with c not zero and free of these variables: the ratio is the same at any two of their values."""
+    taken = set(left.free | right.free).union(*(fact.free for fact in context.facts))
+    copies = {}
+    for variable in varying:
+        copies[variable.name] = make("symbol", *variable.args, data=fresh_name(f"{variable.name}_other", taken))
+    other = context.assuming(*(substitute(fact, copies) for fact in context.facts))
+    ratio = make("div", left, right)
+    verdict = decide(make("==", ratio, substitute(ratio, copies)), other)
+    if verdict.accepted and not (nonzero := decide(make("==", make("div", left, left), 1), context)).accepted:
+        return nonzero
+    names = {copy.name for copy in copies.values()}
+    provisos = tuple(proviso for proviso in verdict.provisos if names.isdisjoint(proviso.free))
+    return replace(verdict, assumptions=context.about(left, right).facts, provisos=provisos, find_rescue=None)

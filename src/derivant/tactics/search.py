@@ -1,0 +1,34 @@
+"""The search, as the kernel calls on it."""
+
+from __future__ import annotations
+
+from derivant.kernel.certificates import Certificate, Range
+from derivant.kernel.normaliser import Normaliser
+from derivant.notation.context import Context
+from derivant.notation.tree import Expr
+from derivant.tactics import completion, integrals, primitives, series
+from derivant.tactics.anatomy import Variable
+
+
+class _Search:
+    complete = staticmethod(completion.complete)
+    inverse = staticmethod(completion.inverse)
+    determinant = staticmethod(completion.determinant)
+    cut = staticmethod(integrals.cut)
+
+    def evaluate(self, normaliser: Normaliser, body: Expr, over: Range) -> Certificate | None:
+        if over.variable.shape:
+            return integrals.over_vectors(normaliser, body, over)
+        return (series.certificate if over.discrete else integrals.certificate)(normaliser, body, over)
+
+    def primitive(self, normaliser: Normaliser, body: Expr, over: Range) -> Expr | None:
+        found = primitives.primitive(Variable(normaliser, over.variable), normaliser.scalar(body))
+        return None if found is None else found.tree()
+
+
+SEARCH = _Search()
+
+
+def workspace(context: Context, folded: frozenset[Expr] = frozenset()) -> Normaliser:
+    """A normaliser for a tactic to compute with. Nothing that it finds counts as proved."""
+    return Normaliser(context, SEARCH, folded)
