@@ -1,0 +1,86 @@
+"""Whether a fact about vectors and matrices holds of the arguments."""
+
+from __future__ import annotations
+
+import operator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from derivant import balls
+from derivant.errors import DomainError
+from derivant.notation.tree import RELATIONS, Expr
+from derivant.numeric.conditions import EQUALITY
+from derivant.numeric.shaped.point import Point
+from derivant.numeric.shaped.precise import enclose
+from derivant.numeric.shaped.quantity import CHEAP_WORK, Quantity
+from derivant.numeric.shaped.structure import Array
+
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Condition:
+    def __init__(self, fact: Expr) -> None:
+        self.fact = fact
+        self._is_property = fact.op not in (*RELATIONS, "every") and fact.args[0].shape is not None
+        self._inner = Condition(fact.args[0]) if fact.op == "every" else None
+        parts = (fact,) if self._is_property else fact.args[2:] if self._inner else fact.args
+        self._sides = [Quantity(part) for part in parts]
+
+    def fails(self, point: Point) -> Array:
+        """One truth value, or one for each point if the fact mentions an array. A NaN fails nothing."""
+        point = point.about(self.fact)
+        if point.arrays and (self._inner or self._sides[0].expr.shape):
+            return np.array([self.fails(point.at(place)) for place in range(point.count)], dtype=bool)
+        if self._inner:
+            return np.asarray(self._inner.fails(self._over_indices(point)).any())
+        if self._is_property:
+            return self._lacks_property(point)
+        left, right = self._sides[0](point), self._sides[-1](point)
+        known = ~np.isnan(left) & ~np.isnan(right)
+        if self.fact.op in _ORDERS:
+            return np.asarray(known & ~_ORDERS[self.fact.op](left, right))
+        if self.fact.op == "!=":
+            return np.asarray(np.all(left == right) if self._sides[0].expr.shape else left == right)
+        if self.fact.op == "==":
+            unequal = known & ~np.isclose(left, right, rtol=EQUALITY, atol=0)
+            return np.asarray(unequal.any() if self._sides[0].expr.shape else unequal)
+        return np.asarray(known & (left != np.floor(left)) if self.fact.op == "integer" else left != right)
+
+    def is_tight(self, point: Point) -> Array:
+        """Where a strict inequality fails only just, its sides being equal."""
+        return np.asarray(self.fact.op in ("<", ">") and self._sides[0](point) == self._sides[1](point))
+
+    def require(self, point: Point) -> None:
+        if (failed := self.fails(point)).any():
+            example = self._example(point.at(int(np.argmax(failed))) if point.arrays and failed.ndim else point)
+            raise DomainError(f"the condition `{self.fact}` does not hold{f': {example}' * bool(example)}")
+
+    def _example(self, point: Point) -> str:
+        if self._inner:
+            indices = self._over_indices(point)
+            place, index = int(np.argmax(self._inner.fails(indices))), self.fact.args[1].name
+            return f"{self._inner._example(indices.at(place))} at {index} = {indices.arrays[index][place]:g}"
+        sides = [side for side in self._sides if side.expr.free and side.expr.shape is None and not self._is_property]
+        return " and ".join(f"{side.expr} is {float(side(point))!r}" for side in sides)
+
+    def _over_indices(self, point: Point) -> Point:
+        lower, upper = (float(side(point)) for side in self._sides)
+        indices, name = np.arange(lower, upper + 1), self.fact.args[1].name
+        numbers = {key: value for key, value in point.numbers.items() if key != name}
+        return replace(point, numbers=numbers, arrays={name: indices})
+
+    def _lacks_property(self, point: Point) -> Array:
+        if not point.is_finite():
+            return np.asarray(False)
+        quantity = self._sides[0]
+        try:
+            lacks = np.asarray(quantity.in_floats(point) == 0)
+        except np.linalg.LinAlgError:
+            lacks = quantity.filled(point, True)
+        if self.fact.op in ("spd", "symmetric"):  # a computed matrix may have lost the property to rounding
+            with suppress(balls.NoValue):
+                for place in np.flatnonzero(lacks):
+                    lacks.flat[place] = not enclose(quantity.expr, point.at(place), CHEAP_WORK)
+        return lacks

@@ -1,0 +1,153 @@
+"""A formula with vectors or matrices in it, as a function of keyword arguments."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from derivant import balls
+from derivant.errors import DerivantError, LimitError, ShapeError
+from derivant.notation.build import make
+from derivant.notation.context import Context
+from derivant.notation.rewrite import density_formula, transform
+from derivant.notation.shapes import describe, is_unsized
+from derivant.notation.tree import BINDERS, PROPERTIES, RELATIONS, Expr, symbols, walk
+from derivant.numeric.arguments import check_names
+from derivant.numeric.conditions import Conditions, is_about_scalars
+from derivant.numeric.precise import checked_digits
+from derivant.numeric.shaped.conditions import Condition
+from derivant.numeric.shaped.gradients import without_derivatives
+from derivant.numeric.shaped.point import Point, read_point
+from derivant.numeric.shaped.precise import to_mpmath
+from derivant.numeric.shaped.prepare import meaning
+from derivant.numeric.shaped.quantity import MAX_WORK, Quantity
+from derivant.numeric.shaped.structure import Array
+
+
+class ShapedEvaluator:
+    """The context's facts are conditions on the arguments. Where a fact in `support` fails, the result is 0.
+
+    `accepts` names further arguments that may be passed: they are checked, and they may fix a dimension.
+    """
+
+    def __init__(
+        self,
+        expr: Expr,
+        context: Context,
+        *,
+        log: bool = False,
+        digits: int | None = None,
+        support: Sequence[Expr] = (),
+        accepts: Collection[str] = (),
+    ) -> None:
+        if expr.op in (*RELATIONS, *PROPERTIES, "law", "follows", "every"):
+            raise DerivantError(f"{expr} is not a quantity, so it has no numerical value")
+        if is_unsized(expr):
+            raise ShapeError(f"nothing fixes the size of I in {expr}: write eye(n)")
+        if log and expr.shape:
+            raise ShapeError(f"log=True needs a scalar, not {describe(expr)}")
+        self._made_from = expr, context, {"log": log, "digits": digits, "support": support, "accepts": accepts}
+        self._digits = checked_digits(digits)
+        if not log and expr.op == "log" and meaning(expr.args[0]).op == "density":
+            expr, log = expr.args[0], True
+        self._outside = -math.inf if log else 0.0
+        conditions, membership = _requirements(expr)
+        support = [*support, *membership]
+        facts = [fact for fact in (*context.facts, *conditions) if fact.op != "random" and fact not in support]
+        self._scalar_conditions = Conditions(facts)
+        self._conditions = [Condition(_plain(fact)) for fact in dict.fromkeys(facts) if not is_about_scalars(fact)]
+        self._support = [Condition(_plain(fact)) for fact in dict.fromkeys(support)]
+        self._quantity = Quantity(_plain(make("log", expr) if log else expr))
+        self.source = self._quantity.program().source
+
+        needed = symbols(expr, *support)
+        self._shaped = {part.name: part for part in (*context.named, *needed) if part.op == "symbol" and part.shape}
+        self._needed = [part.name for part in needed]
+        sizes = frozenset[str]().union(*(size.free for part in needed for size in part.args))
+        self.arguments = tuple(name for name in self._needed if name not in sizes)
+        self._sizes = frozenset[str]().union(*(size.free for part in self._shaped.values() for size in part.args))
+        self._allowed = sizes.union(accepts, *(fact.free for fact in context.facts))
+
+    def __call__(self, /, **given: Any) -> Any:
+        check_names(given, [name for name in self.arguments if name not in self._sizes or name in given], self._allowed)
+        point, shape = read_point(given, self._shaped)
+        check_names(point.floats, self._needed, point.floats)
+        self._scalar_conditions.check(point.numbers | {name: a.reshape(shape) for name, a in point.arrays.items()})
+        for condition in self._conditions:
+            if condition.fact.free <= point.floats.keys():
+                condition.require(point)
+        result = self._on_support(point)
+        result = result.reshape(shape + result.shape[1:])
+        return result if result.ndim else result.item()
+
+    def __repr__(self) -> str:
+        return f"<evaluator ({', '.join(self.arguments)}) -> {self._quantity.expr}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        expr, context, options = self._made_from
+        return partial(ShapedEvaluator, **options), (expr, context)
+
+    def _on_support(self, point: Point) -> Array:
+        """At an end of its support a density takes its limit; where that reads 0·∞, the exponential decay wins."""
+        inside, at_end = np.ones(point.count, dtype=bool), np.zeros(point.count, dtype=bool)
+        for condition in self._support:
+            if (fails := condition.fails(point)).any():
+                at_end |= (tight := condition.is_tight(point))
+                inside &= ~fails | tight
+        result = self._filled(point)
+        if inside.any():
+            within = point.where(inside)
+            result[inside] = self._quantity(within) if self._digits is None else self._to_digits(within, self._digits)
+        if at_end.any():
+            result[at_end & (result != result)] = self._outside
+        return result
+
+    def _filled(self, point: Point) -> Array:
+        """The value outside the support, at every point."""
+        cell = self._quantity.filled(replace(point, arrays={}), self._outside)
+        cells = np.repeat(cell[None], point.count, axis=0)
+        return cells if self._digits is None else np.frompyfunc(mpmath.mpf, 1, 1)(cells)
+
+    def _to_digits(self, point: Point, digits: int) -> Array:
+        bits = mpmath.libmp.dps_to_prec(digits) + 8
+        result = self._filled(point)
+        for place, cells in enumerate(result.reshape(len(result), -1)):
+            try:
+                value = self._quantity.in_balls(point.at(place), MAX_WORK, bits)
+            except balls.OutOfReach as reason:
+                raise LimitError(f"this cannot be evaluated to {digits} digits: {reason}") from None
+            cells[:] = mpmath.mpf(value) if isinstance(value, float) else to_mpmath(value, bits)
+        return result
+
+
+def _requirements(expr: Expr) -> tuple[list[Expr], list[Expr]]:
+    """The conditions that the formula's densities impose, and the support of those that are its factors."""
+    conditions: list[Expr] = []
+    support: list[Expr] = []
+    factors = set(walk(expr, enter=lambda part: part.op in ("let", "mul")))
+    for part in walk(expr, enter=lambda part: part.op not in BINDERS):
+        if part.op == "density":
+            x, law = part.args
+            valid, within = law.data.constraints(x, law.args), law.data.membership(x, law.args)
+        elif part.op in ("Sum", "Product", "Vector") and "density" in part.ops:
+            valid, within = ([_for_each(f, part) for f in facts] for facts in _requirements(part.args[0]))
+        else:
+            continue
+        conditions += valid
+        (support if part in factors and part.op in ("density", "Product") else conditions).extend(within)
+    return conditions, support
+
+
+def _for_each(fact: Expr, binder: Expr) -> Expr:
+    return make("every", fact, *binder.args[1:]) if binder.args[1].name in fact.free else fact
+
+
+def _plain(expr: Expr) -> Expr:
+    """With densities and derivatives written out."""
+    return without_derivatives(transform(expr, lambda part: density_formula(part) if part.op == "density" else part))

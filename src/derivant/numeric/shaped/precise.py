@@ -1,0 +1,98 @@
+"""Evaluation in balls, for when floats will not do. Tall data are compressed first, so that the work stays linear."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+import mpmath
+import numpy as np
+from flint import arb, ctx
+
+from derivant import balls
+from derivant.notation.tree import ONE, Expr, symbols, walk
+from derivant.numeric.precise import nearest_float
+from derivant.numeric.shaped.compression import Compressed, compress
+from derivant.numeric.shaped.gram import PRECISION, Gram, balls_of
+from derivant.numeric.shaped.point import Point
+
+FLOAT_BITS = 60
+NEGLIGIBLE = arb(2) ** -1100  # it rounds to the float 0
+MAX_COLUMNS = 200  # of data that are compressed
+_MAX_RATIONAL = 400  # entries of a matrix that is kept exact; the fractions in a larger inverse grow too long
+_FLOPS_PER_STEP = 20  # multiplications inside FLINT that take as long as one step of the evaluator
+
+
+def enclose(expr: Expr, point: Point, work: float, bits: int = FLOAT_BITS) -> balls.Value:
+    """The value at a point without arrays, in about so many steps at most. Raises balls.NoValue."""
+    point = point.about(expr)
+    if not point.is_finite():
+        raise balls.OutOfReach("an argument is not finite")
+    values: dict[str, Any] = dict(point.numbers)
+    precision = max(PRECISION, 4 * bits)
+    for size in dict.fromkeys(free.rows for free in symbols(expr) if free.shape and free.rows.op == "symbol"):
+        if (small := _compress(expr, size)) and (columns := _columns(small, point, size, precision)):
+            expr = small.expr
+            values |= columns
+    if _matrix_work(expr, values) > work:
+        raise balls.OutOfReach("its matrices are too large")
+    for name, matrix in point.matrices.items():
+        if name not in values:
+            values[name] = (
+                matrix.tolist() if matrix.size <= _MAX_RATIONAL or matrix.dtype == object else balls_of(matrix)
+            )
+    negligible = NEGLIGIBLE if bits == FLOAT_BITS else arb(2) ** (-precision // 2)
+    return balls.refine(expr, values, bits, negligible, precision, int(work))
+
+
+def to_floats(value: balls.Value) -> list[float]:
+    with ctx.workprec(2 * FLOAT_BITS):
+        return [nearest_float(arb(cell)) for cell in balls.entries(value)]
+
+
+def to_mpmath(value: balls.Value, bits: int) -> list[Any]:
+    """A ball that stayed around 0 at every precision is 0."""
+    with ctx.workprec(bits + 20):
+        cells = [arb(0) if arb(cell).contains(0) else arb(cell).mid() for cell in balls.entries(value)]
+    return [mpmath.mpf(tuple(map(int, cell.man_exp())), prec=bits) for cell in cells]
+
+
+_compress = lru_cache(maxsize=256)(compress)
+
+
+def _columns(small: Compressed, point: Point, size: Expr, precision: int) -> dict[str, Any] | None:
+    """The values that the compressed formula takes, unless the data are not tall."""
+    count = int(point.numbers[size.name])
+    parts = [point.matrices[part.name] if part.op == "symbol" else np.ones((count, 1)) for part in small.tall]
+    ends = np.cumsum([part.shape[1] for part in parts])
+    if ends[-1] > MAX_COLUMNS or count <= max(2 * ends[-1], 16):
+        return None
+    key = (tuple(small.tall), precision)
+    if key not in point.cache:
+        if any(part.dtype == object for part in parts):
+            exact = balls.exact(np.hstack(parts).tolist())
+            gram = Gram.of_rationals(exact.transpose() * exact)
+        else:
+            gram = Gram.of_floats(*parts)
+        point.cache[key] = np.vstack([gram.triangle(precision), np.zeros(ends[-1])])
+    columns = map(balls_of, np.hsplit(point.cache[key], ends[:-1]))
+    return {small.rows: int(ends[-1]) + 1, **dict(zip(small.tall.values(), columns, strict=True))}
+
+
+def _matrix_work(expr: Expr, values: dict[str, Any]) -> float:
+    """Balls multiply from left to right and write every matrix out, so their cost is known from the shapes."""
+
+    def length(size: Expr) -> float:
+        known = {name: values[name] for name in size.free & values.keys()}
+        return float(balls.evaluate(size, known)) if size is not ONE and len(known) == len(size.free) else 1.0
+
+    work = 0.0
+    for part in walk(expr):
+        factors = [arg for arg in part.args if arg.shape]
+        work += length(part.rows) * length(part.cols)
+        if part.op == "mul" and factors:
+            rows = length(factors[0].rows)
+            work += sum(rows * length(f.cols) * (1 + length(f.rows) / _FLOPS_PER_STEP) for f in factors[1:])
+        elif part.op in ("inv", "det", "pow", "sqrt", "spd") and factors:
+            work += length(factors[0].rows) ** 3 * (1 if part.op in ("inv", "det") else 20) / _FLOPS_PER_STEP
+    return work

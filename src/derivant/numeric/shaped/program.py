@@ -1,0 +1,48 @@
+"""A formula compiled for floats: the source that a user can read, and the function that it defines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from derivant.notation.context import Context
+from derivant.notation.declarations import write_declarations
+from derivant.notation.tree import Expr, abbreviations
+from derivant.numeric.formula import Formula
+from derivant.numeric.shaped import linalg, ranges
+from derivant.numeric.shaped.lowering import Lowering
+from derivant.numeric.shaped.prepare import prepare
+
+_IMPORTS = ["import derivant as dv", "from derivant.numeric.shaped import linalg as la, ranges", ""]
+
+
+class Program:
+    """Unguarded: `Quantity` decides whether its answer can be trusted."""
+
+    def __init__(self, expr: Expr, arrays: Collection[str] = ()) -> None:
+        self._lowering = Lowering(prepare(expr), arrays)
+        self._code = compile("\n".join(self._lowering.lines), "<derivant>", "exec")
+        self._formulas = {name: _function(formula) for name, formula in self._lowering.formulas.items()}
+
+    def __call__(self, values: Mapping[str, Any], modules: Mapping[str, Any] | None = None) -> Any:
+        namespace = {"la": linalg, "ranges": ranges, **(modules or {}), **self._formulas}
+        exec(self._code, namespace)
+        with np.errstate(all="ignore"):
+            return namespace["evaluate"](*(values[parameter.name] for parameter in self._lowering.parameters))
+
+    @property
+    def source(self) -> str:
+        formulas = [_definition(name, formula) for name, formula in self._lowering.formulas.items()]
+        return "\n".join([*_IMPORTS, *formulas, *[""] * (1 + bool(formulas)), *self._lowering.lines, ""])
+
+
+def _function(expr: Expr) -> Callable[..., Any]:
+    formula = Formula(expr)
+    return lambda **values: formula({name: value if np.ndim(value) else float(value) for name, value in values.items()})
+
+
+def _definition(name: str, formula: Expr) -> str:
+    declarations = write_declarations(Context(tuple(abbreviations(formula))))
+    return f"{name} = dv.evaluator({str(formula)!r}{f', assume={declarations!r}' * bool(declarations)})"

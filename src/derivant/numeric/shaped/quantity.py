@@ -1,0 +1,131 @@
+"""The guard: floats where a shadow run agrees with them, and balls where it does not."""
+
+from __future__ import annotations
+
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from derivant import balls
+from derivant.errors import DomainError, LimitError
+from derivant.notation.tree import BINDERS, ONE, Expr
+from derivant.numeric.shaped.point import Point
+from derivant.numeric.shaped.precise import FLOAT_BITS, enclose, to_floats
+from derivant.numeric.shaped.program import Program
+from derivant.numeric.shaped.shadow import NOISE, Shadow
+from derivant.numeric.shaped.structure import Array
+
+TOLERANCE = 1e-12  # on how far the shadow run moves, which is about 30 times the rounding error
+HOPELESS = 1e-2
+CHEAP_WORK, MAX_WORK = 200_000, 50_000_000  # steps in balls
+_SMALL = 100_000  # entries in the arguments, up to which a second shadow run checks the first
+_COPIES = {"symbol", "entry", "number", "oo", "neg", "T"}  # nothing is rounded in these
+_FAILURES = (DomainError, ArithmeticError, np.linalg.LinAlgError)
+
+
+class Quantity:
+    """A formula without derivatives. It is compiled once for each choice of the scalars that come as arrays."""
+
+    def __init__(self, expr: Expr) -> None:
+        self.expr = expr
+        self._programs: dict[frozenset[str], Program] = {}
+
+    def program(self, arrays: frozenset[str] = frozenset()) -> Program:
+        if arrays not in self._programs:
+            self._programs[arrays] = Program(self.expr, arrays)
+        return self._programs[arrays]
+
+    def __call__(self, point: Point) -> Array:
+        """The value, with a first axis for the points if the formula mentions an array."""
+        point = point.about(self.expr)
+        if self.expr.shape and point.arrays:
+            return np.array([self(point.at(place)) for place in range(point.count)])
+        failure = None
+        try:
+            result = self.in_floats(point)
+        except _FAILURES as error:
+            failure, result = error, self.filled(point, np.nan)
+        if not point.is_finite() or (failure is None and self.expr.ops <= _COPIES):
+            return result
+        inputs = [point.floats[name] for name in point.matrices]
+        shadows = [Shadow(inputs, seed) for seed in range(1 + (sum(matrix.size for matrix in inputs) <= _SMALL))]
+        error_size = np.max([self._movement(result, point, shadow.modules()) for shadow in shadows], axis=0)
+        doubtful = np.array(~(error_size <= TOLERANCE * np.abs(result)))
+        for name in point.arrays:
+            doubtful &= np.isfinite(point.floats[name])
+        if doubtful.any():
+            self._mend(result, error_size, doubtful, point, failure)
+        return result
+
+    def in_floats(self, point: Point, modules: dict[str, Any] | None = None) -> Array:
+        value = self.program(frozenset(point.arrays))(point.floats, modules)
+        return np.array(np.broadcast_to(value, point.count) if point.arrays else value, dtype=float)
+
+    def in_balls(self, point: Point, work: float, bits: int = FLOAT_BITS) -> balls.Value:
+        """Where a scalar function has no value, the float -inf or NaN. Raises balls.OutOfReach."""
+        try:
+            return enclose(self.expr, point, work, bits)
+        except (balls.Undefined, balls.Imprecise) as failure:
+            part = failure.part or self.expr
+            if self.expr.shape or part.op in BINDERS or any(arg.shape for arg in part.args):
+                raise DomainError(f"{part} has no value here: {failure}") from None
+            at_zero = part.op == "log" and isinstance(failure, balls.Singular | balls.Imprecise)
+            return -np.inf if at_zero and part is self.expr else np.nan
+
+    def filled(self, point: Point, value: Any) -> Array:
+        """An array of the result's shape."""
+        if self.expr.shape is None:
+            return np.full(point.count if point.arrays else (), value)
+        sides = (side for side in self.expr.shape if side is not ONE)
+        return np.full([int(balls.evaluate(side, point.about(side).numbers)) for side in sides], value)
+
+    def _movement(self, result: Array, point: Point, modules: dict[str, Any] | None = None) -> Array:
+        try:
+            with np.errstate(all="ignore"):
+                return np.asarray(np.abs(self.in_floats(point, modules) - result))
+        except _FAILURES:
+            return np.full(result.shape, np.nan)
+
+    def _mend(self, result: Array, error: Array, doubtful: Array, point: Point, failure: Exception | None) -> None:
+        """Balls if they are cheap; else floats, if the data allow no better; else balls at a greater cost."""
+        with suppress(balls.OutOfReach):
+            return self._replace(result, doubtful, point, CHEAP_WORK)
+        scale = np.max(np.abs(result)) if self.expr.shape else np.abs(result)
+        allowed = np.fmax(TOLERANCE * scale, np.minimum(self._sensitivity(result, point), HOPELESS * scale))
+        doubtful &= ~(error <= allowed)
+        try:
+            return self._replace(result, doubtful, point, MAX_WORK) if doubtful.any() else None
+        except balls.OutOfReach as reason:
+            excuse = f"higher precision is out of reach, as {reason}"
+        if isinstance(failure, DomainError):
+            raise failure
+        with np.errstate(all="ignore"):
+            worst = np.max(np.asarray(error / scale)[doubtful])
+        if not worst < HOPELESS:
+            raise LimitError(f"floats give no correct digit of this formula (is a matrix singular?), and {excuse}")
+        message = f"the result may have a relative error of {worst * 2**-52 / NOISE:.0e}: {excuse}"
+        return warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+    def _replace(self, result: Array, doubtful: Array, point: Point, work: float) -> None:
+        def floats(single: Point, work: float) -> list[float]:
+            value = self.in_balls(single, work)
+            return [value] if isinstance(value, float) else to_floats(value)
+
+        places = np.flatnonzero(doubtful) if point.arrays else [0]
+        found = np.ravel([floats(point.at(place), work / len(places)) for place in places])
+        cells = places if point.arrays else slice(None)
+        result.flat[cells] = np.where(np.isnan(found) & np.isinf(result.flat[cells]), result.flat[cells], found)
+
+    def _sensitivity(self, result: Array, point: Point) -> Array:
+        """How far the result moves when only the arguments do: at random, and then all the same way."""
+        movement = np.zeros(result.shape)
+        for nudge in (Shadow((), 0).shaken, lambda value: value * (1 + NOISE)):
+            matrices, numbers, arrays = (
+                {name: nudge(value) if np.any((value := point.floats[name]) % 1) else value for name in group}
+                for group in (point.matrices, point.numbers, point.arrays)
+            )
+            movement += self._movement(result, replace(point, matrices=matrices, numbers=numbers, arrays=arrays))
+        return np.asarray(8 * (np.max(movement) if self.expr.shape else movement))

@@ -1,0 +1,79 @@
+"""A second run of a program with noise in every step. How far its result moves shows what rounding did to the first.
+
+Bounds carried through a chain of matrix products soon say nothing; this estimate does not grow unless the error does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from derivant.numeric.shaped import linalg, ranges
+from derivant.numeric.shaped.structure import Array, LowRank, Solver
+
+NOISE = 2.0**-48  # 32 times a rounding error
+_UNDERFLOW = 2.0**-1068  # so that a result which was flushed to 0 moves too
+_PERIOD = 8191
+_draws = np.random.default_rng(0).uniform(-0.5, 0.5, _PERIOD)
+_FACTORS = np.tile(1 + NOISE * (_draws + np.copysign(0.5, _draws)), 2)
+_ROUNDING = ("add", "subtract", "scale", "product", "inner", "squared_norm", "trace", "power", "diag", "block")
+_FACTORING = ("solver", "gram_solver", "least_squares")
+
+
+class Shadow:
+    """`modules` stands in for `linalg` and `ranges`. The noise is seeded, so a verdict is the same on every run."""
+
+    def __init__(self, inputs: Iterable[Array], seed: int) -> None:
+        self._inputs = list(inputs)
+        self._cursor = 2749 * seed
+        self._shaken_inputs: dict[str, Array] = {}
+
+    def modules(self) -> dict[str, Any]:
+        matrices = {name: self._noisy(getattr(linalg, name)) for name in (*_ROUNDING, *_FACTORING)}
+        sums = {name: self._noisy(getattr(ranges, name)) for name in ("total", "vector", "matrix_total")}
+        return {"la": SimpleNamespace(**vars(linalg) | matrices), "ranges": SimpleNamespace(**vars(ranges) | sums)}
+
+    def _noisy(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *operands: self._result(function(*map(self._operand, operands)))
+
+    def _operand(self, operand: Any) -> Any:
+        """Results have their noise already. The user's matrices get theirs here, and so do the terms of a sum."""
+        if callable(operand):
+            return lambda *values: self._result(operand(*values))
+        if np.ndim(operand) != 2 if isinstance(operand, np.ndarray) else True:
+            return operand
+        if not any(np.may_share_memory(operand, given) for given in self._inputs):
+            return operand
+        if operand.strides[0] < operand.strides[1]:
+            return self._operand(operand.T).T
+        key = str(operand.__array_interface__)
+        if key not in self._shaken_inputs:
+            self._shaken_inputs[key] = self.shaken(operand)
+        return self._shaken_inputs[key]
+
+    def _result(self, result: Any) -> Any:
+        if isinstance(result, Solver):
+            low_rank = result.low_rank and self._result(result.low_rank)
+            return replace(result, log_abs_det=self._result(result.log_abs_det), low_rank=low_rank)
+        if isinstance(result, LowRank):
+            return replace(result, diagonal=self.shaken(result.diagonal), core=self._result(result.core))
+        if not np.isfinite(result).all():
+            raise FloatingPointError("a step overflowed")
+        noisy = self.shaken(result)
+        noisy += _UNDERFLOW
+        return noisy
+
+    def shaken(self, values: Any) -> Any:
+        """A copy, with each entry moved by NOISE/2 to NOISE, relatively."""
+        self._cursor = start = (self._cursor + 1021) % _PERIOD
+        if not np.ndim(values):
+            return float(values) * _FACTORS[start]
+        noisy = np.array(values, dtype=float, order="C")
+        flat, whole = noisy.reshape(-1), noisy.size - noisy.size % _PERIOD
+        flat[:whole].reshape(-1, _PERIOD)[:] *= _FACTORS[start : start + _PERIOD]
+        flat[whole:] *= _FACTORS[start : start + noisy.size - whole]
+        return noisy

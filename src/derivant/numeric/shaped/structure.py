@@ -1,0 +1,95 @@
+"""Matrices that are never written out: a diagonal plus a thin product, and an inverse held as a factorisation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from derivant.errors import LimitError
+
+Array: TypeAlias = NDArray[Any]
+MAX_ENTRIES = 2**27  # of a matrix that has to be written out
+
+
+@dataclass(frozen=True)
+class LowRank:
+    """diag(diagonal) + left·core·right', such as s·I + X·A·X'. The diagonal is a number or a column."""
+
+    diagonal: Array | float
+    left: Array
+    core: Array
+    right: Array
+
+    @classmethod
+    def of_diagonal(cls, diagonal: Array | float, size: int) -> LowRank:
+        return cls(diagonal, np.empty((size, 0)), np.empty((0, 0)), np.empty((size, 0)))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.left), len(self.right)
+
+    @property
+    def T(self) -> LowRank:
+        return LowRank(self.diagonal, self.right, self.core.T, self.left)
+
+    def apply(self, other: Array) -> Array:
+        result: Array = self.left @ (self.core @ (self.right.T @ other))
+        if np.any(self.diagonal):
+            result += self.diagonal * other
+        return result
+
+    def added_to(self, other: Array) -> Array:
+        result: Array = other + self.left @ self.core @ self.right.T
+        if np.any(self.diagonal):
+            result[np.diag_indices(len(result))] += np.ravel(self.diagonal)
+        return result
+
+
+@dataclass(frozen=True)
+class Solver:
+    """The inverse of a square matrix, as the solves that apply it, with that matrix's determinant."""
+
+    size: int
+    apply: Callable[[Array], Array]
+    apply_transposed: Callable[[Array], Array]
+    det_sign: float
+    log_abs_det: float
+    low_rank: LowRank | None = None  # the same inverse, where Woodbury's identity gives it
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size, self.size
+
+    @property
+    def T(self) -> Solver:
+        low_rank = self.low_rank and self.low_rank.T
+        return Solver(self.size, self.apply_transposed, self.apply, self.det_sign, self.log_abs_det, low_rank)
+
+
+Matrix: TypeAlias = Array | LowRank | Solver
+
+
+def zeros(rows: int, cols: int) -> Array:
+    if rows * cols > MAX_ENTRIES:
+        raise LimitError(f"this needs a {rows} x {cols} matrix in memory, and the limit is {MAX_ENTRIES} entries")
+    return np.zeros((rows, cols))
+
+
+def dense(matrix: Matrix) -> Array:
+    if isinstance(matrix, Solver):
+        return dense(matrix.low_rank) if matrix.low_rank else matrix.apply(np.eye(matrix.size))
+    return matrix.added_to(zeros(*matrix.shape)) if isinstance(matrix, LowRank) else matrix
+
+
+def explicit(matrix: Matrix) -> Array | LowRank:
+    """An inverse has to become a matrix when it is added to one, or when its entries are wanted."""
+    return matrix.low_rank or dense(matrix) if isinstance(matrix, Solver) else matrix
+
+
+def is_thin(rows: int, rank: int, cols: int) -> bool:
+    """Whether a product of this rank is better kept as its factors."""
+    return min(rows, cols) > max(64, 4 * rank)
