@@ -53,8 +53,6 @@ def arrange(context: Context, facts: Sequence[Expr], formulas: Sequence[Expr]) -
             order[max(map(place.__getitem__, fact.free))].facts.append(fact)
     for unknown, level in zip(order, triangular(rows, len(order)), strict=True):
         unknown.place, unknown.bounds = place[unknown.name], level
-        if any(row.relation == "==" for row in level) and len(level) > 1:  # a solved value skips the other bounds
-            unknown.facts += [f for f in relations if f.free and order[max(map(place.__getitem__, f.free))] is unknown]
     return order
 
 

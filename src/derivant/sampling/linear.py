@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,6 +16,12 @@ MAX_DERIVED = 64  # constraints made by eliminating one coordinate
 _NOT_POLYNOMIAL = 10**6
 _LINEAR = RELATIONS | {"let", "add", "neg", "T", "trace", "diag", "block", "E"}
 _LINEAR_IN_FIRST = {"div", "entry", "Sum", "Vector", "every"}
+# Balls cannot confirm an equation, so they need only be consistent with it.
+_MEETS: dict[str, Callable[[Scalar], bool]] = {
+    "==": lambda gap: not (gap > 0 or gap < 0),
+    ">": lambda gap: gap > 0,
+    ">=": lambda gap: gap >= 0,
+}
 
 
 @lru_cache(maxsize=4096)
@@ -56,6 +62,11 @@ class Row(NamedTuple):
         kept = {k: flip * slope for k, slope in slopes.items() if not slope == 0}  # noqa: SIM201  (balls)
         return Row(kept, flip * constant, relation.replace("<", ">"))
 
+    def solved_for(self, k: int, chosen: Mapping[int, Scalar]) -> Scalar:
+        """The value of coordinate k at which the row is 0."""
+        rest = sum((slope * chosen[j] for j, slope in self.slopes.items() if j != k), self.constant)
+        return -rest / self.slopes[k]
+
     def without(self, k: int, other: Row) -> Row:
         """Add the multiple of the other row that cancels coordinate k."""
         ratio = self.slopes[k] / other.slopes[k]
@@ -89,22 +100,20 @@ def triangular(rows: Iterable[Row], count: int) -> list[list[Row]]:
 
 def confine(value: Scalar, k: int, level: Iterable[Row], chosen: Mapping[int, Scalar], integer: bool) -> Scalar | None:
     """The value if coordinate k may take it, or else its image in the allowed interval; None if that is empty."""
+    ends = [(row.relation, sign(row.slopes[k]) > 0, row.solved_for(k, chosen)) for row in level]
+    if solutions := [end for relation, _, end in ends if relation == "=="]:
+        value = solutions[0]
+        fits = all(_MEETS[relation](value - end if is_lower else end - value) for relation, is_lower, end in ends)
+        return value if fits and (not integer or (is_exact(value) and value.q == 1)) else None
     lower = upper = None
     excluded = []
-    for row in level:
-        rest = row.constant
-        for j, slope in row.slopes.items():
-            if j != k:
-                rest += slope * chosen[j]
-        end, is_lower = -rest / row.slopes[k], sign(row.slopes[k]) > 0
-        if row.relation == "==":
-            return end if not integer or (is_exact(end) and end.q == 1) else None
+    for relation, is_lower, end in ends:
         if not is_exact(end):
             end = (end.upper() if is_lower else end.lower()).fmpq()
         if integer:
             inward = fmpq(end.ceil() if is_lower else end.floor())
-            end = inward + (1 if is_lower else -1) if inward == end and row.relation == ">" else inward
-        elif row.relation == ">":
+            end = inward + (1 if is_lower else -1) if inward == end and relation == ">" else inward
+        elif relation == ">":
             excluded.append(end)
         if is_lower:
             lower = end if lower is None else max(lower, end)

@@ -38,10 +38,11 @@ class Mender:
         if solution and self.quadratic:
             if (variance := _variance_in(self.quadratic[0], unknown)) is not None:
                 solution = self._rescaled(solution, variance)
-            elif other := self._within(levels, propose()):
-                solution = self._on_quadric(solution, other)
+            else:
+                other = self._within(levels, propose())
+                solution = other and self._on_quadric(solution, other)
             scalars = self.point.scalars()
-            if any(confine(x, unknown.place, unknown.bounds, scalars, False) is not x for x in solution):
+            if any(confine(x, unknown.place, unknown.bounds, scalars, False) is not x for x in solution or ()):
                 return None
         # Balls cannot confirm an equation, so one that was solved need only be consistent with them.
         solved = [fact for fact in self.linear + self.quadratic if relation_of(fact) == "=="]
@@ -64,9 +65,9 @@ class Mender:
             Row.of({j: units[j][r][1] - constant for j in span}, constant, relation)
             for r, (relation, constant) in enumerate(origin)
         ]
-        for slopes, constant, relation in self.unknown.bounds:
-            rest = constant + sum(slope * scalars[j] for j, slope in slopes.items() if j != place)
-            rows += [Row({j: slopes[place]}, rest, relation) for j in span]
+        for bound in self.unknown.bounds:
+            slope = bound.slopes[place]
+            rows += [Row({j: slope}, -slope * bound.solved_for(place, scalars), bound.relation) for j in span]
         return rows
 
     def _within(self, levels: Sequence[Sequence[Row]], proposal: Sequence[Scalar]) -> list[Scalar] | None:

@@ -37,7 +37,10 @@ def _ugliness(value: Scalar) -> int:
         return 1000
     if value.height_bits() <= 3:
         return 0 if value.q == 1 else 1
-    return len(str(value.p).strip("-0")) + len(str(value.q).rstrip("0")) + 1 if value.height_bits() < 9000 else 9000
+    if value.height_bits() > 3000:
+        return 1000
+    digits = len(str(value.p).strip("-0")) + len(str(value.q).rstrip("0"))
+    return digits + abs(exponent_of(value)) // 6
 
 
 def _cost(point: Point) -> int:
@@ -47,9 +50,11 @@ def _cost(point: Point) -> int:
 def _rounder(coordinates: list[Scalar], integer: bool) -> Iterator[list[Scalar]]:
     if max(map(_ugliness, coordinates)) == 0 or not all(map(is_exact, coordinates)):
         return
-    if len(coordinates) == 1:
-        yield from ([value] for value in _SIMPLEST if not integer or value.q == 1)
     size = max(map(exponent_of, coordinates)) * 30103 // 100000
+    if len(coordinates) == 1:
+        side, reach = (1 if number > 0 else -1 for number in (coordinates[0], size))
+        milder = [side * fmpq(10) ** (reach * k) for k in (1, 2, 3, 4, 6, 9, 15, 30) if k <= abs(size)]
+        yield from ([value] for value in _SIMPLEST + milder if not integer or value.q == 1)
     for digits in (0, 1, 2, 3, 5, 8, 12):
         unit = fmpq(10) ** (max(size - digits, 0) if integer else size - digits)
         yield [(value / unit).round() * unit for value in coordinates]

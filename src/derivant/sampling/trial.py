@@ -79,7 +79,7 @@ class Trial:
             self.doubts.append(why_unknown(found))
 
     def _refutation(self, found: Comparison) -> Refuted:
-        bits, tries = found.precision, 8 if found.approximated else 40
+        bits, tries = found.precision, 8 if found.approximated else 60
         found = shrink(found, self.space, lambda point: self.comparer.compare(point, bits, bits), tries)
         if found.result != "fails":
             verb = "diverges" if found.result == "diverges" else "is undefined"

@@ -7,18 +7,19 @@ from functools import lru_cache
 
 from flint import ctx, fmpq
 
+from derivant.notation.build import rational
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr
+from derivant.notation.tree import Expr, walk
 from derivant.sampling.constraints import holds, relation_of
 from derivant.sampling.dice import Style
 from derivant.sampling.point import Point
 from derivant.sampling.space import Space
 
 _SETTINGS = 16
-_SPREAD: tuple[Style, ...] = ("generic", "generic", "generic", "wide") * 4
-_RATIONAL = frozenset(
+_SPREAD: tuple[Style, ...] = ("generic", "generic", "wide", "generic", "wide")
+_ANALYTIC = frozenset(
     {"number", "pi", "symbol", "let", "add", "neg", "mul", "div", "T", "inv", "det", "trace", "diag", "identity"}
-    | {"zero", "ones", "block", "entry", "Sum", "Product", "every", "E", "Var", "Cov", "!=", "exp"}
+    | {"zero", "ones", "block", "entry", "Sum", "Product", "every", "E", "Var", "Cov", "!=", "exp", "pow"}
 )
 
 
@@ -29,15 +30,23 @@ def witness(context: Context, provisos: Sequence[Expr] = ()) -> bool:
 
 @lru_cache(maxsize=1024)
 def _is_inhabited(context: Context) -> bool:
-    return Space(context, ()).draw("round", tries=400) is not None
+    return Space(context, ()).draw("round", tries=150) is not None
+
+
+def _is_analytic_and_nonzero(proviso: Expr) -> bool:
+    if relation_of(proviso) != "!=" or not proviso.ops <= _ANALYTIC:
+        return False
+    exponents = (rational(part.args[1]) for part in walk(proviso) if part.op == "pow")
+    return all(exponent is not None and exponent.denominator == 1 for exponent in exponents)
 
 
 @lru_cache(maxsize=1024)
 def _hold_generically(context: Context, provisos: tuple[Expr, ...]) -> bool:
     space = Space(context, provisos)
     # An analytic function that is not 0 at one point is 0 only on a null set.
-    analytic = all(relation_of(proviso) == "!=" and proviso.ops <= _RATIONAL for proviso in provisos)
-    styles = () if analytic or not space.reals else _SPREAD
+    analytic = not space.has_equations and all(map(_is_analytic_and_nonzero, provisos))
+    piecewise = any(not proviso.ops.isdisjoint(("Abs", "Max", "Min", "sign", "floor")) for proviso in provisos)
+    styles = () if analytic or not space.reals else _SPREAD * (12 if piecewise else 3)
 
     def meets(point: Point) -> bool:
         for precision in (128, 4096):

@@ -169,7 +169,7 @@ class Tail:
     def factor(self, f: Expansion) -> tuple[Term, Expansion]:
         """f as lead·(1 + small), with small > -1, so that f has the sign of the lead."""
         if (lead := dominant(f)) is None:
-            raise Unsettled("the sign of a part of it could not be settled")
+            raise Imprecise("the sign of a part of it could not be settled")
         small = [Term(term.coefficient / lead.coefficient, quotient(term.scale, lead.scale)) for term in f[1:]]
         if not self.values(small) > -1:
             raise Imprecise("the tail has not yet begun")
