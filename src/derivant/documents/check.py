@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -27,6 +28,7 @@ _SOLVING = re.compile(
     re.IGNORECASE,
 )
 _MOST_LINES = 6  # of source, quoted for one link
+_LONGEST_CLAUSE = 40  # passages
 
 
 def check_file(path: str | PathLike[str], progress: Callable[[Link], object] | None = None) -> Report:
@@ -43,26 +45,30 @@ class _Document:
     def __init__(self, path: Path) -> None:
         self._macros = Macros()
         self._comment = "<!-- derivant: {} -->" if path.suffix.lower() in MARKDOWN else "% derivant: {}"
-        self._passages = list(read_passages(path, self._macros))
+        self._passages = read_passages(path, self._macros)
+        self._ahead: deque[Passage] = deque()  # passages already taken, in the search for a "where" clause
         self._known = Knowledge()
         self._skip = False
-        self._count = 0
-        self._last: Chain | None = None  # the chain that a display may continue
+        self._count = 0  # of chains
+        self._last: Chain | None = None
+        self._prose = ""  # the end of the text since the last display
         self._examples: list[Chain] = []  # values given in prose, as in "for n = 1", which hold for one display
 
     def links(self) -> Iterator[Link]:
-        for k, passage in enumerate(self._passages):
+        while passage := self._ahead.popleft() if self._ahead else next(self._passages, None):
             if passage.kind == "directive":
                 self._obey(passage.start)
+            elif passage.kind == "prose":
+                self._prose = (self._prose + passage.start.text)[-200:]
             elif passage.kind == "inline":
-                self._learn(passage)
+                self._examples += self._learn(passage)
             elif passage.kind == "unread":
                 yield self._single(passage.start, Outcome("unread", passage.start.text))
-            elif passage.kind == "display":
-                yield from self._display(k)
+            else:
+                yield from self._display(passage)
                 for chain in self._examples:
                     chain.forget_numbers()
-                self._examples = []
+                self._examples, self._prose = [], ""
 
     def _obey(self, comment: Token) -> None:
         directive = Directive(comment, self._macros)
@@ -73,109 +79,94 @@ class _Document:
         else:
             directive.apply(self._known)
 
-    def _learn(self, passage: Passage) -> None:
-        if any(token.text in ("=", "\\sim", "\\in", "^", "\\equiv", "\\coloneqq") for token in passage.tokens):
-            try:
-                found = statements(group(token for token in passage.tokens if not token.kind))
-            except DerivantError:
-                return  # only displays are checked
-            for statement in found:
-                if statement.role != "condition" and not statement.is_range:
-                    chain = Chain(statement, self._known)
-                    chain.learn()
-                    self._examples += [chain] * (passage.kind == "inline")
-
-    def _where_clause(self, k: int) -> Iterator[Passage]:
-        """The formulas of a sentence that goes on after display k with "where"."""
-        following = self._passages[k + 1 : k + 40]
-        if following and following[0].kind == "prose" and _WHERE.match(following[0].start.text):
-            for passage in following:
-                if passage.kind == "directive" or (
-                    passage.kind == "prose" and _END_OF_SENTENCE.search(passage.start.text)
-                ):
-                    return
-                if passage.kind != "prose":
-                    yield passage
-                if passage.kind == "display":
-                    return
-
-    def _display(self, k: int) -> Iterator[Link]:
-        passage = self._passages[k]
-        comments = [token for token in passage.tokens if token.kind == "directive"]
-        varying = [comment for comment in comments if Directive(comment, self._macros).word == "varying"]
-        for comment in comments:
-            self._obey(comment) if comment not in varying else None
-        if self._skip:
-            self._skip, self._last = False, None
-            yield self._single(passage.start, Outcome("skipped"))
-            return
+    def _learn(self, passage: Passage) -> list[Chain]:
+        """Take in what a formula says, without judging it."""
+        if len(passage.tokens) < 3 and not any("math" in token.text for token in passage.tokens):
+            return []
         try:
-            tokens = group(token for token in passage.tokens if not token.kind)
+            found = statements(group(token for token in passage.tokens if not token.kind))
+        except DerivantError:
+            return []  # if it is a display, it is reported in its turn
+        chains = []
+        for statement in found:
+            if statement.role != "condition" and statement.marks:
+                chains.append(Chain(statement, self._known))
+                chains[-1].learn()
+        return chains
+
+    def _where_clause(self) -> list[Passage]:
+        """The formulas of a sentence that goes on after the present display with "where"."""
+        clause = []
+        for k in range(_LONGEST_CLAUSE):
+            if k == len(self._ahead):
+                self._ahead.extend(filter(None, [next(self._passages, None)]))
+            if k == len(self._ahead) or self._ahead[k].kind in ("directive", "unread"):
+                break
+            passage = self._ahead[k]
+            if k == 0 and not (passage.kind == "prose" and _WHERE.match(passage.start.text)):
+                break
+            clause += [passage] * (passage.kind != "prose")
+            if passage.kind == "display" or (passage.kind == "prose" and _END_OF_SENTENCE.search(passage.start.text)):
+                break
+        return clause
+
+    def _display(self, passage: Passage) -> Iterator[Link]:
+        for token in passage.tokens:
+            if token.kind == "directive":
+                self._obey(token)
+        try:
+            tokens = () if self._skip else group(token for token in passage.tokens if not token.kind)
+            passed = Outcome("skipped") if self._skip else None
         except DerivantError as error:
-            self._last = None
-            yield self._single(passage.start, Outcome("unread", str(error)))
+            passed = Outcome("unread", str(error))
+        if passed:
+            self._skip, self._last = False, None
+            yield self._single(passage.start, passed)
             return
-        is_one_formula = any("multline" in token.text for token in (passage.start, *passage.tokens))
-        found = statements(tokens, is_one_formula)
-        for clause in self._where_clause(k):
-            self._learn(clause)
+        found = statements(tokens, any("multline" in token.text for token in (passage.start, *passage.tokens)))
+        for formula in self._where_clause():
+            self._learn(formula)
         for statement in found:
             if statement.role == "aside":
                 Chain(statement, self._known).learn()
-        before = self._passages[k - 1].start.text[-200:] if k and self._passages[k - 1].kind == "prose" else ""
-        signs = ["the text suggests that it is an equation to be solved or assumed"] * bool(_SOLVING.search(before))
-        yield from self._chains(found, signs, varying)
+        yield from self._statements([statement for statement in found if statement.role != "condition"])
 
-    def _chains(self, found: list[Statement], signs: list[str], varying: list[Token]) -> Iterator[Link]:
-        judged: list[tuple[int, Statement, list[Outcome]]] = []
+    def _statements(self, found: list[Statement]) -> Iterator[Link]:
+        advice = "declare its symbols if it is an identity"
+        signs = [f"the text suggests that it is assumed, or to be solved: {advice}"] * bool(
+            _SOLVING.search(self._prose)
+        )
+        chains = []
         for statement in found:
-            if statement.role == "condition":
-                continue
-            if not statement.marks:
-                if any(
-                    token.text in RELATIONS
-                    for token in leaves(statement.tokens)
-                    if statement.tokens[0].depth and len(solid(statement.tokens)) == 1
-                ):
-                    yield self._single(
-                        statement.tokens[0], Outcome("unread", f"cannot read `{statement.tokens[0].text}`")
-                    )
-                continue
-            continues = not solid(statement.sides[0]) and self._last is not None
-            if continues and self._last and self._last.sides:
-                statement.tokens[:0] = self._last.sides[-1].tokens
-            chain = Chain(statement, self._known, signs, self._last if continues else None)
-            outcomes = []
-            links = chain.outcomes()
-            for mark in statement.marks[: len(chain.relations)]:
-                while varying and varying[0].line < mark.line:
-                    self._obey(varying.pop(0))
-                outcomes.append(next(links))
-            next(links, None)
-            self._count += bool(outcomes) and not continues
-            self._last = chain if statement.role == "claim" else self._last
-            judged.append((self._count, statement, outcomes))
-        for comment in varying:
-            self._obey(comment)
-        unproved = sum(not outcomes[0].accepted for _, _, outcomes in judged if outcomes)
-        for number, statement, outcomes in judged:
-            for place, (mark, right, outcome) in enumerate(
-                zip(statement.marks, statement.sides[1:], outcomes, strict=False)
-            ):
-                if outcome.status == "refuted" and not place and unproved > 1 and not self._known.complete:
-                    outcome = Outcome("undecided", "not true in general, but it stands among equations being solved")
-                yield self._link(solid(right) or [mark], outcome, number)
+            if statement.marks:
+                is_claim = statement.role == "claim"
+                chains.append(Chain(statement, self._known, self._last if is_claim else None))
+                chains[-1].check(signs)
+                self._last = chains[-1] if is_claim else self._last
+            elif hidden := _hidden_relation(statement):
+                yield self._single(hidden, Outcome("unread", f"cannot read a relation inside `{hidden.text}`"))
+        solving = sum(bool(chain.outcomes) and not chain.is_identity for chain in chains) > 1
+        for chain in chains:
+            self._count += bool(chain.outcomes) and not chain.continues
+            for k, (mark, outcome) in enumerate(zip(chain.statement.marks, chain.outcomes, strict=False)):
+                if k == 0 and outcome.status == "refuted" and solving and not self._known.complete:
+                    outcome = Outcome("undecided", f"not true in general, but it stands among equations: {advice}")
+                yield self._link(solid(chain.spelled[k + 1]) or [mark], outcome)
+                chain.is_refuted |= outcome.status == "refuted"
 
     def _single(self, token: Token, outcome: Outcome) -> Link:
         self._count += 1
-        return self._link([token], outcome, self._count)
+        return self._link([token._replace(inner=())], outcome)
 
-    def _link(self, tokens: Sequence[Token], outcome: Outcome, chain: int) -> Link:
-        first = tokens[0]
-        last = max(token.line for token in leaves(tokens) if token.source is first.source)
-        lines = range(first.line, min(last + 1, first.line + _MOST_LINES))
-        source = "\n".join(first.source.line(number).strip()[:400] for number in lines)
+    def _link(self, tokens: Sequence[Token], outcome: Outcome) -> Link:
+        source, line = tokens[0].source, tokens[0].line
+        last = max(token.line for token in leaves(tokens) if token.source is source)
+        quoted = "\n".join(source.line(k).strip()[:400] for k in range(line, min(last + 1, line + _MOST_LINES)))
         comments = tuple(map(self._comment.format, outcome.declare))
-        return Link(
-            first.source.path, first.line, outcome.status, outcome.message, source, chain, outcome.verdict, comments
-        )
+        return Link(source.path, line, outcome.status, outcome.message, quoted, self._count, outcome.verdict, comments)
+
+
+def _hidden_relation(statement: Statement) -> Token | None:
+    """An environment or a bracket that holds equations, in a statement that shows none."""
+    holders = (token for token in statement.tokens if token.text.startswith("\\begin") or token.text == "{}")
+    return next((token for token in holders if any(part.text in RELATIONS for part in token.inner)), None)

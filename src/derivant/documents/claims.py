@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from derivant.documents.latex.binders import integration_variables
 from derivant.documents.latex.formula import Reader
@@ -51,7 +51,8 @@ class Claim:
     facts: tuple[Expr, ...] = ()  # beyond the declarations: from the notation, and from remarks such as "for x > 0"
     doubts: tuple[str, ...] = ()  # why it must not be refuted
     signs: tuple[str, ...] = ()  # why it must not be refuted in a file without declarations
-    used: tuple[str, ...] = field(default=())  # the document's own statements that it has come to rest on
+    used: tuple[str, ...] = ()  # the document's own statements that it has come to rest on
+    varying: tuple[Expr, ...] = ()  # the variables of a proportion, if they were declared
     label: Expr | None = None  # the first side of the chain, which may name the variables of a proportion
 
     @property

@@ -10,61 +10,90 @@ from derivant.notation.declarations import entrywise
 from derivant.notation.rewrite import unfold
 from derivant.notation.tree import ZERO, Expr, symbols, walk
 from derivant.proving.verdict import Verdict
+from derivant.render.latex import latex
 
-_MOST = 14  # conditions that are tried for need, one at a time
+_MOST_RANGES = 4
 
 
-def plausible(problem: Problem) -> list[Expr]:
-    """What authors take for granted: positive quantities, whole counts, and symmetric positive definite matrices."""
-    free = problem.left.free | problem.right.free
+def sufficient(problem: Problem, verdict: Verdict, decide: Callable[[Problem], Verdict]) -> tuple[list[Expr], Verdict]:
+    """What authors take for granted, and the verdict given that. If it accepts, only the facts that are needed."""
+    facts: list[Expr] = []
+    for more in (_customary(problem), _ranges(problem)):
+        if new := [fact for fact in dict.fromkeys(more) if fact not in problem.context.facts]:
+            facts += new
+            verdict = decide(problem.assuming(*facts))
+        if verdict.accepted:
+            return _needed(problem, [], facts, decide), verdict
+        if verdict.status == "refuted" and not is_about_domain(verdict):
+            break
+    return [], verdict
+
+
+def is_about_domain(verdict: Verdict) -> bool:
+    found = verdict.counterexample
+    return found is not None and (found.left is None or found.right is None)
+
+
+def _customary(problem: Problem) -> list[Expr]:
+    """Quantities are positive, counts are whole, and square matrices are covariances."""
+    free, ops = problem.left.free | problem.right.free, problem.left.ops | problem.right.ops
     facts = []
-    for part in symbols(*problem.sides):
-        if part.shape is None or (part.is_vector and "entry" in problem.left.ops | problem.right.ops):
-            facts.append(entrywise(">", part, ZERO))
-        elif part.rows is part.cols:
-            facts.append(make("spd", part))
+    if ops & {"log", "sqrt", "pow", "gamma", "Abs", "Integral", "Sum", "density", "beta", "Max", "Min", "div", "sign"}:
+        scalars = [part for part in symbols(*problem.sides) if not part.shape or (part.is_vector and "entry" in ops)]
+        facts += [entrywise(">", part, ZERO) for part in scalars]
+    facts += [make("spd", part) for part in symbols(*problem.sides) if part.shape and part.rows is part.cols]
     for part in walk(*map(unfold, problem.sides)):
-        if part.op == "apply" and part.free <= free:
+        if part.op == "apply" and part.free <= free and ops & {"log", "sqrt"}:
             facts.append(make(">", part, 0))
         elif part.op in ("factorial", "binomial"):
             facts += [make("integer", name) for name in symbols(part) if name.name in free and not name.shape]
-            facts += [make(">=", *part.args)] * (part.op == "binomial" and part.free <= free)
+    return facts
+
+
+def _ranges(problem: Problem) -> list[Expr]:
+    """That the differences under a root or a logarithm are positive, as 1 - p is."""
+    facts = []
+    for part in walk(*map(unfold, problem.sides)):
         is_root = part.op == "pow" and (rational(part.args[1]) or 0.5) % 1
         if is_root or part.op in ("log", "sqrt", "gamma", "factorial"):
-            facts += [make(">", base, 0) for base in _differences(part.args[0]) if base.free and base.free <= free]
-    return [fact for fact in dict.fromkeys(facts) if fact not in problem.context.facts]
+            facts += [make(">", base, 0) for base in _differences(part.args[0])]
+        elif part.op == "binomial":
+            facts.append(make(">=", *part.args))
+    free = problem.left.free | problem.right.free
+    plain = (fact for fact in facts if fact.free and fact.free <= free and not fact.ops & {"apply", "Sum", "T", "E"})
+    return sorted(dict.fromkeys(plain), key=lambda fact: fact.depth)[:_MOST_RANGES]
 
 
 def _differences(base: Expr) -> list[Expr]:
     """The factors of a base that positive symbols do not make positive."""
     if base.op in ("mul", "div"):
         return [found for arg in base.args for found in _differences(arg)]
-    return [base] if base.op == "add" and "neg" in base.ops and not base.shape else []
+    return [base] if base.op == "add" and any(term.op == "neg" for term in base.args) and not base.shape else []
 
 
-def needed(problem: Problem, facts: Sequence[Expr], decide: Callable[[Problem], Verdict]) -> list[Expr]:
-    """Of facts that suffice, those that cannot be dropped."""
-    kept = list(facts)
-    for fact in reversed(facts[-_MOST:]):
-        fewer = [other for other in kept if other is not fact]
-        if fewer and decide(problem.assuming(*fewer)).accepted:
-            kept = fewer
-    return kept
+def _needed(problem: Problem, kept: list[Expr], facts: list[Expr], decide: Callable[[Problem], Verdict]) -> list[Expr]:
+    """Those of `facts` that the link needs besides `kept`, found by halving (Junker's QuickXplain)."""
+    if kept and decide(problem.assuming(*kept)).accepted:
+        return []
+    if len(facts) == 1:
+        return facts
+    first, second = facts[: len(facts) // 2], facts[len(facts) // 2 :]
+    later = _needed(problem, kept + first, second, decide)
+    return _needed(problem, kept + later, first, decide) + later
 
 
-def as_declarations(facts: Sequence[Expr], write: Callable[[Expr], str]) -> tuple[str, ...]:
+def as_declarations(facts: Sequence[Expr]) -> tuple[str, ...]:
+    """The text of the comments that would declare these facts."""
     named: dict[str, list[str]] = {}
     others = []
     for fact in facts:
-        subject = fact.args[0].args[0].args[0] if fact.op == "every" else fact.args[0]
-        if (
-            subject.op == "symbol"
-            and (fact.op != ">" or fact.args[1] is ZERO)
-            and fact.op in (">", "every", "integer", "spd")
-        ):
-            quality = "positive" if fact.op in (">", "every") else fact.op
-            shape = f"{quality}{' vector' * subject.is_vector} {subject} : {subject.rows}"
-            others.append(shape) if subject.shape else named.setdefault(quality, []).append(subject.name)
+        plain = fact.args[0] if fact.op == "every" else fact
+        subject = plain.args[0].args[0] if fact.op == "every" and plain.args[0].op == "entry" else plain.args[0]
+        quality = "positive" if plain.op == ">" and plain.args[1] is ZERO else plain.op
+        if subject.op != "symbol" or not quality.isalpha():
+            others.append(latex(plain, inline=True))
+        elif subject.shape:
+            others.append(f"{quality}{' vector' * subject.is_vector} {subject} : {subject.rows}")
         else:
-            others.append(write(fact))
+            named.setdefault(quality, []).append(subject.name)
     return (*(f"{quality} {', '.join(names)}" for quality, names in named.items()), *others)

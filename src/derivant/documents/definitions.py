@@ -11,7 +11,7 @@ from derivant.documents.latex.derivatives import DERIVATIVE
 from derivant.documents.latex.reading import PLACE
 from derivant.documents.latex.vocabulary import bare
 from derivant.errors import DerivantError
-from derivant.notation.build import make, rational
+from derivant.notation.build import make
 from derivant.notation.rewrite import replace, substitute
 from derivant.notation.tree import BINDERS, ONE, RELATIONS, Expr, walk
 
@@ -27,21 +27,6 @@ class Definition(NamedTuple):
     line: int
     facts: tuple[Expr, ...] = ()
     doubts: tuple[str, ...] = ()
-
-
-def core_of(side: Expr) -> Expr | None:
-    """What a side names, if it is a name: f(y), E[X], or one under a wrapper, as in log p(y), s^2 and dL/dx."""
-    if side.op == "apply" and side.data[0] == DERIVATIVE:
-        return core_of(side.args[0])
-    if side.op in ("symbol", "apply") or (side.op == "entry" and side.args[0].op == "symbol"):
-        return side
-    if side.op in MOMENTS:
-        return None if any(arg.ops & MOMENTS for arg in side.args) or not side.free else side
-    if side.op in ("log", "inv") or (side.op == "pow" and rational(side.args[1]) in (2, -1)):
-        return core_of(side.args[0]) if side.args[0].op not in MOMENTS else None
-    if side.op in ("diff", "Integral") and (core := core_of(side.args[0])):
-        return core if core.op == "apply" else None
-    return None
 
 
 def _key(label: Expr) -> Hashable:

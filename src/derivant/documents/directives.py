@@ -41,9 +41,8 @@ class Directive:
             if len(self._comment.text) > MAX_LENGTH:
                 raise NotationError(f"a declaration may have {MAX_LENGTH} characters at most")
             if self.word == "varying":
-                known.varying = tuple(
-                    self._formula(part, known.lexicon) for part in split(self._tokens(self._rest), ",")
-                )
+                parts = split(self._tokens(self._rest), ",") if self._rest else []
+                known.varying.append((self._comment, tuple(self._formula(part, known.lexicon) for part in parts)))
                 return
             self._declare(known.lexicon)
             known.complete = True

@@ -13,7 +13,8 @@ from derivant.documents.latex.vocabulary import bare
 from derivant.notation import rewrite
 from derivant.notation.build import make, rational, symbol
 from derivant.notation.context import Context
-from derivant.notation.tree import BINDERS, ONE, PROPERTIES, Expr, symbols, walk
+from derivant.notation.declarations import entrywise
+from derivant.notation.tree import BINDERS, ONE, PROPERTIES, ZERO, Expr, symbols, walk
 
 _CHANCE = symbol("\\omega_{\\Omega}")  # the outcome that an unknown random quantity depends on
 Ranges = dict[str, tuple[Expr, Expr]]
@@ -50,11 +51,23 @@ class Problem:
 def pose(claim: Claim, known: Knowledge) -> Problem:
     problem = Problem(*claim.sides, known.lexicon.context.assuming(*claim.facts), claim.doubts)
     problem = _with_randomness(_with_sequences(problem, known), known)
-    stated = (fact for name in sorted(problem.left.free | problem.right.free) for fact in known.stated.get(name, ()))
-    problem = problem.assuming(*stated)
+    scalars = {part.name for part in symbols(*problem.sides) if not part.shape}
+    stated = (fact for name in sorted(scalars) for fact in known.stated.get(name, ()))
+    problem = _with_counts(problem.assuming(*(fact for fact in stated if fact.free <= scalars)), known)
     if claim.relation in ("==", "propto"):
         problem = problem.assuming(*(make(">", part, 0) for part in walk(*problem.sides) if _is_density(part, problem)))
     return replace(problem, context=problem.context.with_dimensions_of(*problem.sides).about(*problem.sides))
+
+
+def _with_counts(problem: Problem, known: Knowledge) -> Problem:
+    """The n_i that limits a sum is a count."""
+    for part in walk(*problem.sides):
+        limit = part.args[3] if part.op in ("Sum", "Product") else part
+        whole = limit.args[0] if limit.op == "entry" else limit
+        if limit is not part and whole.op == "symbol" and not known.lexicon.knows(whole.name) and whole.cols is ONE:
+            if whole.name in problem.left.free | problem.right.free:
+                problem = problem.assuming(make("integer", whole), entrywise(">", whole, ZERO))
+    return problem
 
 
 def _is_density(part: Expr, problem: Problem) -> bool:
@@ -101,6 +114,7 @@ def _uses(problem: Problem) -> dict[str, list[tuple[Expr, Ranges]]]:
 def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
     """An x_i that no sum runs over is a name. One that is summed from 1 to n is an entry of a vector of length n."""
     parts: dict[Expr, Expr] = {}
+    transposed = {part.args[0].name for part in walk(*problem.sides) if part.op == "T" and part.args[0].op == "symbol"}
     for template, uses in _uses(problem).items():
         if all(member.free.isdisjoint(ranges) for member, ranges in uses):
             parts |= {member: symbol(shown(member)) for member, _ in uses}
@@ -109,9 +123,12 @@ def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
         if (sizes := _sizes(uses)) is None:
             continue
         others = [part for part in symbols(*problem.sides) if stem_of(part) == stem]
-        is_free = template.count("_") == 1 and not template.partition("_")[2].strip("{#}") and not others
+        is_plain = template.partition("_")[2] in (PLACE, "{##}")
+        if is_plain and others == [symbol(stem)] and stem in transposed:  # y^T y beside the sum of the y_i
+            parts[others.pop()] = symbol(stem, *sizes)
+        is_free = is_plain and not others
         whole = symbol(
-            stem if is_free and not known.lexicon.knows(stem) else template.replace(PLACE, "\\bullet "), *sizes
+            stem if is_free and stem not in known.lexicon.declared else template.replace(PLACE, "\\bullet "), *sizes
         )
         problem = problem.doubting(*(f"{other} may be one of the {shown(uses[0][0])}" for other in others))
         for member, ranges in uses:

@@ -3,43 +3,45 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 
-from derivant.documents import conditions, matrices
+from derivant.documents import conditions, matrices, unknowns
 from derivant.documents.claims import Claim
 from derivant.documents.definitions import shown
 from derivant.documents.diagnosis import diagnose
 from derivant.documents.guesses import Problem, pose, stem_of
 from derivant.documents.knowledge import Knowledge
-from derivant.documents.relations import decide_relation, written
+from derivant.documents.relations import decide_relation
 from derivant.documents.report import Outcome
 from derivant.errors import DerivantError
 from derivant.notation.tree import symbols
 from derivant.proving.verdict import Verdict
 
-Decide = Callable[[Problem], Verdict]
+_SHAPES = "`derivant: matrix X : n x p`"
 
 
-def judge(claim: Claim, known: Knowledge) -> Outcome:
+def judge(claim: Claim, known: Knowledge, explain: bool = True) -> Outcome:
+    """Without `explain`, a claim that fails gets neither conditions nor a diagnosis, and is refuted with less care."""
     attempts = []
     for rewriting in known.definitions.rewritings(claim):
         try:
-            attempt = _Attempt(rewriting, known)
+            attempts.append(_Attempt(rewriting, known))
         except DerivantError as error:
             return Outcome("undecided", str(error))
-        if attempt.verdict.accepted and not attempt.as_scalars:
-            return attempt.acceptance()
-        attempts.append(attempt)
+        if attempts[-1].accepted:
+            return attempts[-1].acceptance()
     if not attempts:
         return Outcome("undecided", "the definitions that it rests on could not be written out")
-    last, outcome = attempts[-1], None
-    for attempt in dict.fromkeys((last, attempts[0])):
-        found = attempt.excuse()
-        if found and found.status == "conditional":
-            return found
-        outcome = found if attempt is last else outcome
-    return outcome or last.refutation()
+    first, last = attempts[0], attempts[-1]
+    if not explain:
+        return Outcome("refuted" if last.verdict.status == "refuted" and not last.doubt() else "undecided")
+    return first.conditional() or (last is not first and last.conditional()) or last.failure()
+
+
+def proof_of(claim: Claim, known: Knowledge) -> Verdict | None:
+    """The verdict on a claim as it stands, if that accepts it."""
+    attempt = _Attempt(claim, known)
+    return attempt.verdict if attempt.accepted else None
 
 
 class _Attempt:
@@ -47,94 +49,93 @@ class _Attempt:
 
     def __init__(self, claim: Claim, known: Knowledge) -> None:
         self._claim, self._known = claim, known
-        self._decide: Decide = partial(decide_relation, claim, known.varying)
         problem = pose(claim, known)
         self._suspects = matrices.suspects(problem, known)
-        shaped = matrices.with_shapes(problem, self._suspects, known) if self._suspects else None
-        self.as_scalars = bool(self._suspects) and shaped is None
+        shaped = matrices.with_shapes(problem, self._suspects, known) if self._suspects else problem
         self._problem = shaped or problem
-        self.verdict = self._decide(self._problem)
+        names = ", ".join(map(shown, self._suspects))
+        unshaped = Verdict("undecided", f"{names} may not be scalar: declare each, as in {_SHAPES}")
+        self.verdict = self._decide(shaped) if shaped else unshaped
+        self._is_posed = shaped is not None
+
+    @property
+    def accepted(self) -> bool:
+        return self.verdict.accepted
+
+    def _decide(self, problem: Problem) -> Verdict:
+        verdict = decide_relation(self._claim, problem)
+        if verdict.status != "undecided" or self._claim.relation not in ("==", "propto"):
+            return verdict
+        notes = []
+        rules = {"by the laws of probability": unknowns.by_conditioning}
+        rules["by linearity, wherever its integrals converge"] = unknowns.by_linearity
+        for note, rule in rules.items():
+            if rewritten := rule(problem):
+                problem, notes = rewritten, [*notes, note]
+        general = decide_relation(self._claim, problem) if notes else verdict
+        return replace(general, reason="; ".join(notes)) if general.status == "proved" else verdict
+
+    def _notes(self, first: str) -> str:
+        """A message, followed by all that was taken for granted."""
+        guessed = [f"{part} as {part.rows} x {part.cols}" for part in symbols(*self._problem.sides) if part.shape]
+        shapes = f"taking {', '.join(guessed)}" if guessed and self._suspects else ""
+        used = f"with {', '.join(dict.fromkeys(self._claim.used))}" if self._claim.used else ""
+        return "; ".join(filter(None, (first, shapes, used)))
 
     def acceptance(self) -> Outcome:
-        notes = [self.verdict.reason, self._guessed_shapes(), self._using()]
-        return Outcome(self.verdict.status, "; ".join(filter(None, notes)), self.verdict)
+        return Outcome(self.verdict.status, self._notes(self.verdict.reason), self.verdict)
 
-    def _using(self) -> str:
-        return f"with {', '.join(dict.fromkeys(self._claim.used))}" if self._claim.used else ""
-
-    def _guessed_shapes(self) -> str:
-        guessed = [part for part in symbols(*self._problem.sides) if part.shape and self._suspects]
-        return f"taking {', '.join(f'{part} as {part.rows} x {part.cols}' for part in guessed)}" if guessed else ""
-
-    def excuse(self) -> Outcome | None:
-        """Why the claim is not refuted, or None if it is."""
-        if self.as_scalars:
-            names = ", ".join(map(shown, self._suspects))
-            return Outcome("undecided", f"{names} may not be scalar: declare each, as in {_SHAPES}", self.verdict)
-        if (not self._known.complete or self._suspects) and (found := self._conditional()):
-            return found
-        if self.verdict.status == "refuted" and not (doubt := self._doubt()):
+    def conditional(self) -> Outcome | None:
+        """If this fails, the verdict moves to where the author would expect the link to hold."""
+        if hint := re.search("(.*): add `derivant: (.*)`", self.verdict.reason):
+            return Outcome("conditional", hint[1], self.verdict, (hint[2],))
+        if not self._is_posed or (self._known.complete and not self._suspects):
             return None
+        facts, verdict = conditions.sufficient(self._problem, self.verdict, self._decide)
+        if verdict.accepted:
+            declare = conditions.as_declarations(facts)
+            return Outcome("conditional", self._notes(f"holds given {'; '.join(declare)}"), verdict, declare)
         if self.verdict.status == "refuted":
+            self.verdict = verdict
+        return None
+
+    def failure(self) -> Outcome:
+        if self.verdict.status != "refuted":
+            return Outcome("undecided", self.verdict.reason, self.verdict)
+        if doubt := self.doubt():
             return Outcome("undecided", f"not true in general, but {doubt}", self.verdict)
-        if hint := re.search("`derivant: (.*)`", self.verdict.reason):
-            return Outcome("conditional", self.verdict.reason.partition(":")[0], self.verdict, (hint[1],))
-        return Outcome("undecided", self.verdict.reason, self.verdict)
+        found = diagnose(self._claim.relation, self._problem, self.verdict)
+        rescue = None if found else self.verdict.rescue
+        declare = conditions.as_declarations([rescue]) if rescue else ()
+        message = found or (f"it holds given {declare[0]}" if declare else self.verdict.reason)
+        return Outcome("refuted", self._notes(message), self.verdict, declare)
 
-    def _conditional(self) -> Outcome | None:
-        """As a side effect, a counterexample is moved to where the author would expect the link to hold."""
-        facts = conditions.plausible(self._problem)
-        if not facts:
-            return None
-        verdict = self._decide(self._problem.assuming(*facts))
-        if not verdict.accepted:
-            self.verdict = verdict if self.verdict.status == "refuted" else self.verdict
-            return None
-        declare = conditions.as_declarations(conditions.needed(self._problem, facts, self._decide), written)
-        notes = [f"holds given {'; '.join(declare)}", self._guessed_shapes(), self._using()]
-        return Outcome("conditional", ", ".join(filter(None, notes)), verdict, declare)
-
-    def _doubt(self) -> str | None:
-        problem, known = self._problem, self._known
+    def doubt(self) -> str | None:
+        """Why a counterexample might not be one to what the author means."""
         if self._suspects:
             return f"the shapes of {', '.join(map(shown, self._suspects))} are guessed: declare them, as in {_SHAPES}"
-        if problem.doubts:
-            return problem.doubts[0]
-        if tie := known.definitions.ties(self._claim):
+        if self._problem.doubts:
+            return self._problem.doubts[0]
+        if tie := self._known.definitions.ties(self._claim):
             return f"it may rest on the equation for {shown(tie.label)} on line {tie.line}"
-        return None if known.complete else self._sign()
+        return None if self._known.complete else self._sign()
 
     def _sign(self) -> str | None:
         """A sign that the link rests on something said only in prose."""
         left, right = ({part.name for part in symbols(side)} for side in self._problem.sides)
         if lone := sorted(left ^ right):
-            return f"only one side has {', '.join(lone)}: say what is meant, as in `derivant: let {lone[0]} = ...`"
+            return f"only one side has {', '.join(lone)}: declare what is meant, as in `derivant: let {lone[0]} = ...`"
         if self._claim.signs:
             return self._claim.signs[0]
         if line := self._known.constraint_on(left):
             return f"it may rest on the equation on line {line}: declare that in a `derivant:` comment"
         if self._claim.relation not in ("==", "approx") and left:
             return "it may be a condition, or rest on one: declare that in a `derivant:` comment"
-        if self.verdict.counterexample and None in (
-            self.verdict.counterexample.left,
-            self.verdict.counterexample.right,
-        ):
+        if conditions.is_about_domain(self.verdict):
             return "only where a side is undefined: declare the ranges, as in `derivant: 0 < p < 1`"
         for part in symbols(*self._problem.sides):
             if re.match(r"\\(bar|hat|tilde)", stem_of(part)):
-                return f"{part} may have a definition: add `derivant: let {part} = ...`"
+                return f"{part} may have a definition: declare it, as in `derivant: let {part} = ...`"
         if self._claim.used:
-            return f"it is taken {self._using()}, which may not apply here: declare the names to settle it"
+            return self._notes("a definition may not apply here: declare the names to settle it")
         return None
-
-    def refutation(self) -> Outcome:
-        rescue = self.verdict.rescue
-        found = (
-            f"it holds if {written(rescue)}" if rescue else diagnose(self._claim.relation, self._problem, self.verdict)
-        )
-        notes = [found or self.verdict.reason, self._using()]
-        declare = conditions.as_declarations([rescue], written) if rescue else ()
-        return Outcome("refuted", ", ".join(filter(None, notes)), self.verdict, declare)
-
-
-_SHAPES = "`derivant: matrix X : n x p`"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from derivant.documents.definitions import Definitions
 from derivant.documents.latex.reading import Lexicon
+from derivant.documents.latex.tokens import Token
 from derivant.notation.tree import Expr
 
 _REMEMBERED = 20  # constraints for each name, which keeps the time linear in the document's length
@@ -18,7 +19,7 @@ class Knowledge:
     complete: bool = False  # the file has a declaration, so its declarations are all that may be assumed
     lexicon: Lexicon = field(default_factory=Lexicon)
     definitions: Definitions = field(default_factory=Definitions)
-    varying: tuple[Expr, ...] = ()
+    varying: list[tuple[Token, tuple[Expr, ...]]] = field(default_factory=list)  # each comment, and what it names
     # Signs of what the author has not declared:
     shaped: set[str] = field(default_factory=set)  # names that were transposed, or the like
     random: set[str] = field(default_factory=set)  # names that stood before \sim
@@ -27,6 +28,15 @@ class Knowledge:
     _constraints: dict[str, deque[tuple[frozenset[str], int]]] = field(
         default_factory=lambda: defaultdict(lambda: deque(maxlen=_REMEMBERED))
     )
+
+    def varying_at(self, mark: Token) -> tuple[Expr, ...]:
+        """The variables of a proportion. The comments of a whole display are read first, so some may lie below it."""
+        above = (
+            named
+            for comment, named in reversed(self.varying)
+            if comment.source is not mark.source or comment.line < mark.line
+        )
+        return next(above, ())
 
     def constrain(self, names: frozenset[str], line: int) -> None:
         """An equation that is no identity ties these names together."""

@@ -52,7 +52,7 @@ def suspects(problem: Problem, known: Knowledge) -> list[Expr]:
     """The undeclared names that show a sign of being matrices, here or earlier in the document."""
     found = marked(*problem.sides)
     for part in walk(*problem.sides):
-        if part.op in ("symbol", "apply") and not part.shape and _name(part) in known.shaped:
+        if part.op in ("symbol", "apply") and not part.shape and name_of(part) in known.shaped:
             found.append(part)
         elif not known.complete and (
             part.op in ("Abs", "law") or (part.op == "pow" and (rational(part.args[1]) or 0) < 0)
@@ -61,12 +61,12 @@ def suspects(problem: Problem, known: Knowledge) -> list[Expr]:
             found += [
                 name
                 for name in inside
-                if looks_like_matrix(name) and name.op == "symbol" and _name(name) not in known.random
+                if looks_like_matrix(name) and name.op == "symbol" and name_of(name) not in known.random
             ]
-    return [part for part in dict.fromkeys(found) if _name(part) not in known.lexicon.declared]
+    return [part for part in dict.fromkeys(found) if name_of(part) not in known.lexicon.declared]
 
 
-def _name(part: Expr) -> str:
+def name_of(part: Expr) -> str:
     return str(part.data[0] if part.op == "apply" else part.name)
 
 
@@ -152,8 +152,8 @@ class _Guess:
 
     def _infer(self, part: Expr) -> Sizes:
         args = part.args
-        if part.op == "apply" and _name(part) in (_IDENTITY, _ONES) and args[0].op == "symbol":
-            return args[0], args[0] if _name(part) == _IDENTITY else ONE
+        if part.op == "apply" and name_of(part) in (_IDENTITY, _ONES) and args[0].op == "symbol":
+            return args[0], args[0] if name_of(part) == _IDENTITY else ONE
         if part.op == "symbol" and part in self._shaped:
             rows = next(self._fresh)
             is_matrix = looks_like_matrix(symbol(part.name.replace("\\mathbf{", "")))
@@ -210,8 +210,8 @@ class _Guess:
         args = [self.made[arg] for arg in part.args]
         if part.op in ("symbol", "apply") and not part.shape and self._of(part) != _SCALAR:
             rows, cols = map(self._size, self._sizes[part])
-            if _name(part) in ("I", _IDENTITY, _ONES):
-                return make("ones" if _name(part) == _ONES else "identity", rows)
+            if name_of(part) in ("I", _IDENTITY, _ONES):
+                return make("ones" if name_of(part) == _ONES else "identity", rows)
             return symbol(part.name, rows, cols)
         if part.op == "Abs" and args[0].shape:
             return make("norm" if args[0].is_vector else "det", *args)

@@ -10,15 +10,15 @@ from derivant.documents.claims import Claim
 from derivant.documents.guesses import Problem
 from derivant.errors import DerivantError, ShapeError
 from derivant.notation.build import factors_of, make, rational, terms_of
-from derivant.notation.tree import RELATIONS, Expr, symbols, walk
+from derivant.notation.tree import Expr, symbols, walk
 from derivant.proving.decide import decide, decide_proportional
 from derivant.proving.verdict import Verdict
 
 
-def decide_relation(claim: Claim, varying: Sequence[Expr], problem: Problem) -> Verdict:
+def decide_relation(claim: Claim, problem: Problem) -> Verdict:
     try:
         if claim.relation == "propto":
-            return _proportional(problem, varying, claim.label)
+            return _proportional(problem, claim.varying, claim.label)
         if claim.relation == "approx":
             return _approximate(problem)
         return decide(make(claim.relation, *problem.sides), problem.context)
@@ -140,9 +140,3 @@ def _scale(numeral: Expr) -> Fraction | None:
         if exponent is not None and exponent.denominator == 1 and abs(exponent) < 1000
         else None
     )
-
-
-def written(expr: Expr) -> str:
-    """For a comment that the user is to paste: the text notation, as far as LaTeX reads it alike."""
-    text = str(expr).replace("**", "^").replace("*", " ")
-    return text.replace("==", "=") if expr.op in RELATIONS else text

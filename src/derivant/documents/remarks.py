@@ -20,8 +20,10 @@ from derivant.documents.latex.vocabulary import RELATIONS
 from derivant.errors import DerivantError
 from derivant.notation import tree
 from derivant.notation.build import make, symbol
-from derivant.notation.tree import Expr, symbols, walk
+from derivant.notation.tree import ZERO, Expr, symbols, walk
 
+_MONOMIAL = {"symbol", "number", "mul", "div", "pow", "neg", "sqrt"}
+_MOST_FACTS = 4  # kept for one name
 _NUMBER_SETS = {"\\mathbb{R}": (), "\\mathbb{Z}": ("integer",), "\\mathbb{N}": ("integer", ">")}
 
 
@@ -70,24 +72,43 @@ def _membership(member: list[Token], region: list[Token], lexicon: Lexicon) -> l
 
 def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Knowledge) -> None:
     """`X ∼ Gam(a, b)` says that X is random and a and b are positive, and `x ∈ R^n` that x is no scalar."""
-    laws = [part for part in walk(*values) if part.op == "law"]
+    points = {part.args[1]: part.args[0] for part in walk(*values) if part.op == "density"}
+    laws = list(points)
     for left, mark, right in zip(statement.sides, statement.marks, statement.sides[1:], strict=False):
         left, right = solid(left), solid(right)
         if mark.text == "\\in" and is_one_name(left) and re.match(r"\\math(bb|bf)\{R\}\^[^+]", spell(right)):
             known.shaped.add(read_name(Reader(left, Reading(known.lexicon))).text)
         elif mark.text == "\\sim" and left and right and right[0].kind == "name":
             known.random.add(stem_of(symbol(left[0].text)))
-            laws += _law(right, known.lexicon)
-    for law in laws if not known.complete else ():
-        spread = [part for part in symbols(law.args[-1]) if looks_like_matrix(part)]
-        if law.data is NORMAL and spread:
-            is_multiple = len(spread) == 1 and not law.args[-1].ops & {"add", "T", "apply"}
-            known.covariances.update([spread[0].name] * is_multiple)
-        elif not law.data.over_vectors and "apply" not in law.ops:
-            for fact in law.data.constraints(symbol("x"), law.args):
-                if len(fact.free) == 1 and fact.args[0].op == "symbol":
-                    (name,) = fact.free
-                    known.stated[name] = tuple(dict.fromkeys((*known.stated.get(name, ()), fact)))
+            found = _law(right, known.lexicon)
+            laws += found
+            if len(left) == 1:  # X, whose values are written x
+                points |= dict.fromkeys(found, symbol(left[0].text.lower() if len(left[0].text) == 1 else left[0].text))
+    if not known.complete:
+        for law in laws:
+            _learn_from_law(law, points.get(law), known)
+
+
+def _learn_from_law(law: Expr, x: Expr | None, known: Knowledge) -> None:
+    """The symbols of a spread such as σ² or 1/(τλ) are taken as positive, and a lone matrix in it as a covariance."""
+    spread = [part for part in symbols(law.args[-1]) if looks_like_matrix(part)]
+    if law.data is NORMAL and spread:
+        is_multiple = len(spread) == 1 and not law.args[-1].ops & {"add", "T", "apply"}
+        known.covariances.update([spread[0].name] * is_multiple)
+    elif not law.data.over_vectors and not any(part.shape for part in walk(law)):
+        at = x if x is not None and x.op == "symbol" else symbol("")
+        for fact in law.data.requirements(at, law.args):
+            is_monomial = (
+                fact.op == ">" and fact.args[1] is ZERO and fact.args[0].ops <= _MONOMIAL and _has_no_sign(fact.args[0])
+            )
+            for part in [make(">", name, 0) for name in symbols(fact)] if is_monomial else [fact]:
+                if "" not in part.free and part.args[0].op == "symbol" and "apply" not in part.ops:
+                    name = part.args[0].name
+                    known.stated[name] = tuple(dict.fromkeys((*known.stated.get(name, ()), part)))[-_MOST_FACTS:]
+
+
+def _has_no_sign(monomial: Expr) -> bool:
+    return not any(part.op == "neg" for part in walk(monomial, enter=lambda part: part.op != "pow"))
 
 
 def _law(tokens: list[Token], lexicon: Lexicon) -> list[Expr]:

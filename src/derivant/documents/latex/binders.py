@@ -204,7 +204,7 @@ def _region(reader: Reader, variable: Expr, below: list[Token]) -> tuple[Expr, E
             return limits
     if below or not reader.reading.lexicon.declared:
         reader.reading.doubts.append(f"the integral over {variable} has no limits")
-        return unknown(f"\\inf {label}"), unknown(f"\\sup {label}")
+        return unknown(f"\\inf {label or variable}"), unknown(f"\\sup {label or variable}")
     reader.reading.whole_range = True
     facts = [fact for fact in context.facts if fact.op in ("<", "<=", ">", ">=") and variable in fact.args]
     ordered = [fact.args if "<" in fact.op else fact.args[::-1] for fact in facts]

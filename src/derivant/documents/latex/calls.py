@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from derivant.distributions.families import FAMILIES
@@ -116,7 +117,12 @@ def by_spelling(reader: Reader, tokens: Sequence[Token]) -> Expr:
         if not (token.kind or token.depth or token.text.isdigit() or token.text in _EVENT_MARKS):
             reader.fail(token)
     names = dict.fromkeys(token.text for token in leaves(tokens) if token.kind == "name")
-    return unknown(spell(solid(tokens)), *map(symbol, names))
+    bound = reader.reading.bound
+    subscripts = {part.text for token in leaves(tokens) if token.text == "_" for part in token.inner}
+    stems = {first.text for first, after in pairwise(leaves(tokens)) if after.text == "_"}  # y_1 is not y
+    return unknown(
+        spell(solid(tokens)), *(symbol(name) for name in names if name in bound or name not in stems - subscripts)
+    )
 
 
 def _operand(reader: Reader) -> tuple[Expr, list[Token]]:

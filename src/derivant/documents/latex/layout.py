@@ -38,13 +38,23 @@ class Statement:
 
     @property
     def is_open(self) -> bool:
-        return bool(self.tokens) and self.tokens[-1].text in (*words.OPERATORS, *_MARKS)
+        return bool(self.tokens) and _last_operand(self.tokens) in (
+            *words.OPERATORS,
+            *_MARKS,
+            "\\sum",
+            "\\prod",
+            "\\int",
+        )
 
     def extend(self, tokens: list[Token]) -> None:
         """A sign that ends one row and is repeated on the next counts once."""
         last, first = self.tokens[-1].text if self.tokens else "", tokens[0].text
         repeated = last == first and first in ("+", "-", "\\cdot", *_MARKS)
         self.tokens[len(self.tokens) - repeated :] = tokens
+
+
+def _last_operand(tokens: list[Token]) -> str:
+    return next((token.text for token in reversed(tokens) if token.text not in ("^", "_")), "")
 
 
 @dataclass

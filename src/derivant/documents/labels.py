@@ -1,0 +1,76 @@
+"""A named side, as in f_Y(y) = ...: whether it is one, and the meaning that its chain gives it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from derivant.documents.claims import Side
+from derivant.documents.definitions import MOMENTS, Definition
+from derivant.documents.knowledge import Knowledge
+from derivant.documents.latex.derivatives import DERIVATIVE
+from derivant.documents.latex.grouping import solid, spell
+from derivant.documents.latex.layout import Statement
+from derivant.notation.build import rational, symbol
+from derivant.notation.tree import Expr, walk
+
+
+def core_of(side: Expr) -> Expr | None:
+    """What a side names, if it is a name: f(y), E[X], or one under a wrapper, as in log p(y), s^2 and dL/dx."""
+    if side.op == "apply" and side.data[0] == DERIVATIVE:
+        return core_of(side.args[0])
+    if side.op in ("symbol", "apply") or (side.op == "entry" and side.args[0].op == "symbol"):
+        return side
+    if side.op in MOMENTS:
+        return None if any(arg.ops & MOMENTS for arg in side.args) or not side.free else side
+    if side.op in ("log", "inv") or (side.op == "pow" and rational(side.args[1]) in (2, -1)):
+        return core_of(side.args[0]) if side.args[0].op not in MOMENTS else None
+    if side.op in ("diff", "Integral") and (core := core_of(side.args[0])):
+        return core if core.op == "apply" else None
+    return None
+
+
+def is_label(label: Expr, value: Expr, known: Knowledge) -> bool:
+    """Whether `label = value` gives the label a meaning, rather than saying something that could be false."""
+    core, definitions, context = core_of(label), known.definitions, known.lexicon.context
+    if core is None:
+        return False
+    shown = list(walk(value))
+    if core in shown or (core.op == "entry" and core.args[0] in shown):
+        return False
+    if label.shape != value.shape and label.free <= known.lexicon.declared and label.op != "apply":
+        return not value.free or "apply" in value.ops or not value.free <= known.lexicon.declared
+    if core.op in MOMENTS:
+        meanings = [found.value for part in shown if part.op != "apply" and (found := definitions.of(part))]
+        averaged = {name for part in walk(value, *meanings) if part.op in MOMENTS for name in part.free}
+        random = {part.name for part in context.having("random")}
+        return core.free.isdisjoint(averaged | (random & value.free)) and not core.free <= value.free
+    return core is label or bool(definitions.of(label)) or not definitions.of(core)
+
+
+def learn_word(statement: Statement, known: Knowledge) -> None:
+    """Plain capitals that stand alone on the left, as in SSE = ..., spell one name."""
+    left, *rest = statement.sides
+    letters = [token for token in solid(left) if token.text != "()"]
+    if rest and len(letters) > 2 and not any(token.spaced for token in letters[1:]):
+        word, elsewhere = spell(letters), {token.text for side in rest for token in side}
+        is_product = set(word) <= elsewhere or any(map(known.lexicon.knows, word)) or set(word) & known.shaped
+        if word.isalpha() and (word.isupper() or word.istitle()) and not is_product:
+            known.lexicon.words.add(word)
+
+
+def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Definition | None:
+    """A label takes the last of the sides that equal it, and one without unknown functions if there is one."""
+    if label.op == "apply":
+        known.lexicon.functions.add(label.data[0])
+    usable = {side.value: side for side in equal if side.value is not None and core_of(label) not in walk(side.value)}
+    if not usable:
+        return None
+    explicit = [value for value in usable if "apply" not in value.ops and not core_of(value)]
+    value = (explicit or list(usable))[-1]
+    reading, line = usable[value].reading, usable[value].tokens[0].line
+    if label.op in MOMENTS and (core := core_of(value)) and core.op == "symbol" and core.name not in label.free:
+        label, value = value, label  # E[X] = μ says what μ is
+    if label.op == "symbol" and label.name not in known.lexicon.declared:
+        label = known.lexicon.defined[label.name] = symbol(label.name, *(value.shape or ()))
+    doubts = (*reading.doubts, *[f"line {line} can be read in two ways"] * bool(reading.ambiguities))
+    return Definition(label, value, line, tuple(reading.facts), doubts)
