@@ -7,6 +7,7 @@ from functools import reduce
 
 from flint import acb, arb, fmpq, fmpz
 
+from derivant.balls import incomplete
 from derivant.balls.values import (
     MAX_EXACT_BITS,
     OutOfReach,
@@ -20,7 +21,6 @@ from derivant.balls.values import (
 
 MAX_FACTORS = 1000  # of a factorial or a binomial coefficient that is multiplied out
 MAX_ORDER = 1000  # of polygamma
-MAX_SHAPE = 10**12  # of an incomplete gamma or beta function
 _HALF = fmpq(1, 2)
 
 
@@ -119,16 +119,16 @@ def _polygamma(order: Scalar, x: Scalar) -> Scalar:
     return acb(_off_poles(x)).polygamma(count).real if count else _off_poles(x).digamma()
 
 
-def _shape(value: Scalar) -> arb:
-    if value > MAX_SHAPE:
-        raise OutOfReach(f"an incomplete function is evaluated for shapes up to {MAX_SHAPE:.0e}")
-    return _positive(value, "a shape parameter")
+def _incomplete(function: Callable[..., arb], upper: int | None = None) -> Callable[..., Scalar]:
+    def apply(*args: Scalar) -> Scalar:
+        *shapes, x = args
+        for shape in shapes:
+            _positive(shape, "a shape parameter")
+        if sign(x) < 0 or (upper is not None and sign(x - upper) > 0):
+            raise Undefined("the argument of an incomplete function is outside its range")
+        return function(*args)
 
-
-def _within(x: Scalar, upper: int | None = None) -> arb:
-    if sign(x) < 0 or (upper is not None and sign(x - upper) > 0):
-        raise Undefined("the argument of an incomplete function is outside its range")
-    return arb(x)
+    return apply
 
 
 def _extreme(pick: Callable[[list[Scalar]], Scalar], enclose: Callable[[arb, arb], arb]) -> Callable[..., Scalar]:
@@ -162,9 +162,9 @@ FUNCTIONS: dict[str, Callable[..., Scalar]] = {
     "polygamma": _polygamma,
     "beta": lambda a, b: _gamma(a) * _gamma(b) / _gamma(a + b),
     "binomial": _binomial,
-    "gammainc": lambda a, x: _within(x).gamma_lower(_shape(a), regularized=1),
-    "gammaincc": lambda a, x: _within(x).gamma_upper(_shape(a), regularized=1),
-    "betainc": lambda a, b, x: _within(x, 1).beta_lower(_shape(a), _shape(b), regularized=1),
+    "gammainc": _incomplete(incomplete.lower_gamma),
+    "gammaincc": _incomplete(incomplete.upper_gamma),
+    "betainc": _incomplete(incomplete.beta, upper=1),
     "Max": _extreme(max, arb.max),
     "Min": _extreme(min, arb.min),
 }

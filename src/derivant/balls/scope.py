@@ -6,11 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from flint import fmpq
+
+from derivant.balls.costs import cost_for
 from derivant.balls.rules import Rule, is_strict, rule_for
 from derivant.balls.values import NoValue, OutOfReach, Scalar, Value, bounded
 from derivant.notation.tree import Expr, walk
 
 MAX_WORK = 400_000  # operations in one scope, with all the scopes inside it
+_LONG = 1024  # bits of a rational, beyond which its arithmetic costs extra
 
 
 class Outcome(NamedTuple):
@@ -84,25 +88,44 @@ class Scope:
         steps = _plan(expr, self._varying)
         self.spend(len(steps))
         try:
-            for part, rule, args in steps:
-                if part not in known:
-                    known[part] = bounded(rule(self) if args is None else rule(*[known[arg] for arg in args]))
+            for part, rule, args, cost in steps:
+                if part in known:
+                    continue
+                operands = (self,) if args is None else [known[arg] for arg in args]
+                if cost:
+                    self.spend(cost(*operands))
+                value = rule(*operands)
+                if type(value) is not fmpq:
+                    value = bounded(value)
+                elif value.height_bits() > _LONG:
+                    self.spend(value.height_bits() // _LONG * 4)
+                    value = bounded(value)
+                known[part] = value
         except NoValue as failure:
             failure.part = failure.part or part
             raise
         return known[expr]
 
 
+class _Step(NamedTuple):
+    part: Expr
+    rule: Rule
+    args: tuple[Expr, ...] | None  # None passes the scope instead
+    cost: Callable[..., int] | None = None
+
+
 @lru_cache(maxsize=4096)
-def _plan(expr: Expr, varying: frozenset[str] | None) -> list[tuple[Expr, Rule, tuple[Expr, ...] | None]]:
-    """The parts in order of evaluation, each with its rule and the rule's arguments; None passes the scope."""
+def _plan(expr: Expr, varying: frozenset[str] | None) -> list[_Step]:
+    """The parts in order of evaluation. Those without a varying name are left to the outer scope."""
 
     def is_outer(part: Expr) -> bool:
         return varying is not None and varying.isdisjoint(part.free)
 
-    def step(part: Expr) -> tuple[Expr, Rule, tuple[Expr, ...] | None]:
+    def step(part: Expr) -> _Step:
         if is_outer(part):
-            return part, lambda scope: scope.parent.value(part), None
-        return part, rule_for(part), part.args if is_strict(part) else None
+            return _Step(part, lambda scope: scope.parent.value(part), None)
+        if is_strict(part):
+            return _Step(part, rule_for(part), part.args, cost_for(part))
+        return _Step(part, rule_for(part), None)
 
     return [step(part) for part in walk(expr, enter=lambda part: is_strict(part) and not is_outer(part))]

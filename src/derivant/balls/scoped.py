@@ -6,19 +6,21 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from derivant.balls import functions, matrices
 from derivant.balls.values import OutOfReach, Singular, Undefined, Value, bounded, entries, matrix, whole
-from derivant.errors import NotDerivedError
+from derivant.errors import LimitError, NotDerivedError
 from derivant.notation.build import make, rational, symbol
 from derivant.notation.calculus import derivative, differential
 from derivant.notation.rewrite import density_formula, density_requirements, fresh_name, transform
-from derivant.notation.tree import ONE, Expr
+from derivant.notation.tree import ONE, Expr, walk
 
 if TYPE_CHECKING:
     from derivant.balls.scope import Scope
 
+MAX_DIFFERENTIATED = 5000  # operands in a formula that is differentiated
+MAX_RUNNING_BITS = 8000  # a running sum or product that is longer goes on as a ball
 WORK_PER_TERM = 20  # a range is not even begun unless this much work is left for each term
 
 
@@ -69,6 +71,8 @@ def _over_range(expr: Expr, scope: Scope) -> Value:
     total = matrices.zeros(*_size(expr, scope)) if expr.shape else fmpq(int(expr.op == "Product"))
     for term in terms:
         total = bounded(total * term if expr.op == "Product" else total + term)
+        if type(total) is fmpq and total.height_bits() > MAX_RUNNING_BITS:
+            total = arb(total)
     return total
 
 
@@ -115,38 +119,46 @@ def _density(expr: Expr, scope: Scope) -> Value:
     return scope.value(formula)
 
 
-def _by_entries(expr: Expr) -> Expr:
-    """A gradient in a vector, as the vector of partial derivatives: that can be differentiated again."""
-    if expr.op != "diff" or expr.args[0].shape or not expr.args[1].is_vector:
+def _written_out(expr: Expr) -> Expr:
+    """An inner derivative in a form that can be differentiated again: a gradient as the vector of its entries."""
+    if expr.op != "diff":
         return expr
     body, variable = expr.args
+    if sum(len(part.args) for part in walk(body)) > MAX_DIFFERENTIATED:
+        raise OutOfReach("its derivatives grow too large to evaluate")
+    if variable.shape is None:
+        return derivative(body, variable)
+    if body.shape or not variable.is_vector:
+        return expr
     k = symbol(fresh_name("k", expr.free))
     return make("Vector", derivative(body, make("entry", variable, k)), k, ONE, variable.rows)
 
 
 @lru_cache(maxsize=1024)
-def _slope(expr: Expr) -> tuple[Expr, Expr | None]:
-    """The derivative; in a vector or a matrix, the differential and the symbol for its direction."""
+def _slope(expr: Expr) -> tuple[Expr, Expr | None] | str:
+    """The derivative; in a vector or a matrix, the differential and the symbol for its direction; or why not."""
     body, variable = expr.args
     try:
-        body = transform(body, _by_entries) if "diff" in body.ops else body
         if variable.shape is None:
-            return derivative(body, variable), None
+            return transform(expr, _written_out), None
         direction = symbol(fresh_name("d'", expr.free), *variable.shape)
-        return differential(body, variable, direction), direction
-    except NotDerivedError as error:
-        raise OutOfReach(str(error)) from None
+        return differential(transform(body, _written_out), variable, direction), direction
+    except (NotDerivedError, LimitError, OutOfReach) as error:
+        return str(error)
 
 
 def _derivative(expr: Expr, scope: Scope) -> Value:
     body, variable = expr.args
-    slope, direction = _slope(expr)
+    if isinstance(found := _slope(expr), str):
+        raise OutOfReach(found)
+    slope, direction = found
     scope.value(body)
     scope.value(variable)
     try:
         if direction is None:
             return scope.value(slope)
         rows, cols = _size(variable, scope)
+        scope.spend((rows * cols) ** 2 // 2)
         units = (matrix(rows, cols, [fmpq(int(j == k)) for j in range(rows * cols)]) for k in range(rows * cols))
         cells = [cell for unit in units for cell in entries(scope.at({direction.name: unit}).value(slope))]
     except Undefined:

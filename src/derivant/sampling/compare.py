@@ -78,6 +78,8 @@ class Comparer:
             if found.bits is not None and found.bits >= wanted and 0 in SIGNS[self.claim.op]:
                 found.result = "holds"
                 return found
+            if found.bits is not None and found.bits >= ORDINARY_BITS and hidden > most:
+                return found
             # Quadrature gains from more precision only if precision was what held it back.
             following = min(most, wanted + 64 if found.approximated else max(wanted, 4 * precision))
             if following <= precision or (found.approximated and bits):
@@ -86,7 +88,7 @@ class Comparer:
 
     def _at_precision(self, point: Point, precision: int) -> tuple[Comparison, int]:
         """The comparison, and how many bits below the sides their smallest term lies."""
-        weight = 1 + precision // 1024 + (precision // 4096) ** 2
+        weight = 1 + precision // 2048 + (precision // 8192) ** 2
         allowed = min(self.work_left // 2, MAX_WORK // 4) // weight
         scope = point.scope(self.limits, allowed)
         self.limits.hidden = None

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from flint import fmpq
+
 from derivant.balls import is_exact
 from derivant.balls.values import exponent_of
 from derivant.notation.context import Context
@@ -79,10 +81,18 @@ def _look_thoroughly(trial: Trial) -> None:
     trial.sample(MIXTURE * (2 if is_slow else 6))
     hunts.visit_landmarks(trial, thoroughly=not is_slow)
     trial.sample(MIXTURE * (2 if is_slow or is_shaped else 12))
+    _try_larger_integers(trial)
     if claim.op == "!=" and not claim.args[0].shape:
         hunts.follow_change_of_sign(trial)
     if claim.op != "==" and not claim.args[0].shape and not is_slow:
         hunts.descend_to_least_margin(trial)
+
+
+def _try_larger_integers(trial: Trial) -> None:
+    """Small integers may leave the claim without meaning, as n < 10 does x[10]. Its own constants say how large."""
+    for size in sorted({int(anchor.floor()) + 1 for anchor in trial.space.dice.anchors if 5 < anchor < 100} | {12}):
+        if trial.held < FEWEST_POINTS and any(found.result == "singular" for found in trial.generic):
+            trial.sample(["generic"] * FEWEST_POINTS, {name: [fmpq(size)] for name in trial.space.integers})
 
 
 def _bits_written(trial: Trial) -> int:
@@ -108,7 +118,7 @@ def _conclusion(trial: Trial) -> Finding:
         return Finding("undecided", "no point was found that meets the assumptions")
     if trial.generic and not space.has_equations and all(found.result == "singular" for found in everything):
         raise Refuted(f"the {everything[0].failing_side} side is undefined at every point tried", everything[0])
-    held = sum(found.result == "holds" for found in trial.generic)
+    held = trial.held
     unknown = [found for found in trial.generic if found.result == "unknown"]
     # Some points may be beyond the precision's reach, but not many, and none where a side has no value.
     rough = [found for found in unknown if (found.bits or 0) < QUADRATURE_BITS]

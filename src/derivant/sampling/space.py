@@ -96,7 +96,7 @@ class Space:
         reused = wanted is not None and len(wanted) == point.freedom(unknown)
         proposal = wanted if wanted and reused else propose(unknown, point, self.dice, style)
         coordinates = [x if is_exact(x) else x.mid().fmpq() for x in proposal]
-        self._budget.spend(len(coordinates))
+        self._budget.spend(len(coordinates) * (1 + len(unknown.bounds)))
         if unknown.bounds:
             scalars = point.scalars()
             coordinates = [confine(x, unknown.place, unknown.bounds, scalars, integer) for x in coordinates]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from derivant.balls import Imprecise, NoValue, Undefined
+from derivant.balls import Imprecise, NoValue, Scalar, Undefined
 from derivant.sampling.compare import Comparer, Comparison
 from derivant.sampling.counterexample import Counterexample, describe
 from derivant.sampling.dice import Style
@@ -54,9 +54,14 @@ class Trial:
     def comparisons(self) -> list[Comparison]:
         return list(self._seen.values())
 
-    def sample(self, styles: Iterable[Style]) -> None:
+    @property
+    def held(self) -> int:
+        """The number of generic points at which the claim holds."""
+        return sum(found.result == "holds" for found in self.generic)
+
+    def sample(self, styles: Iterable[Style], keeping: Mapping[str, list[Scalar]] | None = None) -> None:
         for style in styles:
-            if self.comparer.work_left > 0 and (point := self.space.draw(style)):
+            if self.comparer.work_left > 0 and (point := self.space.draw(style, keeping)):
                 found = self.visit(point)
                 self.generic += [found] * (style == "generic")
 
