@@ -15,6 +15,9 @@ MULTIVARIATE_NORMAL = Family(
     spread={"cov": "cov", "precision": "inv(precision)"},
     valid=("vector x, mean : d", "spd cov : d"),
     formula="1/sqrt((2*pi)**d*det(cov))*exp(-(x - mean).T*inv(cov)*(x - mean)/2)",
+    mean="mean",
+    variance="cov",
+    scipy=("multivariate_normal", {"mean": "mean", "cov": "cov"}),
 )
 NORMAL = Family(
     name="Normal",
@@ -25,6 +28,11 @@ NORMAL = Family(
     valid=("var > 0",),
     formula="1/sqrt(2*pi*var)*exp(-(x - mean)**2/(2*var))",
     multivariate=MULTIVARIATE_NORMAL,
+    cdf="erfc((mean - x)/sqrt(2*var))/2",
+    sf="erfc((x - mean)/sqrt(2*var))/2",
+    mean="mean",
+    variance="var",
+    scipy=("norm", {"loc": "mean", "scale": "sqrt(var)"}),
 )
 LOG_NORMAL = Family(
     name="LogNormal",
@@ -35,6 +43,11 @@ LOG_NORMAL = Family(
     valid=("var > 0",),
     support=POSITIVE,
     formula="1/(x*sqrt(2*pi*var))*exp(-(log(x) - mean)**2/(2*var))",
+    cdf="erfc((mean - log(x))/sqrt(2*var))/2",
+    sf="erfc((log(x) - mean)/sqrt(2*var))/2",
+    mean="exp(mean + var/2)",
+    variance="(exp(var) - 1)*exp(2*mean + var)",
+    scipy=("lognorm", {"s": "sqrt(var)", "scale": "exp(mean)"}),
 )
 EXPONENTIAL = Family(
     name="Exponential",
@@ -45,6 +58,11 @@ EXPONENTIAL = Family(
     valid=("rate > 0",),
     support=POSITIVE,
     formula="rate*exp(-rate*x)",
+    cdf="1 - exp(-rate*x)",
+    sf="exp(-rate*x)",
+    mean="1/rate",
+    variance="1/rate**2",
+    scipy=("expon", {"scale": "1/rate"}),
 )
 GAMMA = Family(
     name="Gamma",
@@ -55,6 +73,11 @@ GAMMA = Family(
     valid=("positive shape, rate",),
     support=POSITIVE,
     formula="rate**shape/gamma(shape)*x**(shape - 1)*exp(-rate*x)",
+    cdf="gammainc(shape, rate*x)",
+    sf="gammaincc(shape, rate*x)",
+    mean="shape/rate",
+    variance="shape/rate**2",
+    scipy=("gamma", {"a": "shape", "scale": "1/rate"}),
 )
 CHI_SQUARED = Family(
     name="ChiSquared",
@@ -64,6 +87,11 @@ CHI_SQUARED = Family(
     valid=("dof > 0",),
     support=POSITIVE,
     formula="1/(2**(dof/2)*gamma(dof/2))*x**(dof/2 - 1)*exp(-x/2)",
+    cdf="gammainc(dof/2, x/2)",
+    sf="gammaincc(dof/2, x/2)",
+    mean="dof",
+    variance="2*dof",
+    scipy=("chi2", {"df": "dof"}),
 )
 INVERSE_GAMMA = Family(
     name="InvGamma",
@@ -74,6 +102,12 @@ INVERSE_GAMMA = Family(
     valid=("positive shape, scale",),
     support=POSITIVE,
     formula="scale**shape/gamma(shape)*x**(-shape - 1)*exp(-scale/x)",
+    cdf="gammaincc(shape, scale/x)",
+    sf="gammainc(shape, scale/x)",
+    mean="scale/(shape - 1)",
+    variance="scale**2/((shape - 1)**2*(shape - 2))",
+    moments_need=("shape > 1", "shape > 2"),
+    scipy=("invgamma", {"a": "shape", "scale": "scale"}),
 )
 LAPLACE = Family(
     name="Laplace",
@@ -83,6 +117,11 @@ LAPLACE = Family(
     spread={"scale": "scale", "rate": "1/rate"},
     valid=("scale > 0",),
     formula="1/(2*scale)*exp(-Abs(x - loc)/scale)",
+    cdf="(1 + sign(x - loc))/2 - sign(x - loc)*exp(-Abs(x - loc)/scale)/2",
+    sf="(1 - sign(x - loc))/2 + sign(x - loc)*exp(-Abs(x - loc)/scale)/2",
+    mean="loc",
+    variance="2*scale**2",
+    scipy=("laplace", {"loc": "loc", "scale": "scale"}),
 )
 UNIFORM = Family(
     name="Uniform",
@@ -92,6 +131,11 @@ UNIFORM = Family(
     valid=("upper > lower",),
     support=("lower", "upper"),
     formula="1/(upper - lower)",
+    cdf="(x - lower)/(upper - lower)",
+    sf="(upper - x)/(upper - lower)",
+    mean="(lower + upper)/2",
+    variance="(upper - lower)**2/12",
+    scipy=("uniform", {"loc": "lower", "scale": "upper - lower"}),
 )
 BETA = Family(
     name="Beta",
@@ -101,6 +145,11 @@ BETA = Family(
     valid=("positive a, b",),
     support=UNIT,
     formula="1/beta(a, b)*x**(a - 1)*(1 - x)**(b - 1)",
+    cdf="betainc(a, b, x)",
+    sf="betainc(b, a, 1 - x)",
+    mean="a/(a + b)",
+    variance="a*b/((a + b)**2*(a + b + 1))",
+    scipy=("beta", {"a": "a", "b": "b"}),
 )
 LOMAX = Family(
     name="Lomax",
@@ -111,6 +160,12 @@ LOMAX = Family(
     valid=("positive shape, scale",),
     support=POSITIVE,
     formula="shape/scale*(1 + x/scale)**(-shape - 1)",
+    cdf="1 - (1 + x/scale)**(-shape)",
+    sf="(1 + x/scale)**(-shape)",
+    mean="scale/(shape - 1)",
+    variance="scale**2*shape/((shape - 1)**2*(shape - 2))",
+    moments_need=("shape > 1", "shape > 2"),
+    scipy=("lomax", {"c": "shape", "scale": "scale"}),
 )
 BETA_PRIME = Family(
     name="BetaPrime",
@@ -121,6 +176,12 @@ BETA_PRIME = Family(
     valid=("positive a, b, scale",),
     support=POSITIVE,
     formula="1/(scale*beta(a, b))*(x/scale)**(a - 1)*(1 + x/scale)**(-a - b)",
+    cdf="betainc(a, b, x/(x + scale))",
+    sf="betainc(b, a, scale/(x + scale))",
+    mean="scale*a/(b - 1)",
+    variance="scale**2*a*(a + b - 1)/((b - 1)**2*(b - 2))",
+    moments_need=("b > 1", "b > 2"),
+    scipy=("betaprime", {"a": "a", "b": "b", "scale": "scale"}),
 )
 PARETO = Family(
     name="Pareto",
@@ -131,6 +192,12 @@ PARETO = Family(
     valid=("positive shape, scale",),
     support=("scale", "oo"),
     formula="shape*scale**shape*x**(-shape - 1)",
+    cdf="1 - (1 + (x - scale)/scale)**(-shape)",
+    sf="(scale/x)**shape",
+    mean="shape*scale/(shape - 1)",
+    variance="scale**2*shape/((shape - 1)**2*(shape - 2))",
+    moments_need=("shape > 1", "shape > 2"),
+    scipy=("pareto", {"b": "shape", "scale": "scale"}),
 )
 MULTIVARIATE_T = Family(
     name="StudentT",
@@ -142,6 +209,10 @@ MULTIVARIATE_T = Family(
     valid=("vector x, loc : d", "spd shape : d", "dof > 0"),
     formula="gamma((dof + d)/2)/(gamma(dof/2)*sqrt((dof*pi)**d*det(shape)))"
     "*(1 + 1/dof*((x - loc).T*inv(shape)*(x - loc)))**(-(dof + d)/2)",
+    mean="loc",
+    variance="dof/(dof - 2)*shape",
+    moments_need=("dof > 1", "dof > 2"),
+    scipy=("multivariate_t", {"df": "dof", "loc": "loc", "shape": "shape"}),
 )
 STUDENT_T = Family(
     name="StudentT",
@@ -152,6 +223,12 @@ STUDENT_T = Family(
     valid=("positive dof, scale",),
     formula="gamma((dof + 1)/2)/(gamma(dof/2)*sqrt(dof*pi)*scale)*(1 + 1/dof*((x - loc)/scale)**2)**(-(dof + 1)/2)",
     multivariate=MULTIVARIATE_T,
+    cdf="(1 + sign(x - loc))/2 - sign(x - loc)*betainc(dof/2, 1/2, dof/(dof + ((x - loc)/scale)**2))/2",
+    sf="(1 - sign(x - loc))/2 + sign(x - loc)*betainc(dof/2, 1/2, dof/(dof + ((x - loc)/scale)**2))/2",
+    mean="loc",
+    variance="dof/(dof - 2)*scale**2",
+    moments_need=("dof > 1", "dof > 2"),
+    scipy=("t", {"df": "dof", "loc": "loc", "scale": "scale"}),
 )
 DIRICHLET = Family(
     name="Dirichlet",
@@ -163,6 +240,10 @@ DIRICHLET = Family(
     on_simplex=True,
     formula="gamma(Sum(alpha[k], (k, 1, d)))/Product(gamma(alpha[k]), (k, 1, d))"
     "*Product(x[k]**(alpha[k] - 1), (k, 1, d))",
+    mean="alpha/Sum(alpha[k], (k, 1, d))",
+    variance="(diag(alpha) - alpha*alpha.T/Sum(alpha[k], (k, 1, d)))"
+    "/(Sum(alpha[k], (k, 1, d))*(Sum(alpha[k], (k, 1, d)) + 1))",
+    scipy=("dirichlet", {"alpha": "alpha"}),
 )
 POISSON = Family(
     name="Poisson",
@@ -173,6 +254,11 @@ POISSON = Family(
     support=COUNTS,
     discrete=True,
     formula="rate**x*exp(-rate)/factorial(x)",
+    cdf="gammaincc(x + 1, rate)",
+    sf="gammainc(x + 1, rate)",
+    mean="rate",
+    variance="rate",
+    scipy=("poisson", {"mu": "rate"}),
 )
 BERNOULLI = Family(
     name="Bernoulli",
@@ -183,6 +269,11 @@ BERNOULLI = Family(
     support=UNIT,
     discrete=True,
     formula="p**x*(1 - p)**(1 - x)",
+    cdf="1 - p",
+    sf="p",
+    mean="p",
+    variance="p*(1 - p)",
+    scipy=("bernoulli", {"p": "p"}),
 )
 BINOMIAL = Family(
     name="Binomial",
@@ -193,6 +284,11 @@ BINOMIAL = Family(
     support=("0", "n"),
     discrete=True,
     formula="binomial(n, x)*p**x*(1 - p)**(n - x)",
+    cdf="betainc(n - x, x + 1, 1 - p)",
+    sf="betainc(x + 1, n - x, p)",
+    mean="n*p",
+    variance="n*p*(1 - p)",
+    scipy=("binom", {"n": "n", "p": "p"}),
 )
 GEOMETRIC = Family(  # the number of trials up to and including the first success
     name="Geometric",
@@ -203,6 +299,11 @@ GEOMETRIC = Family(  # the number of trials up to and including the first succes
     support=("1", "oo"),
     discrete=True,
     formula="p*(1 - p)**(x - 1)",
+    cdf="1 - (1 - p)**x",
+    sf="(1 - p)**x",
+    mean="1/p",
+    variance="(1 - p)/p**2",
+    scipy=("geom", {"p": "p"}),
 )
 NEGATIVE_BINOMIAL = Family(  # the number of failures before the r-th success
     name="NegativeBinomial",
@@ -213,6 +314,11 @@ NEGATIVE_BINOMIAL = Family(  # the number of failures before the r-th success
     support=COUNTS,
     discrete=True,
     formula="gamma(r + x)/(gamma(r)*factorial(x))*p**r*(1 - p)**x",
+    cdf="betainc(r, x + 1, p)",
+    sf="betainc(x + 1, r, 1 - p)",
+    mean="r*(1 - p)/p",
+    variance="r*(1 - p)/p**2",
+    scipy=("nbinom", {"n": "r", "p": "p"}),
 )
 BETA_BINOMIAL = Family(
     name="BetaBinomial",
@@ -223,6 +329,11 @@ BETA_BINOMIAL = Family(
     support=("0", "n"),
     discrete=True,
     formula="binomial(n, x)*beta(a + x, b + n - x)/beta(a, b)",
+    cdf="Sum(binomial(n, k)*beta(a + k, b + n - k), (k, 0, x))/beta(a, b)",
+    sf="Sum(binomial(n, k)*beta(a + k, b + n - k), (k, x + 1, n))/beta(a, b)",
+    mean="n*a/(a + b)",
+    variance="n*a*b*(a + b + n)/((a + b)**2*(a + b + 1))",
+    scipy=("betabinom", {"n": "n", "a": "a", "b": "b"}),
 )
 CATEGORICAL = Family(  # the categories are 1..d
     name="Categorical",
@@ -233,6 +344,10 @@ CATEGORICAL = Family(  # the categories are 1..d
     support=("1", "d"),
     discrete=True,
     formula="Product(p[k]**delta(x, k), (k, 1, d))",
+    cdf="Sum(p[k], (k, 1, x))",
+    sf="Sum(p[k], (k, x + 1, d))",
+    mean="Sum(k*p[k], (k, 1, d))",
+    variance="Sum((k - Sum(j*p[j], (j, 1, d)))**2*p[k], (k, 1, d))",
 )
 
 # In order of declaration, which is the order in which recognition tries them: the simpler family first.

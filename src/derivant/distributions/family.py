@@ -33,6 +33,12 @@ class Family:
     spread: Mapping[str, str] = field(default_factory=dict)
     defaults: Mapping[str, str] = field(default_factory=dict)
     multivariate: Family | None = None  # the family meant when the arguments are vectors and matrices
+    cdf: str | None = None  # P(X ≤ x), for x in the support, short of its upper end
+    sf: str | None = None  # P(X > x), in a form of its own because 1 - cdf cancels
+    mean: str | None = None
+    variance: str | None = None  # of a vector, the covariance matrix
+    moments_need: tuple[str, ...] = ()  # the facts under which the mean, then the variance, is finite
+    scipy: tuple[str, Mapping[str, str]] | None = None  # the name in scipy.stats, and its arguments
 
     def keywords(self) -> list[str | None]:
         return [name if name in self.spread or name in self.defaults else None for name in self.parameters]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -110,10 +110,10 @@ class Conditions:
         self.facts = [Fact(fact) for fact in dict.fromkeys(facts) if is_about_scalars(fact)]
         self.names = frozenset[str]().union(*(fact.expr.free for fact in self.facts))
 
-    def check(self, values: Values) -> None:
+    def check(self, values: Values, known: Collection[Expr] = ()) -> None:
         """Raise DomainError at the first that is broken. One that mentions a name not given, or a NaN, is passed."""
         for fact in self.facts:
-            if fact.expr.free <= values.keys() and not np.all(holds := fact.holds(values)):
+            if fact.expr not in known and fact.expr.free <= values.keys() and not np.all(holds := fact.holds(values)):
                 own = {name: value for name, value in values.items() if name in fact.expr.free}
                 if np.any(broken := ~(holds | has_nan(own))):
                     raise DomainError(_broken(fact.expr, own, broken))

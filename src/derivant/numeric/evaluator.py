@@ -64,12 +64,8 @@ class Evaluator:
         body = written_out(expr)
         if not log and body.op == "log" and body.args[0].op == "density":
             body, log = body.args[0], True
-        if body.op == "density":
-            x, law = body.args
-            support = (*support, *law.data.membership(x, law.args))
-        required = [
-            fact for part in outside_binders(body) if part.op == "density" for fact in density_requirements(part)
-        ]
+        required, membership = density_facts(body)
+        support = (*support, *membership)
         excused = {*support, *map(written_out, support)}
         self._conditions = Conditions(fact for fact in (*context.facts, *required) if written_out(fact) not in excused)
         self._support = Conditions(support).facts
@@ -119,7 +115,7 @@ class Evaluator:
         numbers = {name: as_number(name, value) for name, value in given.items() if name in used}
         values = {name: numbers[name] for name in self.arguments}
         if not self._support and self._digits is None:
-            return self._formula(values, verify=lambda: self._conditions.check(numbers))
+            return self._formula(values, verify=lambda seen: self._conditions.check(numbers, seen))
         self._conditions.check(numbers)
         shape = common_shape(values)
         held = [fact.holds(values) for fact in self._support]
@@ -162,6 +158,15 @@ class Evaluator:
         except NoFastPath as error:
             raise NotDerivedError(f"{error} has no fast path: it is evaluated in ball arithmetic") from None
         return program.source(plain, value)
+
+
+def density_facts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
+    """All that the formula's densities require, and the support of those that are its factors, which make it 0."""
+    densities = [part for part in outside_binders(expr) if part.op == "density"]
+    factors = set(walk(expr, enter=lambda part: part.op in ("let", "mul")))
+    pairs = (part.args for part in densities if part in factors)
+    membership = [fact for x, law in pairs for fact in law.data.membership(x, law.args)]
+    return [fact for part in densities for fact in density_requirements(part)], membership
 
 
 def _fetched(key: str) -> Term:

@@ -7,7 +7,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property, lru_cache, reduce
@@ -28,6 +28,8 @@ from derivant.numeric.rounding import Analysis, NoFastPath, Rounded
 
 _FEW = 8  # points are quicker one by one
 
+Verifier = Callable[[Collection[Expr]], None]
+
 
 class Formula:
     """A scalar tree as a function of `Values`. The caller sees to it that the `facts` hold."""
@@ -35,7 +37,7 @@ class Formula:
     def __init__(self, expr: Expr, facts: Sequence[Expr] = ()) -> None:
         self.expr = without_densities(written_out(expr))
         self.names = sorted(expr.free)
-        self._signs = Signs(facts)
+        self._facts, self._signs = facts, Signs(facts)
         self._plans: dict[tuple[frozenset[str], frozenset[str]], list[Plan]] = {}
 
     def forms(self, varying: frozenset[str] | None = None) -> list[Expr]:
@@ -57,18 +59,18 @@ class Formula:
         leaves = {symbol(name): Rounded(term, sign=self._signs(symbol(name))) for name, term in inputs.items()}
         return Analysis(leaves, self._signs)
 
-    def __call__(self, values: Values, verify: Callable[[], None] = lambda: None) -> Number:
+    def __call__(self, values: Values, verify: Verifier = lambda seen: None) -> Number:
         """A float if every argument is a scalar, and otherwise an array of their common shape.
 
-        `verify` raises if the facts do not hold. It runs before any slow work, but after the first pass over arrays
-        has brought them into the cache.
+        `verify` raises if the facts do not hold. It runs before any slow work, and is told of those that the first
+        pass has seen to hold, since reading a large array once more costs as much as the arithmetic.
         """
         shape = common_shape(values)
         own = {name: values[name] for name in self.names}
         with np.errstate(all="ignore"):
             if any(isinstance(value, np.ndarray) for value in own.values()):
                 return self._on_arrays(own, shape, verify)
-            verify()
+            verify(())
             return np.full(shape, self._at_point(own)) if shape else self._at_point(own)
 
     def to_digits(self, values: Values, digits: int) -> Any:
@@ -129,18 +131,18 @@ class Formula:
         at_infinity = reduce(np.logical_or, map(np.isinf, floats), np.False_)
         return np.where((at_infinity | (result == 0) | np.isinf(result)) & ~has_nan(values), result, np.nan)
 
-    def _on_arrays(self, values: Values, shape: tuple[int, ...], verify: Callable[[], None]) -> Number:
+    def _on_arrays(self, values: Values, shape: tuple[int, ...], verify: Verifier) -> Number:
         arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
         if any(array.dtype == object for array in arrays.values()):
-            verify()
+            verify(())
             points = {name: np.broadcast_to(array, shape).ravel() for name, array in arrays.items()}
             return self._one_by_one({**values, **points}).reshape(shape)
         key = frozenset(arrays), frozenset(name for name, value in values.items() if type(value) is Fraction)
         if key not in self._plans:
-            self._plans[key] = [Plan(form, self._signs, *key) for form in self.forms(key[0])]
+            self._plans[key] = [Plan(form, self._facts, *key) for form in self.forms(key[0])]
         plans = self._plans[key]
         result, left = plans[0].in_floats(values, shape)
-        verify()
+        verify(() if len(left) else plans[0].bounds)
         if not len(left):
             return result
         flat, rest = result.reshape(-1), select(values, shape, np.unravel_index(left, shape))

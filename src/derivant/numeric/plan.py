@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from derivant.errors import LimitError
 from derivant.notation.build import rational
-from derivant.notation.tree import Expr, walk
+from derivant.notation.tree import ZERO, Expr, walk
 from derivant.numeric import precise, wide
 from derivant.numeric.arguments import Number, Values
 from derivant.numeric.blocks import Kernel
@@ -25,8 +26,8 @@ _WIDE_BLOCK = 8192
 class Plan:
     """For calls in which these names are arrays, these are fractions, and the others are single floats."""
 
-    def __init__(self, form: Expr, signs: Signs, arrays: frozenset[str], fractions: frozenset[str]) -> None:
-        self.form, self._signs = form, signs
+    def __init__(self, form: Expr, facts: Sequence[Expr], arrays: frozenset[str], fractions: frozenset[str]) -> None:
+        self.form, self._signs = form, Signs(facts)
 
         def is_leaf(part: Expr) -> bool:  # a change of sign is exact, so it is left to floats
             return part.op == "symbol" or (arrays.isdisjoint(part.free) and part.op != "neg")
@@ -37,6 +38,9 @@ class Plan:
         self._arrays = [part for part in leaves if not arrays.isdisjoint(part.free)]
         self._floats = [part for part in leaves if part.op == "symbol" and part.name not in arrays | fractions]
         self._constants = [part for part in leaves if part not in (*self._arrays, *self._floats)]
+        self.bounds = [  # the facts such as x > 0, which the guard checks in passing
+            fact for fact in facts if fact.op in ("<", ">") and fact.args[0] in self._arrays and fact.args[1] is ZERO
+        ]
         self._scalar_names = sorted(form.free - arrays)
         self._balls = lru_cache(maxsize=16)(self._enclosures)
 
@@ -62,6 +66,7 @@ class Plan:
             value, *checks = Analysis(leaves, self._signs).vouched(self.form)
         except NoFastPath:
             return None
+        checks += [step(fact.op, leaves[fact.args[0]].value, 0.0) for fact in self.bounds]
         return Kernel(value, checks, len(self._arrays), len(parts) - len(self._arrays))
 
     def in_floats(self, values: Values, shape: tuple[int, ...]) -> tuple[Number, Any]:

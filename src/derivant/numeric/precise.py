@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,10 +12,11 @@ from flint import arb, ctx
 
 from derivant import balls
 from derivant.errors import LimitError
-from derivant.notation.tree import Expr
+from derivant.notation.tree import BINDERS, Expr
 from derivant.numeric.arguments import Values
 
 MAX_DIGITS = 10_000
+_MAX_WORK = 4_000_000
 _BELOW_FLOATS = arb(2) ** -1100
 
 
@@ -24,8 +26,9 @@ def enclosure(forms: Sequence[Expr], values: Values, bits: int = 60, negligible:
         return None
     failure = None
     for form in forms:
+        work = sys.maxsize if form.ops.isdisjoint(BINDERS) else _MAX_WORK  # only sums can outgrow their formula
         try:
-            value = balls.refine(form, values, bits, negligible, max_precision=_most_precision(bits))
+            value = balls.refine(form, values, bits, negligible, _most_precision(bits), work)
         except balls.NoValue as error:
             if isinstance(error, balls.Undefined) and failure is None:
                 return None

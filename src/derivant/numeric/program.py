@@ -41,7 +41,20 @@ _NUMPY = (
     *("exp", "expm1", "log", "log1p", "sqrt", "power", "sign", "floor", "maximum", "minimum", "where"),
     *("sin", "cos", "tan", "arctan", "sinh", "cosh", "tanh"),
 )
-_SCIPY = ("gamma", "gammaln", "erf", "erfc", "beta", "binom", "polygamma", "gammainc", "gammaincc", "betainc")
+_SCIPY = (
+    "gamma",
+    "gammaln",
+    "erf",
+    "erfc",
+    "beta",
+    "binom",
+    "polygamma",
+    "gammainc",
+    "gammaincc",
+    "betainc",
+    "betaincc",
+    "betaln",
+)
 _ON_FLOATS: dict[str, Any] = {
     **{name: getattr(math, name) for name in (*_NUMPY, *_SCIPY) if hasattr(math, name)},
     "power": math.pow,
@@ -50,6 +63,7 @@ _ON_FLOATS: dict[str, Any] = {
     "maximum": max,
     "minimum": min,
     "floor": lambda x: x // 1,
+    "where": lambda test, yes, no: yes if test else no,
 }
 _MAX_INLINED = 12  # operations on one line
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 
-from derivant.notation.build import minus, rational
+from derivant.notation.build import make, minus, rational
 from derivant.notation.tree import ONE, Expr, walk
 from derivant.numeric.arguments import to_float
 from derivant.numeric.program import Step, Term, step, unpadded
@@ -29,6 +29,7 @@ NEGLIGIBLE = 2.0**-1066  # an absolute error this small is within the tolerance 
 UNDERFLOW = 2.0**-1074 / UNIT
 LINEAR = 2.0**-30 / UNIT  # a perturbation up to this size acts linearly
 LIBRARY = 4.0  # two units in the last place: the elementary functions of NumPy and of C
+INCOMPLETE, MAX_GAMMA_SHAPE, MAX_BETA_SHAPE = 1000.0, 1e5, 1e7
 
 
 class NoFastPath(Exception):
@@ -72,7 +73,7 @@ class Analysis:
     """Turns formulas into steps. `leaves` are the parts that are given; `checks` gathers what the bounds assume."""
 
     def __init__(self, leaves: Mapping[Expr, Rounded], signs: Signs) -> None:
-        self._done, self._signs = dict(leaves), signs
+        self._given, self._done, self._signs = leaves, dict(leaves), signs
         self.checks: list[Step] = []
 
     def __call__(self, expr: Expr) -> Rounded:
@@ -96,6 +97,9 @@ class Analysis:
         """The patterns that have a function of their own, which does not cancel."""
         if part.op == "pow" and (doubled := small_power(part.args[1])):
             return self.small_power(self(part.args[0]), doubled)
+        if part.op == "betainc" and (rest := _complement(part.args[2])) and part.args[2] not in self._given:
+            a, b, x = map(self, part.args)
+            return self.betainc(a, b, x, self(rest))
         if part.op == "log" and part.args[0].op == "add" and ONE in part.args[0].args:
             terms = list(part.args[0].args)
             terms.remove(ONE)
@@ -263,29 +267,48 @@ class Analysis:
         self.require(x.error * slope(value) if name == "tan" else x.error, "<", LINEAR)
         return Rounded(value, own, x.error * slope(value) + UNDERFLOW)
 
-    def incomplete(self, name: str, *args: Rounded) -> Rounded:
-        """SciPy's incomplete gamma and beta functions, where comparison with balls has shown them to be accurate.
+    def gammainc(self, name: str, a: Rounded, x: Rounded) -> Rounded:
+        self.require(a.value, "<", MAX_GAMMA_SHAPE)
+        log_slope = step("-", step("*", a.value, step("log", x.value)), step("+", x.value, step("gammaln", a.value)))
+        return self._incomplete(step(name, a.value, x.value), [a], sum(self.proportion(x)) * step("exp", log_slope))
 
-        With F the value, a relative error e in a shape a moves log F by at most 2e·(|log F| + a + 1).
+    def betainc(self, a: Rounded, b: Rounded, x: Rounded, rest: Rounded | None = None) -> Rounded:
+        """`rest` is 1 - x, where the formula has it more accurately than x does."""
+        self.require(step("+", a.value, b.value), "<", MAX_BETA_SHAPE)
+        value, error = step("betainc", a.value, b.value, x.value), x.error
+        if rest is not None:
+            is_high = step(">", x.value, 0.5)
+            value = step("where", is_high, step("betaincc", b.value, a.value, rest.value), value)
+            error = step("where", is_high, rest.error, error)
+        y = step("-", 1.0, x.value) if rest is None else rest.value
+        powers = step("+", step("*", a.value, step("log", x.value)), step("*", b.value, step("log", y)))
+        share = step("/", error, step("*", x.value, y))
+        self.require(share, "<", LINEAR)
+        return self._incomplete(value, [a, b], share * step("exp", step("-", powers, step("betaln", a.value, b.value))))
+
+    def _incomplete(self, value: Step, shapes: list[Rounded], through_x: Term) -> Rounded:
+        """SciPy's incomplete functions, in the region where comparison with balls has shown them to be accurate.
+
+        With L = 1 - log F and m the least shape, a relative error e in a shape moves log F by at most 2e(L + √(mL)).
         """
-        *shapes, x = args
-        value = step(name, *(arg.value for arg in args))
-        self.require(1e-100, "<", value)
-        log_slope: Term = step("*", shapes[0].value, step("log", x.value))  # of x·F'(x)
-        drift: Term = 0.0
+        self.require(1e-280, "<", value)
         for shape in shapes:
             self.require(1e-2, "<", shape.value)
-            self.require(shape.value, "<", 1e4 if name == "betainc" else 2e2)
-            drift += (sum(self.proportion(shape)) * 2) * (step("abs", step("log", value)) + shape.size + 1)
-            log_slope = step("-", log_slope, step("gammaln", shape.value))
-        if name == "betainc":
-            a, b = (shape.value for shape in shapes)
-            self.require(x.error, "<", step("-", 1.0, x.value) * LINEAR)
-            tail = step("*", step("-", b, 1.0), step("log1p", step("neg", x.value)))
-            log_slope = step("+", log_slope, step("+", tail, step("gammaln", step("+", a, b))))
-        else:
-            log_slope = step("-", log_slope, x.value)
-        return Rounded(value, 4500.0, drift * value + sum(self.proportion(x)) * step("exp", log_slope))
+        depth = step("-", 1.0, step("log", value))
+        least = reduce(lambda a, b: step("minimum", a, b), (shape.value for shape in shapes))
+        sensitivity = (depth + step("sqrt", least * depth)) * 2
+        shares = sum(sum(self.proportion(shape)) for shape in shapes)
+        return Rounded(value, INCOMPLETE, (shares + 4) * sensitivity * value + through_x * 1.01)
+
+
+def _complement(x: Expr) -> Expr | None:
+    """1 - x, for x = 1 - q and for x = p/(p + q)."""
+    if x.op == "add" and len(x.args) == 2 and x.args[0] is ONE:
+        return minus(x.args[1])
+    if x.op == "div" and x.args[1].op == "add" and len(terms := list(x.args[1].args)) == 2 and x.args[0] in terms:
+        terms.remove(x.args[0])
+        return make("div", terms[0], x.args[1])
+    return None
 
 
 def _sum(left: Rounded, right: Rounded) -> Rounded:
@@ -329,9 +352,9 @@ _RULES: dict[str, Callable[..., Rounded]] = {
     "tan": lambda a, x: a.smooth("tan", x, 8.0, lambda value: value * value + 1),
     "sinh": lambda a, x: a.smooth("sinh", x, 8.0, lambda _: step("cosh", x.value)),
     "cosh": lambda a, x: a.smooth("cosh", x, 8.0, lambda value: value),
-    "gammainc": lambda a, *args: a.incomplete("gammainc", *args),
-    "gammaincc": lambda a, *args: a.incomplete("gammaincc", *args),
-    "betainc": lambda a, *args: a.incomplete("betainc", *args),
+    "gammainc": lambda a, *args: a.gammainc("gammainc", *args),
+    "gammaincc": lambda a, *args: a.gammainc("gammaincc", *args),
+    "betainc": Analysis.betainc,
     "beta": lambda a, *args: a.unbounded(step("beta", *(arg.value for arg in args))),
     "binomial": lambda a, *args: a.unbounded(step("binom", *(arg.value for arg in args))),
     "polygamma": lambda a, *args: a.unbounded(step("polygamma", *(arg.value for arg in args))),

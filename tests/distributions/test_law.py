@@ -1,0 +1,153 @@
+import math
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from numpy.testing import assert_allclose
+
+import derivant as dv
+from derivant.derivation.inputs import understand
+from derivant.distributions.families import ALL
+from derivant.distributions.law import Law
+from derivant.errors import DerivantError
+
+SAMPLES = {"n": 9, "p": 0.3, "lower": -1.5, "upper": 2.25, "mean": 0.4, "loc": -0.7, "b": 4.5, "scale": 1.3}
+VECTOR, MATRIX = np.array([0.2, 0.3, 0.5]), np.array([[2, 0.5, 0], [0.5, 1, 0.25], [0, 0.25, 3]])
+CHANCES = np.array([1e-6, 0.01, 0.33, 0.52, 0.8, 0.999])
+
+
+def sample(family):
+    """A law of any family, from nothing but its declaration."""
+    parameters = family.generic()[1]
+    values = {
+        part.name: VECTOR if part.is_vector else MATRIX if part.shape else SAMPLES.get(part.name, 3.25)
+        for part in parameters
+    }
+    return Law(family.of(*parameters)).at(**values)
+
+
+@pytest.mark.parametrize("family", ALL, ids=lambda family: family.title)
+def test_every_declaration(family):
+    law = sample(family)
+    if family.over_vectors:
+        peer, points = law.to_scipy(), np.array([[0.1, 0.6, 0.3], [0.25, 0.25, 0.5]])
+        assert_allclose(law.logpdf(points), [peer.logpdf(point) for point in points], rtol=1e-11)
+        draws = peer.rvs(size=40_000, random_state=1)
+        assert_allclose(law.mean(), draws.mean(axis=0), atol=0.06)
+        assert_allclose(law.var(), np.cov(draws.T), atol=0.25 * law.var().max())
+        return
+    if family.scipy:
+        peer = law.to_scipy()
+    else:
+        from scipy.stats import rv_discrete
+
+        peer = rv_discrete(values=([1, 2, 3], VECTOR))
+    ends = [end for end in peer.support() if math.isfinite(end)]
+    points = np.array([*peer.ppf(CHANCES), *ends, -2.5, 0.5, 40, np.nan])
+    assert_allclose(law.pdf(points), peer.pmf(points) if family.discrete else peer.pdf(points), rtol=1e-11)
+    assert_allclose(law.logpdf(points[:6]), np.log(law.pdf(points[:6])), rtol=1e-11)
+    assert_allclose(law.cdf(points), peer.cdf(points), rtol=1e-9)
+    assert_allclose(law.sf(points), peer.sf(np.floor(points) if family.discrete else points), rtol=1e-10)
+    assert_allclose(law.ppf(CHANCES), peer.ppf(CHANCES), rtol=1e-9)
+    assert_allclose(law.isf(np.tile(CHANCES, 3)), peer.isf(np.tile(CHANCES, 3)), rtol=1e-9)
+    assert_allclose([law.mean(), law.var()], [peer.mean(), peer.var()], rtol=1e-11)
+    assert list(law.cdf([-np.inf, np.inf])) == [0, 1]
+    assert list(law.pdf([-np.inf, np.inf])) == [0, 0]
+
+
+def t_tail(t, dof):
+    """P(T < -t), by quadrature-free series in mpmath."""
+    with mpmath.workdps(60):
+        t, dof = mpmath.mpf(t), mpmath.mpf(dof)
+        return mpmath.betainc(dof / 2, 0.5, 0, dof / (dof + t * t), regularized=True) / 2
+
+
+@pytest.mark.parametrize(("t", "dof"), [(3e70, 4), (1e190, 0.02), (25, 400), (1e-7, 7), (6, 3e4)])
+def test_student_t_in_the_far_tails(t, dof):
+    law, tail = dv.StudentT(dof), float(t_tail(t, dof))
+    assert_allclose([law.cdf(-t), law.sf(t), law.cdf([-t] * 20)[0]], tail, rtol=1e-12)
+    root = law.ppf(tail)
+    assert t_tail(-root * (1 + 1e-12), dof) < tail < t_tail(-root * (1 - 1e-12), dof)
+
+
+def test_quantiles_where_scipy_fails():
+    # With 2 degrees of freedom the quantile is (2p - 1)/sqrt(2p(1 - p)).
+    chances = np.array([1e-280, 0.5 + 2**-40, 0.5, 1 - 2**-50] * 5)
+    exact = (2 * chances - 1) / np.sqrt(2 * chances * (1 - chances))
+    assert_allclose([dv.StudentT(2).ppf(p) for p in chances[:4]], exact[:4], rtol=1e-13)
+    assert_allclose(dv.StudentT(3).cdf(dv.StudentT(3).ppf(np.full(20, 1e-250))), 1e-250, rtol=1e-12)
+
+
+def test_a_huge_number_of_degrees_of_freedom_is_normal():
+    assert_allclose(dv.StudentT(1e30).sf(30), float(mpmath.ncdf(-30)), rtol=1e-12)
+    assert_allclose(dv.StudentT(1e30).interval(0.95), (-1.959963984540054, 1.959963984540054), rtol=1e-14)
+
+
+def test_a_discrete_quantile_undoes_the_cdf():
+    law, counts = dv.Poisson(6.5), np.arange(25)
+    assert list(law.ppf(law.cdf(counts))) == list(counts)
+    assert [law.ppf(law.cdf(k)) for k in (0, 3, 7, 20)] == [0, 3, 7, 20]
+
+
+def test_the_ends_of_the_support():
+    assert list(dv.Gamma([0.5, 1, 2], rate=3).pdf(0)) == [np.inf, 3, 0]
+    assert dv.InvGamma(2, scale=1).logpdf(0) == -np.inf
+    assert dv.Beta(1, 3).pdf(0) == 3
+    assert dv.Exponential(rate=2).interval(1) == (0, np.inf)
+
+
+def test_parameters_broadcast():
+    law = dv.Normal([[0], [1]], sd=[1, 2, 4])
+    assert law.cdf(0).shape == law.mean().shape == law.ppf(0.3).shape == (2, 3)
+    assert_allclose(law.interval(math.erf(2**-0.5))[1], [[1, 2, 4], [2, 3, 5]])
+
+
+def test_a_tiny_spread_is_not_squared():
+    assert_allclose(dv.Normal(0, sd=1e-200).pdf(1e-200), 1e200 * math.exp(-0.5) / math.sqrt(2 * math.pi), rtol=1e-13)
+
+
+def test_moments_that_diverge():
+    assert_allclose(dv.StudentT([0.5, 1.5, 4]).var(), [np.nan, np.inf, 2])
+    assert dv.Pareto(1, scale=2).mean() == np.inf
+
+
+def test_symbolic_parameters():
+    s = sympy.Symbol("s", positive=True)
+    law = dv.Normal("m + 1", sd=s)
+    assert law.parameters == {"mean": sympy.Symbol("m") + 1, "var": s**2}
+    assert repr(law.at(m=2)) == "Normal(3, var=s**2)"
+    assert law.at(m=2).at(s=3).var() == 9
+    with pytest.raises(DerivantError, match=r"\.at\(s=\.\.\.\)"):
+        law.at(m=2).pdf(0)
+
+
+def test_parameters_that_are_formulas_in_matrices():
+    (node,), context, _ = understand(["StudentT(n - 1, loc=y.T*y)"], "vector y : n")
+    law = Law(node, context).at(y=[1, 2, 2, 0])
+    assert (law.mean(), law.var()) == (9, 3)
+
+
+def test_a_multivariate_normal():
+    law = dv.Normal(0, cov=np.diag([1, 4]))
+    assert law.pdf([1, 2]) == pytest.approx(math.exp(-1) / (4 * math.pi), rel=1e-13)
+    assert list(law.std()) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: dv.Normal(0, 3), r"Normal\(0, var=3\) or Normal\(0, sd=3\)"),
+        (lambda: dv.Normal(0, sd=-2), "sd > 0"),
+        (lambda: dv.StudentT(0), "dof > 0"),
+        (lambda: dv.Binomial(2.5, 0.5), "integer n"),
+        (lambda: dv.Poisson(1, size=3), "size"),
+        (lambda: dv.Poisson(1).ppf(1.5), "between 0 and 1"),
+        (lambda: dv.Normal([0, 0], sd=[1, 2, 3]), "broadcast"),
+        (lambda: dv.Normal([0, 0], cov=[[1, 2], [2, 1]]), "cov"),
+        (lambda: dv.Dirichlet([1, 2]).cdf([0.5, 0.5]), "no distribution function"),
+    ],
+)
+def test_mistakes_are_named(mistake, message):
+    with pytest.raises(DerivantError, match=message):
+        mistake()
