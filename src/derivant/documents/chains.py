@@ -106,6 +106,13 @@ class Chain:
         label, value = self._sides[place].value, self._sides[2 * k + 1 - place].value
         assert label is not None and value is not None
         earlier = self._known.definitions.of(label)
+        if (
+            earlier
+            and label.op == "apply"
+            and earlier.label is not label
+            and not labels.is_same_head(earlier.label, label)
+        ):  # f'(x) or f(0) after f(x)
+            return self._judged(k, ())
         is_own = earlier and earlier.line in {side[0].line for side in self.spelled if side}  # read ahead, as "where"
         could_follow = earlier or label.op in MOMENTS or "apply" in label.ops & value.ops
         if is_own or self._relations[k] in (":=", "=:") or not (could_follow or self._known.definitions.of(value)):
@@ -130,20 +137,24 @@ class Chain:
     def _judged(self, k: int, signs: Sequence[str]) -> Outcome:
         """A link is accepted if it holds in any of its readings, and refuted only if it fails in all."""
         left, right = self._sides[k : k + 2]
+        outcomes = []
+        readings: dict[tuple[Expr, Expr], tuple[Side, Side]] = {}
         if left.value is None or right.value is None:
-            return self._unreadable(right if right.error else left, is_new=k == 0 or right.error is not None)
-        readings = {(left.value, right.value): (left, right)}
+            outcomes.append(self._unreadable(right if right.error else left, is_new=k == 0 or right.error is not None))
+        else:
+            readings[left.value, right.value] = left, right
         for ambiguity in sorted(left.reading.ambiguities | right.reading.ambiguities):
             for a in (left.read_otherwise(ambiguity), left):
                 for b in (right.read_otherwise(ambiguity), right):
                     if a.value is not None and b.value is not None:
                         readings.setdefault((a.value, b.value), (a, b))
-        outcomes = []
         for pair in readings.values():
             outcomes.append(judge(replace(self._claim(k, *pair), signs=tuple(signs)), self._known))
             if outcomes[-1].accepted:
                 return outcomes[-1]
-        return min(outcomes, key=lambda outcome: ("conditional", "undecided", "refuted").index(outcome.status))
+        return min(
+            outcomes, key=lambda outcome: ("conditional", "undecided", "unread", "refuted").index(outcome.status)
+        )
 
     def _unreadable(self, side: Side, is_new: bool) -> Outcome:
         if not isinstance(side.error, ShapeError):
@@ -162,6 +173,8 @@ class Chain:
             doubts.append("a row without an operator was read as a further factor")
         if k == 0 and (self.statement.deduced or self.statement.role == "aside"):
             doubts.append("it is a premise or a consequence")
+        if self._relations[k] not in _EQUALITIES and {left.value.op, right.value.op} <= {"symbol", "number"}:
+            doubts += ["it may state a condition: declare it"] * bool(left.value.free | right.value.free)
         for lone, other in ((left.value, right.value), (right.value, left.value)):
             if lone.op == "symbol" and other.shape and not self._known.lexicon.knows(lone.name):
                 doubts.append(f"{lone} has no declared shape")

@@ -43,9 +43,7 @@ def _customary(problem: Problem) -> list[Expr]:
         facts += [entrywise(">", part, ZERO) for part in scalars]
     facts += [make("spd", part) for part in symbols(*problem.sides) if part.shape and part.rows is part.cols]
     for part in walk(*map(unfold, problem.sides)):
-        if part.op == "apply" and part.free <= free and ops & {"log", "sqrt"}:
-            facts.append(make(">", part, 0))
-        elif part.op in ("factorial", "binomial"):
+        if part.op in ("factorial", "binomial"):
             facts += [make("integer", name) for name in symbols(part) if name.name in free and not name.shape]
     return facts
 

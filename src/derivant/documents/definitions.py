@@ -80,15 +80,15 @@ class Definitions:
             for _ in range(primes):
                 value = make("diff", value, found.label.args[0])
             values = dict(zip(_parameters(found.label) or (), label.args, strict=True))
-            return found._replace(label=label, value=substitute(value, values))
+            return found._replace(value=substitute(value, values))
         except DerivantError:
             return None
 
     def rewritings(self, claim: Claim) -> Iterator[Claim]:
         """The claim as written, then with more and more definitions written out: first those on one side only."""
-        done: set[Expr] = set()
+        done: dict[Expr, set[Expr]] = {}  # each label written out, with the parts of its value
         for _ in range(_ROUNDS):
-            usable = {label: found for label, found in self._within(claim).items() if label not in done}
+            usable = {label: found for label, found in self._within(claim).items() if not _recurs(label, done)}
             # A name that varies with the variable of a derivative, integral or sum must not be taken for a constant.
             varying = _bound_names(claim)
             chosen = {label: found for label, found in usable.items() if (found.value.free - label.free) & varying}
@@ -100,7 +100,7 @@ class Definitions:
                 chosen = chosen or {label: found for label, found in usable.items() if found.value.free}
             if not chosen:
                 return
-            done.update(chosen)
+            done |= {label: set(walk(found.value)) for label, found in chosen.items()}
             try:
                 claim = _rewritten(claim, chosen)
             except DerivantError:
@@ -112,10 +112,11 @@ class Definitions:
     def ties(self, claim: Claim) -> Definition | None:
         """A definition that still bears on the claim, because it could not be written out."""
         for part in walk(*claim.sides):
-            wrapped = (part, make("pow", part, 2), make("log", part)) if part.op == "symbol" and not part.shape else ()
-            for label in wrapped or (
-                (part, make("inv", part)) if part.op == "symbol" and part.rows is part.cols else (part,)
-            ):
+            labels = [part]
+            if part.op == "symbol" and part.rows is part.cols:
+                labels += [make("inv", part)] if part.shape else [make("log", part), make("pow", part, -1)]
+                labels.append(make("pow", part, 2))
+            for label in labels:
                 if found := self.of(label):
                     return found
         return None
@@ -127,6 +128,14 @@ class Definitions:
         parts = walk(*claim.sides, enter=lambda part: part.op != "let")
         found = {part: self.of(part) for part in parts if not (part.op == "symbol" and part.name in fixed)}
         return {part: given for part, given in found.items() if given and given.value.shape == part.shape}
+
+
+def _recurs(label: Expr, done: dict[Expr, set[Expr]]) -> bool:
+    """Whether writing a label out has led back to it, as with y = g(x) and x = h(y)."""
+    reached = set(done.get(label, ()))
+    for _ in done:
+        reached = reached.union(*(parts for other, parts in done.items() if other in reached))
+    return label in reached
 
 
 def _bound_names(claim: Claim) -> frozenset[str]:

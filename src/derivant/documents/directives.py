@@ -124,10 +124,8 @@ def _name(tokens: Sequence[Token], lexicon: Lexicon) -> str:
     reader = Reader(tokens, Reading(lexicon))
     if tokens and tokens[0].kind == "name":
         name = read_name(reader)
-        if name.power:
-            raise NotationError(
-                f"a power is not a name: declare {name.text}, or write a relation such as `{spell(tokens)} > 0`"
-            )
+        if spell(name.power) not in ("", "2"):  # a variance is declared through its root
+            raise NotationError(f"a power is not a name: declare {name.text}")
         if not reader.peek():
             return name.text
     raise NotationError(f"`{spell(tokens)[:40]}` is not a name" if tokens else "a name is missing")

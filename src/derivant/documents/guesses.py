@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from derivant.documents.claims import Claim
-from derivant.documents.definitions import DENSITIES, MOMENTS, shown
+from derivant.documents.definitions import MOMENTS, shown
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.reading import PLACE
 from derivant.documents.latex.vocabulary import bare
@@ -17,6 +17,7 @@ from derivant.notation.declarations import entrywise
 from derivant.notation.tree import BINDERS, ONE, PROPERTIES, ZERO, Expr, symbols, walk
 
 _CHANCE = symbol("\\omega_{\\Omega}")  # the outcome that an unknown random quantity depends on
+_COEFFICIENTS = ("a", "b", "c")
 Ranges = dict[str, tuple[Expr, Expr]]
 
 
@@ -26,6 +27,7 @@ class Problem:
     right: Expr
     context: Context
     doubts: tuple[str, ...] = ()
+    must_converge: bool = False  # limits were supplied for an integral, so its divergence refutes nothing
 
     @property
     def sides(self) -> tuple[Expr, Expr]:
@@ -45,18 +47,22 @@ class Problem:
             return rewrite.transform(expr, lambda part: parts.get(part, part))
 
         context = Context(tuple(map(change, self.context.named)), tuple(map(change, self.context.facts)))
-        return Problem(change(self.left), change(self.right), context, self.doubts)
+        return replace(self, left=change(self.left), right=change(self.right), context=context)
 
 
 def pose(claim: Claim, known: Knowledge) -> Problem:
-    problem = Problem(*claim.sides, known.lexicon.context.assuming(*claim.facts), claim.doubts)
+    unused = [
+        f"the condition {fact} was not used" for fact in claim.facts if "apply" in fact.ops and fact.op != "integer"
+    ]
+    problem = Problem(*claim.sides, known.lexicon.context.assuming(*claim.facts), (*claim.doubts, *unused))
     problem = _with_randomness(_with_sequences(problem, known), known)
     scalars = {part.name for part in symbols(*problem.sides) if not part.shape}
     stated = (fact for name in sorted(scalars) for fact in known.stated.get(name, ()))
     problem = _with_counts(problem.assuming(*(fact for fact in stated if fact.free <= scalars)), known)
-    if claim.relation in ("==", "propto"):
-        problem = problem.assuming(*(make(">", part, 0) for part in walk(*problem.sides) if _is_density(part, problem)))
-    return replace(problem, context=problem.context.with_dimensions_of(*problem.sides).about(*problem.sides))
+    # No point can be drawn for a fact about an unknown function.
+    facts = tuple(fact for fact in problem.context.facts if "apply" not in fact.ops)
+    context = Context(problem.context.named, facts).with_dimensions_of(*problem.sides).about(*problem.sides)
+    return replace(problem, context=context)
 
 
 def _with_counts(problem: Problem, known: Knowledge) -> Problem:
@@ -68,17 +74,6 @@ def _with_counts(problem: Problem, known: Knowledge) -> Problem:
             if whole.name in problem.left.free | problem.right.free:
                 problem = problem.assuming(make("integer", whole), entrywise(">", whole, ZERO))
     return problem
-
-
-def _is_density(part: Expr, problem: Problem) -> bool:
-    """One whose logarithm is taken, which supposes that it is positive."""
-    is_free = part.free <= problem.left.free | problem.right.free
-    return (
-        part.op == "apply"
-        and bare(part.data[0]) in DENSITIES
-        and is_free
-        and "log" in problem.left.ops | problem.right.ops
-    )
 
 
 def is_sequence(part: Expr) -> bool:
@@ -169,7 +164,7 @@ def _inherited(context: Context, member: Expr, whole: Expr) -> list[Expr]:
 
 
 def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
-    """Without `random`, whatever stands in a moment is random, unless it is a small letter that also stands outside."""
+    """Without `random`, what stands in a moment is random, but for coefficients and what also stands outside."""
     moments = [part for part in walk(*problem.sides) if part.op in MOMENTS]
     if not moments:
         return problem
@@ -180,7 +175,7 @@ def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
 
     def is_random(part: Expr) -> bool:
         is_marked = stem_of(part) in known.random or (bare(stem_of(part)) in tuple("UVWXYZ")) or part in alone
-        return is_marked or part not in outside
+        return is_marked or (part not in outside and stem_of(part) not in _COEFFICIENTS)
 
     inside = list(walk(*moments))
     if declared:

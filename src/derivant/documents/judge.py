@@ -6,15 +6,19 @@ import re
 from dataclasses import replace
 
 from derivant.documents import conditions, matrices, unknowns
+from derivant.documents.antiderivatives import with_limits
 from derivant.documents.claims import Claim
 from derivant.documents.definitions import shown
 from derivant.documents.diagnosis import diagnose
 from derivant.documents.guesses import Problem, pose, stem_of
 from derivant.documents.knowledge import Knowledge
-from derivant.documents.relations import decide_relation
+from derivant.documents.proportions import proportional, up_to_constant
 from derivant.documents.report import Outcome
-from derivant.errors import DerivantError
+from derivant.documents.rounding import approximate, has_decimals, is_near
+from derivant.errors import DerivantError, ShapeError
+from derivant.notation.build import make
 from derivant.notation.tree import symbols
+from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
 
 _SHAPES = "`derivant: matrix X : n x p`"
@@ -44,12 +48,27 @@ def proof_of(claim: Claim, known: Knowledge) -> Verdict | None:
     return attempt.verdict if attempt.accepted else None
 
 
+def _put(claim: Claim, problem: Problem) -> Verdict:
+    """The prover's verdict on the claim's relation between the problem's sides."""
+    try:
+        if claim.relation == "approx":
+            return approximate(problem)
+        if kernels := problem if claim.relation == "propto" else claim.relation == "==" and up_to_constant(problem):
+            return proportional(kernels, claim.varying, claim.label)
+        return decide(make(claim.relation, *problem.sides), problem.context)
+    except ShapeError as error:
+        is_known = "apply" not in problem.left.ops | problem.right.ops
+        return Verdict("refuted" if is_known else "undecided", f"the shapes do not fit: {error}")
+    except DerivantError as error:
+        return Verdict("undecided", str(error))
+
+
 class _Attempt:
     """One rewriting of the claim, put to the prover."""
 
     def __init__(self, claim: Claim, known: Knowledge) -> None:
         self._claim, self._known = claim, known
-        problem = pose(claim, known)
+        problem = with_limits(pose(claim, known), claim.relation)
         self._suspects = matrices.suspects(problem, known)
         shaped = matrices.with_shapes(problem, self._suspects, known) if self._suspects else problem
         self._problem = shaped or problem
@@ -63,16 +82,14 @@ class _Attempt:
         return self.verdict.accepted
 
     def _decide(self, problem: Problem) -> Verdict:
-        verdict = decide_relation(self._claim, problem)
+        verdict = _put(self._claim, problem)
         if verdict.status != "undecided" or self._claim.relation not in ("==", "propto"):
             return verdict
         notes = []
-        rules = {"by the laws of probability": unknowns.by_conditioning}
-        rules["by linearity, wherever its integrals converge"] = unknowns.by_linearity
-        for note, rule in rules.items():
+        for note, rule in unknowns.RULES.items():
             if rewritten := rule(problem):
                 problem, notes = rewritten, [*notes, note]
-        general = decide_relation(self._claim, problem) if notes else verdict
+        general = _put(self._claim, problem) if notes else verdict
         return replace(general, reason="; ".join(notes)) if general.status == "proved" else verdict
 
     def _notes(self, first: str) -> str:
@@ -104,7 +121,8 @@ class _Attempt:
             return Outcome("undecided", self.verdict.reason, self.verdict)
         if doubt := self.doubt():
             return Outcome("undecided", f"not true in general, but {doubt}", self.verdict)
-        found = diagnose(self._claim.relation, self._problem, self.verdict)
+        found = "write \\approx for a rounded value" if self._is_rounded() and not self._problem.left.free else None
+        found = found or diagnose(self._claim.relation, self._problem, self.verdict)
         rescue = None if found else self.verdict.rescue
         declare = conditions.as_declarations([rescue]) if rescue else ()
         message = found or (f"it holds given {declare[0]}" if declare else self.verdict.reason)
@@ -116,15 +134,22 @@ class _Attempt:
             return f"the shapes of {', '.join(map(shown, self._suspects))} are guessed: declare them, as in {_SHAPES}"
         if self._problem.doubts:
             return self._problem.doubts[0]
+        if self._problem.must_converge and conditions.is_about_domain(self.verdict):
+            return "an integral without limits was taken over all values: write its limits"
         if tie := self._known.definitions.ties(self._claim):
             return f"it may rest on the equation for {shown(tie.label)} on line {tie.line}"
         return None if self._known.complete else self._sign()
+
+    def _is_rounded(self) -> bool:
+        return self._claim.relation == "==" and has_decimals(*self._problem.sides) and is_near(self._problem)
 
     def _sign(self) -> str | None:
         """A sign that the link rests on something said only in prose."""
         left, right = ({part.name for part in symbols(side)} for side in self._problem.sides)
         if lone := sorted(left ^ right):
             return f"only one side has {', '.join(lone)}: declare what is meant, as in `derivant: let {lone[0]} = ...`"
+        if self._is_rounded():
+            return "it is true to the digits shown: write \\approx"
         if self._claim.signs:
             return self._claim.signs[0]
         if line := self._known.constraint_on(left):
@@ -136,6 +161,4 @@ class _Attempt:
         for part in symbols(*self._problem.sides):
             if re.match(r"\\(bar|hat|tilde)", stem_of(part)):
                 return f"{part} may have a definition: declare it, as in `derivant: let {part} = ...`"
-        if self._claim.used:
-            return self._notes("a definition may not apply here: declare the names to settle it")
         return None

@@ -47,6 +47,11 @@ def is_label(label: Expr, value: Expr, known: Knowledge) -> bool:
     return core is label or bool(definitions.of(label)) or not definitions.of(core)
 
 
+def is_same_head(first: Expr, second: Expr) -> bool:
+    """f(x) and f(y) may each begin a definition of f."""
+    return bool(first.data == second.data) and all(arg.op == "symbol" for arg in (*first.args, *second.args))
+
+
 def learn_word(statement: Statement, known: Knowledge) -> None:
     """Plain capitals that stand alone on the left, as in SSE = ..., spell one name."""
     left, *rest = statement.sides

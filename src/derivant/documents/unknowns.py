@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from derivant.documents.definitions import DENSITIES
 from derivant.documents.guesses import Problem
 from derivant.documents.latex.vocabulary import bare
 from derivant.notation.build import make, symbol
@@ -32,8 +33,22 @@ def by_conditioning(problem: Problem) -> Problem | None:
     if len(densities) < 2 or all(part.data[1] == len(part.args) for part in densities):
         return None  # without a bar, p may be any function, and the order of its arguments matters
     left, right = (transform(side, written_out) for side in problem.sides)
-    free = [part for part in walk(left, right) if is_density(part) and part.free <= left.free | right.free]
-    return replace(problem, left=left, right=right).assuming(*(make(">", part, 0) for part in free))
+    return replace(problem, left=left, right=right)
+
+
+def by_positivity(problem: Problem) -> Problem | None:
+    """A density, or an unknown function whose logarithm is taken, is the exponential of another unknown function."""
+    logarithms = [part for part in walk(*problem.sides) if part.op == "log" and "apply" in part.ops]
+    positive = {part.args[0] for part in logarithms if part.args[0].op == "apply"}
+    positive |= {part for part in walk(*logarithms) if part.op == "apply" and bare(part.data[0]) in DENSITIES}
+
+    def as_exponential(part: Expr) -> Expr:
+        if part not in positive:
+            return part
+        return make("exp", make("apply", *part.args, data=(f"\\log {part.data[0]}", part.data[1])))
+
+    left, right = (transform(side, as_exponential) for side in problem.sides)
+    return replace(problem, left=left, right=right) if positive else None
 
 
 def by_linearity(problem: Problem) -> Problem | None:
@@ -68,4 +83,14 @@ def by_linearity(problem: Problem) -> Problem | None:
     if any(upper.op == lower.op == "number" and upper.data[0] <= lower.data[0] for lower, upper in ranges):
         return None
     left, right = (transform(side, summed) for side in problem.sides)
-    return Problem(left, right, problem.context.with_dimensions_of(left, right).assuming(*facts), problem.doubts)
+    return replace(
+        problem, left=left, right=right, context=problem.context.with_dimensions_of(left, right).assuming(*facts)
+    )
+
+
+# In the order in which they are applied, each with what a proof by it must say.
+RULES = {
+    "by the laws of probability": by_conditioning,
+    "wherever its logarithms are defined": by_positivity,
+    "by linearity, wherever its integrals converge": by_linearity,
+}

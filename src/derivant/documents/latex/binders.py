@@ -191,7 +191,7 @@ def _in_numerator(reader: Reader, position: int) -> tuple[Token, Expr] | None:
 
 def _region(reader: Reader, variable: Expr, below: list[Token]) -> tuple[Expr, Expr]:
     """The limits of an integral over a named region, or over all the values of its variable."""
-    label, context = spell(below), reader.reading.lexicon.context
+    label = spell(below)
     if re.fullmatch(r"\\math(bb|bf)\{R\}(\^[^+]*)?", label):
         return MINUS_INFINITY, INFINITY
     if re.fullmatch(r"\\mathbb\{R\}[_^]\+", label):
@@ -202,14 +202,12 @@ def _region(reader: Reader, variable: Expr, below: list[Token]) -> tuple[Expr, E
         limits = reader.read(ends[0]), reader.read(ends[1])
         if not (variable.shape and limits == (ZERO, ONE)):  # those limits mean the simplex
             return limits
-    if below or not reader.reading.lexicon.declared:
-        reader.reading.doubts.append(f"the integral over {variable} has no limits")
-        return unknown(f"\\inf {label or variable}"), unknown(f"\\sup {label or variable}")
-    reader.reading.whole_range = True
-    facts = [fact for fact in context.facts if fact.op in ("<", "<=", ">", ">=") and variable in fact.args]
-    ordered = [fact.args if "<" in fact.op else fact.args[::-1] for fact in facts]
-    lower = next((low for low, high in ordered if high is variable), MINUS_INFINITY)
-    return lower, next((high for low, high in ordered if low is variable), INFINITY)
+    return limits_of_all(label or variable.name)
+
+
+def limits_of_all(label: str) -> tuple[Expr, Expr]:
+    """The unknown ends of a region, or of the values of a variable."""
+    return unknown(f"\\inf {label}"), unknown(f"\\sup {label}")
 
 
 def ranged(reader: Reader, bracket: Token) -> Expr | None:

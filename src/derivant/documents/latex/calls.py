@@ -21,6 +21,7 @@ from derivant.notation.tree import ONE, Expr
 if TYPE_CHECKING:
     from derivant.documents.latex.formula import Reader
 
+CONSTANT = unknown("const")
 _ROUND = ("()", "[]", SET)
 _GIVEN = ("|", "\\mid", "\\lvert", "\\rvert", ";", "\\|")
 _FUNCTION_LETTERS = ("f", "g", "h", "F", "G", "p", "q", "P", "phi", "varphi", "Phi", "ell", "L", "Pr")
@@ -54,7 +55,7 @@ def named(reader: Reader) -> Expr:
             operand = reader.take() if bracket else None
             return _moment(reader, words.MOMENTS[word], name, operand)
         if word.lower() in ("const", "constant", "cst"):
-            return unknown("const")
+            return CONSTANT
         if bracket and (known := _density(reader, name, bracket) or _special(reader, name, bracket)):
             reader.take()
             return known
@@ -213,6 +214,9 @@ def _special(reader: Reader, name: Name, bracket: Token) -> Expr | None:
     elif (word, len(parts)) in _SPECIAL and name.text == name.stem and name.stem not in ("\\delta", "\\mathcal{B}"):
         arguments = [reader.read(part) for part in parts]
         value = make(_SPECIAL[word, len(parts)], *arguments)
+    elif name.text == "\\Gamma'" and len(parts) == 1:
+        argument = reader.read(bracket.inner)
+        value = make("mul", make("gamma", argument), make("polygamma", 0, argument))
     elif name.stem == "\\Gamma":
         return _call(reader, name, bracket)
     else:
@@ -267,13 +271,16 @@ def _is_moment(reader: Reader, name: Name, bracket: Token | None) -> bool:
         return False
     if name.stem.startswith("\\mathbb") or len(word) > 1:
         return bool(reader.peek()) and (word != "C" or bracket is not None)
+    random = {part.name for part in reader.reading.lexicon.context.having("random")}
     if bracket is None:
-        return name.stem == "\\mathrm{E}" and bool(reader.peek()) and reader.next.kind == "name"
+        is_before_name = word == "E" and bool(reader.peek()) and reader.next.kind == "name"
+        return is_before_name and (name.stem == "\\mathrm{E}" or reader.peek() in random)
     if word == "C" or name.stem.startswith("\\mathcal"):
         return word == "E"
     is_lone_letter = name.stem in ("E", "V", "\\mathbf{V}") and bracket.text == "()"
     return not is_lone_letter or (
-        name.text not in reader.reading.usage.alone and (word == "E" or is_one_name(solid(bracket.inner)))
+        (bool(random) or name.text not in reader.reading.usage.alone)
+        and (word == "E" or is_one_name(solid(bracket.inner)))
     )
 
 

@@ -84,6 +84,11 @@ def _differentiate(reader: Reader, body: Expr, variables: Sequence[Expr]) -> Exp
             body = make("T", body) if body.is_vector else body
         else:
             body = _in_one(reader, body, variable)
+            body = (
+                make("T", body)
+                if variable.is_vector and body.is_vector and not reader.reading.usual("gradient")
+                else body
+            )
     return body
 
 

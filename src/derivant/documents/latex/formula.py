@@ -133,6 +133,8 @@ class Reader:
         k = 0
         while k < len(factors):
             if factors[k].joint != "/":
+                if factors[k].joint and done and done[-1].is_vector and done[-1].shape == factors[k].value.shape:
+                    done[-1] = make("T", done[-1])  # x · y
                 done.append(factors[k].value)
                 k += 1
                 continue

@@ -78,6 +78,9 @@ def _limit(depth: int) -> None:
 def _sequence(stream: Stream, closing: str, depth: int) -> tuple[Token, ...]:
     found: list[Token] = []
     while not stream.accept(closing) if stream else False:
+        if font := words.OLD_FONTS.get(stream.peek()):  # it lasts to the end of its group
+            found += _styled(stream.take()._replace(text=font), _sequence(stream, closing, depth + 1))
+            break
         found += _item(stream, depth)
     return _pair_brackets(_join_marks(found))
 
@@ -91,14 +94,9 @@ def _item(stream: Stream, depth: int) -> list[Token]:
     if (len(text) == 1 and text.isalpha()) or text in words.GREEK:
         return [token._replace(kind="name")]
     if text == "{":
-        if font := words.OLD_FONTS.get(stream.peek()):
-            stream.take()
-            return _styled(token._replace(text=font), _sequence(stream, "}", depth + 1))
         inner = _sequence(stream, "}", depth + 1)
         transparent = len(solid(inner)) <= 1 and not any(part.text.isdigit() for part in inner)
         return solid(inner) if transparent else [holding(token, "{}", inner)]
-    if text in words.OLD_FONTS:
-        return _styled(token._replace(text=words.OLD_FONTS[text]), _sequence(Stream(stream.until("}")), "", depth + 1))
     if text in words.COSMETIC or text in ("\\hspace", "\\intertext"):
         stream.accept("*") if words.COSMETIC.get(text, 1) else None
         for _ in range(words.COSMETIC.get(text, 1)):
@@ -197,7 +195,8 @@ def _styled(command: Token, inner: Sequence[Token]) -> list[Token]:
         is_word = re.fullmatch(r"[A-Za-z][A-Za-z\d.]*(-[A-Za-z]{2,})*|1", word) and typed
         if is_word and (style != "\\mathbf" or len(word) == 1 or word in words.WORDS) and style + word != "\\mathrm1":
             return [command._replace(text=f"{style}{{{word.rstrip('.')}}}", kind="name")]
-    if style in words.ACCENTS and not (parts and parts[0].kind and all(part.text == "_" for part in parts[1:])):
+    scripts = ("_", "^") if style in ("\\hat", "\\tilde") else ("_",)  # the mean of x^2 is not the square of a mean
+    if style in words.ACCENTS and not (parts and parts[0].kind and all(part.text in scripts for part in parts[1:])):
         return [holding(command, style, [holding(command, "{}", parts)])]
 
     def restyled(part: Token) -> Token:
@@ -254,19 +253,21 @@ def _join_marks(tokens: list[Token]) -> list[Token]:
             result[-1] = result[-1]._replace(text=pairs[last, token.text])
         elif token.text == "." and [part.text for part in result[-2:]] == [".", "."]:
             result[-2:] = [token._replace(text="\\ldots")]
+        elif (last, words.bare(token.text)) in (("\\mathbb{V}", "ar"), ("\\mathbb{C}", "ov")):
+            result[-1] = result[-1]._replace(text=f"\\mathrm{{{words.bare(last + token.text)}}}")
         elif last == "\\arg" and token.text in ("\\max", "\\min", "\\,"):
             result[-1] = result[-1]._replace(text=last + token.text[1:].strip(","))
         else:
             if token.text in ("(", "["):
-                _join_word(result, token)
+                _join_word(result)
             result.append(token)
     return result
 
 
-def _join_word(before: list[Token], bracket: Token) -> None:
+def _join_word(before: list[Token]) -> None:
     for length in range(min(len(before), 12), 1, -1):
         letters = before[-length:]
-        word = "".join(letter.text for letter in letters)
+        word = "".join(letter.text for letter in letters).replace("\\mathbb{V}", "V").replace("\\mathbb{C}", "C")
         if len(word) == length and word in _TYPED_WORDS and not any(letter.spaced for letter in letters[1:]):
             before[-length:] = [letters[0]._replace(text=f"\\mathrm{{{word}}}")]
             return

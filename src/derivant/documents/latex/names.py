@@ -130,8 +130,9 @@ def _unraised(reader: Reader, name: Name) -> Expr:
     elif text in lexicon.declared or (text in lexicon.defined and not varies):
         return lexicon.lookup(text)
     whole = lexicon.lookup(name._replace(lower=[]).text)
-    if name.lower and whole.shape and _is_index(reader, whole, name.lower):
-        return part_of(reader, whole, name.lower)
+    for holder in _holders(reader, name) if name.lower else ():
+        if holder.shape and _is_index(reader, holder, name.lower):
+            return part_of(reader, holder, name.lower)
     if not lexicon.knows(name.stem) and not name.label and not name.primes and (known := _customary(reader, name)):
         return known
     template, indices = indexed(reader, name)
@@ -139,6 +140,18 @@ def _unraised(reader: Reader, name: Name) -> Expr:
     if name.lower and whole.shape:
         reading.doubts.append(f"{text} may be a part of {whole}, or have its shape: declare it")
     return value
+
+
+def _holders(reader: Reader, name: Name) -> list[Expr]:
+    """What a subscript may pick an entry of: x_i is often an entry of bold x, and a_{ij} of A."""
+    lexicon, own = reader.reading.lexicon, name._replace(lower=[])
+    stems = [name.stem]
+    if not lexicon.knows(own.text):
+        bold = re.sub(r"\\?[A-Za-z]+(?=\}*$)", lambda letter: f"\\mathbf{{{letter[0]}}}", name.stem, count=1)
+        stems.append(bold)
+        if len(name.stem) == 1 and len(_indices(name.lower)) == 2:
+            stems += [name.stem.upper(), f"\\mathbf{{{name.stem.upper()}}}"]
+    return [lexicon.lookup(own._replace(stem=stem).text) for stem in stems]
 
 
 def _customary(reader: Reader, name: Name) -> Expr | None:

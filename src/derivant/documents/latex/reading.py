@@ -13,8 +13,8 @@ from derivant.notation.build import make, symbol
 from derivant.notation.context import Context
 from derivant.notation.tree import Expr
 
-# Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, and d/dx f g.
-Ambiguity = Literal["slash", "reach", "power"]
+# Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, and a gradient as a column or a row.
+Ambiguity = Literal["slash", "reach", "power", "gradient"]
 PLACE = "#"  # stands for an index in the name of a sequence: x_i is the unknown function x_# at i
 
 
@@ -49,6 +49,12 @@ class Usage:
             if token.kind == "name":
                 end = k + 1 + (spell(tokens[k + 1 : k + 2])[:1] == "_")
                 name, after = spell(tokens[k:end]), tokens[end] if end < len(tokens) else token
+                if (
+                    after.text in ("'", "^")
+                    and token.text in ("\\psi", "\\Gamma")
+                    and spell(tokens[end + 1 : end + 3]).lstrip("'")[:1] == "("
+                ):
+                    continue
                 if after.text != "()":
                     self.alone.add(name)
                 elif is_argument_list(after) or is_one_name(solid(after.inner)):
@@ -101,7 +107,6 @@ class Reading:
     measures: set[str] = field(default_factory=set)
     facts: list[Expr] = field(default_factory=list)  # what the notation itself says: the n of a sum is an integer
     has_unknowns: bool = False  # an unknown function, whose value may be a matrix
-    whole_range: bool = False  # an integral without limits was taken over all values of its variable
 
     def usual(self, ambiguity: Ambiguity) -> bool:
         self.ambiguities.add(ambiguity)
