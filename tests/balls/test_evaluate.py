@@ -64,6 +64,9 @@ def test_exact_values(text, expected):
         ("erfc(30)*tan(1)*atan(s)**pi", lambda m: m.erfc(30) * m.tan(1) * m.atan(2) ** m.pi),
         ("Normal(1 | 0, var=s)", lambda m: m.npdf(1, 0, m.sqrt(2))),
         ("(pi*A**(1/2))[1, 2]", lambda m: m.pi * m.sqrtm(m.matrix(POINT["A"]))[0, 1]),
+        ("gammainc(2000, 222)", lambda m: m.gammainc(2000, 0, 222, regularized=True)),
+        ("betainc(300, 5/2, 1/4)", lambda m: m.betainc(300, 2.5, 0, 0.25, regularized=True)),
+        ("betainc(5/2, 1/2, 7/8)", lambda m: m.betainc(2.5, 0.5, 0, 0.875, regularized=True)),
         ("gamma(10**9)", lambda m: m.gamma(10**9)),
     ],
 )
@@ -81,6 +84,8 @@ def test_balls_agree_with_mpmath(text, oracle):
         *((text, Imprecise) for text in ("1/(pi - pi)", "sqrt(pi - pi)", "floor(pi/pi)", "10**10**10**10")),
         *((text, OutOfReach) for text in ("Sum(i, (i, 1, 10**12))", "Integral(t, (t, 0, 1))", "eye(10**6)", "z")),
         ("Sum(Sum(Sum(i*j*k, (i, 1, 999)), (j, 1, 999)), (k, 1, 999))", OutOfReach),
+        ("det(eye(900) + ones(900)*ones(900).T)", OutOfReach),
+        ("diff(exp(sin(s)**s)/log(s), s, 12)", OutOfReach),
         ("diff(Abs(s - 2)**2, s)", OutOfReach),
     ],
 )

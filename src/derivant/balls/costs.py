@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from flint import arb, ctx
+from flint import ctx
 
 from derivant.balls.functions import MAX_FACTORS
 from derivant.balls.values import Scalar, Value, is_exact, is_matrix
 from derivant.notation.tree import Expr
 
-# Each with its cost for one unit of cubic work, in sixteenths.
+# The operations that eliminate, by their relative cost.
 _CUBIC = {"det": 2, "full rank": 2, "inv": 8, "spd": 16, "pow": 64, "sqrt": 64}
 
 
@@ -35,15 +35,15 @@ def _bulk(value: Value) -> int:
     if not is_matrix(value):
         return 1
     rows, cols = value.nrows(), value.ncols()
-    bits = value[rows - 1, cols - 1].height_bits() if is_exact(value) else 4 * ctx.prec
+    bits = value[rows - 1, cols - 1].height_bits() if is_exact(value) else ctx.prec // 8
     return int(rows * cols * (1 + bits // 64))
 
 
 def _cubic(rate: int, value: Value, exponent: Scalar = 1) -> int:
     side = min(value.nrows(), value.ncols()) if is_matrix(value) else 1
-    return (
-        rate * _bulk(value) * side * (1 + side // 16) * (_capped(exponent, 2**20).bit_length() or 8) // 16 + rate * side
-    )
+    growth = 8 + side // 2 if is_exact(value) else 1  # exact entries lengthen during elimination
+    rounds = _capped(exponent, 2**20).bit_length() or 8  # of squaring, or of the iteration for a root
+    return rate * _bulk(value) * side * growth * rounds // 128 + rate * side
 
 
 def _product(*factors: Value) -> int:
@@ -54,7 +54,7 @@ def _product(*factors: Value) -> int:
     return int(total // 32)
 
 
-def _series() -> int:
+def _series(*_: Scalar) -> int:
     """Of a special function at the working precision."""
     return int(2 + (ctx.prec // 256) ** 2)
 
@@ -63,21 +63,25 @@ def _factors(count: Scalar) -> int:
     return _capped(count, MAX_FACTORS) if is_exact(count) and count.q == 1 else _series()
 
 
+def _gamma(x: Scalar) -> int:
+    return _series() + _factors(x) // 32
+
+
 def _polygamma(order: Scalar, x: Scalar) -> int:
     shifts = _capped(x, MAX_FACTORS) if x < 0 else 0
     return (_series() + shifts) * (20 + _capped(order, 10**6)) if order != 0 else _series()
 
 
-def _betainc(a: Scalar, b: Scalar, x: Scalar) -> int:
-    return 20 * _series() + _capped(arb(a).max(arb(b)), 10**9) * (1 + int(ctx.prec) // 512)
+def _incomplete(*args: Scalar) -> int:
+    return 20 * _series() + (16 * int(ctx.prec) if any(shape > 100 for shape in args[:-1]) else 0)
 
 
 _SPECIAL: dict[str, Callable[..., int]] = {
-    **dict.fromkeys(("loggamma", "erf", "erfc"), lambda x: _series()),
-    **dict.fromkeys(("gamma", "factorial"), lambda x: _series() + _factors(x) // 32),
-    **dict.fromkeys(("gammainc", "gammaincc"), lambda a, x: _series() * (10 if a < 1000 else 300)),
+    **dict.fromkeys(("loggamma", "erf", "erfc"), _series),
+    "gamma": _gamma,
+    "factorial": _gamma,
+    **dict.fromkeys(("gammainc", "gammaincc", "betainc"), _incomplete),
     "beta": lambda a, b: 3 * _series(),
     "binomial": lambda n, k: _factors(k),
     "polygamma": _polygamma,
-    "betainc": _betainc,
 }
