@@ -1,5 +1,7 @@
 """The errors that are the user's to mend."""
 
+from typing import Any
+
 
 class DerivantError(Exception):
     """Base of them all. The message names the cause and, where there is one, the place."""
@@ -22,4 +24,16 @@ class DomainError(DerivantError):
 
 
 class NotDerivedError(DerivantError):
-    """The question is well formed, but its answer could not be established."""
+    """The question is well formed, but its answer could not be established. `partial` is the derivation so far."""
+
+    def __init__(self, message: str, partial: Any = None) -> None:
+        super().__init__(message)
+        self.partial = partial
+
+
+class RefutedError(DerivantError, AssertionError):
+    """A claim that was asserted, or written as a step, does not hold. Test runners count it as a failure."""
+
+    def __init__(self, message: str, verdict: Any = None) -> None:
+        super().__init__(message)
+        self.verdict = verdict

@@ -259,6 +259,9 @@ class Algebra:
         atoms = set(form.atoms())
         if not any(atom.tree.free for atom in atoms):
             return {1: POSITIVE, -1: NEGATIVE, None: sign}[constant_sign(form.tree())]
+        if any(atom.kind == "sum" for rational in form.terms.values() for atom in rational.numerator.atoms):
+            top, bottom = self.cleared(form)
+            sign &= sign_of_product(self.sign(top, depth), self.polynomials.of(bottom) & NONZERO) if depth else ANY
         if len(signs) > 1 and (named := self._already_named(form)) is not None:
             sign &= self.sign(named, 0)
         if depth and sign & POSITIVE and sign & NEGATIVE:

@@ -49,6 +49,7 @@ from derivant.notation.tree import (
     ZERO,
     Expr,
     abbreviations,
+    existing,
     walk,
 )
 
@@ -151,7 +152,7 @@ class Normaliser:
                 self.assume(make(quality, cell))
 
     def has(self, quality: str, subject: Expr) -> bool:
-        return make(quality, subject) in self._facts
+        return existing(quality, (subject,), None) in self._facts
 
     def having(self, quality: str) -> list[Expr]:
         return [fact.args[0] for fact in self._facts if fact.op == quality]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from derivant.notation.build import make, symbol
-from derivant.notation.tree import Expr, walk
+from derivant.notation.tree import Expr, existing, walk
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Context:
 
     def has(self, quality: str, subject: Expr) -> bool:
         """Whether this one of PROPERTIES was declared, in so many words."""
-        return make(quality, subject) in self._fact_set
+        return existing(quality, (subject,), None) in self._fact_set
 
     def having(self, quality: str) -> list[Expr]:
         return [fact.args[0] for fact in self.facts if fact.op == quality]

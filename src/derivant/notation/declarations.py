@@ -117,7 +117,7 @@ def _definition(reader: Reader) -> Callable[[], Context] | None:
 
 def _qualities(reader: Reader) -> Callable[[], Context] | None:
     qualities = []
-    while reader.peek(1).kind == "name":
+    while reader.peek().kind == reader.peek(1).kind == "name":
         word = next((word for word in QUALITIES if reader.accept(*word.split())), None)
         if word is None:
             reader.fail(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from derivant.kernel.certificates import Certificate, Range
 from derivant.kernel.normaliser import Normaliser
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr
+from derivant.notation.tree import Expr, abbreviations
 from derivant.tactics import completion, integrals, primitives, series
 from derivant.tactics.anatomy import Variable
 
@@ -32,3 +32,11 @@ SEARCH = _Search()
 def workspace(context: Context, folded: frozenset[Expr] = frozenset()) -> Normaliser:
     """A normaliser for a tactic to compute with. Nothing that it finds counts as proved."""
     return Normaliser(context, SEARCH, folded)
+
+
+def keeping_names(expr: Expr, context: Context, *variables: Expr) -> Normaliser:
+    """A workspace that has met the formula, and treats as symbols its abbreviations that are free of the variables."""
+    fixed = (name for name in abbreviations(expr) if not any(variable.name in name.free for variable in variables))
+    normaliser = workspace(context, frozenset(name for name in fixed if "block" not in name.ops))
+    normaliser.matrix(expr)
+    return normaliser

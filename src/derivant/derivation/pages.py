@@ -1,0 +1,78 @@
+"""From what a derivation has recorded to a page: premises in words, and each abbreviation defined before its use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from derivant.notation.build import make
+from derivant.notation.context import Context
+from derivant.notation.tree import PROPERTIES, Expr, abbreviations
+from derivant.render.page import Block, Chain, Definitions, Paragraph, Prose, Result
+from derivant.tactics.moves import listing, prose
+
+_ADJECTIVES = {"spd": "positive definite ", "symmetric": "symmetric ", "random": "random ", "integer": "integer "}
+
+
+def premises(context: Context) -> Prose:
+    """The declarations as a sentence or two; empty if there are none."""
+    shaped = [name for name in context.named if name.op == "symbol"]
+    said = set(Context().with_dimensions_of(*shaped).facts)
+    kinds: dict[Prose, list[Expr]] = {}
+    for name in shaped:
+        qualities = [quality for quality in (*_ADJECTIVES, "full rank") if context.has(quality, name)]
+        said |= {make(quality, name) for quality in qualities}
+        kinds.setdefault(_kind(name, qualities), []).append(name)
+    facts = [fact for fact in context.facts if fact not in said]
+    for quality, noun in (("integer", "integer"), ("random", "random variable")):
+        for fact in [fact for fact in facts if fact.op == quality]:
+            kinds.setdefault((noun, "", "s"), []).append(fact.args[0])
+            facts.remove(fact)
+    clauses = [_clause(names, kind, first=not k) for k, (kind, names) in enumerate(kinds.items())]
+    facts.sort(key=lambda fact: fact.op in PROPERTIES)
+    sentences = [prose("Let {}.", listing(clauses))] * bool(clauses) + [prose("Assume {}.", listing(facts))] * bool(
+        facts
+    )
+    return prose(" ".join(["{}"] * len(sentences)), *sentences)
+
+
+def _kind(name: Expr, qualities: list[str]) -> Prose:
+    """The noun, what follows it, and the noun's plural ending."""
+    adjectives = "".join(_ADJECTIVES.get(quality, "") for quality in qualities)
+    if name.is_vector:
+        return (f"{adjectives}vector", " of length ", name.rows, "s")
+    rank = " and full rank" * ("full rank" in qualities)
+    return (f"{adjectives}matri", " of size ", name.rows, " by ", name.cols, rank, "ces")
+
+
+def _clause(names: list[Expr], kind: Prose, first: bool) -> Prose:
+    noun, *details, ending = kind
+    assert isinstance(noun, str)
+    one = f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}{'x' * (ending == 'ces')}"
+    return prose(
+        "{} {}{}", listing(names), ("be " * first + (one if len(names) == 1 else f"{noun}{ending}"),), tuple(details)
+    )
+
+
+def with_definitions(blocks: Iterable[Block]) -> Iterator[Block]:
+    defined: set[Expr] = set()
+    for block in blocks:
+        if isinstance(block, Definitions):
+            named = [name for name in abbreviations(*block.named) if name not in defined]
+            defined.update(named)
+            if named:
+                yield Definitions(tuple(named), block.context)
+            continue
+        if isinstance(block, Chain | Result):
+            named = [name for name in abbreviations(*_formulas(block)) if name not in defined]
+            defined.update(named)
+            if named:
+                yield from (Paragraph(("Write",)), Definitions(tuple(named), block.context))
+        yield block
+
+
+def _formulas(block: Chain | Result) -> Iterator[Expr]:
+    if isinstance(block, Result):
+        yield from block.statements
+        return
+    for step in block.steps:
+        yield from (part for part in (step.left, *step.reason, step.right) if isinstance(part, Expr))

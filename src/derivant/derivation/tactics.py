@@ -1,0 +1,130 @@
+"""Tactics applied to the last line of a derivation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from derivant.derivation.derivation import Derivation
+from derivant.errors import NotDerivedError
+from derivant.kernel import proof as kernel
+from derivant.kernel.normaliser import without_marks
+from derivant.kernel.outcome import Contradiction, Unproved
+from derivant.kernel.polynomial_signs import BOUND_MARK
+from derivant.notation.build import make
+from derivant.notation.context import Context
+from derivant.notation.rewrite import density_formula, replace
+from derivant.notation.tree import Expr, abbreviations, symbols
+from derivant.proving.decide import decide
+from derivant.tactics import squares
+from derivant.tactics.integration import SIMPLIFY, integration
+from derivant.tactics.moves import Move, prose
+from derivant.tactics.presenting import present_fact, simplify, size
+from derivant.tactics.recognition import Support, recognise, recognise_t, support_of
+from derivant.tactics.search import SEARCH
+
+LONG = 7  # the size from which a law's parameter gets a name
+
+
+def complete_square(derivation: Derivation, x: Expr, within: Expr | None = None) -> Derivation:
+    """In the last line, or in one part of it."""
+    line, target = derivation.line, within or derivation.line
+    try:
+        moves = list(squares.complete_square(target, x, derivation.context, derivation.names))
+    except Unproved as failure:
+        raise explained(failure, derivation) from None
+    return derivation.follow(Move(replace(line, {target: move.right}), move.reason) for move in moves)
+
+
+def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivation:
+    """Evaluate the integrals and sums of the last line, innermost first. Name the law, if it is one in `variable`."""
+    while found := _innermost(derivation.line, derivation.context):
+        line, (problem, context) = derivation.line, found
+        try:
+            with derivation.names.hiding_none_of(problem.free - line.free):
+                for move in integration(problem, context, derivation.names):
+                    if move.reason == SIMPLIFY and variable and problem is line and name_the_law(derivation, variable):
+                        return derivation
+                    derivation.follow([Move(replace(line, {problem: move.right}, tidy=True), move.reason)])
+        except Unproved as failure:
+            raise explained(failure, derivation, problem, context) from None
+        if _innermost(derivation.line, derivation.context) == found:
+            raise NotDerivedError(f"no closed form is in reach for {problem}", derivation)
+    if variable:
+        name_the_law(derivation, variable)
+    return derivation
+
+
+def _innermost(expr: Expr, context: Context) -> tuple[Expr, Context] | None:
+    """An integral or a sum that can be worked on first, and the facts that hold where it stands."""
+    if not expr.ops & {"Integral", "Sum"} or expr.op == "let":
+        return None
+    inner = context
+    if expr.op in ("Integral", "Sum") and expr.args[1].shape is None:
+        inner = context.assuming(*Support(expr.args[2], expr.args[3], expr.op == "Sum").facts(expr.args[1]))
+    for k, arg in enumerate(expr.args):
+        if found := _innermost(arg, context if k else inner):
+            return found
+    return (expr, context) if expr.op == "Integral" or (expr.op == "Sum" and not _is_of_data(expr)) else None
+
+
+def _is_of_data(total: Expr) -> bool:
+    return "entry" in total.ops
+
+
+def explained(
+    failure: Unproved, derivation: Derivation, problem: Expr | None = None, context: Context | None = None
+) -> NotDerivedError:
+    """The kernel's reason in the user's terms, with the assumption that is missing if there is one."""
+    reason, needs, context = without_marks(str(failure)), failure.needs, context or derivation.context
+    if problem is not None and not problem.free and kernel.resolve(problem, SEARCH) == "diverges":
+        reason = f"{problem} diverges"
+    elif (
+        needs is not None
+        and not isinstance(failure, Contradiction)
+        and not any(BOUND_MARK in name for name in needs.free)
+    ):
+        wanted = present_fact(needs, context)
+        if wanted.free:
+            reason = (
+                f"{reason.replace(str(needs), str(wanted))}; that was not assumed, so add `{wanted}` to the assumptions"
+            )
+    if derivation.steps:
+        reason += f"; it got as far as {derivation.line}"
+    return NotDerivedError(reason, derivation)
+
+
+def density_in(expr: Expr, variables: Sequence[Expr], context: Context) -> Expr | None:
+    """The `density` node that equals the formula, in the first of these variables in which it is one."""
+    for x in variables:
+        folded = frozenset(name for name in abbreviations(expr) if x.name not in name.free)
+        law = recognise_t(expr, x, context) if x.shape else recognise(expr, x, support_of(x, context), context, folded)
+        if law is not None and decide(make("==", expr, make("density", x, law)), context).status == "proved":
+            return make("density", x, law)
+    return None
+
+
+def name_the_law(derivation: Derivation, variable: Expr | None = None) -> bool:
+    """If the last line is a density, go on to its standard form and its name."""
+    line = derivation.line
+    density = density_in(line, [variable] if variable else symbols(line), derivation.context)
+    if density is None:
+        return False
+    x, law = density.args
+    names = {"scale": ("sigma", "tau"), "var": ("v", "tau"), "mean": ("mu", "m"), "loc": ("mu", "m")}
+    parameters = [
+        derivation.names.abbreviate(value, *names[name]) if name in names and size(value) > LONG else value
+        for name, value in zip(law.data.parameters, law.args, strict=True)
+    ]
+    density = make("density", x, law.data.of(*parameters))
+    moves = [Move(density_formula(density), prose("put this in standard form"))] * (law.data.name == "StudentT")
+    derivation.follow([*moves, Move(density, prose(f"this is a {law.data.title} density in {{}}", x))])
+    return True
+
+
+def simplified(
+    derivation: Derivation, because: str = "simplify", unfold: Sequence[Expr] = (), keep: Sequence[Expr] = ()
+) -> Derivation:
+    """The last line worked out, with its abbreviations kept but for those in `unfold`."""
+    folded = frozenset(abbreviations(derivation.line)) - set(unfold)
+    line = replace(derivation.line, {name: name.args[0] for name in unfold})
+    return derivation.follow([Move(simplify(line, derivation.context, folded, tuple(keep)), derivation.prose(because))])

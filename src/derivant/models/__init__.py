@@ -1,0 +1,1 @@
+"""From a model to the derivation of its posteriors, predictives and evidence."""

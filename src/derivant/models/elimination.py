@@ -1,0 +1,252 @@
+"""Variable elimination. Each round proves one identity,
+
+    the product of the factors that involve z  =  what is left, free of z  *  a density in z,
+
+so the density is the conditional law of z, and integrating z out leaves the rest. Tactics propose the right side.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from derivant.derivation import tactics
+from derivant.derivation.derivation import Derivation
+from derivant.distributions.family import Family
+from derivant.errors import NotDerivedError
+from derivant.kernel.outcome import Unproved
+from derivant.models import kernels, normals
+from derivant.models.parsing import Variable
+from derivant.models.rounds import Round, Split
+from derivant.notation.build import equal, make, probability
+from derivant.notation.context import Context
+from derivant.notation.declarations import read_declarations
+from derivant.notation.rewrite import replace, substitute
+from derivant.notation.tree import ONE, Expr, abbreviations
+from derivant.proving.decide import decide
+from derivant.sampling import witness
+from derivant.tactics.factoring import side_by_side
+from derivant.tactics.gaussians import on_plate
+from derivant.tactics.moves import prose
+from derivant.tactics.presenting import present_fact
+from derivant.tactics.recognition import Support
+from derivant.tactics.search import workspace
+
+
+@dataclass
+class Elimination:
+    derivation: Derivation
+    factors: list[Expr]
+    pending: list[Variable]  # the variables still to be integrated out, parents first
+    known: list[Expr]  # what is conditioned on
+    free: Sequence[Variable] = ()  # variables that stay
+
+    def _round(self, variable: Variable) -> Round:
+        mine = [factor for factor in self.factors if variable.name in factor.free]
+        others = [other.symbol for other in (*self.pending, *self.free) if other is not variable and not other.plate]
+        return Round(self.derivation, variable.symbol, mine, others, self._support(variable))
+
+    def _support(self, variable: Variable) -> Support:
+        """Its own range, narrowed by each child whose support depends on it, as a uniform's does on its end."""
+        return kernels.support(variable, self.derivation, self.factors)
+
+    def next(self, last: Sequence[str] = ()) -> Variable:
+        """Normal variables go first, since integrating out a scale would spoil their kernels; parents before children."""
+        plated = [variable for variable in self.pending if variable.plate and variable.name not in last]
+        if plated:
+            return plated[-1]
+        names = {variable.name for variable in self.pending}
+        ranked = sorted(self.pending, key=lambda v: (bool(v.plate), self._has_normal_parent(v, names), v.name in last))
+        return next((v for v in ranked if not v.plate and normals.is_normal(self._round(v))), None) or min(
+            reversed(self.pending), key=lambda v: v.name in last
+        )
+
+    def stands_alone(self, variable: Variable) -> bool:
+        """Whether no factor ties it to another variable that is pending."""
+        others = {other.name for other in self.pending if other is not variable}
+        return not any(variable.name in factor.free and factor.free & others for factor in self.factors)
+
+    def _has_normal_parent(self, variable: Variable, pending: set[str]) -> bool:
+        own = (f.args[1] for f in self.factors if f.op == "density" and f.args[0] is variable.symbol)
+        return any(law.data.name == "Normal" and law.args[0].free & pending for law in own)
+
+    def eliminate(self, variable: Variable, needed: bool) -> Expr | None:
+        """Integrate a variable out. Gives its conditional density, which may be None unless it is `needed`."""
+        derivation = self.derivation
+        hidden = [other.name for other in (*self.pending, *self.free)]
+        with derivation.names.hiding_none_of(hidden):
+            if variable.plate:
+                conditional = self._on_plate(variable)
+            else:
+                conditional = self._single(self._round(variable), needed)
+        self.pending.remove(variable)
+        return conditional
+
+    def _single(self, round_: Round, needed: bool) -> Expr | None:
+        x = round_.variable
+        self.factors = [factor for factor in self.factors if x.name not in factor.free]
+        if not round_.factors:
+            raise NotDerivedError(f"the posterior is improper: nothing in the model constrains {x}", self.derivation)
+        while True:
+            factors = round_.factors
+            if len(factors) == 1 and factors[0].op == "density" and factors[0].args[0] is x:
+                return factors[0]
+            if not needed and (marginal := normals.marginal(round_)) is not None:
+                self._integrate(round_, marginal)
+                return None
+            if not needed and self.free and not any(factor.op == "Product" for factor in factors):
+                self._integrate(round_, kernels.mixture(round_))
+                return None
+            split = normals.reverse(round_) or normals.complete_square(round_) or kernels.gather(round_)
+            if split is None and needed:
+                raise kernels.obstacle(round_)
+            if split is None:
+                self._integrate(round_, None)
+                return None
+            self.factors += self._prove(round_, split)
+            round_ = round_.with_factors([split.density, *(factor for factor in factors if factor not in split.used)])
+
+    def _prove(self, round_: Round, split: Split) -> list[Expr]:
+        derivation, x = self.derivation, round_.variable
+        self._require_proper(round_, split.density)
+        if any(x.name in factor.free for factor in split.left) or split.density.args[0] is not x:
+            raise NotDerivedError(f"{x} was not separated from the rest", derivation)
+        derivation.start(side_by_side(*split.used)).follow(split.moves)
+        derivation.follow([split.last(side_by_side(*split.left, split.density))])
+        return [factor for factor in split.left if factor is not ONE]
+
+    def _require_proper(self, round_: Round, density: Expr) -> None:
+        """The density must have valid parameters, the variable's own range, and mass 1."""
+        derivation, (x, law) = self.derivation, density.args
+        family, context = law.data, derivation.context
+        for fact in family.constraints(x, law.args):
+            if not any(
+                _follows(fact, context, folded) for folded in (frozenset(abbreviations(fact)), frozenset[Expr]())
+            ):
+                wanted = present_fact(fact, context)
+                hope = (
+                    f"unless {wanted}, which was not declared"
+                    if wanted.free and decide(wanted, context).status != "proved" and _may_hold(wanted, context)
+                    else f"here, since {fact} fails"
+                )
+                raise NotDerivedError(
+                    f"the posterior is improper: the kernel in {x} is that of {law}, which has no finite integral {hope}",
+                    derivation,
+                )
+        support = round_.support
+        if family.limits(x, law.args) != (support.lower, support.upper) and x.shape is None:
+            ends = zip(family.limits(x, law.args), (support.lower, support.upper), strict=True)
+            if any(a is not b and decide(equal(a, b), context).status != "proved" for a, b in ends):
+                raise NotDerivedError(f"{law} does not have the range of {x}", derivation)
+        if not _has_mass_one(family):
+            raise NotDerivedError(f"the {family.title} density was not shown to have mass 1", derivation)
+        derivation.assume(*(fact for fact in family.membership(x, law.args) if "let" in fact.ops and x.shape is None))
+
+    def _integrate(self, round_: Round, value: Expr | None) -> None:
+        """By the integral itself, where the conditional law is not wanted."""
+        derivation, x, support = self.derivation, round_.variable, round_.support
+        body = side_by_side(*round_.factors)
+        if value is None and (support.lower.free or support.upper.free or "Product" in body.ops):
+            kernel, constant = kernels.collect(round_)
+            derivation.start(body).follow([kernels.collecting(x, side_by_side(constant, kernel))])
+            body, self.factors = kernel, [*self.factors, constant]
+        derivation.start(make("Sum" if support.discrete else "Integral", body, x, support.lower, support.upper))
+        if value is not None:
+            derivation.step(
+                value, normals.MARGINAL if value.args[1].data.name == "Normal" else prose("integrate over {}", x)
+            ).require_proof()
+        else:
+            try:
+                with derivation.names.showing(other.name for other in self.free):
+                    tactics.integrate(derivation, next((v.symbol for v in self.free if v.name in body.free), None))
+            except NotDerivedError as error:
+                raise kernels.obstacle(round_, error) from None
+        self.factors.append(derivation.line)
+
+    def _on_plate(self, variable: Variable) -> Expr | None:
+        """The entries of a plate are independent given the rest, so one entry stands for all."""
+        derivation, plate = self.derivation, variable.plate
+        assert plate is not None
+        one = derivation.names.variable(f"{variable.name}_{plate[0].name}")
+        bodies = []
+        for factor in (factor for factor in self.factors if variable.name in factor.free):
+            body = factor
+            if factor.op == "Product" and factor.args[2:] == plate[1:]:
+                body = replace(substitute(factor.args[0], {factor.args[1].name: plate[0]}), {variable.element: one})
+            if variable.name in body.free:
+                raise NotDerivedError(
+                    f"the entries of {variable.name} are tied together by {factor}: condition on the rest with `given`",
+                    derivation,
+                )
+            bodies.append(body)
+        support, before = self._support(variable), derivation.context
+        derivation.say(prose("The integral over {} factorises. Take one entry, and call it {}.", variable.symbol, one))
+        derivation.context = on_plate(before, plate).assuming(*support.facts(one))
+        inner = Elimination(derivation, [], [], self.known)
+        others = [other.symbol for other in self.pending if not other.plate]
+        with derivation.names.hiding_none_of([plate[0].name]):
+            conditional = inner._single(Round(derivation, one, bodies, others, support), needed=True)
+        derivation.context = Context(derivation.context.named, before.facts)
+        self.factors = [factor for factor in self.factors if variable.name not in factor.free]
+        self.factors += [make("Product", factor, *plate) for factor in inner.factors]
+        return None if conditional is None else variable.density(conditional.args[1])
+
+    def last(self, variable: Variable) -> Expr:
+        """The density of the only variable left, by a chain of proportions."""
+        derivation, x = self.derivation, variable.symbol
+        round_ = self._round(variable)
+        if (
+            variable.plate
+            or not round_.factors
+            or normals.can_reverse(round_)
+            or len(round_.factors) == 1
+            and round_.factors[0].op == "density"
+            and round_.factors[0].args[0] is x
+        ):
+            conditional = self.eliminate(variable, needed=True)
+            assert conditional is not None
+            return conditional
+        with derivation.names.hiding_none_of([x.name]):
+            split = normals.complete_square(round_) or kernels.gather(round_)
+        if split is None:
+            raise kernels.obstacle(round_)
+        self._require_proper(round_, split.density)
+        derivation.start(
+            side_by_side(*round_.factors),
+            prose("keep the factors that involve {}", x),
+            probability([x], self.known),
+            [x],
+        )
+        for move in (*split.kernels, split.last(split.density)):
+            if move.right is not derivation.line:
+                derivation.proportional(move.right, [x], move.reason).require_proof()
+        self.pending.remove(variable)
+        self.factors = [factor for factor in self.factors if x.name not in factor.free]
+        return split.density
+
+
+def _follows(fact: Expr, context: Context, folded: frozenset[Expr]) -> bool:
+    try:
+        normaliser = workspace(context.about(fact), folded)
+        normaliser.require(fact, "")
+    except Unproved:
+        return False
+    return witness(context.about(fact), tuple(normaliser.provisos))
+
+
+def _may_hold(fact: Expr, context: Context) -> bool:
+    return witness(context.about(fact).assuming(fact))
+
+
+@cache
+def _has_mass_one(family: Family) -> bool:
+    x, parameters = family.generic()
+    context = read_declarations(family.valid)
+    total = make(
+        "Sum" if family.discrete else "Integral",
+        make("density", x, family.of(*parameters)),
+        x,
+        *family.limits(x, parameters),
+    )
+    return decide(equal(total, 1), context).status == "proved"

@@ -1,0 +1,189 @@
+"""Proposals for any other variable: gather its sufficient statistics, and recognise the family."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from derivant.derivation.derivation import Derivation
+from derivant.distributions.families import CATEGORICAL, DIRICHLET
+from derivant.errors import NotDerivedError
+from derivant.kernel.outcome import Unproved
+from derivant.models.parsing import Variable
+from derivant.models.rounds import Round, Split, is_whole
+from derivant.notation import build
+from derivant.notation.build import make, symbol
+from derivant.notation.context import Context
+from derivant.notation.rewrite import density_formula, replace
+from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations, walk
+from derivant.tactics.factoring import Product, side_by_side, terms
+from derivant.tactics.gaussians import on_plate
+from derivant.tactics.moves import Move, prose
+from derivant.tactics.presenting import ordered_sum, simplify, size
+from derivant.tactics.recognition import Support, recognise, support_of
+from derivant.tactics.search import workspace
+
+_STEMS = {"shape": "a", "a": "a", "rate": "b", "scale": "b", "b": "b", "mean": "mu", "var": "v", "alpha": "alpha"}
+
+
+def support(variable: Variable, derivation: Derivation, factors: Sequence[Expr]) -> Support:
+    """A variable's own range, narrowed by each factor whose support ends at it, as a uniform's does."""
+    x = variable.element
+    own = next(
+        (d for f in factors for d in (f.args[0] if f.op == "Product" else f,) if d.op == "density" and d.args[0] is x),
+        None,
+    )
+    law = own.args[1] if own else variable.law
+    if law is None:
+        if x.shape and variable.support:
+            raise NotDerivedError(
+                f"a prior on the vector {x} must cover all space, so `{variable.support[0]}` cannot be kept"
+            )
+        found = support_of(x, Context((), variable.support))
+        if len(found.facts(x)) != len(variable.support):
+            raise NotDerivedError(f"the range of {x} must be given by one bound on each side at most")
+    else:
+        found = Support(*law.data.limits(x, law.args), law.data.discrete)
+    lower, upper = [found.lower], [found.upper]
+    for factor in factors:
+        density = factor.args[0] if factor.op == "Product" else factor
+        if density.op != "density" or density.args[0] is x:
+            continue
+        y, child = density.args
+        for end, bounds, extreme in zip(child.data.limits(y, child.args), (upper, lower), ("Min", "Max"), strict=True):
+            if variable.name in end.free:
+                if end is not x:
+                    raise NotDerivedError(f"the support of {y} ends at {end}; only an end at {x} itself can be handled")
+                bounds.append(make(extreme, y.args[0]) if factor.op == "Product" and not variable.plate else y)
+    return Support(_extreme("Max", lower, derivation), _extreme("Min", upper, derivation), found.discrete)
+
+
+def _extreme(op: str, ends: list[Expr], derivation: Derivation) -> Expr:
+    finite = [end for end in ends if end not in (INFINITY, MINUS_INFINITY)]
+    if len(ends) > 1 and len(finite) > 1 and finite[0].op == "number":
+        with suppress(Unproved):
+            finite = finite[
+                workspace(derivation.context).holds(make(">=" if op == "Max" else "<=", finite[1], finite[0])) :
+            ]
+    if len(finite) <= 1:
+        return (finite or ends)[0]
+    with derivation.names.showing(derivation.names.varying):
+        return derivation.names.abbreviate(make(op, *finite), "M" if op == "Max" else "L", "c")
+
+
+def collecting(x: Expr, line: Expr) -> Move:
+    return Move(line, prose("write out the densities, and gather what involves {}", x))
+
+
+def collect(round_: Round) -> tuple[Expr, Expr]:
+    """The kernel, with like terms of its exponent brought together, and the constant in front of it."""
+    x, (kernel, constant) = round_.variable, round_.parts
+    rates: dict[Expr, list[Expr]] = {}
+    for exponent in kernel.exponents:
+        for term in terms(exponent, lambda part: x.name in part.free):
+            varying, fixed = Product.of(term.tree(), distribute=False).partition(lambda part: x.name in part.free)
+            rates.setdefault(varying.tree(), []).append(-fixed.tree())
+    constant = Product(constant.powers, constant.exponents + [-rate for rate in rates.pop(ONE, [])], constant.sign)
+    exponents = [-(round_.tidy(round_.with_means(ordered_sum(rate))) * statistic) for statistic, rate in rates.items()]
+
+    def tidy(exponent: Expr) -> Expr:
+        return round_.tidy(round_.with_means(exponent))
+
+    powers = [base ** tidy(k) for base, k in kernel.powers.items()]
+    return side_by_side(*powers, build.exp(build.plus(*exponents))), constant.tree(tidy)
+
+
+def gather(round_: Round) -> Split | None:
+    x, context = round_.variable, round_.derivation.context
+    kernel, constant = collect(round_)
+    law = _dirichlet(round_, kernel) if x.shape else _recognised(round_, kernel)
+    if law is None:
+        return None
+    stems = (_STEMS.get(name, name) for name in law.data.parameters)
+    law = law.data.of(
+        *(
+            round_.name(value, stem) if size(value) > 2 and value.free else value
+            for value, stem in zip(law.args, stems, strict=True)
+        )
+    )
+    density = make("density", x, law)
+    varying, fixed = Product.of(density_formula(density)).partition(lambda part: x.name in part.free)
+    mismatch = ONE if x.shape else simplify(kernel / varying.tree(), context.assuming(*round_.support.facts(x)))
+    left = Product.of(constant, 1 / fixed.tree(), mismatch).tree(round_.tidy)
+    reason = prose(f"this is {'an' if law.data.title[0] in 'aeio' else 'a'} {law.data.title} kernel in {{}}", x)
+    if x.shape:
+        kernel = varying.tree()
+    return Split(
+        round_.factors,
+        [left],
+        density,
+        [collecting(x, side_by_side(constant, kernel))],
+        [collecting(x, kernel)],
+        reason,
+    )
+
+
+def _recognised(round_: Round, kernel: Expr) -> Expr | None:
+    """With the statistics held whole, so that the parameters are written in them."""
+    x = round_.variable
+    parts = walk(kernel, enter=lambda part: part.op != "let" and (x.name in part.free or not is_whole(part)))
+    held = {
+        part: build.let(f"held {k}", part) for k, part in enumerate(parts) if x.name not in part.free and is_whole(part)
+    }
+    inner = replace(kernel, held)
+    folded = frozenset(
+        name for name in abbreviations(inner, round_.support.lower, round_.support.upper) if x.name not in name.free
+    )
+    law = recognise(inner, x, round_.support, round_.derivation.context.about(kernel), folded)
+    return None if law is None else replace(law, {name: part for part, name in held.items()})
+
+
+def _dirichlet(round_: Round, kernel: Expr) -> Expr | None:
+    """A product of powers of the entries: each exponent is x[k] times the derivative of the logarithm."""
+    x, k = round_.variable, round_.derivation.names.variable("k", "j", "l")
+    if (round_.support.lower, round_.support.upper) != (ZERO, ONE):
+        return None
+    with suppress(Unproved):
+        normaliser, entry = workspace(on_plate(round_.derivation.context, (k, ONE, x.rows))), make("entry", x, k)
+        logarithm = normaliser.algebra.log(normaliser.scalar(kernel)).tree()
+        weight = normaliser.scalar(1 + entry * make("diff", logarithm, entry)).tree()
+        if x.name not in weight.free:
+            return DIRICHLET.of(make("Vector", weight, k, 1, x.rows))
+    return None
+
+
+def mixture(round_: Round) -> Expr | None:
+    """The law of one category drawn with Dirichlet weights: its probabilities are their means."""
+    laws = {factor.args[1].data: factor for factor in round_.factors if factor.op == "density"}
+    if len(round_.factors) != 2 or laws.keys() != {DIRICHLET, CATEGORICAL}:
+        return None
+    weights, k = laws[DIRICHLET].args[1].args[0], symbol(round_.derivation.names.variable("k", "j", "l").name)
+    return make(
+        "density",
+        laws[CATEGORICAL].args[0],
+        CATEGORICAL.of(weights / make("Sum", make("entry", weights, k), k, 1, weights.rows)),
+    )
+
+
+def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedError:
+    """Why a variable has no closed form: the kernel that was reached, and the term in the way."""
+    x, derivation, support_ = round_.variable, round_.derivation, round_.support
+    kernel, _ = collect(round_)
+    with suppress(Unproved):
+        whole = make("Sum" if support_.discrete else "Integral", kernel, x, support_.lower, support_.upper)
+        if workspace(derivation.context).integrals.diverges(whole):
+            return NotDerivedError(f"the posterior is improper: the integral of {kernel} over {x} diverges", derivation)
+    if cause is not None and "converges only if" in str(cause):
+        return NotDerivedError(f"the posterior may be improper: {cause}", derivation)
+    factors = build.factors_of(kernel)
+    awkward = [f for f in factors if not (f is x or (f.op == "pow" and f.args[0] is x))]
+    without = (
+        f for f in awkward if x.shape is None and _recognised(round_, side_by_side(*(g for g in factors if g is not f)))
+    )
+    culprits = list(without) or awkward or list(factors)
+    culprit = max(culprits, key=lambda factor: (factor.op != "exp", size(factor)))
+    return NotDerivedError(
+        f"there is no closed form for {x}: its kernel is {kernel}, which is of no known family because of {culprit}; "
+        "a full conditional may still exist, with the other variables in `given`",
+        derivation,
+    )

@@ -1,0 +1,257 @@
+"""A model, and the questions that can be put to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from derivant.derivation import tactics
+from derivant.derivation.derivation import Derivation
+from derivant.errors import DerivantError, NotationError, NotDerivedError
+from derivant.kernel.outcome import Unproved
+from derivant.models.elimination import Elimination
+from derivant.models.parsing import parse
+from derivant.models.rounds import tidy
+from derivant.notation.build import equal, make, probability
+from derivant.notation.context import Context
+from derivant.notation.tree import ONE, Expr
+from derivant.render.page import Result
+from derivant.tactics.factoring import Product, side_by_side, written_out
+from derivant.tactics.moves import Move, Prose, listing, prose
+
+Names = str | Sequence[str]
+
+
+class Model:
+    """Each question gives a Derivation. Several can share one page: pass the first answer as `page` to the next."""
+
+    def __init__(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise NotationError(f"a model is given as its text, not as {type(text).__name__}")
+        self._model = parse(text)
+
+    @property
+    def observed(self) -> list[str]:
+        return list(self._model.observed)
+
+    @property
+    def latent(self) -> list[str]:
+        """The unobserved variables on which the data depend."""
+        upstream = self._ancestors(self.observed)
+        return [name for name in self._model.variables if name in upstream and name not in self.observed]
+
+    @property
+    def future(self) -> list[str]:
+        """The variables on which no data depend."""
+        return [name for name in self._model.variables if name not in self._ancestors(self.observed)]
+
+    @property
+    def is_proper(self) -> bool:
+        """Whether the data have a density: no `prior` line, known only up to a constant, lies behind them."""
+        return all(self._model.variables[name].law is not None for name in self._ancestors(self.observed))
+
+    def posterior(self, target: Names, given: Names = (), *, page: Derivation | None = None) -> Derivation:
+        """The law of `target` given the data and `given`. For several, each is conditional on those after it."""
+        return self._conditional("posterior", self._names(target), self._names(given), page)
+
+    def predictive(self, target: Names, given: Names = (), *, page: Derivation | None = None) -> Derivation:
+        """The law of a new observation given the data and `given`."""
+        return self._conditional("predictive distribution", self._names(target), self._names(given), page)
+
+    def evidence(self, *, page: Derivation | None = None) -> Derivation:
+        """The density of the data, with every latent variable integrated out."""
+        model = self._model
+        if not model.observed:
+            raise DerivantError("there is no evidence without data: add a line such as `observe y`")
+        if not self.is_proper:
+            raise NotDerivedError(
+                "the evidence is not defined under a `prior` line, which is improper or known only up to a constant"
+            )
+        data = [model.variables[name].symbol for name in model.observed]
+        derivation = self._open(page, prose("The evidence"))
+        run = self._elimination(derivation, self._ancestors(model.observed), model.observed)
+        try:
+            while run.pending:
+                run.eliminate(run.next(), needed=False)
+        except Unproved as failure:
+            raise tactics.explained(failure, derivation) from None
+        self._gather(derivation, run.factors, probability(data))
+        return self._close(
+            derivation, "evidence", [derivation.line], [equal(probability(data), derivation.line)], model.observed
+        )
+
+    def page(self, title: str | Prose = "A model", name: str = "model") -> Derivation:
+        """A derivation that states the model, for answers to be added to."""
+        model = self._model
+        drawn = {variable.symbol for variable in model.variables.values() if variable.law is not None}
+        stated = Context(tuple(name for name in model.declared.named if name not in drawn), model.declared.facts)
+        implied = Context().with_dimensions_of(*drawn).facts
+        free = (fact for variable in model.variables.values() if variable.law is None for fact in variable.support)
+        derivation = Derivation(
+            None,
+            Context(stated.named, tuple(f for f in stated.facts if f not in implied)).assuming(*free),
+            title=title,
+            name=name,
+        )
+        derivation.context = model.context
+        derivation.names.reserve(
+            *model.context.named,
+            *model.context.facts,
+            *(v.symbol for v in model.variables.values()),
+            *(v.law for v in model.variables.values() if v.law),
+            *(kernel for _, kernel in model.priors),
+        )
+        derivation.accepts = set(derivation.names.taken)
+        statements: list[Prose] = []
+        for names, kernel in model.priors:
+            label = probability([model.variables[name].symbol for name in names])
+            statements.append(
+                prose("{} is flat", label) if not kernel.free else prose("{} is proportional to {}", label, kernel)
+            )
+        for variable in model.variables.values():
+            if variable.law is not None:
+                given = [other.element for other in model.variables.values() if other.name in variable.law.free]
+                line = make("follows", variable.element, variable.law, *given)
+                statements.append(
+                    prose("{} independently for {} from 1 to {}", line, variable.plate[0], variable.plate[2])
+                    if variable.plate
+                    else (line,)
+                )
+        data = listing(model.variables[name].symbol for name in model.observed)
+        return derivation.say(
+            prose("In the model, {}.{}", listing(statements), prose(" We observe {}.", data) if data else ())
+        )
+
+    def _names(self, names: Names) -> list[str]:
+        listed = (
+            [name.strip() for name in names.split(",")] if isinstance(names, str) else [str(name) for name in names]
+        )
+        for name in listed:
+            if name not in self._model.variables:
+                raise DerivantError(
+                    f"{name!r} is not a variable of the model, which has {', '.join(self._model.variables)}"
+                )
+        return list(dict.fromkeys(listed))
+
+    def _ancestors(self, names: Iterable[str]) -> set[str]:
+        """These variables and all that they depend on. Any other integrates to 1, and is left out."""
+        found, stack = set(), list(names)
+        while stack:
+            if (name := stack.pop()) not in found:
+                found.add(name)
+                stack += self._model.parents(name)
+        return found
+
+    def _open(self, page: Derivation | None, title: Prose) -> Derivation:
+        if page is None:
+            return self.page(title)
+        page.context = Context(page.context.named, self._model.context.facts)
+        return page.section(title)
+
+    def _factors(self, names: set[str]) -> list[Expr]:
+        model = self._model
+        priors = [kernel for covered, kernel in model.priors if names.intersection(covered) and kernel is not ONE]
+        return [v.density(v.law) for v in reversed(model.variables.values()) if v.name in names and v.law] + priors
+
+    def _elimination(self, derivation: Derivation, relevant: set[str], known: Sequence[str]) -> Elimination:
+        variables = self._model.variables
+        pending = [variable for name, variable in variables.items() if name in relevant and name not in known]
+        return Elimination(derivation, self._factors(relevant), pending, [variables[name].symbol for name in known])
+
+    def _conditional(self, kind: str, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
+        model = self._model
+        if not targets or (clash := set(targets) & {*given, *model.observed}):
+            raise DerivantError(
+                f"{min(clash)} is known, so it has no {kind}"
+                if targets
+                else f"name the variable whose {kind} is wanted"
+            )
+        symbols = [model.variables[name].symbol for name in targets]
+        condition = prose(" given {}", listing(model.variables[name].symbol for name in given)) if given else ()
+        derivation = self._open(page, prose(f"The {kind} of {{}}{{}}", listing(symbols), condition))
+        densities, statements = [], []
+        for k, target in enumerate(targets):
+            known = list(dict.fromkeys([*targets[k + 1 :], *given, *model.observed]))
+            try:
+                density = self._density(derivation, target, known)
+            except Unproved as failure:
+                raise tactics.explained(failure, derivation) from None
+            conditions = [model.variables[name].symbol for name in known]
+            each = density.args[0] if density.op == "Product" else density
+            statements.append(
+                make("follows", *each.args, *conditions)
+                if each.op == "density"
+                else equal(probability([symbols[k]], conditions), density)
+            )
+            densities.append(density)
+        name = "_".join([*targets, *["given"] * bool(given), *given])
+        return self._close(derivation, name, densities, statements, targets)
+
+    def _density(self, derivation: Derivation, target: str, known: list[str]) -> Expr:
+        """First the latent variables' chain of conditionals given what is known; then forward from it to the target."""
+        variables, upstream = self._model.variables, self._ancestors(known)
+        ahead = self._ancestors([target]) - upstream
+        if any(variables[name].law is None for name in ahead):
+            upstream, ahead = upstream | ahead, set()
+        run = self._elimination(derivation, upstream, known)
+        wanted = {target}.union(*map(self._model.parents, ahead))
+        conditionals: dict[str, Expr] = {}
+        while any(variable.name in wanted for variable in run.pending):
+            variable = run.next(last=sorted(wanted))
+            is_last = len(run.pending) == 1 or run.stands_alone(variable)
+            found = (
+                run.last(variable)
+                if is_last and variable.name in wanted
+                else run.eliminate(variable, variable.name in wanted)
+            )
+            if found is not None and variable.name in wanted:
+                conditionals[variable.name] = found
+                wanted |= found.free & variables.keys()
+        while any(variable.law is None for variable in run.pending):  # the rest must be proper too
+            run.eliminate(run.next(), needed=False)
+        if list(conditionals) == [target]:
+            return conditionals[target]
+        order = [
+            name for name in (*reversed(conditionals), *(name for name in variables if name in ahead)) if name != target
+        ]
+        factors = [*self._factors(ahead), *conditionals.values()]
+        forward = Elimination(derivation, factors, [variables[name] for name in order], run.known, [variables[target]])
+        if order:
+            derivation.say(prose("Now average over {}.", listing(variables[name].symbol for name in reversed(order))))
+        while forward.pending:
+            forward.eliminate(forward.next(), needed=False)
+        if len(forward.factors) > 1 or not order:
+            self._gather(derivation, forward.factors, probability([variables[target].symbol], run.known))
+            return derivation.line
+        return forward.factors[0]
+
+    def _gather(self, derivation: Derivation, factors: list[Expr], label: Expr) -> None:
+        """The factors that are left make the answer."""
+        derivation.start(side_by_side(*factors), prose("what is left is"), label)
+        if not any("density" in factor.ops for factor in factors) and len(factors) > 1:
+            derivation.follow(
+                [Move(Product.of(*factors).tree(lambda k: tidy(k, derivation.context)), prose("collect"))]
+            )
+        if not derivation.steps:
+            derivation.step(written_out(derivation.line), "write out the density").require_proof()
+
+    def _close(
+        self, derivation: Derivation, name: str, densities: list[Expr], statements: list[Expr], own: Sequence[str]
+    ) -> Derivation:
+        if not derivation.steps:
+            derivation.start(densities[0]).step(
+                written_out(densities[0]), "the model gives it directly"
+            ).require_proof()
+        derivation.say("Hence").add(Result(tuple(statements), derivation.context))
+        supports = (fact for name_ in own for fact in self._model.variables[name_].support)
+        derivation.supports[name] = tuple(
+            fact
+            for fact in supports
+            if fact.free & self._model.variables.keys() <= {*own, *self.observed, *side_by_side(*densities).free}
+        )
+        derivation.supports[name] += tuple(
+            fact
+            for d in densities
+            if d.op == "density"
+            for fact in d.args[1].data.membership(d.args[0], d.args[1].args)
+        )
+        return derivation.record(name, side_by_side(*densities))

@@ -1,0 +1,191 @@
+"""Proposals for a variable whose kernel is Gaussian."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from derivant.distributions.families import NORMAL
+from derivant.models.rounds import Round, Split
+from derivant.notation import build
+from derivant.notation.build import exp, inverse, make
+from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, PI, Expr
+from derivant.tactics import gaussians
+from derivant.tactics.factoring import Product, determinant, quadratic_form, side_by_side, split_scale
+from derivant.tactics.gaussians import Affine, Square, common_scale, scaled_matrix, solved
+from derivant.tactics.moves import Move, prose
+from derivant.tactics.presenting import ordered_sum, size
+
+MARGINAL = prose("the Gaussian integral carries the mean through the linear map, and adds the two spreads")
+LONG = 5  # the size from which a mean or a covariance gets a name
+
+
+def _density(x: Expr, mean: Expr, scale: Expr, covariance: Expr) -> Expr:
+    family = NORMAL.multivariate if x.shape else NORMAL
+    assert family is not None
+    return make("density", x, family.of(mean, scaled_matrix(scale, covariance) if x.shape else scale * covariance))
+
+
+def _squares(round_: Round) -> tuple[Expr, list[Square]] | None:
+    if (round_.support.lower, round_.support.upper) != (MINUS_INFINITY, INFINITY) or round_.support.discrete:
+        return None
+    return gaussians.squares_in(round_.parts[0], [round_.variable, *round_.others], round_.derivation.context)
+
+
+def is_normal(round_: Round) -> bool:
+    return _squares(round_) is not None
+
+
+def complete_square(round_: Round) -> Split | None:
+    """The sum of the squares is (x - mu).T*Lambda*(x - mu) plus its own value at mu."""
+    if (found := _squares(round_)) is None:
+        return None
+    (scale, squares), x, constant = found, round_.variable, round_.parts[1]
+    precision = round_.tidy(round_.with_means(gaussians.precision(squares, x)))
+    precision = round_.name(precision, "Lambda" if x.shape else "lambda") if size(precision) > 2 else precision
+
+    def centre(part: Expr, of: Expr | None) -> Expr:
+        value = round_.tidy(solved(precision, round_.with_means(part)))
+        return round_.name(value, *(("mu", "m") if of is None else ("c", "g"))) if size(value) > 2 else value
+
+    mean = gaussians.pull(squares, x).map(centre)
+    at_centre = [Square(s.scale, s.residual.at(x, mean), s.weight, s.plate) for s in squares]
+    rest = build.plus(*(square.tree() for square in at_centre if not build.is_zero(square.residual.tree())))
+    rest = round_.derivation.names.abbreviate(rest, "R", "Q", "R_n")
+    square = quadratic_form((Affine(x, {}) + -mean).tree(), precision)
+    front = constant.tree(round_.tidy)
+    kernels = [
+        Move(
+            exp(-(scale * build.plus(*(s.tree() for s in squares))) / 2),
+            prose("write out the densities, and collect the exponents"),
+        ),
+        Move(exp(-(scale * (rest + square)) / 2), prose("complete the square in {}", x)),
+    ]
+    moves = [Move(side_by_side(front, move.right), move.reason) for move in kernels]
+    kernels[1] = Move(exp(-(scale * square) / 2), kernels[1].reason)
+    volume = build.sqrt((2 * PI / scale) ** x.rows / determinant(precision))
+    left = [Product.of(front, volume).tree(round_.tidy), exp(-(scale * rest) / 2)]
+    density = _density(x, mean.tree(), 1 / scale, inverse(precision))
+    return Split(round_.factors, left, density, moves, kernels, prose("this is a normal kernel in {}", x))
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """x ~ N(mean, scale*spread), and a child y ~ N(child_mean, scale*noise) whose mean is affine in x."""
+
+    own: Expr
+    child: Expr
+    mean: Affine
+    child_mean: Affine
+    scale: Expr
+    spread: Expr
+    noise: Expr
+
+
+def _pair(round_: Round) -> _Pair | None:
+    """The variable's own density and its first child, taking what is known before what is not."""
+    x, context, variables = round_.variable, round_.derivation.context, [round_.variable, *round_.others]
+    if not all(factor.op == "density" and factor.args[1].data.name == "Normal" for factor in round_.factors):
+        return None
+    own = [factor for factor in round_.factors if factor.args[0] is x]
+    children = sorted((f for f in round_.factors if f not in own), key=lambda factor: factor.args[0] in round_.others)
+    if len(own) != 1 or not children or any(x.name in factor.args[1].args[1].free for factor in children):
+        return None
+    (mean, spread), (child_mean, noise) = own[0].args[1].args, children[0].args[1].args
+    means = [Affine.of(mean, variables, context), Affine.of(child_mean, variables, context)]
+    if means[0] is None or means[1] is None or x not in means[1].slopes:
+        return None
+    (a, spread), (b, noise) = split_scale(spread), split_scale(noise)
+    scale, (a, b) = common_scale([a, b], set())
+    spread, noise = (scaled_matrix(c, matrix) if matrix.shape else c for c, matrix in ((a, spread), (b, noise)))
+    return _Pair(own[0], children[0], means[0], means[1], scale, spread, noise)
+
+
+def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
+    """The child's mean and spread once x is integrated out."""
+    x, y = round_.variable, pair.child.args[0]
+    slope, child = pair.child_mean.slopes[x], Round(round_.derivation, y, [], [], round_.support)
+    is_state = y in round_.others
+    carried = (
+        slope**2 * pair.spread if x.shape is None and y.shape is None else build.times(slope, pair.spread, slope.T)
+    )
+    spread = (
+        round_.tidy(carried + pair.noise) if carried.shape is None and size(carried) < LONG else carried + pair.noise
+    )
+    names = round_.derivation.names
+
+    def named(value: Expr, stem: str) -> Expr:
+        numbered = y.name[-1].isdigit()
+        return (
+            (
+                child.name(value, stem)
+                if numbered
+                else names.abbreviate(value, stem, f"{stem}_{y.name.replace('_', '')}")
+            )
+            if size(value) > LONG - 3 * numbered
+            else value
+        )
+
+    mean = pair.child_mean.at(x, pair.mean).map(
+        lambda part, of: named(part, "a" if of is None else "A") if is_state else part
+    )
+    return mean, named(spread, "V" if is_state else "S")
+
+
+def marginal(round_: Round) -> Expr | None:
+    """The density of the only child, with the variable integrated out."""
+    if len(round_.factors) != 2 or (pair := _pair(round_)) is None or not _suits_moments(round_, pair):
+        return None
+    mean, spread = _predicted(round_, pair)
+    return _density(pair.child.args[0], mean.tree(), pair.scale, spread)
+
+
+def _suits_moments(round_: Round, pair: _Pair) -> bool:
+    """Regression, with its many observations of equal variance, is better left as a sum of squares."""
+    y = pair.child.args[0]
+    return (
+        y in round_.others
+        or y.shape is None
+        or split_scale(pair.noise)[1].op != "identity"
+        or y.rows is round_.variable.rows
+    )
+
+
+def can_reverse(round_: Round) -> bool:
+    return (pair := _pair(round_)) is not None and _suits_moments(round_, pair)
+
+
+def reverse(round_: Round) -> Split | None:
+    """p(x) p(y | x) = p(y) p(x | y), in the Kalman filter's form."""
+    if (pair := _pair(round_)) is None or not _suits_moments(round_, pair):
+        return None
+    x, y, slope = round_.variable, pair.child.args[0], pair.child_mean.slopes[round_.variable]
+    predicted, total = _predicted(round_, pair)
+    stems = ("J", "b", "B") if y in round_.others else ("K", "m", "P")
+    names, numbered = round_.derivation.names, x.name[-1].isdigit()
+
+    def named(value: Expr, stem: str, suffix: str = "_post") -> Expr:
+        return (
+            round_.name(value, stem)
+            if numbered
+            else names.abbreviate(value, stem + suffix, f"{stem}_{x.name.replace('_', '')}")
+        )
+
+    gain = named(pair.spread * slope.T * inverse(total), stems[0], "")
+    if x.shape:
+        spread = inverse(inverse(pair.spread) + build.times(slope.T, inverse(pair.noise), slope))
+    else:
+        spread = (
+            pair.spread * pair.noise / total
+            if y.shape is None
+            else 1 / (1 / pair.spread + slope.T * inverse(pair.noise) * slope)
+        )
+    surprise = (
+        Affine(make("zero", y.rows, 1), {y: make("identity", y.rows)}) if y in round_.others else Affine(y, {})
+    ) + -predicted
+    update = surprise.map(lambda part, _: gain * (ordered_sum([part]) if part is not ONE else part))
+    mean = (pair.mean + update).map(
+        lambda part, of: named(part, stems[1] if of is None else "G") if size(part) > 2 else part
+    )
+    density = _density(x, mean.tree(), pair.scale, named(spread, stems[2]))
+    reason = prose("complete the square in {}; what is left is a normal density in {}", x, y)
+    return Split([pair.own, pair.child], [_density(y, predicted.tree(), pair.scale, total)], density, [], [], reason)

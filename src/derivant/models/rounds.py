@@ -1,0 +1,92 @@
+"""What a tactic is given for one variable of a model, and what it proposes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from derivant.derivation.derivation import Derivation
+from derivant.notation.build import make
+from derivant.notation.context import Context
+from derivant.notation.rewrite import replace as replace_parts
+from derivant.notation.tree import ONE, Expr, abbreviations, walk
+from derivant.tactics.factoring import Product, written_out
+from derivant.tactics.moves import Move, Prose
+from derivant.tactics.presenting import simplify, size
+from derivant.tactics.recognition import Support
+
+
+@dataclass(frozen=True)
+class Round:
+    derivation: Derivation
+    variable: Expr
+    factors: list[Expr]  # those that involve the variable
+    others: list[Expr]  # the variables that are not yet integrated out or known
+    support: Support
+
+    def with_factors(self, factors: list[Expr]) -> Round:
+        return replace(self, factors=factors)
+
+    @cached_property
+    def parts(self) -> tuple[Product, Product]:
+        """The factors written out: what involves the variable, and what does not."""
+        return Product.of(*map(written_out, self.factors)).partition(lambda part: self.variable.name in part.free)
+
+    def tidy(self, expr: Expr) -> Expr:
+        return tidy(expr, self.derivation.context)
+
+    def name(self, value: Expr, *stems: str) -> Expr:
+        """An abbreviation such as mu_n; numbered like the variable if that has a number."""
+        if value.op == "neg":
+            return -self.name(value.args[0], *stems)
+        own = self.variable.name
+        number = own[len(own.rstrip("0123456789")) :]
+        suffixes = [number] * bool(number) + ["n", own.replace("_", "")]
+        return self.derivation.names.abbreviate(value, *(f"{stem}_{suffix}" for suffix in suffixes for stem in stems))
+
+    def with_means(self, expr: Expr) -> Expr:
+        """With each plain sum of data written as n times its mean."""
+        means = {}
+        for part in walk(expr, enter=lambda part: part.op != "let"):
+            if (
+                part.op == "Sum"
+                and part.args[0].op == "entry"
+                and part.args[0].args[1:] == part.args[1:2]
+                and part.args[2] is ONE
+            ):
+                data, count = part.args[0].args[0], part.args[3]
+                if data.op == "symbol":
+                    mean = self.derivation.names.abbreviate(make("mul", 1 / count, part), f"{data.name}_bar")
+                    means[part] = count * mean if mean.op == "let" else part
+        return replace_parts(expr, means, tidy=True)
+
+
+def tidy(expr: Expr, context: Context) -> Expr:
+    """A scalar worked out with names, sums and matrix products kept whole, if that is shorter."""
+    if size(expr) <= 2 or expr.shape:
+        return expr
+    kept = [part for part in walk(expr, enter=lambda p: p.op != "let" and not is_whole(p)) if is_whole(part)]
+    return simplify(expr, context.about(expr), frozenset(abbreviations(expr)), tuple(kept))
+
+
+def is_whole(part: Expr) -> bool:
+    return part.shape is None and (
+        part.op in ("Sum", "Product", "Max", "Min")
+        or (part.op != "let" and any(a.shape or a.op == "norm" for a in part.args))
+    )
+
+
+@dataclass(frozen=True)
+class Split:
+    """The product of the factors `used` is that of those `left`, times the density."""
+
+    used: Sequence[Expr]
+    left: Sequence[Expr]
+    density: Expr
+    moves: Sequence[Move]  # the lines in between
+    kernels: Sequence[Move]  # the same lines up to a constant
+    reason: Prose  # for the last line
+
+    def last(self, line: Expr) -> Move:
+        return Move(line, self.reason)

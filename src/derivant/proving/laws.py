@@ -1,0 +1,92 @@
+"""Three theorems on functions of independent normal variables. They are axioms; the kernel proves their premises."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from derivant.distributions.families import CHI_SQUARED, MULTIVARIATE_NORMAL, NORMAL, STUDENT_T
+from derivant.errors import NotDerivedError
+from derivant.notation.build import equal, make, plus, sqrt
+from derivant.notation.context import Context
+from derivant.notation.tree import ONE, Expr
+from derivant.proving.decide import decide
+from derivant.proving.verdict import Verdict
+from derivant.tactics.search import workspace
+
+Noise = Mapping[Expr, Expr]  # independent symbols, each with its normal law
+
+
+def decide_law(subject: Expr, law: Expr, noise: Noise, context: Context, via: Sequence[Expr] = ()) -> Verdict:
+    """Whether `subject` follows `law`. For Student's t, `via` is its standard normal and its chi-squared variable."""
+    names = {symbol.name for symbol in noise}
+    if (
+        any(own.data not in (NORMAL, MULTIVARIATE_NORMAL) or own.free & names for own in noise.values())
+        or law.free & names
+    ):
+        raise NotDerivedError("the laws must have constant parameters, and those given must be normal")
+    if law.data in (NORMAL, MULTIVARIATE_NORMAL):
+        axioms, premises = ["the linear map of a normal vector"], _normal(subject, law, noise, context)[0]
+    elif law.data is CHI_SQUARED:
+        axioms, premises = ["Cochran's theorem"], _chi_squared(subject, law.args[0], noise, context)[0]
+    elif law.data is STUDENT_T and len(via) == 2:
+        axioms = ["Cochran's theorem", "the linear map of a normal vector", "Student's ratio"]
+        premises = _student(subject, law, via[0], via[1], noise, context)
+    else:
+        raise NotDerivedError(f"there is no rule that leads to {law}")
+    verdicts = [decide(premise, context) for premise in premises]
+    for premise, verdict in zip(premises, verdicts, strict=True):
+        if verdict.status != "proved":
+            return Verdict("undecided", f"the premise {premise} is {verdict.status}", verdict.assumptions)
+    return Verdict(
+        "proved",
+        assumptions=tuple(dict.fromkeys(fact for verdict in verdicts for fact in verdict.assumptions)),
+        provisos=tuple(dict.fromkeys(proviso for verdict in verdicts for proviso in verdict.provisos)),
+        axioms=tuple(dict.fromkeys([*axioms, *(axiom for verdict in verdicts for axiom in verdict.axioms)])),
+    )
+
+
+def _constant(expr: Expr, noise: Noise, context: Context) -> Expr:
+    """The formula worked out, which must then be free of the noise."""
+    value = workspace(context).matrix(expr).tree()
+    if any(symbol.name in value.free for symbol in noise):
+        raise NotDerivedError(f"{expr} is not constant, so the rule does not apply")
+    return value
+
+
+def _normal(subject: Expr, law: Expr, noise: Noise, context: Context) -> tuple[list[Expr], dict[Expr, Expr]]:
+    """mean + sum of B*(e - E[e]) is normal with covariance sum of B*Cov[e]*B.T. Gives the premises and each B."""
+    slopes = {}
+    for symbol in noise:
+        slope = make("diff", subject, symbol)
+        slopes[symbol] = _constant(slope.T if subject.shape is None else slope, noise, context)
+    mean, covariance = law.args
+    return [
+        equal(subject, plus(mean, *(slopes[symbol] * (symbol - own.args[0]) for symbol, own in noise.items()))),
+        equal(covariance, plus(*(slopes[symbol] * own.args[1] * slopes[symbol].T for symbol, own in noise.items()))),
+        *(make("spd", own.args[1]) for own in noise.values()),
+    ], slopes
+
+
+def _chi_squared(subject: Expr, dof: Expr, noise: Noise, context: Context) -> tuple[list[Expr], Expr, Expr]:
+    """e.T*A*e is chi-squared on tr(A*C) degrees if e ~ N(0, C), A is symmetric and A*C*A = A. Gives e and A too."""
+    involved = [symbol for symbol in noise if symbol.name in subject.free]
+    if len(involved) != 1 or not involved[0].is_vector:
+        raise NotDerivedError(f"{subject} must be a quadratic form in one normal vector")
+    [e] = involved
+    mean, c = noise[e].args
+    a = _constant(make("diff", make("diff", subject, e), e) / 2, noise, context)
+    premises = [equal(subject, e.T * a * e), equal(mean, 0), equal(a, a.T), equal(a * c * a, a), make("spd", c)]
+    return [*premises, equal(dof, make("trace", a * c)), make(">", dof, 0)], e, a
+
+
+def _student(subject: Expr, law: Expr, z: Expr, v: Expr, noise: Noise, context: Context) -> list[Expr]:
+    """Z/sqrt(V/dof), where B*e and e.T*A*e are independent because B*C*A = 0."""
+    dof, location, scale = law.args
+    of_z, slopes = _normal(z, NORMAL.of(make("zero", ONE, ONE), ONE), noise, context)
+    of_v, e, a = _chi_squared(v, dof, noise, context)
+    return [
+        *of_z,
+        *of_v,
+        equal(slopes[e] * noise[e].args[1] * a, 0),
+        equal(subject, location + scale * z / sqrt(v / dof)),
+    ]

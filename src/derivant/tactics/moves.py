@@ -1,0 +1,86 @@
+"""What a tactic proposes: the next line of a chain, and the reason to print before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+from derivant.notation.build import let, symbol
+from derivant.notation.rewrite import fresh_name
+from derivant.notation.tree import Expr, walk
+
+Prose = tuple[str | Expr, ...]
+
+
+@dataclass(frozen=True)
+class Move:
+    right: Expr
+    reason: Prose
+
+
+def prose(template: str, *parts: Expr | Prose) -> Prose:
+    """One of our own sentences, with a formula or a phrase at each {}."""
+    first, *rest = template.split("{}")
+    pieces: list[str | Expr] = [first]
+    for part, text in zip(parts, rest, strict=True):
+        pieces += [*(part if isinstance(part, tuple) else (part,)), text]
+    merged: list[str | Expr] = []
+    for piece in pieces:
+        if isinstance(piece, str) and merged and isinstance(merged[-1], str):
+            merged[-1] += piece
+        elif piece != "":
+            merged.append(piece)
+    return tuple(merged)
+
+
+def listing(items: Iterable[Expr | Prose]) -> Prose:
+    """a, b and c."""
+    parts = list(items)
+    return prose(", ".join(["{}"] * (len(parts) - 1)) + " and " * (len(parts) > 1) + "{}" * bool(parts), *parts)
+
+
+class Names:
+    """The names in use on a page, so that a new abbreviation or variable clashes with none."""
+
+    def __init__(self, *exprs: Expr) -> None:
+        self.taken: set[str] = set()
+        self.varying: frozenset[str] = frozenset()  # no abbreviation may hide one of these
+        self._given: dict[Expr, Expr] = {}
+        self.reserve(*exprs)
+
+    def reserve(self, *exprs: Expr) -> None:
+        for part in walk(*exprs):
+            if part.op in ("symbol", "let"):
+                self._take(part.name)
+
+    def _take(self, name: str) -> None:
+        stem = name.rstrip("0123456789").rstrip("_")
+        self.taken |= {name, name.replace("_", ""), f"{stem}_{name[len(stem) :].lstrip('_')}"}  # s1 prints as s_1
+
+    def hiding_none_of(self, names: Iterable[str]) -> AbstractContextManager[None]:
+        return self._varying(self.varying.union(names))
+
+    def showing(self, names: Iterable[str]) -> AbstractContextManager[None]:
+        """For a while, abbreviations may involve these after all."""
+        return self._varying(self.varying.difference(names))
+
+    @contextmanager
+    def _varying(self, names: frozenset[str]) -> Iterator[None]:
+        before, self.varying = self.varying, names
+        try:
+            yield
+        finally:
+            self.varying = before
+
+    def variable(self, *preferred: str) -> Expr:
+        """For a bound variable, whose name is free again afterwards."""
+        return symbol(fresh_name(preferred[0], self.taken, *preferred[1:]))
+
+    def abbreviate(self, definition: Expr, *preferred: str) -> Expr:
+        if definition.op in ("symbol", "let", "number", "zero") or definition.free & self.varying:
+            return definition
+        if definition not in self._given:
+            self._given[definition] = let(fresh_name(preferred[0], self.taken, *preferred[1:]), definition)
+            self._take(self._given[definition].name)
+        return self._given[definition]

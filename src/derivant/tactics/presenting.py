@@ -1,0 +1,326 @@
+"""From a normal form back to a formula that an author would write: the shortest of a few natural ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from derivant.kernel.forms import NO_POWERS, Form, ordered, total
+from derivant.kernel.normaliser import Normaliser
+from derivant.kernel.outcome import NEGATIVE, NONPOSITIVE, POSITIVE, Unproved, within
+from derivant.kernel.rational import Atom, Rational
+from derivant.kernel.words import Matrix, Word, word_tree
+from derivant.notation import build
+from derivant.notation.build import make
+from derivant.notation.context import Context
+from derivant.notation.rewrite import fresh_name, replace
+from derivant.notation.tree import ONE, RELATIONS, Expr, walk
+from derivant.tactics.products import Factor, product_tree
+from derivant.tactics.search import workspace
+
+MAX_COLLECTED = 40  # monomials; a longer polynomial is left expanded
+MAX_CHOICES = 3  # of the atom to collect in
+
+
+@lru_cache(maxsize=16384)
+def size(expr: Expr) -> int:
+    """Roughly the number of marks on the page."""
+    if expr.op in ("symbol", "let") or not expr.args:
+        return 1
+    return sum(map(size, expr.args)) + (len(expr.args) - 1 if expr.op in ("add", "mul") else expr.op != "neg")
+
+
+def shortest(*choices: Expr) -> Expr:
+    return min(choices, key=size)
+
+
+def ordered_sum(terms: list[Expr]) -> Expr:
+    """A sum that opens with a plus if it can."""
+    flat = [part for term in terms for part in build.terms_of(term)]
+    first = next((k for k, term in enumerate(flat) if term.op != "neg"), 0)
+    return build.plus(*flat[first : first + 1], *flat[:first], *flat[first + 1 :])
+
+
+class Presenter:
+    """The sums in `sources` are reused as they were written, which keeps the author's grouping and order."""
+
+    def __init__(self, normaliser: Normaliser, *sources: Expr) -> None:
+        self.normaliser, self.algebra = normaliser, normaliser.algebra
+        self._written: dict[Form, Expr] = {}
+        self._done: dict[Form, Expr] = {}
+        self._index = next((part.args[1] for part in walk(*sources) if part.op in ("Sum", "Product")), None)
+        wanted = {part for part in walk(*sources) if part.op in ("add", "let") and part.shape is None}
+        for expr, matrix in normaliser.forms():
+            if expr in wanted and (form := matrix.terms.get(())) is not None:
+                self._written[form] = shortest(self._written.get(form, expr), expr)
+
+    def of(self, expr: Expr) -> Expr:
+        return self.matrix(self.normaliser.matrix(expr))
+
+    def __call__(self, form: Form) -> Expr:
+        if (value := form.value) is not None:
+            return build.number(value)
+        if form not in self._done:
+            written = [self._written[form]] if form in self._written else []
+            written += [-self._written[-form]] if -form in self._written else []
+            self._done[form] = shortest(*written[:1], *self._choices(form))
+        return self._done[form]
+
+    def over_one_bar(self, form: Form) -> Expr:
+        """As a single fraction, unless that is much the longer."""
+        if len(form.terms) != 1:
+            return self(form)
+        whole = self._product(form)
+        return whole if size(whole) <= 1.5 * size(self(form)) else self(form)
+
+    def _choices(self, form: Form) -> Iterator[Expr]:
+        if len(form.terms) > 1:
+            yield ordered_sum([self(term) for term in form.summands()])
+            if (common := self.common_factor(form)).value is None or abs(common.value or 1) != 1:
+                inner = ordered_sum([self(term * common**-1) for term in form.summands()])
+                yield self._product(common, [Factor(inner, self.algebra.one)])
+            return
+        [(powers, rational)] = form.terms.items()
+        yield self._product(form)
+        longest = max((factor for factor, k in rational.factors()[1] if k == 1), key=len, default=None)
+        if longest is not None and 1 < len(longest) <= MAX_COLLECTED:
+            if not powers:
+                yield from self._collected(rational)
+            if (content := rational.factors()[0]) and (powers or rational.numerator.scaled(1 / content) != longest):
+                inner = Form.of(longest / rational.denominator)
+                if not rational.is_polynomial and self(inner).op == "add":
+                    yield self._product(form * inner**-1, [Factor(self(inner), self.algebra.one)])
+
+    def common_factor(self, form: Form) -> Form:
+        """What the terms share: a rational function, and the powers that all of them have."""
+        ring = self.algebra.ring
+        top, bottom, shared = ring.constant(0), ring.constant(0), None
+        for powers, rational in form.terms.items():
+            top, bottom = top.gcd(rational), bottom.gcd(rational.denominator)
+            shared = powers if shared is None else shared & powers
+        contents = {abs(rational.factors()[0]) for rational in form.terms.values()}
+        return Form.of((top / bottom).scaled(contents.pop() if len(contents) == 1 else 1), shared or NO_POWERS)
+
+    def _collected(self, rational: Rational) -> Iterator[Expr]:
+        """As a sum: monomial by monomial, or gathered by the powers of one atom."""
+        ring, bottom = self.algebra.ring, rational.denominator
+        atoms = rational.numerator.atoms
+        if logs := self._paired_logs(rational):
+            yield logs
+        special = [atom for atom in atoms if atom.kind in ("log", "erf", "polygamma", "atan")]
+        for atom in special[:1] or sorted(atoms, key=lambda atom: len(rational.coefficients(atom)))[:MAX_CHOICES]:
+            groups = [c * ring.variable(atom) ** k / bottom for k, c in enumerate(rational.coefficients(atom)) if c]
+            if len(groups) > 1:
+                yield ordered_sum([self(Form.of(group)) for group in reversed(groups)])
+
+    def _paired_logs(self, rational: Rational) -> Expr | None:
+        """c*log(a) - c*log(b) as c*log(a/b), and the rest."""
+        ring = self.algebra.ring
+        logs = [atom for atom in rational.numerator.atoms if atom.kind == "log" and atom.tree.op == "log"]
+        slopes = {atom: c[1] for atom in logs if len(c := rational.coefficients(atom)) == 2}
+        for slope in slopes.values():
+            slope = slope if slope.leading > 0 else -slope
+            group = {atom: 1 if other == slope else -1 for atom, other in slopes.items() if other in (slope, -slope)}
+            if len(group) > 1 and not any(atom in slope.atoms for atom in logs):
+                logarithm = total(ring, (self.algebra.form_of(atom) * k for atom, k in group.items()))
+                weight = Form.of(slope / rational.denominator)
+                if 1 not in group.values():
+                    logarithm, weight = -logarithm, -weight
+                combined = Factor(build.log(self(self.algebra.exp(logarithm))), self.algebra.one)
+                return ordered_sum([self._product(weight, [combined]), self(Form.of(rational) - weight * logarithm)])
+        return None
+
+    def polynomial(self, polynomial: Rational) -> Expr:
+        """An irreducible one."""
+        if len(polynomial) == 1 and polynomial.atoms:
+            return build.times(polynomial.leading, self._atom(polynomial.atoms[0]))
+        form = Form.of(polynomial)
+        terms = [build.times(c, *(self._atom(a) ** k for a, k in monomial)) for c, monomial in polynomial.monomials()]
+        if len(terms) == 2 and terms[1] is ONE and not polynomial.is_integer and size(terms[0]) > 1:
+            terms.reverse()
+        written = [self._written[form]] if form in self._written else []
+        collected = self._collected(polynomial) if 2 < len(polynomial) <= MAX_COLLECTED else ()
+        return shortest(*written, ordered_sum(terms), *collected)
+
+    def _atom(self, atom: Atom) -> Expr:
+        tree = atom.tree
+        match atom.kind:
+            case "sum":
+                return ordered_sum([self(term) for term in sorted(atom.data.summands(), key=lambda t: size(self(t)))])
+            case "gamma":
+                return self._gamma(atom.data)
+            case "log" if tree.op == "loggamma":
+                return make("loggamma", self(atom.data.polynomial.atoms[0].data))
+            case "log" if atom.data.kind == "plain":
+                return build.log(self(Form.of(atom.data.polynomial)))
+            case "erf" | "atan" | "sin" | "cos" | "polygamma" | "floor" | "binomial":
+                return make(atom.kind, *map(self, atom.data))
+            case "word" if self._index is not None and len(atom.data) == 2 and tree.op == "mul":
+                index = build.symbol(fresh_name(self._index.name, tree.free))
+                vectors = [letter.tree for letter in (atom.data[0].T, atom.data[1]) if letter.kind != "ones"]
+                entries = [make("entry", vector, index) for vector in vectors]
+                body = entries[0] ** 2 if entries[1:] == entries[:1] else build.times(*entries)
+                return make("Sum", body, index, 1, vectors[0].rows)
+        return tree
+
+    def _gamma(self, argument: Form) -> Expr:
+        if argument.is_integer and argument.terms[NO_POWERS].offset() == 1:
+            return make("factorial", self(argument - 1))
+        return make("gamma", self(argument))
+
+    def _product(self, term: Form, extra: list[Factor] | None = None) -> Expr:
+        algebra = self.algebra
+        [(powers, rational)] = term.terms.items()
+        rational, gammas = self._absorb_into_gammas(rational)
+        content, pairs = rational.factors()
+        whole = dict(pairs)
+        factors, exponential = [], ONE
+        for base, exponent in ordered(powers):
+            polynomial = base.polynomial
+            if base.kind == "e":
+                exponential = build.exp(self(exponent))
+            elif base.kind == "sign" or polynomial.value is not None:
+                tree = self(Form.of(polynomial))
+                factors.append(Factor(tree if polynomial.value else make("sign", tree), exponent))
+            elif base.kind == "abs":
+                even = whole.get(polynomial, 0) // 2 * 2
+                whole[polynomial] = whole.get(polynomial, 0) - even
+                factors.append(
+                    Factor(make("Abs", self.polynomial(self._oriented(polynomial))), exponent + even, polynomial)
+                )
+            else:
+                flipped = whole.pop(-polynomial, 0)
+                content *= (-1) ** (flipped % 2)
+                factors.append(
+                    Factor(self.polynomial(polynomial), exponent + whole.pop(polynomial, 0) + flipped, polynomial)
+                )
+        for polynomial, k in whole.items():
+            oriented = self._oriented(polynomial, spare_sign=content < 0 and k % 2 == 1)
+            content *= -1 if oriented != polynomial and k % 2 else 1
+            factors += [Factor(self.polynomial(oriented), algebra.constant(k), polynomial)] * bool(k)
+        return product_tree(self, content, factors + gammas + (extra or []), exponential)
+
+    def _oriented(self, polynomial: Rational, spare_sign: bool = False) -> Rational:
+        """P or -P: as it was written, else the positive one, else the one that absorbs a minus in front."""
+        if len(polynomial) == 1 or Form.of(polynomial) in self._written:
+            return polynomial
+        sign = self.algebra.polynomials.of(polynomial)
+        mixed = any(c < 0 for c, _ in polynomial.monomials())
+        flip = Form.of(-polynomial) in self._written or within(sign, NONPOSITIVE)
+        return -polynomial if flip or (spare_sign and mixed and sign & NEGATIVE) else polynomial
+
+    def _absorb_into_gammas(self, rational: Rational) -> tuple[Rational, list[Factor]]:
+        """z*Γ(z) is Γ(z + 1), and Γ(z)/(z - 1) is Γ(z - 1)."""
+        ring, found = self.algebra.ring, []
+        for factor, k in rational.factors()[1] if any(atom.kind == "gamma" for atom in rational.atoms) else ():
+            atom = factor.atoms[0]
+            if len(factor) > 1 or atom.kind != "gamma" or (z := atom.data.rational) is None or z.value is not None:
+                continue
+            rational = rational / factor**k
+            for step in (1, -1):
+                while True:
+                    by = z if step == 1 else (z - ring.constant(1)) ** -1
+                    absorbed = rational / by**k
+                    if (
+                        _degree(absorbed) >= _degree(rational)
+                        or self.algebra.sign(Form.of(z) + min(step, 0)) != POSITIVE
+                    ):
+                        break
+                    rational, z = absorbed, z + ring.constant(step)
+            found.append(Factor(self._gamma(Form.of(z)), self.algebra.constant(k), factor))
+        return rational, found
+
+    def in_moments(self, form: Form) -> Expr:
+        """With each E[X*Y] written back as Cov[X, Y] + E[X]*E[Y], if that is no longer."""
+        algebra, values = self.algebra, {}
+        for atom in dict.fromkeys(form.atoms()):
+            rational = atom.data.rational if atom.kind == "E" else None
+            if rational is not None and rational.is_polynomial and _degree(rational) == 2:
+                pair = [each.tree for each in rational.atoms]
+                moment = make("Var", *pair) if len(pair) == 1 else make("Cov", *pair)
+                means = self.normaliser.scalar(make("E", pair[0]) * make("E", pair[-1]))
+                values[atom] = algebra.atom("moment", atom, lambda: moment, self.normaliser.sign(moment)) + means  # noqa: B023
+        if not values or (rational := form.rational) is None:
+            return self(form)
+        top, bottom = (algebra.replace(Form.of(part), values) for part in (rational.numerator, rational.denominator))
+        return shortest(self(top * algebra.inverse(bottom)), self(form))
+
+    def matrix(self, matrix: Matrix) -> Expr:
+        if matrix.rows is ONE and matrix.cols is ONE:
+            return self(matrix.terms.get((), self.algebra.zero))
+        if not matrix.terms:
+            return matrix.tree()
+        words = list(matrix.terms)
+        choices = [ordered_sum([self._scaled(c, word, matrix) for word, c in matrix.terms.items()])]
+        if len(words) > 1:  # take out the first coefficient, or a letter that opens or closes every word
+            lead = matrix.terms[words[0]]
+            if len(lead.terms) == 1 and lead.value not in (1, -1):
+                inner = self.matrix(matrix.scaled(lead**-1))
+                choices.append(self._product(lead, [Factor(inner, self.algebra.one)]))
+            if all(word and word[0] is words[0][0] for word in words):
+                rest = Matrix(words[0][0].tree.cols, matrix.cols, {w[1:]: c for w, c in matrix.terms.items()})
+                choices.append(words[0][0].tree * self.matrix(rest))
+            if all(word and word[-1] is words[0][-1] for word in words):
+                rest = Matrix(matrix.rows, words[0][-1].tree.rows, {w[:-1]: c for w, c in matrix.terms.items()})
+                choices.append(self.matrix(rest) * words[0][-1].tree)
+        return shortest(*choices)
+
+    def _scaled(self, coefficient: Form, word: Word, matrix: Matrix) -> Expr:
+        return scaled(self(coefficient), word_tree(word) if word else make("identity", matrix.rows))
+
+
+def scaled(scalar: Expr, matrix: Expr) -> Expr:
+    """A scalar times a matrix, with no matrix above a bar: (1/s)*A."""
+    if scalar.op == "neg":
+        return -scaled(scalar.args[0], matrix)
+    if scalar.op == "div" and matrix.ops & {"mul", "add"}:
+        return make("mul", scalar, *(matrix.args if matrix.op == "mul" and matrix.shape else (matrix,)))
+    return scalar * matrix
+
+
+def _degree(rational: Rational) -> int:
+    return sum(int(part.total_degree()) for part in rational.parts())
+
+
+def simplify(expr: Expr, context: Context, folded: frozenset[Expr] = frozenset(), keep: tuple[Expr, ...] = ()) -> Expr:
+    """The formula presented afresh, or as it is if that is no longer. The subformulas in `keep` stay whole."""
+    names = {part: build.let(f"kept {k}", part) for k, part in enumerate(keep)}
+    try:
+        normaliser = workspace(context, folded | frozenset(names.values()))
+        inner = replace(expr, names)
+        matrix = normaliser.matrix(inner)
+    except Unproved:
+        return expr
+    presented = Presenter(normaliser, inner).matrix(matrix)
+    return shortest(expr, replace(presented, {name: part for part, name in names.items()}))
+
+
+def present_fact(fact: Expr, context: Context, folded: frozenset[Expr] = frozenset(), keep_sums: bool = False) -> Expr:
+    """A relation as a person would state it: nu > 2 rather than nu/2 - 1 > 0. With `keep_sums`, nu - 2 > 0."""
+    if fact.op not in RELATIONS or fact.args[0].shape or "oo" in fact.ops:
+        return fact
+    try:
+        normaliser = workspace(context, folded)
+        gap = normaliser.scalar(fact.args[0] - fact.args[1]).rational
+    except Unproved:
+        return fact
+    if gap is None or gap.value is not None:
+        return fact
+    content, factors = gap.factors()
+    core, flip = gap.ring.constant(1), content < 0
+    for factor, k in factors:
+        sign = normaliser.algebra.polynomials.of(factor)
+        if sign in (POSITIVE, NEGATIVE) and len(factors) > 1:
+            flip ^= sign == NEGATIVE and k % 2 == 1
+        else:
+            core = core * factor**k
+    if not core.is_polynomial or core.value is not None:
+        return fact
+    present, core = Presenter(normaliser, fact), -core if flip else core
+    if keep_sums:
+        return make(fact.op, present(Form.of(core)), 0)
+    core = core.scaled(1 / abs(core.leading)) if len(core.atoms) == 1 else core
+    above = total(gap.ring, (Form.of(gap.ring.monomial(m)) * c for c, m in core.monomials() if c > 0))
+    left, right = present(above), present(above - Form.of(core))
+    mirrored = fact.op.translate(str.maketrans("<>", "><"))
+    return make(fact.op, left, right) if left.free else make(mirrored, right, left)

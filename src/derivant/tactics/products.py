@@ -1,0 +1,103 @@
+"""How a product is set out: one bar, one root, equal exponents shared, the exponential last."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+from derivant.kernel.forms import Form
+from derivant.kernel.rational import Rational
+from derivant.notation import build
+from derivant.notation.tree import ONE, PI, Expr
+
+HALF = Fraction(1, 2)
+_KINDS = {"number": 0, "pi": 1, "symbol": 2, "let": 2, "Abs": 3, "add": 4}
+
+
+@dataclass
+class Factor:
+    base: Expr
+    exponent: Form
+    polynomial: Rational | None = None  # the base's own, which tells how early the author mentioned it
+
+    @property
+    def place(self) -> tuple[int, int]:
+        atoms = self.polynomial.atoms if self.polynomial is not None else []
+        return 9 if self.base.shape else _KINDS.get(self.base.op, 5), atoms[0].index if atoms else 1 << 20
+
+    @property
+    def is_constant(self) -> bool:
+        return self.base.op == "number" or self.base is PI
+
+
+def _is_negative(exponent: Form) -> bool:
+    return all(c < 0 for rational in exponent.terms.values() for c, monomial in rational.monomials() if monomial)
+
+
+def product_tree(present: Callable[[Form], Expr], content: Fraction, factors: list[Factor], exponential: Expr) -> Expr:
+    factors = sorted(factors, key=lambda factor: factor.place)
+    above: list[Expr] = []
+    below: list[Expr] = []
+    powers_above: list[Expr] = []
+    powers_below: list[Expr] = []
+    for exponent, members in _by_exponent(factors):
+        top, bottom = (build.times(*(base ** abs(k) for base, k in members if k * side > 0)) for side in (1, -1))
+        if top is ONE:
+            top, bottom, exponent = bottom, top, -exponent
+        if _is_negative(exponent) and bottom is not ONE:
+            top, bottom, exponent = bottom, top, -exponent
+        if _is_negative(exponent):
+            powers_below.append((top / bottom) ** present(-exponent))
+        else:
+            powers_above.append((top / bottom) ** present(exponent))
+    root_above: list[Expr] = []
+    root_below: list[Expr] = []
+    functions_above: list[Expr] = []
+    functions_below: list[Expr] = []
+    for factor in factors:
+        k, base = factor.exponent.value, factor.base
+        if not k:
+            continue
+        if base.op == "number":
+            prime = base.data[0]
+            content, k = content * prime ** (k // 1), k % 1
+            if k and content.denominator % prime == 0:
+                content, k = content * prime, k - 1
+        if abs(k) == HALF and base.op != "Abs":
+            (root_above if k > 0 else root_below).append(base)
+        elif k:
+            lines = (functions_above, functions_below) if factor.place[0] >= 5 else (above, below)
+            lines[k < 0].append(base ** abs(k))
+    if root_above:
+        above.append(build.sqrt(build.times(*root_above) / build.times(*root_below)))
+    elif root_below:
+        functions_below.append(build.sqrt(build.times(*root_below)))
+    matrices = [factor for factor in functions_above if factor.shape]
+    top = build.times(abs(content.numerator), *above, *powers_above, *(f for f in functions_above if not f.shape))
+    bottom = build.times(content.denominator, *below, *powers_below, *functions_below)
+    after = [*matrices, *[exponential] * (exponential is not ONE)]
+    whole = (
+        build.make("mul", top / bottom, *after) if after and bottom is not ONE else build.times(top / bottom, *after)
+    )
+    return -whole if content < 0 else whole
+
+
+def _by_exponent(factors: list[Factor]) -> list[tuple[Form, list[tuple[Expr, int]]]]:
+    """Gather the factors with symbolic exponents, as in (R/2)**(nu/2). Each is left with the number that remains."""
+    groups: list[tuple[Form, list[tuple[Expr, int]]]] = []
+    for factor in sorted(factors, key=lambda factor: factor.is_constant):
+        if factor.exponent.value is not None:
+            continue
+        for exponent, members in groups:
+            multiples = (1, -1, 2, -2) if factor.base.op == "number" else (1, -1)
+            rests = ((k, (factor.exponent - exponent * k).value) for k in multiples)
+            if found := next(((k, r) for k, r in rests if r == 0 or (r is not None and factor.is_constant)), None):
+                members.append((factor.base, found[0]))
+                members.sort(key=lambda member: _KINDS.get(member[0].op, 5))
+                factor.exponent = factor.exponent - exponent * found[0]
+                break
+        else:
+            groups.append((factor.exponent, [(factor.base, 1)]))
+            factor.exponent = factor.exponent * 0
+    return groups
