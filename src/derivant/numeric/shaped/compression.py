@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from derivant.notation.build import make, rational, symbol
-from derivant.notation.rewrite import fresh_name
-from derivant.notation.tree import ONE, ZERO, Expr, walk
-from derivant.numeric.shaped.prepare import split_product
+from derivant.notation.build import make, plus, rational, symbol, terms_of
+from derivant.notation.rewrite import fresh_name, transform
+from derivant.notation.tree import ONE, TWO, ZERO, Expr, walk
+from derivant.numeric.shaped.prepare import meaning, split_product
 
 _INVARIANT = (
     *("let", "add", "neg", "mul", "div", "T", "inv", "pow", "norm", "trace", "det", "identity", "zero"),
@@ -36,6 +36,7 @@ def compress(expr: Expr, size: Expr) -> Compressed | None:
     def has_size(part: Expr) -> bool:
         return not size.free.isdisjoint(part.rows.free | part.cols.free)
 
+    expr = _with_sums_as_products(expr, size)
     for part in walk(expr):
         args = [done[arg] for arg in part.args]
         if not has_size(part) and not any(map(has_size, part.args)):
@@ -60,6 +61,44 @@ def compress(expr: Expr, size: Expr) -> Compressed | None:
         elif part.shape == (size, size):
             multiples[part] = _multiple(part, done, multiples)
     return None if has_size(expr) or not tall else Compressed(done[expr], rows.name, tall)
+
+
+def _with_sums_as_products(expr: Expr, size: Expr) -> Expr:
+    """A sum over 1..n that is at most quadratic in the entries, such as Sum((y[i] - m)**2), as inner products."""
+    ones = make("ones", size)
+
+    def vectors(term: Expr, index: Expr) -> list[Expr] | None:
+        """The vectors whose i-th entries multiply to this term."""
+        term = meaning(term)
+        if index.name not in term.free:
+            return [make("mul", term, ones)]
+        first = term.args[0] if term.args else term
+        if term.op == "entry" and term.args[1:] == (index,) and first.shape == ones.shape:
+            return None if index.name in first.free else [first]
+        if term.op == "pow" and term.args[1] is TWO:
+            return vectors(make("mul", first, first), index)
+        if term.op == "add":
+            parts = [vectors(arg, index) or [] for arg in term.args]
+            return [make("add", *(part[0] for part in parts))] if all(len(part) == 1 for part in parts) else None
+        varying = [arg for arg in term.args if index.name in arg.free]
+        if term.op not in ("mul", "neg", "div") or any(arg.shape for arg in term.args):
+            return None
+        found = [vectors(arg, index) or [] for arg in varying]
+        if not all(found) or (term.op == "div" and index.name in term.args[1].free):
+            return None
+        coefficient = make(term.op, *(ONE if arg in varying else arg for arg in term.args))
+        head, *rest = (vector for part in found for vector in part)
+        return [make("mul", coefficient, head), *rest]
+
+    def product(part: Expr) -> Expr:
+        if part.op != "Sum" or part.shape or part.args[2:] != (ONE, size):
+            return part
+        terms = [vectors(term, part.args[1]) or [] for term in terms_of(meaning(part.args[0]))]
+        if not all(0 < len(term) <= 2 for term in terms):
+            return part
+        return plus(*(make("mul", term[0].T, (*term, ones)[1]) for term in terms))
+
+    return transform(expr, product)
 
 
 def _multiple(part: Expr, done: dict[Expr, Expr], multiples: dict[Expr, Expr]) -> Expr:

@@ -13,7 +13,7 @@ from derivant.errors import DomainError
 from derivant.notation.tree import RELATIONS, Expr
 from derivant.numeric.conditions import EQUALITY
 from derivant.numeric.shaped.point import Point
-from derivant.numeric.shaped.precise import enclose
+from derivant.numeric.shaped.precise import holds
 from derivant.numeric.shaped.quantity import CHEAP_WORK, Quantity
 from derivant.numeric.shaped.structure import Array
 
@@ -81,6 +81,6 @@ class Condition:
             lacks = quantity.filled(point, True)
         if self.fact.op in ("spd", "symmetric"):  # a computed matrix may have lost the property to rounding
             with suppress(balls.NoValue):
-                for place in np.flatnonzero(lacks):
-                    lacks.flat[place] = not enclose(quantity.expr, point.at(place), CHEAP_WORK)
+                for place in np.flatnonzero(lacks).tolist():
+                    lacks.flat[place] = not holds(quantity.expr, point.at(place), CHEAP_WORK)
         return lacks

@@ -52,7 +52,7 @@ class ShapedEvaluator:
             raise ShapeError(f"nothing fixes the size of I in {expr}: write eye(n)")
         if log and expr.shape:
             raise ShapeError(f"log=True needs a scalar, not {describe(expr)}")
-        self._made_from = expr, context, {"log": log, "digits": digits, "support": support, "accepts": accepts}
+        self._remake = partial(ShapedEvaluator, expr, context, log=log, digits=digits, support=support, accepts=accepts)
         self._digits = checked_digits(digits)
         if not log and expr.op == "log" and meaning(expr.args[0]).op == "density":
             expr, log = expr.args[0], True
@@ -72,11 +72,12 @@ class ShapedEvaluator:
         sizes = frozenset[str]().union(*(size.free for part in needed for size in part.args))
         self.arguments = tuple(name for name in self._needed if name not in sizes)
         self._sizes = frozenset[str]().union(*(size.free for part in self._shaped.values() for size in part.args))
+        self._used = self._sizes.union(self._needed, self._shaped, *(fact.free for fact in context.facts))
         self._allowed = sizes.union(accepts, *(fact.free for fact in context.facts))
 
     def __call__(self, /, **given: Any) -> Any:
         check_names(given, [name for name in self.arguments if name not in self._sizes or name in given], self._allowed)
-        point, shape = read_point(given, self._shaped)
+        point, shape = read_point({name: given[name] for name in given if name in self._used}, self._shaped)
         check_names(point.floats, self._needed, point.floats)
         self._scalar_conditions.check(point.numbers | {name: a.reshape(shape) for name, a in point.arrays.items()})
         for condition in self._conditions:
@@ -90,8 +91,7 @@ class ShapedEvaluator:
         return f"<evaluator ({', '.join(self.arguments)}) -> {self._quantity.expr}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        expr, context, options = self._made_from
-        return partial(ShapedEvaluator, **options), (expr, context)
+        return self._remake, ()
 
     def _on_support(self, point: Point) -> Array:
         """At an end of its support a density takes its limit; where that reads 0·∞, the exponential decay wins."""

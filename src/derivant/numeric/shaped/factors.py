@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from derivant.numeric.shaped.structure import Array, LowRank, Matrix, Solver, dense, explicit
+from derivant.numeric.shaped.threads import threads_for
 
 BLOCK_ROWS = 8192
 
@@ -56,8 +57,10 @@ def triangular_factor(*columns: Array) -> Array:
     """The square R of the QR factorisation of these arrays side by side, taken a block of rows at a time."""
     width = sum(part.shape[1] for part in columns)
     upper, step = np.zeros((0, width)), max(BLOCK_ROWS, 8 * width)
-    for start in range(0, len(columns[0]), step):
-        upper = np.linalg.qr(np.vstack([upper, np.hstack([part[start : start + step] for part in columns])]), "r")
+    with threads_for(len(columns[0]), width):
+        for start in range(0, len(columns[0]), step):
+            rows = np.hstack([part[start : start + step] for part in columns])
+            upper = np.asarray(np.linalg.qr(np.vstack([upper, rows]), "r"))
     return np.vstack([upper, np.zeros((width - len(upper), width))])
 
 

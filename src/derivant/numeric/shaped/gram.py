@@ -9,8 +9,9 @@ from itertools import islice
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz_mat
 
-from derivant.balls import Value
+from derivant.balls import Value, exact
 from derivant.numeric.shaped.structure import Array
+from derivant.numeric.shaped.threads import threads_for
 
 # Numbers are cut into slices of 20 bits. Then 4096 products of two slices add up to less than 2**53, so BLAS
 # multiplies slices exactly, and 1024 such blocks add up within an int64.
@@ -31,7 +32,8 @@ class Gram:
         largest = np.hstack([np.maximum(part.max(axis=0), -part.min(axis=0)) for part in parts])
         exponents = np.frexp(largest)[1]
         units = [fmpq(2) ** (int(exponent) - SLICE_BITS * MAX_SLICES) for exponent in exponents]
-        return cls(_sliced_gram(parts, exponents), units)
+        with threads_for(len(parts[0]), len(units)):
+            return cls(_sliced_gram(parts, exponents), units)
 
     @classmethod
     def of_rationals(cls, gram: fmpq_mat) -> Gram:
@@ -61,7 +63,8 @@ class Gram:
 
 
 def balls_of(array: Array) -> Value:
-    return arb_mat(array.tolist())
+    """An array of floats, balls or fractions as FLINT's matrix."""
+    return (exact if array.dtype == object else arb_mat)(array.tolist())
 
 
 def _sliced_gram(parts: Sequence[Array], exponents: Array) -> Array:

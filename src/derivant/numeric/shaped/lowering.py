@@ -23,7 +23,7 @@ _CALLS = {
     "full rank": "has_full_rank",
     "pow": "power",
 }
-_REDUCTIONS = ("inner", "trace", "squared_norm", "det_sign", "log_abs_det")
+_REDUCTIONS = ("inner", "trace", "squared_norm", "det_sign", "log_abs_det", "largest")
 _RESERVED = ("la", "ranges", "dv", "evaluate", "pi", "oo", "I", "self")
 
 
@@ -106,7 +106,7 @@ class _Block:
         varying = self.arrays & part.free
         if varying and any(_is_built(inner) and varying & inner.free for inner in walk(part)):
             return self._at_each_point(part, varying)
-        if part.op in ("Sum", "Product", "Vector"):
+        if part.op in ("Sum", "Product", "Vector", "largest"):
             return self._over_range(part)
         return [self._operation(part)]
 
@@ -149,7 +149,7 @@ class _Block:
         return [*_function(name, operands, lines, result), f"ranges.each({name}, {operands})"]
 
     def _over_range(self, part: Expr) -> list[str]:
-        body, index, lower, upper = part.args
+        body, index, lower, upper = (part.args[0] if part.op == "largest" else part).args
         if part.op == "Sum" and not is_finite_range(part):
             raise DerivantError("an infinite sum of vectors or matrices has no numerical value: derive its closed form")
         arrays = frozenset() if body.shape else self.arrays | {index.name}
@@ -201,4 +201,6 @@ def _is_built(part: Expr) -> bool:
 
 
 def _function(name: str, signature: str, lines: list[str], result: str) -> list[str]:
+    if lines and lines[-1].startswith(f"{result} = "):
+        lines, result = lines[:-1], lines[-1].removeprefix(f"{result} = ")
     return [f"def {name}({signature}):", *(f"    {line}" for line in (*lines, f"return {result}"))]

@@ -50,6 +50,13 @@ class Point:
     def where(self, kept: Array) -> Point:
         return replace(self, arrays={name: array[kept] for name, array in self.arrays.items()})
 
+    def changed(self, values: Mapping[str, Number]) -> Point:
+        matrices, numbers, arrays = (
+            {name: values.get(name, value) for name, value in group.items()}
+            for group in (self.matrices, self.numbers, self.arrays)
+        )
+        return Point(matrices, numbers, arrays)
+
     def about(self, expr: Expr) -> Point:
         """Only what this formula mentions."""
         matrices, numbers, arrays = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 from flint import arb, ctx
 
 from derivant import balls
-from derivant.notation.tree import ONE, Expr, symbols, walk
+from derivant.notation.rewrite import transform
+from derivant.notation.tree import ONE, ZERO, Expr, symbols, walk
 from derivant.numeric.precise import nearest_float
 from derivant.numeric.shaped.compression import Compressed, compress
 from derivant.numeric.shaped.gram import PRECISION, Gram, balls_of
@@ -25,11 +27,22 @@ _FLOPS_PER_STEP = 20  # multiplications inside FLINT that take as long as one st
 
 def enclose(expr: Expr, point: Point, work: float, bits: int = FLOAT_BITS) -> balls.Value:
     """The value at a point without arrays, in about so many steps at most. Raises balls.NoValue."""
+    precision = max(PRECISION, 4 * bits)
+    negligible = NEGLIGIBLE if bits == FLOAT_BITS else arb(2) ** (-precision // 2)
+    expr, values = _for_balls(expr, point, work, precision)
+    return _with_vanishing_roots(expr, lambda part: balls.refine(part, values, bits, negligible, precision, int(work)))
+
+
+def holds(fact: Expr, point: Point, work: float) -> bool:
+    """Raises balls.NoValue."""
+    return bool(balls.evaluate(*_for_balls(fact, point, work, PRECISION), PRECISION // 4, int(work)))
+
+
+def _for_balls(expr: Expr, point: Point, work: float, precision: int) -> tuple[Expr, dict[str, Any]]:
     point = point.about(expr)
     if not point.is_finite():
         raise balls.OutOfReach("an argument is not finite")
     values: dict[str, Any] = dict(point.numbers)
-    precision = max(PRECISION, 4 * bits)
     for size in dict.fromkeys(free.rows for free in symbols(expr) if free.shape and free.rows.op == "symbol"):
         if (small := _compress(expr, size)) and (columns := _columns(small, point, size, precision)):
             expr = small.expr
@@ -38,11 +51,20 @@ def enclose(expr: Expr, point: Point, work: float, bits: int = FLOAT_BITS) -> ba
         raise balls.OutOfReach("its matrices are too large")
     for name, matrix in point.matrices.items():
         if name not in values:
-            values[name] = (
-                matrix.tolist() if matrix.size <= _MAX_RATIONAL or matrix.dtype == object else balls_of(matrix)
-            )
-    negligible = NEGLIGIBLE if bits == FLOAT_BITS else arb(2) ** (-precision // 2)
-    return balls.refine(expr, values, bits, negligible, precision, int(work))
+            values[name] = matrix.tolist() if matrix.size <= _MAX_RATIONAL else balls_of(matrix)
+    return expr, values
+
+
+def _with_vanishing_roots(expr: Expr, refine: Callable[[Expr], balls.Value]) -> balls.Value:
+    """A ball around 0 has no square root, so the norm of residuals that are exactly 0 needs to be told that it is 0."""
+    try:
+        return refine(expr)
+    except balls.Imprecise as failure:
+        root = failure.part
+        if root is None or root.shape or root.op not in ("norm", "sqrt") or not root.free <= expr.free:
+            raise
+        refine(root.args[0])  # it raises again, unless the ball is negligible
+        return _with_vanishing_roots(transform(expr, lambda part: ZERO if part is root else part), refine)
 
 
 def to_floats(value: balls.Value) -> list[float]:
@@ -70,7 +92,7 @@ def _columns(small: Compressed, point: Point, size: Expr, precision: int) -> dic
     key = (tuple(small.tall), precision)
     if key not in point.cache:
         if any(part.dtype == object for part in parts):
-            exact = balls.exact(np.hstack(parts).tolist())
+            exact = balls_of(np.hstack(parts))
             gram = Gram.of_rationals(exact.transpose() * exact)
         else:
             gram = Gram.of_floats(*parts)

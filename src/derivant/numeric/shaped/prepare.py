@@ -6,6 +6,7 @@ than one number. A determinant or a product becomes sign·exp(log), which cannot
     inner                        the factors of a 1x1 product
     squared_norm                 (v,)
     least_squares                (A, B): (A'A)⁻¹A'B
+    largest                      (a Sum,): the largest of its terms, or 0 if none is finite
     det_sign, log_abs_det        (inv(A),), since the factorisation of A gives both
 """
 
@@ -134,6 +135,11 @@ def _scalar(part: Expr, args: list[Scaled]) -> Expr:
         signs = ONE if sign is ONE else make("Product", sign, *whole.args[1:])
         return _exponential(signs, make("Sum", make("log", size), *whole.args[1:]))
     outside, inside = _separated(coefficient, part.args[1].name)
+    factors = walk(inside, enter=lambda factor: factor.op in ("mul", "div", "neg", "let"))
+    if any(factor.op in _STEEP for factor in factors) and part.args[1].name not in whole.free:
+        # Terms such as exp(x[i]) are summed relative to the largest, which then stands outside as an exponential.
+        top = make("largest", make("Sum", make("log", _sign_and_size(inside)[1]), *whole.args[1:]))
+        outside, inside = _times([outside, make("exp", top)]), _times([inside, make("exp", -top)])
     return _times([outside, make("Sum", inside, *whole.args[1:])])
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from derivant.notation.tree import BINDERS, ONE, Expr
 from derivant.numeric.shaped.point import Point
 from derivant.numeric.shaped.precise import FLOAT_BITS, enclose, to_floats
 from derivant.numeric.shaped.program import Program
-from derivant.numeric.shaped.shadow import NOISE, Shadow
+from derivant.numeric.shaped.shadow import NOISE, Shadow, shaken
 from derivant.numeric.shaped.structure import Array
 
 TOLERANCE = 1e-12  # on how far the shadow run moves, which is about 30 times the rounding error
 HOPELESS = 1e-2
 CHEAP_WORK, MAX_WORK = 200_000, 50_000_000  # steps in balls
+_NUDGE = 2.0**-30
 _SMALL = 100_000  # entries in the arguments, up to which a second shadow run checks the first
 _COPIES = {"symbol", "entry", "number", "oo", "neg", "T"}  # nothing is rounded in these
 _FAILURES = (DomainError, ArithmeticError, np.linalg.LinAlgError)
@@ -51,8 +53,8 @@ class Quantity:
         if not point.is_finite() or (failure is None and self.expr.ops <= _COPIES):
             return result
         inputs = [point.floats[name] for name in point.matrices]
-        shadows = [Shadow(inputs, seed) for seed in range(1 + (sum(matrix.size for matrix in inputs) <= _SMALL))]
-        error_size = np.max([self._movement(result, point, shadow.modules()) for shadow in shadows], axis=0)
+        seeds = range(1 + (sum(matrix.size for matrix in inputs) <= _SMALL))
+        error_size = np.max([self._movement(result, point, Shadow(inputs, seed).modules()) for seed in seeds], axis=0)
         doubtful = np.array(~(error_size <= TOLERANCE * np.abs(result)))
         for name in point.arrays:
             doubtful &= np.isfinite(point.floats[name])
@@ -114,18 +116,19 @@ class Quantity:
             value = self.in_balls(single, work)
             return [value] if isinstance(value, float) else to_floats(value)
 
-        places = np.flatnonzero(doubtful) if point.arrays else [0]
+        places = np.flatnonzero(doubtful).tolist() if point.arrays else [0]
         found = np.ravel([floats(point.at(place), work / len(places)) for place in places])
         cells = places if point.arrays else slice(None)
         result.flat[cells] = np.where(np.isnan(found) & np.isinf(result.flat[cells]), result.flat[cells], found)
 
     def _sensitivity(self, result: Array, point: Point) -> Array:
-        """How far the result moves when only the arguments do: at random, and then all the same way."""
+        """How far a shadow run may move for the arguments' sake alone: by nudging them at random, and all one way.
+
+        The nudge is far above the noise and is then scaled down, or the formula's own rounding would excuse itself.
+        """
         movement = np.zeros(result.shape)
-        for nudge in (Shadow((), 0).shaken, lambda value: value * (1 + NOISE)):
-            matrices, numbers, arrays = (
-                {name: nudge(value) if np.any((value := point.floats[name]) % 1) else value for name in group}
-                for group in (point.matrices, point.numbers, point.arrays)
-            )
-            movement += self._movement(result, replace(point, matrices=matrices, numbers=numbers, arrays=arrays))
-        return np.asarray(8 * (np.max(movement) if self.expr.shape else movement))
+        nudges: list[Callable[[Any], Any]] = [partial(shaken, start=0, size=_NUDGE), partial(np.multiply, 1 + _NUDGE)]
+        varied = [name for name, value in point.floats.items() if np.any(value != np.rint(value))]
+        for nudge in nudges:
+            movement += self._movement(result, point.changed({name: nudge(point.floats[name]) for name in varied}))
+        return np.asarray(8 * NOISE / _NUDGE * (np.max(movement) if self.expr.shape else movement))

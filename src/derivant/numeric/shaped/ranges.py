@@ -22,15 +22,25 @@ MAX_LOOP = 2 * 10**6  # turns of a loop whose body is not vectorised
 
 
 def total(term: Callable[..., Numbers], lower: Numbers, upper: Numbers, *operands: Numbers) -> Numbers:
-    return _reduce(np.add, term, lower, upper, operands)
+    return _reduce(np.add, 0.0, term, lower, upper, operands)
 
 
 def product(term: Callable[..., Numbers], lower: Numbers, upper: Numbers, *operands: Numbers) -> Numbers:
-    return _reduce(np.multiply, term, lower, upper, operands)
+    return _reduce(np.multiply, 1.0, term, lower, upper, operands)
+
+
+def largest(term: Callable[..., Numbers], lower: Numbers, upper: Numbers, *operands: Numbers) -> Numbers:
+    """0 where no term is finite."""
+    return np.nan_to_num(_reduce(np.fmax, np.nan, term, lower, upper, operands), posinf=0, neginf=0)
 
 
 def _reduce(
-    operation: np.ufunc, term: Callable[..., Numbers], lower: Numbers, upper: Numbers, operands: tuple[Numbers, ...]
+    operation: np.ufunc,
+    empty: float,
+    term: Callable[..., Numbers],
+    lower: Numbers,
+    upper: Numbers,
+    operands: tuple[Numbers, ...],
 ) -> Numbers:
     """The terms of all the points are laid end to end, so that nested and triangular sums are vectorised too."""
     shape = np.broadcast_shapes(*map(np.shape, (lower, upper, *operands)))
@@ -38,7 +48,7 @@ def _reduce(
     _require_within(counts.sum(dtype=float), MAX_TERMS)
     ends = np.cumsum(counts)
     starts = ends - counts
-    results = np.full(len(counts), float(operation.identity))
+    results = np.full(len(counts), empty)
     for begin in range(0, int(counts.sum()), CHUNK):
         end = min(begin + CHUNK, ends[-1])
         points = np.arange(np.searchsorted(ends, begin, "right"), np.searchsorted(ends, end) + 1)

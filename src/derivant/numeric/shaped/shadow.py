@@ -19,7 +19,7 @@ NOISE = 2.0**-48  # 32 times a rounding error
 _UNDERFLOW = 2.0**-1068  # so that a result which was flushed to 0 moves too
 _PERIOD = 8191
 _draws = np.random.default_rng(0).uniform(-0.5, 0.5, _PERIOD)
-_FACTORS = np.tile(1 + NOISE * (_draws + np.copysign(0.5, _draws)), 2)
+_PATTERN = np.tile(_draws + np.copysign(0.5, _draws), 2)
 _ROUNDING = ("add", "subtract", "scale", "product", "inner", "squared_norm", "trace", "power", "diag", "block")
 _FACTORING = ("solver", "gram_solver", "least_squares")
 
@@ -38,13 +38,14 @@ class Shadow:
         return {"la": SimpleNamespace(**vars(linalg) | matrices), "ranges": SimpleNamespace(**vars(ranges) | sums)}
 
     def _noisy(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda *operands: self._result(function(*map(self._operand, operands)))
+        """Each of these functions makes a new array, so its noise can be added in place."""
+        return lambda *operands: self._result(function(*map(self._operand, operands)), in_place=True)
 
     def _operand(self, operand: Any) -> Any:
         """Results have their noise already. The user's matrices get theirs here, and so do the terms of a sum."""
         if callable(operand):
             return lambda *values: self._result(operand(*values))
-        if np.ndim(operand) != 2 if isinstance(operand, np.ndarray) else True:
+        if not isinstance(operand, np.ndarray) or operand.ndim != 2:
             return operand
         if not any(np.may_share_memory(operand, given) for given in self._inputs):
             return operand
@@ -52,28 +53,34 @@ class Shadow:
             return self._operand(operand.T).T
         key = str(operand.__array_interface__)
         if key not in self._shaken_inputs:
-            self._shaken_inputs[key] = self.shaken(operand)
+            self._shaken_inputs[key] = self._shaken(operand)
         return self._shaken_inputs[key]
 
-    def _result(self, result: Any) -> Any:
+    def _result(self, result: Any, in_place: bool = False) -> Any:
         if isinstance(result, Solver):
             low_rank = result.low_rank and self._result(result.low_rank)
             return replace(result, log_abs_det=self._result(result.log_abs_det), low_rank=low_rank)
         if isinstance(result, LowRank):
-            return replace(result, diagonal=self.shaken(result.diagonal), core=self._result(result.core))
+            return replace(result, diagonal=self._shaken(result.diagonal), core=self._result(result.core))
         if not np.isfinite(result).all():
             raise FloatingPointError("a step overflowed")
-        noisy = self.shaken(result)
+        noisy = self._shaken(result, in_place)
         noisy += _UNDERFLOW
         return noisy
 
-    def shaken(self, values: Any) -> Any:
-        """A copy, with each entry moved by NOISE/2 to NOISE, relatively."""
-        self._cursor = start = (self._cursor + 1021) % _PERIOD
-        if not np.ndim(values):
-            return float(values) * _FACTORS[start]
-        noisy = np.array(values, dtype=float, order="C")
-        flat, whole = noisy.reshape(-1), noisy.size - noisy.size % _PERIOD
-        flat[:whole].reshape(-1, _PERIOD)[:] *= _FACTORS[start : start + _PERIOD]
-        flat[whole:] *= _FACTORS[start : start + noisy.size - whole]
-        return noisy
+    def _shaken(self, values: Any, in_place: bool = False) -> Any:
+        self._cursor = (self._cursor + 1021) % _PERIOD
+        return shaken(values, self._cursor, NOISE, in_place)
+
+
+def shaken(values: Any, start: int, size: float, in_place: bool = False) -> Any:
+    """With each entry moved by size/2 to size, relatively, in a fixed pattern that is entered at `start`."""
+    if not np.ndim(values):
+        return float(values) * (1 + size * _PATTERN[start])
+    noisy = values if in_place and values.flags.forc else np.array(values, dtype=float)
+    flat, whole = noisy.ravel("K"), noisy.size - noisy.size % _PERIOD
+    factors = 1 + size * _PATTERN[start : start + min(noisy.size, _PERIOD)]
+    if whole:
+        flat[:whole].reshape(-1, _PERIOD)[:] *= factors
+    flat[whole:] *= factors[: noisy.size - whole]
+    return noisy

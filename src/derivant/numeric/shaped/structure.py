@@ -37,6 +37,8 @@ class LowRank:
         return LowRank(self.diagonal, self.right, self.core.T, self.left)
 
     def apply(self, other: Array) -> Array:
+        if not self.core.size and len(self.left) == len(other):
+            return self.diagonal * other
         result: Array = self.left @ (self.core @ (self.right.T @ other))
         if np.any(self.diagonal):
             result += self.diagonal * other

@@ -1,0 +1,1 @@
+"""The derived results of the linear model, evaluated on data."""

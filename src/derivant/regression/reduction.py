@@ -1,0 +1,135 @@
+"""Data to the small triangle T with T'T = [X y]'[X y], which is all that the linear model's results depend on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from flint import arb
+from scipy.linalg import cho_solve, lapack, solve_triangular
+
+from derivant.errors import DomainError
+from derivant.numeric.shaped.factors import triangular_factor
+from derivant.numeric.shaped.gram import Gram
+from derivant.numeric.shaped.structure import Array
+
+BLOCK_ENTRIES = 20_000  # a block stays in the cache
+SMALL_ENTRIES, SMALL_COLUMNS = 200_000, 40  # up to these, exact arithmetic takes only milliseconds
+WIDE = 100  # columns, beyond which it is slow enough to be the last resort
+GRAM_CONDITION = 1e3  # of X'X with a unit diagonal, up to which floats keep 13 digits of its inverse
+
+
+@dataclass(frozen=True)
+class Reduction:
+    triangle: Array  # of floats, or of balls that enclose the exact factor
+    rows: int
+
+    @property
+    def is_exact(self) -> bool:
+        return self.triangle.dtype == object
+
+    @property
+    def is_perfect(self) -> bool:
+        """Whether y lies exactly in the span of X. Only an exact reduction ever says so."""
+        return bool(self.triangle[-1, -1] == 0)
+
+
+def reduce_floats(design: Array, response: Array, names: Sequence[str]) -> Reduction:
+    """By the quickest method that loses no more than the data's own rounding does."""
+    rows, width = design.shape
+    require_more_rows(rows, width)
+    if design.size > SMALL_ENTRIES or width > SMALL_COLUMNS:
+        with np.errstate(all="ignore"):
+            triangle = _by_cholesky(design, response)
+            triangle = _by_householder(design, response) if triangle is None and width > WIDE else triangle
+        if triangle is not None:
+            return Reduction(triangle, rows)
+    require_finite(design, names)
+    require_finite(response[:, None], ["y"])
+    gram = Gram.of_floats(design, response[:, None])
+    rounding = [0.0 if _is_whole(column) else np.finfo(float).eps for column in design.T]
+    return reduce_exactly(gram, rows, names, rounding)
+
+
+def reduce_exactly(gram: Gram, rows: int, names: Sequence[str], rounding: Sequence[float]) -> Reduction:
+    triangle = gram.triangle()
+    require_independent(triangle, names, rounding)
+    return Reduction(triangle, rows)
+
+
+def require_more_rows(rows: int, width: int) -> None:
+    if rows <= width:
+        raise DomainError(f"the fit needs more rows than coefficients (n > p), but n = {rows} and p = {width}")
+
+
+def require_finite(values: Array, names: Sequence[str]) -> None:
+    if values.size and not np.isfinite([values.min(), values.max()]).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        raise DomainError(f"{names[column]} is {values[row, column]} at row index {row}: no row is dropped for you")
+
+
+def require_independent(triangle: Array, names: Sequence[str], rounding: Sequence[float]) -> None:
+    """Refuse a column that the earlier ones explain exactly, or to within each column's relative `rounding`.
+
+    With columns of length 1, a diagonal entry is the distance from its column to the span of those before it.
+    """
+    columns = triangle[: len(names), : len(names)]
+    lengths = [(column @ column).abs_upper().sqrt() if np.any(column != 0) else arb(1) for column in columns.T]
+    upper = (columns / np.array(lengths)).astype(float)
+    for k, name in enumerate(names):
+        weights = np.abs(solve_triangular(upper[:k, :k], upper[:k, k], check_finite=False))
+        if upper[k, k] <= rounding[k] + weights @ np.array(rounding[:k]):
+            others = [names[j] for j in np.flatnonzero(weights > 1e-9 * weights.max(initial=0)).tolist()]
+            relation = f"a linear combination of {', '.join(others)}" if others else "0 in every row"
+            nearly = ", to within rounding" * bool(upper[k, k])
+            raise DomainError(f"the columns are linearly dependent: {name} is {relation}{nearly}; leave one out")
+
+
+def _is_whole(column: Array) -> bool:
+    return all(np.all((np.abs(part) <= 2**53) & (part == np.rint(part))) for part in (column[:16], column))
+
+
+def _by_cholesky(design: Array, response: Array) -> Array | None:
+    """Factor X'X, and then find y's column from the residuals of a first solution, since y'y − ŷ'ŷ cancels."""
+    width = design.shape[1]
+    step = max(min(BLOCK_ENTRIES // width, 2048), 4 * width)
+    blocks = [slice(start, start + step) for start in range(0, len(design), step)]
+    gram, projection = np.zeros((width, width), np.longdouble), np.zeros(width)
+    for block in blocks:
+        gram += design[block].T @ design[block]
+        projection += response[block] @ design[block]
+    upper, failed = lapack.dpotrf(gram.astype(float))
+    if failed or _condition(upper) ** 2 > GRAM_CONDITION:
+        return None
+    first = cho_solve((upper, False), projection, check_finite=False)
+    squares, projection = np.longdouble(0), np.zeros(width)
+    for block in blocks:
+        residuals = response[block] - design[block] @ first
+        squares += residuals @ residuals
+        projection += residuals @ design[block]
+    correction = solve_triangular(upper, projection, trans="T", check_finite=False)
+    last = np.append(upper @ first + correction, np.sqrt(float(squares) - correction @ correction))
+    if not _has_residual(last, 1e-4):
+        return None
+    return np.column_stack([np.vstack([upper, np.zeros(width)]), last])
+
+
+def _by_householder(design: Array, response: Array) -> Array | None:
+    triangle = triangular_factor(design, response[:, None])
+    return triangle if _condition(triangle[:-1, :-1]) < 1e10 and _has_residual(triangle[:, -1], 1e-10) else None
+
+
+def is_in_range(lengths: Array) -> bool:
+    """Whether floats hold the squares and the ratios of columns this long."""
+    return bool(np.all((lengths > 1e-70) & (lengths < 1e70)))
+
+
+def _condition(upper: Array) -> float:
+    lengths = np.linalg.norm(upper, axis=0)
+    return float(np.linalg.cond(upper / lengths)) if is_in_range(lengths) else np.inf
+
+
+def _has_residual(last: Array, share: float) -> bool:
+    """Whether the residuals are far enough above the rounding errors in y − Xβ."""
+    return is_in_range(np.abs(last[-1:])) and bool(abs(last[-1]) > share * np.linalg.norm(last))

@@ -1,0 +1,101 @@
+"""The catalogue's derived `linear-model` results, evaluated at the data's triangle."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from derivant import balls
+from derivant.catalog.linear_model import CONTEXT, formulas
+from derivant.distributions.law import Law
+from derivant.errors import LimitError
+from derivant.notation.build import block, make, sqrt, symbol
+from derivant.notation.rewrite import transform
+from derivant.notation.tree import ONE, ZERO, Expr
+from derivant.numeric.shaped.compression import compress
+from derivant.numeric.shaped.gram import PRECISION, balls_of
+from derivant.numeric.shaped.precise import FLOAT_BITS, NEGLIGIBLE, to_floats
+from derivant.numeric.shaped.program import Program
+from derivant.numeric.shaped.structure import Array
+from derivant.regression.reduction import Reduction, is_in_range
+
+EXACT_ROWS = 2048  # of one prediction, up to which an exact fit predicts in balls
+_ROWS_IN_BALLS, _ROWS_IN_FLOATS = 32, 2**16  # at a time
+_X, _Y, _ROW = (CONTEXT.lookup(name) for name in ("X", "Y", "x"))
+_INDEX = symbol("i")
+
+
+def estimates(reduction: Reduction) -> tuple[Array, Array, float, int]:
+    """The coefficients, their standard errors, the residual standard deviation and its degrees of freedom."""
+    *both, deviation, dof = _evaluate(_estimates(), reduction, reduction.is_exact)
+    coefficients, errors = np.reshape(both, (2, -1))
+    return coefficients, errors, float(deviation), int(dof)
+
+
+def law(name: str, reduction: Reduction) -> Law:
+    """One of the derived laws, with numbers for its parameters."""
+    derived = formulas()[name]
+    parameters = derived.data.generic()[1]
+    values = (_evaluate(parameter, reduction, reduction.is_exact) for parameter in derived.args)
+    return Law(derived.data.of(*parameters)).at(**dict(zip(derived.data.parameters, values, strict=True)))
+
+
+def predictions(reduction: Reduction, new: Array) -> Array:
+    """For each new row: the centre of the predictive law, its scale, and the scale of the law of the mean."""
+    with np.errstate(all="ignore"):
+        fits_floats = is_in_range(np.abs(reduction.triangle.astype(float)).max(axis=0))
+    in_balls = reduction.is_exact and (len(new) <= EXACT_ROWS or not fits_floats)
+    step = _ROWS_IN_BALLS if in_balls else _ROWS_IN_FLOATS
+    parts = (_evaluate(_predictions(), reduction, in_balls, new[k : k + step]) for k in range(0, len(new), step))
+    return np.vstack([np.empty((0, 3)), *parts])
+
+
+@cache
+def _estimates() -> Expr:
+    _, centre, shape = formulas()["posterior_beta"].args
+    errors = make("Vector", sqrt(make("entry", shape, _INDEX, _INDEX)), _INDEX, ONE, shape.rows)
+    return block([[centre], [errors], [sqrt(formulas()["s_hat"])], [formulas()["nu"]]])
+
+
+@cache
+def _predictions() -> Expr:
+    """With the row x replaced by a matrix of rows, x·β is a vector's i-th entry and x·A·x' a diagonal one."""
+    rows = symbol("x_rows", symbol("m"), _X.cols)
+
+    def by_rows(part: Expr) -> Expr:
+        if part.op != "mul" or _ROW not in part.args:
+            return part
+        whole = make("mul", *({_ROW: rows, _ROW.T: rows.T}.get(factor, factor) for factor in part.args))
+        return make("entry", whole, *[_INDEX] * (1 if whole.is_vector else 2))
+
+    wanted = (*formulas()["predictive"].args[1:], formulas()["predictive_mean"].args[2])
+    return block([[make("Vector", transform(part, by_rows), _INDEX, ONE, rows.rows) for part in wanted]])
+
+
+def _evaluate(expr: Expr, reduction: Reduction, in_balls: bool, new: Array | None = None) -> Array:
+    triangle = reduction.triangle
+    matrices = {_X.name: triangle[:, :-1], _Y.name: triangle[:, -1:]} | ({} if new is None else {"x_rows": new})
+    sizes = {_X.rows.name: reduction.rows, _X.cols.name: len(triangle) - 1, "m": 0 if new is None else len(new)}
+    small = _for_triangle(expr, reduction.is_perfect)
+    if not in_balls:
+        return np.asarray(_program(small)({name: a.astype(float) for name, a in matrices.items()} | sizes))
+    values = {name: balls_of(matrix) for name, matrix in matrices.items()} | sizes
+    try:
+        value = balls.refine(small, values, FLOAT_BITS, NEGLIGIBLE, PRECISION)
+    except balls.NoValue:
+        raise LimitError(f"the columns are too close to dependent to fit with {PRECISION} bits") from None
+    shape = () if expr.shape is None else (-1,) if expr.is_vector else (value.nrows(), value.ncols())
+    return np.reshape(to_floats(value), shape)
+
+
+@cache
+def _for_triangle(expr: Expr, is_perfect: bool) -> Expr:
+    if is_perfect:  # neither balls nor floats would find R to be exactly 0
+        expr = transform(expr, lambda part: ZERO if part is formulas()["R"] else part)
+    small = compress(expr, _X.rows)
+    return small.expr if small else expr
+
+
+_program: Callable[[Expr], Program] = cache(Program)
