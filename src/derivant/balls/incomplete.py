@@ -20,6 +20,8 @@ def _moderate(shape: Scalar) -> arb:
 
 
 def upper_gamma(a: Scalar, x: Scalar) -> arb:
+    if a > MAX_SHAPE and 2 * x < a:
+        return 1 - lower_gamma(a, x)
     return arb(x).gamma_upper(_moderate(a), regularized=1)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from derivant.distributions.family import Family
-from derivant.distributions.quantiles import first_reaching
+from derivant.distributions.quantiles import crossing
 from derivant.errors import DomainError, NotDerivedError, ShapeError
 from derivant.notation.build import make, symbol
 from derivant.notation.context import Context
@@ -23,8 +23,8 @@ _MANY = 16  # quantiles, from which SciPy's estimates are worth their import
 
 
 @lru_cache(maxsize=512)
-def _evaluator(expr: Expr, context: Context, log: bool) -> Evaluator:
-    return Evaluator(expr, context, log=log)
+def _evaluator(expr: Expr, context: Context, log: bool, accepts: frozenset[str]) -> Evaluator:
+    return Evaluator(expr, context, log=log, accepts=accepts)
 
 
 class NumericLaw:
@@ -50,8 +50,8 @@ class NumericLaw:
             raise NotDerivedError(f"a {self.family.title} law has no distribution function")
         if (formula, log) not in self._functions:
             expr = self._instance(formula) if isinstance(formula, str) else formula
-            evaluate = _evaluator(expr, self._context, log)
             needed = expr.free | self._node.free if self._is_shaped else expr.free
+            evaluate = _evaluator(expr, self._context, log, needed)
             self._functions[formula, log] = lambda values: evaluate(**{k: values[k] for k in needed if k in values})
         return self._functions[formula, log]
 
@@ -137,13 +137,15 @@ class NumericLaw:
             if discrete:
                 return rising * (self.tail(x, upper, here) - target[places])
             point = {**here, self._x.name: x, name: target[places]}
-            return rising * self._function(ratio)(point if len(x) > 1 else select(point, (1,), 0))
+            if len(x) == 1:  # single floats are far quicker than arrays
+                point = {name: np.asarray(value).item() for name, value in point.items()}
+            return rising * np.atleast_1d(self._function(ratio)(point))
 
         low, high = first - float(discrete), last.astype(float)
         if len(target) >= _MANY and self.family.scipy:
             estimate, good = self._estimate(target, upper, values)
             low[good] = high[good] = estimate[good]
-        return first_reaching(excess, low, high, discrete)
+        return crossing(excess, low, high, discrete)
 
     def _estimate(self, target: Any, upper: bool, values: Values) -> tuple[Any, Any]:
         """SciPy's quantiles, after a step of Newton's method if they are continuous, and where they prove right."""

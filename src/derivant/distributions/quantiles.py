@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -27,20 +28,33 @@ def _middle_float(low: Any, high: Any) -> Any:
 
 def _middle_integer(low: Any, high: Any) -> Any:
     """With no upper end yet, double."""
-    with np.errstate(over="ignore"):
-        return np.where(high < np.inf, np.floor(low / 2 + high / 2), 2 * abs(low) + 8)
+    return np.where(high < np.inf, np.floor(low / 2 + high / 2), 2 * abs(low) + 8)
 
 
-def first_reaching(excess: Callable[[Any, Any], Any], low: Any, high: Any, discrete: bool) -> Any:
-    """For each place, the least float or integer in (low, high] at which a rising function is not negative.
+def _secant(low: Any, high: Any, below: Any, above: Any) -> Any:
+    """Strictly inside each bracket that is narrow enough to be nearly straight, and otherwise NaN."""
+    x = np.clip(low + (high - low) * (below / (below - above)), np.nextafter(low, high), np.nextafter(high, low))
+    return np.where(high - low < abs(low) / 16, x, np.nan)
 
-    `excess(x, places)` gives its values, and only their signs need be right. The brackets are narrowed in place.
+
+def crossing(excess: Callable[[Any, Any], Any], low: Any, high: Any, discrete: bool) -> Any:
+    """Where a rising function meets 0 in each (low, high]: the nearest float, or the first integer not below 0.
+
+    `excess(x, places)` gives its values, whose signs must be right. Every other step at least is a bisection.
+    The brackets are narrowed in place.
     """
-    while True:
-        middle = (_middle_integer if discrete else _middle_float)(low, high)
-        if not len(places := np.flatnonzero((low < middle) & (middle < high))):
-            return high
+    below, above = np.full((2, len(low)), np.nan)
+    for turn in count():
+        with np.errstate(all="ignore"):
+            middle = (_middle_integer if discrete else _middle_float)(low, high)
+            places = np.flatnonzero((low < middle) & (middle < high))
+            if turn % 2 and not discrete:
+                secant = _secant(low, high, below, above)
+                middle = np.where(np.isnan(secant), middle, secant)
+        if not len(places):
+            break
         x = middle[places]
         found = excess(x, places)
-        high[places] = np.where(found < 0, high[places], x)
-        low[places] = np.where(found < 0 if discrete else found <= 0, x, low[places])
+        for end, value, moves in ((high, above, ~(found < 0)), (low, below, found < 0 if discrete else found <= 0)):
+            end[places[moves]], value[places[moves]] = x[moves], found[moves]
+    return high if discrete else np.where((-below < above) | (np.isnan(below) & np.isinf(low)), low, high)

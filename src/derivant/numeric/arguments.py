@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from difflib import get_close_matches
 from fractions import Fraction
+from functools import reduce
 from numbers import Rational
 from typing import Any, TypeAlias
 
@@ -108,7 +110,12 @@ def select(values: Values, shape: tuple[int, ...], places: Any) -> dict[str, Num
 
 def has_nan(values: Values) -> Any:
     """Where some argument is NaN."""
-    found: Any = np.False_
-    for value in values.values():
-        found = found | (value != value)
-    return found
+    return _anywhere(value != value for value in values.values())
+
+
+def has_infinity(values: Values) -> Any:
+    return _anywhere(abs(value) == np.inf for value in values.values())
+
+
+def _anywhere(masks: Iterable[Any]) -> Any:
+    return reduce(operator.or_, masks, np.False_)

@@ -12,11 +12,12 @@ import numpy as np
 from derivant.errors import DomainError
 from derivant.notation.build import make, minus, rational
 from derivant.notation.tree import INFINITY, MINUS_INFINITY, RELATIONS, Expr, walk
+from derivant.numeric.analysis import Analysis
 from derivant.numeric.arguments import Number, Values, common_shape, has_nan, select, to_float
 from derivant.numeric.blocks import BULK
 from derivant.numeric.formula import Formula
 from derivant.numeric.program import step
-from derivant.numeric.rounding import UNIT, Analysis
+from derivant.numeric.rounding import UNIT
 
 EQUALITY = 1e-12  # computed sides this close, relatively, count as equal: 0.3 + 0.7 == 1
 _COMPARISONS = dict(

@@ -15,13 +15,13 @@ from derivant.notation.context import Context
 from derivant.notation.rewrite import density_requirements
 from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, symbols, walk
 from derivant.numeric import program
-from derivant.numeric.arguments import Values, as_number, check_names, common_shape, has_nan, select
+from derivant.numeric.analysis import NoFastPath
+from derivant.numeric.arguments import Values, as_number, check_names, common_shape, has_infinity, has_nan, select
 from derivant.numeric.conditions import Conditions
 from derivant.numeric.formula import Formula, guarded
 from derivant.numeric.precise import checked_digits
 from derivant.numeric.program import Term, step
 from derivant.numeric.rewrites import outside_binders, written_out
-from derivant.numeric.rounding import NoFastPath
 
 _NOT_QUANTITIES = {*RELATIONS, *PROPERTIES, "law", "follows", "every"}
 _WITHOUT_VALUE = {"E", "Var", "Cov", "apply"}
@@ -131,7 +131,8 @@ class Evaluator:
         edges = [fact.is_tight(values) for fact in self._support]
         missing = np.broadcast_to(has_nan(values), shape)
         inside = reduce(np.logical_and, map(np.logical_or, held, edges), ~missing)
-        at_end = reduce(np.logical_or, (*edges, *(abs(value) == np.inf for value in self._variables(values))), False)
+        variables = {name: values[name] for fact in self._support for name in fact.expr.args[0].free}
+        at_end = reduce(np.logical_or, edges, has_infinity(variables))
         number = float if self._digits is None else mpmath.mpf
         result = np.full(shape, number(self._outside))
         if inside.any():
@@ -139,10 +140,6 @@ class Evaluator:
         result[at_end & (result != result)] = number(self._outside)
         result[missing] = number("nan")
         return result if shape else result.item()
-
-    def _variables(self, values: Values) -> list[Any]:
-        """The values of the symbols whose support this is."""
-        return [values[name] for fact in self._support for name in fact.expr.args[0].free]
 
     @cached_property
     def source(self) -> str:

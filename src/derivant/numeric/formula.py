@@ -1,6 +1,6 @@
 """One scalar formula at any arguments. Each point goes to the cheapest arithmetic that can vouch for it:
 
-1. floats with a running error bound (`rounding`), in log space and then as written;
+1. floats with a running error bound (`analysis`), in log space and then as written;
 2. double-doubles with an unbounded exponent (`wide`), when many points are left;
 3. balls at rising precision (`precise`), which also say where the formula has no value.
 """
@@ -20,11 +20,12 @@ from derivant.errors import LimitError
 from derivant.notation.build import symbol
 from derivant.notation.tree import Expr
 from derivant.numeric import precise
-from derivant.numeric.arguments import Number, Values, common_shape, has_nan, select, to_float
+from derivant.numeric.analysis import Analysis, NoFastPath
+from derivant.numeric.arguments import Number, Values, common_shape, has_infinity, has_nan, select, to_float
 from derivant.numeric.plan import Plan
 from derivant.numeric.program import Term, compiled, step
 from derivant.numeric.rewrites import Signs, in_log_space, with_constants_gathered, without_densities, written_out
-from derivant.numeric.rounding import Analysis, NoFastPath, Rounded
+from derivant.numeric.rounding import Rounded
 
 _FEW = 8  # points are quicker one by one
 
@@ -123,12 +124,12 @@ class Formula:
 
     def _limit(self, values: Values) -> Number:
         """Where the formula has no value or an argument is infinite: what IEEE arithmetic makes of it."""
-        floats = [np.vectorize(to_float, otypes=[float])(values[name]) for name in self.names]
+        floats = [np.asarray(v if isinstance(v := values[name], np.ndarray) else to_float(v)) for name in self.names]
         result: Any = np.float64("nan")
         with np.errstate(all="ignore"), suppress(ZeroDivisionError):
             for function in self._unguarded:
                 result = np.where(np.isnan(result), function(*floats), result)
-        at_infinity = reduce(np.logical_or, map(np.isinf, floats), np.False_)
+        at_infinity = has_infinity(values)
         return np.where((at_infinity | (result == 0) | np.isinf(result)) & ~has_nan(values), result, np.nan)
 
     def _on_arrays(self, values: Values, shape: tuple[int, ...], verify: Verifier) -> Number:
@@ -143,31 +144,40 @@ class Formula:
         plans = self._plans[key]
         result, left = plans[0].in_floats(values, shape)
         verify(() if len(left) else plans[0].bounds)
-        if not len(left):
-            return result
-        flat, rest = result.reshape(-1), select(values, shape, np.unravel_index(left, shape))
+        if len(left):
+            rest = select(values, shape, np.unravel_index(left, shape))
+            repeats: Any = slice(None)
+            if len(arrays) == 1:  # counts, above all, take few values
+                (name,) = arrays
+                rest[name], repeats = np.unique(rest[name], return_inverse=True)
+            result.reshape(-1)[left] = self._at_hard_points(rest, plans)[repeats]
+        return result
+
+    def _at_hard_points(self, values: Values, plans: Sequence[Plan]) -> Number:
+        """For flat arrays at which the first plan's floats have failed."""
+        result = np.empty(common_shape(values))
+        left = np.arange(len(result))
 
         def settle(found: Number, sure: Any) -> None:
-            nonlocal left, rest
-            flat[left[sure]] = found[sure] if np.ndim(found) else found
-            left, rest = left[~sure], select(rest, left.shape, ~sure)
+            nonlocal left, values
+            result[left[sure]] = found[sure]
+            left, values = left[~sure], select(values, left.shape, ~sure)
 
         def settle_by_limits(places: Any) -> None:
             if places.any():
-                settle(np.broadcast_to(self._limit(rest), left.shape), places)
+                settle(np.broadcast_to(self._limit(values), left.shape), places)
 
-        settle(np.nan, np.broadcast_to(has_nan(rest), left.shape))
-        settle_by_limits(reduce(np.logical_or, (abs(value) == np.inf for value in rest.values())))
+        settle_by_limits(has_infinity(values) | has_nan(values))
         for plan in plans[1:] if len(left) else ():
-            found, unsure = plan.in_floats(rest, left.shape)
+            found, unsure = plan.in_floats(values, left.shape)
             settle(found, np.bincount(unsure, minlength=len(left)) == 0)
         for plan in plans:
             if len(left) > _FEW:
                 with suppress(NoFastPath):
-                    found, sure, undefined = plan.in_wide(rest, len(left))
+                    found, sure, undefined = plan.in_wide(values, len(left))
                     settle(found, sure)
                     settle_by_limits(undefined[~sure] & (plan.form is self.expr))
-        flat[left] = self._one_by_one(rest)
+        result[left] = self._one_by_one(values)
         return result
 
     def _one_by_one(self, values: Values) -> Number:

@@ -7,13 +7,13 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 _CACHE_LINE, _HUGE_PAGE = 8, 2**18  # in floats
 _MAX_THREADS = 4  # more would only queue for the interpreter's lock
-_POOL = ThreadPoolExecutor(_MAX_THREADS - 1, "derivant")
 _OF_THREAD = threading.local()
 
 
@@ -37,6 +37,12 @@ def scratch(rows: int, length: int) -> Any:
     return _OF_THREAD.memory[: rows * length].reshape(rows, length)
 
 
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(_MAX_THREADS - 1, f"derivant-{process}")
+
+
 def share(work: Callable[[], None], most: int) -> None:
     """Run `work`, which takes jobs from a common queue, on up to so many threads. OMP_NUM_THREADS=1 keeps it to one.
 
@@ -44,7 +50,7 @@ def share(work: Callable[[], None], most: int) -> None:
     """
     if most < 2 or os.environ.get("OMP_NUM_THREADS") == "1":
         return work()
-    others = [_POOL.submit(work) for _ in range(min(most, _MAX_THREADS, os.cpu_count() or 1) - 1)]
+    others = [_pool(os.getpid()).submit(work) for _ in range(min(most, _MAX_THREADS, os.cpu_count() or 1) - 1)]
     work()
     for other in others:
         if not other.cancel():

@@ -13,12 +13,13 @@ from derivant.errors import LimitError
 from derivant.notation.build import rational
 from derivant.notation.tree import ZERO, Expr, walk
 from derivant.numeric import precise, wide
+from derivant.numeric.analysis import Analysis, NoFastPath
 from derivant.numeric.arguments import Number, Values
 from derivant.numeric.blocks import Kernel
 from derivant.numeric.machine import empty
 from derivant.numeric.program import step
 from derivant.numeric.rewrites import Signs
-from derivant.numeric.rounding import Analysis, NoFastPath, Rounded
+from derivant.numeric.rounding import Rounded
 
 _WIDE_BLOCK = 8192
 

@@ -49,6 +49,7 @@ _SCIPY = (
     "beta",
     "binom",
     "polygamma",
+    "digamma",
     "gammainc",
     "gammaincc",
     "betainc",
@@ -171,7 +172,7 @@ def compiled(
     terms = list(outputs) if isinstance(outputs, Sequence) else [outputs]
     order, uses = in_order(terms)
     called = {one.op for one in order}.intersection((*_NUMPY, *_SCIPY))
-    namespace = {name: (on_floats and _ON_FLOATS.get(name)) or on_arrays(name) for name in called}
+    namespace = {name: (_on_floats if on_floats else on_arrays)(name) for name in called}
     namespace |= {"nan": math.nan, **(names or {})}
 
     lines: list[tuple[Any, Any]] = []
@@ -212,6 +213,14 @@ def on_arrays(name: str) -> Any:
     from scipy import special
 
     return getattr(special, name)
+
+
+def _on_floats(name: str) -> Any:
+    """Python's floats raise where NumPy's would warn, so no NumPy scalar is let in."""
+    if name in _ON_FLOATS:
+        return _ON_FLOATS[name]
+    function = on_arrays(name)
+    return lambda *args: float(function(*args))
 
 
 def identifiers(names: Sequence[str]) -> dict[str, str]:

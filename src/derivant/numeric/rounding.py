@@ -1,4 +1,4 @@
-"""A formula as floating-point steps, each with a running bound on its error: the fast path and its guard.
+"""Floating-point operations, each with a running bound on its error.
 
 Errors are counted in units of the rounding error u = 2⁻⁵³. A computed v differs from the true value by at most
 
@@ -12,16 +12,13 @@ or a NaN either reaches the result or fails a check.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 
-from derivant.notation.build import make, minus, rational
-from derivant.notation.tree import ONE, Expr, walk
 from derivant.numeric.arguments import to_float
-from derivant.numeric.program import Step, Term, step, unpadded
-from derivant.numeric.rewrites import Signs, small_power
+from derivant.numeric.program import Step, Term, step
 
 UNIT = 2.0**-53
 TOLERANCE = 0.9e-12  # the rest of 1e-12 covers what linearising leaves out
@@ -29,11 +26,6 @@ NEGLIGIBLE = 2.0**-1066  # an absolute error this small is within the tolerance 
 UNDERFLOW = 2.0**-1074 / UNIT
 LINEAR = 2.0**-30 / UNIT  # a perturbation up to this size acts linearly
 LIBRARY = 4.0  # two units in the last place: the elementary functions of NumPy and of C
-INCOMPLETE, MAX_GAMMA_SHAPE, MAX_BETA_SHAPE = 1000.0, 1e5, 1e7
-
-
-class NoFastPath(Exception):
-    """The formula has a part that floats do not compute, such as a sum of symbolic length."""
 
 
 @dataclass(frozen=True)
@@ -69,51 +61,11 @@ def constant(value: Fraction | float) -> Rounded:
     )
 
 
-class Analysis:
-    """Turns formulas into steps. `leaves` are the parts that are given; `checks` gathers what the bounds assume."""
+class Arithmetic:
+    """The elementary operations. `checks` gathers what their bounds assume."""
 
-    def __init__(self, leaves: Mapping[Expr, Rounded], signs: Signs) -> None:
-        self._given, self._done, self._signs = leaves, dict(leaves), signs
+    def __init__(self) -> None:
         self.checks: list[Step] = []
-
-    def __call__(self, expr: Expr) -> Rounded:
-        for part in walk(expr, enter=lambda part: part not in self._done and part.op in _RULES):
-            if part not in self._done:
-                self._done[part] = self._computed(part)
-        return self._done[expr]
-
-    def _computed(self, part: Expr) -> Rounded:
-        if (value := rational(part)) is not None:
-            return constant(value)
-        if part.op not in _RULES or part.shape:
-            raise NoFastPath(part)
-        args = [self._done[arg] for arg in part.args]
-        result = self._fused(part) or _RULES[part.op](self, *args)
-        if result.relative > LINEAR:
-            self.require(1.0, "<", 0.0)
-        return replace(result, sign=self._signs(part), varies=any(arg.varies for arg in args))
-
-    def _fused(self, part: Expr) -> Rounded | None:
-        """The patterns that have a function of their own, which does not cancel."""
-        if part.op == "pow" and (doubled := small_power(part.args[1])):
-            return self.small_power(self(part.args[0]), doubled)
-        if part.op == "betainc" and (rest := _complement(part.args[2])) and part.args[2] not in self._given:
-            a, b, x = map(self, part.args)
-            return self.betainc(a, b, x, self(rest))
-        if part.op == "log" and part.args[0].op == "add" and ONE in part.args[0].args:
-            terms = list(part.args[0].args)
-            terms.remove(ONE)
-            return self.log1p(self.add(*map(self, terms)))
-        if part.op == "add" and len(part.args) == 2:
-            for one, other in (part.args, part.args[::-1]):
-                inner = other.args[0] if other.op == "neg" else other
-                if inner.op == "exp" and one is (minus(ONE) if inner is other else ONE):
-                    result = self.expm1(self(inner.args[0]))
-                    return result if inner is other else self.neg(result)
-                if inner.op == "erf" and one is ONE:
-                    x = self(inner.args[0])
-                    return self.erfc(self.neg(x) if inner is other else x)
-        return None
 
     def require(self, left: Term, mark: str, right: Term) -> None:
         if isinstance(left, Step) or isinstance(right, Step) or not left < right:
@@ -122,24 +74,6 @@ class Analysis:
     def require_finite(self, *args: Rounded) -> None:
         for arg in args:
             self.require(arg.size, "<", math.inf)
-
-    def vouched(self, expr: Expr) -> list[Term]:
-        """The value, then all the checks under which it is within the tolerance."""
-        if expr.op == "exp" and expr not in self._done:  # as most densities end: judge the exponent alone
-            x = self(expr.args[0])
-            result = Rounded(step("exp", x.value), sign=1)
-            underflows_anyway = step("*", step("+", x.value, 750.0), -LINEAR)
-            self.require(x.error, "<", step("maximum", TOLERANCE / UNIT - LIBRARY, underflows_anyway))
-        else:
-            result = self(expr)
-            room = TOLERANCE / UNIT - result.relative
-            varying, fixed = unpadded(result.absolute)
-            # `fixed` is mostly underflow, which matters to subnormal results only.
-            least = (varying + max(fixed - NEGLIGIBLE / UNIT, 0.0)) / room if room > 0 else math.inf
-            if least:
-                self.require(least, "<=", result.size)
-        self.require_finite(result)
-        return [result.value, *dict.fromkeys(self.checks)]
 
     def proportion(self, x: Rounded) -> tuple[float, Term]:
         """The error of x as a small share of x: the part known beforehand, and the rest."""
@@ -217,29 +151,6 @@ class Analysis:
         self.require(share, "<", LINEAR)
         return Rounded(value, LIBRARY, share)
 
-    def loggamma(self, x: Rounded) -> Rounded:
-        """For x > 0, |x·ψ(x)| ≤ 2|log Γ(x)| + 3. Near its zeros the libraries' error is absolute."""
-        if x.sign <= 0:
-            self.require(0.0, "<", x.value)
-        known, share = self.proportion(x)
-        value = step("gammaln", x.value)
-        return Rounded(value, 8 + 2 * known, share * (step("abs", value) * 2 + 3) + (24 + 3 * known))
-
-    def gamma(self, x: Rounded) -> Rounded:
-        """While Γ(x) is a float, |x·ψ(x)| ≤ 6x + 1."""
-        self.require(0.0, "<", x.value)
-        known, share = self.proportion(x)
-        value = step("gamma", x.value)
-        return Rounded(value, 32.0, (x.size * 6 + 1) * (share + known) * value)
-
-    def erfc(self, x: Rounded) -> Rounded:
-        """The slope of log erfc is at most 2|x| + 2. SciPy rounds x², and flushes results below 1e-308."""
-        self.require(x.error, "<", (x.size + 1) * (LINEAR / 64))
-        value = step("erfc", x.value)
-        flushed = step("*", step("<", x.value, 27.3), 1e-308 / UNIT)
-        drift = (x.size * 2 + 2) * x.error + x.size * x.size
-        return Rounded(value, 32.0, drift * value + flushed + UNDERFLOW)
-
     def extreme(self, name: str, *args: Rounded) -> Rounded:
         self.require_finite(*args)
         value = reduce(lambda left, right: step(name, left, right), (arg.value for arg in args))
@@ -267,49 +178,6 @@ class Analysis:
         self.require(x.error * slope(value) if name == "tan" else x.error, "<", LINEAR)
         return Rounded(value, own, x.error * slope(value) + UNDERFLOW)
 
-    def gammainc(self, name: str, a: Rounded, x: Rounded) -> Rounded:
-        self.require(a.value, "<", MAX_GAMMA_SHAPE)
-        log_slope = step("-", step("*", a.value, step("log", x.value)), step("+", x.value, step("gammaln", a.value)))
-        return self._incomplete(step(name, a.value, x.value), [a], sum(self.proportion(x)) * step("exp", log_slope))
-
-    def betainc(self, a: Rounded, b: Rounded, x: Rounded, rest: Rounded | None = None) -> Rounded:
-        """`rest` is 1 - x, where the formula has it more accurately than x does."""
-        self.require(step("+", a.value, b.value), "<", MAX_BETA_SHAPE)
-        value, error = step("betainc", a.value, b.value, x.value), x.error
-        if rest is not None:
-            is_high = step(">", x.value, 0.5)
-            value = step("where", is_high, step("betaincc", b.value, a.value, rest.value), value)
-            error = step("where", is_high, rest.error, error)
-        y = step("-", 1.0, x.value) if rest is None else rest.value
-        powers = step("+", step("*", a.value, step("log", x.value)), step("*", b.value, step("log", y)))
-        share = step("/", error, step("*", x.value, y))
-        self.require(share, "<", LINEAR)
-        return self._incomplete(value, [a, b], share * step("exp", step("-", powers, step("betaln", a.value, b.value))))
-
-    def _incomplete(self, value: Step, shapes: list[Rounded], through_x: Term) -> Rounded:
-        """SciPy's incomplete functions, in the region where comparison with balls has shown them to be accurate.
-
-        With L = 1 - log F and m the least shape, a relative error e in a shape moves log F by at most 2e(L + √(mL)).
-        """
-        self.require(1e-280, "<", value)
-        for shape in shapes:
-            self.require(1e-2, "<", shape.value)
-        depth = step("-", 1.0, step("log", value))
-        least = reduce(lambda a, b: step("minimum", a, b), (shape.value for shape in shapes))
-        sensitivity = (depth + step("sqrt", least * depth)) * 2
-        shares = sum(sum(self.proportion(shape)) for shape in shapes)
-        return Rounded(value, INCOMPLETE, (shares + 4) * sensitivity * value + through_x * 1.01)
-
-
-def _complement(x: Expr) -> Expr | None:
-    """1 - x, for x = 1 - q and for x = p/(p + q)."""
-    if x.op == "add" and len(x.args) == 2 and x.args[0] is ONE:
-        return minus(x.args[1])
-    if x.op == "div" and x.args[1].op == "add" and len(terms := list(x.args[1].args)) == 2 and x.args[0] in terms:
-        terms.remove(x.args[0])
-        return make("div", terms[0], x.args[1])
-    return None
-
 
 def _sum(left: Rounded, right: Rounded) -> Rounded:
     value = step("+", left.value, right.value)
@@ -332,30 +200,3 @@ def _product(left: Rounded, right: Rounded) -> Rounded:
         return Rounded(value, relative + bool(left.absolute), 2 * UNDERFLOW, 1, varies)  # 2ua|v| ≤ uv² + ua²
     carried = left.absolute * (right.size + right.absolute * UNIT) + right.absolute * left.size
     return Rounded(value, relative, carried + UNDERFLOW, 1 if left is right else left.sign * right.sign, varies)
-
-
-_RULES: dict[str, Callable[..., Rounded]] = {
-    **{op: getattr(Analysis, op) for op in ("neg", "add", "mul", "div", "pow", "sqrt", "exp", "log", "sign")},
-    **{op: getattr(Analysis, op) for op in ("gamma", "loggamma", "erfc")},
-    "pi": lambda _: Rounded(math.pi, 1.0),
-    "Abs": lambda _, x: replace(x, value=x.size),
-    "factorial": lambda a, x: a.gamma(a.add(x, constant(1))),
-    "Max": lambda a, *args: a.extreme("maximum", *args),
-    "Min": lambda a, *args: a.extreme("minimum", *args),
-    "floor": lambda a, x: a.jump(step("floor", x.value), x),
-    "delta": lambda a, i, j: a.jump(step("*", 1.0, step("==", i.value, j.value)), i, j),
-    "erf": lambda a, x: a.smooth("erf", x, 16.0),
-    "atan": lambda a, x: a.smooth("arctan", x, 8.0),
-    "tanh": lambda a, x: a.smooth("tanh", x, 8.0),
-    "sin": lambda a, x: a.smooth("sin", x, 8.0, lambda _: 1.0),
-    "cos": lambda a, x: a.smooth("cos", x, 8.0, lambda _: 1.0),
-    "tan": lambda a, x: a.smooth("tan", x, 8.0, lambda value: value * value + 1),
-    "sinh": lambda a, x: a.smooth("sinh", x, 8.0, lambda _: step("cosh", x.value)),
-    "cosh": lambda a, x: a.smooth("cosh", x, 8.0, lambda value: value),
-    "gammainc": lambda a, *args: a.gammainc("gammainc", *args),
-    "gammaincc": lambda a, *args: a.gammainc("gammaincc", *args),
-    "betainc": Analysis.betainc,
-    "beta": lambda a, *args: a.unbounded(step("beta", *(arg.value for arg in args))),
-    "binomial": lambda a, *args: a.unbounded(step("binom", *(arg.value for arg in args))),
-    "polygamma": lambda a, *args: a.unbounded(step("polygamma", *(arg.value for arg in args))),
-}

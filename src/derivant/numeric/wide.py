@@ -1,7 +1,7 @@
 """Ball arithmetic on whole arrays, with about 100 bits and an unbounded exponent.
 
 This takes the points that floats cannot vouch for, some hundred times faster than balls do one by one. A value is
-(high + low ± radius)·2^exponent, where high + low is a double-double (Dekker 1971). A NaN means "not known".
+(high + low ± radius)·2^exponent, where high + low is a double-double. A NaN means "not known".
 """
 
 from __future__ import annotations
@@ -9,64 +9,26 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import cache, reduce
-from typing import Any, TypeAlias
+from functools import reduce
+from typing import Any
 
 import numpy as np
 from flint import arb, ctx
 
 from derivant.notation.build import rational
 from derivant.notation.tree import Expr, walk
+from derivant.numeric import pairs
+from derivant.numeric.analysis import NoFastPath
+from derivant.numeric.pairs import Array, Pair
 from derivant.numeric.rewrites import small_power
-from derivant.numeric.rounding import NEGLIGIBLE, TOLERANCE, NoFastPath
-
-Array: TypeAlias = Any
-Pair: TypeAlias = tuple[Array, Array]
+from derivant.numeric.rounding import NEGLIGIBLE, TOLERANCE
 
 BITS = 110  # to which a constant is computed
 TINY = arb(2) ** -4000  # a constant below this need not be told from 0
 _ROUNDING = 2.0**-101  # of one operation on pairs
 _EXPONENT_OF_ZERO = -(2.0**40)
-_TABLE = 1024  # exp(x) = 2^(k/_TABLE)·exp(r)
 _STIRLING_FROM = 16
 _STIRLING = (-1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400, 43867 / 244188)
-
-
-def _exact_sum(a: Array, b: Array) -> Pair:
-    total = a + b
-    part = total - a
-    return total, (a - (total - part)) + (b - part)
-
-
-def _ordered_sum(large: Array, small: Array) -> Pair:
-    total = large + small
-    return total, small - (total - large)
-
-
-def _halves(a: Array) -> Pair:
-    spread = 134217729.0 * a
-    high = spread - (spread - a)
-    return high, a - high
-
-
-def _plus(a: Pair, b: Pair) -> Pair:
-    (high, carry), (low, rest) = _exact_sum(a[0], b[0]), _exact_sum(a[1], b[1])
-    high, carry = _ordered_sum(high, carry + low)
-    return _ordered_sum(high, carry + rest)
-
-
-def _times(a: Pair, b: Pair) -> Pair:
-    high, (a1, a2), (b1, b2) = a[0] * b[0], _halves(a[0]), _halves(b[0])
-    return _ordered_sum(high, ((a1 * b1 - high) + a1 * b2 + a2 * b1 + a2 * b2) + (a[0] * b[1] + a[1] * b[0]))
-
-
-def _pair(ball: Any) -> Pair:
-    high = float(ball)
-    return high, float(ball - high)
-
-
-def _power_of_two(exponent: Array) -> Array:
-    return np.ldexp(1.0, np.minimum(np.maximum(exponent, -1100), 1100).astype(np.int32))
 
 
 class Wide:
@@ -91,18 +53,31 @@ class Wide:
         exponent = 0 if ball.is_zero() else _magnitude(ball)
         with ctx.workprec(2 * BITS):
             scaled = ball * arb(2) ** -exponent
-            high, low = _pair(scaled)
+            high, low = pairs.from_ball(scaled)
             return cls((high, low), 2 * float(abs(scaled - high - low).upper()), float(exponent))
 
     def scaled(self, exponent: Array = 0.0) -> tuple[Pair, Array]:
         """The pair and the radius, in units of 2^exponent. The radius covers what underflows."""
-        scale = _power_of_two(self.exponent - exponent)
-        return (self.high * scale, self.low * scale), self.radius * scale + 2.0**-1000
+        scale = pairs.power_of_two(self.exponent - exponent)
+        lost = 2.0**-1000 * ((scale < 1) & (self.exponent > _EXPONENT_OF_ZERO))
+        return (self.high * scale, self.low * scale), self.radius * scale + lost
 
     @property
     def share(self) -> Array:
         """A bound on the relative error, or NaN where it is not small."""
         return np.where(self.radius < 2.0**-20 * abs(self.high), 1.01 * self.radius / abs(self.high), np.nan)
+
+    @property
+    def is_zero(self) -> Array:
+        return (self.high == 0) & (self.radius == 0)
+
+    @property
+    def is_negative(self) -> Array:
+        return self.high < -2 * self.radius
+
+    def where(self, chosen: Array, other: Wide) -> Wide:
+        exponent, high, low, radius = (np.where(chosen, getattr(self, k), getattr(other, k)) for k in self.__slots__)
+        return Wide((high, low), radius, exponent)
 
     def __neg__(self) -> Wide:
         return Wide((-self.high, -self.low), self.radius, self.exponent)
@@ -113,49 +88,52 @@ class Wide:
     def __add__(self, other: Wide) -> Wide:
         exponent = np.maximum(self.exponent, other.exponent)
         (a, r), (b, s) = self.scaled(exponent), other.scaled(exponent)
-        total = _plus(a, b)
+        total = pairs.plus(a, b)
         return Wide(total, r + s + _ROUNDING * abs(total[0]), exponent)
 
     def __sub__(self, other: Wide) -> Wide:
         return self + -other
 
     def __mul__(self, other: Wide) -> Wide:
-        product, exponent = _times((self.high, self.low), (other.high, other.low)), self.exponent + other.exponent
+        product, exponent = pairs.times((self.high, self.low), (other.high, other.low)), self.exponent + other.exponent
         radius = self.radius * (abs(other.high) + other.radius) + other.radius * abs(self.high)
-        return Wide(product, np.where(abs(exponent) < 2.0**50, radius + _ROUNDING * abs(product[0]), np.nan), exponent)
+        radius = radius + _ROUNDING * abs(product[0]) * ((self.low != 0) | (other.low != 0))  # of floats, it is exact
+        return Wide(product, np.where(abs(exponent) < 2.0**50, radius, np.nan), exponent)
 
     def reciprocal(self) -> Wide:
         guess = 1 / self.high
-        high, low = _times((self.high, self.low), (guess, 0.0))
+        high, low = pairs.times((self.high, self.low), (guess, 0.0))
         correction = guess * ((1 - high) - low)
-        return Wide(_ordered_sum(guess, correction), abs(guess) * (self.share + _ROUNDING), -self.exponent)
+        return Wide(pairs.ordered_sum(guess, correction), abs(guess) * (self.share + _ROUNDING), -self.exponent)
 
     def sqrt(self) -> Wide:
         half = np.floor(self.exponent / 2)
         (high, low), _ = self.scaled(2 * half)
         guess = np.sqrt(high)
-        square, rest = _times((guess, 0.0), (guess, 0.0))
+        square, rest = pairs.times((guess, 0.0), (guess, 0.0))
         correction = (((high - square) - rest) + low) / (2 * guess)
-        return Wide(_ordered_sum(guess, correction), guess * (self.share + _ROUNDING), half)
+        parts = (*pairs.ordered_sum(guess, correction), guess * (self.share + _ROUNDING))
+        high, low, radius = (np.where(self.is_zero, 0.0, part) for part in parts)
+        return Wide((high, low), radius, half)
 
     def exp(self) -> Wide:
         x, radius = self.scaled()
-        pair, exponent = _exp(x)
+        pair, exponent = pairs.exp(x)
         size = abs(x[0])
         share = np.where(
             (radius < 2.0**-20) & (size < 2.0**29), 1.01 * radius + 2.0**-96 + 4 * _ROUNDING * size, np.nan
         )
-        vanishes = (self.high < -2 * self.radius) & (self.exponent > 29)  # x < -2²⁶, so 0 < exp(x) < 2^(-2²⁶)
+        vanishes = self.is_negative & (self.exponent > 29)  # x < -2²⁶, so 0 < exp(x) < 2^(-2²⁶)
         high, low = (np.where(vanishes, 0.0, part) for part in pair)
         return Wide((high, low), np.where(vanishes, 1.0, share * high), np.where(vanishes, -(2.0**26), exponent))
 
     def log(self) -> Wide:
         guess = np.log(self.high)
-        pair, exponent = _exp((-guess, 0.0))
-        high, low = (part * _power_of_two(exponent) for part in _times(pair, (self.high, self.low)))
+        pair, exponent = pairs.exp((-guess, 0.0))
+        high, low = (part * pairs.power_of_two(exponent) for part in pairs.times(pair, (self.high, self.low)))
         excess = (high - 1) + low  # one Newton step, to second order
-        whole = _times(_constants()["log 2"], (self.exponent, 0.0))
-        total = _plus(whole, _exact_sum(guess, excess - excess * excess / 2))
+        whole = pairs.times(pairs.constants()["log 2"], (self.exponent, 0.0))
+        total = pairs.plus(whole, pairs.exact_sum(guess, excess - excess * excess / 2))
         return Wide(total, self.share + 2.0**-95 + 2 * _ROUNDING * abs(whole[0]))
 
     def loggamma(self) -> Wide:
@@ -170,9 +148,18 @@ class Wide:
         series = Wide(
             (rest, 0.0), np.where(self.high > 0, abs(rest) * (2.0**-48 + 4 * x.share) + 2 * small**19, np.nan)
         )
-        total = (x - Wide.exactly(0.5)) * x.log() - x + Wide(_constants()["log √2π"], _ROUNDING)
-        total = total + inverse * Wide(_constants()["1/12"], _ROUNDING) + series
+        total = (x - Wide.exactly(0.5)) * x.log() - x + Wide(pairs.constants()["log √2π"], _ROUNDING)
+        total = total + inverse * Wide(pairs.constants()["1/12"], _ROUNDING) + series
         return total if shift is None else total - shift
+
+    def erfc(self) -> Wide:
+        """From exp(x²)·erfc(x), which SciPy has to a few roundings, and whose relative slope is below 1/x and 2."""
+        from scipy.special import erfcx
+
+        (size, _), radius = abs(self).scaled()
+        scaled = erfcx(size)
+        tail = Wide((scaled, 0.0), scaled * (2.0**-47 + 4 * radius / (1 + size))) * (-(self * self)).exp()
+        return tail.where(self.high >= 0, Wide.exactly(2.0) - tail)
 
     def small_power(self, doubled: int) -> Wide:
         whole, half = divmod(abs(doubled), 2)
@@ -181,11 +168,8 @@ class Wide:
 
     def maximum(self, other: Wide) -> Wide:
         gap = self - other
-        pick = [np.where(gap.high > 0, getattr(self, part), getattr(other, part)) for part in self.__slots__]
-        exponent, high, low, radius = pick
-        return Wide((high, low), radius, exponent) + Wide(
-            (0.0, 0.0), gap.radius * (gap.share != gap.share), gap.exponent
-        )
+        doubt = Wide((0.0, 0.0), np.where(abs(gap.high) > 2 * gap.radius, 0.0, 4 * gap.radius), gap.exponent)
+        return self.where(gap.high > 0, other) + doubt
 
     def rounded(self) -> tuple[Array, Array]:
         """The nearest floats, and where they are within the tolerance."""
@@ -199,29 +183,9 @@ def _magnitude(ball: Any) -> int:
     return int(exponent) + int(mantissa.bit_length())
 
 
-@cache
-def _constants() -> dict[str, Pair]:
-    with ctx.workprec(2 * BITS):
-        named = {"log 2": arb.const_log2(), "log √2π": (2 * arb.pi()).log() / 2, "1/6": 1 / arb(6), "1/12": 1 / arb(12)}
-        table = np.array([_pair(arb(2) ** (arb(k) / _TABLE)) for k in range(_TABLE)]).T.copy()
-        return {name: _pair(value) for name, value in named.items()} | {"table": (table[0], table[1])}
-
-
-def _exp(x: Pair) -> tuple[Pair, Array]:
-    """exp(x) as a pair and a power of two. With |r| < 3.4e-4, floats suffice for the terms from r⁴ on."""
-    constants = _constants()
-    count = np.rint(x[0] * (_TABLE / math.log(2)))
-    r = _plus(x, _times(constants["log 2"], (-count / _TABLE, 0.0)))
-    tail = r[0] * np.polyval([1 / math.factorial(k) for k in range(8, 3, -1)], r[0])
-    series = _plus(constants["1/6"], (tail, 0.0))
-    for coefficient in (0.5, 1.0, 1.0):
-        high, low = _times(series, r)
-        high, carry = _ordered_sum(coefficient, high)
-        series = (high, carry + low)
-    exponent = np.floor(count / _TABLE)
-    index = (count - exponent * _TABLE).astype(np.intp)
-    high, low = (column.take(index, mode="clip") for column in constants["table"])
-    return _times(series, (high, low)), exponent
+def _is_fractional(x: Wide) -> Array:
+    (high, low), radius = x.scaled()
+    return abs(high - np.rint(high)) > 2 * (abs(low) + radius)
 
 
 def _factorial(x: Wide) -> Wide:
@@ -238,6 +202,8 @@ _RULES: dict[str, Callable[..., Wide]] = {
     "sqrt": Wide.sqrt,
     "exp": Wide.exp,
     "log": Wide.log,
+    "erfc": Wide.erfc,
+    "erf": lambda x: Wide.exactly(1.0) - x.erfc(),
     "loggamma": Wide.loggamma,
     "gamma": lambda x: x.loggamma().exp(),
     "factorial": _factorial,
@@ -245,6 +211,12 @@ _RULES: dict[str, Callable[..., Wide]] = {
     "binomial": lambda n, k: _factorial(n) * (_factorial(k) * _factorial(n - k)).reciprocal(),
     "Max": lambda *args: reduce(Wide.maximum, args),
     "Min": lambda *args: -reduce(Wide.maximum, (-arg for arg in args)),
+}
+_UNDEFINED: dict[str, Callable[..., Array]] = {
+    "log": lambda x: x.is_zero | x.is_negative,
+    "sqrt": lambda x: x.is_negative,
+    "div": lambda _, bottom: bottom.is_zero,
+    "pow": lambda base, exponent: base.is_negative & _is_fractional(exponent),
 }
 
 
@@ -264,10 +236,8 @@ def evaluate(expr: Expr, leaves: Mapping[Expr, Wide]) -> tuple[Wide, Array]:
             done[part] = args[0].small_power(doubled)
         else:
             done[part] = _RULES[part.op](*args)
-        if part.op in ("log", "sqrt", "div"):
-            last = args[-1]
-            is_zero, is_negative = (last.high == 0) & (last.radius == 0), last.high < -2 * last.radius
-            undefined = undefined | {"log": is_zero | is_negative, "sqrt": is_negative, "div": is_zero}[part.op]
+        if part.op in _UNDEFINED:
+            undefined = undefined | _UNDEFINED[part.op](*args)
     return done[expr], undefined
 
 
