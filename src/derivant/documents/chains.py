@@ -77,14 +77,14 @@ class Chain:
                 defining.append(place)
             if k == 0:
                 self.is_identity = outcome.accepted
-                outcome = self._deduced(outcome)
+                outcome = outcome if place is not None and self._was_read_ahead(place) else self._deduced(outcome)
             self.outcomes.append(outcome)
         self._learn(defining, constrains=bool(self.outcomes) and not self.is_identity and not self.continues)
 
-    def learn(self) -> None:
-        """Take in a statement without judging it, as for a formula in prose."""
+    def learn(self, ahead: bool) -> None:
+        """Take in a statement without judging it: a formula in prose, or a "where" clause `ahead` of its turn."""
         place = self._defined_by(0, opening=True) if self._relations else None
-        self._learn([] if place is None else [place], constrains=True)
+        self._learn([] if place is None else [place], constrains=True, ahead=ahead)
 
     def forget_numbers(self) -> None:
         """Withdraw the definitions that give a name a number."""
@@ -101,6 +101,11 @@ class Chain:
         may_define = opening or label.op == "apply" or relation in (":=", "=:")
         return place if may_define and labels.is_label(label, value, self._known) else None
 
+    def _was_read_ahead(self, place: int) -> bool:
+        label = self._sides[place].value
+        earlier = label and self._known.definitions.of(label)
+        return bool(earlier and earlier.ahead)
+
     def _restated(self, k: int, place: int) -> Outcome:
         """A definition, unless the document has already said enough for it to be checked."""
         label, value = self._sides[place].value, self._sides[2 * k + 1 - place].value
@@ -113,9 +118,12 @@ class Chain:
             and not labels.is_same_head(earlier.label, label)
         ):  # f'(x) or f(0) after f(x)
             return self._judged(k, ())
-        is_own = earlier and earlier.line in {side[0].line for side in self.spelled if side}  # read ahead, as "where"
         could_follow = earlier or label.op in MOMENTS or "apply" in label.ops & value.ops
-        if is_own or self._relations[k] in (":=", "=:") or not (could_follow or self._known.definitions.of(value)):
+        if (
+            self._was_read_ahead(place)
+            or self._relations[k] in (":=", "=:")
+            or not (could_follow or self._known.definitions.of(value))
+        ):
             return Outcome("definition")
         outcome = judge(self._claim(k, *self._sides[k : k + 2]), self._known, explain=False)
         if outcome.status == "refuted" and earlier and earlier.value.free == value.free and value.free:
@@ -169,8 +177,8 @@ class Chain:
     def _claim(self, k: int, left: Side, right: Side) -> Claim:
         assert left.value is not None and right.value is not None
         doubts = [*left.reading.doubts, *right.reading.doubts, *self._doubts]
-        if self.statement.uncertain:
-            doubts.append("a row without an operator was read as a further factor")
+        if self.statement.doubt:
+            doubts.append(self.statement.doubt)
         if k == 0 and (self.statement.deduced or self.statement.role == "aside"):
             doubts.append("it is a premise or a consequence")
         if self._relations[k] not in _EQUALITIES and {left.value.op, right.value.op} <= {"symbol", "number"}:
@@ -188,7 +196,7 @@ class Chain:
             varying=self._known.varying_at(self._marks[k]),
         )
 
-    def _learn(self, defining: list[int], constrains: bool) -> None:
+    def _learn(self, defining: list[int], constrains: bool, ahead: bool = False) -> None:
         known, values = self._known, [side.value for side in self._sides if side.value is not None]
         known.shaped.update(map(matrices.name_of, matrices.marked(*values)))
         learn_from_statement(self.statement, values, known)
@@ -203,5 +211,5 @@ class Chain:
                 equal = [self._sides[place - 1]]
             if label is not None and (found := labels.definition_of(label, equal, known)):
                 facts, doubts = (*found.facts, *self._facts), (*found.doubts, *self._doubts)
-                known.definitions.add(found._replace(facts=facts, doubts=doubts))
+                known.definitions.add(found._replace(facts=facts, doubts=doubts, ahead=ahead))
                 self._numbered += [found.label] * (not found.value.free)

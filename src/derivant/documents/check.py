@@ -79,19 +79,19 @@ class _Document:
         else:
             directive.apply(self._known)
 
-    def _learn(self, passage: Passage) -> list[Chain]:
+    def _learn(self, passage: Passage, ahead: bool = False) -> list[Chain]:
         """Take in what a formula says, without judging it."""
         if len(passage.tokens) < 3 and not any("math" in token.text for token in passage.tokens):
             return []
         try:
-            found = statements(group(token for token in passage.tokens if not token.kind))
+            found = statements(_grouped(passage))
         except DerivantError:
             return []  # if it is a display, it is reported in its turn
         chains = []
         for statement in found:
             if statement.role != "condition" and statement.marks:
                 chains.append(Chain(statement, self._known))
-                chains[-1].learn()
+                chains[-1].learn(ahead)
         return chains
 
     def _where_clause(self) -> list[Passage]:
@@ -115,7 +115,7 @@ class _Document:
             if token.kind == "directive":
                 self._obey(token)
         try:
-            tokens = () if self._skip else group(token for token in passage.tokens if not token.kind)
+            tokens = () if self._skip else _grouped(passage)
             passed = Outcome("skipped") if self._skip else None
         except DerivantError as error:
             passed = Outcome("unread", str(error))
@@ -125,10 +125,10 @@ class _Document:
             return
         found = statements(tokens, any("multline" in token.text for token in (passage.start, *passage.tokens)))
         for formula in self._where_clause():
-            self._learn(formula)
+            self._learn(formula, ahead=True)
         for statement in found:
             if statement.role == "aside":
-                Chain(statement, self._known).learn()
+                Chain(statement, self._known).learn(ahead=True)
         yield from self._statements([statement for statement in found if statement.role != "condition"])
 
     def _statements(self, found: list[Statement]) -> Iterator[Link]:
@@ -164,6 +164,11 @@ class _Document:
         quoted = "\n".join(source.line(k).strip()[:400] for k in range(line, min(last + 1, line + _MOST_LINES)))
         comments = tuple(map(self._comment.format, outcome.declare))
         return Link(source.path, line, outcome.status, outcome.message, quoted, self._count, outcome.verdict, comments)
+
+
+def _grouped(passage: Passage) -> tuple[Token, ...]:
+    opening = [passage.start] * passage.start.text.startswith("\\begin")  # it may take an argument
+    return group(token for token in (*opening, *passage.tokens) if not token.kind)
 
 
 def _hidden_relation(statement: Statement) -> Token | None:

@@ -55,6 +55,9 @@ def _ranges(problem: Problem) -> list[Expr]:
         is_root = part.op == "pow" and (rational(part.args[1]) or 0.5) % 1
         if is_root or part.op in ("log", "sqrt", "gamma", "factorial"):
             facts += [make(">", base, 0) for base in _differences(part.args[0])]
+        elif part.op == "Sum" and "oo" in part.args[3].ops:  # the ratio of a geometric series
+            powers = (inner for inner in walk(part.args[0]) if inner.op == "pow" and inner.args[1] is part.args[1])
+            facts += [make("<", power.args[0], 1) for power in powers if "factorial" not in part.ops]
         elif part.op == "binomial":
             facts.append(make(">=", *part.args))
     free = problem.left.free | problem.right.free

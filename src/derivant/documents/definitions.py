@@ -27,6 +27,7 @@ class Definition(NamedTuple):
     line: int
     facts: tuple[Expr, ...] = ()
     doubts: tuple[str, ...] = ()
+    ahead: bool = False  # it stands in a "where" clause that has not been reached
 
 
 def _key(label: Expr) -> Hashable:

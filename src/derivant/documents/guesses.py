@@ -17,6 +17,7 @@ from derivant.notation.declarations import entrywise
 from derivant.notation.tree import BINDERS, ONE, PROPERTIES, ZERO, Expr, symbols, walk
 
 _CHANCE = symbol("\\omega_{\\Omega}")  # the outcome that an unknown random quantity depends on
+_VARIATES = tuple("UVWXYZ")
 _COEFFICIENTS = ("a", "b", "c")
 Ranges = dict[str, tuple[Expr, Expr]]
 
@@ -174,11 +175,14 @@ def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
     counted = {name for fact in problem.context.having("integer") for name in fact.free}
 
     def is_random(part: Expr) -> bool:
-        is_marked = stem_of(part) in known.random or (bare(stem_of(part)) in tuple("UVWXYZ")) or part in alone
+        is_marked = stem_of(part) in known.random or (bare(stem_of(part)) in _VARIATES) or part in alone
         return is_marked or (part not in outside and stem_of(part) not in _COEFFICIENTS)
 
     inside = list(walk(*moments))
     if declared:
+        forgotten = [part for part in inside if part.op == "symbol" and part.name in _VARIATES]
+        for part in (part for part in forgotten if not known.lexicon.knows(part.name) and part.name not in declared):
+            problem = problem.assuming(make("random", part)).doubting(f"{part} is not declared random")
         unknowns = [
             part for part in inside if is_sequence(part) or (part.op == "apply" and part.free.isdisjoint(declared))
         ]

@@ -50,20 +50,22 @@ def marked(*sides: Expr) -> list[Expr]:
 
 def suspects(problem: Problem, known: Knowledge) -> list[Expr]:
     """The undeclared names that show a sign of being matrices, here or earlier in the document."""
-    found = marked(*problem.sides)
-    for part in walk(*problem.sides):
-        if part.op in ("symbol", "apply") and not part.shape and name_of(part) in known.shaped:
-            found.append(part)
-        elif not known.complete and (
-            part.op in ("Abs", "law") or (part.op == "pow" and (rational(part.args[1]) or 0) < 0)
-        ):
-            inside = _named(part.args[-1 if part.op == "law" else 0])
-            found += [
-                name
-                for name in inside
-                if looks_like_matrix(name) and name.op == "symbol" and name_of(name) not in known.random
-            ]
+    parts = list(walk(*problem.sides))
+    names = [part for part in parts if part.op in ("symbol", "apply") and not part.shape]
+    found = marked(*problem.sides) + [part for part in names if name_of(part) in known.shaped]
+    if not known.complete:  # a capital between bars, as a variance, or inverted beside another capital
+        scalars = _scalars(parts)
+        capitals = [part for part in names if part.op == "symbol" and looks_like_matrix(part) and part not in scalars]
+        for part in parts:
+            is_inverse = part.op == "pow" and (rational(part.args[1]) or 0) < 0 and len(capitals) > 1
+            if is_inverse or part.op in ("Abs", "law"):
+                inside = _named(part.args[-1 if part.op == "law" else 0])
+                found += [name for name in inside if name in capitals and name.name not in known.random]
     return [part for part in dict.fromkeys(found) if name_of(part) not in known.lexicon.declared]
+
+
+def _scalars(parts: list[Expr]) -> set[Expr]:
+    return {name for part in parts for slot in _scalar_slots(part) for name in _exposed(slot)}
 
 
 def name_of(part: Expr) -> str:
@@ -98,7 +100,7 @@ class _Guess:
         self._sizes: dict[Expr, Sizes] = {}
         self.made: dict[Expr, Expr] = {}
         parts = list(walk(*problem.sides))
-        self._scalars = {name for part in parts for slot in _scalar_slots(part) for name in _exposed(slot)}
+        self._scalars = _scalars(parts)
         self._scalars |= {part for part in parts if part.op == "symbol" and part.name in known.lexicon.declared}
         capitals = [part for part in parts if part.op == "symbol" and looks_like_matrix(part) and not part.shape]
         self._shaped = {*suspected, *capitals} - self._scalars

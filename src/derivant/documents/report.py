@@ -44,7 +44,7 @@ class Link:
 
     @property
     def counterexample(self) -> str:
-        found = self.verdict.counterexample if self.verdict and self.status == "refuted" else None
+        found = self.verdict.counterexample if self.verdict is not None and self.status == "refuted" else None
         return "\n".join(line.strip() for line in str(found).splitlines()) if found else ""
 
     @property
@@ -54,7 +54,7 @@ class Link:
 
     def as_json(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in ("line", "status", "message", "source", "chain", "comments")}
-        conditions = self.verdict.conditions if self.verdict and self.status in ACCEPTED else ()
+        conditions = self.verdict.conditions if self.verdict is not None and self.status in ACCEPTED else ()
         return {
             "file": str(self.file),
             **plain,

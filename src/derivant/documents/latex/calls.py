@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -205,7 +206,7 @@ def _special(reader: Reader, name: Name, bracket: Token) -> Expr | None:
     word, parts = words.bare(name.stem), split(bracket.inner, ",")
     if any(token.text in _GIVEN for token in bracket.inner) or name.stem in reader.reading.usage.alone:
         return None
-    if name.stem == "\\psi" and len(parts) == 1:
+    if word == "psi" and len(parts) == 1:
         script = solid(name.label[0].inner) if name.label else name.lower
         order = reader.read(script) if script else number(name.primes)
         if script and name.lower and rational(order) is None:
@@ -277,6 +278,8 @@ def _is_moment(reader: Reader, name: Name, bracket: Token | None) -> bool:
         return is_before_name and (name.stem == "\\mathrm{E}" or reader.peek() in random)
     if word == "C" or name.stem.startswith("\\mathcal"):
         return word == "E"
+    if name.stem == "E" and bracket.text == "()" and not random and is_one_name(solid(bracket.inner)):
+        return bool(re.match(r"[A-Z]|\\hat", spell(solid(bracket.inner))))  # E(w) is an error or an energy
     is_lone_letter = name.stem in ("E", "V", "\\mathbf{V}") and bracket.text == "()"
     return not is_lone_letter or (
         (bool(random) or name.text not in reader.reading.usage.alone)

@@ -51,6 +51,8 @@ def fraction(reader: Reader, top: Sequence[Token], bottom: Sequence[Token]) -> E
         return None
     if bottom[0].text == "d" and (bottom[1].kind != "name" or (reader.reading.lexicon.knows("d") and top[1:])):
         return None
+    if bottom[0].text == "d" and any(token.text in ("+", "-") for token in bottom):
+        return None
     above = reader.over(top[1:])
     script = above.accept("^")
     order = rational(reader.read(script.inner)) if script else 1

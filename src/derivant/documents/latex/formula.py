@@ -34,15 +34,11 @@ class Reader:
         self.tokens: list[Token] = []
         self.gaps: set[int] = set()  # the positions with a typed space before them
         self.leftover: list[Factor] = []  # factors that a sum has read and found to lie beyond its reach
-        self._nesting = 0
         for token in tokens:
             if token.text in ("\\,", "\\quad", "&", "\\\\"):
                 self.gaps.add(len(self.tokens))
-            elif not (token.text in ("+", "-", "\\cdot") and self._repeats_across_rows(token)):
+            else:
                 self.tokens.append(token)
-
-    def _repeats_across_rows(self, token: Token) -> bool:
-        return bool(self.tokens) and self.tokens[-1].text == token.text and self.tokens[-1].line < token.line
 
     def peek(self, ahead: int = 0) -> str:
         at = self.position + ahead
@@ -148,12 +144,13 @@ class Reader:
         return _times(done)
 
     def factor(self) -> Expr:
-        self._nesting += 1
-        if self._nesting > MAX_NESTING // 4:
-            raise LimitError(f"operators without brackets may nest {MAX_NESTING // 4} deep at most")
-        value = self.postfix(self._atom())
-        self._nesting -= 1
-        return value
+        if self.reading.depth > MAX_NESTING:
+            raise LimitError(f"brackets and operators may nest {MAX_NESTING} deep at most")
+        self.reading.depth += 1
+        try:
+            return self.postfix(self._atom())
+        finally:
+            self.reading.depth -= 1
 
     def postfix(self, value: Expr) -> Expr:
         while self.peek() in ("^", "_", "'", "!", "\\%"):
@@ -232,12 +229,16 @@ class Reader:
 
     def _number(self) -> Expr:
         digits = ""
-        while (piece := self.peek()).isdigit() or (piece in (".", ",") and self.peek(1).isdigit()):
+        while (piece := self.peek()).isdigit() or (piece in (".", ",", "{,}") and self.peek(1).isdigit()):
             if digits and self.position in self.gaps and not "".join(map(self.peek, range(3))).isdigit():
                 break
             digits += self.take().text
+        is_grouped = re.fullmatch(r"[1-9][0-9]{0,2}(\{,\}[0-9]{3})+(\.[0-9]+)?", digits)
+        digits = digits.replace("{,}", "," if is_grouped else ".")  # 1{,}000 is a thousand, and 0{,}5 a half
         if not re.fullmatch(r"([0-9]*|[0-9]{1,3}(,[0-9]{3})+)(\.[0-9]+)?", digits) or not digits:
             raise NotationError(f"cannot read `{digits[:40] or '.'}`")
+        if self.peek() == "\\frac" and spell(self.next.inner).replace("}{", "").strip("{}").isdigit():
+            self.reading.doubts.append(f"{digits} before a fraction is read as a factor, but may make a mixed number")
         if digits in ("0", "1") and self.peek() == "_":
             return names.constant_matrix(self, digits, self.scripts_below())
         return numeral(digits.replace(",", ""))

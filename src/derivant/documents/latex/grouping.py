@@ -95,6 +95,8 @@ def _item(stream: Stream, depth: int) -> list[Token]:
         return [token._replace(kind="name")]
     if text == "{":
         inner = _sequence(stream, "}", depth + 1)
+        if [part.text for part in inner] == [","] and stream.peek().isdigit():
+            return [token._replace(text="{,}")]
         transparent = len(solid(inner)) <= 1 and not any(part.text.isdigit() for part in inner)
         return solid(inner) if transparent else [holding(token, "{}", inner)]
     if text in words.COSMETIC or text in ("\\hspace", "\\intertext"):
@@ -188,13 +190,15 @@ def _styled(command: Token, inner: Sequence[Token]) -> list[Token]:
     word = "".join(words.bare(part.text) for part in parts)
     if style == "\\mathrm" and word.rstrip(".") in words.CONNECTIVES:
         return [command._replace(text=word, kind="prose")]
+    if style == "\\mathrm" and len(parts) == 1 and word in ("Gamma", "psi", "delta"):
+        return [command._replace(text=f"\\mathrm{{{parts[0].text}}}", kind="name")]
     if style in words.FONTS and all(not part.inner and part.text not in words.GREEK for part in parts):
         if style == "\\mathrm" and re.fullmatch(r"d[xyztuvsw]", word):
             return [command._replace(text="\\mathrm{d}", kind="name"), parts[1]]
-        typed = all(len(part.text) == 1 or part.text[1:] in words.WORDS for part in parts)
-        is_word = re.fullmatch(r"[A-Za-z][A-Za-z\d.]*(-[A-Za-z]{2,})*|1", word) and typed
+        typed = all(len(part.text) == 1 or part.text[1:] in (*words.WORDS, "_") for part in parts)
+        is_word = re.fullmatch(r"[A-Za-z][A-Za-z\d._]*(-[A-Za-z]{2,})*|1", word) and typed
         if is_word and (style != "\\mathbf" or len(word) == 1 or word in words.WORDS) and style + word != "\\mathrm1":
-            return [command._replace(text=f"{style}{{{word.rstrip('.')}}}", kind="name")]
+            return [command._replace(text=f"{style}{{{word.rstrip('.').replace('_', '-')}}}", kind="name")]
     scripts = ("_", "^") if style in ("\\hat", "\\tilde") else ("_",)  # the mean of x^2 is not the square of a mean
     if style in words.ACCENTS and not (parts and parts[0].kind and all(part.text in scripts for part in parts[1:])):
         return [holding(command, style, [holding(command, "{}", parts)])]
@@ -283,10 +287,25 @@ def _pair_brackets(tokens: list[Token]) -> tuple[Token, ...]:
         elif token.text == _PAIRS.get(opening) or opening + token.text in ("(]", "[)"):
             first, *inner = levels.pop()
             pair = opening + token.text
-            levels[-1].append(holding(first, _BARS.get(pair, pair), _pair_bars(inner)))
+            levels[-1].append(holding(first, _BARS.get(pair, pair), _pair_bars(_on_one_row(inner))))
         else:
             levels[-1].append(token)
     return _pair_bars([token for level in levels for token in level])
+
+
+def _on_one_row(tokens: list[Token]) -> list[Token]:
+    """Row breaks inside a bracket are spaces, and a sign that is repeated after one counts once."""
+    result: list[Token] = []
+    before, is_broken = "", False
+    for token in tokens:
+        if token.text in ("\\\\", "&", "\\quad", "\\,"):
+            result.append(token._replace(text="\\,"))
+            is_broken |= token.text == "\\\\"
+            continue
+        if not (is_broken and token.text == before and before in words.OPERATORS):
+            result.append(token)
+        before, is_broken = token.text, False
+    return result
 
 
 def _pair_bars(tokens: list[Token]) -> tuple[Token, ...]:

@@ -24,7 +24,7 @@ class Statement:
     tokens: list[Token] = field(default_factory=list)
     role: Role = "claim"
     deduced: bool = False  # an arrow leads to it or from it
-    uncertain: bool = False  # a row was joined to it on a guess
+    doubt: str = ""  # why its layout may have been misread
     is_range: bool = False  # it is the start of i = 1, ..., n
     remarks: list[Statement] = field(default_factory=list)
 
@@ -161,6 +161,14 @@ class _Layout:
             if current is None:
                 current = self._begin(piece, pieces[k + 1 : k + 2], first=k == 0)
             current.extend(piece.tokens)
+        if current and (said := [token for token in end.breaks if token.kind == "prose"]):
+            is_remark = (
+                end.breaks[0] is not said[0] or said[0].text[:1] in "([" or set(end.prose[:1]) & set(words.CONNECTIVES)
+            )
+            if current.is_open:
+                current.extend(said)
+            elif not is_remark or set(end.prose[:1]) & set(words.CONDITIONS):
+                current.doubt = f"the words `{said[0].text[:40]}` were not used"
         self._ending = end.breaks if pieces else self._ending + end.breaks
 
     def _continued_from_above(self, piece: _Piece, row_has_mark: bool) -> Statement | None:
@@ -169,7 +177,7 @@ class _Layout:
         if above is None or piece.after(*words.ARROWS):
             return None
         if first in _MARKS and guess is above:
-            above.uncertain = True  # the row before may have been a new left side
+            above.doubt = "a row without an operator was read as a further factor, but may be a new left side"
         if above.is_open or first in _MARKS:
             return above
         if piece.after(*_PUNCTUATION) or piece.prose:

@@ -24,7 +24,7 @@ class Macro(NamedTuple):
 class Macros:
     def __init__(self) -> None:
         self._known: dict[str, Macro] = {}
-        self._allowance = 50 * MAX_EXPANSION
+        self._allowance = 10 * MAX_EXPANSION
 
     def expand(self, tokens: Iterable[Token]) -> Iterator[Token]:
         """Definitions are learned as they pass. A macro that grows without end is left standing, to be reported."""

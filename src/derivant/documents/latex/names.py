@@ -81,6 +81,8 @@ def _is_label(reader: Reader, stem: str, script: Sequence[Token]) -> bool:
         return False
     token = script[0]
     if token.text == "()":
+        if stem != "\\psi" and spell(token.inner) in reader.reading.lexicon.declared - set(reader.reading.bound):
+            return reader.reading.usual("power")
         return len(solid(token.inner)) == 1 or stem in reader.reading.usage.labels or stem == "\\psi"
     is_word = token.text.startswith("\\mathrm") and bare(token.text) not in ("T", "t")
     return token.text in _LABELS or (is_word and not reader.reading.lexicon.knows(token.text))

@@ -101,6 +101,7 @@ class Reading:
     separate_measures: bool = False  # keep E[X | Y] and E_q[X] apart from E[X]
     variables: Sequence[Expr] = ()  # of the chain's integrals, for [F]_a^b
     bound: dict[str, tuple[Expr, Expr]] = field(default_factory=dict)  # the indices in scope, with their limits
+    depth: int = 0
 
     ambiguities: set[Ambiguity] = field(default_factory=set)
     doubts: list[str] = field(default_factory=list)  # guesses, on which a refutation must not rest

@@ -29,7 +29,7 @@ COSMETIC = {
     **dict.fromkeys(commands("displaystyle textstyle scriptstyle limits nolimits nonumber notag allowbreak"), 0),
     **dict.fromkeys(commands("displaybreak qedhere mathstrut strut ! relax protect hfill small footnotesize"), 0),
     **dict.fromkeys(commands("mathop mathrel mathbin mathord mathopen mathclose ensuremath smash lefteqn"), 0),
-    **dict.fromkeys(commands("mathclap mathrlap mathllap MoveEqLeft shoveleft shoveright xspace nobreak"), 0),
+    **dict.fromkeys(commands("mathclap mathrlap mathllap MoveEqLeft shoveleft shoveright xspace nobreak cancel"), 0),
     **dict.fromkeys(commands("label tag phantom hphantom vphantom color textcolor vspace footnote"), 1),
 }
 SIZES = re.compile(r"\\(?:m?(left|right)|(middle)|[bB]igg?([lrm]?))$")
