@@ -139,7 +139,9 @@ def test_a_multivariate_normal():
     [
         (lambda: dv.Normal(0, 3), r"Normal\(0, var=3\) or Normal\(0, sd=3\)"),
         (lambda: dv.Normal(0, sd=-2), "sd > 0"),
+        (lambda: dv.Normal(0, sd="-2"), "-2 > 0"),
         (lambda: dv.StudentT(0), "dof > 0"),
+        (lambda: dv.StudentT(math.inf), "finite"),
         (lambda: dv.Binomial(2.5, 0.5), "integer n"),
         (lambda: dv.Poisson(1, size=3), "size"),
         (lambda: dv.Poisson(1).ppf(1.5), "between 0 and 1"),

@@ -119,6 +119,7 @@ def test_nan_in_nan_out(formula):
 def test_where_there_is_no_value():
     assert_array_equal(dv.evaluator("log(x)")(x=[-1, 0, np.inf]), [np.nan, -np.inf, np.inf])
     assert math.isnan(dv.evaluator("x/x")(x=0))
+    assert math.isnan(dv.evaluator("(1 + 1/n)**n")(n=math.inf))
     assert dv.evaluator("exp(x)")(x=1e3) == math.inf
 
 

@@ -186,9 +186,10 @@ def _law(family: Family, positional: tuple[Any, ...], named: Mapping[str, Any]) 
             continue
         formulas[k] = symbol(fresh_name(key, taken), *model.args)
         values[formulas[k].name] = value
-        if key in family.spread and not model.shape:
-            context = context.assuming(make(">", formulas[k], 0))
     trees = [formulas.get(k, ONE) for k in range(len(given))]
+    for (key, _), tree in zip(given, trees, strict=True):
+        if key in family.spread and not tree.shape and tree.free <= values.keys():  # squaring would hide sd=-2
+            context = context.assuming(make(">", tree, 0))
     node = family.law(trees[: len(positional)], dict(zip(named, trees[len(positional) :], strict=True)))
     return Law(node, context.with_dimensions_of(node), own).at(**values)
 

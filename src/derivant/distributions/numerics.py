@@ -38,8 +38,10 @@ class NumericLaw:
         self._x = symbol(name, self.family.size(node.args)) if self.family.over_vectors else symbol(name)
         self._context = context.assuming(*self.family.constraints(self._x, node.args)).with_dimensions_of(node)
         self._functions: dict[tuple[Expr | str, bool], Callable[..., Any]] = {}
+        if infinite := [name for name, value in values.items() if np.any(abs(value) == np.inf)]:
+            raise DomainError(f"the parameters of a law must be finite, and {infinite[0]} is not")
         if self._is_shaped:
-            self.moment(1)
+            self.moment(1)  # its evaluator checks the conditions on vectors and matrices
         else:
             common_shape(values)
             Conditions(self._context.facts).check(values)

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from derivant.errors import NotDerivedError
+
 _MAGNITUDE = np.int64(2**63 - 1)
 
 
@@ -55,6 +57,8 @@ def crossing(excess: Callable[[Any, Any], Any], low: Any, high: Any, discrete: b
             break
         x = middle[places]
         found = excess(x, places)
-        for end, value, moves in ((high, above, ~(found < 0)), (low, below, found < 0 if discrete else found <= 0)):
+        if np.isnan(found).any():
+            raise NotDerivedError(f"the distribution function has no value at {x[np.isnan(found)][0]}")
+        for end, value, moves in ((high, above, found >= 0), (low, below, found < 0 if discrete else found <= 0)):
             end[places[moves]], value[places[moves]] = x[moves], found[moves]
-    return high if discrete else np.where((-below < above) | (np.isnan(below) & np.isinf(low)), low, high)
+    return high if discrete else np.where((-below < above) | np.isnan(below), low, high)

@@ -9,7 +9,7 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from derivant.errors import NotationError, NotDerivedError
+from derivant.errors import DomainError, NotationError, NotDerivedError
 from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.rewrite import density_requirements
@@ -76,7 +76,9 @@ class Evaluator:
         self._formula = Formula(make("log", body) if log else body, [fact.expr for fact in self._facts])
         self._quick: Callable[[dict[str, Any]], float | None] = self._compile_quick
 
-    def __call__(self, /, **given: Any) -> Any:
+    def __call__(self, /, *unnamed: Any, **given: Any) -> Any:
+        if unnamed:
+            raise DomainError(f"arguments go by name, as in f({', '.join(f'{name}=...' for name in self.arguments)})")
         try:
             value = self._quick(given)
         except (ArithmeticError, ValueError, KeyError):

@@ -126,10 +126,10 @@ class Formula:
         """Where the formula has no value or an argument is infinite: what IEEE arithmetic makes of it."""
         floats = [np.asarray(v if isinstance(v := values[name], np.ndarray) else to_float(v)) for name in self.names]
         result: Any = np.float64("nan")
-        with np.errstate(all="ignore"), suppress(ZeroDivisionError):
-            for function in self._unguarded:
-                result = np.where(np.isnan(result), function(*floats), result)
         at_infinity = has_infinity(values)
+        with np.errstate(all="ignore"), suppress(ZeroDivisionError):
+            for k, function in enumerate(self._unguarded):  # as written, (1 + 1/n)**n at infinity would be 1
+                result = np.where(np.isnan(result) & ~(at_infinity & bool(k)), function(*floats), result)
         return np.where((at_infinity | (result == 0) | np.isinf(result)) & ~has_nan(values), result, np.nan)
 
     def _on_arrays(self, values: Values, shape: tuple[int, ...], verify: Verifier) -> Number:
