@@ -73,6 +73,9 @@ def test_many_correlated_columns_go_through_householder(monkeypatch):
     X += 30
     assert not reduction.reduce_floats(X, y, ["x"] * 41).is_exact
     np.testing.assert_allclose(dv.regress(X, y).coefficients, np.linalg.lstsq(X, y)[0], rtol=1e-9)
+    X[:, 9] = X[:, 2]
+    with pytest.raises(dv.DerivantError, match=r"X\[:, 9\] is a linear combination of X\[:, 2\]"):
+        dv.regress(X, y)
 
 
 @pytest.mark.parametrize("rows", [5, 3000])
@@ -93,6 +96,16 @@ def test_predictions_and_posteriors_are_the_textbooks(rows):
     assert fit.posterior_beta.logpdf(beta + 0.1) == pytest.approx(
         stats.multivariate_t.logpdf(beta + 0.1, beta, shape, 22)
     )
+
+
+def test_many_predictions_beside_timestamps():
+    rng = np.random.default_rng(2)
+    t = 1.7e9 + rng.uniform(0, 1e4, 40)
+    X = np.column_stack([t**0, t])
+    fit = dv.regress(X, rng.normal(size=40))
+    few, many = fit.predict(X), fit.predict(np.tile(X, (60, 1)))
+    np.testing.assert_allclose((many.mean_upper - many.mean)[:40], few.mean_upper - few.mean, rtol=1e-8)
+    np.testing.assert_allclose(many.mean[:40], few.mean, atol=1e-9)
 
 
 def test_one_column_and_one_row_may_be_flat():

@@ -6,18 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from flint import arb
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from derivant.errors import DomainError
-from derivant.numeric.shaped.factors import triangular_factor
+from derivant.numeric.shaped.factors import BENIGN, condition, triangular_factor
 from derivant.numeric.shaped.gram import Gram
 from derivant.numeric.shaped.structure import Array
 
 BLOCK_ENTRIES = 20_000  # a block stays in the cache
 SMALL_ENTRIES, SMALL_COLUMNS = 200_000, 40  # up to these, exact arithmetic takes only milliseconds
 WIDE = 100  # columns, beyond which it is slow enough to be the last resort
-GRAM_CONDITION = 1e3  # of X'X with a unit diagonal, up to which floats keep 13 digits of its inverse
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ def reduce_floats(design: Array, response: Array, names: Sequence[str]) -> Reduc
     if design.size > SMALL_ENTRIES or width > SMALL_COLUMNS:
         with np.errstate(all="ignore"):
             triangle = _by_cholesky(design, response)
-            triangle = _by_householder(design, response) if triangle is None and width > WIDE else triangle
+            triangle = _by_householder(design, response, names) if triangle is None and width > WIDE else triangle
         if triangle is not None:
             return Reduction(triangle, rows)
     require_finite(design, names)
@@ -75,11 +73,11 @@ def require_independent(triangle: Array, names: Sequence[str], rounding: Sequenc
     With columns of length 1, a diagonal entry is the distance from its column to the span of those before it.
     """
     columns = triangle[: len(names), : len(names)]
-    lengths = [(column @ column).abs_upper().sqrt() if np.any(column != 0) else arb(1) for column in columns.T]
-    upper = (columns / np.array(lengths)).astype(float)
+    lengths = np.sqrt([column @ column if np.any(column != 0) else column[0] + 1 for column in columns.T])
+    upper = (columns / lengths).astype(float)
     for k, name in enumerate(names):
         weights = np.abs(solve_triangular(upper[:k, :k], upper[:k, k], check_finite=False))
-        if upper[k, k] <= rounding[k] + weights @ np.array(rounding[:k]):
+        if abs(upper[k, k]) <= rounding[k] + weights @ np.array(rounding[:k]):
             others = [names[j] for j in np.flatnonzero(weights > 1e-9 * weights.max(initial=0)).tolist()]
             relation = f"a linear combination of {', '.join(others)}" if others else "0 in every row"
             nearly = ", to within rounding" * bool(upper[k, k])
@@ -100,7 +98,7 @@ def _by_cholesky(design: Array, response: Array) -> Array | None:
         gram += design[block].T @ design[block]
         projection += response[block] @ design[block]
     upper, failed = lapack.dpotrf(gram.astype(float))
-    if failed or _condition(upper) ** 2 > GRAM_CONDITION:
+    if failed or condition(upper) > BENIGN:
         return None
     first = cho_solve((upper, False), projection, check_finite=False)
     squares, projection = np.longdouble(0), np.zeros(width)
@@ -115,21 +113,22 @@ def _by_cholesky(design: Array, response: Array) -> Array | None:
     return np.column_stack([np.vstack([upper, np.zeros(width)]), last])
 
 
-def _by_householder(design: Array, response: Array) -> Array | None:
+def _by_householder(design: Array, response: Array, names: Sequence[str]) -> Array | None:
     triangle = triangular_factor(design, response[:, None])
-    return triangle if _condition(triangle[:-1, :-1]) < 1e10 and _has_residual(triangle[:, -1], 1e-10) else None
+    if not is_in_range(triangle):
+        return None
+    if condition(triangle[:-1, :-1]) < 1e10:
+        return triangle if _has_residual(triangle[:, -1], 1e-10) else None
+    require_independent(triangle, names, [8 * np.finfo(float).eps] * len(names))
+    return None
 
 
-def is_in_range(lengths: Array) -> bool:
-    """Whether floats hold the squares and the ratios of columns this long."""
-    return bool(np.all((lengths > 1e-70) & (lengths < 1e70)))
-
-
-def _condition(upper: Array) -> float:
-    lengths = np.linalg.norm(upper, axis=0)
-    return float(np.linalg.cond(upper / lengths)) if is_in_range(lengths) else np.inf
+def is_in_range(columns: Array) -> bool:
+    """Whether floats hold the squares and the ratios of these columns' sizes."""
+    sizes = np.abs(columns.astype(float)).max(axis=0)
+    return bool(np.all((sizes > 1e-70) & (sizes < 1e70)))
 
 
 def _has_residual(last: Array, share: float) -> bool:
     """Whether the residuals are far enough above the rounding errors in y − Xβ."""
-    return is_in_range(np.abs(last[-1:])) and bool(abs(last[-1]) > share * np.linalg.norm(last))
+    return is_in_range(last) and bool(abs(last[-1]) > share * np.linalg.norm(last))

@@ -15,13 +15,14 @@ from derivant.notation.build import block, make, sqrt, symbol
 from derivant.notation.rewrite import transform
 from derivant.notation.tree import ONE, ZERO, Expr
 from derivant.numeric.shaped.compression import compress
+from derivant.numeric.shaped.factors import condition
 from derivant.numeric.shaped.gram import PRECISION, balls_of
 from derivant.numeric.shaped.precise import FLOAT_BITS, NEGLIGIBLE, to_floats
 from derivant.numeric.shaped.program import Program
 from derivant.numeric.shaped.structure import Array
 from derivant.regression.reduction import Reduction, is_in_range
 
-EXACT_ROWS = 2048  # of one prediction, up to which an exact fit predicts in balls
+EXACT_ROWS = 2048  # of one prediction, up to which an ill-conditioned fit predicts in balls
 _ROWS_IN_BALLS, _ROWS_IN_FLOATS = 32, 2**16  # at a time
 _X, _Y, _ROW = (CONTEXT.lookup(name) for name in ("X", "Y", "x"))
 _INDEX = symbol("i")
@@ -44,12 +45,17 @@ def law(name: str, reduction: Reduction) -> Law:
 
 def predictions(reduction: Reduction, new: Array) -> Array:
     """For each new row: the centre of the predictive law, its scale, and the scale of the law of the mean."""
-    with np.errstate(all="ignore"):
-        fits_floats = is_in_range(np.abs(reduction.triangle.astype(float)).max(axis=0))
-    in_balls = reduction.is_exact and (len(new) <= EXACT_ROWS or not fits_floats)
+    in_balls = reduction.is_exact and not _floats_suffice(reduction.triangle, len(new))
     step = _ROWS_IN_BALLS if in_balls else _ROWS_IN_FLOATS
     parts = (_evaluate(_predictions(), reduction, in_balls, new[k : k + step]) for k in range(0, len(new), step))
     return np.vstack([np.empty((0, 3)), *parts])
+
+
+def _floats_suffice(triangle: Array, rows: int) -> bool:
+    """Floats lose as many digits as X's condition number has, which is what rounding the new rows would cost."""
+    if rows <= _ROWS_IN_BALLS or not is_in_range(triangle):
+        return False
+    return rows > EXACT_ROWS or condition(triangle[:-1, :-1].astype(float)) < 1e3
 
 
 @cache

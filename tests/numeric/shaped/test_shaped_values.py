@@ -39,6 +39,10 @@ CASES = {
     "log(det(diag(w) + X*A*X.T))": lambda v: np.linalg.slogdet(np.diag(v.w) + v.X @ v.A @ v.X.T)[1],
     "inv(diag(w) + X*B*X.T/100).T*y": lambda v: inv(np.diag(v.w) + v.X @ v.B @ v.X.T / 100).T @ v.y,
     "inv(X.T*inv(diag(w))*X)*X.T*inv(diag(w))*y": lambda v: inv(v.X.T / v.w @ v.X) @ (v.X.T / v.w) @ v.y,
+    "inv(X.T*(I + y*w.T)*X)*X.T*(I + y*w.T)*y": lambda v: np.linalg.solve(
+        v.X.T @ (v.I + np.outer(v.y, v.w)) @ v.X, v.X.T @ (v.y + v.y * (v.w @ v.y))
+    ),
+    "b.T*inv(X.T*(I + y*w.T)*X)": lambda v: v.b @ inv(v.X.T @ (v.I + np.outer(v.y, v.w)) @ v.X),
     "(I - ones(n)*ones(n).T/n)*y": lambda v: v.y - v.y.mean(),
     "A**(1/2)*b": lambda v: linalg.sqrtm(v.A) @ v.b,
     "sqrt(A) + B**3 - B**(-2)": lambda v: linalg.sqrtm(v.A) + v.B @ v.B @ v.B - inv(v.B @ v.B),

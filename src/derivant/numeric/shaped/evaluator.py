@@ -17,10 +17,12 @@ from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.rewrite import density_formula, transform
 from derivant.notation.shapes import describe, is_unsized
-from derivant.notation.tree import BINDERS, PROPERTIES, RELATIONS, Expr, symbols, walk
+from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, symbols, walk
 from derivant.numeric.arguments import check_names
 from derivant.numeric.conditions import Conditions, is_about_scalars
+from derivant.numeric.evaluator import density_facts
 from derivant.numeric.precise import checked_digits
+from derivant.numeric.rewrites import outside_binders
 from derivant.numeric.shaped.conditions import Condition
 from derivant.numeric.shaped.gradients import without_derivatives
 from derivant.numeric.shaped.point import Point, read_point
@@ -67,7 +69,8 @@ class ShapedEvaluator:
         self.source = self._quantity.program().source
 
         needed = symbols(expr, *support)
-        self._shaped = {part.name: part for part in (*context.named, *needed) if part.op == "symbol" and part.shape}
+        declared = (*context.named, *symbols(*facts), *needed)
+        self._shaped = {part.name: part for part in declared if part.op == "symbol" and part.shape}
         self._needed = [part.name for part in needed]
         sizes = frozenset[str]().union(*(size.free for part in needed for size in part.args))
         self.arguments = tuple(name for name in self._needed if name not in sizes)
@@ -127,21 +130,16 @@ class ShapedEvaluator:
 
 
 def _requirements(expr: Expr) -> tuple[list[Expr], list[Expr]]:
-    """The conditions that the formula's densities impose, and the support of those that are its factors."""
-    conditions: list[Expr] = []
-    support: list[Expr] = []
+    """As `density_facts`, with the densities under sums and products too."""
+    required, support = density_facts(expr)
     factors = set(walk(expr, enter=lambda part: part.op in ("let", "mul")))
-    for part in walk(expr, enter=lambda part: part.op not in BINDERS):
-        if part.op == "density":
-            x, law = part.args
-            valid, within = law.data.constraints(x, law.args), law.data.membership(x, law.args)
-        elif part.op in ("Sum", "Product", "Vector") and "density" in part.ops:
-            valid, within = ([_for_each(f, part) for f in facts] for facts in _requirements(part.args[0]))
-        else:
-            continue
-        conditions += valid
-        (support if part in factors and part.op in ("density", "Product") else conditions).extend(within)
-    return conditions, support
+    for part in outside_binders(expr):
+        if part.op in ("Sum", "Product", "Vector") and "density" in part.ops:
+            needs, within = _requirements(part.args[0])
+            required += [_for_each(fact, part) for fact in needs]
+            if part.op == "Product" and part in factors:
+                support += [_for_each(fact, part) for fact in within]
+    return required, support
 
 
 def _for_each(fact: Expr, binder: Expr) -> Expr:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 
 from derivant.numeric.shaped.structure import Array, LowRank, Matrix, Solver, dense, explicit
 from derivant.numeric.shaped.threads import threads_for
 
 BLOCK_ROWS = 8192
+BENIGN = 30  # a condition number whose square costs under three digits
 
 
 def solver(matrix: Matrix) -> Solver:
@@ -36,21 +37,53 @@ def solver(matrix: Matrix) -> Solver:
     return Solver(len(square), solve, partial(solve, transposed=1), sign * (-1.0) ** swaps, log_abs)
 
 
-def gram_solver(matrix: Matrix) -> Solver:
-    """Factor A'A through the QR factorisation of A, which does not square the condition number."""
-    return _from_triangle(triangular_factor(dense(matrix)))
+def gram_solver(matrix: Matrix, weights: Matrix | None = None) -> Solver:
+    """Factor A'A, or A'WA, through the QR factorisation of A, which does not square the condition number."""
+    design = dense(matrix)
+    upper = triangular_factor(design)
+    if weights is None:
+        return _from_triangle(upper)
+    basis, upper = well_conditioned(design, upper)
+    inner, outer = solver(basis.T @ _applied(weights, basis)), _from_triangle(upper)
+
+    def solve(middle: Solver, right: Array) -> Array:
+        return _substituted(upper, middle.apply(_substituted(upper, right, "T")))
+
+    sign, log_abs = inner.det_sign * outer.det_sign, inner.log_abs_det + outer.log_abs_det
+    return Solver(len(upper), partial(solve, inner), partial(solve, inner.T), sign, log_abs)
 
 
-def least_squares(matrix: Matrix, targets: Matrix) -> Array:
-    """(A'A)⁻¹A'B, by one QR factorisation of [A B]."""
+def least_squares(matrix: Matrix, targets: Matrix, weights: Matrix | None = None) -> Array:
+    """(A'A)⁻¹A'B by one QR factorisation of [A B]; with weights, (A'WA)⁻¹A'WB."""
     design, targets = dense(matrix), explicit(targets)
     width = design.shape[1]
-    if isinstance(targets, LowRank) or targets.shape[1] > 4 * width:
-        projected = targets.T.apply(design).T if isinstance(targets, LowRank) else design.T @ targets
-        return gram_solver(design).apply(projected)
-    upper = triangular_factor(design, targets)
-    solution, singular = lapack.dtrtrs(upper[:width, :width], upper[:width, width:])
-    return _singular(solution) if singular else np.asarray(solution)
+    if weights is None and isinstance(targets, np.ndarray) and targets.shape[1] <= 4 * width:
+        upper = triangular_factor(design, targets)
+        return _substituted(upper[:width, :width], upper[:width, width:])
+    basis, upper = well_conditioned(design, triangular_factor(design))
+    weighted = basis if weights is None else _applied(weights.T, basis)
+    return _substituted(upper, solver(weighted.T @ basis).apply(_applied(targets.T, weighted).T))
+
+
+def well_conditioned(design: Array, upper: Array) -> tuple[Array, Array]:
+    """A·R⁻¹ and R; but where R is well conditioned, A itself and the identity, which saves a copy of A."""
+    if condition(upper) < BENIGN:
+        return design, np.eye(len(upper))
+    return _substituted(upper, design.T, "T").T, upper
+
+
+def condition(upper: Array) -> float:
+    """The condition number of a triangle once its columns have length 1, or inf if their squares leave the floats."""
+    lengths = np.linalg.norm(upper, axis=0)
+    return float(np.linalg.cond(upper / lengths)) if np.all((lengths > 1e-70) & (lengths < 1e70)) else np.inf
+
+
+def _applied(matrix: Matrix, other: Array) -> Array:
+    return matrix @ other if isinstance(matrix, np.ndarray) else matrix.apply(other)
+
+
+def _substituted(upper: Array, right: Array, transposed: str = "N") -> Array:
+    return np.asarray(solve_triangular(upper, right, trans=transposed, check_finite=False))
 
 
 def triangular_factor(*columns: Array) -> Array:
@@ -72,7 +105,7 @@ def _from_triangle(upper: Array) -> Solver:
         solution: Array = lapack.dpotrs(upper, right)[0]
         return solution
 
-    return Solver(len(upper), solve, solve, abs(sign), 2 * log_abs)
+    return Solver(len(upper), solve, solve, abs(sign), 2 * log_abs, triangle=upper)
 
 
 def _woodbury(matrix: LowRank) -> Solver:

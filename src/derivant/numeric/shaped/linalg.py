@@ -13,6 +13,7 @@ from derivant.numeric.shaped import structure
 from derivant.numeric.shaped.factors import gram_solver as gram_solver
 from derivant.numeric.shaped.factors import least_squares as least_squares
 from derivant.numeric.shaped.factors import solver as solver
+from derivant.numeric.shaped.factors import well_conditioned
 from derivant.numeric.shaped.properties import has_full_rank as has_full_rank
 from derivant.numeric.shaped.properties import is_integer as is_integer
 from derivant.numeric.shaped.properties import is_spd as is_spd
@@ -90,10 +91,18 @@ def product(*factors: Matrix) -> Matrix:
         if isinstance(first, np.ndarray) and isinstance(last, np.ndarray):
             rank = max(first.shape[1], len(last))
             if is_thin(len(first), rank, last.shape[1]):
-                return LowRank(0.0, first, dense(product(*middle)) if middle else np.eye(rank), last.T)
+                return _thin(first, product(*middle) if middle else np.eye(rank), last.T)
         k = min(range(len(chain) - 1), key=lambda k: chain[k].shape[0] * chain[k + 1].shape[1])
         chain[k : k + 2] = [_times(chain[k], chain[k + 1])]
     return chain[0]
+
+
+def _thin(left: Array, core: Matrix, right: Array) -> LowRank:
+    """U(R'R)⁻¹V' is kept as (UR⁻¹)(VR⁻¹)', since writing the inverse out would square R's condition number."""
+    upper = core.triangle if isinstance(core, Solver) else None
+    if upper is None or (basis := well_conditioned(left, upper)[0]) is left:
+        return LowRank(0.0, left, dense(core), right)
+    return LowRank(0.0, basis, np.eye(len(upper)), basis if _same(left, right) else well_conditioned(right, upper)[0])
 
 
 def _times(a: Matrix, b: Matrix) -> Array | LowRank:

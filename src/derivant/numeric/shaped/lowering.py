@@ -15,7 +15,7 @@ from derivant.notation import build
 from derivant.notation.build import make, rational, symbol
 from derivant.notation.rewrite import substitute
 from derivant.notation.tree import BINDERS, ONE, PROPERTIES, Expr, abbreviations, symbols, walk
-from derivant.numeric.shaped.prepare import gram_root, is_finite_range, meaning
+from derivant.numeric.shaped.prepare import gram_parts, is_finite_range, meaning
 
 _CALLS = {
     **{op: op for op in ("add", "diag", "identity", "ones", "zero", "inner", "trace", "squared_norm", "least_squares")},
@@ -120,7 +120,9 @@ class _Block:
             case "Max" | "Min":
                 return f"la.dense({self.name(first)}).{part.op.lower()}()"
             case "inv":
-                return self._call("gram_solver", root) if (root := gram_root(first)) else self._call("solver", first)
+                return (
+                    self._call("gram_solver", *parts) if (parts := gram_parts(first)) else self._call("solver", first)
+                )
             case "mul":
                 return self._call("product" if first.shape else "scale", *part.args)
             case "add" if len(rest) == 1 and rest[0].op == "mul" and rational(rest[0].args[0]) == -1:

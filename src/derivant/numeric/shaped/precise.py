@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -28,9 +29,16 @@ _FLOPS_PER_STEP = 20  # multiplications inside FLINT that take as long as one st
 def enclose(expr: Expr, point: Point, work: float, bits: int = FLOAT_BITS) -> balls.Value:
     """The value at a point without arrays, in about so many steps at most. Raises balls.NoValue."""
     precision = max(PRECISION, 4 * bits)
-    negligible = NEGLIGIBLE if bits == FLOAT_BITS else arb(2) ** (-precision // 2)
     expr, values = _for_balls(expr, point, work, precision)
-    return _with_vanishing_roots(expr, lambda part: balls.refine(part, values, bits, negligible, precision, int(work)))
+
+    def refine(part: Expr) -> balls.Value:
+        if bits == FLOAT_BITS:
+            return balls.refine(part, values, bits, NEGLIGIBLE, precision, int(work))
+        with suppress(balls.Imprecise):
+            return balls.refine(part, values, bits, 0, precision, int(work))
+        return balls.refine(part, values, precision // 2, arb(2) ** (-precision // 2), precision, int(work))
+
+    return _with_vanishing_roots(expr, refine)
 
 
 def holds(fact: Expr, point: Point, work: float) -> bool:

@@ -5,7 +5,7 @@ than one number. A determinant or a product becomes sign·exp(log), which cannot
 
     inner                        the factors of a 1x1 product
     squared_norm                 (v,)
-    least_squares                (A, B): (A'A)⁻¹A'B
+    least_squares                (A, B) or (A, B, W): (A'WA)⁻¹A'WB
     largest                      (a Sum,): the largest of its terms, or 0 if none is finite
     det_sign, log_abs_det        (inv(A),), since the factorisation of A gives both
 """
@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from derivant.notation import build, tree
-from derivant.notation.build import make, over, rational, times
+from derivant.notation.build import make, over, rational
 from derivant.notation.tree import ONE, TWO, Expr, walk
 
 Scaled: TypeAlias = tuple[Expr, Expr]  # a scalar coefficient and a matrix; for a scalar, itself and ONE
@@ -40,10 +40,16 @@ def meaning(expr: Expr) -> Expr:
     return expr
 
 
-def gram_root(matrix: Expr) -> Expr | None:
-    """The A of A'A."""
-    factors = build.factors_of(meaning(matrix))
-    return factors[1] if len(factors) == 2 and factors[0] is factors[1].T else None
+def gram_parts(matrix: Expr) -> tuple[Expr, ...]:
+    """(A,) for A'A, (A, W) for A'WA with a symbol A, and otherwise nothing."""
+    first, *rest = build.factors_of(meaning(matrix))
+    if not rest or first is not rest[-1].T or (len(rest) > 1 and rest[-1].op != "symbol"):
+        return ()
+    return (rest[-1], *([_multiplied(rest[:-1])] if len(rest) > 1 else []))
+
+
+def _multiplied(factors: Sequence[Expr]) -> Expr:
+    return make("mul", *factors) if len(factors) > 1 else factors[0] if factors else ONE
 
 
 def split_product(factors: Sequence[Expr]) -> tuple[list[Expr], list[list[Expr]], list[Expr]]:
@@ -66,24 +72,26 @@ def _joined(scaled: Scaled) -> Expr:
 def _product(args: list[Scaled]) -> Scaled:
     _, closed, chain = split_product([factor for _, matrix in args for factor in build.factors_of(matrix)])
     scalars = [coefficient for coefficient, _ in args] + [make("inner", *_chain(run)) for run in closed]
-    chain = _chain(chain)
-    return _times(scalars), make("mul", *chain) if len(chain) > 1 else chain[0] if chain else ONE
+    return _times(scalars), _multiplied(_chain(chain))
 
 
 def _times(scalars: Sequence[Expr]) -> Expr:
     """Unlike `build.times`, this keeps a factor beside 0, where it may be undefined."""
-    kept = [scalar for scalar in scalars if scalar is not ONE]
-    return make("mul", *kept) if len(kept) > 1 else times(*kept)
+    return _multiplied([scalar for scalar in scalars if scalar is not ONE])
 
 
 def _chain(factors: list[Expr]) -> list[Expr]:
     """Without identities, and with the normal equations as least squares."""
     factors = [factor for factor in factors if factor.op != "identity"] or factors[:1]
     for k in reversed(range(len(factors) - 2)):
-        inverse, rest = meaning(factors[k]), factors[k + 2 :]
-        if rest and inverse.op == "inv" and (design := gram_root(inverse.args[0])) and factors[k + 1] is design.T:
-            targets = make("mul", *rest) if len(rest) > 1 else rest[0]
-            factors[k:] = [tree.intern("least_squares", (design, targets), None, (design.cols, targets.cols))]
+        inverse = meaning(factors[k])
+        if inverse.op == "inv" and (parts := gram_parts(inverse.args[0])):
+            opening = build.factors_of(meaning(inverse.args[0]))[:-1]
+            end = k + 1 + len(opening)
+            if tuple(factors[k + 1 : end]) == opening and factors[end:]:
+                design, targets = parts[0], _multiplied(factors[end:])
+                args = (design, targets, *parts[1:])
+                factors[k:] = [tree.intern("least_squares", args, None, (design.cols, targets.cols))]
     return factors
 
 

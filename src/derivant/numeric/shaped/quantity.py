@@ -109,7 +109,7 @@ class Quantity:
         if not worst < HOPELESS:
             raise LimitError(f"floats give no correct digit of this formula (is a matrix singular?), and {excuse}")
         message = f"the result may have a relative error of {worst * 2**-52 / NOISE:.0e}: {excuse}"
-        return warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return warnings.warn(message, RuntimeWarning, stacklevel=5)
 
     def _replace(self, result: Array, doubtful: Array, point: Point, work: float) -> None:
         def floats(single: Point, work: float) -> list[float]:

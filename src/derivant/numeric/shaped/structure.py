@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -61,6 +61,7 @@ class Solver:
     det_sign: float
     log_abs_det: float
     low_rank: LowRank | None = None  # the same inverse, where Woodbury's identity gives it
+    triangle: Array | None = None  # R, where the matrix is R'R
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -69,7 +70,7 @@ class Solver:
     @property
     def T(self) -> Solver:
         low_rank = self.low_rank and self.low_rank.T
-        return Solver(self.size, self.apply_transposed, self.apply, self.det_sign, self.log_abs_det, low_rank)
+        return replace(self, apply=self.apply_transposed, apply_transposed=self.apply, low_rank=low_rank)
 
 
 Matrix: TypeAlias = Array | LowRank | Solver
