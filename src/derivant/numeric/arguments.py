@@ -38,6 +38,8 @@ def as_number(name: str, value: object) -> Number:
     """A scalar or an array in the form that `Number` describes."""
     if type(value) is float:
         return value
+    if type(value) is np.ndarray and value.dtype == float and value.ndim:
+        return value
     if np.ma.isMaskedArray(value):
         value = np.where(np.ma.getmaskarray(value), np.nan, np.ma.getdata(value))
     try:
@@ -93,8 +95,10 @@ def to_float(value: float | Fraction) -> float:
 
 def common_shape(values: Values) -> tuple[int, ...]:
     shapes = {name: value.shape for name, value in values.items() if isinstance(value, np.ndarray)}
+    if len(distinct := set(shapes.values())) < 2:
+        return distinct.pop() if distinct else ()
     try:
-        return np.broadcast_shapes(*shapes.values()) if shapes else ()
+        return np.broadcast_shapes(*distinct)
     except ValueError:
         listed = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
         raise ShapeError(f"the arguments do not broadcast together: {listed}") from None
@@ -106,6 +110,11 @@ def select(values: Values, shape: tuple[int, ...], places: Any) -> dict[str, Num
         name: np.broadcast_to(value, shape)[places] if isinstance(value, np.ndarray) else value
         for name, value in values.items()
     }
+
+
+def everywhere(holds: Any) -> bool:
+    """`np.all`, without its cost on a single truth value."""
+    return bool(holds.all() if isinstance(holds, np.ndarray) else holds)
 
 
 def has_nan(values: Values) -> Any:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from derivant.numeric.machine import scratch, share
+from derivant.numeric.arguments import everywhere
+from derivant.numeric.machine import HUGE_PAGE, scratch, share
 from derivant.numeric.program import Step, Term, compiled, in_order, on_arrays, step
 
 BLOCK = 131072
@@ -36,7 +37,7 @@ class Kernel:
         """Fill `result`, and return the flat indices at which a check fails."""
         bulk = result.size >= BULK  # one bound serves a whole block, until that once proves too coarse
         length = min(BLOCK, result.size, max(_MAX_SCRATCH // (self._variant(bulk)[1] + 1), 256))
-        starts, unsure = iter(range(0, result.size, length)), [np.arange(0)]
+        starts, unsure = iter(range(0, result.size, HUGE_PAGE)), [np.arange(0)]
         access: Any = [["writeonly"], *[["readonly"]] * len(arrays)]
         flags: Any = ["external_loop", "buffered", "ranged", "delay_bufalloc"]
 
@@ -45,7 +46,7 @@ class Kernel:
             blocks: Any = np.nditer([result, *arrays], flags, access, order="C", buffersize=length)
             with blocks, np.errstate(all="ignore"):
                 for start in starts:
-                    blocks.iterrange = start, min(start + length, result.size)
+                    blocks.iterrange = start, min(start + HUGE_PAGE, result.size)
                     for out, *parts in blocks:
                         if not bulk or self._failures(True, out, *parts, *scalars):
                             bulk = False
@@ -53,7 +54,7 @@ class Kernel:
                                 passed = reduce(np.logical_and, failed, np.ones(len(out), bool))
                                 unsure.append(blocks.iterindex + np.flatnonzero(~passed))
 
-        share(work, result.size // (2 * BLOCK))
+        share(work, result.size // HUGE_PAGE)
         return np.concatenate(unsure)
 
     def _failures(self, bulk: bool, out: Any, *arguments: Any) -> list[Any]:
@@ -65,7 +66,7 @@ class Kernel:
             return [False]
         if value is not out:
             out[...] = value
-        return [check for check in checks if not (check.all() if isinstance(check, np.ndarray) else check)]
+        return [check for check in checks if not everywhere(check)]
 
 
 def _in_bulk(checks: Sequence[Term]) -> list[Term]:

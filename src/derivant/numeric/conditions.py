@@ -13,7 +13,7 @@ from derivant.errors import DomainError
 from derivant.notation.build import make, minus, rational
 from derivant.notation.tree import INFINITY, MINUS_INFINITY, RELATIONS, Expr, walk
 from derivant.numeric.analysis import Analysis
-from derivant.numeric.arguments import Number, Values, common_shape, has_nan, select, to_float
+from derivant.numeric.arguments import Number, Values, common_shape, everywhere, has_nan, select, to_float
 from derivant.numeric.blocks import BULK
 from derivant.numeric.formula import Formula
 from derivant.numeric.program import step
@@ -62,16 +62,12 @@ class Fact:
         """A bool or an array of them. The answer at a NaN means nothing."""
         values = {name: values[name] for name in self.expr.free}
         shape = common_shape(values)
+        if self.expr.op in RELATIONS and (self._is_plain or "oo" in self.expr.ops):
+            return _compared(self.expr.op, *self._sides(values))
         with np.errstate(all="ignore"):
             if self.expr.op == "integer":
                 return self._sides(values)[0] % 1 == 0
             compare = _COMPARISONS[self.expr.op]
-            if self._is_plain or "oo" in self.expr.ops:
-                left, right = self._sides(values)
-                if self.expr.op[0] in "<>" and np.size(left) > BULK and not np.ndim(right):
-                    nearest = left.min() if self.expr.op[0] == ">" else left.max()
-                    return compare(nearest, right) or compare(left, right)  # as a rule, without making an array
-                return compare(left, right)
             gap = self._gap(values)
             if self.expr.op in ("==", "<=", ">="):
                 return compare(gap, 0) | (abs(gap) <= EQUALITY * abs(self._sides(values)[0]))
@@ -99,6 +95,14 @@ class Fact:
             analysis.require(0.0, "<", gap.size)
 
 
+def _compared(mark: str, left: Number, right: Number) -> Any:
+    compare = _COMPARISONS[mark]
+    if isinstance(left, np.ndarray) and left.size > BULK and not np.ndim(right) and mark[0] in "<>":
+        nearest = left.min() if mark[0] == ">" else left.max()
+        return compare(nearest, right) or compare(left, right)  # as a rule, without making an array
+    return compare(left, right)
+
+
 def _numeral(side: Expr) -> float | None:
     value = rational(side)
     return {INFINITY: np.inf, MINUS_INFINITY: -np.inf}.get(side) if value is None else to_float(value)
@@ -114,7 +118,11 @@ class Conditions:
     def check(self, values: Values, known: Collection[Expr] = ()) -> None:
         """Raise DomainError at the first that is broken. One that mentions a name not given, or a NaN, is passed."""
         for fact in self.facts:
-            if fact.expr not in known and fact.expr.free <= values.keys() and not np.all(holds := fact.holds(values)):
+            if (
+                fact.expr not in known
+                and fact.expr.free <= values.keys()
+                and not everywhere(holds := fact.holds(values))
+            ):
                 own = {name: value for name, value in values.items() if name in fact.expr.free}
                 if np.any(broken := ~(holds | has_nan(own))):
                     raise DomainError(_broken(fact.expr, own, broken))

@@ -16,7 +16,16 @@ from derivant.notation.rewrite import density_requirements
 from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, symbols, walk
 from derivant.numeric import program
 from derivant.numeric.analysis import NoFastPath
-from derivant.numeric.arguments import Values, as_number, check_names, common_shape, has_infinity, has_nan, select
+from derivant.numeric.arguments import (
+    Values,
+    as_number,
+    check_names,
+    common_shape,
+    everywhere,
+    has_infinity,
+    has_nan,
+    select,
+)
 from derivant.numeric.conditions import Conditions
 from derivant.numeric.formula import Formula, guarded
 from derivant.numeric.precise import checked_digits
@@ -121,7 +130,7 @@ class Evaluator:
         self._conditions.check(numbers)
         shape = common_shape(values)
         held = [fact.holds(values) for fact in self._support]
-        if all(map(np.all, held)) and np.all((result := self._evaluated(values)) == result):
+        if all(map(everywhere, held)) and everywhere((result := self._evaluated(values)) == result):
             return result
         return self._with_edges(values, shape, held)
 

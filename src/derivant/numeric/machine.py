@@ -12,22 +12,22 @@ from typing import Any
 
 import numpy as np
 
-_CACHE_LINE, _HUGE_PAGE = 8, 2**18  # in floats
-_MAX_THREADS = 4  # more would only queue for the interpreter's lock
+_CACHE_LINE, HUGE_PAGE = 8, 2**18  # in floats
+_THREADS = min(os.cpu_count() or 1, 4)  # more would only queue for the interpreter's lock
 _OF_THREAD = threading.local()
 
 
 def _aligned(size: int, boundary: int) -> Any:
     """Floats that begin at a multiple of `boundary` floats, with room after them to end at one."""
     memory = np.empty(size + -size % boundary + boundary)
-    offset = -(memory.ctypes.data // memory.itemsize) % boundary
+    offset = -(memory.__array_interface__["data"][0] // memory.itemsize) % boundary
     return memory[offset : offset + size]
 
 
 def empty(shape: tuple[int, ...]) -> Any:
     """A large result lies on whole huge pages: faulting in small ones would cost as much as the arithmetic."""
     size = math.prod(shape)
-    return _aligned(size, _HUGE_PAGE).reshape(shape) if size >= 2 * _HUGE_PAGE else np.empty(shape)
+    return _aligned(size, HUGE_PAGE).reshape(shape) if size >= 2 * HUGE_PAGE else np.empty(shape)
 
 
 def scratch(rows: int, length: int) -> Any:
@@ -40,7 +40,7 @@ def scratch(rows: int, length: int) -> Any:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(_MAX_THREADS - 1, f"derivant-{process}")
+    return ThreadPoolExecutor(_THREADS - 1, f"derivant-{process}")
 
 
 def share(work: Callable[[], None], most: int) -> None:
@@ -50,7 +50,7 @@ def share(work: Callable[[], None], most: int) -> None:
     """
     if most < 2 or os.environ.get("OMP_NUM_THREADS") == "1":
         return work()
-    others = [_pool(os.getpid()).submit(work) for _ in range(min(most, _MAX_THREADS, os.cpu_count() or 1) - 1)]
+    others = [_pool(os.getpid()).submit(work) for _ in range(min(most, _THREADS) - 1)]
     work()
     for other in others:
         if not other.cancel():

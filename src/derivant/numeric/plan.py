@@ -43,7 +43,7 @@ class Plan:
             fact for fact in facts if fact.op in ("<", ">") and fact.args[0] in self._arrays and fact.args[1] is ZERO
         ]
         self._scalar_names = sorted(form.free - arrays)
-        self._balls = lru_cache(maxsize=16)(self._enclosures)
+        self._scalars = lru_cache(maxsize=16)(self._scalars_at)
 
     def _enclosures(self, bits: int, *scalars: Number) -> list[Any]:
         values, found = dict(zip(self._scalar_names, scalars, strict=True)), []
@@ -53,6 +53,11 @@ class Plan:
             except LimitError:
                 found.append(None)
         return found
+
+    def _scalars_at(self, *scalars: Number) -> list[Any]:
+        """The kernel's scalar arguments, as NumPy's floats, which divide by 0 without raising."""
+        given = [scalars[self._scalar_names.index(part.name)] for part in self._floats]
+        return list(np.array([*given, *map(_normal_float, self._enclosures(60, *scalars))]))
 
     @cached_property
     def _kernel(self) -> Kernel | None:
@@ -75,13 +80,12 @@ class Plan:
         result = empty(shape)
         if self._kernel is None or not self._arrays or not result.size:
             return result, np.arange(result.size)
-        balls = self._balls(60, *(values[name] for name in self._scalar_names))
-        scalars = np.array([*(values[part.name] for part in self._floats), *map(_normal_float, balls)])
-        return result, self._kernel(result, [values[part.name] for part in self._arrays], list(scalars))
+        scalars = self._scalars(*(values[name] for name in self._scalar_names))
+        return result, self._kernel(result, [values[part.name] for part in self._arrays], scalars)
 
     def in_wide(self, values: Values, count: int) -> tuple[Number, Any, Any]:
         """For flat arrays: the values, where they are sure, and where the form has none. Raises NoFastPath."""
-        balls = self._balls(wide.BITS, *(values[name] for name in self._scalar_names))
+        balls = self._enclosures(wide.BITS, *(values[name] for name in self._scalar_names))
         leaves = dict(zip(self._constants, map(wide.Wide.of, balls), strict=True))
         leaves |= {part: wide.Wide.exactly(values[part.name]) for part in self._floats}
         found, sure, undefined = np.empty(count), np.empty(count, bool), np.empty(count, bool)
