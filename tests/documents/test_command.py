@@ -76,5 +76,6 @@ def test_the_plugin_makes_a_test_of_each_chain(write):
 def test_the_plugin_does_nothing_until_it_is_turned_on(write):
     write(FALSE)
     heavy = "{'derivant.documents', 'derivant.notation', 'flint', 'pylatexenc', 'sympy'}"
-    test = f"import sys\ndef test():\n    assert 'derivant.pytest_plugin' in sys.modules and not {heavy} & set(sys.modules)"
+    test = "from sys import modules\ndef test(): assert 'derivant.pytest_plugin' in modules; "
+    test += f"assert not {heavy} & modules.keys()"
     assert "1 passed in" in run_pytest(write(test, "test_light.py").parent)

@@ -15,9 +15,13 @@ from derivant.render.latex import latex
 _MOST_RANGES = 4
 
 
-def sufficient(problem: Problem, verdict: Verdict, decide: Callable[[Problem], Verdict]) -> tuple[list[Expr], Verdict]:
+def sufficient(
+    problem: Problem, verdict: Verdict, decide: Callable[[Problem], Verdict], relation: str
+) -> tuple[list[Expr], Verdict]:
     """What authors take for granted, and the verdict given that. If it accepts, only the facts that are needed."""
     facts: list[Expr] = []
+    if relation in ("==", "propto") and not is_about_domain(verdict) and not _has_branches(problem, verdict):
+        return facts, verdict
     for more in (_customary(problem), _ranges(problem)):
         if new := [fact for fact in dict.fromkeys(more) if fact not in problem.context.facts]:
             facts += new
@@ -34,13 +38,27 @@ def is_about_domain(verdict: Verdict) -> bool:
     return found is not None and (found.left is None or found.right is None)
 
 
+def _has_branches(problem: Problem, verdict: Verdict) -> bool:
+    """Whether more assumptions could matter. Analytic formulas that differ at a point differ almost everywhere."""
+    marks = {"Abs", "sqrt", "Max", "Min", "sign", "norm", "floor", "atan", "Integral", "factorial"}
+    marks |= {"log", "gamma", "density", "beta"} if verdict.status != "refuted" else set()
+    for part in walk(*problem.sides):
+        is_square = part.op == "symbol" and part.shape and part.rows is part.cols
+        if part.op in marks or is_square or _is_root(part):
+            return True
+    return verdict.status != "refuted" and "apply" not in problem.left.ops | problem.right.ops
+
+
+def _is_root(part: Expr) -> bool:
+    exponent = rational(part.args[1]) if part.op == "pow" else 0
+    return exponent is None or exponent.denominator != 1
+
+
 def _customary(problem: Problem) -> list[Expr]:
     """Quantities are positive, counts are whole, and square matrices are covariances."""
     free, ops = problem.left.free | problem.right.free, problem.left.ops | problem.right.ops
-    facts = []
-    if ops & {"log", "sqrt", "pow", "gamma", "Abs", "Integral", "Sum", "density", "beta", "Max", "Min", "div", "sign"}:
-        scalars = [part for part in symbols(*problem.sides) if not part.shape or (part.is_vector and "entry" in ops)]
-        facts += [entrywise(">", part, ZERO) for part in scalars]
+    scalars = [part for part in symbols(*problem.sides) if not part.shape or (part.is_vector and "entry" in ops)]
+    facts = [entrywise(">", part, ZERO) for part in scalars]
     facts += [make("spd", part) for part in symbols(*problem.sides) if part.shape and part.rows is part.cols]
     for part in walk(*map(unfold, problem.sides)):
         if part.op in ("factorial", "binomial"):
@@ -52,8 +70,7 @@ def _ranges(problem: Problem) -> list[Expr]:
     """That the differences under a root or a logarithm are positive, as 1 - p is."""
     facts = []
     for part in walk(*map(unfold, problem.sides)):
-        is_root = part.op == "pow" and (rational(part.args[1]) or 0.5) % 1
-        if is_root or part.op in ("log", "sqrt", "gamma", "factorial"):
+        if _is_root(part) or part.op in ("log", "sqrt", "gamma", "factorial"):
             facts += [make(">", base, 0) for base in _differences(part.args[0])]
         elif part.op == "Sum" and "oo" in part.args[3].ops:  # the ratio of a geometric series
             powers = (inner for inner in walk(part.args[0]) if inner.op == "pow" and inner.args[1] is part.args[1])

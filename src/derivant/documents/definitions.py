@@ -176,7 +176,7 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition]) -> Claim:
 
 def shown(expr: Expr) -> str:
     """For a message, with the indices of a sequence back in their places."""
-    if expr.op == "apply" and expr.data[0].count(PLACE) == len(expr.args) > 0 and "\\#" not in expr.data[0]:
+    if expr.op == "apply" and expr.data[0].count(PLACE) == len(expr.args) > 0:
         pieces = expr.data[0].split(PLACE)
         indices = [str(arg).replace(" ", "") for arg in expr.args]
         return "".join(piece + index for piece, index in zip(pieces, [*indices, ""], strict=True))

@@ -67,9 +67,9 @@ def _suggestions(
         for power in (factor, make("sqrt", factor), make("pow", factor, 2)):
             yield f"the right side lacks a factor of {power}", left, make("mul", power, right)
             yield f"the right side has a factor of {power} too many", make("mul", power, left), right
-    if at_left is not None and at_right is not None and has_symbols and not left.shape:
-        if _is_simple(gap := (at_right - at_left).limit_denominator(1000)) and gap:
-            yield f"the sides differ by {abs(gap)}", left + gap, right
+    gap = (at_right - at_left).limit_denominator(1000) if at_left is not None and at_right is not None else None
+    if gap and _is_simple(gap) and has_symbols and not left.shape:
+        yield f"the sides differ by {abs(gap)}", left + gap, right
     for message, changed in islice(_changes(left), _MOST_CHANGES):
         yield f"it holds if, on the left, {message}", changed, right
 

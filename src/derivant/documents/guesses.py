@@ -68,13 +68,14 @@ def pose(claim: Claim, known: Knowledge) -> Problem:
 
 def _with_counts(problem: Problem, known: Knowledge) -> Problem:
     """The n_i that limits a sum is a count."""
-    for part in walk(*problem.sides):
-        limit = part.args[3] if part.op in ("Sum", "Product") else part
-        whole = limit.args[0] if limit.op == "entry" else limit
-        if limit is not part and whole.op == "symbol" and not known.lexicon.knows(whole.name) and whole.cols is ONE:
-            if whole.name in problem.left.free | problem.right.free:
-                problem = problem.assuming(make("integer", whole), entrywise(">", whole, ZERO))
-    return problem
+    limits = [part.args[3] for part in walk(*problem.sides) if part.op in ("Sum", "Product")]
+    for whole in (limit.args[0] if limit.op == "entry" else limit for limit in limits):
+        is_free = whole.op == "symbol" and whole.name in problem.left.free | problem.right.free
+        if is_free and not known.lexicon.knows(whole.name) and whole.cols is ONE:
+            problem = problem.assuming(make("integer", whole), entrywise(">", whole, ZERO))
+    # No fact can be stated of each n_{ij}, so it is written as a count: any count is 1 + floor(|u|) for some u.
+    loose = [limit for limit in limits if limit.op == "apply" or (limit.op == "entry" and len(limit.args) == 3)]
+    return problem.replacing({limit: make("floor", make("Abs", limit)) + 1 for limit in loose})
 
 
 def is_sequence(part: Expr) -> bool:
@@ -119,7 +120,7 @@ def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
         if (sizes := _sizes(uses)) is None:
             continue
         others = [part for part in symbols(*problem.sides) if stem_of(part) == stem]
-        is_plain = template.partition("_")[2] in (PLACE, "{##}")
+        is_plain = template.partition("_")[2] in (PLACE, f"{{{PLACE * 2}}}")
         if is_plain and others == [symbol(stem)] and stem in transposed:  # y^T y beside the sum of the y_i
             parts[others.pop()] = symbol(stem, *sizes)
         is_free = is_plain and not others

@@ -10,17 +10,18 @@ from derivant.documents.antiderivatives import with_limits
 from derivant.documents.claims import Claim
 from derivant.documents.definitions import shown
 from derivant.documents.diagnosis import diagnose
-from derivant.documents.guesses import Problem, pose, stem_of
+from derivant.documents.guesses import Problem, is_sequence, pose, stem_of
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.proportions import proportional, up_to_constant
 from derivant.documents.report import Outcome
 from derivant.documents.rounding import approximate, has_decimals, is_near
 from derivant.errors import DerivantError, ShapeError
 from derivant.notation.build import make
-from derivant.notation.tree import symbols
+from derivant.notation.tree import symbols, walk
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
 
+_MOST_LONE, _MOST_NODES = 1, 250
 _SHAPES = "`derivant: matrix X : n x p`"
 
 
@@ -28,6 +29,8 @@ def judge(claim: Claim, known: Knowledge, explain: bool = True) -> Outcome:
     """Without `explain`, a claim that fails gets neither conditions nor a diagnosis, and is refuted with less care."""
     attempts = []
     for rewriting in known.definitions.rewritings(claim):
+        if not explain and not _could_agree(rewriting):
+            continue
         try:
             attempts.append(_Attempt(rewriting, known))
         except DerivantError as error:
@@ -36,10 +39,27 @@ def judge(claim: Claim, known: Knowledge, explain: bool = True) -> Outcome:
             return attempts[-1].acceptance()
     if not attempts:
         return Outcome("undecided", "the definitions that it rests on could not be written out")
-    first, last = attempts[0], attempts[-1]
+    posed = [attempt for attempt in attempts if attempt.is_posed] or attempts[:1]
+    first, last = posed[0], posed[-1]
     if not explain:
         return Outcome("refuted" if last.verdict.status == "refuted" and not last.doubt() else "undecided")
-    return first.conditional() or (last is not first and last.conditional()) or last.failure()
+    if found := first.conditional() or (last is not first and last.conditional()):
+        return found
+    if last is not attempts[-1] and last.verdict.status == "refuted":
+        return first.failure() if first.doubt() else attempts[-1].failure()
+    # The definitions could not save it. If it fails as written, and then shows no sign of resting on them, say so.
+    if last.verdict.status == first.verdict.status == "refuted" and first.stands_alone():
+        return first.refutation()
+    return last.failure()
+
+
+def _could_agree(claim: Claim) -> bool:
+    """Whether the sides are made of the same things. If not, they are rarely equal, and slow to tell apart."""
+    left, right = (
+        {part.data[0] for part in walk(side) if part.op == "apply" and not is_sequence(part)} for side in claim.sides
+    )
+    lone = claim.left.free ^ claim.right.free
+    return left == right and len(lone) <= _MOST_LONE and sum(1 for _ in walk(*claim.sides)) <= _MOST_NODES
 
 
 def proof_of(claim: Claim, known: Knowledge) -> Verdict | None:
@@ -75,7 +95,7 @@ class _Attempt:
         names = ", ".join(map(shown, self._suspects))
         unshaped = Verdict("undecided", f"{names} may not be scalar: declare each, as in {_SHAPES}")
         self.verdict = self._decide(shaped) if shaped else unshaped
-        self._is_posed = shaped is not None
+        self.is_posed = shaped is not None
 
     @property
     def accepted(self) -> bool:
@@ -85,7 +105,7 @@ class _Attempt:
         verdict = _put(self._claim, problem)
         if verdict.status != "undecided" or self._claim.relation not in ("==", "propto"):
             return verdict
-        notes = []
+        notes: list[str] = []
         for note, rule in unknowns.RULES.items():
             if rewritten := rule(problem):
                 problem, notes = rewritten, [*notes, note]
@@ -106,9 +126,9 @@ class _Attempt:
         """If this fails, the verdict moves to where the author would expect the link to hold."""
         if hint := re.search("(.*): add `derivant: (.*)`", self.verdict.reason):
             return Outcome("conditional", hint[1], self.verdict, (hint[2],))
-        if not self._is_posed or (self._known.complete and not self._suspects):
+        if not self.is_posed or (self._known.complete and not self._suspects):
             return None
-        facts, verdict = conditions.sufficient(self._problem, self.verdict, self._decide)
+        facts, verdict = conditions.sufficient(self._problem, self.verdict, self._decide, self._claim.relation)
         if verdict.accepted:
             declare = conditions.as_declarations(facts)
             return Outcome("conditional", self._notes(f"holds given {'; '.join(declare)}"), verdict, declare)
@@ -121,12 +141,19 @@ class _Attempt:
             return Outcome("undecided", self.verdict.reason, self.verdict)
         if doubt := self.doubt():
             return Outcome("undecided", f"not true in general, but {doubt}", self.verdict)
+        return self.refutation()
+
+    def refutation(self) -> Outcome:
         found = "write \\approx for a rounded value" if self._is_rounded() and not self._problem.left.free else None
         found = found or diagnose(self._claim.relation, self._problem, self.verdict)
         rescue = None if found else self.verdict.rescue
         declare = conditions.as_declarations([rescue]) if rescue else ()
         message = found or (f"it holds given {declare[0]}" if declare else self.verdict.reason)
         return Outcome("refuted", self._notes(message), self.verdict, declare)
+
+    def stands_alone(self) -> bool:
+        """Whether nothing but the presence of defined names casts doubt on a counterexample."""
+        return not (self._known.complete or self._suspects or self._problem.doubts or self._sign())
 
     def doubt(self) -> str | None:
         """Why a counterexample might not be one to what the author means."""
@@ -159,6 +186,6 @@ class _Attempt:
         if conditions.is_about_domain(self.verdict):
             return "only where a side is undefined: declare the ranges, as in `derivant: 0 < p < 1`"
         for part in symbols(*self._problem.sides):
-            if re.match(r"\\(bar|hat|tilde)", stem_of(part)):
+            if re.match(r"\\(bar|hat|tilde)", stem_of(part)) and not self._known.definitions.of(part):
                 return f"{part} may have a definition: declare it, as in `derivant: let {part} = ...`"
         return None

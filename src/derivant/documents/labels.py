@@ -63,17 +63,24 @@ def learn_word(statement: Statement, known: Knowledge) -> None:
             known.lexicon.words.add(word)
 
 
+def _is_list(value: Expr) -> bool:
+    """Such as {y_1, ..., y_n}, which says nothing that could be computed with."""
+    return value.op == "apply" and value.data[0].startswith(("\\{", "(", "["))
+
+
 def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Definition | None:
     """A label takes the last of the sides that equal it, and one without unknown functions if there is one."""
     if label.op == "apply":
         known.lexicon.functions.add(label.data[0])
-    usable = {side.value: side for side in equal if side.value is not None and core_of(label) not in walk(side.value)}
+    core = core_of(label) or label
+    usable = {side.value: side for side in equal if side.value is not None and core not in walk(side.value)}
+    usable = {value: side for value, side in usable.items() if not _is_list(value)}
     if not usable:
         return None
     explicit = [value for value in usable if "apply" not in value.ops and not core_of(value)]
     value = (explicit or list(usable))[-1]
     reading, line = usable[value].reading, usable[value].tokens[0].line
-    if label.op in MOMENTS and (core := core_of(value)) and core.op == "symbol" and core.name not in label.free:
+    if label.op in MOMENTS and (name := core_of(value)) and name.op == "symbol" and name.name not in label.free:
         label, value = value, label  # E[X] = μ says what μ is
     if label.op == "symbol" and label.name not in known.lexicon.declared:
         label = known.lexicon.defined[label.name] = symbol(label.name, *(value.shape or ()))

@@ -20,7 +20,7 @@ from derivant.notation.tree import BINDERS, FUNCTIONS, ONE, Expr, walk
 
 _MATRIX_OPS = ("T", "det", "trace", "norm")
 _LINEAR = ("add", "neg", "E", "Sum", "Integral", "div", "let")
-_IDENTITY, _ONES = "\\mathbf{I}", "\\mathbf{1}"
+_IDENTITY, _ONES, _ZERO = "\\mathbf{I}", "\\mathbf{1}", "\\mathbf{0}"
 Size = Expr | int  # a dimension, or the number of one that is still unknown
 Sizes = tuple[Size, Size]
 _SCALAR: Sizes = (ONE, ONE)
@@ -39,7 +39,7 @@ def _named(expr: Expr) -> Iterator[Expr]:
 
 def marked(*sides: Expr) -> list[Expr]:
     """The scalars that these formulas transpose, or otherwise treat as matrices."""
-    found = []
+    found: list[Expr] = []
     for part in walk(*sides):
         if part.op in _MATRIX_OPS and not any(inner.shape for inner in walk(part)):
             found += _named(part.args[0])
@@ -156,6 +156,8 @@ class _Guess:
         args = part.args
         if part.op == "apply" and name_of(part) in (_IDENTITY, _ONES) and args[0].op == "symbol":
             return args[0], args[0] if name_of(part) == _IDENTITY else ONE
+        if part.op == "apply" and name_of(part) == _ZERO:
+            return next(self._fresh), next(self._fresh)
         if part.op == "symbol" and part in self._shaped:
             rows = next(self._fresh)
             is_matrix = looks_like_matrix(symbol(part.name.replace("\\mathbf{", "")))
@@ -212,14 +214,20 @@ class _Guess:
         args = [self.made[arg] for arg in part.args]
         if part.op in ("symbol", "apply") and not part.shape and self._of(part) != _SCALAR:
             rows, cols = map(self._size, self._sizes[part])
+            if name_of(part) == _ZERO:
+                return make("zero", rows, cols)
             if name_of(part) in ("I", _IDENTITY, _ONES):
                 return make("ones" if name_of(part) == _ONES else "identity", rows)
             return symbol(part.name, rows, cols)
+        if part.op == "law":
+            return (
+                part if not any(arg.shape for arg in args) or part.data is not NORMAL else MULTIVARIATE_NORMAL.of(*args)
+            )
         if part.op == "Abs" and args[0].shape:
             return make("norm" if args[0].is_vector else "det", *args)
         if part.op == "pow" and args[0].shape and rational(args[1]) == -1:
             return make("inv", args[0])
-        if part.op == "density" and args[0].shape and args[1].data is NORMAL:
+        if part.op == "density" and args[0].shape and part.args[1].data is NORMAL:
             return make("density", args[0], MULTIVARIATE_NORMAL.law_of(args[0], args[1].args))
         if part.op == "density":
             args[1].data.law_of(args[0], args[1].args)

@@ -31,7 +31,7 @@ def conditions_of(statement: Statement, lexicon: Lexicon) -> tuple[list[Expr], l
     """The facts that a statement's remarks give, and a doubt for each remark that could not be used."""
     facts, doubts = [], []
     for remark in statement.remarks:
-        if remark.role == "condition":
+        if remark.role == "condition" and remark.marks and not _is_about_index(remark):
             try:
                 found = _facts(remark, lexicon)
             except DerivantError:
@@ -41,10 +41,15 @@ def conditions_of(statement: Statement, lexicon: Lexicon) -> tuple[list[Expr], l
     return facts, doubts
 
 
+def _is_about_index(remark: Statement) -> bool:
+    """Such as i = 1, ..., n, which every formula with an entry takes for granted."""
+    return (remark.is_range or remark.marks[0].text == "\\in") and spell(solid(remark.sides[0])) in ("i", "j")
+
+
 def _facts(remark: Statement, lexicon: Lexicon) -> list[Expr] | None:
     marks = [mark.text for mark in remark.marks]
     if marks == ["\\in"]:
-        return _membership(*remark.sides, lexicon)
+        return _membership(remark.sides[0], remark.sides[1], lexicon)
     values = [side.value for side in read_sides(remark.sides, lexicon) if side.value is not None]
     if not marks or len(values) <= len(marks) or any(RELATIONS.get(mark) not in tree.RELATIONS for mark in marks):
         return None

@@ -65,15 +65,15 @@ def by_linearity(problem: Problem) -> Problem | None:
     if any(limit.free & bound for limit in limits) or any(part.args[1].shape for part in integrals):
         return None
     ranges = list(dict.fromkeys(part.args[2:] for part in integrals))
-    facts = []
+    facts: list[Expr] = []
 
     def summed(part: Expr) -> Expr:
         if part.op != "Integral":
             return part
         body, variable, lower, upper = part.args
         number = ranges.index((lower, upper))
-        points = symbol(f"\\mathrm{{points}}_{number}", symbol(f"\\#{number}"))
-        index = symbol(f"\\#{variable.name}")
+        points = symbol(f"\\mathrm{{points}}_{number}", symbol(f"\\mathrm{{size}}_{number}"))
+        index = symbol(f"\\mathrm{{at}}_{variable.name}")
         point = make("entry", points, index)
         if lower.op == "number" and upper.op in ("number", "oo"):
             ends = [make(">", point, lower), *[make("<", point, upper)] * (upper.op == "number")]

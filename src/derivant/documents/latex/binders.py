@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from derivant.documents.latex.grouping import holding, solid, spell, split
@@ -49,7 +50,7 @@ def _sum(reader: Reader) -> Expr:
         reading.facts += [make("integer", part) for part in symbols(lower, upper) if part.name not in reading.bound]
     else:
         indices = _loose_indices(reader, below)
-        lower, upper = ONE, symbol(f"\\#{{{spell([*below, *above])}}}")
+        lower, upper = ONE, symbol(f"\\mathrm{{size}}_{{{spell([*below, *above])}}}")
     outer = reading.bound
     reading.bound = outer | dict.fromkeys(indices, (lower, upper))
     factors = reader.factors()
@@ -77,7 +78,7 @@ def _extent(reader: Reader, body: Expr, index: str) -> Expr:
         if part.op == "entry" and symbol(index) in part.args[1:]:
             whole, place = part.args[0], part.args.index(symbol(index))
             return whole.rows if place == 1 and whole.rows is not ONE else whole.cols
-    size = symbol(f"\\#{{{index}}}")
+    size = symbol(f"\\mathrm{{size}}_{{{index}}}")
     reader.reading.counts([size])
     if any(part.op == "apply" for part in walk(body)) and index in "ijklnt":
         return size
@@ -90,8 +91,8 @@ def _over_set(reader: Reader, op: str, body: Expr, indices: list[str], script: S
     label = spell(script)
     outer = [symbol(token.text) for token in leaves(script) if token.text in set(reader.reading.bound) - set(indices)]
     count, place = (
-        unknown(f"\\#{{{label}}}", *outer) if outer else symbol(f"\\#{{{label}}}"),
-        symbol(f"\\#{indices[0]}"),
+        unknown(f"\\mathrm{{size}}_{{{label}}}", *outer) if outer else symbol(f"\\mathrm{{size}}_{{{label}}}"),
+        symbol(f"\\mathrm{{at}}_{indices[0]}"),
     )
     reader.reading.counts([count])
     reader.reading.doubts.append(f"the range of the sum over {label} is not known")
@@ -135,7 +136,8 @@ def _integrand(reader: Reader, count: int, greedy: bool) -> tuple[list[Token], l
         elif owed:
             owed, position = owed - 1, found[0]
         else:
-            body, variables = _stretch(reader, start, position), []
+            body = _stretch(reader, start, position)
+            variables: list[Expr] = []
             while found and (len(variables) < count or greedy):
                 variables.append(found[1])
                 reader.position, found = found[0], _differential(reader, found[0])
@@ -254,5 +256,4 @@ def evaluated(reader: Reader, body: Expr) -> Expr:
 
 def integration_variables(tokens: Sequence[Token]) -> list[Expr]:
     """The letters that stand after a d."""
-    flat = list(leaves(tokens))
-    return [symbol(after.text) for mark, after in zip(flat, flat[1:], strict=False) if mark.text in DIFFERENTIALS]
+    return [symbol(after.text) for mark, after in pairwise(leaves(tokens)) if mark.text in DIFFERENTIALS]

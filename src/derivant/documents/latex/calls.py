@@ -334,7 +334,7 @@ def _extremum(reader: Reader, name: Name, word: str) -> Expr:
             return make(word.title(), *arguments)
         return unknown(word, *arguments)
     variable = next((token.text for token in leaves(name.lower) if token.kind == "name"), "")
-    with reader.reading.binding(variable, ONE, symbol(f"\\#{variable}")):
+    with reader.reading.binding(variable, ONE, symbol(f"\\mathrm{{size}}_{variable}")):
         operand = reader.product(reader.factors())
     if (
         operand.op == "entry"

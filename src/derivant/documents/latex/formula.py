@@ -223,9 +223,9 @@ class Reader:
             return calls.angle_brackets(self, token)
         if token.text == FLOOR:
             return make("floor", self.read(token.inner))
-        if token.text == "\\lceil\\rceil":
-            return make("neg", make("floor", make("neg", self.read(token.inner))))
-        self.fail(token)
+        if token.text != "\\lceil\\rceil":
+            self.fail(token)
+        return make("neg", make("floor", make("neg", self.read(token.inner))))
 
     def _number(self) -> Expr:
         digits = ""

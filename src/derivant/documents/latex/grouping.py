@@ -39,6 +39,7 @@ def spell(tokens: Iterable[Token]) -> str:
             piece = token.text + braced(spell(token.inner))
         else:
             piece = token.text + spell(token.inner)
+        piece = piece.replace("#", "♯")  # the kernel keeps # for its own names
         text += " " * bool(piece[:1].isalpha() and re.search(r"\\[A-Za-z]+$", text[-20:])) + piece
     return text
 

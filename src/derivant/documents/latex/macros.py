@@ -110,7 +110,8 @@ def _filled(macro: Macro, use: Token, stream: Stream) -> list[Token]:
             arguments["1"] = macro.default if given is None else given
         else:
             arguments[str(k + 1)] = stream.until(ending) if ending else stream.argument()
-    result, body = [], Stream(macro.body)
+    result: list[Token] = []
+    body = Stream(macro.body)
     while body and len(result) <= MAX_EXPANSION:
         token = body.take()
         if token.text == "#" and body.peek() in arguments:

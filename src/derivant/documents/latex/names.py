@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _INDEX_LETTERS = ("i", "j", "k", "l")
 _LABELS = ("\\cdot", "\\star", "\\dagger", "+", "-", "\\circ", "\\perp")  # a star has become \cdot by now
-_MATRIX_NAME = re.compile(r"(\\(hat|tilde|bar)\{)*(\\mathbf|[A-Z]|\\(Sigma|Lambda|Omega|Psi|Phi|Theta)\b)")
+_MATRIX_NAME = re.compile(r"(\\(hat|tilde|bar)\{)*(\\mathbf|[A-Z]|\\(Sigma|Lambda|Omega|Psi|Phi|Theta))")
 
 
 class Name(NamedTuple):
@@ -194,7 +194,7 @@ def constant_matrix(reader: Reader, letter: str, script: Sequence[Token]) -> Exp
 
 
 def indexed(reader: Reader, name: Name) -> tuple[str, list[Expr]]:
-    """The name with a place for each index, and the indices: x_{0#} and i for x_{0i}."""
+    """The name with a place for each index, and the indices: x_{0□} and i for x_{0i}."""
     indices: list[Expr] = []
 
     def emptied(tokens: Sequence[Token]) -> list[Token]:

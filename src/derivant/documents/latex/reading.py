@@ -15,7 +15,7 @@ from derivant.notation.tree import Expr
 
 # Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, and a gradient as a column or a row.
 Ambiguity = Literal["slash", "reach", "power", "gradient"]
-PLACE = "#"  # stands for an index in the name of a sequence: x_i is the unknown function x_# at i
+PLACE = "□"  # stands for an index in the name of a sequence: x_i is the unknown function x_□ at i
 
 
 @dataclass

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pylatexenc.latexwalker import LatexWalker, LatexWalkerEndOfStream
-from pylatexenc.macrospec import LatexContextDb
+from pylatexenc.latexwalker import LatexWalker, LatexWalkerEndOfStream  # type: ignore[import-untyped]
+from pylatexenc.macrospec import LatexContextDb  # type: ignore[import-untyped]
 
 from derivant.errors import NotationError
 
@@ -68,7 +68,7 @@ class Token(NamedTuple):
 
 
 def tokenize(source: Source, start: int = 0, end: int | None = None) -> Iterator[Token]:
-    """The tokens in this stretch, without comments and verbatim text. `\\begin{align*}` is the token `\\begin{align}`."""
+    """The tokens of a stretch, less comments and verbatim text. `\\begin{align*}` is the token `\\begin{align}`."""
     text, state = source.text, source.walker.make_parsing_state()
     position, end, spaced = start, len(text) if end is None else end, False
     while position < end:

@@ -8,8 +8,18 @@ def commands(names: str) -> tuple[str, ...]:
     return tuple(f"\\{name}" for name in names.split())
 
 
-DISPLAYS = ("equation", "align", "alignat", "flalign", "eqnarray", "multline", "gather", "displaymath", "dmath")
-DISPLAYS += ("IEEEeqnarray",)
+DISPLAYS = (
+    "equation",
+    "align",
+    "alignat",
+    "flalign",
+    "eqnarray",
+    "multline",
+    "gather",
+    "displaymath",
+    "dmath",
+    "IEEEeqnarray",
+)
 LAYOUTS = (*DISPLAYS, "aligned", "alignedat", "split", "gathered", "multlined", "subequations")
 MATRICES = ("matrix", "pmatrix", "bmatrix", "Bmatrix", "vmatrix", "smallmatrix", "psmallmatrix", "array")
 
