@@ -157,7 +157,7 @@ def test_support_comes_before_the_same_condition():
 
 
 def test_a_density_brings_its_own_support_and_conditions():
-    f = dv.evaluator("2*Poisson(k | m)")
+    f = dv.evaluator("4*Poisson(k | m)/2")
     assert_allclose(f(k=[-1, 0.5, 2], m=3), [0, 0, 9 * math.exp(-3)])
     with pytest.raises(DomainError, match="m > 0"):
         f(k=1, m=-1)

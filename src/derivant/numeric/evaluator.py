@@ -171,7 +171,8 @@ class Evaluator:
 def density_facts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
     """All that the formula's densities require, and the support of those that are its factors, which make it 0."""
     densities = [part for part in outside_binders(expr) if part.op == "density"]
-    factors = set(walk(expr, enter=lambda part: part.op in ("let", "mul")))
+    factors = set(walk(expr, enter=lambda part: part.op in ("let", "mul", "div")))
+    factors -= set(walk(*(part.args[1] for part in factors if part.op == "div")))
     pairs = (part.args for part in densities if part in factors)
     membership = [fact for x, law in pairs for fact in law.data.membership(x, law.args)]
     return [fact for part in densities for fact in density_requirements(part)], membership
