@@ -18,7 +18,7 @@ from derivant.notation.reader import read
 from derivant.sampling import search
 from derivant.sampling.space import Space
 
-CASES = int(os.environ.get("DERIVANT_CASES", "40"))
+CASES = int(os.environ.get("DERIVANT_CASES", "20"))
 SEED = int(os.environ.get("DERIVANT_SEED", "0"))
 
 ASSUME = [

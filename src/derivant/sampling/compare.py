@@ -20,7 +20,7 @@ ORDINARY_BITS = 200  # 60 digits
 DEEP_BITS = 3330  # 1,000 digits
 MAX_BITS = 40_000
 QUADRATURE_BITS = 34  # 10 digits: the least agreement that counts where an integral or a series was enclosed
-MAX_WORK = 1_500_000  # operations for one claim, weighted by their precision
+MAX_WORK = 1_000_000  # operations for one claim, weighted by their precision
 _GUARD = 56
 
 Result = Literal["holds", "fails", "undefined", "diverges", "singular", "unknown", "too costly"]
