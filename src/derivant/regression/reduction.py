@@ -14,7 +14,7 @@ from derivant.numeric.shaped.gram import Gram
 from derivant.numeric.shaped.structure import Array
 
 BLOCK_ENTRIES = 20_000  # a block stays in the cache
-SMALL_ENTRIES, SMALL_COLUMNS = 200_000, 40  # up to these, exact arithmetic takes only milliseconds
+SMALL_ENTRIES, SMALL_COLUMNS = 20_000, 40  # up to these, exact arithmetic takes only milliseconds
 WIDE = 100  # columns, beyond which it is slow enough to be the last resort
 
 

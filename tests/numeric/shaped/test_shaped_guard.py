@@ -155,6 +155,7 @@ def test_lost_digits_are_reported_where_balls_are_out_of_reach(monkeypatch):
 def test_a_nan_stays_in_its_place():
     assert np.isnan(evaluate("diag(y)*w", y=[1, np.nan], w=[2, 3])).tolist() == [False, True]
     assert np.isnan(evaluate("log(s*y.T*y)", y=[1, 2], s=[1, np.nan, -1])).tolist() == [False, True, True]
+    assert np.isnan(evaluate("inv(X.T*X + I)", X=[[np.nan, 1], [1, 1]])).all()
     assert evaluate("s*y.T*y", y=[1, 2], s=[]).shape == (0,)
 
 
@@ -171,6 +172,14 @@ def test_a_nan_stays_in_its_place():
         ("trace(H)", ["full rank X"], {"X": [[1, 0.1], [3, 0.3], [7, 0.7]]}, "full rank X"),
         ("trace(H)", ["n > p"], {"X": np.eye(2)}, "n > p"),
         ("trace(H)", [], {"X": [[1, 2], [2, 4], [3, 6]]}, r"inv\(X.T\*X\) has no value here: .*singular"),
+        ("Var[y[1]]", [], {"y": [1, 2]}, "no numerical value"),
+        ("ones(m)", [], {"m": [2, 3]}, "m is a dimension of the result"),
+        ("ones(m)", [], {"m": np.nan}, "m is a dimension"),
+        pytest.param(
+            "Sum(y[i0]" + "".join(f", (i{k}, 1, i{k + 1})" for k in range(110)) + ")", [], {}, "40 deep", id="deep"
+        ),
+        ("y*y.T", [], {"y": np.ones(10**5)}, "100000 x 100000 matrix"),
+        ("(y*y.T - I)**(1/3)", [], {"y": [1, 2]}, "positive semidefinite"),
         ("y.T*y", ["positive y"], {"y": [1, -2]}, r"y\[i\] is -2.0 at i = 2"),
         ("y.T*y", ["integer y"], {"y": [1, 2.5]}, "integer y"),
         ("y.T*y", ["let R = y.T*(I - H)*y", "R > 0"], {"y": [0.1, 0.1, 0.1], "X": [[3], [3], [3]]}, "R is 0.0"),

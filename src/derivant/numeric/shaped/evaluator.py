@@ -48,8 +48,8 @@ class ShapedEvaluator:
         support: Sequence[Expr] = (),
         accepts: Collection[str] = (),
     ) -> None:
-        if expr.op in (*RELATIONS, *PROPERTIES, "law", "follows", "every"):
-            raise DerivantError(f"{expr} is not a quantity, so it has no numerical value")
+        if expr.op in (*RELATIONS, *PROPERTIES, "law", "follows", "every") or expr.ops & {"E", "Var", "Cov", "apply"}:
+            raise DerivantError(f"{expr} has no numerical value")
         if is_unsized(expr):
             raise ShapeError(f"nothing fixes the size of I in {expr}: write eye(n)")
         if log and expr.shape:
@@ -73,15 +73,18 @@ class ShapedEvaluator:
         self._shaped = {part.name: part for part in declared if part.op == "symbol" and part.shape}
         self._needed = [part.name for part in needed]
         sizes = frozenset[str]().union(*(size.free for part in needed for size in part.args))
+        self._dimensions = expr.free & {name for part in walk(expr) for side in part.shape or () for name in side.free}
         self.arguments = tuple(name for name in self._needed if name not in sizes)
         self._sizes = frozenset[str]().union(*(size.free for part in self._shaped.values() for size in part.args))
         self._used = self._sizes.union(self._needed, self._shaped, *(fact.free for fact in context.facts))
-        self._allowed = sizes.union(accepts, *(fact.free for fact in context.facts))
+        self._allowed = sizes.union(accepts, self._shaped, *(fact.free for fact in context.facts))
 
     def __call__(self, /, **given: Any) -> Any:
         check_names(given, [name for name in self.arguments if name not in self._sizes or name in given], self._allowed)
         point, shape = read_point({name: given[name] for name in given if name in self._used}, self._shaped)
         check_names(point.floats, self._needed, point.floats)
+        if unknown := [name for name in self._dimensions if not np.isfinite(point.floats[name]).all()]:
+            raise ShapeError(f"{unknown[0]} is a dimension, so it must be a positive integer")
         self._scalar_conditions.check(point.numbers | {name: a.reshape(shape) for name, a in point.arrays.items()})
         for condition in self._conditions:
             if condition.fact.free <= point.floats.keys():

@@ -27,6 +27,8 @@ def solver(matrix: Matrix) -> Solver:
         if not failed:
             return _from_triangle(upper)
     factors, pivots, _ = lapack.dgetrf(square)
+    if np.isnan(factors).any():  # pivoting may step around a NaN
+        factors.fill(np.nan)
     swaps = np.count_nonzero(pivots != np.arange(len(pivots)))
     sign, log_abs = _signed_log_product(factors.diagonal())
 
@@ -34,7 +36,7 @@ def solver(matrix: Matrix) -> Solver:
         solution: Array = lapack.dgetrs(factors, pivots, right, trans=transposed)[0]
         return solution
 
-    return Solver(len(square), solve, partial(solve, transposed=1), sign * (-1.0) ** swaps, log_abs)
+    return Solver(len(square), solve, partial(solve, transposed=1), sign * (-1.0) ** swaps or 0.0, log_abs)
 
 
 def gram_solver(matrix: Matrix, weights: Matrix | None = None) -> Solver:
@@ -111,7 +113,9 @@ def _from_triangle(upper: Array) -> Solver:
 def _woodbury(matrix: LowRank) -> Solver:
     """(D + UCV')⁻¹ = D⁻¹ − D⁻¹U K⁻¹C V'D⁻¹ and det(D + UCV') = det D · det K, where K = I + CV'D⁻¹U."""
     size, diagonal, left, core, right = len(matrix.left), matrix.diagonal, matrix.left, matrix.core, matrix.right
-    sign, log_abs = _signed_log_product(np.broadcast_to(diagonal, (size, 1)))
+    sign, log_abs = _signed_log_product(np.asarray(diagonal))
+    if not np.ndim(diagonal):
+        sign, log_abs = sign**size, log_abs * size
     inverse = LowRank.of_diagonal(1 / diagonal, size)
     if core.size:
         if np.ndim(diagonal):

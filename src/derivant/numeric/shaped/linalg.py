@@ -137,10 +137,10 @@ def power(matrix: Matrix, exponent: float) -> Matrix:
         return LowRank.of_diagonal(np.power(matrix.diagonal, exponent), len(matrix.left))
     if exponent % 1:
         square = dense(matrix)
-        if not is_symmetric(square):
-            raise DomainError("only a symmetric matrix has a symmetric root")
         values, vectors = np.linalg.eigh(square)
-        return np.asarray(vectors * values**exponent @ vectors.T)
+        if not is_symmetric(square) or values[0] < -1e-12 * values[-1]:
+            raise DomainError("only a positive semidefinite matrix has a symmetric root")
+        return np.asarray(vectors * np.maximum(values, 0) ** exponent @ vectors.T)
     base = explicit(solver(matrix)) if exponent < 0 else matrix
     result: Matrix = identity(matrix.shape[0])
     for bit in f"{abs(int(exponent)):b}":

@@ -10,13 +10,14 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import count
 
-from derivant.errors import DerivantError
+from derivant.errors import DerivantError, LimitError
 from derivant.notation import build
 from derivant.notation.build import make, rational, symbol
 from derivant.notation.rewrite import substitute
 from derivant.notation.tree import BINDERS, ONE, PROPERTIES, Expr, abbreviations, symbols, walk
 from derivant.numeric.shaped.prepare import gram_parts, is_finite_range, meaning
 
+MAX_NESTING = 40
 _CALLS = {
     **{op: op for op in ("add", "diag", "identity", "ones", "zero", "inner", "trace", "squared_norm", "least_squares")},
     **{op: f"is_{op}" for op in ("integer", "symmetric", "spd")},
@@ -61,6 +62,9 @@ class _Block:
 
     def __init__(self, whole: Lowering, parent: _Block | None, local: frozenset[str], arrays: frozenset[str]) -> None:
         self.whole, self.parent, self.local, self.arrays = whole, parent, local, arrays
+        self.depth: int = parent.depth + 1 if parent else 0
+        if self.depth > MAX_NESTING:
+            raise LimitError(f"sums over vectors and matrices may nest {MAX_NESTING} deep at most")
         self.names: dict[Expr, str] = {}
         self.operands: dict[str, None] = {}  # the scalars that the enclosing function passes in
         self._pending: list[Expr] = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from derivant import balls
-from derivant.errors import DomainError, LimitError
+from derivant.errors import DomainError, LimitError, ShapeError
 from derivant.notation.tree import BINDERS, ONE, Expr
 from derivant.numeric.shaped.point import Point
 from derivant.numeric.shaped.precise import FLOAT_BITS, enclose, to_floats
 from derivant.numeric.shaped.program import Program
 from derivant.numeric.shaped.shadow import NOISE, Shadow, shaken
-from derivant.numeric.shaped.structure import Array
+from derivant.numeric.shaped.structure import Array, zeros
 
 TOLERANCE = 1e-12  # on how far the shadow run moves, which is about 30 times the rounding error
 HOPELESS = 1e-2
@@ -81,8 +82,11 @@ class Quantity:
         """An array of the result's shape."""
         if self.expr.shape is None:
             return np.full(point.count if point.arrays else (), value)
-        sides = (side for side in self.expr.shape if side is not ONE)
-        return np.full([int(balls.evaluate(side, point.about(side).numbers)) for side in sides], value)
+        sides = [side for side in self.expr.shape if side is not ONE]
+        if varying := [side for side in sides if not side.free <= point.numbers.keys()]:
+            raise ShapeError(f"{varying[0]} is a dimension of the result, so it cannot be an array")
+        shape = [int(balls.evaluate(side, point.about(side).numbers)) for side in sides]
+        return np.full_like(zeros(shape[0], math.prod(shape[1:])), value).reshape(shape)
 
     def _movement(self, result: Array, point: Point, modules: dict[str, Any] | None = None) -> Array:
         try:
