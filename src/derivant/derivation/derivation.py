@@ -44,6 +44,7 @@ class Derivation:
         self.symbols: dict[str, Any] = {}  # the user's own SymPy symbols, which results are given in
         self._blocks: list[Block] = []
         self._line: Expr | None = None
+        self._given = frozenset[Expr]()  # the names that the present chain began with, which it seldom looks into
         self._in_chain = False
         understood = understand([] if start is None else [start], assume)
         self._adopt(understood.context, understood.symbols)
@@ -126,6 +127,7 @@ class Derivation:
         if expr.op in RELATIONS:
             raise NotationError(f"a chain starts from a formula, not from the relation {expr}: use claim() for that")
         self._line, self._in_chain = label or expr, False
+        self._given = frozenset(abbreviations(expr))
         if label is not None:
             self._append(Step(label, "propto" if varying else "==", expr, self.prose(because), None, tuple(varying)))
         return self
@@ -135,7 +137,7 @@ class Derivation:
         if relation not in RELATIONS:
             raise NotationError(f"a step's relation is one of {' '.join(sorted(RELATIONS))}, not {relation!r}")
         right = self.formula(formula)
-        verdict = decide(make(relation, self.line, right), self.context)
+        verdict = decide(make(relation, self.line, right), self.context, self._given)
         return self._append(Step(self.line, relation, right, self.prose(because), verdict))
 
     def proportional(self, formula: object, varying: Sequence[object] | str, because: Text = "") -> Self:
@@ -144,7 +146,7 @@ class Derivation:
         variables = tuple(map(self.formula, [varying] if isinstance(varying, str) else varying))
         if not variables or any(variable.op != "symbol" for variable in variables):
             raise NotationError("a proportion needs the symbols that vary, as in varying=['x']")
-        verdict = decide_proportional(self.line, right, variables, self.context)
+        verdict = decide_proportional(self.line, right, variables, self.context, self._given)
         return self._append(Step(self.line, "propto", right, self.prose(because), verdict, variables))
 
     def claim(self, claim: object, because: Text = "") -> Self:

@@ -249,7 +249,9 @@ class Algebra:
                 sign = sign_of_product(sign, own)
         return sign
 
-    def sign(self, form: Form, depth: int = 2) -> int:
+    def sign(self, form: Form, depth: int = 2, searching: bool = True) -> int:
+        if not searching and (rational := form.rational) is not None and len(rational) > 3:
+            return self.polynomials.of_known_factors(rational)
         signs = [sign_of_product(self.polynomials.of(r), self._sign_of_powers(p)) for p, r in form.terms.items()]
         sign = NULL
         for own in signs:
@@ -285,7 +287,7 @@ class Algebra:
         rational = form.rational
         if rational is None or not rational.is_polynomial or any(atom.kind != "log" for atom in rational.atoms):
             return None
-        monomials = list(rational.monomials())
+        monomials = rational.monomials()
         if any(len(monomial) != 1 or monomial[0][1] != 1 or abs(c.numerator) > 8 for c, monomial in monomials):
             return None
         scale = lcm(*(c.denominator for c, _ in monomials))
@@ -306,9 +308,9 @@ class Algebra:
                     found &= orient(POSITIVE if gap == POSITIVE else NONNEGATIVE)
         return found
 
-    def learn(self, form: Form, sign: int) -> None:
+    def learn(self, form: Form, sign: int, may_contradict: bool = False) -> None:
         """Record a sign that holds at every admissible point."""
-        if len(form.terms) > 1 and not sign & self.sign(form):
+        if may_contradict and len(form.terms) > 1 and not sign & self.sign(form):
             raise Contradiction("the assumptions contradict each other")
         rational, powers = self.single(form)
         if not sign & NULL:
@@ -316,7 +318,7 @@ class Algebra:
                 self.polynomials.learn(base.polynomial, NONZERO)
         of_powers = self._sign_of_powers(powers)
         if of_powers == POSITIVE or (of_powers == NONZERO and not sign & NULL):
-            self.polynomials.learn(rational, sign if of_powers == POSITIVE else NONZERO)
+            self.polynomials.learn(rational, sign if of_powers == POSITIVE else NONZERO, may_contradict)
 
     def solve_for_an_atom(self, form: Form) -> None:
         """Use form == 0 to stand in for the newest atom in which it is linear."""

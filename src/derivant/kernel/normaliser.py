@@ -130,9 +130,10 @@ class Normaliser:
         gap, sign = _gap(fact), SIGN_OF_RELATION[fact.op]
         if gap.shape is None:
             form = self.scalar(gap)
-            if not sign & self.sign(gap):
+            is_assumption = not any(BOUND_MARK in name for name in fact.free)  # a range is known not to be empty
+            if is_assumption and not sign & self.sign(gap):
                 raise Contradiction(f"no point satisfies {fact} together with the other assumptions")
-            self.algebra.learn(form, sign)
+            self.algebra.learn(form, sign, is_assumption)
             self._signs = {}
             if fact.op == "==":
                 self.algebra.solve_for_an_atom(form)
@@ -191,8 +192,10 @@ class Normaliser:
         if (found := self._forms.get(expr)) is None:
             made = self._normalise(expr)
             found = self._forms[expr] = Matrix(ONE, ONE, {(): made} if made else {}) if isinstance(made, Form) else made
-            if expr.op in ("Sum", "det", "let", "Var", "E") and expr.shape is None:
-                self.sign(expr)  # before its parts are lost in a larger polynomial
+            is_quadratic_form = expr.op == "mul" and expr.args[-1].is_vector and expr.args[0] is expr.args[-1].T
+            if (is_quadratic_form or expr.op in ("Sum", "det", "let", "Var", "E")) and expr.shape is None:
+                if found.terms and (sign := written_sign(self, expr)) != ANY:
+                    self._learn(found.terms[()], sign)  # before it is lost in a larger polynomial
             elif expr.op == "entry":
                 self._instantiate(expr)
         return found
@@ -239,7 +242,19 @@ class Normaliser:
             if len(entry.args) == 2 and any(part.op == "entry" and part.args == (vector, index) for part in walk(body)):
                 self._instantiated.add((fact, at))
                 if self.holds(make(">=", at, lower)) and self.holds(make("<=", at, upper)):
-                    self.assume(substitute(body, {index.name: at}))
+                    self._take_in(substitute(body, {index.name: at}))
+                if at.op == "symbol" and at.name in self._bound and (fact, ONE) not in self._instantiated:
+                    self._instantiated.add((fact, ONE))
+                    self._sum_up(fact)
+
+    def _sum_up(self, fact: Expr) -> None:
+        """An inequality between terms holds between their sums, and if they are positive the sums of their logs."""
+        body, *span = fact.args
+        over = self.bind(fact, *span[1:], discrete=True)
+        if body.op in ("<", "<=", ">", ">=") and body.args[1] is not ZERO and self.is_nonempty(over):
+            self._take_in(make(body.op, *(make("Sum", side, *span) for side in body.args)))
+            if all(self.sign(substitute(side, {span[0].name: over.variable})) == POSITIVE for side in body.args):
+                self._take_in(make(body.op, *(make("Sum", make("log", side), *span) for side in body.args)))
 
     def forms(self) -> Iterator[tuple[Expr, Matrix]]:
         """Each formula met so far, with its normal form."""
@@ -259,7 +274,10 @@ class Normaliser:
             sign = written_sign(self, expr)
             if sign != ANY and _factors(expr) == [expr]:  # a product's factors have been learnt one by one
                 self._learn(form, sign)
-            self._signs[expr] = sign if sign in (POSITIVE, NEGATIVE) else sign & self.algebra.sign(form)
+            is_settled = sign in (POSITIVE, NEGATIVE) or (within(sign, NONNEGATIVE) and _factors(expr) != [expr])
+            self._signs[expr] = (
+                sign if is_settled else sign & self.algebra.sign(form, searching=sign == ANY or not expr.ops & _SHAPED)
+            )
         return self._signs[expr]
 
     def _learn(self, form: Form, sign: int) -> None:
@@ -406,6 +424,9 @@ class Normaliser:
         return within(self.integrals.order(over.lower, over.upper), NONNEGATIVE if over.discrete else POSITIVE)
 
 
+_SHAPED = frozenset({"T", "norm", "Sum", "Var"})  # a search seldom sharpens the written sign of one of these
+
+
 def without_marks(text: str) -> str:
     """A message, with the kernel's bound variables under the names that the user gave them."""
     return re.sub(rf"{BOUND_MARK}\d+", "", text)
@@ -439,11 +460,14 @@ def _summarise(abbreviation: Expr, context: Context, search: Search) -> Summary:
         return _summarise(abbreviation, narrowed, search)
     definition = abbreviation.args[0]
     try:
-        return _summary(Normaliser(context, search, inner), definition)
+        found = _summary(Normaliser(context, search, inner), definition)
+        # The sign of a + n - n*mean rests on what the mean is a sum of. Only a few names are worth unfolding for that.
+        if found.sign != ANY or definition.shape or not 0 < len(inner) <= 2 or "Sum" not in definition.ops:
+            return found
     except Unproved:
         if not inner:
             raise
-        return _summary(Normaliser(context, search), definition)
+    return _summary(Normaliser(context, search), definition)
 
 
 def _summary(normaliser: Normaliser, definition: Expr) -> Summary:

@@ -22,6 +22,7 @@ from derivant.kernel.outcome import (
     sign_of_sum,
     within,
 )
+from derivant.kernel.probes import Probes
 from derivant.kernel.rational import Atom, Rational, Ring
 
 MAX_SEARCH = 150  # polynomials examined for one sign
@@ -47,10 +48,12 @@ class PolynomialSigns:
     def __init__(self, ring: Ring) -> None:
         self.ring = ring
         self._known: dict[Rational, int] = {}  # by irreducible polynomial
-        self._searched: dict[Rational, int] = {}  # how many facts there were at its last search
+        self._news: dict[Atom, int] = {}  # how much has been learnt of each atom
+        self._searched: dict[Rational, tuple[bool, int]] = {}  # the news as they stood at its last search
         self._facts: dict[Rational, bool] = {}  # P >= 0, and whether strictly
         self._lower: dict[Atom, list[_Bound]] = {}
         self._upper: dict[Atom, list[_Bound]] = {}
+        self._probes = Probes(self._facts)
         self._fuel = 0
 
     def of(self, rational: Rational) -> int:
@@ -72,14 +75,22 @@ class PolynomialSigns:
 
     def of_irreducible(self, polynomial: Rational) -> int:
         sign = self._known.get(polynomial, ANY) & self._termwise(polynomial)
-        if sign not in (POSITIVE, NEGATIVE) and self._searched.get(polynomial) != len(self._facts):
-            self._searched[polynomial] = len(self._facts)
+        if sign in (POSITIVE, NEGATIVE):
+            return sign
+        # Where a weak sign is known, only news of its own atoms is likely to make it strict.
+        is_weak = not (sign & POSITIVE and sign & NEGATIVE)
+        news = (
+            is_weak,
+            sum(self._news.get(atom, 0) for atom in polynomial.atoms) if is_weak else sum(self._news.values()),
+        )
+        if self._searched.get(polynomial) != news:
+            self._searched[polynomial] = news
             sign &= self._search(polynomial)
         self._known[polynomial] = sign
         return sign
 
-    def learn(self, rational: Rational, sign: int) -> None:
-        """Record what is known to hold at every admissible point."""
+    def learn(self, rational: Rational, sign: int, may_contradict: bool = False) -> None:
+        """Record what holds at every admissible point. If that `may_contradict` what is known, search for that."""
         if (value := rational.value) is not None:
             if not sign & (POSITIVE if value > 0 else NEGATIVE if value < 0 else NULL):
                 raise Contradiction("the assumptions contradict each other")
@@ -98,17 +109,17 @@ class PolynomialSigns:
             elif own == NEGATIVE and multiplicity % 2:
                 sign = negated(sign)
         if len(open_factors) == 1 and open_factors[0][1] == 1:
-            self._learn_irreducible(open_factors[0][0], sign)
+            self._learn_irreducible(open_factors[0][0], sign, may_contradict)
             return
         product = self.ring.constant(1)
         for factor, multiplicity in open_factors:
             product = product * factor**multiplicity
-        if not sign & self.of(product):
+        if may_contradict and not sign & self.of(product):
             raise Contradiction("the assumptions contradict each other")
         if open_factors:
             self._add_facts(product, sign)
         if len(open_factors) == 2 and len(product.atoms) == 1 and within(sign, NONPOSITIVE):
-            self._learn_between_roots(*open_factors, sign)
+            self._learn_between_roots(open_factors[0], open_factors[1], sign | NEGATIVE)
 
     def _learn_between_roots(self, first: tuple[Rational, int], second: tuple[Rational, int], sign: int) -> None:
         """If f*g <= 0 and f exceeds g by a constant, then g <= 0 <= f: this reads r**2 < 1 as -1 < r < 1."""
@@ -117,17 +128,18 @@ class PolynomialSigns:
             self._learn_irreducible(f, negated(sign) if gap > 0 else sign)
             self._learn_irreducible(g, sign if gap > 0 else negated(sign))
 
-    def _learn_irreducible(self, polynomial: Rational, sign: int) -> None:
+    def _learn_irreducible(self, polynomial: Rational, sign: int, may_contradict: bool = True) -> None:
         before = self._known.get(polynomial, ANY) & self._termwise(polynomial)
         if within(before, sign):
             return
-        sign &= before if sign == NONZERO else self.of_irreducible(polynomial)
+        sign &= before if sign == NONZERO or not may_contradict else self.of_irreducible(polynomial)
         if not sign:
             raise Contradiction("the assumptions contradict each other")
         self._known[polynomial] = sign
         if len(polynomial) == 1:
             polynomial.atoms[0].sign = sign
-            self._searched.clear()
+            self._news[polynomial.atoms[0]] = self._news.get(polynomial.atoms[0], 0) + 1
+            self._probes.outdate()
         if len(polynomial) > 1 or polynomial.is_integer:
             self._add_facts(polynomial, sign)
 
@@ -141,9 +153,10 @@ class PolynomialSigns:
                 least = floor(-offset / unit) + 1 if strict else ceil(-offset / unit)
                 fact, strict = varying.scaled(1 / unit) - self.ring.constant(least), False
             self._facts[fact] = strict or self._facts.get(fact, False)
-            self._searched.clear()
+            self._probes.outdate()
             # The range of a bound variable is no help with the free ones.
             for atom in list(filter(is_bound, fact.atoms)) or fact.atoms:
+                self._news[atom] = self._news.get(atom, 0) + 1
                 coefficients = fact.coefficients(atom)
                 slope = self._termwise(coefficients[-1]) if len(coefficients) == 2 else ANY
                 if slope == POSITIVE:
@@ -163,8 +176,10 @@ class PolynomialSigns:
         return sign
 
     def _search(self, polynomial: Rational) -> int:
-        sign = ANY
+        sign, seen = ANY, self._probes.signs_seen(polynomial)
         for candidate, weak, strict in ((polynomial, NONNEGATIVE, POSITIVE), (-polynomial, NONPOSITIVE, NEGATIVE)):
+            if not within(seen, weak):
+                continue
             self._fuel = MAX_SEARCH
             sign &= (ANY, weak, strict)[self._nonnegative(candidate, frozenset())]
             if sign == strict:
@@ -176,11 +191,16 @@ class PolynomialSigns:
         if sign in (POSITIVE, NEGATIVE, NULL):
             return _STRICT if sign == POSITIVE else _WEAK if sign == NULL else _UNKNOWN
         best = _WEAK if sign == NONNEGATIVE else _UNKNOWN
+        if used and self._probes.signs_seen(polynomial) & NEGATIVE:
+            return best
         self._fuel -= 1
         if self._fuel < 0:
             return best
         if sign != NONPOSITIVE:
-            best = max(best, self._by_known_factors(polynomial))
+            known = self.of_known_factors(polynomial)
+            best = max(best, _STRICT if known == POSITIVE else _WEAK if within(known, NONNEGATIVE) else _UNKNOWN)
+        if best == _WEAK and not used:  # it is seldom more than that, so little is spent on finding out
+            self._fuel = min(self._fuel, MAX_SEARCH // 8)
         atoms = polynomial.atoms
         for fact, strict in self._facts.items():  # P = Q*F + R
             if best < _STRICT and fact not in used and all(atom in atoms for atom in fact.atoms):
@@ -196,13 +216,14 @@ class PolynomialSigns:
                 best = max(best, self._eliminate(polynomial.coefficients(atom), atom, used))
         return best
 
-    def _by_known_factors(self, polynomial: Rational) -> int:
-        content, factors = polynomial.factors()
+    def of_known_factors(self, rational: Rational) -> int:
+        """The sign as far as it is known without a search."""
+        content, factors = rational.factors()
         sign = POSITIVE if content > 0 else NEGATIVE
         for factor, multiplicity in factors:
             own = self._known.get(factor, ANY) & self._termwise(factor)
             sign = sign_of_product(sign, own if multiplicity % 2 else sign_of_square(own))
-        return _STRICT if sign == POSITIVE else _WEAK if within(sign, NONNEGATIVE) else _UNKNOWN
+        return sign
 
     def _eliminate(self, coefficients: list[Rational], atom: Atom, used: frozenset[Rational]) -> int:
         """Show that the polynomial with these coefficients is nonnegative over the atom's range."""
@@ -269,5 +290,7 @@ def _has_no_root(coefficients: list[Rational], only_positive: bool) -> bool:
     values = [value for coefficient in coefficients if (value := coefficient.value) is not None]
     if len(values) < len(coefficients) or len(values) > 64 or values[0] <= 0 or values[-1] <= 0:
         return False
+    if max(max(abs(value.numerator), value.denominator).bit_length() for value in values) > 256:
+        return False  # isolating nearly equal roots would take long
     roots = fmpq_poly([fmpq(value.numerator, value.denominator) for value in values]).complex_roots()
     return all(root.imag > 0 or root.imag < 0 or (only_positive and root.real < 0) for root, _ in roots)

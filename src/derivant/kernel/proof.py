@@ -37,9 +37,18 @@ class NotShown(Unproved):
         self.difference = difference
 
 
-def prove(claim: Expr, context: Context, search: Search) -> Proof:
-    """Raises Contradiction if the facts cannot hold, and otherwise Unproved or LimitError if there is no proof."""
+def prove(claim: Expr, context: Context, search: Search, given: frozenset[Expr] | None = None) -> Proof:
+    """Raises Contradiction if the facts cannot hold, and otherwise Unproved or LimitError if there is no proof.
+
+    `given` is a hint: the abbreviations that the proof is not expected to look into.
+    """
     *earlier, last = _foldings(claim, context)
+    if given is not None and earlier:
+        hinted = earlier[0] - (frozenset(abbreviations(claim)) - given)
+        place = int(
+            len({frozenset(abbreviations(side)) - given for side in claim.args}) == 1
+        )  # no new names: fold all first
+        earlier = list(dict.fromkeys([*earlier[:place], hinted, *earlier]))
     for folded in earlier:
         try:
             return _Cases(claim, search, folded, limit=0).prove(context)

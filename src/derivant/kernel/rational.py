@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -40,6 +39,7 @@ class Ring:
         self.context = fmpq_mpoly_ctx.get(("v", 16), "degrevlex")
         self.unit = self.context.constant(1)
         self.work = 0
+        self._constants: dict[tuple[int, int], Rational] = {}
         self._factored: dict[str, tuple[Fraction, list[tuple[Rational, int]]]] = {}
 
     def spend(self, work: int) -> None:
@@ -60,7 +60,10 @@ class Ring:
         return Rational(self, self.context.gen(atom.index), self.unit)
 
     def constant(self, value: int | Fraction) -> Rational:
-        return Rational(self, self.context.constant(fmpq(value.numerator, value.denominator)), self.unit)
+        key = (value.numerator, value.denominator)
+        if key not in self._constants:
+            self._constants[key] = Rational(self, self.context.constant(fmpq(*key)), self.unit)
+        return self._constants[key]
 
     def monomial(self, monomial: Monomial) -> Rational:
         product = self.unit
@@ -80,11 +83,12 @@ class Ring:
 class Rational:
     """A quotient of coprime polynomials with a monic denominator, so that equal functions have equal keys."""
 
-    __slots__ = ("_atoms", "_bottom", "_key", "_top", "ring")
+    __slots__ = ("_atoms", "_bottom", "_key", "_monomials", "_top", "ring")
 
     def __init__(self, ring: Ring, top: Any, bottom: Any) -> None:
         self.ring, self._top, self._bottom = ring, top, bottom
         self._key = ""
+        self._monomials: list[tuple[Fraction, Monomial]] | None = None
         self._atoms: list[Atom] | None = None
 
     def parts(self) -> tuple[Any, Any]:
@@ -197,15 +201,16 @@ class Rational:
     def scaled(self, factor: int | Fraction) -> Rational:
         return self * self.ring.constant(factor)
 
-    def monomials(self) -> Iterator[tuple[Fraction, Monomial]]:
+    def monomials(self) -> list[tuple[Fraction, Monomial]]:
         """Of the numerator, leading one first."""
-        atoms, top = self.atoms, self.parts()[0]
-        self.ring.spend(len(top) * (4 + len(self.ring.atoms) // 8))
-        for degrees, coefficient in top.terms():
-            yield (
-                _fraction(coefficient),
-                tuple((atom, int(degrees[atom.index])) for atom in atoms if degrees[atom.index]),
-            )
+        if self._monomials is None:
+            atoms, top = self.atoms, self.parts()[0]
+            self.ring.spend(len(top) * (4 + len(self.ring.atoms) // 8))
+            self._monomials = [
+                (_fraction(c), tuple((atom, int(degrees[atom.index])) for atom in atoms if degrees[atom.index]))
+                for degrees, c in top.terms()
+            ]
+        return self._monomials
 
     def coefficients(self, atom: Atom) -> list[Rational]:
         """Of the numerator as a polynomial in one atom, from degree 0 up."""

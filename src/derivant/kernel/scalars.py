@@ -56,6 +56,9 @@ def scalar_form(normaliser: Normaliser, expr: Expr) -> Form:
             return algebra.power(of(args[0]), algebra.one) if not algebra.is_zero(of(args[0])) else algebra.zero
         case "sign":
             sign = normaliser.sign(args[0])
+            if sign & NULL and sign != NULL:
+                normaliser.unsettled.append((args[0], True))
+                return special.opaque("sign", of(args[0]), sign=sign, integer=True)
             return algebra.zero if sign == NULL else of(make("div", args[0], make("Abs", args[0])))
         case "floor":
             inner = of(args[0])

@@ -148,7 +148,7 @@ class SpecialFunctions:
             cos, sin = ((1, 0), (0, 1), (-1, 0), (0, -1))[int(quarter_turns) % 4]
             return algebra.constant(cos), algebra.constant(sin)
         if (rational := argument.rational) is not None and rational.is_polynomial and len(rational) <= 4:
-            coefficient, monomial = next(rational.monomials())
+            coefficient, monomial = rational.monomials()[0]
             splits = coefficient.denominator == 1 and abs(coefficient) <= 8
             first = Form.of(algebra.ring.monomial(monomial)) * (
                 coefficient / abs(coefficient) if splits else coefficient

@@ -8,7 +8,7 @@ so the density is the conditional law of z, and integrating z out leaves the res
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from derivant.derivation import tactics
@@ -41,6 +41,7 @@ class Elimination:
     pending: list[Variable]  # the variables still to be integrated out, parents first
     known: list[Expr]  # what is conditioned on
     free: Sequence[Variable] = ()  # variables that stay
+    ranges: dict[str, Support] = field(default_factory=dict)  # of the conditional densities that have no name
 
     def _round(self, variable: Variable) -> Round:
         mine = [factor for factor in self.factors if variable.name in factor.free]
@@ -49,7 +50,7 @@ class Elimination:
 
     def _support(self, variable: Variable) -> Support:
         """Its own range, narrowed by each child whose support depends on it, as a uniform's does on its end."""
-        return kernels.support(variable, self.derivation, self.factors)
+        return kernels.support(variable, self.derivation, self.factors, self.ranges.get(variable.name))
 
     def next(self, last: Sequence[str] = ()) -> Variable:
         """Normal variables go first, since integrating out a scale would spoil their kernels; parents before children."""
@@ -57,7 +58,11 @@ class Elimination:
         if plated:
             return plated[-1]
         names = {variable.name for variable in self.pending}
-        ranked = sorted(self.pending, key=lambda v: (bool(v.plate), self._has_normal_parent(v, names), v.name in last))
+        # Going forward, a variable with a single child folds into it.
+        branches = {v.name: bool(self.free) and sum(v.name in f.free for f in self.factors) > 2 for v in self.pending}
+        ranked = sorted(
+            self.pending, key=lambda v: (branches[v.name], self._has_normal_parent(v, names), v.name in last)
+        )
         return next((v for v in ranked if not v.plate and normals.is_normal(self._round(v))), None) or min(
             reversed(self.pending), key=lambda v: v.name in last
         )
@@ -71,8 +76,8 @@ class Elimination:
         own = (f.args[1] for f in self.factors if f.op == "density" and f.args[0] is variable.symbol)
         return any(law.data.name == "Normal" and law.args[0].free & pending for law in own)
 
-    def eliminate(self, variable: Variable, needed: bool) -> Expr | None:
-        """Integrate a variable out. Gives its conditional density, which may be None unless it is `needed`."""
+    def eliminate(self, variable: Variable, needed: bool) -> Expr:
+        """Integrate a variable out. Gives its conditional density, which is brought to a named form if `needed`."""
         derivation = self.derivation
         hidden = [other.name for other in (*self.pending, *self.free)]
         with derivation.names.hiding_none_of(hidden):
@@ -83,7 +88,7 @@ class Elimination:
         self.pending.remove(variable)
         return conditional
 
-    def _single(self, round_: Round, needed: bool) -> Expr | None:
+    def _single(self, round_: Round, needed: bool) -> Expr:
         x = round_.variable
         self.factors = [factor for factor in self.factors if x.name not in factor.free]
         if not round_.factors:
@@ -93,17 +98,12 @@ class Elimination:
             if len(factors) == 1 and factors[0].op == "density" and factors[0].args[0] is x:
                 return factors[0]
             if not needed and (marginal := normals.marginal(round_)) is not None:
-                self._integrate(round_, marginal)
-                return None
+                return self._integrate(round_, marginal)
             if not needed and self.free and not any(factor.op == "Product" for factor in factors):
-                self._integrate(round_, kernels.mixture(round_))
-                return None
+                return self._integrate(round_, kernels.mixture(round_))
             split = normals.reverse(round_) or normals.complete_square(round_) or kernels.gather(round_)
-            if split is None and needed:
-                raise kernels.obstacle(round_)
             if split is None:
-                self._integrate(round_, None)
-                return None
+                return self._integrate(round_, None)
             self.factors += self._prove(round_, split)
             round_ = round_.with_factors([split.density, *(factor for factor in factors if factor not in split.used)])
 
@@ -143,11 +143,11 @@ class Elimination:
             raise NotDerivedError(f"the {family.title} density was not shown to have mass 1", derivation)
         derivation.assume(*(fact for fact in family.membership(x, law.args) if "let" in fact.ops and x.shape is None))
 
-    def _integrate(self, round_: Round, value: Expr | None) -> None:
-        """By the integral itself, where the conditional law is not wanted."""
+    def _integrate(self, round_: Round, value: Expr | None) -> Expr:
+        """By the integral itself. The conditional density is then the integrand over the integral, and has no name."""
         derivation, x, support = self.derivation, round_.variable, round_.support
         body = side_by_side(*round_.factors)
-        if value is None and (support.lower.free or support.upper.free or "Product" in body.ops):
+        if value is None and (support.lower.free or support.upper.free or "Product" in body.ops or not self.free):
             kernel, constant = kernels.collect(round_)
             derivation.start(body).follow([kernels.collecting(x, side_by_side(constant, kernel))])
             body, self.factors = kernel, [*self.factors, constant]
@@ -163,8 +163,10 @@ class Elimination:
             except NotDerivedError as error:
                 raise kernels.obstacle(round_, error) from None
         self.factors.append(derivation.line)
+        self.ranges[x.name] = support
+        return side_by_side(1 / derivation.line, body)
 
-    def _on_plate(self, variable: Variable) -> Expr | None:
+    def _on_plate(self, variable: Variable) -> Expr:
         """The entries of a plate are independent given the rest, so one entry stands for all."""
         derivation, plate = self.derivation, variable.plate
         assert plate is not None
@@ -190,7 +192,7 @@ class Elimination:
         derivation.context = Context(derivation.context.named, before.facts)
         self.factors = [factor for factor in self.factors if variable.name not in factor.free]
         self.factors += [make("Product", factor, *plate) for factor in inner.factors]
-        return None if conditional is None else variable.density(conditional.args[1])
+        return make("Product", substitute(conditional, {one.name: variable.element}), *plate)
 
     def last(self, variable: Variable) -> Expr:
         """The density of the only variable left, by a chain of proportions."""
@@ -204,13 +206,11 @@ class Elimination:
             and round_.factors[0].op == "density"
             and round_.factors[0].args[0] is x
         ):
-            conditional = self.eliminate(variable, needed=True)
-            assert conditional is not None
-            return conditional
+            return self.eliminate(variable, needed=True)
         with derivation.names.hiding_none_of([x.name]):
             split = normals.complete_square(round_) or kernels.gather(round_)
         if split is None:
-            raise kernels.obstacle(round_)
+            return self.eliminate(variable, needed=True)
         self._require_proper(round_, split.density)
         derivation.start(
             side_by_side(*round_.factors),

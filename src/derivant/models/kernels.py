@@ -26,7 +26,7 @@ from derivant.tactics.search import workspace
 _STEMS = {"shape": "a", "a": "a", "rate": "b", "scale": "b", "b": "b", "mean": "mu", "var": "v", "alpha": "alpha"}
 
 
-def support(variable: Variable, derivation: Derivation, factors: Sequence[Expr]) -> Support:
+def support(variable: Variable, derivation: Derivation, factors: Sequence[Expr], known: Support | None) -> Support:
     """A variable's own range, narrowed by each factor whose support ends at it, as a uniform's does."""
     x = variable.element
     own = next(
@@ -34,7 +34,9 @@ def support(variable: Variable, derivation: Derivation, factors: Sequence[Expr])
         None,
     )
     law = own.args[1] if own else variable.law
-    if law is None:
+    if known is not None and own is None:
+        found = known
+    elif law is None:
         if x.shape and variable.support:
             raise NotDerivedError(
                 f"a prior on the vector {x} must cover all space, so `{variable.support[0]}` cannot be kept"

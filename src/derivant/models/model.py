@@ -17,6 +17,7 @@ from derivant.notation.tree import ONE, Expr
 from derivant.render.page import Result
 from derivant.tactics.factoring import Product, side_by_side, written_out
 from derivant.tactics.moves import Move, Prose, listing, prose
+from derivant.tactics.presenting import shortest
 
 Names = str | Sequence[str]
 
@@ -150,7 +151,7 @@ class Model:
     def _factors(self, names: set[str]) -> list[Expr]:
         model = self._model
         priors = [kernel for covered, kernel in model.priors if names.intersection(covered) and kernel is not ONE]
-        return [v.density(v.law) for v in reversed(model.variables.values()) if v.name in names and v.law] + priors
+        return priors + [v.density(v.law) for v in model.variables.values() if v.name in names and v.law]
 
     def _elimination(self, derivation: Derivation, relevant: set[str], known: Sequence[str]) -> Elimination:
         variables = self._model.variables
@@ -203,18 +204,24 @@ class Model:
                 if is_last and variable.name in wanted
                 else run.eliminate(variable, variable.name in wanted)
             )
-            if found is not None and variable.name in wanted:
+            if variable.name in wanted:
                 conditionals[variable.name] = found
                 wanted |= found.free & variables.keys()
         while any(variable.law is None for variable in run.pending):  # the rest must be proper too
             run.eliminate(run.next(), needed=False)
         if list(conditionals) == [target]:
+            if target in run.ranges:
+                derivation.assume(*run.ranges[target].facts(variables[target].symbol))
+                self._gather(derivation, [conditionals[target]], probability([variables[target].symbol], run.known))
+                return derivation.line
             return conditionals[target]
         order = [
             name for name in (*reversed(conditionals), *(name for name in variables if name in ahead)) if name != target
         ]
-        factors = [*self._factors(ahead), *conditionals.values()]
-        forward = Elimination(derivation, factors, [variables[name] for name in order], run.known, [variables[target]])
+        factors = [*reversed(self._factors(ahead)), *conditionals.values()]
+        forward = Elimination(
+            derivation, factors, [variables[name] for name in order], run.known, [variables[target]], dict(run.ranges)
+        )
         if order:
             derivation.say(prose("Now average over {}.", listing(variables[name].symbol for name in reversed(order))))
         while forward.pending:
@@ -227,10 +234,9 @@ class Model:
     def _gather(self, derivation: Derivation, factors: list[Expr], label: Expr) -> None:
         """The factors that are left make the answer."""
         derivation.start(side_by_side(*factors), prose("what is left is"), label)
-        if not any("density" in factor.ops for factor in factors) and len(factors) > 1:
-            derivation.follow(
-                [Move(Product.of(*factors).tree(lambda k: tidy(k, derivation.context)), prose("collect"))]
-            )
+        if not any("density" in factor.ops for factor in factors):
+            collected = Product.of(*factors).tree(lambda k: tidy(k, derivation.context))
+            derivation.follow([Move(shortest(tidy(collected, derivation.context), derivation.line), prose("collect"))])
         if not derivation.steps:
             derivation.step(written_out(derivation.line), "write out the density").require_proof()
 
@@ -242,7 +248,12 @@ class Model:
                 written_out(densities[0]), "the model gives it directly"
             ).require_proof()
         derivation.say("Hence").add(Result(tuple(statements), derivation.context))
-        supports = (fact for name_ in own for fact in self._model.variables[name_].support)
+        added = (
+            fact
+            for fact in derivation.context.facts
+            if fact not in self._model.context.facts and fact.args[0].name in own
+        )
+        supports = (*(fact for each in own for fact in self._model.variables[each].support), *added)
         derivation.supports[name] = tuple(
             fact
             for fact in supports

@@ -10,7 +10,7 @@ from derivant.notation import build
 from derivant.notation.build import exp, inverse, make
 from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, PI, Expr
 from derivant.tactics import gaussians
-from derivant.tactics.factoring import Product, determinant, quadratic_form, side_by_side, split_scale
+from derivant.tactics.factoring import Product, determinant, quadratic_form, side_by_side, split_scale, written_out
 from derivant.tactics.gaussians import Affine, Square, common_scale, scaled_matrix, solved
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, size
@@ -44,7 +44,7 @@ def complete_square(round_: Round) -> Split | None:
     precision = round_.name(precision, "Lambda" if x.shape else "lambda") if size(precision) > 2 else precision
 
     def centre(part: Expr, of: Expr | None) -> Expr:
-        value = round_.tidy(solved(precision, round_.with_means(part)))
+        value = round_.tidy(solved(precision, gaussians.signed(round_.with_means(part))))
         return round_.name(value, *(("mu", "m") if of is None else ("c", "g"))) if size(value) > 2 else value
 
     mean = gaussians.pull(squares, x).map(centre)
@@ -109,7 +109,11 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
         slope**2 * pair.spread if x.shape is None and y.shape is None else build.times(slope, pair.spread, slope.T)
     )
     spread = (
-        round_.tidy(carried + pair.noise) if carried.shape is None and size(carried) < LONG else carried + pair.noise
+        round_.tidy(pair.noise + carried)
+        if carried.shape is None and size(carried) < LONG
+        else pair.noise + carried
+        if pair.noise is ONE
+        else carried + pair.noise
     )
     names = round_.derivation.names
 
@@ -126,7 +130,7 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
         )
 
     mean = pair.child_mean.at(x, pair.mean).map(
-        lambda part, of: named(part, "a" if of is None else "A") if is_state else part
+        lambda part, of: named(part, "A" if of else "a" if y.name[-1].isdigit() else "mu") if is_state else part
     )
     return mean, named(spread, "V" if is_state else "S")
 
@@ -187,5 +191,14 @@ def reverse(round_: Round) -> Split | None:
         lambda part, of: named(part, stems[1] if of is None else "G") if size(part) > 2 else part
     )
     density = _density(x, mean.tree(), pair.scale, named(spread, stems[2]))
-    reason = prose("complete the square in {}; what is left is a normal density in {}", x, y)
-    return Split([pair.own, pair.child], [_density(y, predicted.tree(), pair.scale, total)], density, [], [], reason)
+    left = _density(y, predicted.tree(), pair.scale, total)
+    before, after = (Product.of(*map(written_out, factors)) for factors in ((pair.own, pair.child), (left, density)))
+    front = Product(before.powers).tree(round_.tidy)
+    moves = [
+        Move(side_by_side(front, exp(build.plus(*before.exponents))), prose("write out the densities")),
+        Move(side_by_side(front, exp(build.plus(*after.exponents))), prose("complete the square in {}", x)),
+    ]
+    reason = prose(
+        "by the determinant lemma the constant splits to match" if x.shape else "the constant splits to match"
+    )
+    return Split([pair.own, pair.child], [left], density, moves, [], reason)

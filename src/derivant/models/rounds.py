@@ -63,11 +63,12 @@ class Round:
 
 
 def tidy(expr: Expr, context: Context) -> Expr:
-    """A scalar worked out with names, sums and matrix products kept whole, if that is shorter."""
+    """A scalar worked out with names, sums and matrix products kept whole, if that is clearly shorter."""
     if size(expr) <= 2 or expr.shape:
         return expr
     kept = [part for part in walk(expr, enter=lambda p: p.op != "let" and not is_whole(p)) if is_whole(part)]
-    return simplify(expr, context.about(expr), frozenset(abbreviations(expr)), tuple(kept))
+    worked = simplify(expr, context.about(expr), frozenset(abbreviations(expr)), tuple(kept))
+    return worked if not kept or size(worked) < 0.8 * size(expr) else expr
 
 
 def is_whole(part: Expr) -> bool:

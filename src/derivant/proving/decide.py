@@ -23,15 +23,22 @@ from derivant.tactics.search import SEARCH, workspace
 MAX_RESCUES = 16
 
 
-def decide(claim: Expr, context: Context) -> Verdict:
-    """Raises DomainError if the assumptions contradict each other."""
+def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict:
+    """Raises DomainError if the assumptions contradict each other. `given` is the kernel's hint."""
     if claim.op not in RELATIONS | PROPERTIES:
         raise NotationError(f"`{claim}` is not a claim: it needs one of == != < <= > >=")
     check_consistent(context)
     context = context.about(claim)
-    attempt = _attempt(claim, context)
+    attempt = _attempt(claim, context, given)
     if isinstance(attempt, Verdict):
-        return attempt
+        # A strict claim can fail on just the null set that a proviso leaves out, and is then false.
+        if (
+            not attempt.provisos
+            or claim.op not in ("<", ">", "!=")
+            or search(claim, context, quick=True).status != "refuted"
+        ):
+            return attempt
+        attempt = Unproved("it fails where a proviso does", attempt.provisos[0])
     reason = without_marks(str(attempt))
     if claim.op in PROPERTIES:
         return Verdict("undecided", f"{claim} did not follow", context.facts)
@@ -48,10 +55,10 @@ def decide(claim: Expr, context: Context) -> Verdict:
     )
 
 
-def _attempt(claim: Expr, context: Context) -> Verdict | Unproved | LimitError:
+def _attempt(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict | Unproved | LimitError:
     """The kernel's proof, if a point shows that it is not vacuous."""
     try:
-        proof = kernel.prove(claim, context, SEARCH)
+        proof = kernel.prove(claim, context, SEARCH, given)
     except Contradiction as error:
         raise DomainError(str(error)) from None
     except (Unproved, LimitError) as failure:
@@ -112,7 +119,9 @@ def plainly(fact: Expr, context: Context) -> Expr:
     return present_fact(fact, context)
 
 
-def decide_proportional(left: Expr, right: Expr, varying: Sequence[Expr], context: Context) -> Verdict:
+def decide_proportional(
+    left: Expr, right: Expr, varying: Sequence[Expr], context: Context, given: frozenset[Expr] | None = None
+) -> Verdict:
     """left = c*right with c not zero and free of these variables: the ratio is the same at any two of their values."""
     taken = set(left.free | right.free).union(*(fact.free for fact in context.facts))
     copies = {}
@@ -120,8 +129,11 @@ def decide_proportional(left: Expr, right: Expr, varying: Sequence[Expr], contex
         copies[variable.name] = make("symbol", *variable.args, data=fresh_name(f"{variable.name}_other", taken))
     other = context.assuming(*(substitute(fact, copies) for fact in context.facts))
     ratio = make("div", left, right)
-    verdict = decide(make("==", ratio, substitute(ratio, copies)), other)
-    if verdict.accepted and not (nonzero := decide(make("==", make("div", left, left), 1), context)).accepted:
+    verdict = decide(make("==", ratio, substitute(ratio, copies)), other, given)
+    if (
+        verdict.accepted
+        and not (nonzero := decide(make("==", make("div", 1, left), make("div", 1, left)), context)).accepted
+    ):
         return nonzero
     names = {copy.name for copy in copies.values()}
     provisos = tuple(proviso for proviso in verdict.provisos if names.isdisjoint(proviso.free))

@@ -72,9 +72,8 @@ def written_out(expr: Expr) -> Expr:
     def tidied(part: Expr) -> Expr:
         if part.op == "det":
             return determinant(part.args[0])
-        if part.op == "mul" and len(part.args) == 3 and part.args[1].op == "inv" and part.args[0] is part.args[2].T:
-            return quadratic_form(part.args[2], part.args[1])
-        return part
+        square = as_square(part) if part.op == "mul" else None
+        return part if square is None else quadratic_form(*square)
 
     def formula(density: Expr) -> Expr:
         names = {
@@ -135,7 +134,8 @@ def summed(body: Expr, plate: Plate | None) -> Expr:
     if index.name not in body.free:
         return (last - first + 1) * body
     parts = []
-    for term in terms(body, lambda part: index.name in part.free):
+    moving = [base for base in Product.of(body, distribute=False).powers if index.name in base.free]
+    for term in terms(body, lambda part: index.name in part.free) if len(moving) <= 1 else [Term(ONE, body)]:
         product = Product.of(term.coefficient * term.core, distribute=False)
         varying, fixed = product.partition(lambda part: index.name in part.free)
         inner = varying.tree()

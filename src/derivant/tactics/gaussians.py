@@ -48,7 +48,7 @@ class Affine:
         return Affine(substitute(expr, {x.name: make("zero", x.rows, x.cols) for x in slopes}, tidy=True), slopes)
 
     def tree(self) -> Expr:
-        return ordered_sum([self.constant, *(slope * x for x, slope in self.slopes.items())])
+        return ordered_sum([self.constant, *(signed(slope) * x for x, slope in self.slopes.items())])
 
     def map(self, change: Callable[[Expr, Expr | None], Expr]) -> Affine:
         """Apply a linear map to each part; it is also told whose slope the part is."""
@@ -70,6 +70,11 @@ class Affine:
         return self.without(x) + value.map(lambda part, _: self.slopes[x] * part) if x in self.slopes else self
 
 
+def signed(expr: Expr) -> Expr:
+    """A sum that opens with a minus, as the negative of one that does not."""
+    return -negated(expr) if expr.op == "add" and expr.args[0].op == "neg" else expr
+
+
 def negated(expr: Expr) -> Expr:
     return ordered_sum([-term for term in expr.args]) if expr.op == "add" else -expr
 
@@ -88,7 +93,7 @@ class Square:
 
     def cross(self, x: Expr, other: Expr) -> Expr:
         """The weighted product of x's slope with another part of the residual."""
-        slope = self.residual.slopes[x]
+        slope, other = signed(self.residual.slopes[x]), signed(other)
         if other is slope and slope.shape is None:
             return summed(self.scale * (-slope if slope.op == "neg" else slope) ** 2, self.plate)
         product = build.times(slope.T, self.weight, other)

@@ -87,5 +87,7 @@ class Integrand:
             constant = next(iter(x.parts(rest).values()))
             return constant, present(x.ratio(form, constant))
         factors.sort(key=lambda factor: bool(factor.ops & {"log", "erf"}))
-        terms = [shortest(present(c) * present(part), present(c * part)) for part, c in x.parts(parts.exponent).items()]
+        terms = [
+            shortest(-(present(-c) * present(part)), present(c * part)) for part, c in x.parts(parts.exponent).items()
+        ]
         return rest, build.times(*factors, build.exp(ordered_sum(terms)))

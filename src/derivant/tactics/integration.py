@@ -129,7 +129,7 @@ class _Lines(Integrand):
         reason, front = prose(f"collect {what}", variable), self._named(present(constant))
         exponent = x.anatomy(form).exponent if len(form.terms) == 1 else self.algebra.zero
         rates = x.parts(exponent)
-        if len(rates) == 1 and not over.discrete and size(rate := present(-next(iter(rates.values())))) > LONG:
+        if len(rates) == 1 and not over.discrete and size(rate := present(-next(iter(rates.values())))) >= LONG:
             [(part, coefficient)] = rates.items()
             twice = present(coefficient * -2)
             rate = (
