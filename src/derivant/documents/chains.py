@@ -126,7 +126,8 @@ class Chain:
         ):
             return Outcome("definition")
         outcome = judge(self._claim(k, *self._sides[k : k + 2]), self._known, explain=False)
-        if outcome.status == "refuted" and earlier and earlier.value.free == value.free and value.free:
+        is_comparable = earlier and earlier.value.free == value.free and not self._sides[k + 1].reading.ambiguities
+        if outcome.status == "refuted" and earlier and is_comparable and value.free:
             advice = "if this is a new definition, write :="
             return Outcome("undecided", f"line {earlier.line} gives {shown(label)} another value; {advice}")
         return outcome if outcome.accepted else Outcome("definition")

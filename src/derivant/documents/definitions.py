@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Hashable, Iterator
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from derivant.documents.claims import Claim
 from derivant.documents.latex.derivatives import DERIVATIVE
 from derivant.documents.latex.reading import PLACE
-from derivant.documents.latex.vocabulary import bare
+from derivant.documents.latex.vocabulary import GREEK, bare
 from derivant.errors import DerivantError
 from derivant.notation.build import make
 from derivant.notation.rewrite import replace, substitute
@@ -17,7 +18,8 @@ from derivant.notation.tree import BINDERS, ONE, RELATIONS, Expr, walk
 
 MOMENTS = frozenset({"E", "Var", "Cov"})
 DENSITIES = ("p", "q", "P", "Pr", "pi")  # told apart by their arguments: p(x) is not p(y) at another point
-_ROUNDS = 6
+_VARIABLES = (*ascii_lowercase, *(letter[1:] for letter in GREEK if letter[1].islower()))
+_ROUNDS = 7
 _MAX_NODES = 1500
 
 
@@ -92,13 +94,15 @@ class Definitions:
             usable = {label: found for label, found in self._within(claim).items() if not _recurs(label, done)}
             # A name that varies with the variable of a derivative, integral or sum must not be taken for a constant.
             varying = _bound_names(claim)
-            chosen = {label: found for label, found in usable.items() if (found.value.free - label.free) & varying}
+            chosen = {
+                label: found
+                for label, found in usable.items()
+                if (found.value.free - label.free) & varying and not is_sequence(label)
+            }
             if not chosen:
                 yield claim
-                left, right = (set(walk(side)) for side in claim.sides)
-                chosen = {label: found for label, found in usable.items() if (label in left) != (label in right)}
-                # A number given to a name is often an example, and would make a false identity true.
-                chosen = chosen or {label: found for label, found in usable.items() if found.value.free}
+                chosen = _next_to_write_out(claim, usable)
+                claim = dataclasses.replace(claim, presumed=(*claim.presumed, *_presumed(claim, chosen)))
             if not chosen:
                 return
             done |= {label: set(walk(found.value)) for label, found in chosen.items()}
@@ -126,9 +130,28 @@ class Definitions:
         fixed = _bound_names(claim) | {
             name for part in walk(*claim.sides) for size in part.shape or () for name in size.free
         }
+        if claim.relation == "propto":
+            fixed |= frozenset[str]().union(*(part.free for part in claim.varying or [claim.label or ONE]))
         parts = walk(*claim.sides, enter=lambda part: part.op != "let")
         found = {part: self.of(part) for part in parts if not (part.op == "symbol" and part.name in fixed)}
         return {part: given for part, given in found.items() if given and given.value.shape == part.shape}
+
+
+def _next_to_write_out(claim: Claim, usable: dict[Expr, Definition]) -> dict[Expr, Definition]:
+    """Functions on one side, which hide other names; then names on one side; then the rest."""
+    left, right = (set(walk(side)) for side in claim.sides)
+    lone = {label: found for label, found in usable.items() if (label in left) != (label in right)}
+    functions = {label: found for label, found in lone.items() if label.op == "apply" and not is_sequence(label)}
+    # A number given to a name is often an example, and would make a false identity true.
+    return functions or lone or {label: found for label, found in usable.items() if found.value.free}
+
+
+def _presumed(claim: Claim, chosen: dict[Expr, Definition]) -> list[Expr]:
+    """After x = μ, which may be a root rather than a definition, an identity in x and μ must not pass unremarked."""
+    shared = claim.left.free & claim.right.free
+    letters = (label for label in chosen if label.op == "symbol" and bare(label.name) in _VARIABLES)
+    doubtful = (label for label in letters if {label.name, *chosen[label].value.free} <= shared)
+    return [make("==", label, chosen[label].value) for label in doubtful if not chosen[label].ahead]
 
 
 def _recurs(label: Expr, done: dict[Expr, set[Expr]]) -> bool:
@@ -174,9 +197,14 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition]) -> Claim:
     )
 
 
+def is_sequence(part: Expr) -> bool:
+    """An unknown function of nothing but its indices, such as x_i."""
+    return bool(part.op == "apply" and part.data[0].count(PLACE) == len(part.args) > 0)
+
+
 def shown(expr: Expr) -> str:
     """For a message, with the indices of a sequence back in their places."""
-    if expr.op == "apply" and expr.data[0].count(PLACE) == len(expr.args) > 0:
+    if is_sequence(expr):
         pieces = expr.data[0].split(PLACE)
         indices = [str(arg).replace(" ", "") for arg in expr.args]
         return "".join(piece + index for piece, index in zip(pieces, [*indices, ""], strict=True))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from derivant.documents.claims import Claim
-from derivant.documents.definitions import MOMENTS, shown
+from derivant.documents.definitions import MOMENTS, is_sequence, shown
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.reading import PLACE
 from derivant.documents.latex.vocabulary import bare
@@ -76,10 +76,6 @@ def _with_counts(problem: Problem, known: Knowledge) -> Problem:
     # No fact can be stated of each n_{ij}, so it is written as a count: any count is 1 + floor(|u|) for some u.
     loose = [limit for limit in limits if limit.op == "apply" or (limit.op == "entry" and len(limit.args) == 3)]
     return problem.replacing({limit: make("floor", make("Abs", limit)) + 1 for limit in loose})
-
-
-def is_sequence(part: Expr) -> bool:
-    return part.op == "apply" and shown(part) != str(part)
 
 
 def stem_of(part: Expr) -> str:

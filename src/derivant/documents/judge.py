@@ -8,9 +8,9 @@ from dataclasses import replace
 from derivant.documents import conditions, matrices, unknowns
 from derivant.documents.antiderivatives import with_limits
 from derivant.documents.claims import Claim
-from derivant.documents.definitions import shown
+from derivant.documents.definitions import is_sequence, shown
 from derivant.documents.diagnosis import diagnose
-from derivant.documents.guesses import Problem, is_sequence, pose, stem_of
+from derivant.documents.guesses import Problem, pose, stem_of
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.proportions import proportional, up_to_constant
 from derivant.documents.report import Outcome
@@ -70,6 +70,9 @@ def proof_of(claim: Claim, known: Knowledge) -> Verdict | None:
 
 def _put(claim: Claim, problem: Problem) -> Verdict:
     """The prover's verdict on the claim's relation between the problem's sides."""
+    names = [part.name for part in symbols(*problem.sides, *problem.context.facts)]
+    if twice := [name for name in names if names.count(name) > 1]:
+        return Verdict("undecided", f"{twice[0]} stands for things of two shapes: declare it")
     try:
         if claim.relation == "approx":
             return approximate(problem)
@@ -120,6 +123,8 @@ class _Attempt:
         return "; ".join(filter(None, (first, shapes, used)))
 
     def acceptance(self) -> Outcome:
+        if declare := tuple(f"let {text}" for text in conditions.as_declarations(self._claim.presumed)):
+            return Outcome("conditional", self._notes(f"holds given {'; '.join(declare)}"), self.verdict, declare)
         return Outcome(self.verdict.status, self._notes(self.verdict.reason), self.verdict)
 
     def conditional(self) -> Outcome | None:
@@ -153,12 +158,17 @@ class _Attempt:
 
     def stands_alone(self) -> bool:
         """Whether nothing but the presence of defined names casts doubt on a counterexample."""
-        return not (self._known.complete or self._suspects or self._problem.doubts or self._sign())
+        return (
+            not (self._known.complete or self._suspects or self._problem.doubts or self._sign())
+            and self.verdict.counterexample is not None
+        )
 
     def doubt(self) -> str | None:
         """Why a counterexample might not be one to what the author means."""
         if self._suspects:
             return f"the shapes of {', '.join(map(shown, self._suspects))} are guessed: declare them, as in {_SHAPES}"
+        if self.verdict.counterexample is None and not self._known.complete:
+            return f"{self.verdict.reason}, and no shape is declared: declare them, as in {_SHAPES}"
         if self._problem.doubts:
             return self._problem.doubts[0]
         if self._problem.must_converge and conditions.is_about_domain(self.verdict):

@@ -47,6 +47,12 @@ def _sum(reader: Reader) -> Expr:
         indices = [_variable(reader, part).name for part in split(head, ",")]
         lower, upper = reader.read(start[0]) if start else ONE, reader.read(above)
         reading.counts([upper])
+        if (
+            "oo" not in upper.ops
+            and (ends := lower.free | upper.free)
+            and ends.isdisjoint({*reading.bound, *reading.lexicon.declared})
+        ):
+            reading.facts.append(make(">=", upper, lower))  # nobody writes a sum to mean an empty one
         reading.facts += [make("integer", part) for part in symbols(lower, upper) if part.name not in reading.bound]
     else:
         indices = _loose_indices(reader, below)

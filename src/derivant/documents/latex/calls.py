@@ -55,6 +55,8 @@ def named(reader: Reader) -> Expr:
         if word in words.MOMENTS and _is_moment(reader, name, bracket):
             operand = reader.take() if bracket else None
             return _moment(reader, words.MOMENTS[word], name, operand)
+        if name.text == "\\mathrm{d}" and reader.peek():  # a differential outside any integral
+            return unknown(name.text, reader.factor())
         if word.lower() in ("const", "constant", "cst"):
             return CONSTANT
         if bracket and (known := _density(reader, name, bracket) or _special(reader, name, bracket)):
