@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+import warnings
 from fractions import Fraction
 from pathlib import Path
 
@@ -114,6 +115,7 @@ def evidence(n, p=10):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "The design matrix is rank-deficient")  # the digits say so
     print("| job | method | ms | digits | memory / data |\n|---|---|--:|--:|--:|")
     for job, X in designs():
         regression(job, X)

@@ -91,12 +91,12 @@ def _substituted(upper: Array, right: Array, transposed: str = "N") -> Array:
 def triangular_factor(*columns: Array) -> Array:
     """The square R of the QR factorisation of these arrays side by side, taken a block of rows at a time."""
     width = sum(part.shape[1] for part in columns)
-    upper, step = np.zeros((0, width)), max(BLOCK_ROWS, 8 * width)
-    with threads_for(len(columns[0]), width):
-        for start in range(0, len(columns[0]), step):
-            rows = np.hstack([part[start : start + step] for part in columns])
-            upper = np.asarray(np.linalg.qr(np.vstack([upper, rows]), "r"))
-    return np.vstack([upper, np.zeros((width - len(upper), width))])
+    rows, step = len(columns[0]), max(BLOCK_ROWS, 8 * width)
+    with threads_for(rows, width):
+        blocks = (np.hstack([part[start : start + step] for part in columns]) for start in range(0, rows, step))
+        stacked = np.vstack([np.linalg.qr(block, "r") for block in blocks])
+    # The blocks' triangles are factored together: folding them in one by one would let rounding errors pile up.
+    return triangular_factor(stacked) if rows > step else np.pad(stacked, [(0, width - len(stacked)), (0, 0)])
 
 
 def _from_triangle(upper: Array) -> Solver:
