@@ -88,6 +88,8 @@ def test_a_sum_of_squares_that_cancels_on_long_data():
         ("log(det(diag(y)))", [1e-10] * 500, -5000 * math.log(10)),
         ("det(y*y.T)", [0.1, 0.7], 0),
         ("norm(y - ones(n)*Sum(y[i], (i, 1, n))/n)", [0.1] * 40, 0),
+        ("1 + (y.T*y - Sum(y[i], (i, 1, n))**2/n)**(3/2)", [0.1] * 40, 1),
+        ("log(y.T*y - Sum(y[i], (i, 1, n))**2/n)", [0.1] * 40, -math.inf),
         ("Sum(exp(y[i]), (i, 2, n)) + Product(y[i], (i, 2, n))", [7], 1),
     ],
 )

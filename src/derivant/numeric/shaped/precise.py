@@ -12,8 +12,9 @@ import numpy as np
 from flint import arb, ctx
 
 from derivant import balls
+from derivant.notation.build import make
 from derivant.notation.rewrite import transform
-from derivant.notation.tree import ONE, ZERO, Expr, symbols, walk
+from derivant.notation.tree import ONE, Expr, symbols, walk
 from derivant.numeric.precise import nearest_float
 from derivant.numeric.shaped.compression import Compressed, compress
 from derivant.numeric.shaped.gram import PRECISION, Gram, balls_of
@@ -29,7 +30,7 @@ _FLOPS_PER_STEP = 20  # multiplications inside FLINT that take as long as one st
 def enclose(expr: Expr, point: Point, work: float, bits: int = FLOAT_BITS) -> balls.Value:
     """The value at a point without arrays, in about so many steps at most. Raises balls.NoValue."""
     precision = max(PRECISION, 4 * bits)
-    expr, values = _for_balls(expr, point, work, precision)
+    small, values = _for_balls(expr, point, work, precision)
 
     def refine(part: Expr) -> balls.Value:
         if bits == FLOAT_BITS:
@@ -38,7 +39,14 @@ def enclose(expr: Expr, point: Point, work: float, bits: int = FLOAT_BITS) -> ba
             return balls.refine(part, values, bits, 0, precision, int(work))
         return balls.refine(part, values, precision // 2, arb(2) ** (-precision // 2), precision, int(work))
 
-    return _with_vanishing_roots(expr, refine)
+    while True:
+        try:
+            return refine(small)
+        except balls.NoValue as failure:
+            if not isinstance(failure, balls.Imprecise) or not (vanishing := _vanishing(failure.part, small, refine)):
+                failure.part = expr if failure.part is small else failure.part
+                raise
+            small = transform(small, lambda part: make("zero", part.rows, part.cols) if part in vanishing else part)
 
 
 def holds(fact: Expr, point: Point, work: float) -> bool:
@@ -63,16 +71,17 @@ def _for_balls(expr: Expr, point: Point, work: float, precision: int) -> tuple[E
     return expr, values
 
 
-def _with_vanishing_roots(expr: Expr, refine: Callable[[Expr], balls.Value]) -> balls.Value:
-    """A ball around 0 has no square root, so the norm of residuals that are exactly 0 needs to be told that it is 0."""
-    try:
-        return refine(expr)
-    except balls.Imprecise as failure:
-        root = failure.part
-        if root is None or root.shape or root.op not in ("norm", "sqrt") or not root.free <= expr.free:
-            raise
-        refine(root.args[0])  # it raises again, unless the ball is negligible
-        return _with_vanishing_roots(transform(expr, lambda part: ZERO if part is root else part), refine)
+def _vanishing(part: Expr | None, whole: Expr, refine: Callable[[Expr], balls.Value]) -> list[Expr]:
+    """The part's arguments that stay around 0 at every precision, as the residuals of a perfect fit do.
+
+    Such a ball has no root or sign, so it has to be replaced by 0 itself.
+    """
+    found = []
+    for arg in part.args if part and part.free <= whole.free else ():
+        with suppress(balls.NoValue):
+            if not balls.is_exact(value := refine(arg)) and all(cell.contains(0) for cell in balls.entries(value)):
+                found.append(arg)
+    return found
 
 
 def to_floats(value: balls.Value) -> list[float]:

@@ -75,8 +75,9 @@ class Quantity:
             part = failure.part or self.expr
             if self.expr.shape or part.op in BINDERS or any(arg.shape for arg in part.args):
                 raise DomainError(f"{part} has no value here: {failure}") from None
-            at_zero = part.op == "log" and isinstance(failure, balls.Singular | balls.Imprecise)
-            return -np.inf if at_zero and part is self.expr else np.nan
+            if isinstance(failure, balls.Imprecise):
+                raise balls.OutOfReach(str(failure)) from None
+            return -np.inf if part is self.expr and part.op == "log" and isinstance(failure, balls.Singular) else np.nan
 
     def filled(self, point: Point, value: Any) -> Array:
         """An array of the result's shape."""
