@@ -14,9 +14,9 @@ from derivant.documents.guesses import Problem, pose, stem_of
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.proportions import proportional, up_to_constant
 from derivant.documents.report import Outcome
-from derivant.documents.rounding import approximate, has_decimals, is_near
+from derivant.documents.rounding import approximate, is_rounded
 from derivant.errors import DerivantError, ShapeError
-from derivant.notation.build import make
+from derivant.notation.build import make, symbol
 from derivant.notation.tree import symbols, walk
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
@@ -149,7 +149,7 @@ class _Attempt:
         return self.refutation()
 
     def refutation(self) -> Outcome:
-        found = "write \\approx for a rounded value" if self._is_rounded() and not self._problem.left.free else None
+        found = "write \\approx for a rounded value" if self._is_rounded() else None
         found = found or diagnose(self._claim.relation, self._problem, self.verdict)
         rescue = None if found else self.verdict.rescue
         declare = conditions.as_declarations([rescue]) if rescue else ()
@@ -178,7 +178,7 @@ class _Attempt:
         return None if self._known.complete else self._sign()
 
     def _is_rounded(self) -> bool:
-        return self._claim.relation == "==" and has_decimals(*self._problem.sides) and is_near(self._problem)
+        return self._claim.relation == "==" and is_rounded(self._problem)
 
     def _sign(self) -> str | None:
         """A sign that the link rests on something said only in prose."""
@@ -191,8 +191,10 @@ class _Attempt:
             return self._claim.signs[0]
         if line := self._known.constraint_on(left):
             return f"it may rest on the equation on line {line}: declare that in a `derivant:` comment"
-        if self._claim.relation not in ("==", "approx") and left:
+        if self._claim.relation not in ("==", "approx") and (left or self._claim.used):
             return "it may be a condition, or rest on one: declare that in a `derivant:` comment"
+        if {"p", "q"} <= left and self._decide(self._problem.replacing({symbol("q"): 1 - symbol("p")})):
+            return "it holds if q is 1 - p: add `derivant: let q = 1 - p`"
         if conditions.is_about_domain(self.verdict):
             return "only where a side is undefined: declare the ranges, as in `derivant: 0 < p < 1`"
         for part in symbols(*self._problem.sides):

@@ -30,17 +30,24 @@ def approximate(problem: Problem) -> Verdict:
         return verdict
     if verdict_on("<", error, unit) and verdict_on(">", make("Abs", value), make("Abs", numeral)):
         return Verdict("undecided", f"{numeral} is cut off, not rounded")
-    if has_decimals(value) and verdict_on("<=", error, make("Abs", numeral) * _SLACK + unit):
+    if _has_decimals(value) and verdict_on("<=", error, make("Abs", numeral) * _SLACK + unit):
         return Verdict("undecided", f"it does not round to {numeral}, but its own numerals may be rounded")
     return replace(exact if exact.status == "refuted" else verdict, reason=f"the value does not round to {numeral}")
 
 
-def is_near(problem: Problem) -> bool:
-    """Whether an equation that is false would pass with ≈, or nearly so."""
-    return _value_and_numeral(problem) is not None and approximate(problem).status != "refuted"
+def is_rounded(problem: Problem) -> bool:
+    """Whether a false equation would pass with ≈, or nearly so, as 1/3 = 0.333 and 67968/22 = 3089 would."""
+    left, right = problem.sides
+    if left.shape or right.shape:
+        return False
+    if _has_decimals(left, right) and _value_and_numeral(problem):
+        return approximate(problem).status != "refuted"
+    is_numerical = not (left.free | right.free) and "number" in (left.op, right.op) and "Sum" not in left.ops
+    bound = make("Abs", right) * _SLACK / 10
+    return is_numerical and decide(make("<", make("Abs", left - right), bound), problem.context).accepted
 
 
-def has_decimals(*sides: Expr) -> bool:
+def _has_decimals(*sides: Expr) -> bool:
     return any(part.op == "number" and part.data[1] for part in walk(*sides))
 
 

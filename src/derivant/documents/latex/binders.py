@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING
 
 from derivant.documents.latex.grouping import holding, solid, spell, split
@@ -42,6 +42,8 @@ def _sum(reader: Reader) -> Expr:
     head, *start = split(below, "=")
     if len(bounds := split(below, "\\le")) == 3 and not above:  # 1 \le i \le n
         head, start, above = bounds[1], bounds[:1], bounds[2]
+    if above and not start and spell(below).isdigit():  # \sum_0^\infty, whose index the reader must find
+        head, start = _implicit_index(reader, above), [below]
     stated = bool(above) and len(start) <= 1 and all(is_one_name(part) for part in split(head, ","))
     if stated:
         indices = [_variable(reader, part).name for part in split(head, ",")]
@@ -71,10 +73,19 @@ def _sum(reader: Reader) -> Expr:
     return body
 
 
+def _implicit_index(reader: Reader, above: Sequence[Token]) -> list[Token]:
+    term = takewhile(lambda token: token.text not in ("+", "-"), reader.tokens[reader.position :])
+    taken = {*reader.reading.bound, *reader.reading.lexicon.declared, *(token.text for token in leaves(above))}
+    letters = {token.text: token for token in leaves(term) if token.text in set("ijkmnr") - taken}
+    if len(letters) != 1:
+        raise NotationError("cannot tell the index of this `\\sum`")
+    return list(letters.values())
+
+
 def _loose_indices(reader: Reader, below: Sequence[Token]) -> list[str]:
     """The variables of a sum that does not state its limits, as in i, j or x \\in X. With none, it is i."""
     first = split(solid(below[0].inner) if spell(below).startswith("\\substack") else below, "\\\\")[0]
-    head = split(first, "\\in", "=", "\\ne", ":", "\\ge", ">", "\\le")[0]
+    head = split(first, "\\in", "\\notin", "=", "\\ne", ":", "\\ge", ">", "\\le")[0]
     return [_variable(reader, part).name for part in split(head, ",", "<")] if below else ["i"]
 
 

@@ -92,7 +92,7 @@ def _item(stream: Stream, depth: int) -> list[Token]:
     token = stream.take()
     text = words.SYNONYMS.get(token.text, token.text)
     token = token._replace(text=text)
-    if (len(text) == 1 and text.isalpha()) or text in words.GREEK:
+    if (len(text) == 1 and text.isalpha()) or text in (*words.GREEK, "\\mathbb{E}"):
         return [token._replace(kind="name")]
     if text == "{":
         inner = _sequence(stream, "}", depth + 1)
@@ -105,6 +105,9 @@ def _item(stream: Stream, depth: int) -> list[Token]:
         for _ in range(words.COSMETIC.get(text, 1)):
             stream.argument()
         return [] if text in words.COSMETIC else [token._replace(text="\\quad" if text == "\\hspace" else "\\\\")]
+    if text in words.TRANSPARENT:
+        stream.push(stream.argument())
+        return []
     if size := words.SIZES.match(text):
         return _delimiter(stream, "".join(filter(None, size.groups()))[:1])
     if text == "\\\\":
@@ -250,7 +253,14 @@ def _is_layout(rows: tuple[Token, ...], after: Stream) -> bool:
 
 def _join_marks(tokens: list[Token]) -> list[Token]:
     """Join what is typed in pieces: `:=`, `\\not=`, `<=`, `...`, `arg max`, and `log(` without its backslash."""
-    pairs = {(":", "="): ":=", ("=", ":"): "=:", ("\\not", "="): "\\ne", ("<", "="): "\\le", (">", "="): "\\ge"}
+    pairs = {
+        (":", "="): ":=",
+        ("=", ":"): "=:",
+        ("\\not", "="): "\\ne",
+        ("\\not", "\\in"): "\\notin",
+        ("<", "="): "\\le",
+        (">", "="): "\\ge",
+    }
     result: list[Token] = []
     for token in tokens:
         last = result[-1].text if result else ""

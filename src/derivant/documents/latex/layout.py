@@ -112,7 +112,7 @@ def _pieces(row: list[Token]) -> Iterator[_Piece]:
 def _trimmed(piece: _Piece) -> _Piece:
     kept = [k for k, token in enumerate(piece.tokens) if token.text != "\\,"]
     tokens = piece.tokens[kept[0] : kept[-1] + 1]
-    if tokens[0].text == "{}" and any(token.text in _MARKS for token in tokens[0].inner):  # as \lefteqn leaves it
+    if tokens[0].text == "{}" and any(token.text in _MARKS for token in tokens[0].inner):
         tokens[:1] = tokens[0].inner
     return _Piece(tokens, piece.breaks, piece.cell)
 

@@ -38,10 +38,11 @@ ARITIES = {
 COSMETIC = {
     **dict.fromkeys(commands("displaystyle textstyle scriptstyle limits nolimits nonumber notag allowbreak"), 0),
     **dict.fromkeys(commands("displaybreak qedhere mathstrut strut ! relax protect hfill small footnotesize"), 0),
-    **dict.fromkeys(commands("mathop mathrel mathbin mathord mathopen mathclose ensuremath smash lefteqn"), 0),
+    **dict.fromkeys(commands("mathrel mathbin mathord mathopen mathclose smash"), 0),
     **dict.fromkeys(commands("mathclap mathrlap mathllap MoveEqLeft shoveleft shoveright xspace nobreak cancel"), 0),
     **dict.fromkeys(commands("label tag phantom hphantom vphantom color textcolor vspace footnote"), 1),
 }
+TRANSPARENT = commands("ensuremath mathop lefteqn")  # as if their argument stood there without braces
 SIZES = re.compile(r"\\(?:m?(left|right)|(middle)|[bB]igg?([lrm]?))$")
 
 RELATIONS = {"=": "==", "<": "<", ">": ">", "\\le": "<=", "\\ge": ">=", "\\ne": "!=", "\\equiv": "=="}
@@ -94,7 +95,7 @@ _SYNONYMS = {
     "|": "vert",
     "\\|": "Vert parallel",
     "'": "prime",
-    "\\sum": "Sum",
+    "\\mathbb{E}": "E",
 }
 SYNONYMS = {other: first for first, others in _SYNONYMS.items() for other in commands(others)}
 SYNONYMS |= {"~": "\\,", "\\ ": "\\,", "\n\n": "\\,", "*": "\\cdot", "−": "-", "–": "-", "’": "'", "′": "'"}
