@@ -43,8 +43,8 @@ def paper(displays):
 def chain_sides(length):
     """Ways to write (a + b)^2, in SymPy and in LaTeX. The last is wrong."""
     a, b = sympy.symbols("a b", positive=True)
-    sides = [(a + b + k) * (a + b - k) + k**2 + (k == length) for k in range(length + 1)]
-    return sides, [f"(a + b + {k})(a + b - {k}) + {k**2 + (k == length)}" for k in range(length + 1)]
+    sides = [(a + b + k) * (a + b - k) + k**2 + k // length for k in range(length + 1)]
+    return sides, [f"(a + b + {k})(a + b - {k}) + {k**2 + k // length}" for k in range(length + 1)]
 
 
 def chain(length):

@@ -126,6 +126,8 @@ def test_a_name_without_a_declared_shape_is_not_a_mistake(statuses):
         (r"\[ x^2 + 2bx = (x+b)^2 - c \] with \[ c = b^2 \]", ["proved", "definition"]),
         (r"We must solve \[ 2x + 3 = 5x - 1 \]", ["undecided"]),
         (r"Since $p + q = 1$, \[ p^2 + pq = p + 0q \]", ["undecided"]),
+        (r"\[ x = m \] \[ (x + m)^2 = 4xm \]", ["definition", "conditional"]),
+        (r"\[ pq/(1 - q)^2 = q/p \]", ["undecided"]),
         (r"\[ f(x) = (x+1)^2 \] which is \[ = x^2 + 1 \]", ["definition", "refuted"]),
         (r"Let $X \sim \mathrm{Gam}(a, b)$. \[ \ln(ab) = \ln a + \ln b \]", ["proved"]),
     ],
@@ -139,6 +141,21 @@ def test_declarations_hold_from_their_place_until_a_reset(write):
     text = f"{display}% derivant: positive s\n{display}% derivant: reset\n{display}% derivant: skip\n{display}{display}"
     found = [(link.line, link.status) for link in dv.check_file(write(text)).links]
     assert found == [(1, "conditional"), (3, "proved"), (5, "refuted"), (7, "skipped"), (8, "refuted")]
+
+
+@pytest.mark.parametrize(
+    ("declared", "left", "right"),
+    [
+        ("a, b > 0, c < 0", "|abc|", "-abc"),
+        ("positive \\sigma^2", r"\sqrt{\sigma^2}", r"\sigma"),
+        ("positive a; let s^2 = 4a", "s^2 + a", "5a"),
+        ("let f(x) = x^2", "f(a + 1) - 1", "a^2 + 2a"),
+        ("spd A : n; let M = inv(A.T*A)", "A M", "A^{-1}"),
+        ("vector t : n; t_i > 0 for i in 1..n", r"\sum_{i=1}^n |t_i|", r"\sum_{j=1}^n t_j"),
+    ],
+)
+def test_ways_to_declare(statuses, declared, left, right):
+    assert statuses(rf"{left} = {right} = 2({right})", declared) == "ok refuted"
 
 
 def test_varying_may_change_between_rows(statuses):

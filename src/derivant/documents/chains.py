@@ -11,7 +11,7 @@ from derivant.documents.deductions import deduce
 from derivant.documents.definitions import MOMENTS, shown
 from derivant.documents.judge import judge
 from derivant.documents.knowledge import Knowledge
-from derivant.documents.latex.grouping import solid, spell
+from derivant.documents.latex.brackets import solid, spell
 from derivant.documents.latex.layout import Statement
 from derivant.documents.latex.vocabulary import RELATIONS
 from derivant.documents.remarks import conditions_of, learn_from_statement

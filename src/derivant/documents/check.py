@@ -11,7 +11,8 @@ from pathlib import Path
 from derivant.documents.chains import Chain
 from derivant.documents.directives import Directive
 from derivant.documents.knowledge import Knowledge
-from derivant.documents.latex.grouping import group, solid
+from derivant.documents.latex.brackets import solid
+from derivant.documents.latex.grouping import group
 from derivant.documents.latex.layout import Statement, statements
 from derivant.documents.latex.macros import Macros
 from derivant.documents.latex.tokens import Token, leaves

@@ -6,9 +6,11 @@ import re
 from collections.abc import Sequence
 
 from derivant.documents.claims import read_sides
+from derivant.documents.definitions import Definition
 from derivant.documents.knowledge import Knowledge
+from derivant.documents.latex.brackets import solid, spell, split
 from derivant.documents.latex.formula import Reader
-from derivant.documents.latex.grouping import group, solid, spell, split
+from derivant.documents.latex.grouping import group
 from derivant.documents.latex.macros import Macros
 from derivant.documents.latex.names import read_name
 from derivant.documents.latex.reading import Lexicon, Reading
@@ -22,9 +24,9 @@ from derivant.notation.tree import Expr, symbols
 
 _QUALITY = re.compile(rf"({'|'.join(QUALITIES).replace(' ', '[ -]')})\s+", re.IGNORECASE)
 _PLATE = re.compile(r"(.*)\sfor\s(.+?)\sin\s(.+?)\.\.(.+)")
-_GREEK_WORD = re.compile(
-    rf"(?<![\\A-Za-z{{])({'|'.join(letter[1:] for letter in GREEK if letter != chr(92) + 'ell')})(?![A-Za-z])"
-)
+_GREEK_WORD = re.compile(rf"(?<![\\A-Za-z{{])({'|'.join(letter[1:] for letter in GREEK)})(?![A-Za-z])")
+_UNKNOWN = f"unknown declaration (use {', '.join(QUALITIES)}, let, varying, skip, reset, or a relation such as `n > p`)"
+_TEXT_NOTATION = {"$": "", "!=": "\\ne ", "==": "=", ".T": "^T ", "**": "^", "@": " "}
 MAX_LENGTH = 20_000
 
 
@@ -44,14 +46,15 @@ class Directive:
                 parts = split(self._tokens(self._rest), ",") if self._rest else []
                 known.varying.append((self._comment, tuple(self._formula(part, known.lexicon) for part in parts)))
                 return
-            self._declare(known.lexicon)
+            self._declare(known)
             known.complete = True
             known.lexicon.declared |= set(known.lexicon.context.names)
         except DerivantError as error:
             hint = "; `derivant: reset` forgets earlier declarations" * bool(re.search("already|also be", str(error)))
             raise type(error)(f"{self._comment.place}: {error}, in `{self._comment.text[:80]}`{hint}") from None
 
-    def _declare(self, lexicon: Lexicon) -> None:
+    def _declare(self, known: Knowledge) -> None:
+        lexicon = known.lexicon
         text, qualities = " ".join(self._comment.text.split()), []
         while found := _QUALITY.match(text):
             qualities.append(found[1].lower().replace("-", " "))
@@ -59,14 +62,34 @@ class Directive:
         if qualities:
             self._qualify(lexicon, qualities, text)
         elif self.word == "let":
-            head, *value = split(self._tokens(self._rest), "=", ":=")
-            if len(value) != 1:
-                raise NotationError("a definition is written `let name = formula`")
-            name, definition = _name(head, lexicon), self._formula(value[0], lexicon)
-            lexicon.context = define(lexicon.context, name, definition)
-            lexicon.defined.pop(name, None)
+            self._define(known)
         else:
-            self._relate(lexicon, text)
+            plate = _PLATE.fullmatch(text)
+            waiting: list[list[Token]] = []  # as the a of `a, b > 0`
+            for part in split(self._tokens(plate[1] if plate else text), ","):
+                if (start := next((k for k, token in enumerate(part) if token.text in RELATIONS), None)) is None:
+                    waiting.append(part)
+                    continue
+                for subject in (*waiting, part[:start]):
+                    self._relate(lexicon, [*subject, *part[start:]], plate)
+                waiting = []
+            if waiting:
+                raise NotationError(_UNKNOWN)
+
+    def _define(self, known: Knowledge) -> None:
+        """`let M = ...`, `let s^2 = ...` or `let f(x) = ...`."""
+        lexicon, (head, *rest) = known.lexicon, split(self._tokens(self._rest), "=", ":=")
+        if len(rest) != 1:
+            raise NotationError("a definition is written `let name = formula`")
+        value = self._formula(rest[0], lexicon)
+        if head and head[-1].text == "()" and (label := self._formula(head, lexicon)).op == "apply":
+            lexicon.functions.add(label.data[0])
+            known.definitions.add(Definition(label, value, self._comment.line))
+            return
+        name = _name(head, lexicon)
+        is_square = bool(read_name(Reader(head, Reading(lexicon))).power)
+        lexicon.context = define(lexicon.context, name, make("sqrt", value) if is_square else value)
+        lexicon.defined.pop(name, None)
 
     def _qualify(self, lexicon: Lexicon, qualities: list[str], text: str) -> None:
         listed, _, shape = text.partition(":")
@@ -78,14 +101,11 @@ class Directive:
             lexicon.declared |= {name}.union(*(size.free for size in sizes))
             lexicon.defined.pop(name, None)
 
-    def _relate(self, lexicon: Lexicon, text: str) -> None:
+    def _relate(self, lexicon: Lexicon, tokens: list[Token], plate: re.Match[str] | None) -> None:
         """`0 < p < 1`, or `t_i > 0 for i in 1..n`."""
-        plate = _PLATE.fullmatch(text)
-        tokens = self._tokens(plate[1] if plate else text)
         marks = [RELATIONS[token.text] for token in tokens if token.text in RELATIONS]
-        if not marks or not set(marks) <= tree.RELATIONS:
-            words = ", ".join((*QUALITIES, "let", "varying", "skip", "reset"))
-            raise NotationError(f"unknown declaration (use {words}, or a relation such as `n > p`)")
+        if not set(marks) <= tree.RELATIONS:
+            raise NotationError(_UNKNOWN)
         if plate:
             index = symbol(_name(self._tokens(plate[2]), lexicon))
             lower, upper = (self._formula(self._tokens(plate[k]), lexicon) for k in (3, 4))
@@ -100,13 +120,13 @@ class Directive:
             lexicon.declared |= {part.name for part in symbols(fact)}
 
     def _tokens(self, text: str) -> Sequence[Token]:
-        text = _GREEK_WORD.sub(r"\\\1", text.replace("$", "")).replace("!=", "\\ne ").replace("==", "=")
+        for typed, meant in _TEXT_NOTATION.items():
+            text = text.replace(typed, meant)
+        text = _GREEK_WORD.sub(r"\\\1", text)
         return group(self._macros.expand(tokenize(Source(self._comment.source.path, text))))
 
     @staticmethod
     def _formula(tokens: Sequence[Token], lexicon: Lexicon) -> Expr:
-        if [token.text for token in tokens] in (["e"], ["\\pi"]) and "e" in lexicon.declared | {tokens[0].text}:
-            return lexicon.lookup(tokens[0].text)
         (side,) = read_sides([tokens], lexicon)
         if side.value is None:
             raise side.error or NotationError("a formula is missing")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from derivant.documents.claims import Side
 from derivant.documents.definitions import MOMENTS, Definition
 from derivant.documents.knowledge import Knowledge
+from derivant.documents.latex.brackets import solid, spell
 from derivant.documents.latex.derivatives import DERIVATIVE
-from derivant.documents.latex.grouping import solid, spell
 from derivant.documents.latex.layout import Statement
 from derivant.notation.build import rational, symbol
 from derivant.notation.tree import Expr, walk

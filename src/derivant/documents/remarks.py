@@ -9,9 +9,9 @@ from derivant.distributions.families import NORMAL
 from derivant.documents.claims import read_sides
 from derivant.documents.guesses import stem_of
 from derivant.documents.knowledge import Knowledge
-from derivant.documents.latex.calls import law_of
+from derivant.documents.latex.brackets import solid, spell, split
+from derivant.documents.latex.densities import law_of
 from derivant.documents.latex.formula import Reader
-from derivant.documents.latex.grouping import solid, spell, split
 from derivant.documents.latex.layout import Statement
 from derivant.documents.latex.names import looks_like_matrix, read_name
 from derivant.documents.latex.reading import Lexicon, Reading, is_one_name

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING
 
-from derivant.documents.latex.grouping import holding, solid, spell, split
+from derivant.documents.latex.brackets import holding, solid, spell, split
 from derivant.documents.latex.names import read_name
 from derivant.documents.latex.reading import is_one_name, unknown
 from derivant.documents.latex.tokens import Token, leaves

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from derivant.distributions.families import FAMILIES
 from derivant.documents.latex import vocabulary as words
-from derivant.documents.latex.grouping import SET, solid, spell, split
+from derivant.documents.latex.arguments import GIVEN, read_arguments
+from derivant.documents.latex.brackets import SET, solid, spell, split
+from derivant.documents.latex.densities import read_density
+from derivant.documents.latex.moments import is_moment, read_moment
 from derivant.documents.latex.names import Name, indexed, read_name, value_of
 from derivant.documents.latex.reading import is_argument_list, is_one_name, unknown
 from derivant.documents.latex.tokens import Token, leaves
-from derivant.errors import NotationError, ShapeError
+from derivant.errors import NotationError
 from derivant.notation import tree
 from derivant.notation.build import make, number, rational, symbol
 from derivant.notation.rewrite import substitute
@@ -24,23 +23,9 @@ if TYPE_CHECKING:
 
 CONSTANT = unknown("const")
 _ROUND = ("()", "[]", SET)
-_GIVEN = ("|", "\\mid", "\\lvert", "\\rvert", ";", "\\|")
 _FUNCTION_LETTERS = ("f", "g", "h", "F", "G", "p", "q", "P", "phi", "varphi", "Phi", "ell", "L", "Pr")
-_FAMILIES = {spelling: family for family in FAMILIES.values() for spelling in family.spellings}
-_FAMILIES |= {"chi": FAMILIES["ChiSquared"], "Inv-Gamma": FAMILIES["InvGamma"], "Be": FAMILIES["Beta"]}
 _SPECIAL = {("Gamma", 1): "gamma", ("B", 2): "beta", ("Beta", 2): "beta", ("delta", 2): "delta"}
 _SPECIAL |= {(name, tree.FUNCTIONS[name] or 0): name for name in ("gammainc", "gammaincc", "betainc")}
-# Events, sets and lists: they may stand in the argument of an unknown function, which then goes by its spelling.
-_EVENT_MARKS = words.commands(
-    "ldots cup cap bigcup bigcap setminus backslash emptyset varnothing wedge vee neg land lor"
-)
-_EVENT_MARKS += (
-    *words.RELATIONS,
-    *words.STATEMENTS,
-    *words.ARITIES,
-    *"+-/,;:|.!'",
-    *words.commands("cdot , mid infty"),
-)
 
 
 def named(reader: Reader) -> Expr:
@@ -52,14 +37,14 @@ def named(reader: Reader) -> Expr:
             return _function(reader, name, words.FUNCTIONS[word])
         if word in words.EXTREMA:
             return _extremum(reader, name, word)
-        if word in words.MOMENTS and _is_moment(reader, name, bracket):
+        if word in words.MOMENTS and is_moment(reader, name, bracket):
             operand = reader.take() if bracket else None
-            return _moment(reader, words.MOMENTS[word], name, operand)
+            return read_moment(reader, words.MOMENTS[word], name, operand)
         if name.text == "\\mathrm{d}" and reader.peek():  # a differential outside any integral
             return unknown(name.text, reader.factor())
         if word.lower() in ("const", "constant", "cst"):
             return CONSTANT
-        if bracket and (known := _density(reader, name, bracket) or _special(reader, name, bracket)):
+        if bracket and (known := read_density(reader, name, bracket) or _special(reader, name, bracket)):
             reader.take()
             return known
     if bracket and _is_call(reader, name, bracket):
@@ -97,36 +82,13 @@ def _call(reader: Reader, name: Name, bracket: Token) -> Expr:
     text, indices = indexed(reader, name)
     reader.reading.has_unknowns = True
     inverse = spell(name.power) == "-1"
-    before, *after = split(bracket.inner, *_GIVEN)
-    arguments, given = _arguments(reader, before), [value for part in after for value in _arguments(reader, part)]
+    before, *after = split(bracket.inner, *GIVEN)
+    arguments, given = (
+        read_arguments(reader, before),
+        [value for part in after for value in read_arguments(reader, part)],
+    )
     value = unknown(text + "^{-1}" * inverse, *indices, *arguments, given=given)
     return reader.raised(value, name.power) if name.power and not inverse else value
-
-
-def _arguments(reader: Reader, tokens: Sequence[Token]) -> list[Expr]:
-    found = []
-    for part in split(tokens, ",") if solid(tokens) else ():
-        marks = [token.text for token in part if token.text in words.RELATIONS]
-        try:
-            sides = [reader.read(side) for side in split(part, *words.RELATIONS)]
-            found.append(unknown(" ".join(marks), *sides) if marks else sides[0])
-        except NotationError:
-            found.append(by_spelling(reader, part))
-    return found
-
-
-def by_spelling(reader: Reader, tokens: Sequence[Token]) -> Expr:
-    """An unknown quantity that depends on every name in these tokens, and is told from others by its spelling."""
-    for token in leaves(tokens):
-        if not (token.kind or token.depth or token.text.isdigit() or token.text in _EVENT_MARKS):
-            reader.fail(token)
-    names = dict.fromkeys(token.text for token in leaves(tokens) if token.kind == "name")
-    bound = reader.reading.bound
-    subscripts = {part.text for token in leaves(tokens) if token.text == "_" for part in token.inner}
-    stems = {first.text for first, after in pairwise(leaves(tokens)) if after.text == "_"}  # y_1 is not y
-    return unknown(
-        spell(solid(tokens)), *(symbol(name) for name in names if name in bound or name not in stems - subscripts)
-    )
 
 
 def _operand(reader: Reader) -> tuple[Expr, list[Token]]:
@@ -206,7 +168,7 @@ def _function(reader: Reader, name: Name, op: str) -> Expr:
 def _special(reader: Reader, name: Name, bracket: Token) -> Expr | None:
     """Γ, B and ψ."""
     word, parts = words.bare(name.stem), split(bracket.inner, ",")
-    if any(token.text in _GIVEN for token in bracket.inner) or name.stem in reader.reading.usage.alone:
+    if any(token.text in GIVEN for token in bracket.inner) or name.stem in reader.reading.usage.alone:
         return None
     if word == "psi" and len(parts) == 1:
         script = solid(name.label[0].inner) if name.label else name.lower
@@ -225,107 +187,6 @@ def _special(reader: Reader, name: Name, bracket: Token) -> Expr | None:
     else:
         return None
     return reader.raised(value, name.power) if name.power else value
-
-
-def law_of(reader: Reader, name: Name, x: Expr, parameters: Sequence[Token]) -> Expr | None:
-    """The `law` that a family's name and these parameters give to x. The degrees of freedom may be a subscript."""
-    family = _FAMILIES.get(words.bare(name.stem))
-    if family is None or name.label or name.primes or bool(name.power) != (family.name == "ChiSquared"):
-        return None
-    values = [reader.read(part) for part in split(parameters, ",") if solid(part)]
-    if family.parameters[0] == "dof" and name.lower:
-        values.insert(0, reader.read(name.lower))
-    elif family.parameters[0] == "dof" and len(values) > 1:
-        return None  # sources differ on the order of the parameters
-    if family.multivariate and (x.shape or any(value.shape for value in values)):
-        family = family.multivariate
-    missing = family.parameters[len(values) :]
-    if len(values) > len(family.parameters) or not set(missing) <= set(family.defaults):
-        return None
-    if any(part.shape for part in family.generic()[1]) and not any(part.shape for part in (x, *values)):
-        return None
-    values += [number(int(family.defaults[parameter])) for parameter in missing]
-    return family.law_of(x, values)
-
-
-def _density(reader: Reader, name: Name, bracket: Token) -> Expr | None:
-    word = words.bare(name.stem)
-    if word not in _FAMILIES or name.stem in reader.reading.lexicon.declared - {"N", "t"}:
-        return None
-    at, *parameters = split(bracket.inner, *_GIVEN)
-    by_subscript = name.lower and not parameters and (word == "chi" or (word == "t" and is_one_name(solid(at))))
-    if (len(parameters) != 1 and not by_subscript) or len(split(at, ",")) > 1:
-        return None
-    try:
-        x = reader.read(at)
-        law = law_of(reader, name, x, parameters[0] if parameters else [])
-    except NotationError:
-        return None
-    except ShapeError:
-        if any(token.kind and not reader.reading.lexicon.knows(token.text) for token in at[:1]):
-            reader.reading.doubts.append(f"{spell(at)} has no declared shape")
-        raise
-    return law and make("density", x, law)
-
-
-def _is_moment(reader: Reader, name: Name, bracket: Token | None) -> bool:
-    word = words.bare(name.stem)
-    if name.label or name.primes or name.stem in reader.reading.lexicon.declared or "\\" in word:
-        return False
-    if name.stem.startswith("\\mathbb") or len(word) > 1:
-        return bool(reader.peek()) and (word != "C" or bracket is not None)
-    random = {part.name for part in reader.reading.lexicon.context.having("random")}
-    if bracket is None:
-        is_before_name = word == "E" and bool(reader.peek()) and reader.next.kind == "name"
-        return is_before_name and (name.stem == "\\mathrm{E}" or reader.peek() in random)
-    if word == "C" or name.stem.startswith("\\mathcal"):
-        return word == "E"
-    if name.stem == "E" and bracket.text == "()" and not random and is_one_name(solid(bracket.inner)):
-        return bool(re.match(r"[A-Z]|\\hat", spell(solid(bracket.inner))))  # E(w) is an error or an energy
-    is_lone_letter = name.stem in ("E", "V", "\\mathbf{V}") and bracket.text == "()"
-    return not is_lone_letter or (
-        (bool(random) or name.text not in reader.reading.usage.alone)
-        and (word == "E" or is_one_name(solid(bracket.inner)))
-    )
-
-
-def _moment(reader: Reader, op: str, name: Name, bracket: Token | None) -> Expr:
-    before, *given = split(bracket.inner, *_GIVEN) if bracket else [[]]
-    arguments = [reader.read(part) for part in split(before, ",")] if bracket else [reader.factor()]
-    if op == "Cov" and len(arguments) == 1:
-        op = "Var"
-    if len(arguments) != 1 + (op == "Cov"):
-        raise NotationError(f"cannot read `{name.text}` of {len(arguments)} arguments")
-    # E(X - \mu)^2 is usually the mean of a square.
-    is_sum = op == "E" and bracket and bracket.text == "()" and arguments[0].op == "add"
-    if is_sum and reader.peek() == "^" and reader.reading.usual("power"):
-        arguments = [reader.postfix(arguments[0])]
-    value = _under(reader, op, arguments, name.lower, [token for part in given for token in part])
-    return reader.raised(value, name.power) if name.power else value
-
-
-def _under(reader: Reader, op: str, arguments: list[Expr], measure: list[Token], given: list[Token]) -> Expr:
-    """A moment under a named measure or a condition. While a chain has only one such, it is the plain moment."""
-    label = f"{spell(measure)}|{spell(solid(given))}"
-    reader.reading.measures.add(label)
-    if label == "|":
-        return make(op, *arguments)
-    if reader.reading.separate_measures:
-        return unknown(f"{op}_{{{spell(measure)}}}", *arguments, given=_arguments(reader, given))
-    if given:
-        reader.reading.doubts.append(f"a moment given {spell(solid(given))} is read as a plain one")
-    return make(op, *arguments)
-
-
-def angle_brackets(reader: Reader, token: Token) -> Expr:
-    """⟨x, y⟩ is an inner product, and ⟨f⟩ an expectation."""
-    before, *given = split(token.inner, *_GIVEN)
-    parts = [reader.read(part) for part in split(before, ",")]
-    if len(parts) == 2 and not given:
-        return make("mul", make("T", parts[0]), parts[1])
-    if len(parts) > 1 or given:
-        reader.fail(token)
-    return _under(reader, "E", parts, measure, []) if (measure := reader.scripts_below()) else make("E", *parts)
 
 
 def _extremum(reader: Reader, name: Name, word: str) -> Expr:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from derivant.documents.latex.binders import DIFFERENTIALS
-from derivant.documents.latex.grouping import solid, spell
+from derivant.documents.latex.brackets import solid, spell
 from derivant.documents.latex.reading import unknown
 from derivant.documents.latex.tokens import Token
 from derivant.errors import NotationError

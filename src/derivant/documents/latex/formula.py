@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, NoReturn
 
-from derivant.documents.latex import binders, calls, derivatives, names
-from derivant.documents.latex.grouping import ANGLE, FLOOR, MAX_NESTING, NORM, SET, solid, spell, split
+from derivant.documents.latex import arguments, binders, calls, derivatives, moments, names
+from derivant.documents.latex.brackets import ANGLE, FLOOR, MAX_NESTING, NORM, SET, solid, spell, split
 from derivant.documents.latex.reading import Reading, unknown
 from derivant.documents.latex.tokens import Token
 from derivant.documents.latex.vocabulary import MATRICES, bare
@@ -216,11 +216,11 @@ class Reader:
             case "||":
                 return _magnitude(self.read(token.inner))
             case "\\bar" | "\\hat" | "\\tilde":
-                return calls.by_spelling(self, [token])
+                return arguments.by_spelling(self, [token])
         if token.text == NORM:
             return self._norm(self.read(token.inner))
         if token.text == ANGLE:
-            return calls.angle_brackets(self, token)
+            return moments.angle_brackets(self, token)
         if token.text == FLOOR:
             return make("floor", self.read(token.inner))
         if token.text != "\\lceil\\rceil":
@@ -258,7 +258,7 @@ class Reader:
         entries = split(token.inner, ",")
         if len(entries) > 1 and (token.text == SET or "\\ldots" in spell(token.inner)):
             self.reading.has_unknowns = True
-            return calls.by_spelling(self, [token])
+            return arguments.by_spelling(self, [token])
         if len(entries) > 1:
             self.reading.doubts.append("a list in brackets is read as a row")
             return block([[self.read(entry) for entry in entries]])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from derivant.documents.latex import vocabulary as words
-from derivant.documents.latex.grouping import holding, solid, split
+from derivant.documents.latex.brackets import holding, solid, split
 from derivant.documents.latex.tokens import Token, leaves
 
 Role = Literal["claim", "aside", "condition"]  # an aside follows "where" or "since", and a condition "for" or "if"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from derivant.documents.latex.grouping import braced, solid, spell, split
+from derivant.documents.latex.brackets import braced, solid, spell, split
 from derivant.documents.latex.reading import PLACE, unknown
 from derivant.documents.latex.tokens import Token, leaves
 from derivant.documents.latex.vocabulary import bare

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from derivant.documents.latex.grouping import solid, spell
+from derivant.documents.latex.brackets import solid, spell
 from derivant.documents.latex.tokens import Token
 from derivant.notation.build import make, symbol
 from derivant.notation.context import Context

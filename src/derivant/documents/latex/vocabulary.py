@@ -115,6 +115,7 @@ OLD_FONTS = {"\\rm": "\\mathrm", "\\sf": "\\mathrm", "\\it": "\\mathrm", "\\bf":
 # By the bare word, in whatever font: the tree's name for each function that may go without brackets.
 FUNCTIONS = {name: name for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf", "erfc", "det")}
 FUNCTIONS |= {"ln": "log", "arctan": "atan", "sgn": "sign", "sign": "sign", "diag": "diag", "abs": "Abs"}
+FUNCTIONS |= {"sqrt": "sqrt", "inv": "inv"}
 FUNCTIONS |= dict.fromkeys(("tr", "Tr", "trace", "Trace"), "trace")
 FUNCTIONS |= {name: name for name in ("cot", "sec", "csc", "logit", "arcsin", "arccos")}
 MOMENTS = {"E": "E", "Var": "Var", "var": "Var", "V": "Var", "Cov": "Cov", "cov": "Cov", "C": "Cov"}

@@ -1,0 +1,79 @@
+"""E, Var and Cov, in their many fonts."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from derivant.documents.latex import vocabulary as words
+from derivant.documents.latex.arguments import GIVEN, read_arguments
+from derivant.documents.latex.brackets import solid, spell, split
+from derivant.documents.latex.names import Name
+from derivant.documents.latex.reading import is_one_name, unknown
+from derivant.documents.latex.tokens import Token
+from derivant.errors import NotationError
+from derivant.notation.build import make
+from derivant.notation.tree import Expr
+
+if TYPE_CHECKING:
+    from derivant.documents.latex.formula import Reader
+
+
+def is_moment(reader: Reader, name: Name, bracket: Token | None) -> bool:
+    word = words.bare(name.stem)
+    if name.label or name.primes or name.stem in reader.reading.lexicon.declared or "\\" in word:
+        return False
+    if name.stem.startswith("\\mathbb") or len(word) > 1:
+        return bool(reader.peek()) and (word != "C" or bracket is not None)
+    random = {part.name for part in reader.reading.lexicon.context.having("random")}
+    if bracket is None:
+        is_before_name = word == "E" and bool(reader.peek()) and reader.next.kind == "name"
+        return is_before_name and (name.stem == "\\mathrm{E}" or reader.peek() in random)
+    if word == "C" or name.stem.startswith("\\mathcal"):
+        return word == "E"
+    if name.stem == "E" and bracket.text == "()" and not random and is_one_name(solid(bracket.inner)):
+        return bool(re.match(r"[A-Z]|\\hat", spell(solid(bracket.inner))))  # E(w) is an error or an energy
+    is_lone_letter = name.stem in ("E", "V", "\\mathbf{V}") and bracket.text == "()"
+    return not is_lone_letter or (
+        (bool(random) or name.text not in reader.reading.usage.alone)
+        and (word == "E" or is_one_name(solid(bracket.inner)))
+    )
+
+
+def read_moment(reader: Reader, op: str, name: Name, bracket: Token | None) -> Expr:
+    before, *given = split(bracket.inner, *GIVEN) if bracket else [[]]
+    arguments = [reader.read(part) for part in split(before, ",")] if bracket else [reader.factor()]
+    if op == "Cov" and len(arguments) == 1:
+        op = "Var"
+    if len(arguments) != 1 + (op == "Cov"):
+        raise NotationError(f"cannot read `{name.text}` of {len(arguments)} arguments")
+    # E(X - \mu)^2 is usually the mean of a square.
+    is_sum = op == "E" and bracket and bracket.text == "()" and arguments[0].op == "add"
+    if is_sum and reader.peek() == "^" and reader.reading.usual("power"):
+        arguments = [reader.postfix(arguments[0])]
+    value = _under(reader, op, arguments, name.lower, [token for part in given for token in part])
+    return reader.raised(value, name.power) if name.power else value
+
+
+def _under(reader: Reader, op: str, arguments: list[Expr], measure: list[Token], given: list[Token]) -> Expr:
+    """A moment under a named measure or a condition. While a chain has only one such, it is the plain moment."""
+    label = f"{spell(measure)}|{spell(solid(given))}"
+    reader.reading.measures.add(label)
+    if label == "|":
+        return make(op, *arguments)
+    if reader.reading.separate_measures:
+        return unknown(f"{op}_{{{spell(measure)}}}", *arguments, given=read_arguments(reader, given))
+    if given:
+        reader.reading.doubts.append(f"a moment given {spell(solid(given))} is read as a plain one")
+    return make(op, *arguments)
+
+
+def angle_brackets(reader: Reader, token: Token) -> Expr:
+    """⟨x, y⟩ is an inner product, and ⟨f⟩ an expectation."""
+    before, *given = split(token.inner, *GIVEN)
+    parts = [reader.read(part) for part in split(before, ",")]
+    if len(parts) == 2 and not given:
+        return make("mul", make("T", parts[0]), parts[1])
+    if len(parts) > 1 or given:
+        reader.fail(token)
+    return _under(reader, "E", parts, measure, []) if (measure := reader.scripts_below()) else make("E", *parts)
