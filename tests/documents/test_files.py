@@ -127,6 +127,11 @@ def test_a_file_that_cannot_be_read(write, text, cause):
         dv.check_file(write(text))
 
 
+@pytest.mark.parametrize(("opening", "closing"), [("N(u;", ",1,1)"), ("[", "]_i^2")])
+def test_a_bracket_that_is_tried_twice_is_read_once(write, opening, closing):
+    assert found(write(rf"\[ z = {opening * 18} x {closing * 18} \]")) == [(1, "definition")]
+
+
 def test_random_text_raises_only_our_own_errors(write):
     pieces = [*vocabulary.ARITIES, *vocabulary.RELATIONS, *"()[]{}|^_'!,;&+-/0123.", *"abdeiEIxAy" * 2]
     pieces += vocabulary.commands(r"sum int left right log Gamma psi mathrm{d} partial nabla text mid sim \ quad def")

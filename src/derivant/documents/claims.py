@@ -23,7 +23,7 @@ class Side:
     def read_otherwise(self, ambiguity: Ambiguity) -> Side:
         if ambiguity not in self.reading.ambiguities:
             return self
-        return _read(self.tokens, replace(self.reading, otherwise=ambiguity, bound={}, doubts=[], facts=[]))
+        return _read(self.tokens, replace(self.reading, otherwise=ambiguity, bound={}, earlier={}, doubts=[], facts=[]))
 
 
 def _read(tokens: Sequence[Token], reading: Reading) -> Side:

@@ -141,6 +141,14 @@ def _next_to_write_out(claim: Claim, usable: dict[Expr, Definition]) -> dict[Exp
     """Functions on one side, which hide other names; then names on one side; then the rest."""
     left, right = (set(walk(side)) for side in claim.sides)
     lone = {label: found for label, found in usable.items() if (label in left) != (label in right)}
+    # In b = a + 1, writing out a as well would keep the sides a step apart for ever.
+    beneath = {
+        part
+        for label, found in lone.items()
+        for part in walk(found.value)
+        if part in left | right and (part in left) != (label in left)
+    }
+    lone = {label: found for label, found in lone.items() if label not in beneath} or lone
     functions = {label: found for label, found in lone.items() if label.op == "apply" and not is_sequence(label)}
     # A number given to a name is often an example, and would make a false identity true.
     return functions or lone or {label: found for label, found in usable.items() if found.value.free}

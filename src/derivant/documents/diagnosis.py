@@ -9,18 +9,21 @@ from itertools import islice
 from derivant.documents.guesses import Problem
 from derivant.errors import DerivantError
 from derivant.notation.build import make, minus
-from derivant.notation.tree import PI, TWO, Expr, symbols
+from derivant.notation.tree import PI, TWO, Expr, symbols, walk
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
 from derivant.sampling import search
 
 _MOST_CHANGES = 80  # tried on each side
+_MOST_PARTS = 600  # of an equation that is diagnosed
 _MOST_LENGTH = 60  # of a formula quoted in a message
 
 
 def diagnose(relation: str, problem: Problem, verdict: Verdict) -> str | None:
     found = verdict.counterexample
     if relation != "==" or found is None or found.left is None or found.right is None:
+        return None
+    if sum(len(part.args) for part in walk(*problem.sides)) > _MOST_PARTS:
         return None
     for message, left, right in _suggestions(problem, _number(found.left), _number(found.right)):
         if _holds(problem, left, right):

@@ -71,7 +71,7 @@ def pair_brackets(tokens: list[Token]) -> tuple[Token, ...]:
         opening = levels[-1][0].text if len(levels) > 1 else ""
         if token.text in _PAIRS:
             levels.append([token])
-        elif token.text == _PAIRS.get(opening) or opening + token.text in ("(]", "[)"):
+        elif token.text == _PAIRS.get(opening) or (opening, token.text) in (("(", "]"), ("[", ")")):
             first, *inner = levels.pop()
             pair = opening + token.text
             levels[-1].append(holding(first, _BARS.get(pair, pair), _pair_bars(_on_one_row(inner))))

@@ -11,7 +11,7 @@ from derivant.documents.latex.brackets import ANGLE, FLOOR, MAX_NESTING, NORM, S
 from derivant.documents.latex.reading import Reading, unknown
 from derivant.documents.latex.tokens import Token
 from derivant.documents.latex.vocabulary import MATRICES, bare
-from derivant.errors import LimitError, NotationError, ShapeError
+from derivant.errors import DerivantError, LimitError, NotationError, ShapeError
 from derivant.notation.build import block, make, number, rational
 from derivant.notation.reader import numeral
 from derivant.notation.tree import INFINITY, ONE, Expr, walk
@@ -79,8 +79,17 @@ class Reader:
         return Reader(tokens, self.reading)
 
     def read(self, tokens: Iterable[Token]) -> Expr:
-        """All of these tokens, as one formula."""
-        return self.over(tokens).whole()
+        """All of these tokens, as one formula. The grammar may try a bracket twice, so the outcome is remembered."""
+        tokens, earlier = tuple(tokens), self.reading.earlier
+        key = (tuple(map(id, tokens)), tuple(self.reading.bound.items()))
+        if key not in earlier:
+            try:
+                earlier[key] = tokens, self.over(tokens).whole()
+            except DerivantError as error:
+                earlier[key] = tokens, error
+        if isinstance(outcome := earlier[key][1], DerivantError):
+            raise outcome
+        return outcome
 
     def whole(self) -> Expr:
         terms = [self._term()]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
 from derivant.documents.latex.brackets import solid, spell
 from derivant.documents.latex.tokens import Token
+from derivant.errors import DerivantError
 from derivant.notation.build import make, symbol
 from derivant.notation.context import Context
 from derivant.notation.tree import Expr
@@ -102,6 +103,7 @@ class Reading:
     variables: Sequence[Expr] = ()  # of the chain's integrals, for [F]_a^b
     bound: dict[str, tuple[Expr, Expr]] = field(default_factory=dict)  # the indices in scope, with their limits
     depth: int = 0
+    earlier: dict[Hashable, tuple[Sequence[Token], Expr | DerivantError]] = field(default_factory=dict)
 
     ambiguities: set[Ambiguity] = field(default_factory=set)
     doubts: list[str] = field(default_factory=list)  # guesses, on which a refutation must not rest

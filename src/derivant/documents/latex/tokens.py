@@ -20,8 +20,8 @@ _FILE_NAME = re.compile(r"[\w./-]+")
 _VERBATIM = {"verbatim", "Verbatim", "lstlisting", "minted", "comment", "alltt", "filecontents", "Sinput", "Soutput"}
 # The rest of a command whose argument is taken letter for letter.
 _LITERAL = {
-    **dict.fromkeys(("verb", "lstinline"), re.compile(r"\*?(?:\[[^\]\n]*\])?(?:\{[^}\n]*\}|(\S)[^\n]*?\1)")),
-    **dict.fromkeys(("url", "href"), re.compile(r"\{[^}\n]*\}")),
+    **dict.fromkeys(("verb", "lstinline"), re.compile(r"\*?(?:\[[^\]\n]{,200}\])?(?:\{[^}\n]{,999}\}|(\S).{,999}?\1)")),
+    **dict.fromkeys(("url", "href"), re.compile(r"\{[^}\n]{,999}\}")),
 }
 _CONDITIONAL = re.compile(r"(?<!\\)%.*|\\(if(?!f\b|thenelse)[a-z]*|else|fi)\b")
 
