@@ -108,6 +108,15 @@ def test_many_predictions_beside_timestamps():
     np.testing.assert_allclose(many.mean[:40], few.mean, atol=1e-9)
 
 
+def test_the_posterior_density_beside_timestamps():
+    rng = np.random.default_rng(3)
+    seconds, y = rng.integers(0, 50, 40), rng.normal(size=40)
+    far, near = (dv.regress(np.column_stack([np.ones(40), origin + seconds]), y) for origin in (2**30, 0))
+    # Moving the origin shears the coefficients, which keeps their density.
+    expected = near.posterior_beta.to_scipy().logpdf([0.5, 2**-10])
+    assert far.posterior_beta.logpdf([0.5 - 2**20, 2**-10]) == pytest.approx(expected, rel=1e-12)
+
+
 def test_one_column_and_one_row_may_be_flat():
     fit = dv.regress([1, 2, 3], [2, 4, 7])
     assert fit.coefficients == pytest.approx([31 / 14])

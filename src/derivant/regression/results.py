@@ -17,13 +17,14 @@ from derivant.notation.tree import ONE, ZERO, Expr
 from derivant.numeric.shaped.compression import compress
 from derivant.numeric.shaped.factors import condition
 from derivant.numeric.shaped.gram import PRECISION, balls_of
-from derivant.numeric.shaped.precise import FLOAT_BITS, NEGLIGIBLE, to_floats
+from derivant.numeric.shaped.precise import FLOAT_BITS, NEGLIGIBLE, to_floats, to_mpmath
 from derivant.numeric.shaped.program import Program
 from derivant.numeric.shaped.structure import Array
 from derivant.regression.reduction import Reduction, is_in_range
 
 EXACT_ROWS = 2048  # of one prediction, up to which an ill-conditioned fit predicts in balls
 _ROWS_IN_BALLS, _ROWS_IN_FLOATS = 32, 2**16  # at a time
+_LAW_BITS = 200
 _X, _Y, _ROW = (CONTEXT.lookup(name) for name in ("X", "Y", "x"))
 _INDEX = symbol("i")
 
@@ -36,10 +37,15 @@ def estimates(reduction: Reduction) -> tuple[Array, Array, float, int]:
 
 
 def law(name: str, reduction: Reduction) -> Law:
-    """One of the derived laws, with numbers for its parameters."""
+    """One of the derived laws, with numbers for its parameters.
+
+    An exact fit gives 60 digits, since a shape matrix rounded to floats loses the square of X's condition number.
+    """
     derived = formulas()[name]
     parameters = derived.data.generic()[1]
-    values = (_evaluate(parameter, reduction, reduction.is_exact) for parameter in derived.args)
+    bits = _LAW_BITS if derived.data.over_vectors else FLOAT_BITS
+    values = [_evaluate(parameter, reduction, reduction.is_exact, bits=bits) for parameter in derived.args]
+    values = [np.where(np.tri(len(a), dtype=bool), a, a.T) if a.ndim == 2 else a for a in values]  # exactly symmetric
     return Law(derived.data.of(*parameters)).at(**dict(zip(derived.data.parameters, values, strict=True)))
 
 
@@ -80,7 +86,9 @@ def _predictions() -> Expr:
     return block([[make("Vector", transform(part, by_rows), _INDEX, ONE, rows.rows) for part in wanted]])
 
 
-def _evaluate(expr: Expr, reduction: Reduction, in_balls: bool, new: Array | None = None) -> Array:
+def _evaluate(
+    expr: Expr, reduction: Reduction, in_balls: bool, new: Array | None = None, bits: int = FLOAT_BITS
+) -> Array:
     triangle = reduction.triangle
     matrices = {_X.name: triangle[:, :-1], _Y.name: triangle[:, -1:]} | ({} if new is None else {"x_rows": new})
     sizes = {_X.rows.name: reduction.rows, _X.cols.name: len(triangle) - 1, "m": 0 if new is None else len(new)}
@@ -89,11 +97,11 @@ def _evaluate(expr: Expr, reduction: Reduction, in_balls: bool, new: Array | Non
         return np.asarray(_program(small)({name: a.astype(float) for name, a in matrices.items()} | sizes))
     values = {name: balls_of(matrix) for name, matrix in matrices.items()} | sizes
     try:
-        value = balls.refine(small, values, FLOAT_BITS, NEGLIGIBLE, PRECISION)
+        value = balls.refine(small, values, bits, NEGLIGIBLE, PRECISION)
     except balls.NoValue:
         raise LimitError(f"the columns are too close to dependent to fit with {PRECISION} bits") from None
     shape = () if expr.shape is None else (-1,) if expr.is_vector else (value.nrows(), value.ncols())
-    return np.reshape(to_floats(value), shape)
+    return np.reshape(to_floats(value) if bits == FLOAT_BITS else np.array(to_mpmath(value, bits)), shape)
 
 
 @cache
