@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 from derivant.derivation.inputs import understand
@@ -13,6 +14,7 @@ from derivant.errors import DerivantError, NotationError, NotDerivedError, Refut
 from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.declarations import define, read_declarations
+from derivant.notation.shapes import fit
 from derivant.notation.tree import RELATIONS, Expr, abbreviations
 from derivant.proving.decide import check_consistent, decide, decide_proportional
 from derivant.proving.laws import decide_law
@@ -39,6 +41,7 @@ class Derivation:
     ) -> None:
         self.context, self.name, self.names = Context(), name, Names()
         self.quantities: dict[str, Expr] = {}  # the named results, as trees; the last is the main one
+        self._valid: dict[str, Context] = {}  # what each result rested on when it was named
         self.supports: dict[str, tuple[Expr, ...]] = {}  # for a density, the facts outside which it is 0
         self.accepts: set[str] = set()  # names that an evaluator takes though it may not need them
         self.symbols: dict[str, Any] = {}  # the user's own SymPy symbols, which results are given in
@@ -87,6 +90,25 @@ class Derivation:
         others = understand([line for line in declarations if not isinstance(line, str)], context)
         self._adopt(others.context.assuming(*others.exprs), others.symbols)
         return self
+
+    @contextmanager
+    def supposing(self, *declarations: object) -> Iterator[Self]:
+        """Declarations that hold only for the lines added inside a `with` block."""
+        facts = self.context.facts
+        try:
+            yield self.assume(*declarations)
+        finally:
+            self.context, self._in_chain = Context(self.context.named, facts), False
+
+    @contextmanager
+    def attempt(self) -> Iterator[Self]:
+        """If the `with` block raises, what it added is taken back."""
+        before = list(self._blocks), self.context, self._line
+        try:
+            yield self
+        except DerivantError:
+            (self._blocks, self.context, self._line), self._in_chain = before, False
+            raise
 
     def let(self, name: str, definition: object) -> Expr:
         """An abbreviation. It is displayed before the first chain that uses it."""
@@ -137,6 +159,9 @@ class Derivation:
         if relation not in RELATIONS:
             raise NotationError(f"a step's relation is one of {' '.join(sorted(RELATIONS))}, not {relation!r}")
         right = self.formula(formula)
+        right = fit(right, self.line.rows, self.line.cols)
+        if right is self.line and relation == "==" and self._in_chain:
+            return self
         verdict = decide(make(relation, self.line, right), self.context, self._given)
         return self._append(Step(self.line, relation, right, self.prose(because), verdict))
 
@@ -197,7 +222,12 @@ class Derivation:
         """Name a result: by default the last line."""
         self.quantities.pop(name, None)
         self.quantities[name] = self.line if quantity is None else self.formula(quantity)
+        self._valid[name] = self._with_provisos(self.quantities[name])
         return self
+
+    def _with_provisos(self, quantity: Expr) -> Context:
+        provisos = (proviso for verdict in self._verdicts for proviso in verdict.provisos)
+        return self.context.assuming(*(proviso for proviso in provisos if proviso.free <= quantity.free))
 
     def conclude(self, *statements: object, lead: Text = "Hence") -> Self:
         """Box these claims, each of which must be proved; or, given none, what the last chain has shown."""
@@ -284,12 +314,8 @@ class Derivation:
         """A function of the result's symbols, which checks the derivation's conditions on its arguments."""
         from derivant.numeric.evaluator import Evaluator
 
-        quantity = self.quantity(name)
-        provisos = (
-            proviso for verdict in self._verdicts for proviso in verdict.provisos if proviso.free <= quantity.free
-        )
-        support = self.supports.get(name or next(reversed(self.quantities), ""), ())
-        context = self.context.assuming(*provisos)
+        quantity, name = self.quantity(name), name or next(reversed(self.quantities), "")
+        context, support = self._valid.get(name) or self._with_provisos(quantity), self.supports.get(name, ())
         return Evaluator(quantity, context, log=log, digits=digits, support=support, accepts=self.accepts)
 
     def render(self, format: str = "text", standalone: bool | None = None) -> str:

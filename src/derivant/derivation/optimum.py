@@ -7,24 +7,28 @@ from collections.abc import Sequence
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
 from derivant.notation.build import block, equal, inverse, make
-from derivant.notation.rewrite import substitute
+from derivant.notation.rewrite import substitute, unfold
 from derivant.notation.tree import Expr, abbreviations
-from derivant.proving.decide import decide
+from derivant.proving.decide import almost_surely, decide, prove_only
+from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose, listing, prose
 from derivant.tactics.optimisation import gradient, presented, solve
-from derivant.tactics.presenting import shortest
+from derivant.tactics.presenting import present_fact, shortest, size
 
 
-def optimise(derivation: Derivation, objective: Expr, variables: Sequence[Expr], kind: str) -> dict[str, Expr]:
+def optimise(
+    derivation: Derivation, objective: Expr, variables: Sequence[Expr], kind: str, suffix: str = "hat"
+) -> dict[str, Expr]:
     """`kind` is "minimum" or "maximum". Returns the abbreviations that name the solution, by variable."""
     gradients = {}
     for x in variables:
         *chain_rule, expanded = gradient(objective, x, derivation.context)
+        expanded = derivation.names.used(expanded)
         derivation.start(make("diff", objective, x))
-        derivation.follow(Move(line, prose("differentiate in {}", x)) for line in chain_rule)
+        derivation.follow(Move(line, prose("differentiate in {} under the expectation", x)) for line in chain_rule)
         derivation.follow([Move(expanded, prose("expand") if chain_rule else prose("differentiate in {}", x))])
         gradients[x] = expanded
-    solution, equations = _solution(derivation, objective, gradients)
+    solution, equations = _solution(derivation, objective, gradients, suffix)
     derivation.say(
         prose(
             "Setting {} to zero, and solving for {}, gives",
@@ -47,39 +51,45 @@ def optimise(derivation: Derivation, objective: Expr, variables: Sequence[Expr],
         if decide(equal(substitute(gradients[x], solution), 0), derivation.context).status != "proved":
             raise NotDerivedError(f"the derivative in {x} was not shown to vanish at the solution", derivation)
     is_global = _second_order(derivation, gradients, solution, kind)
+    lead = f"So the {'' if is_global else 'local '}{kind} is at"
+    derivation.conclude(*(equal(name, name.args[0]) for name in solution.values()), lead=lead)
     value = substitute(objective, solution)
-    names = [name for name in solution.values() if name.shape is None]
-    least = shortest(value, presented(value, derivation.context, unfold=names))
-    if least is not value:
-        derivation.start(value).follow([Move(least, prose(f"the {kind} is"))])
+    if not any(x.shape for x in variables):
+        worked = presented(value, derivation.context, unfold=list(solution.values()))
+        if "Sum" not in worked.ops and size(worked) < size(unfold(value)):
+            value = derivation.start(value).follow([Move(worked, prose("its value is"))]).line
     for x, name in solution.items():
         derivation.record(x, name)
-    scope = "" if is_global else "local "
-    derivation.record(kind, least).conclude(
-        *(equal(name, name.args[0]) for name in solution.values()), lead=f"So the {scope}{kind} is at"
-    )
+    derivation.record(kind, value)
     return solution
 
 
 def _solution(
-    derivation: Derivation, objective: Expr, gradients: dict[Expr, Expr]
+    derivation: Derivation, objective: Expr, gradients: dict[Expr, Expr], suffix: str
 ) -> tuple[dict[str, Expr], list[Expr]]:
-    context, found = derivation.context, list(solve(gradients, derivation.context, objective))
-    solution: dict[str, Expr] = {}
+    context, used, solution = derivation.context, derivation.names.used, dict[str, Expr]()
+
+    def named(x: Expr, value: Expr) -> Expr:
+        if x.name not in solution:
+            solution[x.name] = derivation.let(
+                derivation.names.variable(f"{x.name}_{suffix}", f"{x.name}_opt").name, used(value)
+            )
+        return solution[x.name]
+
+    found = list(solve(gradients, context, objective, named))
     for solved in reversed(found):
-        name = solved.variable.name
-        solution[name] = derivation.let(
-            derivation.names.variable(f"{name}_hat", f"{name}_opt").name, substitute(solved.value, solution, tidy=True)
-        )
+        named(solved.variable, substitute(solved.value, solution, tidy=True))
     for fact in context.facts:  # the point must lie where the variables are allowed to be
-        if not fact.free.isdisjoint(solution):
-            wanted = substitute(fact, solution)
-            unit = (
-                make("log", wanted.args[0] - wanted.args[1]) if fact.op == ">" else None
-            )  # it may hold almost everywhere
-            if decide(wanted if unit is None else equal(unit, unit), context).status != "proved":
-                raise NotDerivedError(f"the stationary point was not shown to satisfy {fact}", derivation)
-    return solution, [substitute(equal(solved.left, solved.right), solution) for solved in found]
+        if not fact.free.isdisjoint(solution) and not almost_surely(substitute(fact, solution), context):
+            raise NotDerivedError(f"the stationary point was not shown to satisfy {fact}", derivation)
+    equations = []
+    for solved in found:
+        held = Held(equal(gradients[solved.variable], 0), solved.variable)
+        balanced = held.released(present_fact(held.expr, context, held.folded))
+        equations.append(
+            substitute(used(equal(solved.left, solved.right) if solved.variable.shape else balanced), solution)
+        )
+    return solution, equations
 
 
 def _second_order(derivation: Derivation, gradients: dict[Expr, Expr], solution: dict[str, Expr], kind: str) -> bool:
@@ -90,7 +100,9 @@ def _second_order(derivation: Derivation, gradients: dict[Expr, Expr], solution:
         row = [
             make("diff", gradient_, x).T if gradient_.shape is None else make("diff", gradient_, x) for x in gradients
         ]
-        hessian.append([presented(cell, context, *gradients) for cell in row])
+        hessian.append(
+            [derivation.names.used(presented(cell, context, x)) for cell, x in zip(row, gradients, strict=True)]
+        )
         for cell, value in zip(row, hessian[-1], strict=True):
             if decide(equal(cell, value), context).status != "proved":
                 raise NotDerivedError(f"the second derivative {cell} was not established", derivation)
@@ -103,7 +115,9 @@ def _second_order(derivation: Derivation, gradients: dict[Expr, Expr], solution:
             [
                 Move(
                     block(hessian) if len(moved) > 1 else hessian[0][0],
-                    prose("at that point the second derivatives are"),
+                    prose(
+                        "at that point the Hessian is" if len(moved) > 1 else "at that point the second derivative is"
+                    ),
                 )
             ]
         )
@@ -130,7 +144,11 @@ def _second_order(derivation: Derivation, gradients: dict[Expr, Expr], solution:
             derivation.start(pivot)
             _signed(derivation, ">" if sign > 0 else "<", (), kind)
         derivation.say(
-            prose("{} is positive definite." if pivot.shape else "{} is positive.", presented(sign * pivot, context))
+            prose(
+                f"The pivot {{}} is {'positive' if sign > 0 else 'negative'}{' definite' * bool(pivot.shape)}.", pivot
+            )
+            if len(gradients) > 1
+            else f"That is {'positive' if sign > 0 else 'negative'} definite."
         )
         hessian = [
             [
@@ -155,16 +173,13 @@ def _at_the_point(cell: Expr, derivation: Derivation, solution: dict[str, Expr])
 def _signed(derivation: Derivation, relation: str, reason: Prose, kind: str) -> None:
     """The last line is strictly of one sign, if need be but for a null set."""
     line = derivation.line
-    if line.shape is None:
-        logarithm = make("log", line if relation == ">" else -line)
-        verdict = decide(equal(logarithm, logarithm), derivation.context)
-        if verdict.status == "proved":
-            if verdict.provisos and decide(make(relation, line, 0), derivation.context).status != "proved":
-                derivation.say(prose("Almost surely {}, which we now assume.", listing(verdict.provisos))).assume(
-                    *verdict.provisos
-                )
-            derivation.step(0, reason, relation).require_proof()
-            return
-    raise NotDerivedError(
-        f"the stationary point was not shown to be a {kind}: the sign of {line} does not follow", derivation
-    )
+    verdict = almost_surely(make(relation, line, 0), derivation.context) if line.shape is None else None
+    if verdict is None:
+        raise NotDerivedError(
+            f"the stationary point was not shown to be a {kind}: the sign of {line} does not follow", derivation
+        )
+    if not prove_only(make(relation, line, 0), derivation.context):
+        derivation.say(prose("Almost surely {}, which we now assume.", listing(verdict.provisos))).assume(
+            *verdict.provisos
+        )
+    derivation.step(0, reason, relation).require_proof()

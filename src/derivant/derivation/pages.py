@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from derivant.notation.build import make
 from derivant.notation.context import Context
-from derivant.notation.tree import PROPERTIES, Expr, abbreviations
+from derivant.notation.tree import ONE, PROPERTIES, Expr, abbreviations
 from derivant.render.page import Block, Chain, Definitions, Paragraph, Prose, Result
 from derivant.tactics.moves import listing, prose
 
 _ADJECTIVES = {"spd": "positive definite ", "symmetric": "symmetric ", "random": "random ", "integer": "integer "}
 
 
+class _Kind(NamedTuple):
+    one: str
+    several: str
+    details: Prose
+
+
 def premises(context: Context) -> Prose:
     """The declarations as a sentence or two; empty if there are none."""
     shaped = [name for name in context.named if name.op == "symbol"]
     said = set(Context().with_dimensions_of(*shaped).facts)
-    kinds: dict[Prose, list[Expr]] = {}
+    kinds: dict[_Kind, list[Expr]] = {}
     for name in shaped:
         qualities = [quality for quality in (*_ADJECTIVES, "full rank") if context.has(quality, name)]
         said |= {make(quality, name) for quality in qualities}
@@ -25,32 +32,27 @@ def premises(context: Context) -> Prose:
     facts = [fact for fact in context.facts if fact not in said]
     for quality, noun in (("integer", "integer"), ("random", "random variable")):
         for fact in [fact for fact in facts if fact.op == quality]:
-            kinds.setdefault((noun, "", "s"), []).append(fact.args[0])
+            kinds.setdefault(_Kind(noun, f"{noun}s", ()), []).append(fact.args[0])
             facts.remove(fact)
     clauses = [_clause(names, kind, first=not k) for k, (kind, names) in enumerate(kinds.items())]
     facts.sort(key=lambda fact: fact.op in PROPERTIES)
-    sentences = [prose("Let {}.", listing(clauses))] * bool(clauses) + [prose("Assume {}.", listing(facts))] * bool(
-        facts
-    )
+    sentences = [prose("Let {}.", listing(clauses, comma=True))] * bool(clauses)
+    sentences += [prose("Assume {}.", listing(facts))] * bool(facts)
     return prose(" ".join(["{}"] * len(sentences)), *sentences)
 
 
-def _kind(name: Expr, qualities: list[str]) -> Prose:
-    """The noun, what follows it, and the noun's plural ending."""
+def _kind(name: Expr, qualities: list[str]) -> _Kind:
     adjectives = "".join(_ADJECTIVES.get(quality, "") for quality in qualities)
-    if name.is_vector:
-        return (f"{adjectives}vector", " of length ", name.rows, "s")
-    rank = " and full rank" * ("full rank" in qualities)
-    return (f"{adjectives}matri", " of size ", name.rows, " by ", name.cols, rank, "ces")
+    if name.is_vector or name.rows is ONE:
+        noun = adjectives + ("vector" if name.is_vector else "row")
+        return _Kind(noun, f"{noun}s", prose(" of length {}", name.rows if name.is_vector else name.cols))
+    rank = " of full rank" * ("full rank" in qualities)
+    return _Kind(f"{adjectives}matrix", f"{adjectives}matrices", prose(" ({}\xa0×\xa0{})" + rank, name.rows, name.cols))
 
 
-def _clause(names: list[Expr], kind: Prose, first: bool) -> Prose:
-    noun, *details, ending = kind
-    assert isinstance(noun, str)
-    one = f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}{'x' * (ending == 'ces')}"
-    return prose(
-        "{} {}{}", listing(names), ("be " * first + (one if len(names) == 1 else f"{noun}{ending}"),), tuple(details)
-    )
+def _clause(names: list[Expr], kind: _Kind, first: bool) -> Prose:
+    noun = kind.several if names[1:] else f"{'an' if kind.one[0] in 'aeiou' else 'a'} {kind.one}"
+    return prose(f"{{}} {'be ' * first}{noun}{{}}", listing(names), kind.details)
 
 
 def with_definitions(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from derivant.derivation.derivation import Derivation
+from derivant.distributions.families import STUDENT_T
 from derivant.errors import NotDerivedError
 from derivant.kernel import proof as kernel
 from derivant.kernel.normaliser import without_marks
 from derivant.kernel.outcome import Contradiction, Unproved
 from derivant.kernel.polynomial_signs import BOUND_MARK
-from derivant.notation.build import make
+from derivant.notation.build import make, plus
 from derivant.notation.context import Context
 from derivant.notation.rewrite import density_formula, replace
 from derivant.notation.tree import Expr, abbreviations, symbols
 from derivant.proving.decide import decide
 from derivant.tactics import squares
-from derivant.tactics.integration import SIMPLIFY, integration
-from derivant.tactics.moves import Move, prose
+from derivant.tactics.factoring import Product, terms, written_out
+from derivant.tactics.integration import SIMPLIFY, furthest, integration
+from derivant.tactics.moves import Move, naming, prose
+from derivant.tactics.normal_laws import law_of_kernel
+from derivant.tactics.optimisation import presented
 from derivant.tactics.presenting import present_fact, simplify, size
 from derivant.tactics.recognition import Support, recognise, recognise_t, support_of
 from derivant.tactics.search import SEARCH
@@ -88,8 +92,11 @@ def explained(
             reason = (
                 f"{reason.replace(str(needs), str(wanted))}; that was not assumed, so add `{wanted}` to the assumptions"
             )
-    if derivation.steps:
-        reason += f"; it got as far as {derivation.line}"
+    if (
+        problem is not None
+        and (reached := replace(derivation.line, {problem: furthest(problem, context)})) is not problem
+    ):
+        reason += f"; it got as far as {reached}"
     return NotDerivedError(reason, derivation)
 
 
@@ -109,22 +116,62 @@ def name_the_law(derivation: Derivation, variable: Expr | None = None) -> bool:
     density = density_in(line, [variable] if variable else symbols(line), derivation.context)
     if density is None:
         return False
-    x, law = density.args
+    x, law = density.args[0], derivation.names.used(density.args[1])
     names = {"scale": ("sigma", "tau"), "var": ("v", "tau"), "mean": ("mu", "m"), "loc": ("mu", "m")}
     parameters = [
         derivation.names.abbreviate(value, *names[name]) if name in names and size(value) > LONG else value
         for name, value in zip(law.data.parameters, law.args, strict=True)
     ]
     density = make("density", x, law.data.of(*parameters))
-    moves = [Move(density_formula(density), prose("put this in standard form"))] * (law.data.name == "StudentT")
-    derivation.follow([*moves, Move(density, prose(f"this is a {law.data.title} density in {{}}", x))])
+    moves = [Move(density_formula(density), prose("put this in standard form"))] * (law.data is STUDENT_T)
+    derivation.follow([*moves, Move(density, naming(law, "density", x))])
     return True
 
 
-def simplified(
-    derivation: Derivation, because: str = "simplify", unfold: Sequence[Expr] = (), keep: Sequence[Expr] = ()
+def simplified(derivation: Derivation, because: str = "simplify") -> Derivation:
+    """The last line worked out, and written in the names that the page has given."""
+    line = derivation.names.used(presented(derivation.line, derivation.context))
+    return derivation.follow([Move(line, derivation.prose(because))])
+
+
+def write_out(derivation: Derivation) -> Derivation:
+    """Put each density's formula for its name."""
+    return derivation.follow([Move(written_out(derivation.line), prose("write out the densities"))])
+
+
+def take_logs(derivation: Derivation) -> Derivation:
+    """The logarithm of a product of densities, as a sum."""
+    product, context = Product.of(written_out(derivation.line.args[0])), derivation.context
+    constants = Product(product.powers).groups(lambda k: simplify(k, context))
+    logs = [k * make("log", base) for k, base in constants]
+    return derivation.follow(
+        [Move(plus(*logs, *product.exponents), prose("write out the density, and take logarithms"))]
+    )
+
+
+def keep_kernel(
+    derivation: Derivation, variables: Sequence[Expr], because: str = "drop the constant factors"
 ) -> Derivation:
-    """The last line worked out, with its abbreviations kept but for those in `unfold`."""
-    folded = frozenset(abbreviations(derivation.line)) - set(unfold)
-    line = replace(derivation.line, {name: name.args[0] for name in unfold})
-    return derivation.follow([Move(simplify(line, derivation.context, folded, tuple(keep)), derivation.prose(because))])
+    """Only the factors of the last line that involve these variables."""
+    names = {variable.name for variable in variables}
+
+    def varies(part: Expr) -> bool:
+        return bool(part.free & names)
+
+    whole = Product.of(written_out(derivation.line))
+    split = [term.tree() for exponent in whole.exponents for term in terms(exponent, varies)]
+    kernel = Product(whole.powers, whole.exponents if all(map(varies, split)) else split).partition(varies)[0]
+    line = kernel.tree(lambda k: simplify(k, derivation.context, frozenset(abbreviations(k))), bar=False)
+    return derivation.proportional(line, variables, because).require_proof()
+
+
+def recognise_kernel(derivation: Derivation, x: Expr) -> Expr:
+    """Go on to the density that the last line is proportional to, and give its law."""
+    line, context = derivation.line, derivation.context
+    folded = frozenset(name for name in abbreviations(line) if x.name not in name.free)
+    law = law_of_kernel(line, x, context) if x.shape else recognise(line, x, support_of(x, context), context, folded)
+    if law is None:
+        raise NotDerivedError(f"{line} is the kernel of no known family in {x}", derivation)
+    law = derivation.names.used(law)
+    derivation.proportional(make("density", x, law), [x], naming(law, "kernel", x)).require_proof()
+    return law

@@ -97,8 +97,23 @@ class Definiteness:
         for factor in factors:
             if factor.shape is None:
                 scalars.append(factor)
-            elif factor.op in ("mul", "div"):
-                parts = factor.args if factor.op == "mul" else (factor.args[0], make("div", 1, factor.args[1]))
+            elif factor.op in ("mul", "div", "neg") or (
+                factor.op == "T" and factor.args[0].op in ("mul", "div", "neg")
+            ):
+                whole = factor.args[0] if factor.op == "T" else factor
+                rest = (
+                    make("neg", 1)
+                    if whole.op == "neg"
+                    else make("div", 1, whole.args[-1])
+                    if whole.op == "div"
+                    else None
+                )
+                parts = whole.args if rest is None else (whole.args[0], rest)
+                parts = (
+                    parts
+                    if whole is factor
+                    else tuple(make("T", p) if p.shape and p.op != "T" else p.T for p in reversed(parts))
+                )
                 inner = self._flatten(parts)
                 scalars, matrices = scalars + inner[0], matrices + inner[1]
             else:

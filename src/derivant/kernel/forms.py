@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import floor
 
+from derivant.kernel.rational import Atom, Monomial, Rational, Ring
 from derivant.notation import build
 from derivant.notation.tree import ONE, Expr
-from derivant.kernel.rational import Atom, Monomial, Rational, Ring
 
 
 @dataclass(eq=False)

@@ -6,7 +6,8 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from derivant.kernel.forms import Form
-from derivant.kernel.outcome import ANY, NONNEGATIVE, NONZERO, NULL, POSITIVE, Unproved
+from derivant.kernel.outcome import ANY, NEGATIVE, NONNEGATIVE, NONZERO, NULL, POSITIVE, Unproved
+from derivant.kernel.polynomial_signs import BOUND_MARK
 from derivant.kernel.words import Letter, Matrix, Word, Words, rank, word_tree
 from derivant.notation import build
 from derivant.notation.build import make, rational
@@ -212,11 +213,12 @@ class Matrices:
         return self._inverses[expr]
 
     def _monic(self, matrix: Matrix) -> tuple[Form, Matrix]:
-        """A number that is not zero, and the matrix divided by it, alike for all multiples of the matrix."""
+        """A number that is not zero, and the matrix divided by it: alike, up to sign, for all multiples of the matrix."""
         lead = matrix.terms[max(matrix.terms, key=rank)]
-        if self.algebra.sign(lead) & NULL and not any("#" in name for name in lead.tree().free):
+        if self.algebra.sign(lead) & NULL and not any(BOUND_MARK in name for name in lead.tree().free):
             self.normaliser.reciprocal(lead)
-        scale = self.algebra.one if self.algebra.sign(lead) & NULL else lead
+        sign = self.algebra.sign(lead)
+        scale = self.algebra.one if sign & NULL else -lead if sign == NEGATIVE else lead
         return scale, matrix.scaled(self.algebra.inverse(scale))
 
     def _inverse_of_letter(self, letter: Letter) -> Matrix:
@@ -233,10 +235,11 @@ class Matrices:
         """The inverse of a matrix that has one, as a letter with its two relations."""
         words = self.words
         flipped = words.transpose(matrix)
-        if found := words.find("inv", matrix.key):
-            return words.matrix((found,))
-        if found := words.find("inv", flipped.key):
-            return words.matrix((found.T,))
+        for sign in (self.algebra.one, -self.algebra.one):
+            if found := words.find("inv", matrix.scaled(sign).key):
+                return words.matrix((found,)).scaled(sign)
+            if found := words.find("inv", flipped.scaled(sign).key):
+                return words.matrix((found.T,)).scaled(sign)
         symmetric = words.is_zero(words.product(matrix, words.identity(matrix.rows)) - flipped)
         letter = words.letter("inv", matrix.key, make("inv", tree), symmetric)
         self._inverted[letter] = matrix
@@ -272,10 +275,12 @@ class Matrices:
         )
 
     def known_determinant(self, matrix: Matrix) -> Form | None:
-        """For a monic matrix whose determinant has been met, or that of its transpose."""
+        """For a monic matrix whose determinant has been met, or that of its transpose or its negative."""
         for candidate in (matrix, self.words.transpose(matrix)):
             if (known := self.normaliser.determinants.get(candidate.key)) is not None:
                 return known
+            if (known := self.normaliser.determinants.get((-candidate).key)) is not None:
+                return known * self.normaliser.scalar(make("pow", -1, matrix.rows))
         return None
 
     def _monic_determinant(self, matrix: Matrix, tree: Expr) -> Form:
@@ -283,6 +288,8 @@ class Matrices:
         if (known := self.known_determinant(matrix)) is not None:
             return known
         word, *others = matrix.terms
+        if not others and matrix.terms[word].value == -1:
+            return self._monic_determinant(-matrix, -tree) * normaliser.scalar(make("pow", -1, matrix.rows))
         simple = not others and matrix.terms[word].value == 1 and all(x.tree.rows is x.tree.cols for x in word)
         if simple and (len(word) != 1 or word[0].kind in ("inv", "sqrt", "diag")):
             return self.determinant(word_tree(word)) if word else self.algebra.one

@@ -193,6 +193,7 @@ class Normaliser:
             made = self._normalise(expr)
             found = self._forms[expr] = Matrix(ONE, ONE, {(): made} if made else {}) if isinstance(made, Form) else made
             is_quadratic_form = expr.op == "mul" and expr.args[-1].is_vector and expr.args[0] is expr.args[-1].T
+            is_quadratic_form |= expr.op == "pow" and expr.args[0].op == "norm"
             if (is_quadratic_form or expr.op in ("Sum", "det", "let", "Var", "E")) and expr.shape is None:
                 if found.terms and (sign := written_sign(self, expr)) != ANY:
                     self._learn(found.terms[()], sign)  # before it is lost in a larger polynomial
@@ -202,7 +203,7 @@ class Normaliser:
 
     def _normalise(self, expr: Expr) -> Form | Matrix:
         args = expr.args
-        if expr.shape is None and expr.op != "apply" and any(map(blocks.is_blocked, args)):
+        if expr.shape is None and expr.op not in ("apply", "density") and any(map(blocks.is_blocked, args)):
             return self.scalar(blocks.without_blocks(expr))
         match expr.op:
             case "let" if expr not in self.folded:

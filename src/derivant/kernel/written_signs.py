@@ -20,7 +20,7 @@ from derivant.kernel.outcome import (
 )
 from derivant.notation.build import make
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import Expr
+from derivant.notation.tree import TWO, Expr
 
 if TYPE_CHECKING:
     from derivant.kernel.normaliser import Normaliser
@@ -45,6 +45,8 @@ def written_sign(normaliser: Normaliser, expr: Expr) -> int:
             return reduce(sign_of_product, map(sign, args))
         case "div":
             return sign_of_product(sign(args[0]), sign(args[1]) & NONZERO)
+        case "pow" if args[0].op == "norm" and args[1] is TWO:
+            return written_sign(normaliser, args[0])
         case "pow":
             degree, of_base = normaliser.scalar(args[1]), sign(args[0])
             if not degree:

@@ -41,6 +41,9 @@ class Elimination:
     pending: list[Variable]  # the variables still to be integrated out, parents first
     known: list[Expr]  # what is conditioned on
     free: Sequence[Variable] = ()  # variables that stay
+    done: dict[tuple[Expr, ...], tuple[list[Expr], Expr]] | None = (
+        None  # on a shared page: what is left, and the density
+    )
     ranges: dict[str, Support] = field(default_factory=dict)  # of the conditional densities that have no name
 
     def _round(self, variable: Variable) -> Round:
@@ -97,6 +100,10 @@ class Elimination:
             factors = round_.factors
             if len(factors) == 1 and factors[0].op == "density" and factors[0].args[0] is x:
                 return factors[0]
+            if self.done is not None and (x, *factors) in self.done:
+                left, density = self.done[x, *factors]
+                self.factors += left
+                return density
             if not needed and (marginal := normals.marginal(round_)) is not None:
                 return self._integrate(round_, marginal)
             if not needed and self.free and not any(factor.op == "Product" for factor in factors):
@@ -104,7 +111,10 @@ class Elimination:
             split = normals.reverse(round_) or normals.complete_square(round_) or kernels.gather(round_)
             if split is None:
                 return self._integrate(round_, None)
-            self.factors += self._prove(round_, split)
+            left = self._prove(round_, split)
+            self.factors += left
+            if self.done is not None and len(split.used) == len(factors):
+                self.done[x, *factors] = left, split.density
             round_ = round_.with_factors([split.density, *(factor for factor in factors if factor not in split.used)])
 
     def _prove(self, round_: Round, split: Split) -> list[Expr]:
@@ -199,7 +209,8 @@ class Elimination:
         derivation, x = self.derivation, variable.symbol
         round_ = self._round(variable)
         if (
-            variable.plate
+            self.done is not None
+            or variable.plate
             or not round_.factors
             or normals.can_reverse(round_)
             or len(round_.factors) == 1

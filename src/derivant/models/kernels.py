@@ -10,15 +10,16 @@ from derivant.distributions.families import CATEGORICAL, DIRICHLET
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.parsing import Variable
-from derivant.models.rounds import Round, Split, is_whole
+from derivant.models.rounds import Round, Split
 from derivant.notation import build
 from derivant.notation.build import make, symbol
 from derivant.notation.context import Context
-from derivant.notation.rewrite import density_formula, replace
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations, walk
-from derivant.tactics.factoring import Product, side_by_side, terms
+from derivant.notation.rewrite import density_formula
+from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations
+from derivant.tactics.factoring import Product, numeral_last, side_by_side, terms
 from derivant.tactics.gaussians import on_plate
-from derivant.tactics.moves import Move, prose
+from derivant.tactics.holding import Held
+from derivant.tactics.moves import Move, naming, prose
 from derivant.tactics.presenting import ordered_sum, simplify, size
 from derivant.tactics.recognition import Support, recognise, support_of
 from derivant.tactics.search import workspace
@@ -91,7 +92,7 @@ def collect(round_: Round) -> tuple[Expr, Expr]:
     def tidy(exponent: Expr) -> Expr:
         return round_.tidy(round_.with_means(exponent))
 
-    powers = [base ** tidy(k) for base, k in kernel.powers.items()]
+    powers = [base ** numeral_last(tidy(k)) for base, k in kernel.powers.items()]
     return side_by_side(*powers, build.exp(build.plus(*exponents))), constant.tree(tidy)
 
 
@@ -112,7 +113,7 @@ def gather(round_: Round) -> Split | None:
     varying, fixed = Product.of(density_formula(density)).partition(lambda part: x.name in part.free)
     mismatch = ONE if x.shape else simplify(kernel / varying.tree(), context.assuming(*round_.support.facts(x)))
     left = Product.of(constant, 1 / fixed.tree(), mismatch).tree(round_.tidy)
-    reason = prose(f"this is {'an' if law.data.title[0] in 'aeio' else 'a'} {law.data.title} kernel in {{}}", x)
+    reason = naming(law, "kernel", x)
     if x.shape:
         kernel = varying.tree()
     return Split(
@@ -127,17 +128,10 @@ def gather(round_: Round) -> Split | None:
 
 def _recognised(round_: Round, kernel: Expr) -> Expr | None:
     """With the statistics held whole, so that the parameters are written in them."""
-    x = round_.variable
-    parts = walk(kernel, enter=lambda part: part.op != "let" and (x.name in part.free or not is_whole(part)))
-    held = {
-        part: build.let(f"held {k}", part) for k, part in enumerate(parts) if x.name not in part.free and is_whole(part)
-    }
-    inner = replace(kernel, held)
-    folded = frozenset(
-        name for name in abbreviations(inner, round_.support.lower, round_.support.upper) if x.name not in name.free
-    )
-    law = recognise(inner, x, round_.support, round_.derivation.context.about(kernel), folded)
-    return None if law is None else replace(law, {name: part for part, name in held.items()})
+    held, support_ = Held(kernel, round_.variable), round_.support
+    folded = held.folded.union(abbreviations(support_.lower, support_.upper))
+    law = recognise(held.expr, round_.variable, support_, round_.derivation.context.about(kernel), folded)
+    return None if law is None else held.released(law)
 
 
 def _dirichlet(round_: Round, kernel: Expr) -> Expr | None:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from derivant.derivation import tactics
 from derivant.derivation.derivation import Derivation
@@ -23,12 +27,13 @@ Names = str | Sequence[str]
 
 
 class Model:
-    """Each question gives a Derivation. Several can share one page: pass the first answer as `page` to the next."""
+    """Each question gives a Derivation. Several can share one page: make one with `page()` and pass it to each."""
 
     def __init__(self, text: str) -> None:
         if not isinstance(text, str):
             raise NotationError(f"a model is given as its text, not as {type(text).__name__}")
         self._model = parse(text)
+        self._shared: WeakKeyDictionary[Derivation, Any] = WeakKeyDictionary()  # what each shared page has proved
 
     @property
     def observed(self) -> list[str]:
@@ -80,6 +85,33 @@ class Model:
             derivation, "evidence", [derivation.line], [equal(probability(data), derivation.line)], model.observed
         )
 
+    def everything(self, page: Derivation | None = None) -> Derivation:
+        """Every posterior and predictive, and the evidence, on one page. What has no closed form is said there."""
+        page = page or self.page()
+        questions: list[Callable[..., Derivation]] = [partial(self.posterior, name) for name in reversed(self.latent)]
+        questions += [partial(self.predictive, name) for name in self.future]
+        questions += [self.evidence] * (self.is_proper and bool(self.observed))
+        failures = []
+        for k, question in enumerate(questions):
+            try:
+                with page.attempt():
+                    question(page=page)
+            except NotDerivedError as error:
+                failures.append(error)
+                self._shared.pop(page, None)
+                page.say((f"Not derived: {error}.",))
+                if k < len(self.latent) and len(self.latent) > 1:  # a Gibbs sampler can still use its full conditional
+                    name = self.latent[-1 - k]
+                    with suppress(NotDerivedError), page.attempt():
+                        self.posterior(name, [other for other in self.latent if other != name], page=page)
+        if not page.quantities:
+            raise (
+                failures[0]
+                if failures
+                else DerivantError("the model has nothing to derive: every variable is observed")
+            )
+        return page
+
     def page(self, title: str | Prose = "A model", name: str = "model") -> Derivation:
         """A derivation that states the model, for answers to be added to."""
         model = self._model
@@ -119,7 +151,9 @@ class Model:
                 )
         data = listing(model.variables[name].symbol for name in model.observed)
         return derivation.say(
-            prose("In the model, {}.{}", listing(statements), prose(" We observe {}.", data) if data else ())
+            prose(
+                "In the model, {}.{}", listing(statements, comma=True), prose(" We observe {}.", data) if data else ()
+            )
         )
 
     def _names(self, names: Names) -> list[str]:
@@ -145,6 +179,7 @@ class Model:
     def _open(self, page: Derivation | None, title: Prose) -> Derivation:
         if page is None:
             return self.page(title)
+        self._shared.setdefault(page, {})
         page.context = Context(page.context.named, self._model.context.facts)
         return page.section(title)
 
@@ -156,7 +191,13 @@ class Model:
     def _elimination(self, derivation: Derivation, relevant: set[str], known: Sequence[str]) -> Elimination:
         variables = self._model.variables
         pending = [variable for name, variable in variables.items() if name in relevant and name not in known]
-        return Elimination(derivation, self._factors(relevant), pending, [variables[name].symbol for name in known])
+        return Elimination(
+            derivation,
+            self._factors(relevant),
+            pending,
+            [variables[name].symbol for name in known],
+            done=self._shared.get(derivation),
+        )
 
     def _conditional(self, kind: str, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
         model = self._model
@@ -220,7 +261,12 @@ class Model:
         ]
         factors = [*reversed(self._factors(ahead)), *conditionals.values()]
         forward = Elimination(
-            derivation, factors, [variables[name] for name in order], run.known, [variables[target]], dict(run.ranges)
+            derivation,
+            factors,
+            [variables[name] for name in order],
+            run.known,
+            [variables[target]],
+            ranges=dict(run.ranges),
         )
         if order:
             derivation.say(prose("Now average over {}.", listing(variables[name].symbol for name in reversed(order))))

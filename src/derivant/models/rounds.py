@@ -10,8 +10,9 @@ from derivant.derivation.derivation import Derivation
 from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace as replace_parts
-from derivant.notation.tree import ONE, Expr, abbreviations, walk
+from derivant.notation.tree import ONE, Expr, walk
 from derivant.tactics.factoring import Product, written_out
+from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose
 from derivant.tactics.presenting import simplify, size
 from derivant.tactics.recognition import Support
@@ -66,16 +67,9 @@ def tidy(expr: Expr, context: Context) -> Expr:
     """A scalar worked out with names, sums and matrix products kept whole, if that is clearly shorter."""
     if size(expr) <= 2 or expr.shape:
         return expr
-    kept = [part for part in walk(expr, enter=lambda p: p.op != "let" and not is_whole(p)) if is_whole(part)]
-    worked = simplify(expr, context.about(expr), frozenset(abbreviations(expr)), tuple(kept))
-    return worked if not kept or size(worked) < 0.8 * size(expr) else expr
-
-
-def is_whole(part: Expr) -> bool:
-    return part.shape is None and (
-        part.op in ("Sum", "Product", "Max", "Min")
-        or (part.op != "let" and any(a.shape or a.op == "norm" for a in part.args))
-    )
+    held = Held(expr)
+    worked = held.released(simplify(held.expr, context, held.folded))
+    return worked if held.expr is expr or size(worked) < 0.8 * size(expr) else expr
 
 
 @dataclass(frozen=True)

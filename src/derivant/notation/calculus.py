@@ -8,7 +8,7 @@ from __future__ import annotations
 from derivant.errors import NotDerivedError
 from derivant.notation.build import exp, inverse, is_zero, log, make, plus, rational, sqrt, symbol, times
 from derivant.notation.rewrite import density_formula, fresh_name, substitute
-from derivant.notation.tree import ONE, PI, Expr
+from derivant.notation.tree import ONE, PI, TWO, Expr
 
 
 def derivative(body: Expr, variable: Expr) -> Expr:
@@ -55,6 +55,9 @@ def differential(body: Expr, variable: Expr, direction: Expr) -> Expr:
                 return plus(*(times(*args[:k], d(args[k]), *args[k + 1 :]) for k in varying))
             case "div":
                 return d(u) / args[1] - u * d(args[1]) / args[1] ** 2
+            case "pow" if u.op == "norm" and args[1] is TWO:  # smooth even where the norm is not
+                v = u.args[0] if u.args[0].cols is ONE else u.args[0].T
+                return 2 * (v.T * d(v))
             case "pow" if u.shape is None:
                 return _power_rule(expr, d(u), d(args[1]))
             case "pow" if (k := rational(args[1])) is not None and k.denominator == 1 and 0 < abs(k) <= 16:

@@ -11,13 +11,14 @@ from derivant.kernel import proof as kernel
 from derivant.kernel.normaliser import without_marks
 from derivant.kernel.outcome import Contradiction, Unproved
 from derivant.kernel.polynomial_signs import BOUND_MARK
-from derivant.notation.build import make, symbol
+from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.declarations import entrywise
 from derivant.notation.rewrite import fresh_name, substitute
 from derivant.notation.tree import PROPERTIES, RELATIONS, ZERO, Expr, symbols, walk
 from derivant.proving.verdict import Verdict
 from derivant.sampling import search, witness
+from derivant.tactics.presenting import present_fact
 from derivant.tactics.search import SEARCH, workspace
 
 MAX_RESCUES = 16
@@ -31,12 +32,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     context = context.about(claim)
     attempt = _attempt(claim, context, given)
     if isinstance(attempt, Verdict):
-        # A strict claim can fail on just the null set that a proviso leaves out, and is then false.
-        if (
-            not attempt.provisos
-            or claim.op not in ("<", ">", "!=")
-            or search(claim, context, quick=True).status != "refuted"
-        ):
+        if not _fails_on_a_null_set(claim, context, attempt):
             return attempt
         attempt = Unproved("it fails where a proviso does", attempt.provisos[0])
     reason = without_marks(str(attempt))
@@ -52,6 +48,31 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
         find_rescue=None
         if found.status == "tested"
         else partial(_rescue, claim, context, getattr(attempt, "needs", None)),
+    )
+
+
+def prove_only(claim: Expr, context: Context) -> Verdict | None:
+    """The kernel's proof if there is one, with no search for a counterexample."""
+    attempt = _attempt(claim, context.about(claim))
+    return attempt if isinstance(attempt, Verdict) and not _fails_on_a_null_set(claim, context, attempt) else None
+
+
+def almost_surely(fact: Expr, context: Context) -> Verdict | None:
+    """A proof of a fact, in which a strict inequality may fail on a null set: its logarithm is then defined."""
+    if fact.op in ("<", ">", "!=") and fact.args[0].shape is None:
+        gap = make("add", fact.args[fact.op == "<"], make("neg", fact.args[fact.op != "<"]))
+        gap = fact.args[0] if fact.op != "<" and fact.args[1] is ZERO else gap
+        defined = make("div", 1, gap) if fact.op == "!=" else make("log", gap)
+        return prove_only(make("==", defined, defined), context)
+    return prove_only(fact, context)
+
+
+def _fails_on_a_null_set(claim: Expr, context: Context, proved: Verdict) -> bool:
+    """A strict claim can fail on just the set that a proviso leaves out, and is then false."""
+    return (
+        bool(proved.provisos)
+        and claim.op in ("<", ">", "!=")
+        and search(claim, context, quick=True).status == "refuted"
     )
 
 
@@ -88,7 +109,7 @@ def check_consistent(context: Context) -> None:
 def _rescue(claim: Expr, context: Context, needed: Expr | None) -> Expr | None:
     for fact in list(dict.fromkeys(_likely_assumptions(claim, context, needed)))[:MAX_RESCUES]:
         try:
-            if isinstance(_attempt(claim, context.assuming(fact)), Verdict):
+            if prove_only(claim, context.assuming(fact)):
                 return fact
         except DomainError:
             continue
@@ -99,24 +120,17 @@ def _likely_assumptions(claim: Expr, context: Context, needed: Expr | None) -> I
     free = symbols(claim)
     scalars = [name for name in free if name.shape is None and not context.has("integer", name)]
     if needed is not None and not any(BOUND_MARK in name for name in needed.free):
-        yield plainly(needed, context)
+        yield present_fact(needed, context)
     yield from (entrywise(">", name, ZERO) for name in free if name.shape is None or name.is_vector)
     for part in walk(claim):
         if part.op in ("Abs", "sqrt", "log") and part.args[0].shape is None and part.free and part.free <= claim.free:
             inner = part.args[0].args[0] if part.args[0].op == "pow" else part.args[0]
             inner = inner.args[0] - 1 if inner.op == "log" else inner
-            yield from (plainly(make(relation, inner, 0), context) for relation in (">=", "<="))
+            yield from (present_fact(make(relation, inner, 0), context) for relation in (">=", "<="))
     yield from (make("symmetric", name) for name in free if name.shape and name.rows is name.cols)
     yield from (make("integer", name) for name in scalars)
     yield from (make("<=", name, 1) for name in scalars)
     yield from (make(">", a * b, 0) for k, b in enumerate(scalars) for a in scalars[:k])
-
-
-def plainly(fact: Expr, context: Context) -> Expr:
-    """A condition as a person would state it: a > 1 rather than a - 1 > 0."""
-    from derivant.tactics.presenting import present_fact
-
-    return present_fact(fact, context)
 
 
 def decide_proportional(

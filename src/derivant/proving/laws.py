@@ -9,7 +9,7 @@ from derivant.errors import NotDerivedError
 from derivant.notation.build import equal, make, plus, sqrt
 from derivant.notation.context import Context
 from derivant.notation.tree import ONE, Expr
-from derivant.proving.decide import decide
+from derivant.proving.decide import almost_surely, decide
 from derivant.proving.verdict import Verdict
 from derivant.tactics.search import workspace
 
@@ -24,6 +24,9 @@ def decide_law(subject: Expr, law: Expr, noise: Noise, context: Context, via: Se
         or law.free & names
     ):
         raise NotDerivedError("the laws must have constant parameters, and those given must be normal")
+    others = Context(context.named, tuple(fact for fact in context.facts if names.isdisjoint(fact.free)))
+    if not all(fact in others.facts or almost_surely(fact, others) for fact in context.facts):
+        raise NotDerivedError("an assumption on a normal symbol would change its law")
     if law.data in (NORMAL, MULTIVARIATE_NORMAL):
         axioms, premises = ["the linear map of a normal vector"], _normal(subject, law, noise, context)[0]
     elif law.data is CHI_SQUARED:
@@ -68,14 +71,14 @@ def _normal(subject: Expr, law: Expr, noise: Noise, context: Context) -> tuple[l
 
 
 def _chi_squared(subject: Expr, dof: Expr, noise: Noise, context: Context) -> tuple[list[Expr], Expr, Expr]:
-    """e.T*A*e is chi-squared on tr(A*C) degrees if e ~ N(0, C), A is symmetric and A*C*A = A. Gives e and A too."""
+    """(e - m).T*A*(e - m) is chi-squared on tr(A*C) if e ~ N(m, C), A = A.T and A*C*A = A. Gives e and A too."""
     involved = [symbol for symbol in noise if symbol.name in subject.free]
     if len(involved) != 1 or not involved[0].is_vector:
         raise NotDerivedError(f"{subject} must be a quadratic form in one normal vector")
     [e] = involved
     mean, c = noise[e].args
     a = _constant(make("diff", make("diff", subject, e), e) / 2, noise, context)
-    premises = [equal(subject, e.T * a * e), equal(mean, 0), equal(a, a.T), equal(a * c * a, a), make("spd", c)]
+    premises = [equal(subject, (e - mean).T * a * (e - mean)), equal(a, a.T), equal(a * c * a, a), make("spd", c)]
     return [*premises, equal(dof, make("trace", a * c)), make(">", dof, 0)], e, a
 
 

@@ -208,11 +208,18 @@ class Product:
             parts[not chosen(k)].exponents.append(k)
         return parts
 
+    def groups(self, tidy: Callable[[Expr], Expr]) -> list[tuple[Expr, Expr]]:
+        """Each exponent, with the product of the bases that have it."""
+        bases: dict[Expr, list[Expr]] = {}
+        for base, k in self.powers.items():
+            bases.setdefault(tidy(k), []).append(base)
+        return [(k, build.times(*group)) for k, group in bases.items()]
+
     def tree(self, tidy: Callable[[Expr], Expr] = lambda exponent: exponent, bar: bool = True) -> Expr:
         """Equal exponents are shared, and halves go under one root. Without `bar`, negative exponents stay."""
         groups: dict[Expr, tuple[list[Expr], list[Expr]]] = {}
         for base, written in self.powers.items():
-            k = tidy(written)
+            k = numeral_last(tidy(written))
             is_below = k.op == "neg" and (bar or rational(k) == -1)
             if k is not ZERO:
                 groups.setdefault(-k if is_below else k, ([], []))[is_below].append(base)
@@ -230,6 +237,11 @@ class Product:
         products = [factor for factor in lines[0] if factor.op == "Product"]
         fraction = build.times(*(factor for factor in lines[0] if factor not in products)) / build.times(*lines[1])
         return self.sign * side_by_side(fraction, build.exp(build.plus(*self.exponents)), *products)
+
+
+def numeral_last(expr: Expr) -> Expr:
+    """a + n/2 - 1, rather than a - 1 + n/2."""
+    return build.plus(*sorted(build.terms_of(expr), key=lambda term: rational(term) is not None))
 
 
 def _is_even_power(expr: Expr) -> bool:

@@ -15,10 +15,11 @@ from derivant.kernel.outcome import NEGATIVE, POSITIVE, Unproved
 from derivant.notation import build
 from derivant.notation.build import exp, make
 from derivant.notation.context import Context
-from derivant.notation.rewrite import replace, substitute, transform
+from derivant.notation.rewrite import substitute
 from derivant.notation.tree import INFINITY, ONE, PI, ZERO, Expr, abbreviations, walk
 from derivant.tactics.anatomy import Variable
-from derivant.tactics.factoring import as_square, written_out
+from derivant.tactics.factoring import quadratic_form, split_scale, written_out
+from derivant.tactics.holding import Held
 from derivant.tactics.integrands import Integrand
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
 from derivant.tactics.presenting import ordered_sum, present_fact, shortest, simplify, size
@@ -30,26 +31,19 @@ HALF = Fraction(1, 2)
 SIMPLIFY = prose("simplify")
 
 
-def integration(problem: Expr, context: Context, names: Names) -> Iterator[Move]:
+def integration(problem: Expr, context: Context, names: Names) -> list[Move]:
     """For an Integral or Sum node with none inside it. The last line is the value; Unproved says why there is none."""
-    body, variable, lower, upper = problem.args
-    if "density" in body.ops:
-        problem = make(problem.op, written_out(body), variable, lower, upper)
-        yield Move(problem, prose("write out the densities"))
-    # A quadratic form in vectors is held whole, under a passing name, so that it is not multiplied out.
-    forms = (part for part in walk(problem, enter=lambda part: part.op != "let") if as_square(part))
-    kept = [part for part in forms if any(inner.shape for inner in walk(part)) and variable.name not in part.free]
-    held = {part: build.let(f"held {k}", part) for k, part in enumerate(kept)}
-
-    def released(expr: Expr) -> Expr:
-        return transform(expr, lambda part: part.args[0] if part in held.values() else part) if held else expr
-
-    for move in _worked(replace(problem, held), context, names):
-        reason = tuple(released(part) if isinstance(part, Expr) else part for part in move.reason)
-        yield Move(released(move.right), reason)
+    whole, (body, variable, lower, upper) = problem, problem.args
+    problem = make(problem.op, written_out(body), variable, lower, upper)
+    held = Held(problem, variable)
+    moves = [Move(problem, prose("write out the densities"))] * (problem is not whole)
+    for move in _worked(held.expr, context, names):
+        reason = tuple(held.released(part) if isinstance(part, Expr) else part for part in move.reason)
+        moves.append(Move(held.released(move.right), reason))
+    return moves
 
 
-def _worked(problem: Expr, context: Context, names: Names) -> Iterator[Move]:
+def _worked(problem: Expr, context: Context, names: Names) -> list[Move]:
     fixed = _fixed_names(problem)
     for folded in dict.fromkeys((fixed, frozenset[Expr]())):
         lines = _Lines(workspace(context, folded), problem, names)
@@ -58,15 +52,28 @@ def _worked(problem: Expr, context: Context, names: Names) -> Iterator[Move]:
             break
         except Unproved:
             if not folded:
-                yield from lines.as_far_as_possible()
                 raise
     moves = []
     with suppress(Unproved):
         moves = list(lines.of())
-    yield from moves
     result = lines.present(value)
-    if not moves or size(result) < size(moves[-1].right) or set(abbreviations(moves[-1].right)) - fixed:
-        yield Move(result, SIMPLIFY if moves else prose("evaluate"))
+    if not moves:
+        is_constant = problem.args[1].name not in problem.args[0].free
+        return [
+            Move(result, prose("nothing in it depends on {}", problem.args[1]) if is_constant else prose("evaluate"))
+        ]
+    is_done = size(moves[-1].right) <= size(result) and fixed.issuperset(abbreviations(moves[-1].right))
+    return moves if is_done else [*moves, Move(result, SIMPLIFY)]
+
+
+def furthest(problem: Expr, context: Context) -> Expr:
+    """How far an integral with no closed form can be taken: its constant in front, and its kernel collected."""
+    with suppress(Unproved):
+        integrand = Integrand(workspace(context), problem)
+        body, over = integrand.open(problem)
+        if not over.variable.shape and (form := integrand.normaliser.scalar(body)):
+            return integrand.collected(form, over)
+    return problem
 
 
 def _fixed_names(problem: Expr) -> frozenset[Expr]:
@@ -77,12 +84,6 @@ class _Lines(Integrand):
     def __init__(self, normaliser: Normaliser, problem: Expr, names: Names) -> None:
         super().__init__(normaliser, problem)
         self.names = names
-
-    def as_far_as_possible(self) -> Iterator[Move]:
-        with suppress(Unproved):
-            body, over = self.open(self.problem)
-            if not over.variable.shape and (form := self.normaliser.scalar(body)):
-                yield Move(self.collected(form, over), prose("collect what involves {}", self.problem.args[1]))
 
     def _scaled(self, constant: Form | Expr, moves: Iterator[Move]) -> Iterator[Move]:
         return (Move(self.front(constant, move.right), move.reason) for move in moves)
@@ -119,7 +120,7 @@ class _Lines(Integrand):
             yield from self._over_vectors(body, over)
         elif not over.discrete and (point := SEARCH.cut(normaliser, body, over)) is not None:
             yield from self._cut(problem, self.present.of(point))
-        elif form := normaliser.scalar(body):
+        elif (form := normaliser.scalar(body)).mentions(over.variable.name):
             yield from list(self._gaussian(form, over, problem)) or self._collect(form, over)
 
     def _collect(self, form: Form, over: Range) -> Iterator[Move]:
@@ -129,7 +130,11 @@ class _Lines(Integrand):
         reason, front = prose(f"collect {what}", variable), self._named(present(constant))
         exponent = x.anatomy(form).exponent if len(form.terms) == 1 else self.algebra.zero
         rates = x.parts(exponent)
-        if len(rates) == 1 and not over.discrete and size(rate := present(-next(iter(rates.values())))) >= LONG:
+        if (
+            len(rates) == 1
+            and not over.discrete
+            and size(rate := present(-next(iter(rates.values())))) >= (LONG if x.form in rates else 4)
+        ):
             [(part, coefficient)] = rates.items()
             twice = present(coefficient * -2)
             rate = (
@@ -259,7 +264,9 @@ class _Lines(Integrand):
 
     def _substitute(self, form: Form, over: Range, change: Substitution) -> Iterator[Move]:
         new, old = change.range, self.shown[over.variable.name]
-        unused = (name for name in (("j", "i", "l") if over.discrete else ("t", "u", "z", "w")) if name != old.name)
+        unused = (
+            name for name in (("j", "i", "l") if over.discrete else ("t", "u", "z", "w", "r", "q")) if name != old.name
+        )
         self.shown[new.variable.name] = t = self.names.variable(*unused)
         moved = self.normaliser.scalar(self.normaliser.integrals.substituted(form.tree(), over, change))
         value = shortest(change.value, self.present.of(change.value))
@@ -343,10 +350,15 @@ class _Lines(Integrand):
             return
         [instance] = certificate.instances
         a, b = map(self.present.of, instance.parameters)
-        a = self.names.abbreviate(a, "Lambda", "A") if size(a) > 3 else a
-        centre = self.names.abbreviate(build.inverse(a) * b, "mu", "m") if b.op != "zero" else b
+        scale, matrix = split_scale(a)
+        matrix = self.names.abbreviate(matrix, "Lambda", "A") if size(matrix) > 3 else matrix
+        centre = shortest(self.present.of(build.inverse(a) * b), build.inverse(matrix) * self.present.of(b / scale))
         front = self._named(self.present.of(instance.coefficient * exp(centre.T * a * centre / 2)))
-        inner = make("Integral", exp(-((x - centre).T * a * (x - centre)) / 2), x, over.lower, over.upper)
-        yield Move(self.front(front, inner), prose("complete the square in {}", x))
-        volume = build.sqrt((2 * PI) ** x.rows / make("det", a))
-        yield Move(self.front(front, volume), prose("this is the Gaussian integral, since {} is positive definite", a))
+        centre = self.names.abbreviate(centre, "mu", "m") if size(centre) > 2 else centre
+        inner = make("Integral", exp(-quadratic_form(x - centre, scale * matrix) / 2), x, over.lower, over.upper)
+        reason = "take out what is free of {}" if x - centre in walk(self.problem) else "complete the square in {}"
+        yield Move(self.front(front, inner), prose(reason, x))
+        volume = build.sqrt((2 * PI / scale) ** x.rows / make("det", matrix))
+        yield Move(
+            self.front(front, volume), prose("this is the Gaussian integral, since {} is positive definite", matrix)
+        )

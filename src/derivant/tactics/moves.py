@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from derivant.notation.build import let, symbol
+from derivant.notation.build import let, make, symbol, times
 from derivant.notation.rewrite import fresh_name
 from derivant.notation.tree import Expr, walk
 
@@ -34,10 +34,18 @@ def prose(template: str, *parts: Expr | Prose) -> Prose:
     return tuple(merged)
 
 
-def listing(items: Iterable[Expr | Prose]) -> Prose:
-    """a, b and c."""
+def listing(items: Iterable[Expr | Prose], comma: bool = False) -> Prose:
+    """a, b and c; with `comma`, for long items, a, b, and c."""
     parts = list(items)
-    return prose(", ".join(["{}"] * (len(parts) - 1)) + " and " * (len(parts) > 1) + "{}" * bool(parts), *parts)
+    return prose(
+        ", ".join(["{}"] * (len(parts) - 1)) + f"{',' * comma} and " * (len(parts) > 1) + "{}" * bool(parts), *parts
+    )
+
+
+def naming(law: Expr, noun: str, x: Expr) -> Prose:
+    """As in: this is an inverse gamma kernel in s."""
+    title = law.data.title
+    return prose(f"this is {'an' if title[0] in 'aeio' else 'a'} {title} {noun} in {{}}", x)
 
 
 class Names:
@@ -53,6 +61,8 @@ class Names:
         for part in walk(*exprs):
             if part.op in ("symbol", "let"):
                 self._take(part.name)
+            if part.op == "let":
+                self._given.setdefault(part.args[0], part)
 
     def _take(self, name: str) -> None:
         stem = name.rstrip("0123456789").rstrip("_")
@@ -72,6 +82,23 @@ class Names:
             yield
         finally:
             self.varying = before
+
+    def used(self, expr: Expr) -> Expr:
+        """The formula with the names already given in place of what they stand for, as M for X.T*X in X.T*X*b."""
+
+        def named(part: Expr) -> Expr:
+            for definition, name in self._given.items() if part.op == "mul" else ():
+                run = definition.args if definition.op == "mul" else ()
+                for k in range(len(part.args) - len(run) + 1) if run else ():
+                    if part.args[k : k + len(run)] == run:
+                        return named(times(*part.args[:k], name, *part.args[k + len(run) :]))
+            return self._given.get(part, part)
+
+        parts = {part: part for part in walk(expr, enter=lambda part: part.op != "let")}
+        for part in parts:
+            if part.op != "let":
+                parts[part] = named(make(part.op, *(parts[arg] for arg in part.args), data=part.data))
+        return parts[expr]
 
     def variable(self, *preferred: str) -> Expr:
         """For a bound variable, whose name is free again afterwards."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from derivant.errors import NotDerivedError
@@ -15,8 +15,10 @@ from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute
 from derivant.notation.tree import ZERO, Expr, abbreviations
 from derivant.tactics.anatomy import Variable
+from derivant.tactics.factoring import Product
+from derivant.tactics.holding import Held, is_statistic
 from derivant.tactics.presenting import Presenter, shortest
-from derivant.tactics.search import keeping_names
+from derivant.tactics.search import keeping_names, workspace
 
 
 @dataclass(frozen=True)
@@ -33,21 +35,26 @@ def presented(expr: Expr, context: Context, *variables: Expr, like: Expr = ZERO,
     """The formula worked out, with its names kept and its second moments written as Var and Cov."""
     for name in reversed(abbreviations(expr)):
         expr = replace(expr, {name: name.args[0]}) if name in unfold else expr
-    normaliser = keeping_names(expr, context, *variables)
-    present = Presenter(normaliser, expr, like)
-    return present.of(expr) if expr.shape else present.in_moments(normaliser.scalar(expr))
+    held = Held(expr, *variables, chosen=lambda part: bool(variables) and is_statistic(part))
+    normaliser = keeping_names(held.expr, context, *variables)
+    present = Presenter(normaliser, held.expr, like, expr)
+    return held.released(present.of(held.expr) if expr.shape else present.in_moments(normaliser.scalar(held.expr)))
 
 
 def gradient(objective: Expr, variable: Expr, context: Context) -> list[Expr]:
-    """The derivative by the chain rule, which keeps the objective's shape, and then multiplied out."""
+    """The derivative multiplied out; for an expectation, first as the chain rule gives it."""
     expanded = presented(make("diff", objective, variable), context, variable, like=objective)
-    if variable.shape:
+    if variable.shape or objective.op != "E":
         return [expanded]
-    return [derivative(objective, variable), expanded]
+    inner = Product.of(derivative(objective.args[0], variable), distribute=False)
+    random, constant = inner.partition(workspace(context).is_random)
+    return [constant.tree() * make("E", random.tree()), expanded]
 
 
-def solve(gradients: dict[Expr, Expr], context: Context, objective: Expr) -> Iterator[Solved]:
-    """One variable at a time. A value may mention the variables that are solved after it."""
+def solve(
+    gradients: dict[Expr, Expr], context: Context, objective: Expr, name: Callable[[Expr, Expr], Expr]
+) -> Iterator[Solved]:
+    """One variable at a time. A value may mention the variables that are solved after it; one that does not is named."""
     equations = dict(gradients)
     while equations:
         attempts = (_solve_for(x, equation, context, objective) for x, equation in equations.items())
@@ -55,22 +62,22 @@ def solve(gradients: dict[Expr, Expr], context: Context, objective: Expr) -> Ite
         if not found:
             raise NotDerivedError(f"no closed form is in reach for {' == 0, '.join(map(str, equations.values()))} == 0")
         solved = min(found, key=lambda each: sum(x.name in each.value.free for x in equations))
-        yield solved
         del equations[solved.variable]
+        if not any(x.name in solved.value.free for x in equations):
+            solved = Solved(solved.variable, solved.left, solved.right, name(solved.variable, solved.value))
+        yield solved
         equations = {x: substitute(equation, {solved.variable.name: solved.value}) for x, equation in equations.items()}
 
 
 def _solve_for(x: Expr, equation: Expr, context: Context, objective: Expr) -> Solved | None:
+    held = Held(equation, x)
     try:
-        normaliser = keeping_names(equation, context, x)
-        present = Presenter(normaliser, equation, objective)
-        return (
-            _for_a_vector(normaliser, present, x, equation)
-            if x.shape
-            else _for_a_scalar(normaliser, present, x, equation)
-        )
+        normaliser = keeping_names(held.expr, context, x)
+        present = Presenter(normaliser, held.expr, objective)
+        solved = (_for_a_vector if x.shape else _for_a_scalar)(normaliser, present, x, held.expr)
     except Unproved:
         return None
+    return solved and Solved(x, *map(held.released, (solved.left, solved.right, solved.value)))
 
 
 def _for_a_scalar(normaliser: Normaliser, present: Presenter, x: Expr, equation: Expr) -> Solved | None:

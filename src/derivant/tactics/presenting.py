@@ -13,7 +13,7 @@ from derivant.kernel.words import Matrix, Word, word_tree
 from derivant.notation import build
 from derivant.notation.build import make
 from derivant.notation.context import Context
-from derivant.notation.rewrite import fresh_name, replace
+from derivant.notation.rewrite import fresh_name
 from derivant.notation.tree import ONE, RELATIONS, Expr, walk
 from derivant.tactics.products import Factor, product_tree
 from derivant.tactics.search import workspace
@@ -49,6 +49,7 @@ class Presenter:
         self._written: dict[Form, Expr] = {}
         self._done: dict[Form, Expr] = {}
         self._index = next((part.args[1] for part in walk(*sources) if part.op in ("Sum", "Product")), None)
+        self._places = {part: k for k, part in enumerate(walk(*sources, enter=lambda part: part.op != "let"))}
         wanted = {part for part in walk(*sources) if part.op in ("add", "let") and part.shape is None}
         for expr, matrix in normaliser.forms():
             if expr in wanted and (form := matrix.terms.get(())) is not None:
@@ -62,7 +63,8 @@ class Presenter:
             return build.number(value)
         if form not in self._done:
             written = [self._written[form]] if form in self._written else []
-            written += [-self._written[-form]] if -form in self._written else []
+            opposite = self._written.get(-form)
+            written += [-opposite] if opposite and build.terms_of(opposite)[0].op != "neg" else []
             self._done[form] = shortest(*written[:1], *self._choices(form))
         return self._done[form]
 
@@ -70,7 +72,7 @@ class Presenter:
         """As a single fraction, unless that is much the longer."""
         if len(form.terms) != 1:
             return self(form)
-        whole = self._product(form)
+        whole = self._product(form, absorbing=False)
         return whole if size(whole) <= 1.5 * size(self(form)) else self(form)
 
     def _choices(self, form: Form) -> Iterator[Expr]:
@@ -82,6 +84,8 @@ class Presenter:
             return
         [(powers, rational)] = form.terms.items()
         yield self._product(form)
+        if any(atom.kind == "gamma" for atom in rational.atoms):
+            yield self._product(form, shifting=True)
         longest = max((factor for factor, k in rational.factors()[1] if k == 1), key=len, default=None)
         if longest is not None and 1 < len(longest) <= MAX_COLLECTED:
             if not powers:
@@ -135,12 +139,25 @@ class Presenter:
         if len(polynomial) == 1 and polynomial.atoms:
             return build.times(polynomial.leading, self._atom(polynomial.atoms[0]))
         form = Form.of(polynomial)
-        terms = [build.times(c, *(self._atom(a) ** k for a, k in monomial)) for c, monomial in polynomial.monomials()]
+        monomials = [
+            (c, sorted(monomial, key=lambda pair: self._place(pair[0]))) for c, monomial in polynomial.monomials()
+        ]
+        terms = [build.times(c, *(self._atom(atom) ** k for atom, k in monomial)) for c, monomial in monomials]
         if len(terms) == 2 and terms[1] is ONE and not polynomial.is_integer and size(terms[0]) > 1:
             terms.reverse()
         written = [self._written[form]] if form in self._written else []
         collected = self._collected(polynomial) if 2 < len(polynomial) <= MAX_COLLECTED else ()
         return shortest(*written, ordered_sum(terms), *collected)
+
+    def _place(self, atom: Atom) -> tuple[bool, int]:
+        """Names before functions, and otherwise as the author first mentioned them."""
+        return atom.kind != "symbol", self._places.get(atom.tree, len(self._places) + atom.index)
+
+    def _factor(self, polynomial: Rational, exponent: Form, absolute: bool = False) -> Factor:
+        tree = self.polynomial(polynomial)
+        return Factor(
+            make("Abs", tree) if absolute else tree, exponent, min(self._place(atom)[1] for atom in polynomial.atoms)
+        )
 
     def _atom(self, atom: Atom) -> Expr:
         tree = atom.tree
@@ -168,10 +185,13 @@ class Presenter:
             return make("factorial", self(argument - 1))
         return make("gamma", self(argument))
 
-    def _product(self, term: Form, extra: list[Factor] | None = None) -> Expr:
+    def _product(
+        self, term: Form, extra: list[Factor] | None = None, absorbing: bool = True, shifting: bool = False
+    ) -> Expr:
+        """`absorbing` lets a difference take up a minus in front; `shifting` lets a Gamma function take up a factor."""
         algebra = self.algebra
         [(powers, rational)] = term.terms.items()
-        rational, gammas = self._absorb_into_gammas(rational)
+        rational, gammas = self._absorb_into_gammas(rational) if shifting else (rational, [])
         content, pairs = rational.factors()
         whole = dict(pairs)
         factors, exponential = [], ONE
@@ -180,24 +200,23 @@ class Presenter:
             if base.kind == "e":
                 exponential = build.exp(self(exponent))
             elif base.kind == "sign" or polynomial.value is not None:
-                tree = self(Form.of(polynomial))
+                tree, prime = self(Form.of(polynomial)), polynomial.value or 0
+                while prime > 1 and exponent.value is None and not (content.numerator * content.denominator) % prime:
+                    step = -1 if content.numerator % prime else 1
+                    content, exponent = content / prime**step, exponent + step
                 factors.append(Factor(tree if polynomial.value else make("sign", tree), exponent))
             elif base.kind == "abs":
                 even = whole.get(polynomial, 0) // 2 * 2
                 whole[polynomial] = whole.get(polynomial, 0) - even
-                factors.append(
-                    Factor(make("Abs", self.polynomial(self._oriented(polynomial))), exponent + even, polynomial)
-                )
+                factors.append(self._factor(self._oriented(polynomial), exponent + even, absolute=True))
             else:
                 flipped = whole.pop(-polynomial, 0)
                 content *= (-1) ** (flipped % 2)
-                factors.append(
-                    Factor(self.polynomial(polynomial), exponent + whole.pop(polynomial, 0) + flipped, polynomial)
-                )
+                factors.append(self._factor(polynomial, exponent + whole.pop(polynomial, 0) + flipped))
         for polynomial, k in whole.items():
-            oriented = self._oriented(polynomial, spare_sign=content < 0 and k % 2 == 1)
+            oriented = self._oriented(polynomial, spare_sign=absorbing and content < 0 and k % 2 == 1)
             content *= -1 if oriented != polynomial and k % 2 else 1
-            factors += [Factor(self.polynomial(oriented), algebra.constant(k), polynomial)] * bool(k)
+            factors += [self._factor(oriented, algebra.constant(k))] * bool(k)
         return product_tree(self, content, factors + gammas + (extra or []), exponential)
 
     def _oriented(self, polynomial: Rational, spare_sign: bool = False) -> Rational:
@@ -227,7 +246,7 @@ class Presenter:
                     ):
                         break
                     rational, z = absorbed, z + ring.constant(step)
-            found.append(Factor(self._gamma(Form.of(z)), self.algebra.constant(k), factor))
+            found.append(Factor(self._gamma(Form.of(z)), self.algebra.constant(k), self._place(atom)[1]))
         return rational, found
 
     def in_moments(self, form: Form) -> Expr:
@@ -252,14 +271,19 @@ class Presenter:
             return matrix.tree()
         words = list(matrix.terms)
         choices = [ordered_sum([self._scaled(c, word, matrix) for word, c in matrix.terms.items()])]
-        if len(words) > 1:  # take out the first coefficient, or a letter that opens or closes every word
+        if len(words) > 1:  # take out the first coefficient, or a letter that opens several words or closes all
             lead = matrix.terms[words[0]]
             if len(lead.terms) == 1 and lead.value not in (1, -1):
                 inner = self.matrix(matrix.scaled(lead**-1))
                 choices.append(self._product(lead, [Factor(inner, self.algebra.one)]))
-            if all(word and word[0] is words[0][0] for word in words):
-                rest = Matrix(words[0][0].tree.cols, matrix.cols, {w[1:]: c for w, c in matrix.terms.items()})
-                choices.append(words[0][0].tree * self.matrix(rest))
+            opening = max((word[0] for word in words if word), key=lambda first: sum(w[:1] == (first,) for w in words))
+            inner_terms = {word[1:]: c for word, c in matrix.terms.items() if word[:1] == (opening,)}
+            if len(inner_terms) > 1:
+                others = Matrix(
+                    matrix.rows, matrix.cols, {w: c for w, c in matrix.terms.items() if w[:1] != (opening,)}
+                )
+                opened = opening.tree * self.matrix(Matrix(opening.tree.cols, matrix.cols, inner_terms))
+                choices.append(ordered_sum([self.matrix(others), opened]))
             if all(word and word[-1] is words[0][-1] for word in words):
                 rest = Matrix(matrix.rows, words[0][-1].tree.rows, {w[:-1]: c for w, c in matrix.terms.items()})
                 choices.append(self.matrix(rest) * words[0][-1].tree)
@@ -282,17 +306,14 @@ def _degree(rational: Rational) -> int:
     return sum(int(part.total_degree()) for part in rational.parts())
 
 
-def simplify(expr: Expr, context: Context, folded: frozenset[Expr] = frozenset(), keep: tuple[Expr, ...] = ()) -> Expr:
-    """The formula presented afresh, or as it is if that is no longer. The subformulas in `keep` stay whole."""
-    names = {part: build.let(f"kept {k}", part) for k, part in enumerate(keep)}
+def simplify(expr: Expr, context: Context, folded: frozenset[Expr] = frozenset()) -> Expr:
+    """The formula presented afresh, or as it is if that is no longer."""
     try:
-        normaliser = workspace(context, folded | frozenset(names.values()))
-        inner = replace(expr, names)
-        matrix = normaliser.matrix(inner)
+        normaliser = workspace(context.about(expr), folded)
+        matrix = normaliser.matrix(expr)
     except Unproved:
         return expr
-    presented = Presenter(normaliser, inner).matrix(matrix)
-    return shortest(expr, replace(presented, {name: part for part, name in names.items()}))
+    return shortest(expr, Presenter(normaliser, expr).matrix(matrix))
 
 
 def present_fact(fact: Expr, context: Context, folded: frozenset[Expr] = frozenset(), keep_sums: bool = False) -> Expr:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from derivant.kernel.forms import Form
-from derivant.kernel.rational import Rational
 from derivant.notation import build
 from derivant.notation.tree import ONE, PI, Expr
 
@@ -19,12 +18,11 @@ _KINDS = {"number": 0, "pi": 1, "symbol": 2, "let": 2, "Abs": 3, "add": 4}
 class Factor:
     base: Expr
     exponent: Form
-    polynomial: Rational | None = None  # the base's own, which tells how early the author mentioned it
+    mentioned: int = 1 << 20  # how early the author mentioned it
 
     @property
     def place(self) -> tuple[int, int]:
-        atoms = self.polynomial.atoms if self.polynomial is not None else []
-        return 9 if self.base.shape else _KINDS.get(self.base.op, 5), atoms[0].index if atoms else 1 << 20
+        return 9 if self.base.shape else _KINDS.get(self.base.op, 5), self.mentioned
 
     @property
     def is_constant(self) -> bool:
@@ -36,7 +34,7 @@ def _is_negative(exponent: Form) -> bool:
 
 
 def product_tree(present: Callable[[Form], Expr], content: Fraction, factors: list[Factor], exponential: Expr) -> Expr:
-    factors = sorted(factors, key=lambda factor: factor.place)
+    factors = _with_one_bar(sorted(factors, key=lambda factor: factor.place))
     above: list[Expr] = []
     below: list[Expr] = []
     powers_above: list[Expr] = []
@@ -81,6 +79,18 @@ def product_tree(present: Callable[[Form], Expr], content: Fraction, factors: li
         build.make("mul", top / bottom, *after) if after and bottom is not ONE else build.times(top / bottom, *after)
     )
     return -whole if content < 0 else whole
+
+
+def _with_one_bar(factors: list[Factor]) -> list[Factor]:
+    """|a|*|b| is |a*b|."""
+    merged: list[Factor] = []
+    for factor in factors:
+        last = merged[-1] if merged else None
+        if last and last.base.op == factor.base.op == "Abs" and last.exponent == factor.exponent:
+            last.base = build.make("Abs", last.base.args[0] * factor.base.args[0])
+        else:
+            merged.append(factor)
+    return merged
 
 
 def _by_exponent(factors: list[Factor]) -> list[tuple[Form, list[tuple[Expr, int]]]]:

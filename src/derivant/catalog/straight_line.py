@@ -1,0 +1,114 @@
+"""The evidence for a straight line with normal priors, by combining one Gaussian factor at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from derivant.catalog.gaussians import combine, simplify_parameters
+from derivant.derivation.derivation import Derivation
+from derivant.errors import DerivantError
+from derivant.notation.build import make, plus, probability
+from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, Expr
+from derivant.tactics.anatomy import Variable
+from derivant.tactics.factoring import side_by_side
+from derivant.tactics.moves import prose
+from derivant.tactics.normal_laws import law_of_kernel, normal
+from derivant.tactics.presenting import Presenter
+from derivant.tactics.search import keeping_names
+
+DATA = [("1", "2.5"), ("2", "3.8"), ("3", "4.5"), ("4", "6.2"), ("5", "8.0")]
+
+
+def straight_line_evidence(
+    data: Sequence[Sequence[object]] = DATA,
+    slope: Sequence[object] = (0, 3),
+    intercept: Sequence[object] = (0, 3),
+    noise: object = "1/2",
+    assume: object = (),
+) -> Derivation:
+    """`data` holds pairs (x, y), each prior is (mean, standard deviation), and `noise` is a standard deviation."""
+    if not len(data) or any(len(pair) != 2 for pair in (*data, slope, intercept)):
+        raise DerivantError("the data are pairs (x, y), one at least, and each prior is (mean, standard deviation)")
+    d = Derivation(assume=assume, title="The evidence for a straight line")
+    points = [(d.formula(x), d.formula(y)) for x, y in data]
+    slope_prior, intercept_prior = (normal(d.formula(m), _squared(d.formula(sd), d)) for m, sd in (slope, intercept))
+    variance = _squared(d.formula(noise), d)
+    w, b, k, y, sd = (d.formula(d.names.variable(name)) for name in ("w", "b", "k", "y", "sigma"))
+    d.say(prose(
+        "The slope and the intercept have the priors {} and {}. An observation at {} is {}. The data are",
+        make("follows", w, slope_prior), make("follows", b, intercept_prior), k, make("follows", y, normal(k * w + b, variance)),
+    ))  # fmt: skip
+    d.table([(k,), (y,)], points)
+    with d.supposing(make("!=", sd, 0)):
+        d.start(make("density", y, normal(k * w + b, sd**2)))
+        d.step(make("density", b, normal(y - k * w, sd**2)), prose("each observation gives a density in {}", b))
+
+    d.section("Phase 1: the intercept")
+    law, constants, first = intercept_prior, [], []
+    for number, (at, seen) in enumerate(points, 1):
+        factor = normal(seen - at * w, variance)
+        height, mean, spread = combine(law, factor)
+        d.start(make("density", b, law) * make("density", b, factor))
+        law = normal(_named(mean, w, d, f"m_{number}", f"c_{number}"), _named(spread, w, d, f"v_{number}"))
+        constants.append(simplify_parameters(height, d))
+        d.step(
+            constants[-1] * make("density", b, law), "combine the prior with each observation in turn" * (number == 1)
+        )
+        first.append(law.args)
+    d.claim(
+        make(">", law.args[1], 0), prose("like each before it, the last variance is positive, so {} integrates out", b)
+    )
+
+    d.section("Phase 2: the slope")
+    law, constant, second = slope_prior, ONE, []
+    for number, factor in enumerate(constants, 1):
+        d.start(side_by_side(constant, make("density", w, law), factor))
+        mean, spread = law_of_kernel(d.line, w, d.context.about(d.line)).args
+        exact = make("density", w, normal(mean, spread))
+        constant = _worked(d.line / exact, w, d)
+        constant = d.names.abbreviate(constant, f"C_{number}") if constant.free else constant
+        law = normal(_named(mean, w, d, f"mu_{number}"), _named(spread, w, d, f"tau_{number}"))
+        d.step(
+            side_by_side(constant, make("density", w, law)),
+            "combine the prior with each factor that phase 1 left" * (number == 1),
+        )
+        second.append(law.args)
+    d.claim(make(">", law.args[1], 0), "the last variance and the constant are positive").claim(make(">", constant, 0))
+
+    d.section("The evidence")
+    header = ["step", "phase 1 mean", "phase 1 variance", "phase 2 mean", "phase 2 variance"]
+    d.table(header, ([str(number), *one, *two] for number, (one, two) in enumerate(zip(first, second, strict=True), 1)))
+    likelihood = (make("density", seen, normal(at * w + b, variance)) for at, seen in points)
+    priors = make("density", w, slope_prior), make("density", b, intercept_prior)
+    d.start(_integral(_integral(side_by_side(*priors, *likelihood), b), w), label=probability([y]))
+    d.step(_integral(side_by_side(priors[0], *constants), w), "by phase 1")
+    d.step(_integral(side_by_side(constant, make("density", w, law)), w), "by phase 2")
+    d.step(constant, "a density integrates to 1").conclude()
+    return d.record("evidence")
+
+
+def _integral(body: Expr, x: Expr) -> Expr:
+    return make("Integral", body, x, MINUS_INFINITY, INFINITY)
+
+
+def _squared(sd: Expr, d: Derivation) -> Expr:
+    return simplify_parameters(make("pow", sd, 2), d)
+
+
+def _worked(expr: Expr, w: Expr, d: Derivation) -> Expr:
+    normaliser = keeping_names(expr, d.context.about(expr), w)
+    return Presenter(normaliser).over_one_bar(normaliser.scalar(expr))
+
+
+def _named(expr: Expr, w: Expr, d: Derivation, *names: str) -> Expr:
+    """A formula that is affine in w. Numbers are worked out, and symbolic coefficients get these names."""
+    if expr.free <= {w.name}:
+        return _worked(expr, w, d)
+    normaliser = keeping_names(expr, d.context.about(expr), w)
+    present, coefficients = Presenter(normaliser), Variable(normaliser, w).polynomial(normaliser.scalar(expr)) or []
+    return plus(
+        *(
+            d.names.abbreviate(present(c), name) * w**k
+            for k, (c, name) in enumerate(zip(coefficients, names, strict=False))
+        )
+    )
