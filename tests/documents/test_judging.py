@@ -16,6 +16,7 @@ import derivant as dv
         (r"x^2 \le x", "undecided"),
         (r"1/3 = 0.333", "undecided"),
         (r"(AB)^T = B^T A^T", "ok"),
+        (r"(\mathbf{I} + \mathbf{A})\mathbf{x} = \mathbf{x} + \mathbf{A}\mathbf{x}", "ok"),
         (r"\mathrm{Var}(aX + b) = a^2\mathrm{Var}(X)", "ok"),
         (r"p(x \mid y) p(y) = p(y \mid x) p(x)", "ok"),
         (r"\int p(x) \log\frac{p(x)}{q(x)} dx = \int p(x) \log p(x) dx - \int p(x) \log q(x) dx", "ok"),
@@ -109,6 +110,10 @@ def test_with_declarations(statuses, display, expected):
 )
 def test_diagnosis(links, display, diagnosis):
     assert links(display, "positive a, b")[0].message == diagnosis
+
+
+def test_a_density_may_share_its_letter_with_a_dimension(statuses):
+    assert statuses(r"p(y) = p(p + 1) y^T y = (p^2 + p) y^T y", "vector y : p") == "definition ok"
 
 
 def test_shapes_that_do_not_fit_are_refuted_once(statuses):

@@ -125,7 +125,7 @@ class Chain:
             or not (could_follow or self._known.definitions.of(value))
         ):
             return Outcome("definition")
-        outcome = judge(self._claim(k, *self._sides[k : k + 2]), self._known, explain=False)
+        outcome = judge(replace(self._claim(k, *self._sides[k : k + 2]), is_speculative=True), self._known)
         is_comparable = earlier and earlier.value.free == value.free and not self._sides[k + 1].reading.ambiguities
         if outcome.status == "refuted" and earlier and is_comparable and value.free:
             advice = "if this is a new definition, write :="

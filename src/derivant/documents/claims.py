@@ -53,6 +53,7 @@ class Claim:
     signs: tuple[str, ...] = ()  # why it must not be refuted in a file without declarations
     used: tuple[str, ...] = ()  # the document's own statements that it has come to rest on
     presumed: tuple[Expr, ...] = ()  # equations that were used as definitions, and may not be meant as such
+    is_speculative: bool = False  # it may well be false, so its failure needs no explanation
     varying: tuple[Expr, ...] = ()  # the variables of a proportion, if they were declared
     label: Expr | None = None  # the first side of the chain, which may name the variables of a proportion
 

@@ -25,7 +25,9 @@ def deduce(claim: Claim, premise: Claim, known: Knowledge) -> Verdict | None:
     if set(premise.sides) == set(claim.sides):
         return None  # saying a thing twice does not prove it
     try:
-        for identities in _sufficient(replace(claim, facts=(*claim.facts, *premise.facts), label=None), premise):
+        for identities in _sufficient(
+            replace(claim, facts=(*claim.facts, *premise.facts), label=None, is_speculative=True), premise
+        ):
             verdict = None
             if all(verdict := proof_of(identity, known) for identity in identities):
                 return verdict

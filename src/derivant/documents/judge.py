@@ -18,18 +18,17 @@ from derivant.documents.rounding import approximate, is_rounded
 from derivant.errors import DerivantError, ShapeError
 from derivant.notation.build import make, symbol
 from derivant.notation.tree import symbols, walk
-from derivant.proving.decide import decide
+from derivant.proving.decide import decide, prove_only
 from derivant.proving.verdict import Verdict
 
 _MOST_LONE, _MOST_NODES = 1, 250
 _SHAPES = "`derivant: matrix X : n x p`"
 
 
-def judge(claim: Claim, known: Knowledge, explain: bool = True) -> Outcome:
-    """Without `explain`, a claim that fails gets neither conditions nor a diagnosis, and is refuted with less care."""
+def judge(claim: Claim, known: Knowledge) -> Outcome:
     attempts = []
     for rewriting in known.definitions.rewritings(claim):
-        if not explain and not _could_agree(rewriting):
+        if claim.is_speculative and not _could_agree(rewriting):
             continue
         try:
             attempts.append(_Attempt(rewriting, known))
@@ -41,7 +40,7 @@ def judge(claim: Claim, known: Knowledge, explain: bool = True) -> Outcome:
         return Outcome("undecided", "the definitions that it rests on could not be written out")
     posed = [attempt for attempt in attempts if attempt.is_posed] or attempts[:1]
     first, last = posed[0], posed[-1]
-    if not explain:
+    if claim.is_speculative:
         return Outcome("refuted" if last.verdict.status == "refuted" and not last.doubt() else "undecided")
     if found := first.conditional() or (last is not first and last.conditional()):
         return found
@@ -78,7 +77,10 @@ def _put(claim: Claim, problem: Problem) -> Verdict:
             return approximate(problem)
         if kernels := problem if claim.relation == "propto" else claim.relation == "==" and up_to_constant(problem):
             return proportional(kernels, claim.varying, claim.label)
-        return decide(make(claim.relation, *problem.sides), problem.context)
+        relation = make(claim.relation, *problem.sides)
+        if claim.is_speculative and relation.ops & {"Integral", "oo"}:  # not worth the time of a quadrature
+            return prove_only(relation, problem.context) or Verdict("undecided")
+        return decide(relation, problem.context)
     except ShapeError as error:
         is_known = "apply" not in problem.left.ops | problem.right.ops
         return Verdict("refuted" if is_known else "undecided", f"the shapes do not fit: {error}")

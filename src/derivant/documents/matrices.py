@@ -161,7 +161,7 @@ class _Guess:
         if part.op == "symbol" and part in self._shaped:
             rows = next(self._fresh)
             is_matrix = looks_like_matrix(symbol(part.name.replace("\\mathbf{", "")))
-            return rows, rows if part.name == "I" else next(self._fresh) if is_matrix else ONE
+            return rows, rows if part.name in ("I", _IDENTITY) else next(self._fresh) if is_matrix else ONE
         if part.op in ("symbol", "identity", "ones", "zero", "entry", "Vector") or not args:
             return part.rows, part.cols
         first = self._of(args[0])

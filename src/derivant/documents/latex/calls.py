@@ -58,7 +58,7 @@ def _is_call(reader: Reader, name: Name, bracket: Token) -> bool:
     if is_argument_list(bracket) and not (reader.peek(1) == "^" and name.text in reading.usage.alone):
         return True
     if reading.lexicon.knows(name.text) or name.text in reading.bound:
-        return name.text in reading.lexicon.functions and is_one_name(inside)
+        return (name.text in reading.lexicon.functions or word in _FUNCTION_LETTERS) and is_one_name(inside)
     is_word = name.stem.startswith("\\math") and not name.stem.startswith("\\mathbf")
     is_function = word in _FUNCTION_LETTERS or is_word or name.text in reading.lexicon.functions
     if bracket.text != "()" and not is_word and word not in ("P", "Pr"):

@@ -168,7 +168,7 @@ def _customary(reader: Reader, name: Name) -> Expr | None:
     if letter == "1" or (letter in ("I", "Id") and name.lower and spell(name.lower) not in ("0", *_INDEX_LETTERS[:2])):
         is_size = len(name.lower) != 1 or not name.lower[0].text.isdigit() or _beside_matrices(reader)
         return constant_matrix(reader, letter, name.lower) if is_size and name.lower else None
-    if letter in ("I", "Id") and not name.lower and (name.stem != "I" or _beside_matrices(reader)):
+    if letter in ("I", "Id") and not name.lower and (name.stem not in ("I", "\\mathbf{I}") or _beside_matrices(reader)):
         return make("identity", ANY_SIZE)
     return None
 
