@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from string import ascii_lowercase
 from typing import NamedTuple
 
 from derivant.documents.claims import Claim
 from derivant.documents.latex.derivatives import DERIVATIVE
-from derivant.documents.latex.reading import PLACE
+from derivant.documents.latex.reading import PLACE, Lexicon
 from derivant.documents.latex.vocabulary import GREEK, bare
 from derivant.errors import DerivantError
 from derivant.notation.build import make
+from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute
 from derivant.notation.tree import BINDERS, ONE, RELATIONS, Expr, walk
 
@@ -87,18 +88,12 @@ class Definitions:
         except DerivantError:
             return None
 
-    def rewritings(self, claim: Claim) -> Iterator[Claim]:
+    def rewritings(self, claim: Claim, lexicon: Lexicon) -> Iterator[Claim]:
         """The claim as written, then with more and more definitions written out: first those on one side only."""
         done: dict[Expr, set[Expr]] = {}  # each label written out, with the parts of its value
         for _ in range(_ROUNDS):
             usable = {label: found for label, found in self._within(claim).items() if not _recurs(label, done)}
-            # A name that varies with the variable of a derivative, integral or sum must not be taken for a constant.
-            varying = _bound_names(claim)
-            chosen = {
-                label: found
-                for label, found in usable.items()
-                if (found.value.free - label.free) & varying and not is_sequence(label)
-            }
+            chosen = {label: found for label, found in usable.items() if _varies(label, found, claim, lexicon)}
             if not chosen:
                 yield claim
                 chosen = _next_to_write_out(claim, usable)
@@ -107,7 +102,7 @@ class Definitions:
                 return
             done |= {label: set(walk(found.value)) for label, found in chosen.items()}
             try:
-                claim = _rewritten(claim, chosen)
+                claim = _rewritten(claim, chosen, lexicon.context)
             except DerivantError:
                 return
             if sum(1 for _ in walk(*claim.sides)) > _MAX_NODES:
@@ -135,6 +130,16 @@ class Definitions:
         parts = walk(*claim.sides, enter=lambda part: part.op != "let")
         found = {part: self.of(part) for part in parts if not (part.op == "symbol" and part.name in fixed)}
         return {part: given for part, given in found.items() if given and given.value.shape == part.shape}
+
+
+def _varies(label: Expr, found: Definition, claim: Claim, lexicon: Lexicon) -> bool:
+    """Whether a name changes with the variable of a derivative, integral or sum, and so cannot stand as a constant.
+
+    Data such as y_i are constants, and under an integral so is a declared symbol, whatever was once put in its place.
+    """
+    is_declared = label.op == "symbol" and label.name in lexicon.declared
+    varying = _bound_names(claim, () if is_declared else BINDERS)
+    return not is_sequence(label) and not varying.isdisjoint(found.value.free - label.free)
 
 
 def _next_to_write_out(claim: Claim, usable: dict[Expr, Definition]) -> dict[Expr, Definition]:
@@ -170,16 +175,16 @@ def _recurs(label: Expr, done: dict[Expr, set[Expr]]) -> bool:
     return label in reached
 
 
-def _bound_names(claim: Claim) -> frozenset[str]:
+def _bound_names(claim: Claim, binders: Collection[str] = BINDERS) -> frozenset[str]:
     variables = (
         part.args[1]
         for part in walk(*claim.sides)
-        if part.op in (*BINDERS, "diff") or (part.op == "apply" and part.data[0] == DERIVATIVE)
+        if part.op in (*binders, "diff") or (part.op == "apply" and part.data[0] == DERIVATIVE)
     )
     return frozenset(variable.name for variable in variables if variable.op == "symbol")
 
 
-def _rewritten(claim: Claim, chosen: dict[Expr, Definition]) -> Claim:
+def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -> Claim:
     values = {label: found.value for label, found in chosen.items()}
 
     def rewrite(side: Expr) -> Expr:
@@ -199,6 +204,7 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition]) -> Claim:
         facts=(
             *(replace(fact, values) if fact.op in RELATIONS else fact for fact in claim.facts),
             *(fact for found in chosen.values() for fact in found.facts),
+            *(new for fact in context.facts if fact.op in RELATIONS and (new := replace(fact, values)) is not fact),
         ),
         doubts=(*claim.doubts, *(doubt for found in chosen.values() for doubt in found.doubts)),
         used=(*claim.used, *(f"{shown(found.label)} from line {found.line}" for found in chosen.values())),

@@ -27,7 +27,7 @@ _SHAPES = "`derivant: matrix X : n x p`"
 
 def judge(claim: Claim, known: Knowledge) -> Outcome:
     attempts = []
-    for rewriting in known.definitions.rewritings(claim):
+    for rewriting in known.definitions.rewritings(claim, known.lexicon):
         if claim.is_speculative and not _could_agree(rewriting):
             continue
         try:
