@@ -94,6 +94,11 @@ def test_only_the_needed_conditions_are_asked_for(links):
         (r"e^{-10} \approx 4.54 \times 10^{-5}", "ok"),
         (r"\sqrt{8 \ln 2}\, a \approx 2.355 a", "ok"),
         (r"\sqrt{8 \ln 2}\, a \approx 2.365 a", "refuted"),
+        (r"\lim_{x \to \infty} (1 - e^{-ax}) = 1", "ok"),
+        (r"\lim_{x \to -\infty} (2 + e^{ax}) = 2", "ok"),
+        (r"\lim_{x \to \infty} (1 - e^{-ax}) = 0", "undecided"),
+        (r"\lim_{x \to 0} \frac{\sin x}{x} = 0", "undecided"),
+        (r"E[X \mid Y] = 2E[X]", "undecided"),
         (r"\log(1 + a) \approx a", "undecided"),
     ],
 )
@@ -107,6 +112,7 @@ def test_with_declarations(statuses, display, expected):
         (r"\frac{a}{2} + \frac{a}{2} = 2a", "the sides differ by a factor of 2"),
         (r"(a - b)^2 = a^2 + 2ab + b^2", "it holds if the sign of `2*a*b` is changed"),
         (r"a^b/a + 1 = a^b + 1", "it holds if the exponent of `a` is b - 1, not b"),
+        (r"\Gamma(a + 1) + b = a\Gamma(b) + b", "it holds if the b in `gamma(b)` is a"),
         (r"\Gamma(a + 1) b = \Gamma(a) b", "the right side lacks a factor of a"),
     ],
 )

@@ -68,6 +68,7 @@ IDENTITIES = {
         (r"\mathbb{V}[X]", r"\mathbf{E}\{X^2\} - \mathbb{E}^2[X]"),
         (r"\operatorname{var}(X)", r"E(X - \mu)^2"),
         (r"\text{Var}[X + Y] - \mathbb{V}\mathrm{ar}(X)", r"\mathrm{Var}\,Y + 2\,\mathrm{cov}(X, Y)"),
+        (r"\mathrm{Cov}_{X,Y}[X, Y]", r"\mathbb{E}_{X,Y}[XY] - \mathbb{E}_X[X] \mathbb{E}[Y]"),
         (r"\langle aX + b \rangle", r"a\mu + b"),
     ],
 }

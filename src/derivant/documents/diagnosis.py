@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import islice
 
 from derivant.documents.guesses import Problem
 from derivant.errors import DerivantError
 from derivant.notation.build import make, minus
-from derivant.notation.tree import PI, TWO, Expr, symbols, walk
+from derivant.notation.tree import BINDERS, PI, TWO, Expr, symbols, walk
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
 from derivant.sampling import search
 
+Change = Callable[[Expr, int], Iterator[tuple[str, Expr]]]
 _MOST_CHANGES = 80  # tried on each side
 _MOST_PARTS = 600  # of an equation that is diagnosed
 _MOST_LENGTH = 60  # of a formula quoted in a message
@@ -63,7 +64,7 @@ def _suggestions(
             ratio * left,
             right,
         )
-    for message, changed in islice(_changes(right), _MOST_CHANGES):
+    for message, changed in islice(_changes(right, _signs_and_powers), _MOST_CHANGES):
         yield f"it holds if {message}", left, changed
     scalars = [part for part in symbols(left, right) if not part.shape][:8]
     for factor in (*scalars, PI, TWO * PI, TWO):
@@ -73,27 +74,36 @@ def _suggestions(
     gap = (at_right - at_left).limit_denominator(1000) if at_left is not None and at_right is not None else None
     if gap and _is_simple(gap) and has_symbols and not left.shape:
         yield f"the sides differ by {abs(gap)}", left + gap, right
-    for message, changed in islice(_changes(left), _MOST_CHANGES):
+    for message, changed in islice(_changes(left, _signs_and_powers), _MOST_CHANGES):
         yield f"it holds if, on the left, {message}", changed, right
+
+    def other_names(parent: Expr, place: int) -> Iterator[tuple[str, Expr]]:
+        name = parent.args[place]
+        for other in scalars if name in scalars and parent.op not in (*BINDERS, "diff", "entry") else ():
+            if other is not name:
+                yield f"the {name} in {_quoted(parent)} is {other}", other
+
+    for message, changed in islice(_changes(right, other_names), _MOST_CHANGES):
+        yield f"it holds if {message}", left, changed
 
 
 def _is_simple(value: Fraction) -> bool:
     return 0 < abs(value.numerator) <= 100 and value.denominator <= 100
 
 
-def _changes(expr: Expr) -> Iterator[tuple[str, Expr]]:
-    """The formula with one sign or one exponent changed."""
+def _changes(expr: Expr, change: Change) -> Iterator[tuple[str, Expr]]:
+    """The formula with one part changed, in each way that `change` offers for an argument of a node."""
     if expr.op in ("let", "symbol", "law"):
         return
     for k, arg in enumerate(expr.args):
-        for message, changed in (*_own_changes(expr, k), *islice(_changes(arg), _MOST_CHANGES)):
+        for message, changed in (*change(expr, k), *islice(_changes(arg, change), _MOST_CHANGES)):
             try:
                 yield message, make(expr.op, *expr.args[:k], changed, *expr.args[k + 1 :], data=expr.data)
             except DerivantError:
                 continue
 
 
-def _own_changes(parent: Expr, place: int) -> Iterator[tuple[str, Expr]]:
+def _signs_and_powers(parent: Expr, place: int) -> Iterator[tuple[str, Expr]]:
     part = parent.args[place]
     is_exponent = parent.op == "exp" or (parent.op == "pow" and place == 1)
     if parent.op == "add" or is_exponent:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from derivant.documents.claims import Side
-from derivant.documents.definitions import MOMENTS, Definition
+from derivant.documents.definitions import MOMENTS, Definition, is_sequence
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.brackets import solid, spell
 from derivant.documents.latex.derivatives import DERIVATIVE
 from derivant.documents.latex.layout import Statement
+from derivant.documents.latex.vocabulary import EXTREMA
 from derivant.notation.build import rational, symbol
 from derivant.notation.tree import Expr, walk
 
@@ -18,14 +19,17 @@ def core_of(side: Expr) -> Expr | None:
     """What a side names, if it is a name: f(y), E[X], or one under a wrapper, as in log p(y), s^2 and dL/dx."""
     if side.op == "apply" and side.data[0] == DERIVATIVE:
         return core_of(side.args[0])
+    if side.op == "apply" and side.data[0].partition("_{")[0] in EXTREMA and "_{" in side.data[0]:
+        return None
     if side.op in ("symbol", "apply") or (side.op == "entry" and side.args[0].op == "symbol"):
         return side
     if side.op in MOMENTS:
         return None if any(arg.ops & MOMENTS for arg in side.args) or not side.free else side
     if side.op in ("log", "inv") or (side.op == "pow" and rational(side.args[1]) in (2, -1)):
         return core_of(side.args[0]) if side.args[0].op not in MOMENTS else None
-    if side.op in ("diff", "Integral") and (core := core_of(side.args[0])):
-        return core if core.op == "apply" else None
+    inner = side.args[1] if side.op == "mul" and len(side.args) == 2 and not side.args[0].free else None
+    if (inner or side.op in ("diff", "Integral", "neg", "Abs")) and (core := core_of(inner or side.args[0])):
+        return core if core.op == "apply" and not is_sequence(core) else None
     return None
 
 
@@ -39,12 +43,19 @@ def is_label(label: Expr, value: Expr, known: Knowledge) -> bool:
         return False
     if label.shape != value.shape and label.free <= known.lexicon.declared and label.op != "apply":
         return not value.free or "apply" in value.ops or not value.free <= known.lexicon.declared
+    if _is_moment(core) and core.op == "apply" and any(map(_is_moment, shown)):
+        return False
     if core.op in MOMENTS:
         meanings = [found.value for part in shown if part.op != "apply" and (found := definitions.of(part))]
         averaged = {name for part in walk(value, *meanings) if part.op in MOMENTS for name in part.free}
         random = {part.name for part in context.having("random")}
         return core.free.isdisjoint(averaged | (random & value.free)) and not core.free <= value.free
     return core is label or bool(definitions.of(label)) or not definitions.of(core)
+
+
+def _is_moment(part: Expr) -> bool:
+    """A plain one, or one under a condition or a named measure."""
+    return (part.data[0].partition("_{")[0] if part.op == "apply" and "_{" in part.data[0] else part.op) in MOMENTS
 
 
 def is_same_head(first: Expr, second: Expr) -> bool:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 CONSTANT = unknown("const")
 _ROUND = ("()", "[]", SET)
 _FUNCTION_LETTERS = ("f", "g", "h", "F", "G", "p", "q", "P", "phi", "varphi", "Phi", "ell", "L", "Pr")
+_INFINITIES = {"\\to\\infty": tree.INFINITY, "\\to+\\infty": tree.INFINITY, "\\to-\\infty": tree.MINUS_INFINITY}
 _SPECIAL = {("Gamma", 1): "gamma", ("B", 2): "beta", ("Beta", 2): "beta", ("delta", 2): "delta"}
 _SPECIAL |= {(name, tree.FUNCTIONS[name] or 0): name for name in ("gammainc", "gammaincc", "betainc")}
 
@@ -190,7 +191,7 @@ def _special(reader: Reader, name: Name, bracket: Token) -> Expr | None:
 
 
 def _extremum(reader: Reader, name: Name, word: str) -> Expr:
-    """max(a, b) is known. A limit, or an extremum over a variable, is an unknown function of its operand."""
+    """max(a, b) is known. So is a limit at infinity. Any other limit or extremum is an unknown function."""
     if word in ("max", "min") and not name.lower and reader.peek() in _ROUND:
         arguments = [reader.read(part) for part in split(reader.take().inner, ",")]
         if len(arguments) > 1 or arguments[0].is_vector:
@@ -206,6 +207,19 @@ def _extremum(reader: Reader, name: Name, word: str) -> Expr:
         and word in ("max", "min")
     ):
         return make(word.title(), operand.args[0])
+    if (
+        word == "lim"
+        and not operand.shape
+        and "apply" not in operand.ops
+        and (end := _INFINITIES.get(spell(name.lower[1:])))
+    ):
+        # The limit is the value at 1, or at -1, and the change from there on.
+        reader.reading.doubts.append("a limit is checked only where it is finite, and its formula is smooth")
+        start = number(1 if end is tree.INFINITY else -1)
+        change = make("between", operand, symbol(variable), *((start, end) if end is tree.INFINITY else (end, start)))
+        return make(
+            "add", substitute(operand, {variable: start}), change if end is tree.INFINITY else make("neg", change)
+        )
     known = reader.reading.lexicon.lookup(variable)
     dummy = symbol(f"{{{variable}}}", *known.shape) if known.shape else symbol(f"{{{variable}}}")
     return unknown(f"{word}_{{{spell(name.lower)}}}", substitute(operand, {variable: dummy}))

@@ -57,6 +57,10 @@ def read_moment(reader: Reader, op: str, name: Name, bracket: Token | None) -> E
 
 def _under(reader: Reader, op: str, arguments: list[Expr], measure: list[Token], given: list[Token]) -> Expr:
     """A moment under a named measure or a condition. While a chain has only one such, it is the plain moment."""
+    random = {part.name for part in reader.reading.lexicon.context.having("random")}
+    averaged = {words.bare(name).lower() for argument in arguments for name in argument.free & random}
+    if averaged and averaged <= {words.bare(spell(part)).lower() for part in split(measure, ",")}:
+        measure = []  # E_{X,Y}[xy] only names what is averaged
     label = f"{spell(measure)}|{spell(solid(given))}"
     reader.reading.measures.add(label)
     if label == "|":
