@@ -181,6 +181,7 @@ def test_varying_may_change_between_rows(statuses):
     ("comment", "cause"),
     [
         ("postive a", "unknown declaration"),
+        ("a > 1, a < 0", "a < 0"),
         ("vector x", "needs a size"),
         ("positive a b", "commas"),
         ("let a = \\mystery", "mystery"),

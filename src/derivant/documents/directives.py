@@ -21,6 +21,7 @@ from derivant.notation import tree
 from derivant.notation.build import make, symbol
 from derivant.notation.declarations import QUALITIES, declare, define, entrywise
 from derivant.notation.tree import Expr, symbols
+from derivant.proving.decide import check_consistent
 
 _QUALITY = re.compile(rf"({'|'.join(QUALITIES).replace(' ', '[ -]')})\s+", re.IGNORECASE)
 _PLATE = re.compile(r"(.*)\sfor\s(.+?)\sin\s(.+?)\.\.(.+)")
@@ -46,7 +47,11 @@ class Directive:
                 parts = split(self._tokens(self._rest), ",") if self._rest else []
                 known.varying.append((self._comment, tuple(self._formula(part, known.lexicon) for part in parts)))
                 return
+            before = set(known.lexicon.context.facts)
             self._declare(known)
+            new = [fact for fact in known.lexicon.context.facts if fact not in before]
+            if not any("apply" in fact.ops for fact in new):
+                check_consistent(known.lexicon.context.about(*new))
             known.complete = True
             known.lexicon.declared |= set(known.lexicon.context.names)
         except DerivantError as error:

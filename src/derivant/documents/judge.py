@@ -21,7 +21,7 @@ from derivant.notation.tree import symbols, walk
 from derivant.proving.decide import decide, prove_only
 from derivant.proving.verdict import Verdict
 
-_MOST_LONE, _MOST_NODES = 1, 250
+_MOST_LONE, _MOST_NODES = 1, 250  # one-sided symbols, and nodes, of a speculative claim that is put to the prover
 _SHAPES = "`derivant: matrix X : n x p`"
 
 
