@@ -16,6 +16,7 @@ from derivant.notation.rewrite import replace, substitute
 from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations
 from derivant.tactics.moves import prose
 from derivant.tactics.normal_laws import law_of_affine, slope
+from derivant.tactics.optimisation import presented
 from derivant.tactics.presenting import simplify
 
 PREMISES = [
@@ -105,7 +106,7 @@ def _least_squares(d: Derivation) -> None:
 
 def _affine(d: Derivation, subject: Expr, noise: Mapping[Expr, Expr], because: str) -> Expr:
     """Write a statistic in terms of the errors, and give the statement of its law."""
-    law = d.names.used(law_of_affine(subject, noise, d.context))
+    law = law_of_affine(subject, noise, d.context, d.names)
     errors = {d.formula("Y"): d.formula("epsilon")}
     terms = (d.names.used(slope(subject, z, d.context)) * errors.get(z, z - own.args[0]) for z, own in noise.items())
     d.start(subject).step(sum(terms, law.args[0]), because)
@@ -196,7 +197,7 @@ def _prediction(d: Derivation) -> None:
     beta, s, y, data = map(d.formula, ("beta", "s", "y", "Y"))
     conditional, marginal = d.quantity("posterior_beta_given_s"), d.quantity("posterior_s")
     noise = {d.formula("delta"): d.formula("Normal(0, var=s)"), beta: conditional.args[1]}
-    known = make("density", y, d.names.used(law_of_affine(d.formula("x*beta + delta"), noise, d.context)))
+    known = make("density", y, law_of_affine(d.formula("x*beta + delta"), noise, d.context, d.names))
     d.section("Bayesian prediction")
     d.start(
         make("Integral", d.formula("Normal(y | x*beta, var=s)") * conditional, beta, MINUS_INFINITY, INFINITY),
@@ -221,7 +222,7 @@ def _prediction(d: Derivation) -> None:
     )
     with d.supposing("x != 0"):
         del noise[d.formula("delta")]
-        known = make("density", mean, d.names.used(law_of_affine(d.formula("x*beta"), noise, d.context)))
+        known = make("density", mean, law_of_affine(d.formula("x*beta"), noise, d.context, d.names))
         d.start("x*beta").distributed(known.args[1], noise, "given `s` and `Y`, it is a linear map of `beta`")
         d.start(make("Integral", known * marginal, s, 0, INFINITY), "integrate `s` out", probability([mean], [data]))
         d.step(_student(d, mean, known), "as before").record("predictive_mean").conclude()
@@ -230,7 +231,12 @@ def _prediction(d: Derivation) -> None:
 def _student(d: Derivation, variable: Expr, known: Expr) -> Expr:
     """The law that `student-t-predictive` derives, at this normal density, with R written as nu*s_hat."""
     mean, variance = known.args[1].args
-    values = {"m": mean, "h": variance / d.formula("s") - 1, "R": d.formula("nu*s_hat"), "nu": d.formula("nu")}
+    values = {
+        "m": mean,
+        "h": presented(variance / d.formula("s") - 1, d.context),
+        "R": d.formula("nu*s_hat"),
+        "nu": d.formula("nu"),
+    }
     law = substitute(_mixture().args[1], values)
     return make(
         "density",

@@ -47,7 +47,9 @@ def multivariate_gaussian_product() -> Derivation:
     # The first factor is symmetric in x and a, so what is left is the law of x plus noise, taken at a.
     noise = make("symbol", *x.args, data="e")
     errors = normal(make("zero", x.rows, 1), product.args[0].args[1].args[1])
-    height = make("density", a, law_of_affine(x + noise, {noise: errors, x: product.args[1].args[1]}, d.context))
+    height = make(
+        "density", a, law_of_affine(x + noise, {noise: errors, x: product.args[1].args[1]}, d.context, d.names)
+    )
     before, after = (Product.of(written_out(line)) for line in (product, height * combined))
     front = Product(before.powers).tree(lambda k: presented(k, d.context))
 

@@ -72,8 +72,6 @@ def _evaluate(op: str, body: object, limits: Sequence[Any], assume: object) -> D
     for variable, lower, upper in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         if variable.op != "symbol" or problem.op in RELATIONS:
             raise NotationError(f"cannot take the {op.lower()} of {problem} over {variable}")
-        if variable.shape and (op == "Sum" or (lower, upper) not in ((MINUS_INFINITY, INFINITY), (ZERO, ONE))):
-            raise NotationError(f"the vector {variable} ranges over all space, from -oo to oo, or the simplex, 0 to 1")
         problem = make(op, problem, variable, lower, upper)
     bound = {variable.name for variable in parts[::3]} - problem.free
     context = Context(context.named, tuple(fact for fact in context.facts if bound.isdisjoint(fact.free)))

@@ -131,8 +131,11 @@ class Algebra:
             choices.append(self._primitive(rest, unit * Form.of(bottom**-1), NO_POWERS))
         if not choices:
             choices = [self._primitive(form, self.one, powers) for powers in form.terms]
+        choices += [(-factor, -rest) for factor, rest in choices]
         factor, rest = next((choice for choice in choices if self.find("sum", choice[1])), choices[0])
         sign = ANY if self.find("sum", rest) else self.sign(rest)
+        if sign == NEGATIVE:
+            factor, rest, sign = -factor, -rest, POSITIVE
         return factor * self.atom("sum", rest, rest.tree, sign)
 
     def _primitive(self, form: Form, factor: Form, lead: Powers) -> tuple[Form, Form]:

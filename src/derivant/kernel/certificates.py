@@ -51,7 +51,7 @@ class Substitution:
 
 @dataclass(frozen=True)
 class Cut:
-    """The range splits at a point; each side is then a problem of its own."""
+    """An integral splits at a point, into two problems. A sum starts earlier, at the point, less the terms added."""
 
     point: Expr
 

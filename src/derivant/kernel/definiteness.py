@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 INDEFINITE, SEMIDEFINITE, DEFINITE = range(3)  # the first means only that nothing is known
 
 
+def _is_two_by_two(expr: Expr) -> bool:
+    return expr.op == "block" and expr.data == 2 and len(expr.args) == 4 and expr.args[0].rows is expr.args[0].cols
+
+
 class Definiteness:
     """Both of the definite levels include symmetry. Every formula asked about is already known to be defined."""
 
@@ -68,7 +72,7 @@ class Definiteness:
             case "diag":
                 over = self.normaliser.bind(expr, ONE, expr.rows, discrete=True, name="k")
                 return self.of(make("entry", args[0], over.variable))
-            case "block" if expr.data == 2 and len(args) == 4 and self._equal(args[1].T, args[2]):
+            case "block" if _is_two_by_two(expr) and self._equal(args[1].T, args[2]):
                 a, b, c, d = args
                 if self.of(a) == DEFINITE:
                     return self.of(d - c * make("inv", a) * b)
@@ -78,7 +82,7 @@ class Definiteness:
         """A - B*inv(D)*B.T is positive definite if a block matrix of which it is a Schur complement is."""
         for known in self.normaliser.having("spd"):
             known = known.args[0] if known.op == "let" else known
-            if known.op == "block" and known.data == 2 and len(known.args) == 4:
+            if _is_two_by_two(known):
                 a, b, c, d = known.args
                 if any(self._equal(expr, w - x * make("inv", z) * y) for w, x, y, z in ((a, b, c, d), (d, c, b, a))):
                     return DEFINITE

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def differentiate(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
     value = normaliser.matrix(body)  # the formula itself must be defined
-    if variable.op == "symbol" and normaliser.is_random(variable) and body.ops & {"E", "Var", "Cov"}:
+    if normaliser.is_random(variable) and body.ops & {"E", "Var", "Cov"}:
         raise Unproved(f"an expectation is not a function of the random {variable}")
     if body.ops & {"E", "Var", "Cov"}:
         normaliser.axioms.add("differentiation under an expectation")
@@ -29,8 +29,9 @@ def differentiate(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
         # The normal form has no integrals or gradients left in it. It may stand in for the formula if the two
         # agree all around the point, which they need not where the variable is confined to a thin set.
         whole = variable.args[0] if variable.op == "entry" else variable
-        if whole.cols is not ONE or normaliser.is_confined(whole):
+        if whole.cols is not ONE:
             raise Unproved(str(error)) from error
+        normaliser.require_room(whole)
         try:
             return _by_rules(normaliser, value.tree(), variable)
         except NotDerivedError:
@@ -71,7 +72,9 @@ def _gradient(change: Form, direction: Letter) -> list[tuple[Word, Form]]:
         for atom in rational.atoms:
             if name in atom.tree.free and atom.kind == "word":
                 word = atom.data if direction in atom.data else transposed(atom.data)
-                at = word.index(direction) if direction in word else 0
+                if direction not in word:
+                    raise Unproved("the direction is inside a letter, where no trace can reach it")
+                at = word.index(direction)
                 rest, slope = word[at + 1 :] + word[:at], rational.coefficients(atom)[-1] / rational.denominator
                 remainder = remainder - slope * rational.ring.variable(atom)
                 terms.append((transposed(rest), Form.of(slope, powers)))

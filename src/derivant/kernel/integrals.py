@@ -92,16 +92,17 @@ class Integrals:
             case Parts(parts):
                 self._require_equal(body, make("add", ZERO, *(part for part, _ in parts)))
                 return sum((self.check(part, over, inner) for part, inner in parts), self.algebra.zero)
+            case Cut(point) if over.discrete:
+                self._cuts += 1
+                added = self.normaliser.scalar(over.lower - point).value
+                if added not in range(1, MAX_CUTS) or not self.normaliser.is_nonempty(over) or self._cuts > MAX_CUTS:
+                    raise Unproved(f"the sum cannot start from {point}")
+                longer, extra = (make("Sum", body, over.variable, point, end) for end in (over.upper, over.lower - 1))
+                return self.normaliser.scalar(longer) - self.normaliser.scalar(extra)
             case Cut(point):
                 self._cuts += 1
                 inside = self.order(over.lower, point) == self.order(point, over.upper) == POSITIVE
-                if (
-                    over.discrete
-                    or over.variable.shape
-                    or over.variable.name in point.free
-                    or not inside
-                    or self._cuts > MAX_CUTS
-                ):
+                if over.variable.shape or over.variable.name in point.free or not inside or self._cuts > MAX_CUTS:
                     raise Unproved(f"the range cannot be cut at {point}")
                 halves = ((over.lower, point), (point, over.upper))
                 return sum(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
+from math import factorial
 from typing import TYPE_CHECKING
 
 from derivant.kernel.forms import Base, Form, ordered
@@ -184,6 +185,9 @@ class Approach:
             if inner.logs:
                 raise self._unknown()
             return Growth(inner.power, algebra.zero, algebra.zero, algebra.one)
+        if atom.kind == "polygamma" and (order := int(atom.data[0].value)) and self.limit(atom.data[1]) == 1:
+            size = self._power(self.growth(atom.data[1]), algebra.constant(-order), of_magnitude=False)
+            return self._constant(algebra.constant((-1) ** (order + 1) * factorial(order - 1))) * size
         if atom.kind in ("erf", "atan", "sin", "cos"):
             limit = self.limit(atom.data[0])
             if isinstance(limit, Form):

@@ -63,6 +63,7 @@ class Summary:
     level: int
     symmetric: bool
     provisos: tuple[Expr, ...]
+    leaves_points_out: bool
     axioms: frozenset[str]
 
 
@@ -72,6 +73,7 @@ class Normaliser:
     def __init__(self, context: Context, search: Search, folded: frozenset[Expr] = frozenset()) -> None:
         self.context, self.search, self.folded = context, search, folded
         self.provisos: dict[Expr, None] = {}
+        self.leaves_points_out = False  # whether a proviso may exclude points at which the claim has a value
         self.axioms: set[str] = set()
         self.unsettled: list[tuple[Expr, bool]] = []  # whose sign would help, and whether 0 is a case of its own
         self.determinants: dict[Any, Form] = {}
@@ -161,16 +163,13 @@ class Normaliser:
     def is_assumed_nonzero(self, vector: Expr) -> bool:
         return any(make("!=", v, ZERO) in self._facts for v in (vector, vector.T))
 
-    def is_confined(self, variable: Expr) -> bool:
-        """Whether the facts may hold this symbol to a set with no interior."""
-        thin = (fact for fact in self._facts if fact.ops & {"==", "integer", "<=", ">="})
-        return any(
-            variable.name in fact.free and (fact.ops & {"==", "integer"} or not self.is_loose(fact)) for fact in thin
-        )
-
-    def is_loose(self, fact: Expr) -> bool:
-        """Whether an assumed inequality is not forced to be an equality."""
-        return fact.op not in RELATIONS or self.sign(_gap(fact)) != NULL
+    def require_room(self, variable: Expr) -> None:
+        """The facts must let this symbol move a little either way: an assumed `<=` becomes strict, by a proviso."""
+        for fact in [fact for fact in self._facts if variable.name in fact.free]:
+            if fact.op in ("<=", ">="):
+                self.require(make("!=", _gap(fact), 0), f"{variable} may be at the end of its range", defining=False)
+            elif fact.ops & {"==", "<=", ">=", "integer"}:
+                raise Unproved(f"`{fact}` leaves {variable} no room to vary")
 
     def is_random(self, expr: Expr) -> bool:
         if self._random.isdisjoint(expr.free):
@@ -182,6 +181,7 @@ class Normaliser:
         for inner in abbreviations(abbreviation):  # innermost first, which keeps the recursion shallow
             found = _summarise(inner, self.context, self.search)
         self._add_provisos(*found.provisos)
+        self.leaves_points_out |= found.leaves_points_out
         self.axioms |= found.axioms
         return found
 
@@ -203,7 +203,14 @@ class Normaliser:
 
     def _normalise(self, expr: Expr) -> Form | Matrix:
         args = expr.args
+        if expr.op in BINDERS and args[0].ops & {"E", "Var", "Cov"} and any(map(self.is_random, args[2:])):
+            raise Unproved(f"the limits of {expr} are random, and would pass into an expectation")
         if expr.shape is None and expr.op not in ("apply", "density") and any(map(blocks.is_blocked, args)):
+            for part in walk(*args, enter=blocks.is_blocked):  # each cell must be defined, wanted or not
+                if not blocks.is_blocked(part):
+                    self.matrix(part)
+                elif part.op in ("inv", "pow", "div") and expr.op in ("trace", "entry"):
+                    self.is_zero(part)
             return self.scalar(blocks.without_blocks(expr))
         match expr.op:
             case "let" if expr not in self.folded:
@@ -343,17 +350,22 @@ class Normaliser:
             if not sign & NULL:
                 continue
             # Among integers a zero is no null set, so only a denominator that the claim itself has is let off.
-            if (
-                sign == NULL
-                or self.algebra.is_zero(form)
-                or not (is_divisor or any(not a.integer for a in form.atoms()))
-            ):
+            if sign == NULL or self.algebra.is_zero(form) or not (is_divisor or self._seldom_vanishes(factor)):
                 raise Unproved(failure, fact)
             proviso = make(">" if within(sign, NONNEGATIVE) else "!=", factor, 0)
             self._add_provisos(self._closed(proviso, failure))
+            self.leaves_points_out |= not is_divisor
             self._learn(form, sign & NONZERO)
             self._signs = {factor: sign & NONZERO}
         self._learn(self.scalar(expr), SIGN_OF_RELATION[fact.op])
+
+    def _seldom_vanishes(self, expr: Expr) -> bool:
+        """Whether each factor that can vanish involves a real, non-random quantity."""
+        algebra = self.algebra
+        rational, powers = algebra.single(self.scalar(expr))
+        factors = [factor for factor, _ in rational.factors()[1]] + [base.polynomial for base, _ in powers]
+        vanishing = (factor for factor in factors if algebra.polynomials.of(factor) & NULL)
+        return not self.is_random(expr) and all(any(not atom.integer for atom in factor.atoms) for factor in vanishing)
 
     def _closed(self, proviso: Expr, failure: str) -> Expr:
         """A proviso on the terms of a finite sum, stated for each index."""
@@ -479,4 +491,12 @@ def _summary(normaliser: Normaliser, definition: Expr) -> Summary:
     elif definition.rows is definition.cols:
         level = normaliser.definiteness.of(definition)
         symmetric = bool(level) or normaliser.holds(make("symmetric", definition))
-    return Summary(sign, integer, level, symmetric, tuple(normaliser.provisos), frozenset(normaliser.axioms))
+    return Summary(
+        sign,
+        integer,
+        level,
+        symmetric,
+        tuple(normaliser.provisos),
+        normaliser.leaves_points_out,
+        frozenset(normaliser.axioms),
+    )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from derivant.errors import LimitError
+from derivant.errors import DerivantError, LimitError
 from derivant.kernel.blocks import is_blocked
 from derivant.kernel.certificates import Search
 from derivant.kernel.forms import rational_tree
@@ -88,6 +88,12 @@ class _Cases:
         normaliser = Normaliser(context, self.search, self.folded)
         try:
             settle(normaliser, lambda: self._check(normaliser))
+            if normaliser.leaves_points_out and self.claim.op in ("<", ">", "!="):
+                # A strict claim is apt to fail on just such a null set, and is then simply false.
+                raise Unproved(
+                    f"it follows only where {' and '.join(map(str, normaliser.provisos))}",
+                    next(iter(normaliser.provisos), None),
+                )
             return Proof(tuple(normaliser.provisos), tuple(sorted(normaliser.axioms)))
         except Unproved as failure:
             cases = self._split(normaliser)
@@ -176,5 +182,5 @@ def resolve(binder: Expr, search: Search) -> Expr | Literal["diverges"] | None:
                 return (
                     "diverges" if binder.op in ("Integral", "Sum") and normaliser.integrals.diverges(binder) else None
                 )
-    except (Unproved, LimitError):
+    except (Unproved, DerivantError):
         return None

@@ -35,10 +35,13 @@ class SpecialFunctions:
         rational = argument.terms.get(NO_POWERS)
         return argument - (rational.offset() // 1 if rational is not None else 0)
 
-    def _anchor(self, argument: Form) -> tuple[Form, int]:
+    def _anchor(self, argument: Form, numeric_reach: int = MAX_FACTORIAL) -> tuple[Form, int]:
         """The first argument of this class, and how far above it this one is."""
         if (value := argument.value) is not None:
-            anchor, reach = self.algebra.constant(value % 1 or 1), MAX_FACTORIAL
+            anchor, reach = (
+                self.algebra.constant(value % 1 or 1),
+                numeric_reach if value.denominator == 1 else min(numeric_reach, 8 * MAX_SHIFT),
+            )
         else:
             anchor, reach = self._anchors.setdefault(self._class_of(argument), argument), MAX_SHIFT
         shift = (argument - anchor).value
@@ -105,7 +108,7 @@ class SpecialFunctions:
         if self.duplicating and self._halves(argument):
             halves = self.polygamma(order, argument * HALF) + self.polygamma(order, (argument + 1) * HALF)
             return halves * HALF ** (order + 1) + log_two
-        anchor, shift = self._anchor(argument)
+        anchor, shift = self._anchor(argument, MAX_SHIFT)
         if anchor.value == HALF:
             value = self.polygamma(order, algebra.one) * (2 ** (order + 1) - 1) - log_two * 2
         elif anchor.value == 1 and order % 2:  # order! ζ(order + 1), by Euler's formula

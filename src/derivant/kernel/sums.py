@@ -102,7 +102,7 @@ class Sums:
         if over.variable.name in lower.free | upper.free:
             return None
         rest = (part.form * self.algebra.form_of(inner) ** -1).tree()
-        k = symbol(fresh_name("k", rest.free | inner.tree.free))
+        k = symbol(fresh_name("k", rest.free | inner.tree.free | over.lower.free | over.upper.free))
         term = make("mul", rest, substitute(body, {index.name: k}))
         atoms_before, self._exchanging = len(self.algebra.ring.atoms), True
         try:

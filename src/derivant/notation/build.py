@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from derivant.notation import shapes
@@ -21,11 +22,14 @@ def make(op: str, *args: Operand, data: Any = None) -> Expr:
 def number(value: Operand) -> Expr:
     if isinstance(value, Expr):
         return value
-    if value < 0:
-        return make("neg", -value)
-    if value.denominator != 1:
-        return make("div", value.numerator, value.denominator)
-    return shapes.node("number", data=(Fraction(value), None))
+    return _numeral(value.numerator, value.denominator)
+
+
+@lru_cache(maxsize=4096)
+def _numeral(top: int, bottom: int) -> Expr:
+    if top < 0:
+        return make("neg", _numeral(-top, bottom))
+    return make("div", top, bottom) if bottom != 1 else shapes.node("number", data=(Fraction(top), None))
 
 
 def rational(expr: Expr) -> Fraction | None:

@@ -7,7 +7,7 @@ from itertools import count
 
 from derivant.notation import build
 from derivant.notation.shapes import node
-from derivant.notation.tree import BINDERS, Expr, walk
+from derivant.notation.tree import BINDERS, ZERO, Expr, walk
 
 
 def fresh_name(preferred: str, taken: Collection[str], *others: str) -> str:
@@ -47,7 +47,7 @@ def substitute(expr: Expr, values: Mapping[str, Expr], tidy: bool = False) -> Ex
             body = substitute(body, inner | {variable.name: renamed}, tidy)
             return node(part.op, body, renamed, visit(lower), visit(upper))
         if part.op == "diff":
-            return _derivative_at(part, values, visit)
+            return _derivative_at(part, values, visit, tidy)
         args = [visit(arg) for arg in part.args]
         return build.rebuild(part, args) if tidy else node(part.op, *args, data=part.data)
 
@@ -60,7 +60,7 @@ def _is_itself(name: str, value: Expr, expr: Expr) -> bool:
     return value.op == "symbol" and value.name == name and (not value.args or value in walk(expr))
 
 
-def _derivative_at(part: Expr, values: Mapping[str, Expr], visit: Callable[[Expr], Expr]) -> Expr:
+def _derivative_at(part: Expr, values: Mapping[str, Expr], visit: Callable[[Expr], Expr], tidy: bool) -> Expr:
     """A derivative's variable is both bound and free, so f'(x) at x = g cannot be had by writing g for x."""
     body, variable = part.args
     name = (variable.args[0] if variable.op == "entry" else variable).name
@@ -75,7 +75,8 @@ def _derivative_at(part: Expr, values: Mapping[str, Expr], visit: Callable[[Expr
         return node("diff", visit(body), visit(variable))
     from derivant.notation.calculus import derivative
 
-    return visit(derivative(body, variable))
+    slope = visit(derivative(body, variable))
+    return slope if tidy else node("add", slope, node("mul", ZERO, visit(body)))  # f must have a value there
 
 
 def transform(expr: Expr, change: Callable[[Expr], Expr], tidy: bool = False) -> Expr:

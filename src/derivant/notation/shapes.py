@@ -7,7 +7,18 @@ from typing import Any
 
 from derivant.errors import ShapeError
 from derivant.notation import tree
-from derivant.notation.tree import ANY_SIZE, FUNCTIONS, ONE, RELATIONS, ZERO, Expr, Shape
+from derivant.notation.tree import (
+    ANY_SIZE,
+    BINDERS,
+    FUNCTIONS,
+    INFINITY,
+    MINUS_INFINITY,
+    ONE,
+    RELATIONS,
+    ZERO,
+    Expr,
+    Shape,
+)
 
 Shaped = tuple[tuple[Expr, ...], Shape]
 
@@ -69,6 +80,8 @@ def _infer(op: str, args: tuple[Expr, ...], data: Any) -> Shaped:
         return _block(args, data)
     if op == "entry":
         return _entry(args)
+    if op in BINDERS:
+        _check_binder(op, *args)
     if all(arg.shape is None for arg in args):
         return args, None
     first = args[0]
@@ -118,6 +131,17 @@ def _require_scalars(op: str, args: tuple[Expr, ...]) -> None:
     for arg in args:
         if arg.shape:
             raise ShapeError(f"{role} must be a scalar, not {describe(arg)}")
+
+
+def _check_binder(op: str, body: Expr, variable: Expr, lower: Expr, upper: Expr) -> None:
+    if variable.shape and (op != "Integral" or (lower, upper) not in ((MINUS_INFINITY, INFINITY), (ZERO, ONE))):
+        raise ShapeError(
+            f"the vector {variable} can only be integrated, over all space (-oo, oo) or the simplex (0, 1)"
+        )
+    if op != "every" and body.ops & {"entry", "T", "det", "trace", "norm"} and not variable.shape:
+        for part in tree.walk(body, enter=lambda part: variable.name in part.free):
+            if part.op == "symbol" and part.args and variable.name in part.free:
+                raise ShapeError(f"{variable} is a dimension of {part}, so {op} cannot run over it")
 
 
 def _alike(args: tuple[Expr, ...], verb: str) -> tuple[Expr, ...]:

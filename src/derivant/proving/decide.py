@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from derivant.errors import DomainError, LimitError, NotationError
+from derivant.errors import DomainError, LimitError, NotationError, NotDerivedError, ShapeError
 from derivant.kernel import proof as kernel
 from derivant.kernel.normaliser import without_marks
 from derivant.kernel.outcome import Contradiction, Unproved
@@ -32,9 +32,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     context = context.about(claim)
     attempt = _attempt(claim, context, given)
     if isinstance(attempt, Verdict):
-        if not _fails_on_a_null_set(claim, context, attempt):
-            return attempt
-        attempt = Unproved("it fails where a proviso does", attempt.provisos[0])
+        return attempt
     reason = without_marks(str(attempt))
     if claim.op in PROPERTIES:
         return Verdict("undecided", f"{claim} did not follow", context.facts)
@@ -54,7 +52,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
 def prove_only(claim: Expr, context: Context) -> Verdict | None:
     """The kernel's proof if there is one, with no search for a counterexample."""
     attempt = _attempt(claim, context.about(claim))
-    return attempt if isinstance(attempt, Verdict) and not _fails_on_a_null_set(claim, context, attempt) else None
+    return attempt if isinstance(attempt, Verdict) else None
 
 
 def almost_surely(fact: Expr, context: Context) -> Verdict | None:
@@ -67,15 +65,6 @@ def almost_surely(fact: Expr, context: Context) -> Verdict | None:
     return prove_only(fact, context)
 
 
-def _fails_on_a_null_set(claim: Expr, context: Context, proved: Verdict) -> bool:
-    """A strict claim can fail on just the set that a proviso leaves out, and is then false."""
-    return (
-        bool(proved.provisos)
-        and claim.op in ("<", ">", "!=")
-        and search(claim, context, quick=True).status == "refuted"
-    )
-
-
 def _attempt(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict | Unproved | LimitError:
     """The kernel's proof, if a point shows that it is not vacuous."""
     try:
@@ -84,6 +73,8 @@ def _attempt(claim: Expr, context: Context, given: frozenset[Expr] | None = None
         raise DomainError(str(error)) from None
     except (Unproved, LimitError) as failure:
         return failure
+    except (NotDerivedError, ShapeError) as failure:
+        return Unproved(str(failure))
     except RecursionError:
         return LimitError("the formula is nested too deeply for the kernel")
     # The sampler cannot draw an unknown function, and one can always be chosen so that a quantity is not zero.

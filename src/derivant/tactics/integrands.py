@@ -15,7 +15,7 @@ from derivant.notation.tree import ONE, Expr, abbreviations
 from derivant.tactics.anatomy import Variable
 from derivant.tactics.presenting import Presenter, ordered_sum, shortest
 
-_BINDERS = frozenset({"Integral", "Sum", "between"})
+_BINDERS = frozenset({"Integral", "Sum", "between", "beta"})
 
 
 class Integrand:

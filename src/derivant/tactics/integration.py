@@ -252,6 +252,17 @@ class _Lines(Integrand):
                 )
             case Substitution():
                 yield from self._substitute(form, over, certificate)
+            case Parts([(body, Cut(start))]) if over.discrete:
+                x, constant, kernel = over.variable, *self.split(form, over)
+                longer = make("Sum", self.show(kernel), self.shown[x.name], start, over.upper)
+                added = present.of(make("Sum", body, x, start, over.lower - 1))
+                yield Move(
+                    self.front(constant, longer) - added,
+                    prose("put in the missing first terms, and take them off again"),
+                )
+                yield from (
+                    Move(move.right - added, move.reason) for move in self._scaled(constant, self._afresh(longer))
+                )
             case Parts(parts):
                 pieces = [self.split(normaliser.scalar(part), over) for part, _ in parts]
                 terms = [(present(constant), self.binder(kernel, over)) for constant, kernel in pieces]

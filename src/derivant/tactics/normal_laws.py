@@ -12,8 +12,9 @@ from derivant.notation.rewrite import substitute
 from derivant.notation.tree import Expr
 from derivant.tactics.factoring import split_scale
 from derivant.tactics.gaussians import scaled_matrix
+from derivant.tactics.moves import Names
 from derivant.tactics.optimisation import presented
-from derivant.tactics.presenting import Presenter, shortest
+from derivant.tactics.presenting import Presenter, shortest, size
 from derivant.tactics.search import keeping_names, workspace
 
 
@@ -27,17 +28,23 @@ def slope(expr: Expr, x: Expr, context: Context) -> Expr:
     return presented(gradient.T if expr.shape is None else gradient, context, x)
 
 
-def law_of_affine(expr: Expr, noise: Mapping[Expr, Expr], context: Context) -> Expr:
+def law_of_affine(expr: Expr, noise: Mapping[Expr, Expr], context: Context, names: Names) -> Expr:
     """For independent symbols with these normal laws."""
-    mean = substitute(expr, {x.name: law.args[0] for x, law in noise.items()})
+    mean = substitute(expr, {x.name: law.args[0] for x, law in noise.items()}, tidy=True)
     slopes = {x: slope(expr, x, context) for x in noise}
-    spread = plus(*(slopes[x] * law.args[1] * slopes[x].T for x, law in noise.items()))
-    return normal(_briefly(mean, context), _briefly(spread, context))
+    spread = plus(*(_carried(slopes[x], law.args[1]) for x, law in noise.items()))
+    return normal(_briefly(mean, context, names), _briefly(spread, context, names))
 
 
-def _briefly(expr: Expr, context: Context) -> Expr:
-    normaliser = workspace(context)
-    return shortest(presented(expr, context), Presenter(normaliser).of(expr))
+def _carried(slope: Expr, spread: Expr) -> Expr:
+    scale, matrix = split_scale(spread)
+    return scale * (slope * matrix * slope.T)
+
+
+def _briefly(expr: Expr, context: Context, names: Names) -> Expr:
+    """Worked out with its abbreviations unfolded or kept, whichever reads shorter."""
+    unfolded = names.used(Presenter(workspace(context)).of(expr))
+    return shortest(unfolded, presented(expr, context)) if size(expr) > 3 else expr
 
 
 def law_of_kernel(kernel: Expr, x: Expr, context: Context) -> Expr:

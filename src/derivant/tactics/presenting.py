@@ -92,7 +92,7 @@ class Presenter:
                 yield from self._collected(rational)
             if (content := rational.factors()[0]) and (powers or rational.numerator.scaled(1 / content) != longest):
                 inner = Form.of(longest / rational.denominator)
-                if not rational.is_polynomial and self(inner).op == "add":
+                if not rational.is_polynomial and inner != form and self(inner).op == "add":
                     yield self._product(form * inner**-1, [Factor(self(inner), self.algebra.one)])
 
     def common_factor(self, form: Form) -> Form:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 from math import factorial
 
 from derivant.kernel.axioms import instantiate, statement
-from derivant.kernel.certificates import Certificate, Instance, Known, Range, Substitution
+from derivant.kernel.certificates import Certificate, Cut, Instance, Known, Parts, Range, Substitution
 from derivant.kernel.forms import Form, ordered
 from derivant.kernel.normaliser import Normaliser
-from derivant.kernel.outcome import Unproved
+from derivant.kernel.outcome import POSITIVE, Unproved
 from derivant.notation.build import make
 from derivant.notation.tree import INFINITY, ONE, ZERO, Expr
 from derivant.tactics.anatomy import Variable
@@ -35,6 +36,8 @@ def _of_term(k: Variable, term: Form, over: Range) -> Certificate | None:
     has_gamma = any(atom.kind == "gamma" and k.moves(atom) for atom in term.atoms())
     if not has_gamma and (over.upper is not INFINITY or _growth_factor(k, term).value == 1):
         return _telescoped(k, term)
+    if has_gamma and (earlier := _earlier_start(k, term, over)) is not None:
+        return earlier
     if normaliser.scalar(over.lower):
         upper = over.upper if over.upper is INFINITY else normaliser.scalar(over.upper - over.lower).tree()
         taken = term.tree() + over.variable + over.lower + (ZERO if upper is INFINITY else over.upper)
@@ -50,6 +53,28 @@ def _of_term(k: Variable, term: Form, over: Range) -> Certificate | None:
             continue
         if found is not None:
             return found
+    return None
+
+
+def _earlier_start(k: Variable, term: Form, over: Range) -> Certificate | None:
+    """Each axiom's terms have j! below, from j = 0. If the first terms are missing, put them in."""
+    algebra, [rational] = k.algebra, term.terms.values()
+    for atom in rational.denominator.atoms:
+        if atom.kind == "gamma" and k.moves(atom) and not k.within(atom.data - k.form):
+            argument = atom.data  # take in the factors z, z + 1, ... that stand below beside Γ(z), or z - 1 above
+            while argument.rational and not rational.denominator.divide(argument.rational)[1]:
+                argument = argument + 1
+            while (
+                (lower := (argument - 1).rational)
+                and not rational.divide(lower)[1]
+                and algebra.sign(argument - 1) == POSITIVE
+            ):
+                argument = argument - 1
+            missing = (k.at(argument, k.normaliser.scalar(over.lower)) - 1).value
+            if missing is not None and missing in range(1, 4):
+                gamma = make("gamma", argument.tree())
+                body = make("div", (term * k.normaliser.scalar(gamma)).tree(), gamma)
+                return Parts(((body, Cut(k.normaliser.scalar(over.lower - missing).tree())),))
     return None
 
 
@@ -120,8 +145,8 @@ def _candidates(k: Variable, term: Form, over: Range) -> Iterator[tuple[str, tup
         n = k.normaliser.scalar(over.upper)
         falling = [argument + k.form - n for argument in above if not k.within(argument + k.form)]
         yield "binomial", (over.upper, x.tree())
-        for a, b in zip(rising, falling, strict=False):
-            yield "Vandermonde", (a.tree(), b.tree(), over.upper)
+        for a, b, (i, j) in product(rising, falling, product((0, 1, -1), repeat=2)):
+            yield "Vandermonde", ((a - i).tree(), (b - j).tree(), over.upper)
         return
     yield "exponential", (x.tree(),)
     for a in rising:
@@ -139,7 +164,7 @@ def _as_moments(k: Variable, term: Form, name: str, parameters: tuple[Expr, ...]
     instances, rest = [], term
     while rest:
         coefficients = k.polynomial(k.ratio(rest, summand(())))
-        if coefficients is None or len(coefficients) > MAX_MOMENT + 1:
+        if coefficients is None or len(instances) > MAX_MOMENT or len(coefficients) > MAX_MOMENT + 1:
             return None
         degree = len(coefficients) - 1
         if name == "Vandermonde":  # in rising powers of a + k instead, which shift a
