@@ -1,0 +1,173 @@
+"""The search is not trusted: whatever it answers, the kernel proves nothing false."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from derivant.derivation.inputs import understand
+from derivant.kernel.certificates import Cut, Instance, Known, Parts, Range, Substitution
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.proof import prove
+from derivant.notation.build import symbol
+from derivant.notation.reader import read
+from derivant.notation.rewrite import substitute
+
+
+class Scripted:
+    """A search that gives the answers it was made with, and otherwise none."""
+
+    def __init__(self, **answers):
+        self.answers = answers
+
+    def __getattr__(self, question):
+        return self.answers.get(question, lambda *_: None)
+
+
+def proves(claim, assume="", **answers):
+    (relation,), context, _ = understand([claim], assume.split("; ") if assume else [])
+    try:
+        prove(relation, context, Scripted(**answers))
+    except Unproved:
+        return False
+    return True
+
+
+def certificate(script):
+    """The first answer is the script's, with t for the variable. Later ones say that the body is 1."""
+    asked = []
+
+    def evaluate(normaliser, body, over):
+        def formula(text, **values):
+            return substitute(read(text, normaliser.context), {"t": over.variable, **values})
+
+        def change(value, lower, upper, then, discrete=over.discrete, forged=False):
+            ends = formula(lower), formula(upper)
+            new = Range(symbol("u"), *ends, discrete) if forged else normaliser.bind(body, *ends, discrete, name="u")
+            return Substitution(formula(value, u=new.variable), new, Known(primitive=formula(then, u=new.variable)))
+
+        def instance(coefficient, axiom, *parameters, derivatives=()):
+            return Known((Instance(formula(coefficient), axiom, tuple(map(formula, parameters)), derivatives),))
+
+        asked.append(body)
+        if len(asked) > 1:
+            return Known(primitive=over.variable)
+        return script(
+            SimpleNamespace(
+                primitive=lambda text: Known(primitive=formula(text)),
+                cut=lambda text: Cut(formula(text)),
+                parts=lambda *pairs: Parts(tuple((formula(a), Known(primitive=formula(b))) for a, b in pairs)),
+                change=change,
+                instance=instance,
+            )
+        )
+
+    return evaluate
+
+
+RIGHT = {
+    "Integral(2*x, (x, 0, 1)) == 1": lambda c: c.primitive("t**2"),
+    "Integral(2*x + 1, (x, 0, 1)) == 2": lambda c: c.parts(("2*t", "t**2"), ("1", "t")),
+    "Integral(1, (x, 0, 2)) == 2": lambda c: c.cut("1"),
+    "Integral(1, (x, 0, 4)) == 4": lambda c: c.change("u**2", "0", "2", "u**2"),
+    "Integral(1/x**2, (x, 1, oo)) == 1": lambda c: c.change("1/u", "0", "1", "u"),
+    "Integral(exp(-x), (x, 0, oo)) == 1": lambda c: c.instance("1", "Gamma", "1", "1"),
+    "Integral(x*exp(-x), (x, 0, oo)) == 1": lambda c: c.instance("-1", "Gamma", "1", "1", derivatives=("b",)),
+    "Sum(1/2**k, (k, 0, oo)) == 2": lambda c: c.primitive("-2/2**t"),
+    "Sum(1/2**k, (k, 1, oo)) == 1": lambda c: c.change("u + 1", "0", "oo", "-1/2**u"),
+}
+
+# Each claim is what the kernel would conclude if it believed the certificate.
+WRONG = {
+    "not a primitive": ("Integral(x, (x, 0, 1)) == 1", lambda c: c.primitive("t**2")),
+    "a pole inside": ("Integral(1/x**2, (x, -1, 1)) == -2", lambda c: c.primitive("-1/t")),
+    "a jump inside": ("Integral(0, (x, -1, 1)) == 2", lambda c: c.primitive("t/Abs(t)")),
+    "a step function": ("Integral(0, (x, -1, 1)) == 2", lambda c: c.primitive("sign(t)")),
+    "an unbounded primitive": ("Integral(1/x, (x, 0, 1)) == 1", lambda c: c.primitive("log(t)")),
+    "a primitive unbounded at both ends": ("Integral(2*x, (x, -oo, oo)) == 0", lambda c: c.primitive("t**2")),
+    "a primitive that oscillates": ("Integral(cos(x), (x, 0, oo)) == 0", lambda c: c.primitive("sin(t)")),
+    "a missing part": ("Integral(2*x + 1, (x, 0, 1)) == 1", lambda c: c.parts(("2*t", "t**2"))),
+    "a cut that varies": ("Integral(1, (x, 0, 2)) == 2", lambda c: c.cut("t")),
+    "a cut outside": ("Integral(1, (x, 0, 2)) == 2", lambda c: c.cut("3")),
+    "a cut in a series": ("Sum(1, (k, 0, oo)) == 2", lambda c: c.cut("2")),
+    "other ends": ("Integral(1, (x, 0, 4)) == 1", lambda c: c.change("u**2", "0", "1", "u**2")),
+    "a finite end for oo": (
+        "Integral(exp(-x), (x, 0, oo)) == 1 - exp(-1)",
+        lambda c: c.change("u", "0", "1", "-exp(-u)"),
+    ),
+    "oo for a finite end": ("Integral(exp(-x), (x, 0, 1)) == 1", lambda c: c.change("u", "0", "oo", "-exp(-u)")),
+    "no Jacobian": ("Integral(1, (x, 0, 4)) == 2", lambda c: c.change("u**2", "0", "2", "u")),
+    "not monotone": ("Integral(1, (x, 1, 4)) == 3", lambda c: c.change("u**2", "-2", "1", "-u**2")),
+    "a forged range": ("Integral(u, (x, 0, 1)) == 1/2", lambda c: c.change("u", "0", "1", "u**2/2", forged=True)),
+    "the old variable kept": ("Integral(2*x, (x, 1, 2)) == 3", lambda c: c.change("u + t - t", "1", "2", "u**2")),
+    "a sum for an integral": ("Integral(1/2**x, (x, 0, oo)) == 2", lambda c: c.change("u", "0", "oo", "-2/2**u", True)),
+    "an integral for a sum": ("Sum(exp(-k), (k, 0, oo)) == 1", lambda c: c.change("u", "0", "oo", "-exp(-u)", False)),
+    "every other term": ("Sum(1/2**k, (k, 0, oo)) == 4/3", lambda c: c.change("2*u", "0", "oo", "-4/3/4**u")),
+    "a shift with the old ends": ("Sum(1/2**k, (k, 0, oo)) == 1", lambda c: c.change("u + 1", "0", "oo", "-1/2**u")),
+    "a shift off the integers": (
+        "Sum(1/2**k, (k, 0, oo)) == 2 + 1/2",
+        lambda c: c.change("u - 1/2", "1/2", "oo", "-2*sqrt(2)/2**u + floor(u) - u"),
+    ),
+    "not a forward difference": ("Sum(1/2**k, (k, 0, oo)) == 1", lambda c: c.primitive("-1/2**t")),
+    "a divergent series": ("Sum(2**k, (k, 0, oo)) == -1", lambda c: c.primitive("2**t")),
+    "an alternating series": ("Sum((-1)**k, (k, 0, oo)) == 1/2", lambda c: c.primitive("-(-1)**t/2")),
+    "another integrand": ("Integral(exp(-2*x), (x, 0, oo)) == 1", lambda c: c.instance("1", "Gamma", "1", "1")),
+    "another range": ("Integral(exp(-x), (x, 1, oo)) == 1", lambda c: c.instance("1", "Gamma", "1", "1")),
+    "outside the conditions": (
+        "Integral(x**(-3/2)*exp(-x), (x, 0, oo)) == gamma(-1/2)",
+        lambda c: c.instance("1", "Gamma", "-1/2", "1"),
+    ),
+    "a coefficient that varies": (
+        "Integral(exp(-x)*x, (x, 0, oo)) < 1",
+        lambda c: c.instance("t*exp(-t/2)", "Gamma", "1", "1/2"),
+    ),
+    "a coefficient whose sign is kept": (
+        "Integral(exp(-x)*exp(-x), (x, 0, oo)) > 0",
+        lambda c: c.instance("exp(-t)", "Gamma", "1", "1"),
+    ),
+    "a series for an integral": (
+        "Integral(1/factorial(x), (x, 0, oo)) == exp(1)",
+        lambda c: c.instance("1", "exponential", "1"),
+    ),
+}
+
+
+@pytest.mark.parametrize("claim", RIGHT)
+def test_a_right_certificate_is_accepted(claim):
+    assert proves(claim, evaluate=certificate(RIGHT[claim]))
+
+
+@pytest.mark.parametrize("fault", WRONG)
+def test_a_wrong_certificate_is_rejected(fault):
+    claim, script = WRONG[fault]
+    assert not proves(claim, evaluate=certificate(script))
+
+
+@pytest.mark.parametrize(
+    ("claim", "primitive", "accepted"),
+    [
+        ("Integral(2*x, (x, a, b)) == b**2 - a**2", "t**2", True),
+        ("Integral(x, (x, a, b)) == b**2 - a**2", "t**2", False),
+        ("Integral(1/x**2, (x, a, b)) == 1/a - 1/b", "-1/t", False),
+    ],
+)
+def test_a_primitive_between_unordered_limits_is_checked(claim, primitive, accepted):
+    def answer(normaliser, body, over):
+        return substitute(read(primitive, normaliser.context), {"t": over.variable})
+
+    assert proves(claim, primitive=answer) == accepted
+
+
+def test_a_proposed_inverse_is_checked():
+    def identity(normaliser, matrix):
+        return normaliser.matrices.words.identity(matrix.rows)
+
+    assert not proves("inv(A + B) == I", "spd A, B : n", inverse=identity)
+
+
+@pytest.mark.parametrize(("factor", "accepted"), [("x", True), ("2*x", False)])
+def test_a_split_for_the_determinant_lemma_is_checked(factor, accepted):
+    def split(normaliser, matrix):
+        return tuple(read(text, normaliser.context) for text in ("eye(n)", factor, "1", "y.T"))
+
+    claim = f"det(I + x*y.T) == 1 + y.T*({factor})"
+    assert proves(claim, "vector x, y : n", determinant=split) == accepted
