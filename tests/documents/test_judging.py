@@ -80,6 +80,8 @@ def test_only_the_needed_conditions_are_asked_for(links):
         (r"u &= a + 1 \\ v &= u + 1 \\ 2v &= 2u + 2", "definition definition ok"),
         (r"a &= u/v \\ \int_0^\infty e^{-au} du &= 1/a", "definition ok"),
         (r"a &= u - v \\ |u - v| &= a", "definition ok"),
+        (r"y &= au + \epsilon \\ \frac{d}{du}(y - au)^2 &= -2a(y - au)", "definition ok"),
+        (r"y &= au + \epsilon \\ \frac{d}{du}(y - au)^2 &= \frac{d}{du} 2(y - au)^2", "definition undecided"),
         (r"SSE &= a^2 \\ 2 SSE &= a^2 + a^2", "definition ok"),
         (r"x^2 + 2bx = (x + b)^2 - c, \quad \text{where } c = b^2", "ok definition"),
         (r"p(t \mid y) &\propto t^y t^{a-1} e^{-t}/\Gamma(a) \\ &\propto t^{a+y-1} e^{-t}", "definition ok"),

@@ -94,6 +94,8 @@ class Definitions:
         for _ in range(_ROUNDS):
             usable = {label: found for label, found in self._within(claim).items() if not _recurs(label, done)}
             chosen = {label: found for label, found in usable.items() if _varies(label, found, claim, lexicon)}
+            for label in [label for label, found in chosen.items() if _is_data(label, found)]:
+                del chosen[label], usable[label]
             if not chosen:
                 yield claim
                 chosen = _next_to_write_out(claim, usable)
@@ -135,11 +137,16 @@ class Definitions:
 def _varies(label: Expr, found: Definition, claim: Claim, lexicon: Lexicon) -> bool:
     """Whether a name changes with the variable of a derivative, integral or sum, and so cannot stand as a constant.
 
-    Data such as y_i are constants, and under an integral so is a declared symbol, whatever was once put in its place.
+    Under an integral a declared symbol is a constant, whatever was once put in its place.
     """
     is_declared = label.op == "symbol" and label.name in lexicon.declared
     varying = _bound_names(claim, () if is_declared else BINDERS)
-    return not is_sequence(label) and not varying.isdisjoint(found.value.free - label.free)
+    return not varying.isdisjoint(found.value.free - label.free)
+
+
+def _is_data(label: Expr, found: Definition) -> bool:
+    """Observations are held fixed as β varies, although the model says y = Xβ + ε."""
+    return is_sequence(label) or (label.op == "symbol" and any("epsilon" in name for name in found.value.free))
 
 
 def _next_to_write_out(claim: Claim, usable: dict[Expr, Definition]) -> dict[Expr, Definition]:

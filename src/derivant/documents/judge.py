@@ -57,7 +57,7 @@ def _could_agree(claim: Claim) -> bool:
     left, right = (
         {part.data[0] for part in walk(side) if part.op == "apply" and not is_sequence(part)} for side in claim.sides
     )
-    lone = claim.left.free ^ claim.right.free
+    lone = claim.left.free ^ claim.right.free if claim.right.free else frozenset()
     return left == right and len(lone) <= _MOST_LONE and sum(1 for _ in walk(*claim.sides)) <= _MOST_NODES
 
 
