@@ -11,6 +11,7 @@ from derivant.kernel.proof import prove
 from derivant.notation.build import symbol
 from derivant.notation.reader import read
 from derivant.notation.rewrite import substitute
+from derivant.notation.tree import ONE
 
 
 class Scripted:
@@ -32,26 +33,25 @@ def proves(claim, assume="", **answers):
     return True
 
 
-def certificate(script):
-    """The first answer is the script's, with t for the variable. Later ones say that the body is 1."""
-    asked = []
+def certificate(*scripts):
+    """The scripts answer in turn, with t for the variable. After them, each answer is that the body is 1."""
+    remaining = iter(scripts)
 
     def evaluate(normaliser, body, over):
         def formula(text, **values):
             return substitute(read(text, normaliser.context), {"t": over.variable, **values})
 
-        def change(value, lower, upper, then, discrete=over.discrete, forged=False):
+        def change(value, lower, upper, then, discrete=over.discrete, forged=False, avoiding=body):
             ends = formula(lower), formula(upper)
-            new = Range(symbol("u"), *ends, discrete) if forged else normaliser.bind(body, *ends, discrete, name="u")
+            new = (
+                Range(symbol("u"), *ends, discrete) if forged else normaliser.bind(avoiding, *ends, discrete, name="u")
+            )
             return Substitution(formula(value, u=new.variable), new, Known(primitive=formula(then, u=new.variable)))
 
         def instance(coefficient, axiom, *parameters, derivatives=()):
             return Known((Instance(formula(coefficient), axiom, tuple(map(formula, parameters)), derivatives),))
 
-        asked.append(body)
-        if len(asked) > 1:
-            return Known(primitive=over.variable)
-        return script(
+        return next(remaining, lambda c: c.primitive("t"))(
             SimpleNamespace(
                 primitive=lambda text: Known(primitive=formula(text)),
                 cut=lambda text: Cut(formula(text)),
@@ -85,6 +85,30 @@ WRONG = {
     "an unbounded primitive": ("Integral(1/x, (x, 0, 1)) == 1", lambda c: c.primitive("log(t)")),
     "a primitive unbounded at both ends": ("Integral(2*x, (x, -oo, oo)) == 0", lambda c: c.primitive("t**2")),
     "a primitive that oscillates": ("Integral(cos(x), (x, 0, oo)) == 0", lambda c: c.primitive("sin(t)")),
+    "a rate of either sign": ("Integral(a*exp(a*x), (x, 0, oo)) == -1", lambda c: c.primitive("exp(a*t)")),
+    "a decay slower than any power": (
+        "Integral(diff(x*exp(-sqrt(log(x))), x), (x, 2, oo)) == -2*exp(-sqrt(log(2)))",
+        lambda c: c.primitive("t*exp(-sqrt(log(t)))"),
+    ),
+    "a leading coefficient that can vanish": (
+        "a**2*Integral(1/(a**2*x + 1)**2, (x, 0, oo)) == 1",
+        lambda c: c.primitive("t/(a**2*t + 1)"),
+    ),
+    "the same inside a logarithm": (
+        "Integral(diff(log(a**2*x + 1)/log(x), x), (x, 2, oo)) == 1 - log(2*a**2 + 1)/log(2)",
+        lambda c: c.primitive("log(a**2*t + 1)/log(t)"),
+    ),
+    "a sign that never settles": ("Sum((-1)**k, (k, 0, oo)) == 0", lambda c: c.primitive("-(-1)**t/2")),
+    "a series that starts later": (
+        "Sum(1/2**k, (k, 0, oo)) == 1/2",
+        lambda c: c.cut("2"),
+        lambda c: c.primitive("-2/2**t"),
+    ),
+    "the outer variable captured": (
+        "Integral(y*Integral(y, (x, 0, 1)), (y, 0, 1)) == 1/4",
+        lambda c: c.primitive("t**2/4"),
+        lambda c: c.change("u", "0", "1", "u**2/2", avoiding=ONE),
+    ),
     "a missing part": ("Integral(2*x + 1, (x, 0, 1)) == 1", lambda c: c.parts(("2*t", "t**2"))),
     "a cut that varies": ("Integral(1, (x, 0, 2)) == 2", lambda c: c.cut("t")),
     "a cut outside": ("Integral(1, (x, 0, 2)) == 2", lambda c: c.cut("3")),
@@ -138,8 +162,13 @@ def test_a_right_certificate_is_accepted(claim):
 
 @pytest.mark.parametrize("fault", WRONG)
 def test_a_wrong_certificate_is_rejected(fault):
-    claim, script = WRONG[fault]
-    assert not proves(claim, evaluate=certificate(script))
+    claim, *scripts = WRONG[fault]
+    assert not proves(claim, evaluate=certificate(*scripts))
+
+
+def test_a_new_variable_cannot_borrow_the_assumptions_on_a_free_one():
+    forged = certificate(lambda c: c.change("u", "-1", "1", "u**2/2", forged=True))
+    assert not proves("Integral(Abs(x), (x, -1, 1)) == 0", "u > 0", evaluate=forged)
 
 
 @pytest.mark.parametrize(

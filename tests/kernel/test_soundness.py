@@ -30,6 +30,8 @@ TRAPS = {
         Trap("log(x*y) == log(x) + log(y)", "x*y > 0", "undefined at x = y = -1", given="positive x, y"),
         Trap("0**k == 0", "integer k; k >= 0", "k = 0", given="positive integer k"),
         Trap("x**(2*k) > 0", "positive integer k", "x = 0", given="positive integer k; x != 0"),
+        Trap("Abs(sign(x))*x**(2*k) > 0", "positive integer k", "x = 0", given="positive integer k; x != 0"),
+        Trap("-x**(2*k) < 0", "positive integer k", "x = 0", given="positive integer k; x != 0"),
         Trap("x**k > 0", "integer k; x != 0", "x = -1, k = 1", true="x**(2*k) > 0"),
         Trap("x**3 >= 0", "", "x = -1", true="x**4 >= 0"),
         Trap("x**k < 0", "integer k; x < 0", "k = 2", true="x**3 < 0"),
@@ -76,6 +78,8 @@ TRAPS = {
         Trap("Max(x, y) > 0", "x >= 0", "x = y = 0", given="x > 0"),
         Trap("Min(x, y) > 0", "x > 0", "y = 0", true="Min(x, y) < 0", given="x < 0"),
         Trap("x == y", "a*x == a*y", "a = 0", given="a != 0; a*x == a*y"),
+        Trap("(x - 1)*y**2 + z**2 > 0", "x > 1", "y = z = 0", true="(x - 1)*y**2 + z**2 >= 0"),
+        Trap("x != 0", "integer k; (-1)**k*x >= 0", "x = 0", given="integer k; (-1)**k*x > 0"),
     ],
     "provisos fail only on a null set": [
         Trap("(Abs(x) - x)/(Abs(x) - x) == 1", "", "undefined for x > 0", given="x < 0"),
@@ -113,6 +117,18 @@ TRAPS = {
             "X*X.T is singular",
             true="inv(X.T*X)*X.T*X == I",
         ),
+        Trap(
+            "E[sign(X**(2*k))] == 1",
+            "random X; positive integer k",
+            "X may have mass at 0",
+            given="random X; positive integer k; X > 0",
+        ),
+        Trap(
+            "Integral(0/(x[1] - t), (t, 0, 1/10**9)) == 0",
+            "vector x : n",
+            "a pole for small x[1]",
+            given="vector x : n; x[1] > 1",
+        ),
     ],
     "special functions": [
         Trap("gamma(x) > 0", "x > -1", "x = -1/2", given="x > 0"),
@@ -128,6 +144,17 @@ TRAPS = {
         Trap("erf(x) > 0", "x >= 0", "x = 0", given="x > 0"),
         Trap("cos(x) < 1", "", "x = 0", true="cos(x) <= 1"),
         Trap("cos(x) > -1", "", "x = pi", true="cos(x) >= -1"),
+        Trap("loggamma(k) == loggamma(k)", "integer k; k >= 0", "a pole at k = 0", given="positive integer k"),
+        Trap("polygamma(1, k) == polygamma(1, k)", "integer k", "a pole at k = 0", given="positive integer k"),
+        Trap(
+            "polygamma(1/2, x) == polygamma(0, x)",
+            "x > 0",
+            "no such order",
+            true="polygamma(2/2, x) == polygamma(1, x)",
+        ),
+        Trap("binomial(k, 1/2) == binomial(k, 1/2)", "integer k", "a pole at k = -1", given="positive integer k"),
+        Trap("gamma(x + delta(i, j)) == gamma(x)*Abs(x)**delta(i, j)", "-1 < x < 0", "i = j", given="x > 0"),
+        Trap("Exponential(x | rate=1) == exp(-x)", "", "x = -1", given="x > 0"),
     ],
     "finite sums": [
         Trap("Sum(i, (i, 1, n)) == n*(n + 1)/2", "integer n", "n = -3", given="integer n; n >= 0"),
@@ -164,6 +191,18 @@ TRAPS = {
             true="Sum(binomial(n, k), (k, 0, n)) == 2**n",
         ),
         Trap("x[2] == x[2]", "vector x : n", "undefined at n = 1", given="vector x : n; n > 1"),
+        Trap(
+            "Sum(0/(i - 1), (i, 1, n)) == 0",
+            "positive integer n",
+            "undefined at i = 1",
+            true="Sum(0/(i - 1), (i, 2, n + 1)) == 0",
+        ),
+        Trap(
+            "Sum(0/(i - n), (i, 1, n)) == 0",
+            "positive integer n",
+            "undefined at i = n",
+            true="Sum(0/(i - n - 1), (i, 1, n)) == 0",
+        ),
         Trap("x[0] == x[0]", "vector x : n", "undefined", true="x[1] == x[1]"),
         Trap(
             "x[a] == x[a]",
@@ -182,6 +221,12 @@ TRAPS = {
             "vector x : n; x[i] > 0 for i in 1..n - 1",
             "x[n] is free",
             given="vector x : n; x[i] > 0 for i in 1..n",
+        ),
+        Trap(
+            "Sum(i*inv(A + i*B), (i, 1, n)) == (n + 1)/2*Sum(inv(A + i*B), (i, 1, n))",
+            "spd A, B : n",
+            "n = 2",
+            true="Sum(i*inv(A + B), (i, 1, n)) == (n + 1)/2*Sum(inv(A + B), (i, 1, n))",
         ),
     ],
     "bound variables": [
@@ -268,6 +313,12 @@ TRAPS = {
         Trap("Sum(k*x**k, (k, 0, oo)) == x/(1 - x)**2", "x > 0", "x = 2", given="0 < x < 1"),
         Trap("Sum(1/(k*(k + 1)), (k, -3, oo)) == -1/3", "", "a pole", true="Sum(1/(k*(k + 1)), (k, 3, oo)) == 1/3"),
         Trap("Sum(1/2**k, (k, a, oo)) == 2/2**a", "", "undefined at a = 1/2", given="integer a"),
+        Trap(
+            "Integral(Product(t[k]**(a[k] - 1), (k, 1, d)), (t, 0, 1))*0 == 0",
+            "vector t, a : d; a[k] > -1 for k in 1..d; Sum(a[k], (k, 1, d)) > 0",
+            "a = (-1/2, 1)",
+            given="vector t : d; positive vector a : d",
+        ),
     ],
     "derivatives": [
         Trap("diff(log(x), x) == 1/x", "x < 0", "undefined", given="x > 0"),
@@ -287,6 +338,12 @@ TRAPS = {
             given="x*y > 1",
         ),
         Trap("diff(Integral(Abs(x), (t, 0, 1)), x) > 0", "x >= 0", "a kink at 0", given="x > 0"),
+        Trap(
+            "diff(Integral(Abs(x[1]), (t, 0, 1)), x[1]) < 0",
+            "vector x : n; x[i] <= 0 for i in 1..n",
+            "a kink at 0",
+            given="negative vector x : n",
+        ),
         Trap("diff(Max(x, 0, -1), x) > 0", "x >= 0", "a kink at 0", given="x > 0"),
         Trap(
             "diff(Integral(trace(M.T*C - M*C), (t, 0, 1)), a) == 0",
@@ -294,6 +351,9 @@ TRAPS = {
             "M is symmetric at one a only",
             true="diff(Integral(trace(M*C), (t, 0, 1)), a) == trace(B*C)",
             given="matrix A, B, C : n x n; let M = A + a*B",
+        ),
+        Trap(
+            "diff(sign(floor(x)), x) == 0", "floor(x) > 0", "a jump at 1", true="diff(sign(x), x) == 0", given="x > 0"
         ),
         Trap(
             "diff(Sum(i*x, (i, 1, n)), n) == 0",
@@ -323,6 +383,13 @@ TRAPS = {
             "E[x] is no function of x",
             true="diff(E[a*x[1]], a) == E[x[1]]",
         ),
+        Trap(
+            "diff(Integral(trace(A.T*B), (t, 0, 1)), A) == B.T",
+            "symmetric A : n; matrix B : n x n",
+            "the entries of A vary freely",
+            true="diff(trace(A.T*B), A) == B",
+        ),
+        Trap("diff(E[exp(x.T*w)], w) == 0", "vector x, w : n; random x", "w = 0", true="diff(E[x.T*w], w) == E[x]"),
     ],
     "expectations": [
         Trap("E[X*Y] == E[X]*E[Y]", "random X, Y", "X = Y", true="E[a*Y] == a*E[Y]"),
@@ -425,6 +492,20 @@ TRAPS = {
         ),
         Trap("trace([[1, log(x)], [0, 1]]) == 2", "", "undefined at x = -1", given="x > 0"),
         Trap("[[1, 1/0], [0, 1]][1, 1] == 1", "", "undefined", true="[[1, 1/2], [0, 1]][1, 1] == 1"),
+        Trap("A**(1/3) == A", "spd A : n", "A = 8*I", true="A**(2/2) == A"),
+        Trap("M.T == M", "spd A, B : n; let M = A*B", "they need not commute", given="spd A, B : n; let M = A*B*A"),
+        Trap("trace(A*A) >= 0", "matrix A : n x n", "a quarter turn", given="symmetric A : n"),
+        Trap("trace(a*A) > 0", "spd A : n; a >= 0", "a = 0", true="trace(a*A) >= 0"),
+        Trap(
+            "[a, b].T*[[1, 3], [0, 1]]*[a, b] >= 0", "", "a = 1, b = -1", true="[a, b].T*[[2, 1], [1, 2]]*[a, b] >= 0"
+        ),
+        Trap(
+            "det(A + B) > 0",
+            "spd A : n; matrix X : n x p; let B = -X*X.T",
+            "X is large",
+            given="spd A : n; matrix X : n x p; let B = X*X.T",
+        ),
+        Trap("trace(E[x*x.T]) > 0", "vector x : n; random x", "x = 0", true="trace(E[x*x.T]) >= 0"),
     ],
 }
 CASES = [pytest.param(trap, id=f"{kind}: {trap.false}") for kind, traps in TRAPS.items() for trap in traps]
@@ -462,6 +543,7 @@ def test_its_true_neighbour_is_proved(trap):
         ("Abs(x)/x*Abs(y) == sign(x)*Max(y, -y)", "", ["x != 0"]),
         ("inv(A)*A == I", "matrix A : n x n", ["det(A) != 0"]),
         ("inv(A + B)*(A + B) == I", "matrix A, B : n x n", ["det(A + B) != 0"]),
+        ("inv(a*A + a*A)*2*a*A == I", "spd A : n", ["a != 0"]),
         ("m*x == 1", "let m = 1/x", ["x != 0"]),
         ("m + 1 == 1 + m", "let m = 1/x", ["x != 0"]),
         ("Sum(x[i]/x[i], (i, 1, n)) == n", "vector x : n", ["x[i] != 0 for i in 1..n"]),
