@@ -159,7 +159,7 @@ def test_closed_form_is_proved_and_right(case):
     assert not result.has(sympy.Integral, sympy.Sum, sympy.Piecewise)
     with mpmath.workdps(25):
         value = result.subs({symbol: sympy.Rational(point[symbol.name]) for symbol in result.free_symbols})
-        assert float(value) == pytest.approx(float(reference(body, limits, point)), rel=1e-9, abs=1e-12)
+        assert float(value) == pytest.approx(float(mpmath.re(reference(body, limits, point))), rel=1e-9, abs=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -34,10 +34,15 @@ def straight_line_evidence(
     slope_prior, intercept_prior = (normal(d.formula(m), _squared(d.formula(sd), d)) for m, sd in (slope, intercept))
     variance = _squared(d.formula(noise), d)
     w, b, k, y, sd = (d.formula(d.names.variable(name)) for name in ("w", "b", "k", "y", "sigma"))
-    d.say(prose(
-        "The slope and the intercept have the priors {} and {}. An observation at {} is {}. The data are",
-        make("follows", w, slope_prior), make("follows", b, intercept_prior), k, make("follows", y, normal(k * w + b, variance)),
-    ))  # fmt: skip
+    d.say(
+        prose(
+            "The slope and the intercept have the priors {} and {}. An observation at {} is {}. The data are",
+            make("follows", w, slope_prior),
+            make("follows", b, intercept_prior),
+            k,
+            make("follows", y, normal(k * w + b, variance)),
+        )
+    )
     d.table([(k,), (y,)], points)
     with d.supposing(make("!=", sd, 0)):
         d.start(make("density", y, normal(k * w + b, sd**2)))

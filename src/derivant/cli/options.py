@@ -91,7 +91,8 @@ def evaluated(derivation: Derivation, values: Mapping[str, Any], options: Namesp
         raise DerivantError(f"there is no argument called {unknown[0]}; the arguments are {', '.join(wanted)}")
     lacking = {name: [arg for arg in function.arguments if arg not in values] for name, function in functions.items()}
     if all(lacking.values()):
-        raise DerivantError(f"a value is missing for {', '.join(min(lacking.values(), key=len))}: add it as NAME=VALUE")
+        fewest = sorted(lacking.values(), key=len)[0]
+        raise DerivantError(f"a value is missing for {', '.join(fewest)}: add it as NAME=VALUE")
     lines = []
     for name, function in functions.items():
         if lacking[name]:

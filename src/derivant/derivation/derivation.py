@@ -16,7 +16,7 @@ from derivant.notation.context import Context
 from derivant.notation.declarations import define, read_declarations
 from derivant.notation.shapes import fit
 from derivant.notation.tree import RELATIONS, Expr, abbreviations
-from derivant.proving.decide import check_consistent, decide, decide_proportional
+from derivant.proving.decide import check_consistent, decide, decide_proportional, prove_only
 from derivant.proving.laws import decide_law
 from derivant.proving.verdict import Verdict
 from derivant.render import page as pages
@@ -193,8 +193,12 @@ class Derivation:
         """Add the lines that a tactic proposes. Each must be proved."""
         for move in moves:
             if move.right is not self.line:
-                self.step(move.right, move.reason)
-                self.require_proof()
+                if (verdict := prove_only(make("==", self.line, move.right), self.context, self._given)) is None:
+                    verdict = decide(make("==", self.line, move.right), self.context)
+                    raise NotDerivedError(
+                        f"the step from {self.line} to {move.right} is {'only ' * verdict.accepted}{verdict}", self
+                    )
+                self._append(Step(self.line, "==", move.right, move.reason, verdict))
         return self
 
     def require_proof(self) -> Self:
@@ -207,6 +211,7 @@ class Derivation:
     def _append(self, step: Step) -> Self:
         if step.verdict is not None and step.verdict.status == "refuted":
             raise RefutedError(f"{step.left} {step.relation} {step.right} is {step.verdict}", step.verdict)
+        self.names.reserve(step.right)
         for name in abbreviations(step.left, step.right):
             if name.name not in self.context.names:
                 self.context = self.context.naming(name)

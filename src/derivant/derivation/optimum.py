@@ -58,8 +58,8 @@ def optimise(
         worked = presented(value, derivation.context, unfold=list(solution.values()))
         if "Sum" not in worked.ops and size(worked) < size(unfold(value)):
             value = derivation.start(value).follow([Move(worked, prose("its value is"))]).line
-    for x, name in solution.items():
-        derivation.record(x, name)
+    for variable, name in solution.items():
+        derivation.record(variable, name)
     derivation.record(kind, value)
     return solution
 
@@ -175,8 +175,10 @@ def _signed(derivation: Derivation, relation: str, reason: Prose, kind: str) -> 
     line = derivation.line
     verdict = almost_surely(make(relation, line, 0), derivation.context) if line.shape is None else None
     if verdict is None:
+        wanted = ("positive" if relation == ">" else "negative") + " definite" * bool(line.shape)
+        hint = " (a design needs `full rank X` and `n >= p`)" * bool(line.shape)
         raise NotDerivedError(
-            f"the stationary point was not shown to be a {kind}: the sign of {line} does not follow", derivation
+            f"the stationary point may be no {kind}: {line} was not shown to be {wanted}{hint}", derivation
         )
     if not prove_only(make(relation, line, 0), derivation.context):
         derivation.say(prose("Almost surely {}, which we now assume.", listing(verdict.provisos))).assume(

@@ -8,9 +8,8 @@ from derivant.derivation.derivation import Derivation
 from derivant.distributions.families import STUDENT_T
 from derivant.errors import NotDerivedError
 from derivant.kernel import proof as kernel
-from derivant.kernel.normaliser import without_marks
 from derivant.kernel.outcome import Contradiction, Unproved
-from derivant.kernel.polynomial_signs import BOUND_MARK
+from derivant.kernel.ranges import has_bound_variable, without_marks
 from derivant.notation.build import make, plus
 from derivant.notation.context import Context
 from derivant.notation.rewrite import density_formula, replace
@@ -82,11 +81,7 @@ def explained(
     reason, needs, context = without_marks(str(failure)), failure.needs, context or derivation.context
     if problem is not None and not problem.free and kernel.resolve(problem, SEARCH) == "diverges":
         reason = f"{problem} diverges"
-    elif (
-        needs is not None
-        and not isinstance(failure, Contradiction)
-        and not any(BOUND_MARK in name for name in needs.free)
-    ):
+    elif needs is not None and not isinstance(failure, Contradiction) and not has_bound_variable(needs):
         wanted = present_fact(needs, context)
         if wanted.free:
             reason = (

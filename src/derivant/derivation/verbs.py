@@ -13,7 +13,7 @@ from derivant.errors import NotationError, RefutedError, ShapeError
 from derivant.kernel.outcome import Unproved
 from derivant.notation.build import make
 from derivant.notation.context import Context
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, RELATIONS, ZERO, Expr
+from derivant.notation.tree import RELATIONS, Expr
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
 

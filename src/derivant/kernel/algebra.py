@@ -286,11 +286,11 @@ class Algebra:
         return None
 
     def _exponentiated(self, form: Form) -> Form | None:
-        """exp of a sum of logarithms with numeric weights, which exceeds 1 just when the sum is positive."""
+        """exp of a sum whose logarithms have numeric weights; it exceeds 1 just when the sum is positive."""
         rational = form.rational
-        if rational is None or not rational.is_polynomial or any(atom.kind != "log" for atom in rational.atoms):
+        if rational is None or not rational.is_polynomial or all(atom.kind != "log" for atom in rational.atoms):
             return None
-        monomials = rational.monomials()
+        monomials = [(c, m) for c, m in rational.monomials() if any(atom.kind == "log" for atom, _ in m)]
         if any(len(monomial) != 1 or monomial[0][1] != 1 or abs(c.numerator) > 8 for c, monomial in monomials):
             return None
         scale = lcm(*(c.denominator for c, _ in monomials))

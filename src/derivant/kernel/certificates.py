@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -66,7 +67,7 @@ class Parts:
 Certificate = Known | Substitution | Cut | Parts
 
 
-class Search(Protocol):
+class Search(Hashable, Protocol):
     def evaluate(self, normaliser: Normaliser, body: Expr, over: Range) -> Certificate | None:
         """How to evaluate an integral or a sum."""
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from derivant.kernel.blocks import is_blocked
 from derivant.kernel.outcome import ANY, NONNEGATIVE, NULL, POSITIVE, within
 from derivant.notation.build import make, rational
 from derivant.notation.tree import ONE, Expr
@@ -28,7 +30,7 @@ class Definiteness:
     def is_symmetric(self, name: Expr) -> bool:
         """For a symbol or a folded abbreviation."""
         normaliser = self.normaliser
-        declared = normaliser.has("symmetric", name) or normaliser.has("spd", name)
+        declared = normaliser.facts.has("symmetric", name) or normaliser.facts.has("spd", name)
         return declared or (name.op == "let" and normaliser.summary(name).symmetric)
 
     def of(self, expr: Expr) -> int:
@@ -40,10 +42,16 @@ class Definiteness:
         if expr not in self._levels:
             self._levels[expr] = INDEFINITE
             level = self._by_structure(expr)
-            if level < DEFINITE and any(self._equal(expr, known) for known in self.normaliser.having("spd")):
+            if level < DEFINITE and any(self._equal(expr, known) for known in self.normaliser.facts.having("spd")):
                 level = DEFINITE
             self._levels[expr] = level
         return self._levels[expr]
+
+    def is_definite(self, expr: Expr) -> bool:
+        """As it is written, or once it is multiplied out."""
+        return self.of(expr) == DEFINITE or (
+            not is_blocked(expr) and self.of(self.normaliser.matrix(expr).tree()) == DEFINITE
+        )
 
     def _by_structure(self, expr: Expr) -> int:
         args = expr.args
@@ -80,7 +88,7 @@ class Definiteness:
 
     def _as_schur_complement(self, expr: Expr) -> int:
         """A - B*inv(D)*B.T is positive definite if a block matrix of which it is a Schur complement is."""
-        for known in self.normaliser.having("spd"):
+        for known in self.normaliser.facts.having("spd"):
             known = known.args[0] if known.op == "let" else known
             if _is_two_by_two(known):
                 a, b, c, d = known.args
@@ -127,7 +135,7 @@ class Definiteness:
     def _of_product(self, factors: tuple[Expr, ...]) -> int:
         """B.T*A*B is as definite as A if B has independent columns, and semidefinite in any case."""
         scalars, matrices = self._flatten(factors)
-        if any(left.cols is not right.rows for left, right in zip(matrices, matrices[1:], strict=False)):
+        if any(left.cols is not right.rows for left, right in pairwise(matrices)):
             return INDEFINITE
         level = self.of(make("mul", *scalars) if len(scalars) > 1 else scalars[0]) if scalars else DEFINITE
         while level and len(matrices) > 1:
@@ -150,9 +158,9 @@ class Definiteness:
         normaliser = self.normaliser
         if expr.shape is None:
             return not normaliser.sign(expr) & NULL
-        if expr.op in ("ones", "inv") or (expr.is_vector and normaliser.is_assumed_nonzero(expr)):
+        if expr.op in ("ones", "inv") or (expr.is_vector and normaliser.facts.say_nonzero(expr)):
             return True
-        if normaliser.has("full rank", expr) or normaliser.has("full rank", expr.T):
+        if normaliser.facts.has("full rank", expr) or normaliser.facts.has("full rank", expr.T):
             return within(normaliser.sign(expr.rows - expr.cols), NONNEGATIVE)
         if expr.op == "mul":
             return all(map(self.has_independent_columns, expr.args))

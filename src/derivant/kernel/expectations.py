@@ -23,10 +23,10 @@ def moment(normaliser: Normaliser, expr: Expr) -> Matrix:
     matrix, words = normaliser.matrix(expr.args[0]), normaliser.matrices.words
     terms: list[tuple[Word, Form]] = []
     for word, coefficient in matrix.terms.items():
-        parts = separate(coefficient, lambda atom: normaliser.is_random(atom.tree))
-        if not any(normaliser.is_random(letter.tree) for letter in word):
+        parts = separate(coefficient, lambda atom: normaliser.facts.is_random(atom.tree))
+        if not any(normaliser.facts.is_random(letter.tree) for letter in word):
             terms.append((word, total(coefficient.ring, (c * _of_scalar(normaliser, p) for p, c in parts.items()))))
-        elif any(normaliser.is_random(atom.tree) for atom in coefficient.atoms()):
+        elif any(normaliser.facts.is_random(atom.tree) for atom in coefficient.atoms()):
             raise Unproved(f"{expr} multiplies a random matrix by a random scalar, for which the kernel has no rule")
         else:
             terms.append((_of_word(normaliser, word), coefficient))
@@ -35,7 +35,7 @@ def moment(normaliser: Normaliser, expr: Expr) -> Matrix:
 
 def _of_word(normaliser: Normaliser, word: Word) -> Word:
     """E[A*W*B] = A*E[W]*B, where W runs from the first random letter to the last."""
-    places = [k for k, letter in enumerate(word) if normaliser.is_random(letter.tree)]
+    places = [k for k, letter in enumerate(word) if normaliser.facts.is_random(letter.tree)]
     core = word[places[0] : places[-1] + 1]
     least = min(core, transposed(core), key=rank)
     letter = normaliser.matrices.words.letter(
@@ -68,7 +68,7 @@ def _of_scalar(normaliser: Normaliser, part: Varying) -> Form:
 
 def _is_matrix(normaliser: Normaliser, word: Word) -> bool:
     """Whether the random stretch of a word is a plain product of matrices, with no 1x1 product in it."""
-    places = [k for k, letter in enumerate(word) if normaliser.is_random(letter.tree)]
+    places = [k for k, letter in enumerate(word) if normaliser.facts.is_random(letter.tree)]
     core = word[places[0] : places[-1] + 1]
     return word_tree(core).shape is not None and all(
         word_tree(core[j:k]).shape for k in range(len(core) + 1) for j in range(k)

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 
 def differentiate(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
     value = normaliser.matrix(body)  # the formula itself must be defined
-    if normaliser.is_random(variable) and body.ops & {"E", "Var", "Cov"}:
+    if normaliser.facts.is_random(variable) and body.ops & {"E", "Var", "Cov"}:
         raise Unproved(f"an expectation is not a function of the random {variable}")
     if body.ops & {"E", "Var", "Cov"}:
         normaliser.axioms.add("differentiation under an expectation")
+    normaliser.provisos.differentiating += 1
     try:
         return _by_rules(normaliser, body, variable)
     except NotDerivedError as error:
@@ -31,17 +32,19 @@ def differentiate(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
         whole = variable.args[0] if variable.op == "entry" else variable
         if whole.cols is not ONE:
             raise Unproved(str(error)) from error
-        normaliser.require_room(whole)
+        normaliser.provisos.require_room(whole)
         try:
             return _by_rules(normaliser, value.tree(), variable)
         except NotDerivedError:
             raise Unproved(str(error)) from error
+    finally:
+        normaliser.provisos.differentiating -= 1
 
 
 def _by_rules(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
     if variable.shape is None:
         return normaliser.matrix(derivative(body, variable))
-    direction = symbol(fresh_name("d#", body.free), variable.rows, variable.cols)
+    direction = symbol(fresh_name("the direction", body.free), variable.rows, variable.cols)
     change = normaliser.matrix(differential(body, variable, direction))
     words = normaliser.matrices.words
     letter = words.letter("symbol", direction, direction)

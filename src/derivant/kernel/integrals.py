@@ -11,12 +11,11 @@ from derivant.kernel.limits import Approach
 from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, Unproved
 from derivant.notation.build import make
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ZERO, Expr
+from derivant.notation.tree import INFINITE, INFINITY, MINUS_INFINITY, ZERO, Expr
 
 if TYPE_CHECKING:
     from derivant.kernel.normaliser import Normaliser
 
-INFINITE = (INFINITY, MINUS_INFINITY)
 MAX_CUTS = 24
 
 
@@ -95,7 +94,11 @@ class Integrals:
             case Cut(point) if over.discrete:
                 self._cuts += 1
                 added = self.normaliser.scalar(over.lower - point).value
-                if added not in range(1, MAX_CUTS) or not self.normaliser.is_nonempty(over) or self._cuts > MAX_CUTS:
+                if (
+                    added not in range(1, MAX_CUTS)
+                    or not self.normaliser.ranges.is_nonempty(over)
+                    or self._cuts > MAX_CUTS
+                ):
                     raise Unproved(f"the sum cannot start from {point}")
                 longer, extra = (make("Sum", body, over.variable, point, end) for end in (over.upper, over.lower - 1))
                 return self.normaliser.scalar(longer) - self.normaliser.scalar(extra)
@@ -122,15 +125,15 @@ class Integrals:
         normaliser, new, value = self.normaliser, change.range, change.value
         taken = (body.free - {over.variable.name}) | over.lower.free | over.upper.free
         reused = over.variable.name in value.free and over.variable is not new.variable
-        if not normaliser.is_range(new) or new.variable.name in taken or reused or new.discrete != over.discrete:
+        if not normaliser.ranges.is_own(new) or new.variable.name in taken or reused or new.discrete != over.discrete:
             raise Unproved("a certificate is wrong: its new variable is not new")
         if new.variable.shape or over.variable.shape:
             raise Unproved("the kernel changes only scalar variables")
         moved = substitute(body, {over.variable.name: value})
         if over.discrete:
             shift = normaliser.scalar(value) - normaliser.scalar(new.variable)
-            if shift.mentions(new.variable.name):
-                raise Unproved("a certificate is wrong: an index may only be shifted")
+            if shift.mentions(new.variable.name) or not shift.is_integer:
+                raise Unproved("a certificate is wrong: an index may only be shifted, by an integer")
             for old_end, new_end in ((over.lower, new.lower), (over.upper, new.upper)):
                 if not (old_end is new_end is INFINITY):
                     self._require_equal(old_end, new_end + shift.tree())

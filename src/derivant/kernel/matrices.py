@@ -1,4 +1,4 @@
-"""Matrix formulas to normal form: inverses, roots, entries and determinants."""
+"""Matrix formulas to normal form: products, inverses, roots and entries."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from derivant.kernel.forms import Form
-from derivant.kernel.outcome import ANY, NEGATIVE, NONNEGATIVE, NONZERO, NULL, POSITIVE, Unproved
-from derivant.kernel.polynomial_signs import BOUND_MARK
+from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NULL, Unproved
+from derivant.kernel.ranges import has_bound_variable
 from derivant.kernel.words import Letter, Matrix, Word, Words, rank, word_tree
 from derivant.notation import build
 from derivant.notation.build import make, rational
@@ -149,7 +149,7 @@ class Matrices:
         return self.algebra.atom("word", word, lambda: tree, sign, integer)
 
     def _has_integer_entries(self, letter: Letter) -> bool:
-        return letter.kind == "symbol" and self.normaliser.has("integer", letter.data)
+        return letter.kind == "symbol" and self.normaliser.facts.has("integer", letter.data)
 
     def _by_entries(self, word: Word, at: int) -> Form:
         """A vector given by its entries is the sum of v[k]*e, and diag(v) that of v[k]*e*e.T."""
@@ -167,7 +167,7 @@ class Matrices:
         rest = make("trace", make("mul", *trees[:at], *middle, *trees[at + 1 :]))
         return self.normaliser.scalar(make("Sum", make("mul", weight, rest), k, 1, vector.rows))
 
-    def _square_factors(self, expr: Expr) -> list[Expr] | None:
+    def square_factors(self, expr: Expr) -> list[Expr] | None:
         """Scalars and square matrices whose product this is, if it is written as such a product."""
         while expr.op == "let" and expr not in self.normaliser.folded:
             expr = expr.args[0]
@@ -185,7 +185,7 @@ class Matrices:
 
     def inverse(self, expr: Expr) -> Matrix:
         normaliser, words = self.normaliser, self.words
-        if factors := self._square_factors(expr):
+        if factors := self.square_factors(expr):
             return self.product(tuple(make("inv", factor) for factor in reversed(factors)))
         if expr.op == "let" and expr not in normaliser.folded:
             return self.inverse(expr.args[0])
@@ -204,18 +204,18 @@ class Matrices:
             if all(letter.tree.rows is letter.tree.cols for letter in word):
                 inverses = [self._inverse_of_letter(letter) for letter in reversed(word)]
                 return words.product(words.identity(expr.rows), *inverses).scaled(normaliser.reciprocal(coefficient))
-        normaliser.require_invertible(expr)
+        normaliser.provisos.require_invertible(expr)
         proposed = normaliser.search.inverse(normaliser, matrix)
         if proposed is not None and words.is_zero(words.product(matrix, proposed) - words.identity(expr.rows)):
             return proposed
-        scale, monic = self._monic(matrix)
+        scale, monic = self.monic(matrix)
         self._inverses[expr] = self._inverse_letter(monic, expr / scale.tree()).scaled(self.algebra.inverse(scale))
         return self._inverses[expr]
 
-    def _monic(self, matrix: Matrix) -> tuple[Form, Matrix]:
-        """A number that is not zero, and the matrix divided by it: alike, up to sign, for all multiples of the matrix."""
+    def monic(self, matrix: Matrix) -> tuple[Form, Matrix]:
+        """A nonzero scalar, and the matrix divided by it: alike, up to sign, for all multiples of the matrix."""
         lead = matrix.terms[max(matrix.terms, key=rank)]
-        if self.algebra.sign(lead) & NULL and not any(BOUND_MARK in name for name in lead.tree().free):
+        if self.algebra.sign(lead) & NULL and not has_bound_variable(lead.tree()):
             self.normaliser.reciprocal(lead)
         sign = self.algebra.sign(lead)
         scale = self.algebra.one if sign & NULL else -lead if sign == NEGATIVE else lead
@@ -226,7 +226,7 @@ class Matrices:
             return self.words.transpose(self._inverse_of_letter(letter.T))
         if letter in self._inverted:
             return self.words.product(self._inverted[letter], self.words.identity(letter.tree.rows))
-        self.normaliser.require_invertible(letter.tree)
+        self.normaliser.provisos.require_invertible(letter.tree)
         return self._inverse_letter(
             Matrix(letter.tree.rows, letter.tree.cols, {(letter,): self.algebra.one}), letter.tree
         )
@@ -246,65 +246,6 @@ class Matrices:
         inverse, identity = words.matrix((letter,)), words.identity(matrix.rows)
         self._relate(words.product(inverse, matrix) - identity, words.product(matrix, inverse) - identity)
         return words.matrix((letter,))
-
-    def determinant(self, expr: Expr) -> Form:
-        normaliser, algebra = self.normaliser, self.algebra
-        if expr.shape is None:
-            return normaliser.scalar(expr)
-        if expr.op == "let" and expr not in normaliser.folded:
-            return self.determinant(expr.args[0])
-        matrix = normaliser.matrix(expr)
-        if factors := self._square_factors(expr):
-            normaliser.axioms.add("the determinant laws")
-            return normaliser.scalar(
-                make("mul", *(make("det", f) if f.shape else make("pow", f, expr.rows) for f in factors))
-            )
-        if expr.op in ("T", "inv", "sqrt"):
-            normaliser.axioms.add("the determinant laws")
-            return normaliser.scalar(make(expr.op, make("det", expr.args[0])))
-        if expr.op == "diag":
-            k = build.symbol(fresh_name("k", expr.free))
-            return normaliser.scalar(make("Product", make("entry", expr.args[0], k), k, 1, expr.rows))
-        if not matrix.terms:
-            return algebra.zero
-        scale, monic = self._monic(matrix)
-        if scale != algebra.one:
-            normaliser.axioms.add("the determinant laws")
-        return normaliser.scalar(make("pow", scale.tree(), expr.rows)) * self._monic_determinant(
-            monic, expr / scale.tree()
-        )
-
-    def known_determinant(self, matrix: Matrix) -> Form | None:
-        """For a monic matrix whose determinant has been met, or that of its transpose or its negative."""
-        for candidate in (matrix, self.words.transpose(matrix)):
-            if (known := self.normaliser.determinants.get(candidate.key)) is not None:
-                return known
-            if (known := self.normaliser.determinants.get((-candidate).key)) is not None:
-                return known * self.normaliser.scalar(make("pow", -1, matrix.rows))
-        return None
-
-    def _monic_determinant(self, matrix: Matrix, tree: Expr) -> Form:
-        normaliser = self.normaliser
-        if (known := self.known_determinant(matrix)) is not None:
-            return known
-        word, *others = matrix.terms
-        if not others and matrix.terms[word].value == -1:
-            return self._monic_determinant(-matrix, -tree) * normaliser.scalar(make("pow", -1, matrix.rows))
-        simple = not others and matrix.terms[word].value == 1 and all(x.tree.rows is x.tree.cols for x in word)
-        if simple and (len(word) != 1 or word[0].kind in ("inv", "sqrt", "diag")):
-            return self.determinant(word_tree(word)) if word else self.algebra.one
-        if not simple and (split := normaliser.search.determinant(normaliser, matrix)) is not None:
-            a, u, c, v = split
-            if self.words.is_zero(normaliser.matrix(make("add", a, make("mul", u, c, v))) - matrix):
-                # det(A + UCV) = det(A) det(C) det(inv(C) + V inv(A) U), of which Sylvester's identity is A = I, C = I.
-                normaliser.axioms.add("the determinant lemma")
-                inner = make("add", make("inv", c), make("mul", v, make("inv", a), u))
-                value = normaliser.scalar(make("mul", *(make("det", part) for part in (a, c, inner))))
-                return normaliser.determinants.setdefault(matrix.key, value)
-        level = max(normaliser.definiteness.of(tree), normaliser.definiteness.of(matrix.tree()))
-        sign = (ANY, NONNEGATIVE, POSITIVE)[level] & (NONZERO if self.words.find("inv", matrix.key) else ANY)
-        value = self.algebra.atom("det", matrix.key, lambda: make("det", tree), sign)
-        return normaliser.determinants.setdefault(matrix.key, value)
 
 
 def _scalar_tree(word: Word) -> Expr:

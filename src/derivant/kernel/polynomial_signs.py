@@ -23,10 +23,10 @@ from derivant.kernel.outcome import (
     within,
 )
 from derivant.kernel.probes import Probes
+from derivant.kernel.ranges import has_bound_variable
 from derivant.kernel.rational import Atom, Rational, Ring
 
 MAX_SEARCH = 150  # polynomials examined for one sign
-BOUND_MARK = "#"  # in the name of each bound variable that the kernel makes; no reader yields such a name
 _UNKNOWN, _WEAK, _STRICT = range(3)  # how far P >= 0 is shown
 
 
@@ -38,10 +38,6 @@ class _Bound:
     bottom: Rational
     strict: bool
     source: Rational | None  # the fact that says so; None for the atom's own sign
-
-
-def is_bound(atom: Atom) -> bool:
-    return any(BOUND_MARK in name for name in atom.tree.free)
 
 
 class PolynomialSigns:
@@ -155,10 +151,10 @@ class PolynomialSigns:
             self._facts[fact] = strict or self._facts.get(fact, False)
             self._probes.outdate()
             # The range of a bound variable is no help with the free ones.
-            for atom in list(filter(is_bound, fact.atoms)) or fact.atoms:
+            for atom in [atom for atom in fact.atoms if has_bound_variable(atom.tree)] or fact.atoms:
                 self._news[atom] = self._news.get(atom, 0) + 1
                 coefficients = fact.coefficients(atom)
-                slope = self._termwise(coefficients[-1]) if len(coefficients) == 2 else ANY
+                slope = self.of_known_factors(coefficients[-1]) if len(coefficients) == 2 else ANY
                 if slope == POSITIVE:
                     self._lower.setdefault(atom, []).append(_Bound(-coefficients[0], coefficients[1], strict, fact))
                 elif slope == NEGATIVE:
@@ -194,6 +190,7 @@ class PolynomialSigns:
         if used and self._probes.signs_seen(polynomial) & NEGATIVE:
             return best
         self._fuel -= 1
+        self.ring.spend(len(polynomial) * 8 + len(self._facts) * 4)
         if self._fuel < 0:
             return best
         if sign != NONPOSITIVE:
@@ -205,9 +202,9 @@ class PolynomialSigns:
         for fact, strict in self._facts.items():  # P = Q*F + R
             if best < _STRICT and fact not in used and all(atom in atoms for atom in fact.atoms):
                 quotient, remainder = polynomial.divide(fact)
-                if quotient and (of_quotient := self._nonnegative(quotient, used | {fact})):
-                    if of_remainder := self._nonnegative(remainder, used | {fact}):
-                        best = max(best, of_remainder, of_quotient if strict else _WEAK)
+                of_quotient = self._nonnegative(quotient, used | {fact}) if quotient else _UNKNOWN
+                if of_quotient and (of_remainder := self._nonnegative(remainder, used | {fact})):
+                    best = max(best, of_remainder, of_quotient if strict else _WEAK)
         # Eliminating an atom that no fact bounds loses nothing, so there is no need to try the others first.
         unbounded = [atom for atom in atoms if atom not in self._lower and atom not in self._upper]
         in_facts = {atom for fact in self._facts for atom in fact.atoms} if unbounded else set()
@@ -232,7 +229,7 @@ class PolynomialSigns:
         uppers = [b for b in self._upper.get(atom, ()) if b.source not in used] + [own] * within(atom.sign, NONPOSITIVE)
         ranges: list[tuple[_Bound | None, _Bound | None]] = [(lower, None) for lower in lowers]
         ranges += [(None, upper) for upper in uppers]
-        if 2 < len(coefficients) <= 16 or len(coefficients) == 2 and coefficients[1].value is None:
+        if 2 < len(coefficients) <= 16 or (len(coefficients) == 2 and coefficients[1].value is None):
             ranges += [(lower, upper) for lower in lowers for upper in uppers]
         best = _UNKNOWN
         for lower, upper in ranges if len(coefficients) <= 64 else ():

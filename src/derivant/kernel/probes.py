@@ -42,7 +42,7 @@ class Probes:
         for atom in polynomial.atoms:
             if atom not in point or not _allows(atom, point[atom]):
                 size = 10 ** self._random.uniform(-1.5, 1.5)
-                point[atom] = next(filter(lambda v: _allows(atom, v), self._random.sample((size, -size), 2)), 0.0)  # noqa: B023
+                point[atom] = next(filter(lambda v: _allows(atom, v), self._random.sample((size, -size), 2)), 0.0)
         return [float(c) * prod(point[atom] ** k for atom, k in monomial) for c, monomial in polynomial.monomials()]
 
     def _repair(self, point: dict[Atom, float]) -> bool:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, TypeVar
 
 from derivant.errors import DerivantError, LimitError
 from derivant.kernel.blocks import is_blocked
 from derivant.kernel.certificates import Search
 from derivant.kernel.forms import rational_tree
+from derivant.kernel.inequalities import MAX_LEMMAS, lemmas
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NULL, Contradiction, Unproved
-from derivant.kernel.polynomial_signs import BOUND_MARK
+from derivant.kernel.ranges import has_bound_variable
 from derivant.notation.build import make
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr, abbreviations, walk
+from derivant.notation.tree import Expr, abbreviations, symbols, walk
 
 MAX_CASES = 48
 T = TypeVar("T")
@@ -83,22 +85,24 @@ class _Cases:
 
     def __init__(self, claim: Expr, search: Search, folded: frozenset[Expr], limit: int) -> None:
         self.claim, self.search, self.folded, self.left = claim, search, folded, limit
+        self.spent = 0
 
     def prove(self, context: Context) -> Proof:
         normaliser = Normaliser(context, self.search, self.folded)
+        normaliser.algebra.ring.work += self.spent  # the cases share one budget
         try:
             settle(normaliser, lambda: self._check(normaliser))
-            if normaliser.leaves_points_out and self.claim.op in ("<", ">", "!="):
-                # A strict claim is apt to fail on just such a null set, and is then simply false.
+            if self._leaves_too_much_out(normaliser):
                 raise Unproved(
-                    f"it follows only where {' and '.join(map(str, normaliser.provisos))}",
-                    next(iter(normaliser.provisos), None),
+                    f"it follows only where {' and '.join(map(str, normaliser.provisos.added))}",
+                    next(iter(normaliser.provisos.added), None),
                 )
-            return Proof(tuple(normaliser.provisos), tuple(sorted(normaliser.axioms)))
+            self.spent = normaliser.algebra.ring.work
+            return Proof(tuple(normaliser.provisos.added), tuple(sorted(normaliser.axioms)))
         except Unproved as failure:
-            cases = self._split(normaliser)
+            cases, self.spent = self._split(normaliser), normaliser.algebra.ring.work
             self.left -= len(cases)
-            if not cases or self.left < 0:
+            if not cases or self.left < 0 or self._leaves_too_much_out(normaliser):
                 raise _as_unproved(failure) from None
             proofs = []
             for case in cases:
@@ -110,8 +114,15 @@ class _Cases:
                     raise _as_unproved(failure) from None
             if not proofs:
                 raise Contradiction("the assumptions contradict each other") from None
-            provisos = {**normaliser.provisos, **{proviso: None for proof in proofs for proviso in proof.provisos}}
+            provisos = {
+                **normaliser.provisos.added,
+                **{proviso: None for proof in proofs for proviso in proof.provisos},
+            }
             return Proof(tuple(provisos), tuple(sorted({axiom for proof in proofs for axiom in proof.axioms})))
+
+    def _leaves_too_much_out(self, normaliser: Normaliser) -> bool:
+        """A strict claim is apt to fail on just the null set that a method's proviso excludes, and is then false."""
+        return normaliser.provisos.leave_points_out and self.claim.op in ("<", ">", "!=")
 
     def _check(self, normaliser: Normaliser) -> None:
         claim = self.claim
@@ -122,6 +133,12 @@ class _Cases:
             normaliser.reload()
             if normaliser.holds(claim):
                 return
+        if claim.op in ("<", "<=", ">", ">="):
+            for axiom, lemma in islice(lemmas(claim), MAX_LEMMAS):
+                normaliser.facts.assume(lemma)
+                normaliser.axioms.add(axiom)
+                if normaliser.holds(claim):
+                    return
         gap = make("add", claim.args[0], make("neg", claim.args[1])) if len(claim.args) == 2 else None
         raise NotShown(None if gap is None or self.folded or is_blocked(gap) else normaliser.matrix(gap).tree())
 
@@ -129,27 +146,17 @@ class _Cases:
         algebra = normaliser.algebra
         unsigned = [(rational_tree(base.polynomial), False) for base in algebra.bases.values() if base.kind == "abs"]
         for subject, strictly in normaliser.unsettled + unsigned if self.left else ():
-            if any(BOUND_MARK in name for name in subject.free) or normaliser.is_random(subject):
+            if has_bound_variable(subject) or normaliser.facts.is_random(subject):
                 continue
             cases = [make(relation, subject, 0) for relation in ((">", "<", "==") if strictly else (">=", "<="))]
             if not any(case in normaliser.context.facts for case in cases):
                 # Where a proviso rules 0 out, its case is not needed; the proviso stays in the proof.
                 return cases[:2] if not normaliser.sign(subject) & NULL else cases
-        for atom in algebra.ring.atoms if self.left else ():  # an integer with only two values
-            if (
-                atom.integer
-                and atom.tree.op == "symbol"
-                and atom.tree.name in self.claim.free
-                and atom not in algebra.values
-            ):
-                if (
-                    not normaliser.is_random(atom.tree)
-                    and normaliser.holds(make(">=", atom.tree, 0))
-                    and normaliser.holds(make("<=", atom.tree, 1))
-                ):
-                    cases = [make("==", atom.tree, value) for value in (0, 1)]
-                    if not any(case in normaliser.context.facts for case in cases):
-                        return cases
+        for x in symbols(self.claim) if self.left else ():  # an integer that is 0 or 1
+            cases = [make("==", x, value) for value in (0, 1)] if x.shape is None else []
+            is_open = cases and not normaliser.facts.is_random(x) and normaliser.scalar(x).value is None
+            if is_open and all(map(normaliser.holds, (make("integer", x), make(">=", x, 0), make("<=", x, 1)))):
+                return cases
         return []
 
 
@@ -177,7 +184,8 @@ def resolve(binder: Expr, search: Search) -> Expr | Literal["diverges"] | None:
         normaliser = Normaliser(Context(), search)
         with normaliser.tentatively():
             try:
-                return normaliser.scalar(binder).tree()
+                value = normaliser.scalar(binder).tree()
+                return None if value.ops & {"Sum", "Product"} else value
             except Unproved:
                 return (
                     "diverges" if binder.op in ("Integral", "Sum") and normaliser.integrals.diverges(binder) else None

@@ -11,11 +11,11 @@ from flint import fmpq, fmpq_mpoly_ctx
 from derivant.errors import LimitError
 from derivant.notation.tree import Expr
 
-MAX_WORK = 3_000_000  # products of two monomials, in one attempt at a proof
+MAX_WORK = 2_000_000  # products of two monomials, in one attempt at a proof
 MAX_DEGREE = 2_000
 MAX_BITS = 200_000
 MAX_ATOMS = 2_048
-_OVERHEAD = 12  # what any operation costs in Python, in the same unit
+_OVERHEAD = 16  # what any operation costs in Python, in the same unit
 
 
 @dataclass(eq=False)
@@ -205,7 +205,7 @@ class Rational:
         """Of the numerator, leading one first."""
         if self._monomials is None:
             atoms, top = self.atoms, self.parts()[0]
-            self.ring.spend(len(top) * (4 + len(self.ring.atoms) // 8))
+            self.ring.spend(len(top) * (6 + len(self.ring.atoms) // 2))
             self._monomials = [
                 (_fraction(c), tuple((atom, int(degrees[atom.index])) for atom in atoms if degrees[atom.index]))
                 for degrees, c in top.terms()

@@ -29,7 +29,7 @@ def scalar_form(normaliser: Normaliser, expr: Expr) -> Form:
         case "pi":
             return algebra.pi
         case "symbol":
-            return algebra.atom("symbol", expr, lambda: expr, integer=normaliser.has("integer", expr))
+            return algebra.atom("symbol", expr, lambda: expr, integer=normaliser.facts.has("integer", expr))
         case "add":
             return total(algebra.ring, [of(arg) for arg in args])
         case "neg":

@@ -107,8 +107,9 @@ class SpecialFunctions:
         log_two = algebra.log(algebra.constant(2)) if order == 0 else algebra.zero
         if self.duplicating and self._halves(argument):
             halves = self.polygamma(order, argument * HALF) + self.polygamma(order, (argument + 1) * HALF)
-            return halves * HALF ** (order + 1) + log_two
+            return halves * Fraction(1, 2 << order) + log_two
         anchor, shift = self._anchor(argument, MAX_SHIFT)
+        value: Form
         if anchor.value == HALF:
             value = self.polygamma(order, algebra.one) * (2 ** (order + 1) - 1) - log_two * 2
         elif anchor.value == 1 and order % 2:  # order! ζ(order + 1), by Euler's formula

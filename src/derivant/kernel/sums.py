@@ -47,11 +47,10 @@ class Sums:
         return None
 
     def _bound(self, expr: Expr) -> tuple[Expr, Range]:
-        body, index, lower, upper = expr.args
+        lower, upper = expr.args[2:]
         length = make(">=", upper - lower + 1, 0)
         self.normaliser.require(length, f"the range {lower}..{upper} may run backwards", generic=False)
-        over = self.normaliser.bind(expr, lower, upper, discrete=True)
-        return substitute(body, {index.name: over.variable}), over
+        return self.normaliser.ranges.open(expr)
 
     def sum(self, expr: Expr) -> Matrix:
         body, over = self._bound(expr)
@@ -63,9 +62,9 @@ class Sums:
 
     def _of_form(self, form: Form, over: Range) -> Form:
         name = over.variable.name
-        if "entry" not in form.tree().ops and form.mentions(name):
-            if (value := self.normaliser.integrals.attempt(form.tree(), over)) is not None:
-                return value
+        is_series = form.mentions(name) and "entry" not in form.tree().ops
+        if is_series and (value := self.normaliser.integrals.attempt(form.tree(), over)) is not None:
+            return value
         parts = separate(form, lambda atom: name in atom.tree.free)
         return total(self.algebra.ring, (c * self._of_part(part, over) for part, c in parts.items()))
 
@@ -80,18 +79,15 @@ class Sums:
             return normaliser.scalar(tree)  # it is free of some outer index, whose name it can now take
         if not tree.ops & {"entry", "apply"} and (value := normaliser.integrals.attempt(form.tree(), over)) is not None:
             return value
-        sign = self.algebra.sign(form) | (0 if normaliser.is_nonempty(over) else NULL)
+        sign = self.algebra.sign(form) | (0 if normaliser.ranges.is_nonempty(over) else NULL)
         sign = sign if within(sign, NONNEGATIVE) or not sign & POSITIVE else ANY
         existed = self.algebra.find("Sum", (form, over))
         exchanged = None if existed else self._exchanged(part, over)
         if exchanged is not None and not self.algebra.find("Sum", (form, over)):
             return exchanged
-        return self.algebra.atom("Sum", (form, over), lambda: self._named(tree), sign, form.is_integer)
-
-    def _named(self, expr: Expr) -> Expr:
-        body, index, lower, upper = expr.args
-        plain = symbol(fresh_name(index.name.partition("#")[0], body.free))
-        return make(expr.op, substitute(body, {index.name: plain}), plain, lower, upper)
+        return self.algebra.atom(
+            "Sum", (form, over), lambda: normaliser.ranges.closed("Sum", form.tree(), over), sign, form.is_integer
+        )
 
     def _exchanged(self, part: Varying, over: Range) -> Form | None:
         """A double sum is kept in one order: by its ranges, and for equal ranges the order that was met first."""
@@ -129,9 +125,9 @@ class Sums:
         if unit is None or normaliser.scalar(over.lower).value != 1:
             return None
         for atom, _ in part.monomial:  # delta(i, j) picks the term with i = j
-            if atom.tree.op == "delta" and atom.kind == "word" and (ends := _opened(atom, unit)) and len(ends) == 1:
-                if over.variable.name not in ends[0].tree.free:
-                    return normaliser.scalar(substitute(part.form.tree(), {over.variable.name: ends[0].data[0].tree()}))
+            other = _opened(atom, unit) if atom.tree.op == "delta" else None
+            if other and over.variable.name not in other[0].tree.free:
+                return normaliser.scalar(substitute(part.form.tree(), {over.variable.name: other[0].data[0].tree()}))
         rows = [_opened(atom, unit) for atom in part.atoms or ()]
         if len(rows) not in (1, 2) or not all(rows):
             return None
@@ -152,9 +148,24 @@ class Sums:
         form = normaliser.scalar(body)
         if not form.mentions(over.variable.name):
             return normaliser.scalar(make("pow", form.tree(), over.upper - over.lower + number(1)))
+        if (polynomial := form.rational) is not None:
+            content, factors = polynomial.factors()
+            is_signed = "entry" in body.ops and normaliser.sign(body) == POSITIVE
+            if not is_signed and (content != 1 or [k for _, k in factors] != [1]):  # factor by factor
+                parts = [(number(content), 1), *((Form.of(factor).tree(), k) for factor, k in factors)]
+                products = (
+                    make("pow", make("Product", part, over.variable, over.lower, over.upper), k) for part, k in parts
+                )
+                return normaliser.scalar(make("mul", *products))
+            start = substitute(form.tree(), {over.variable.name: over.lower})
+            if (
+                not (form - normaliser.scalar(over.variable)).mentions(over.variable.name)
+                and normaliser.sign(start) == POSITIVE
+            ):
+                return normaliser.scalar(make("gamma", start + over.upper - over.lower + 1) / make("gamma", start))
         if normaliser.sign(body) == POSITIVE:
             return algebra.exp(self._of_form(algebra.log(form), over))
-        return algebra.atom("Product", (form, over), lambda: expr)
+        return algebra.atom("Product", (form, over), lambda: normaliser.ranges.closed("Product", form.tree(), over))
 
 
 def _opened(atom: Atom, unit: Letter) -> Word | None:

@@ -56,7 +56,7 @@ class Matrix:
     terms: dict[Word, Form]
 
     @property
-    def key(self) -> Hashable:
+    def key(self) -> tuple[Expr, frozenset[Hashable]]:
         return self.rows, frozenset(self.terms.items())
 
     def scaled(self, factor: Form) -> Matrix:

@@ -77,7 +77,7 @@ def written_sign(normaliser: Normaliser, expr: Expr) -> int:
             return normaliser.definiteness.sign_of_word(expr)
         case "Sum" if "oo" not in args[3].ops and normaliser.scalar(args[3] - args[2]).value is None:
             over = normaliser.bind(expr, args[2], args[3], discrete=True)
-            if normaliser.is_nonempty(over):
+            if normaliser.ranges.is_nonempty(over):
                 return _one_sided(sign(substitute(args[0], {args[1].name: over.variable})))
         case "log":
             return sign(make("add", args[0], make("neg", 1))) if args[0].op in ("add", "div") else ANY
@@ -87,3 +87,22 @@ def written_sign(normaliser: Normaliser, expr: Expr) -> int:
 def _one_sided(sign: int) -> int:
     """The sign of a sum or an average of values that each have this sign."""
     return ANY if sign & POSITIVE and sign & NEGATIVE else sign
+
+
+def is_worth_noting(expr: Expr) -> bool:
+    """Whether this scalar's written sign would be lost once it is part of a larger polynomial."""
+    args = expr.args
+    is_quadratic_form = expr.op == "mul" and args[-1].is_vector and args[0] is args[-1].T
+    is_squared_norm = expr.op == "pow" and args[0].op == "norm"
+    return expr.shape is None and (is_quadratic_form or is_squared_norm or expr.op in ("Sum", "det", "let", "Var", "E"))
+
+
+def vanishing_factors(expr: Expr, through_names: bool = False) -> list[Expr]:
+    """Formulas, one of which vanishes wherever this one does."""
+    if expr.op in ("neg", "div", "sqrt", "Abs") or (expr.op == "pow" and expr.args[0].op != "norm"):
+        return vanishing_factors(expr.args[0], through_names)
+    if expr.op == "mul" and not any(arg.shape for arg in expr.args):
+        return [factor for arg in expr.args for factor in vanishing_factors(arg, through_names)]
+    if through_names and expr.op == "let" and (inner := vanishing_factors(expr.args[0], True)) != [expr.args[0]]:
+        return inner
+    return [expr]

@@ -56,7 +56,7 @@ class Elimination:
         return kernels.support(variable, self.derivation, self.factors, self.ranges.get(variable.name))
 
     def next(self, last: Sequence[str] = ()) -> Variable:
-        """Normal variables go first, since integrating out a scale would spoil their kernels; parents before children."""
+        """Normal variables first, since integrating out a scale would spoil their kernels; parents before children."""
         plated = [variable for variable in self.pending if variable.plate and variable.name not in last]
         if plated:
             return plated[-1]
@@ -84,10 +84,7 @@ class Elimination:
         derivation = self.derivation
         hidden = [other.name for other in (*self.pending, *self.free)]
         with derivation.names.hiding_none_of(hidden):
-            if variable.plate:
-                conditional = self._on_plate(variable)
-            else:
-                conditional = self._single(self._round(variable), needed)
+            conditional = self._on_plate(variable) if variable.plate else self._single(self._round(variable), needed)
         self.pending.remove(variable)
         return conditional
 
@@ -141,7 +138,7 @@ class Elimination:
                     else f"here, since {fact} fails"
                 )
                 raise NotDerivedError(
-                    f"the posterior is improper: the kernel in {x} is that of {law}, which has no finite integral {hope}",
+                    f"the posterior is improper: the kernel in {x} is that of {law}, with no finite integral {hope}",
                     derivation,
                 )
         support = round_.support
@@ -213,9 +210,7 @@ class Elimination:
             or variable.plate
             or not round_.factors
             or normals.can_reverse(round_)
-            or len(round_.factors) == 1
-            and round_.factors[0].op == "density"
-            and round_.factors[0].args[0] is x
+            or (len(round_.factors) == 1 and round_.factors[0].op == "density" and round_.factors[0].args[0] is x)
         ):
             return self.eliminate(variable, needed=True)
         with derivation.names.hiding_none_of([x.name]):
@@ -243,7 +238,7 @@ def _follows(fact: Expr, context: Context, folded: frozenset[Expr]) -> bool:
         normaliser.require(fact, "")
     except Unproved:
         return False
-    return witness(context.about(fact), tuple(normaliser.provisos))
+    return witness(context.about(fact), tuple(normaliser.provisos.added))
 
 
 def _may_hold(fact: Expr, context: Context) -> bool:

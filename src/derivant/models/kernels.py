@@ -46,7 +46,8 @@ def support(variable: Variable, derivation: Derivation, factors: Sequence[Expr],
         if len(found.facts(x)) != len(variable.support):
             raise NotDerivedError(f"the range of {x} must be given by one bound on each side at most")
     else:
-        found = Support(*law.data.limits(x, law.args), law.data.discrete)
+        first, last = law.data.limits(x, law.args)
+        found = Support(first, last, law.data.discrete)
     lower, upper = [found.lower], [found.upper]
     for factor in factors:
         density = factor.args[0] if factor.op == "Product" else factor

@@ -15,7 +15,7 @@ from derivant.notation.declarations import read_declaration, read_plate
 from derivant.notation.reader import NAME, Reader
 from derivant.notation.shapes import describe
 from derivant.notation.tree import ONE, Expr
-from derivant.proving.decide import check_consistent
+from derivant.proving.decide import almost_surely, check_consistent
 from derivant.tactics.factoring import Plate
 from derivant.tactics.presenting import present_fact
 from derivant.tactics.search import workspace
@@ -208,6 +208,12 @@ def _confine_priors(model: Specification) -> None:
 
 def _check(model: Specification, line: str) -> None:
     """A law's parameters must be valid wherever its parents may lie."""
+    if (found := _KEYWORD.match(line)) and found[1] == "prior":
+        kernel = next(kernel for names, kernel in model.priors if names[0] == _introduced(line)[0])
+        if not almost_surely(make(">", kernel, 0), model.context):
+            raise DomainError(
+                f"the prior density {kernel} may be negative or undefined: declare the range of its variables"
+            )
     if not (found := _DRAW.match(line)):
         return
     variable = model.variables[found[1]]

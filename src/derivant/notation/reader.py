@@ -243,9 +243,9 @@ class Reader:
             return self._binder(token)
         if name == "diff":
             return self._derivative(token)
-        if name in self.families:
-            return self._law(token)
-        self.fail(f"unknown function `{name}` (for a product, write {name}*(...))", token)
+        if name not in self.families:
+            self.fail(f"unknown function `{name}` (for a product, write {name}*(...))", token)
+        return self._law(token)
 
     def _binder(self, token: Token) -> Expr:
         body = self.expression()

@@ -203,6 +203,7 @@ TWO = intern("number", (), (Fraction(2), None), None)
 PI = intern("pi", (), None, None)
 INFINITY = intern("oo", (), None, None)
 MINUS_INFINITY = intern("neg", (INFINITY,), None, None)
+INFINITE = (INFINITY, MINUS_INFINITY)
 ANY_SIZE = intern("any size", (), None, None)  # the dimension of an `I` that has not yet met a matrix
 
 from derivant.notation import build  # noqa: E402  (the operators above use it, and it uses this module)

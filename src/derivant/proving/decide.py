@@ -8,9 +8,8 @@ from functools import lru_cache, partial
 
 from derivant.errors import DomainError, LimitError, NotationError, NotDerivedError, ShapeError
 from derivant.kernel import proof as kernel
-from derivant.kernel.normaliser import without_marks
 from derivant.kernel.outcome import Contradiction, Unproved
-from derivant.kernel.polynomial_signs import BOUND_MARK
+from derivant.kernel.ranges import has_bound_variable, without_marks
 from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.declarations import entrywise
@@ -49,9 +48,9 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     )
 
 
-def prove_only(claim: Expr, context: Context) -> Verdict | None:
+def prove_only(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict | None:
     """The kernel's proof if there is one, with no search for a counterexample."""
-    attempt = _attempt(claim, context.about(claim))
+    attempt = _attempt(claim, context.about(claim), given)
     return attempt if isinstance(attempt, Verdict) else None
 
 
@@ -110,7 +109,7 @@ def _rescue(claim: Expr, context: Context, needed: Expr | None) -> Expr | None:
 def _likely_assumptions(claim: Expr, context: Context, needed: Expr | None) -> Iterator[Expr]:
     free = symbols(claim)
     scalars = [name for name in free if name.shape is None and not context.has("integer", name)]
-    if needed is not None and not any(BOUND_MARK in name for name in needed.free):
+    if needed is not None and not has_bound_variable(needed):
         yield present_fact(needed, context)
     yield from (entrywise(">", name, ZERO) for name in free if name.shape is None or name.is_vector)
     for part in walk(claim):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from derivant.distributions.families import CHI_SQUARED, MULTIVARIATE_NORMAL, NORMAL, STUDENT_T
-from derivant.errors import NotDerivedError
+from derivant.errors import NotationError, NotDerivedError
 from derivant.notation.build import equal, make, plus, sqrt
 from derivant.notation.context import Context
 from derivant.notation.tree import ONE, Expr
@@ -19,13 +19,17 @@ Noise = Mapping[Expr, Expr]  # independent symbols, each with its normal law
 def decide_law(subject: Expr, law: Expr, noise: Noise, context: Context, via: Sequence[Expr] = ()) -> Verdict:
     """Whether `subject` follows `law`. For Student's t, `via` is its standard normal and its chi-squared variable."""
     names = {symbol.name for symbol in noise}
+    if any(symbol.op != "symbol" for symbol in noise) or any(own.op != "law" for own in (law, *noise.values())):
+        raise NotationError("the noise is given as symbols, each with its law")
+    if others := [x for x in context.having("random") if x.name in subject.free | law.free and x not in noise]:
+        raise NotDerivedError(f"{others[0]} is random too, and its law is not given")
     if (
         any(own.data not in (NORMAL, MULTIVARIATE_NORMAL) or own.free & names for own in noise.values())
         or law.free & names
     ):
         raise NotDerivedError("the laws must have constant parameters, and those given must be normal")
-    others = Context(context.named, tuple(fact for fact in context.facts if names.isdisjoint(fact.free)))
-    if not all(fact in others.facts or almost_surely(fact, others) for fact in context.facts):
+    rest = Context(context.named, tuple(fact for fact in context.facts if names.isdisjoint(fact.free)))
+    if not all(fact in rest.facts or almost_surely(fact, rest) for fact in context.facts):
         raise NotDerivedError("an assumption on a normal symbol would change its law")
     if law.data in (NORMAL, MULTIVARIATE_NORMAL):
         axioms, premises = ["the linear map of a normal vector"], _normal(subject, law, noise, context)[0]

@@ -79,7 +79,8 @@ def determinant(normaliser: Normaliser, matrix: Matrix) -> tuple[Expr, Expr, Exp
     if (update := _rank_one_update(normaliser, matrix)) is not None:
         b, u, v = (part.tree() for part in update)
         return b, u, ONE, v
-    if not normaliser.determinants or not 2 <= len(matrix.terms) <= 4:
+    has_inverse = any(letter.kind == "inv" and len(letter.data[1]) > 1 for word in matrix.terms for letter in word)
+    if not (normaliser.determinants.known or has_inverse) or not 2 <= len(matrix.terms) <= 4:
         return None
     for word, coefficient in matrix.terms.items():
         a = (matrix - Matrix(matrix.rows, matrix.cols, {word: coefficient})).tree()
@@ -94,7 +95,9 @@ def determinant(normaliser: Normaliser, matrix: Matrix) -> tuple[Expr, Expr, Exp
 
 def _is_known(normaliser: Normaliser, inner: Expr, original: Matrix) -> bool:
     """Whether the determinant of this matrix has been met."""
-    if len(original.terms) > 2 and not any(inner.rows is key[0] and len(key[1]) > 1 for key in normaliser.determinants):
+    if len(original.terms) > 2 and not any(
+        inner.rows is key[0] and len(key[1]) > 1 for key in normaliser.determinants.known
+    ):
         return False
     try:
         with normaliser.tentatively():
@@ -104,8 +107,6 @@ def _is_known(normaliser: Normaliser, inner: Expr, original: Matrix) -> bool:
     if not matrix.terms or normaliser.algebra.sign(lead := matrix.terms[max(matrix.terms, key=rank)]) & NULL:
         return False
     monic = matrix.scaled(normaliser.algebra.inverse(lead))
-    return (
-        len(monic.terms) == 1
-        and all(x.tree.rows is x.tree.cols for x in next(iter(monic.terms)))
-        or (normaliser.matrices.known_determinant(monic) is not None)
+    return (len(monic.terms) == 1 and all(x.tree.rows is x.tree.cols for x in next(iter(monic.terms)))) or (
+        normaliser.determinants.recall(monic) is not None
     )

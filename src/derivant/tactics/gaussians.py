@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from derivant.notation import build
 from derivant.notation.build import inverse, make
@@ -150,10 +151,12 @@ def precision(squares: Sequence[Square], x: Expr) -> Expr:
 
 def pull(squares: Sequence[Square], x: Expr) -> Affine:
     """The b for which the sum of the squares is least where precision * x = b."""
-    parts = [
-        (-s.residual.without(x)).map(lambda part, _, s=s: s.cross(x, part)) for s in squares if x in s.residual.slopes
-    ]  # type: ignore[misc]
+    parts = [(-s.residual.without(x)).map(partial(_weighted, s, x)) for s in squares if x in s.residual.slopes]
     return sum(parts[1:], parts[0])
+
+
+def _weighted(square: Square, x: Expr, part: Expr, _: Expr | None) -> Expr:
+    return square.cross(x, part)
 
 
 def solved(matrix: Expr, vector: Expr) -> Expr:

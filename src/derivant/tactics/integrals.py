@@ -8,12 +8,11 @@ from fractions import Fraction
 
 from derivant.kernel.certificates import Certificate, Cut, Instance, Known, Parts, Range, Substitution
 from derivant.kernel.forms import Form
-from derivant.kernel.integrals import INFINITE
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Unproved, within
 from derivant.notation.build import exp, log, make, symbol
 from derivant.notation.rewrite import fresh_name, substitute, unfold
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, walk
+from derivant.notation.tree import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, walk
 from derivant.tactics import primitives
 from derivant.tactics.anatomy import Anatomy, Variable
 
@@ -23,7 +22,7 @@ HALF = Fraction(1, 2)
 LINE, HALF_LINE, UNIT = (MINUS_INFINITY, INFINITY), (ZERO, INFINITY), (ZERO, ONE)
 
 Change = tuple[Expr, tuple[Expr, Expr]]  # the old variable in terms of `NEW`, and the range of `NEW`
-NEW = symbol("t#")
+NEW = symbol("the new variable")
 
 
 def certificate(normaliser: Normaliser, body: Expr, over: Range, depth: int = MAX_SUBSTITUTIONS) -> Certificate | None:
@@ -96,7 +95,7 @@ def _is_inside(normaliser: Normaliser, point: Expr, over: Range, ask: bool) -> b
 def _range_of(normaliser: Normaliser, over: Range) -> tuple[Expr, Expr]:
     """The limits, with those that equal 0 or 1 written so."""
     lower, upper = (
-        end if end in INFINITE else {0: ZERO, 1: ONE}.get(normaliser.scalar(end).value, end)  # type: ignore[arg-type]
+        next((plain for plain in (ZERO, ONE) if end not in INFINITE and normaliser.is_zero(end - plain)), end)
         for end in (over.lower, over.upper)
     )
     return lower, upper
@@ -186,10 +185,10 @@ def _on_the_half_line(x: Variable, term: Form, parts: Anatomy) -> Known | None:
     for (degree, logs), c in monomials.items():
         if len(rates) == 1:
             instances.append(Instance(c.tree(), "Gamma", ((power + degree + 1).tree(), rate), ("a",) * logs))
-        elif not logs and (order := (power + degree + HALF).value) in range(MAX_DERIVATIVES):
-            order = int(order or 0)
+        elif not logs and (excess := (power + degree + HALF).value) in range(MAX_DERIVATIVES):
+            order = int(excess or 0)
             parameters = (rate, (-rates[t**-1]).tree())
-            instances.append(Instance((c * (-1) ** order).tree(), "Schlömilch", parameters, ("a",) * order))
+            instances.append(Instance((c * (-1 if order % 2 else 1)).tree(), "Schlömilch", parameters, ("a",) * order))
         else:
             return None
     return Known(tuple(instances))
@@ -216,9 +215,9 @@ def _on_the_unit_interval(x: Variable, term: Form, parts: Anatomy) -> Known | No
 def _centre(x: Variable, parts: Anatomy) -> Form | None:
     """The axis of a quadratic base, as in Student's kernel; or 0 for an exponent such as -x**4."""
     for base in parts.bases:
-        if (quadratic := x.polynomial(base)) is not None and len(quadratic) == 3 and x.is_nonzero(quadratic[2]):
-            if parts.bases[base].value is None or (parts.bases[base].value or 0) < 0:
-                return x.ratio(quadratic[1], quadratic[2] * -2)
+        quadratic = x.polynomial(base) if (parts.bases[base].value or -1) < 0 else None
+        if quadratic is not None and len(quadratic) == 3 and x.is_nonzero(quadratic[2]):
+            return x.ratio(quadratic[1], quadratic[2] * -2)
     return x.algebra.zero if len(x.polynomial(parts.exponent) or ()) > 3 else None
 
 
@@ -293,8 +292,8 @@ def _of_powers(x: Variable, parts: Anatomy, sums: list[Form]) -> Iterator[Change
             inner = rate.tree() / t if inverted else t / rate.tree()
             yield inner ** (1 / (-power if inverted else power).tree()), HALF_LINE
     elif len(powers) == len(rates) == 2 and not powers[0][0] + powers[1][0]:  # as in exp(-a*x**2 - b/x**2)
-        power = max(powers[0][0].value or 1, powers[1][0].value or 1)
-        yield t ** (-1 if power == 1 else 1 / power), HALF_LINE
+        degree = abs(powers[0][0].value or Fraction(1))
+        yield t ** (-1 if degree == 1 else 1 / degree), HALF_LINE
     elif not rates:
         for c, d, power in filter(None, (_binomial(x, form) for form in sums)):
             if within(x.algebra.sign(c * d), NONNEGATIVE) and x.is_nonzero(c * d * power):

@@ -9,14 +9,13 @@ from fractions import Fraction
 from derivant.kernel.axioms import AXIOMS, instantiate, statement
 from derivant.kernel.certificates import Cut, Instance, Known, Parts, Range, Substitution
 from derivant.kernel.forms import Form
-from derivant.kernel.integrals import INFINITE
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NEGATIVE, POSITIVE, Unproved
 from derivant.notation import build
 from derivant.notation.build import exp, make
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import INFINITY, ONE, PI, ZERO, Expr, abbreviations, walk
+from derivant.notation.tree import INFINITE, INFINITY, ONE, PI, ZERO, Expr, abbreviations, walk
 from derivant.tactics.anatomy import Variable
 from derivant.tactics.factoring import quadratic_form, split_scale, written_out
 from derivant.tactics.holding import Held
@@ -149,8 +148,10 @@ class _Lines(Integrand):
         if (
             has_logs
             or x.polynomial(form) is not None
-            or (constant.value == 1 or len(x.anatomy(form.summands()[0]).bases) == 1 and not exponent)
-            and size(self.collected(form, over)) >= size(self.problem)
+            or (
+                (constant.value == 1 or (len(x.anatomy(form.summands()[0]).bases) == 1 and not exponent))
+                and size(self.collected(form, over)) >= size(self.problem)
+            )
         ):
             yield from self._evaluate(form, over)
             return

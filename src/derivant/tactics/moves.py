@@ -61,7 +61,7 @@ class Names:
         for part in walk(*exprs):
             if part.op in ("symbol", "let"):
                 self._take(part.name)
-            if part.op == "let":
+            if part.op == "let" and part.args[0].args and part.free:
                 self._given.setdefault(part.args[0], part)
 
     def _take(self, name: str) -> None:

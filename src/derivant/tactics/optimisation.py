@@ -47,14 +47,14 @@ def gradient(objective: Expr, variable: Expr, context: Context) -> list[Expr]:
     if variable.shape or objective.op != "E":
         return [expanded]
     inner = Product.of(derivative(objective.args[0], variable), distribute=False)
-    random, constant = inner.partition(workspace(context).is_random)
+    random, constant = inner.partition(workspace(context).facts.is_random)
     return [constant.tree() * make("E", random.tree()), expanded]
 
 
 def solve(
     gradients: dict[Expr, Expr], context: Context, objective: Expr, name: Callable[[Expr, Expr], Expr]
 ) -> Iterator[Solved]:
-    """One variable at a time. A value may mention the variables that are solved after it; one that does not is named."""
+    """One variable at a time. A value may mention the variables solved after it; one that does not is named."""
     equations = dict(gradients)
     while equations:
         attempts = (_solve_for(x, equation, context, objective) for x, equation in equations.items())

@@ -51,7 +51,7 @@ class Presenter:
         self._index = next((part.args[1] for part in walk(*sources) if part.op in ("Sum", "Product")), None)
         self._places = {part: k for k, part in enumerate(walk(*sources, enter=lambda part: part.op != "let"))}
         wanted = {part for part in walk(*sources) if part.op in ("add", "let") and part.shape is None}
-        for expr, matrix in normaliser.forms():
+        for expr, matrix in list(normaliser.forms.items()):
             if expr in wanted and (form := matrix.terms.get(())) is not None:
                 self._written[form] = shortest(self._written.get(form, expr), expr)
 
@@ -91,9 +91,9 @@ class Presenter:
             if not powers:
                 yield from self._collected(rational)
             if (content := rational.factors()[0]) and (powers or rational.numerator.scaled(1 / content) != longest):
-                inner = Form.of(longest / rational.denominator)
-                if not rational.is_polynomial and inner != form and self(inner).op == "add":
-                    yield self._product(form * inner**-1, [Factor(self(inner), self.algebra.one)])
+                part = Form.of(longest / rational.denominator)
+                if not rational.is_polynomial and part != form and self(part).op == "add":
+                    yield self._product(form * part**-1, [Factor(self(part), self.algebra.one)])
 
     def common_factor(self, form: Form) -> Form:
         """What the terms share: a rational function, and the powers that all of them have."""

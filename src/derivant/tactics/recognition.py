@@ -12,13 +12,12 @@ from dataclasses import dataclass
 from derivant.distributions.families import ALL, MULTIVARIATE_T
 from derivant.distributions.family import Family
 from derivant.kernel.forms import Form
-from derivant.kernel.integrals import INFINITE
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import Unproved
 from derivant.notation.build import inverse, make, symbol
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute, transform
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations, walk
+from derivant.notation.tree import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations, walk
 from derivant.tactics.anatomy import Variable
 from derivant.tactics.factoring import as_square
 from derivant.tactics.presenting import Presenter, scaled
@@ -98,11 +97,11 @@ def _fit(
     parameters = [values.get(unknown.name, unknown) for unknown in unknowns]
     for fact in family.constraints(x.symbol, parameters):
         if not fact.free.isdisjoint(unknown.name for unknown in unknowns):
-            normaliser.assume(fact)
+            normaliser.facts.assume(fact)
     gap = _score(normaliser, family.density(x.symbol, parameters), x.symbol, family.discrete) - score
     if (support.lower, support.upper, support.discrete) == (ZERO, ONE, True):  # two points give one ratio
         gap = x.at(gap, x.algebra.zero)
-    equations = [c for c in x.parts(x.algebra.cleared(gap)[0]).values()]
+    equations = list(x.parts(x.algebra.cleared(gap)[0]).values())
     open_ = [unknown for unknown in unknowns if unknown.name not in values]
     while equations:
         solved = next(_solutions(normaliser, equations, open_), None)

@@ -161,7 +161,7 @@ def _as_moments(k: Variable, term: Form, name: str, parameters: tuple[Expr, ...]
     def summand(derivatives: tuple[str, ...], values: tuple[Expr, ...] = parameters) -> Form:
         return normaliser.scalar(instantiate(statement(name, derivatives)[0].args[0], name, values, k.symbol))
 
-    instances, rest = [], term
+    instances, rest = list[Instance](), term
     while rest:
         coefficients = k.polynomial(k.ratio(rest, summand(())))
         if coefficients is None or len(instances) > MAX_MOMENT or len(coefficients) > MAX_MOMENT + 1:
