@@ -8,10 +8,11 @@ from derivant.derivation.inputs import understand
 from derivant.kernel.certificates import Cut, Instance, Known, Parts, Range, Substitution
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.proof import prove
-from derivant.notation.build import symbol
+from derivant.notation.build import equal, exp, make, symbol
+from derivant.notation.context import Context
 from derivant.notation.reader import read
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import ONE
+from derivant.notation.tree import INFINITY, ONE
 
 
 class Scripted:
@@ -109,6 +110,7 @@ WRONG = {
         lambda c: c.primitive("t**2/4"),
         lambda c: c.change("u", "0", "1", "u**2/2", avoiding=ONE),
     ),
+    "a start between the integers": ("Sum(1/2**k, (k, a, oo)) == 2/2**a", lambda c: c.primitive("-2/2**t")),
     "a missing part": ("Integral(2*x + 1, (x, 0, 1)) == 1", lambda c: c.parts(("2*t", "t**2"))),
     "a cut that varies": ("Integral(1, (x, 0, 2)) == 2", lambda c: c.cut("t")),
     "a cut outside": ("Integral(1, (x, 0, 2)) == 2", lambda c: c.cut("3")),
@@ -200,3 +202,10 @@ def test_a_split_for_the_determinant_lemma_is_checked(factor, accepted):
 
     claim = f"det(I + x*y.T) == 1 + y.T*({factor})"
     assert proves(claim, "vector x, y : n", determinant=split) == accepted
+
+
+def test_a_primitive_is_evaluated_at_infinity_only_where_it_has_a_limit():
+    x = symbol("x")
+    prove(equal(make("between", exp(-x), x, 0, INFINITY), -1), Context(), Scripted())
+    with pytest.raises(Unproved, match="unbounded"):
+        prove(equal(make("between", exp(x), x, 0, INFINITY), 0), Context(), Scripted())

@@ -98,6 +98,12 @@ TRAPS = {
             given="positive integer j, k",
         ),
         Trap("diff(Abs(k*x), x)**2 > 0", "integer k; x > 0", "k = 0", given="positive integer k; x > 0"),
+        Trap(
+            "Integral(m*exp(-m*x), (x, 0, oo)) == 1",
+            "integer k; k >= 0; a > 0; let m = k*a",
+            "k = 0",
+            given="positive integer k; a > 0; let m = k*a",
+        ),
         Trap("Integral(k*exp(-k*x), (x, 0, oo)) == 1", "integer k; k >= 0", "k = 0", given="positive integer k"),
         Trap(
             "Sum((i - 2)/(i - 2), (i, 1, n)) == n",
@@ -124,9 +130,9 @@ TRAPS = {
             given="random X; positive integer k; X > 0",
         ),
         Trap(
-            "Integral(0/(x[1] - t), (t, 0, 1/10**9)) == 0",
+            "Integral(0/(x[1] - t), (t, 0, 1)) == 0",
             "vector x : n",
-            "a pole for small x[1]",
+            "a pole if 0 < x[1] < 1",
             given="vector x : n; x[1] > 1",
         ),
     ],
@@ -153,7 +159,12 @@ TRAPS = {
             true="polygamma(2/2, x) == polygamma(1, x)",
         ),
         Trap("binomial(k, 1/2) == binomial(k, 1/2)", "integer k", "a pole at k = -1", given="positive integer k"),
-        Trap("gamma(x + delta(i, j)) == gamma(x)*Abs(x)**delta(i, j)", "-1 < x < 0", "i = j", given="x > 0"),
+        Trap(
+            "gamma(x + delta(i, j)) == gamma(x)*Abs(x)**delta(i, j)",
+            "-1 < x < 0; x + delta(i, j) != 0",
+            "i = j",
+            given="x > 0",
+        ),
         Trap("Exponential(x | rate=1) == exp(-x)", "", "x = -1", given="x > 0"),
     ],
     "finite sums": [
@@ -203,12 +214,30 @@ TRAPS = {
             "undefined at i = n",
             true="Sum(0/(i - n - 1), (i, 1, n)) == 0",
         ),
+        Trap(
+            "Product(i**2 + 1, (i, 1, n)) == gamma(n + 2)",
+            "positive integer n",
+            "n = 2",
+            true="Product(i + 1, (i, 1, n)) == gamma(n + 2)",
+        ),
+        Trap(
+            "Sum(i*diag(i*x), (i, 1, n)) == (n + 1)/2*Sum(diag(i*x), (i, 1, n))",
+            "vector x : n",
+            "n = 2",
+            true="Sum(i*diag(x), (i, 1, n)) == (n + 1)/2*Sum(diag(x), (i, 1, n))",
+        ),
         Trap("x[0] == x[0]", "vector x : n", "undefined", true="x[1] == x[1]"),
         Trap(
             "x[a] == x[a]",
             "vector x : n; 1 <= a <= n",
             "undefined at a = 3/2",
             given="vector x : n; integer a; 1 <= a <= n",
+        ),
+        Trap(
+            "0*Sum(x[i], (i, 2, n)) + a > 0",
+            "vector x : n; a*exp(x[i]) > 0 for i in 2..n",
+            "n = 1",
+            given="vector x : n; n > 1; a*exp(x[i]) > 0 for i in 2..n",
         ),
         Trap(
             "x[1] > 0",
@@ -221,12 +250,6 @@ TRAPS = {
             "vector x : n; x[i] > 0 for i in 1..n - 1",
             "x[n] is free",
             given="vector x : n; x[i] > 0 for i in 1..n",
-        ),
-        Trap(
-            "Sum(i*inv(A + i*B), (i, 1, n)) == (n + 1)/2*Sum(inv(A + i*B), (i, 1, n))",
-            "spd A, B : n",
-            "n = 2",
-            true="Sum(i*inv(A + B), (i, 1, n)) == (n + 1)/2*Sum(inv(A + B), (i, 1, n))",
         ),
     ],
     "bound variables": [
@@ -506,6 +529,14 @@ TRAPS = {
             given="spd A : n; matrix X : n x p; let B = X*X.T",
         ),
         Trap("trace(E[x*x.T]) > 0", "vector x : n; random x", "x = 0", true="trace(E[x*x.T]) >= 0"),
+        Trap("trace(A.T*A.T) >= 0", "matrix A : n x n", "a quarter turn", true="trace(A.T*A) >= 0"),
+    ],
+    "standard inequalities": [
+        Trap("exp(x) > 1 + x", "", "x = 0", true="exp(x) >= 1 + x"),
+        Trap("log(x) < x - 1", "x > 0", "x = 1", true="log(x) <= x - 1"),
+        Trap("log(x) > 1 - 1/x", "x > 0", "x = 1", true="log(x) >= 1 - 1/x"),
+        Trap("(x.T*y)**2 < (x.T*x)*(y.T*y)", "vector x, y : n", "x = y", true="(x.T*y)**2 <= (x.T*x)*(y.T*y)"),
+        Trap("Cov[X, Y]**2 < Var[X]*Var[Y]", "random X, Y", "X = Y", true="Cov[X, Y]**2 <= Var[X]*Var[Y]"),
     ],
 }
 CASES = [pytest.param(trap, id=f"{kind}: {trap.false}") for kind, traps in TRAPS.items() for trap in traps]
