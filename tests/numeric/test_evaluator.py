@@ -1,5 +1,6 @@
 import math
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 
@@ -80,6 +81,34 @@ def test_one_hard_point_is_found_among_many_blocks(few_balls):
     x[600, 1] = -0.5
     with pytest.raises(DomainError, match=r"x > 0 does not hold at x = -0.5 \(index 600, 1\)"):
         f(x=x, c=1)
+
+
+@pytest.mark.parametrize("kept", [lambda r: r, lambda r: r[5:].T[::2], memoryview, lambda r: pd.Series(r, copy=False)])
+def test_a_large_result_is_not_overwritten_while_any_view_of_it_lives(kept):
+    f, x = dv.evaluator("x + c"), np.zeros(600_000)
+    view = kept(f(x=x, c=1))
+    for c in (2, 3):
+        assert (f(x=x, c=c) == c).all()
+    assert (np.asarray(view) == 1).all()
+
+
+def test_calls_from_many_threads():
+    f, x = dv.evaluator("c*x + x**2"), np.arange(600_000.0)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(lambda c: np.array_equal(f(x=x, c=c), c * x + x**2), range(24)))
+
+
+@pytest.mark.parametrize(("condition", "sign"), [("x > 0", 1), ("x < 0", -1)])
+def test_a_sign_is_checked_in_bulk(condition, sign):
+    x = np.full(20_000, sign, float)
+    x[17_000] = 0
+    with pytest.raises(DomainError, match="index 17000"):
+        dv.evaluator("exp(x)", condition)(x=x)
+
+
+def test_an_exponential_on_the_brink_of_overflow():
+    x = np.resize([1, 709.782, 709.783, np.nan], 20_000)
+    assert_allclose(dv.evaluator("exp(x)")(x=x)[:4], [math.e, math.exp(709.782), np.inf, np.nan], rtol=1e-12)
 
 
 def test_log_space():

@@ -22,6 +22,8 @@ from derivant.numeric.rounding import (
     constant,
 )
 
+_OVERFLOW = 709.78  # exp is finite below this
+
 
 class NoFastPath(Exception):
     """The formula has a part that floats do not compute, such as a sum of symbolic length."""
@@ -80,6 +82,7 @@ class Analysis(Arithmetic):
             result = Rounded(step("exp", x.value), sign=1)
             underflows_anyway = step("*", step("+", x.value, 750.0), -LINEAR)
             self.require(x.error, "<", step("maximum", TOLERANCE / UNIT - LIBRARY, underflows_anyway))
+            self.require(x.value, "<", _OVERFLOW)
         else:
             result = self(expr)
             room = TOLERANCE / UNIT - result.relative
@@ -88,7 +91,7 @@ class Analysis(Arithmetic):
             least = (varying + max(fixed - NEGLIGIBLE / UNIT, 0.0)) / room if room > 0 else math.inf
             if least:
                 self.require(least, "<=", result.size)
-        self.require_finite(result)
+            self.require_finite(result)
         return [result.value, *dict.fromkeys(self.checks)]
 
 

@@ -70,52 +70,54 @@ class Kernel:
 
 
 def _in_bulk(checks: Sequence[Term]) -> list[Term]:
-    """Stricter checks that cost less: of a block's sizes, each bound takes the largest and each limit the least."""
+    """Stricter checks that cost less: of a block's values, each low side takes the largest and each high the least."""
     bounds: dict[Term, Term] = {}
 
-    def largest(term: Term) -> Term:
+    def largest_size(term: Term) -> Term:
         if not isinstance(term, Step) or term in bounds:
             return bounds.get(term, term)
-        return step("largest", step("extent", term.args[0] if term.op == "abs" else term))
+        return step("largest_size", *_extent(term.args[0] if term.op == "abs" else term))
+
+    def largest(term: Term) -> Term:
+        is_signed = isinstance(term, Step) and term.op not in (*_BOUNDS, "abs")
+        return step("highest", term) if is_signed else largest_size(term)
 
     def least(term: Term) -> Term:
-        if isinstance(term, Step) and term.op == "maximum":
+        if not isinstance(term, Step):
+            return term
+        if term.op == "maximum":
             return least(term.args[0])
-        if isinstance(term, Step) and term.op == "abs":
-            return step("least", step("extent", term.args[0]), term.args[0])
-        return term
+        return step("least_size", *_extent(term.args[0]), term.args[0]) if term.op == "abs" else step("lowest", term)
 
     for one in in_order(checks)[0]:
         if one.op in _BOUNDS:
-            bounds[one] = step(one.op, *map(largest, one.args))
-    stricter = []
+            bounds[one] = step(one.op, *map(largest_size, one.args))
+    stricter: list[Term] = []
     for check in checks:
         assert isinstance(check, Step)
-        low, high = check.args
-        is_size = isinstance(low, Step) and low.op in (*_BOUNDS, "abs")
-        stricter.append(step(check.op, largest(low) if is_size else low, least(high)))
-    return [*stricter]
+        assert check.op in ("<", "<=")
+        stricter.append(step(check.op, largest(check.args[0]), least(check.args[1])))
+    return stricter
 
 
-def _extent(values: Any) -> tuple[Any, Any]:
-    if not isinstance(values, np.ndarray):
-        return values, values
-    return np.minimum.reduce(values), np.maximum.reduce(values)
+def _extent(term: Term) -> tuple[Step, Step]:
+    return step("lowest", term), step("highest", term)
 
 
-def _largest(extent: tuple[Any, Any]) -> Any:
-    return max(-extent[0], extent[1])
-
-
-def _least(extent: tuple[Any, Any], values: Any) -> Any:
-    return abs(values).min() if extent[0] < 0 < extent[1] else max(extent[0], -extent[1])
+# Each gives NaN, which fails its check, if the block holds one.
+_REDUCTIONS: dict[str, Callable[..., Any]] = {
+    "lowest": np.minimum.reduce,
+    "highest": np.maximum.reduce,
+    "largest_size": lambda low, high: max(-low, high),
+    "least_size": lambda low, high, values: abs(values).min() if low < 0 < high else max(low, -high),
+}
 
 
 def _in_place(value: Term, checks: Sequence[Term], names: list[str], arrays: int) -> tuple[Callable[..., Any], int]:
     """The function, which also takes `out` and its registers, and how many of those it needs."""
     order, uses = in_order([value, *checks])
     varying = {step("name", name) for name in names[:arrays]}
-    functions: dict[str, Any] = {"extent": _extent, "largest": _largest, "least": _least}
+    functions = dict(_REDUCTIONS)
     done: dict[Term, Term] = {}
     held: dict[Term, Step] = {}
     registers: list[Step] = []
@@ -126,8 +128,11 @@ def _in_place(value: Term, checks: Sequence[Term], names: list[str], arrays: int
             uses[arg] -= 1
             if not uses[arg] and arg in held:
                 free.append(held.pop(arg))
-        if one.op not in ("extent", "least") and not varying.isdisjoint(one.args):
+        if one.op not in _REDUCTIONS and not varying.isdisjoint(one.args):
             varying.add(one)
+        if one.op in ("lowest", "highest") and one.args[0] not in varying:
+            done[one] = args[0]
+            continue
         function = _ARITHMETIC.get(one.op) or on_arrays(one.op)
         if one not in varying or not isinstance(function, np.ufunc):
             done[one] = step(one.op, *args)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import os
 import threading
+import weakref
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -15,6 +17,8 @@ import numpy as np
 _CACHE_LINE, HUGE_PAGE = 8, 2**18  # in floats
 _THREADS = min(os.cpu_count() or 1, 4)  # more would only queue for the interpreter's lock
 _OF_THREAD = threading.local()
+_SPARE: deque[Any] = deque(maxlen=1)  # the memory of the result that was freed last
+_MAX_SPARE = 2**22  # floats
 
 
 def _aligned(size: int, boundary: int) -> Any:
@@ -24,10 +28,26 @@ def _aligned(size: int, boundary: int) -> Any:
     return memory[offset : offset + size]
 
 
+class _Lease:
+    """The base of a large result. Every view keeps it alive, so its memory is spare only once nothing can reach it."""
+
+    def __init__(self, memory: Any) -> None:
+        self.__array_interface__ = memory.__array_interface__
+        weakref.finalize(self, _SPARE.append, memory).atexit = False
+
+
 def empty(shape: tuple[int, ...]) -> Any:
-    """A large result lies on whole huge pages: faulting in small ones would cost as much as the arithmetic."""
+    """Faulting in a large result costs as much as the arithmetic, so it takes a freed one's place, or huge pages."""
     size = math.prod(shape)
-    return _aligned(size, HUGE_PAGE).reshape(shape) if size >= 2 * HUGE_PAGE else np.empty(shape)
+    if size < 2 * HUGE_PAGE:
+        return np.empty(shape)
+    if size > _MAX_SPARE:
+        return _aligned(size, HUGE_PAGE).reshape(shape)
+    try:
+        memory = _SPARE.pop()
+    except IndexError:
+        memory = ()
+    return np.asarray(_Lease(memory if len(memory) == size else _aligned(size, HUGE_PAGE))).reshape(shape)
 
 
 def scratch(rows: int, length: int) -> Any:

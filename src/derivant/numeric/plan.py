@@ -72,7 +72,9 @@ class Plan:
             value, *checks = Analysis(leaves, self._signs).vouched(self.form)
         except NoFastPath:
             return None
-        checks += [step(fact.op, leaves[fact.args[0]].value, 0.0) for fact in self.bounds]
+        for fact in self.bounds:
+            array = leaves[fact.args[0]].value
+            checks.append(step("<", array, 0.0) if fact.op == "<" else step("<", 0.0, array))
         return Kernel(value, checks, len(self._arrays), len(parts) - len(self._arrays))
 
     def in_floats(self, values: Values, shape: tuple[int, ...]) -> tuple[Number, Any]:
