@@ -8,7 +8,7 @@ from derivant.catalog.gaussians import combine, simplify_parameters
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError
 from derivant.notation.build import make, plus, probability
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, Expr
+from derivant.notation.tree import INFINITY, MINUS_INFINITY, Expr
 from derivant.tactics.anatomy import Variable
 from derivant.tactics.factoring import side_by_side
 from derivant.tactics.moves import prose
@@ -17,6 +17,7 @@ from derivant.tactics.presenting import Presenter
 from derivant.tactics.search import keeping_names
 
 DATA = [("1", "2.5"), ("2", "3.8"), ("3", "4.5"), ("4", "6.2"), ("5", "8.0")]
+_HEADER = ["step", "mean", "variance"]
 
 
 def straight_line_evidence(
@@ -46,50 +47,52 @@ def straight_line_evidence(
     d.table([(k,), (y,)], points)
     with d.supposing(make("!=", sd, 0)):
         d.start(make("density", y, normal(k * w + b, sd**2)))
-        d.step(make("density", b, normal(y - k * w, sd**2)), prose("each observation gives a density in {}", b))
+        d.step(make("density", b, normal(y - k * w, sd**2)), prose("each observation is a density in {}", b))
 
     d.section("Phase 1: the intercept")
-    law, constants, first = intercept_prior, [], []
+    law, heights, rows, combinations = intercept_prior, [], list[list[str | Expr]](), []
+    likelihood = [make("density", seen, normal(at * w + b, variance)) for at, seen in points]
     for number, (at, seen) in enumerate(points, 1):
         factor = normal(seen - at * w, variance)
         height, mean, spread = combine(law, factor)
-        d.start(make("density", b, law) * make("density", b, factor))
+        d.start(make("density", b, law) * likelihood[number - 1])
         law = normal(_named(mean, w, d, f"m_{number}", f"c_{number}"), _named(spread, w, d, f"v_{number}"))
-        constants.append(simplify_parameters(height, d))
+        heights.append(d.names.abbreviate(simplify_parameters(height, d), f"K_{number}"))
         d.step(
-            constants[-1] * make("density", b, law), "combine the prior with each observation in turn" * (number == 1)
+            heights[-1].args[0] * make("density", b, law),
+            "combine the prior with each observation in turn" * (number == 1),
         )
-        first.append(law.args)
+        rows.append([str(number), *law.args])
+        combinations.append(d.last_step)
+    d.say(prose("Each step leaves a factor that is free of {}, and a normal law for it:", b)).table(_HEADER, rows)
     d.claim(
         make(">", law.args[1], 0), prose("like each before it, the last variance is positive, so {} integrates out", b)
     )
 
-    d.section("Phase 2: the slope")
-    law, constant, second = slope_prior, ONE, []
-    for number, factor in enumerate(constants, 1):
-        d.start(side_by_side(constant, make("density", w, law), factor))
+    d.section("Phase 2: the slope").say("The factors that phase 1 left are").display(*heights)
+    intercept_law, law, constants, rows = law, slope_prior, [], []
+    for number, height in enumerate(heights, 1):
+        d.start(make("density", w, law) * height)
         mean, spread = law_of_kernel(d.line, w, d.context.about(d.line)).args
-        exact = make("density", w, normal(mean, spread))
-        constant = _worked(d.line / exact, w, d)
-        constant = d.names.abbreviate(constant, f"C_{number}") if constant.free else constant
+        constant = _worked(d.line / make("density", w, normal(mean, spread)), w, d)
+        constants.append(d.names.abbreviate(constant, f"C_{number}") if constant.free else constant)
         law = normal(_named(mean, w, d, f"mu_{number}"), _named(spread, w, d, f"tau_{number}"))
         d.step(
-            side_by_side(constant, make("density", w, law)),
-            "combine the prior with each factor that phase 1 left" * (number == 1),
+            side_by_side(constants[-1], make("density", w, law)), "combine the prior with each in turn" * (number == 1)
         )
-        second.append(law.args)
-    d.claim(make(">", law.args[1], 0), "the last variance and the constant are positive").claim(make(">", constant, 0))
+        rows.append([str(number), *law.args])
+        combinations.append(d.last_step)
+    d.say(prose("The laws for {} are:", w)).table(_HEADER, rows)
+    d.claim(make(">", law.args[1], 0), "the last variance is positive")
 
     d.section("The evidence")
-    header = ["step", "phase 1 mean", "phase 1 variance", "phase 2 mean", "phase 2 variance"]
-    d.table(header, ([str(number), *one, *two] for number, (one, two) in enumerate(zip(first, second, strict=True), 1)))
-    likelihood = (make("density", seen, normal(at * w + b, variance)) for at, seen in points)
     priors = make("density", w, slope_prior), make("density", b, intercept_prior)
+    posterior = make("density", w, law), make("density", b, intercept_law)
     d.start(_integral(_integral(side_by_side(*priors, *likelihood), b), w), label=probability([y]))
-    d.step(_integral(side_by_side(priors[0], *constants), w), "by phase 1")
-    d.step(_integral(side_by_side(constant, make("density", w, law)), w), "by phase 2")
-    d.step(constant, "a density integrates to 1").conclude()
-    return d.record("evidence")
+    d.rewrite(_integral(_integral(side_by_side(*constants, *posterior), b), w), combinations, "by the two phases")
+    constant = _worked(side_by_side(*constants), w, d)
+    d.require_proof().step(constant, "each density integrates to 1").conclude().record("evidence")
+    return d.claim(make(">", constant, 0), "the constant is positive")
 
 
 def _integral(body: Expr, x: Expr) -> Expr:
@@ -102,7 +105,7 @@ def _squared(sd: Expr, d: Derivation) -> Expr:
 
 def _worked(expr: Expr, w: Expr, d: Derivation) -> Expr:
     normaliser = keeping_names(expr, d.context.about(expr), w)
-    return Presenter(normaliser).over_one_bar(normaliser.scalar(expr))
+    return Presenter(normaliser).as_product(normaliser.scalar(expr))
 
 
 def _named(expr: Expr, w: Expr, d: Derivation, *names: str) -> Expr:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 from derivant.derivation.inputs import understand
-from derivant.derivation.pages import premises, with_definitions
+from derivant.derivation.pages import assembled, premises
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, NotationError, NotDerivedError, RefutedError
 from derivant.notation.build import make
@@ -18,6 +18,7 @@ from derivant.notation.shapes import fit
 from derivant.notation.tree import RELATIONS, Expr, abbreviations
 from derivant.proving.decide import check_consistent, decide, decide_proportional, prove_only
 from derivant.proving.laws import decide_law
+from derivant.proving.rewriting import decide_by_rewriting
 from derivant.proving.verdict import Verdict
 from derivant.render import page as pages
 from derivant.render.page import Block, Chain, Page, Prose, Step
@@ -58,12 +59,13 @@ class Derivation:
             self.start(understood.exprs[0])
 
     def _adopt(self, context: Context, symbols: Mapping[str, Any]) -> None:
-        if context.facts != self.context.facts:
+        known = self.context
+        if context.facts != known.facts:
             check_consistent(context)
             self._in_chain = False
         self.context = context
         self.symbols |= symbols
-        self.names.reserve(*context.named, *context.facts)
+        self.names.reserve(*(name for name in context.named if known.names.get(name.name) is not name), *context.facts)
 
     def formula(self, formula: object) -> Expr:
         """Text or SymPy as a tree, in which this derivation's names have their meanings."""
@@ -174,6 +176,13 @@ class Derivation:
         verdict = decide_proportional(self.line, right, variables, self.context, self._given)
         return self._append(Step(self.line, "propto", right, self.prose(because), verdict, variables))
 
+    def rewrite(self, formula: object, using: Sequence[Step], because: Text = "") -> Self:
+        """The next line, got by applying these earlier equations in turn to the factors of the last."""
+        right = self.formula(formula)
+        equations = [(step.left, step.right, step.verdict) for step in using if step.relation == "==" and step.verdict]
+        verdict = decide_by_rewriting(self.line, right, equations, self.context)
+        return self._append(Step(self.line, "==", right, self.prose(because), verdict))
+
     def claim(self, claim: object, because: Text = "") -> Self:
         """A chain of one step."""
         relation = self.formula(claim)
@@ -203,7 +212,7 @@ class Derivation:
 
     def require_proof(self) -> Self:
         """Raise NotDerivedError unless the last step is proved."""
-        step = self._chain()[-1]
+        step = self.last_step
         if step.verdict is not None and step.verdict.status != "proved":
             raise NotDerivedError(f"the step from {step.left} to {step.right} is {step.verdict}", self)
         return self
@@ -219,6 +228,10 @@ class Derivation:
         self._blocks[len(self._blocks) - bool(before) :] = [Chain((*before, step), self.context)]
         self._line, self._in_chain = step.right, True
         return self
+
+    @property
+    def last_step(self) -> Step:
+        return self._chain()[-1]
 
     def _chain(self) -> tuple[Step, ...]:
         return next((block.steps for block in reversed(self._blocks) if isinstance(block, Chain)), ())
@@ -261,7 +274,7 @@ class Derivation:
 
     @property
     def page(self) -> Page:
-        return Page(self.name, self.title, list(with_definitions(self._blocks)))
+        return Page(self.name, self.title, assembled(self._blocks))
 
     @property
     def steps(self) -> list[Step]:

@@ -55,7 +55,18 @@ def _clause(names: list[Expr], kind: _Kind, first: bool) -> Prose:
     return prose(f"{{}} {'be ' * first}{noun}{{}}", listing(names), kind.details)
 
 
-def with_definitions(blocks: Iterable[Block]) -> Iterator[Block]:
+def assembled(blocks: Iterable[Block]) -> list[Block]:
+    """With the definitions put in, and sentences that follow each other run into one paragraph."""
+    merged: list[Block] = []
+    for block in _with_definitions(blocks):
+        if isinstance(block, Paragraph) and merged and isinstance(last := merged[-1], Paragraph):
+            merged[-1] = Paragraph(prose("{} {}", last.text, block.text))
+        else:
+            merged.append(block)
+    return merged
+
+
+def _with_definitions(blocks: Iterable[Block]) -> Iterator[Block]:
     defined: set[Expr] = set()
     for block in blocks:
         if isinstance(block, Definitions):

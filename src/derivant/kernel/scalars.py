@@ -35,10 +35,12 @@ def scalar_form(normaliser: Normaliser, expr: Expr) -> Form:
         case "neg":
             return -of(args[0])
         case "mul":
-            product = of(args[0])
-            for arg in args[1:]:
-                product = product * of(arg)
-            return product
+            factors = [of(arg) for arg in args]
+            while len(factors) > 1:  # in pairs, so that a long product is not rebuilt for each factor
+                factors = [a * b for a, b in zip(factors[::2], factors[1::2], strict=False)] + factors[-1:] * (
+                    len(factors) % 2
+                )
+            return factors[0]
         case "div":
             top = of(args[0])
             return top * _reciprocal(normaliser, args[1])

@@ -92,7 +92,8 @@ def _one_sided(sign: int) -> int:
 def is_worth_noting(expr: Expr) -> bool:
     """Whether this scalar's written sign would be lost once it is part of a larger polynomial."""
     args = expr.args
-    is_quadratic_form = expr.op == "mul" and args[-1].is_vector and args[0] is args[-1].T
+    matrices = [arg for arg in args if arg.shape] if expr.op == "mul" else []
+    is_quadratic_form = bool(matrices) and matrices[0] is matrices[-1].T
     is_squared_norm = expr.op == "pow" and args[0].op == "norm"
     return expr.shape is None and (is_quadratic_form or is_squared_norm or expr.op in ("Sum", "det", "let", "Var", "E"))
 

@@ -146,7 +146,7 @@ class Elimination:
             ends = zip(family.limits(x, law.args), (support.lower, support.upper), strict=True)
             if any(a is not b and decide(equal(a, b), context).status != "proved" for a, b in ends):
                 raise NotDerivedError(f"{law} does not have the range of {x}", derivation)
-        if not _has_mass_one(family):
+        if not has_mass_one(family):
             raise NotDerivedError(f"the {family.title} density was not shown to have mass 1", derivation)
         derivation.assume(*(fact for fact in family.membership(x, law.args) if "let" in fact.ops and x.shape is None))
 
@@ -246,7 +246,7 @@ def _may_hold(fact: Expr, context: Context) -> bool:
 
 
 @cache
-def _has_mass_one(family: Family) -> bool:
+def has_mass_one(family: Family) -> bool:
     x, parameters = family.generic()
     context = read_declarations(family.valid)
     total = make(

@@ -299,7 +299,8 @@ class Model:
             for fact in derivation.context.facts
             if fact not in self._model.context.facts and fact.args[0].name in own
         )
-        supports = (*(fact for each in own for fact in self._model.variables[each].support), *added)
+        ranges = (fact for each in (*own, *self.observed) for fact in self._model.variables[each].support)
+        supports = (*(fact for fact in ranges if not fact.free.isdisjoint(own)), *added)
         derivation.supports[name] = tuple(
             fact
             for fact in supports

@@ -13,6 +13,8 @@ from typing import Any
 from derivant.notation import shapes
 from derivant.notation.tree import ONE, ZERO, Expr, Operand
 
+_TALL = frozenset({"exp", "Integral", "Product", "density"})  # these stand beside a fraction, not on its bar
+
 
 def make(op: str, *args: Operand, data: Any = None) -> Expr:
     """`shapes.node`, taking Python numbers too."""
@@ -87,7 +89,7 @@ def plus(*operands: Operand) -> Expr:
 
 
 def times(*operands: Operand) -> Expr:
-    """A flat product: sign, numeral, then the factors in order. A factor 1/b becomes a divisor."""
+    """A flat product: sign, numeral, then the factors in order. A factor 1/b is as a rule made a divisor."""
     coefficient, factors, divisors = Fraction(1), [], []
     pending = [number(operand) for operand in reversed(operands)]
     while pending:
@@ -99,7 +101,7 @@ def times(*operands: Operand) -> Expr:
             pending.append(factor.args[0])
         elif factor.op == "mul" and (factor.shape or not any(arg.shape for arg in factor.args)):
             pending.extend(reversed(factor.args))
-        elif factor.op == "div" and factor.args[0] is ONE:
+        elif factor.op == "div" and factor.args[0] is ONE and not (pending and pending[-1].op in _TALL):
             divisors.append(factor.args[1])
         else:
             factors.append(factor)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from itertools import count
 
 from derivant.notation import build
@@ -102,12 +103,14 @@ def replace(expr: Expr, parts: Mapping[Expr, Expr], tidy: bool = False) -> Expr:
     return done[expr]
 
 
+@lru_cache(maxsize=1024)
 def density_formula(density: Expr) -> Expr:
     x, law = density.args
     formula: Expr = law.data.density(x, law.args)
     return formula
 
 
+@lru_cache(maxsize=1024)
 def density_requirements(density: Expr) -> tuple[Expr, ...]:
     x, law = density.args
     facts: tuple[Expr, ...] = law.data.requirements(x, law.args)

@@ -10,7 +10,7 @@ from derivant.notation.build import equal, make, plus, sqrt
 from derivant.notation.context import Context
 from derivant.notation.tree import ONE, Expr
 from derivant.proving.decide import almost_surely, decide
-from derivant.proving.verdict import Verdict
+from derivant.proving.verdict import Verdict, jointly
 from derivant.tactics.search import workspace
 
 Noise = Mapping[Expr, Expr]  # independent symbols, each with its normal law
@@ -44,12 +44,7 @@ def decide_law(subject: Expr, law: Expr, noise: Noise, context: Context, via: Se
     for premise, verdict in zip(premises, verdicts, strict=True):
         if verdict.status != "proved":
             return Verdict("undecided", f"the premise {premise} is {verdict.status}", verdict.assumptions)
-    return Verdict(
-        "proved",
-        assumptions=tuple(dict.fromkeys(fact for verdict in verdicts for fact in verdict.assumptions)),
-        provisos=tuple(dict.fromkeys(proviso for verdict in verdicts for proviso in verdict.provisos)),
-        axioms=tuple(dict.fromkeys([*axioms, *(axiom for verdict in verdicts for axiom in verdict.axioms)])),
-    )
+    return jointly(verdicts, axioms)
 
 
 def _constant(expr: Expr, noise: Noise, context: Context) -> Expr:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -56,3 +56,13 @@ class Verdict:
         return "\n  ".join(lines)
 
     __repr__ = __str__
+
+
+def jointly(proofs: Sequence[Verdict], axioms: Sequence[str] = ()) -> Verdict:
+    """The verdict on what follows from these proved claims and these further axioms."""
+    return Verdict(
+        "proved",
+        assumptions=tuple(dict.fromkeys(fact for proof in proofs for fact in proof.assumptions)),
+        provisos=tuple(dict.fromkeys(proviso for proof in proofs for proviso in proof.provisos)),
+        axioms=tuple(dict.fromkeys([*axioms, *(axiom for proof in proofs for axiom in proof.axioms)])),
+    )

@@ -108,6 +108,8 @@ def _function(printer: Printer, expr: Expr, style: Style, followed: bool) -> Set
         case "E":
             body = printer.group(printer.box(first, style), style, "[]")
             return Set(row(upright(r"\mathbb{E}", "𝔼", 0.67)._replace(text="E"), body))
+        case "det" | "trace" if first.op == "block":  # a matrix brings its own brackets
+            return Set(row(name, printer.box(first, style)))
         case _ if op in _BARE and not followed and first.op in _PLAIN_ARGUMENTS:
             argument = printer.set(first, style)
             if argument.binding == Binding.ATOM and argument.box.text[0] != "(":

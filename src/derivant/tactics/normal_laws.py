@@ -59,4 +59,5 @@ def law_of_kernel(kernel: Expr, x: Expr, context: Context) -> Expr:
     scale, matrix = split_scale(precision)
     spread = scaled_matrix(1 / scale, inverse(matrix)) if x.shape else present.of(1 / precision)
     pull = present.of((gradient + precision * x) / scale)
-    return normal(shortest(present.of(spread * (gradient + precision * x)), inverse(matrix) * pull), spread)
+    solved, worked = inverse(matrix) * pull, present.of(spread * (gradient + precision * x))
+    return normal(worked if x.shape is None or size(worked) < 0.7 * size(solved) else solved, spread)

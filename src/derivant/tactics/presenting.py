@@ -75,6 +75,9 @@ class Presenter:
         whole = self._product(form, absorbing=False)
         return whole if size(whole) <= 1.5 * size(self(form)) else self(form)
 
+    def as_product(self, form: Form) -> Expr:
+        return self._product(form) if len(form.terms) == 1 and form.value is None else self(form)
+
     def _choices(self, form: Form) -> Iterator[Expr]:
         if len(form.terms) > 1:
             yield ordered_sum([self(term) for term in form.summands()])

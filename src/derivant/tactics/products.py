@@ -68,8 +68,10 @@ def product_tree(present: Callable[[Form], Expr], content: Fraction, factors: li
             lines = (functions_above, functions_below) if factor.place[0] >= 5 else (above, below)
             lines[k < 0].append(base ** abs(k))
     if root_above:
-        above.append(build.sqrt(build.times(*root_above) / build.times(*root_below)))
-    elif root_below:
+        apart = any(base.op == "number" for base in root_below) and all(base.op == "number" for base in root_above)
+        above.append(build.sqrt(build.times(*root_above) / (ONE if apart else build.times(*root_below))))
+        root_below *= apart
+    if root_below:
         functions_below.append(build.sqrt(build.times(*root_below)))
     matrices = [factor for factor in functions_above if factor.shape]
     top = build.times(abs(content.numerator), *above, *powers_above, *(f for f in functions_above if not f.shape))

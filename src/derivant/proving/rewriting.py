@@ -1,0 +1,42 @@
+"""A step that only applies earlier ones. Long products then need no algebra, however many symbols they hold."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from derivant.notation.context import Context
+from derivant.notation.tree import ONE, Expr
+from derivant.proving.verdict import Verdict, jointly
+
+
+def decide_by_rewriting(
+    left: Expr, right: Expr, equations: Sequence[tuple[Expr, Expr, Verdict]], context: Context
+) -> Verdict:
+    """Whether proved equations between products, applied in turn to the factors of `left`, give those of `right`.
+
+    Under an integral it shows that the integrands are equal, so that if either integral has a value both have it.
+    """
+    bound = set()
+    while left.op == right.op == "Integral" and left.args[1:] == right.args[1:]:
+        bound.add(left.args[1].name)
+        left, right = left.args[0], right.args[0]
+    factors = _factors(left)
+    for before, after, verdict in equations:
+        holds_here = all(fact in context.facts for fact in verdict.assumptions)
+        holds_throughout = all(bound.isdisjoint(fact.free) for fact in verdict.assumptions + verdict.provisos)
+        if verdict.status != "proved" or not holds_here or not holds_throughout or not _factors(before) <= factors:
+            return Verdict("undecided", f"{before} == {after} cannot be applied here")
+        factors.subtract(_factors(before))
+        factors.update(_factors(after))
+    if factors != _factors(right):
+        return Verdict("undecided", "the earlier steps lead to other factors")
+    return jointly([verdict for _, _, verdict in equations])
+
+
+def _factors(expr: Expr) -> Counter[Expr]:
+    if expr.op == "let":
+        return _factors(expr.args[0]) if expr.args[0].op == "density" else Counter([expr])
+    if expr.op == "mul" and not any(arg.shape for arg in expr.args):
+        return Counter(factor for arg in expr.args for factor in _factors(arg).elements())
+    return Counter([expr] * (expr is not ONE))
