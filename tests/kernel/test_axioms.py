@@ -9,7 +9,7 @@ import sympy
 import derivant as dv
 from derivant.distributions.families import ALL
 from derivant.kernel.axioms import AXIOMS, statement
-from derivant.models.elimination import has_mass_one
+from derivant.models.properness import has_mass_one
 from derivant.notation.bridge import to_sympy
 from derivant.notation.build import make, symbol
 from derivant.notation.calculus import derivative

@@ -41,6 +41,7 @@ TRUE = [
     ("(a*b)**n == a**n*b**n", ["integer n", "a != 0", "b != 0"]),
     ("log(a + sqrt(a**2 + 1)) == -log(sqrt(a**2 + 1) - a)", []),
     ("gamma(n + 1/2) == factorial(2*n)*sqrt(pi)/(4**n*factorial(n))", ["nonnegative integer n"]),
+    ("gamma(x + 1) == x*gamma(x)", []),
     ("beta(a, a) == 2**(1 - 2*a)*beta(a, 1/2)", AB),
     ("loggamma(a + 2) - loggamma(a) == log(a*(a + 1))", AB),
     ("polygamma(0, 2*a) == (polygamma(0, a) + polygamma(0, a + 1/2))/2 + log(2)", AB),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from fractions import Fraction
 from math import floor
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from derivant.kernel.forms import Form, total
 from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, POSITIVE, Unproved, within
 from derivant.notation.build import exp, make, number, symbol
 from derivant.notation.rewrite import density_formula, density_requirements, fresh_name
-from derivant.notation.tree import ONE, Expr
+from derivant.notation.tree import ONE, PI, Expr
 
 if TYPE_CHECKING:
     from derivant.kernel.normaliser import Normaliser
@@ -195,15 +196,19 @@ def _power(normaliser: Normaliser, base: Expr, exponent: Expr) -> Form:
 
 
 def _require_no_pole(normaliser: Normaliser, argument: Expr, call: Expr) -> None:
-    form, algebra = normaliser.scalar(argument), normaliser.algebra
+    form = normaliser.scalar(argument)
     if form.value is not None and form.value.denominator != 1:
         return
     if not within(normaliser.sign(argument), NONNEGATIVE) and not form.is_integer:
         for k in range(1, 4):  # above -k there are only k poles to avoid
-            if algebra.sign(form + k) == POSITIVE:
+            if normaliser.algebra.sign(form + k) == POSITIVE:
                 for j in range(k):
                     normaliser.require(make("!=", argument + j, 0), f"{call} may be at a pole", defining=False)
                 return
+        # The poles are isolated, so a real argument may simply avoid the integers.
+        with suppress(Unproved):
+            normaliser.require(make("!=", make("sin", PI * argument), 0), "", defining=False)
+            return
     normaliser.require(make(">", argument, 0), f"{call} may be at a pole")
 
 

@@ -9,29 +9,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 from derivant.derivation import tactics
 from derivant.derivation.derivation import Derivation
-from derivant.distributions.family import Family
 from derivant.errors import NotDerivedError
-from derivant.kernel.outcome import Unproved
 from derivant.models import kernels, normals
 from derivant.models.parsing import Variable
+from derivant.models.properness import require_proper
 from derivant.models.rounds import Round, Split
-from derivant.notation.build import equal, make, probability
+from derivant.notation.build import make, probability
 from derivant.notation.context import Context
-from derivant.notation.declarations import read_declarations
 from derivant.notation.rewrite import replace, substitute
-from derivant.notation.tree import ONE, Expr, abbreviations
-from derivant.proving.decide import decide
-from derivant.sampling import witness
+from derivant.notation.tree import ONE, Expr
 from derivant.tactics.factoring import side_by_side
 from derivant.tactics.gaussians import on_plate
 from derivant.tactics.moves import prose
-from derivant.tactics.presenting import present_fact
 from derivant.tactics.recognition import Support
-from derivant.tactics.search import workspace
+
+Proved = dict[tuple[Expr, ...], tuple[list[Expr], Expr]]  # by a variable and its factors: what is left, and the density
 
 
 @dataclass
@@ -41,9 +36,7 @@ class Elimination:
     pending: list[Variable]  # the variables still to be integrated out, parents first
     known: list[Expr]  # what is conditioned on
     free: Sequence[Variable] = ()  # variables that stay
-    done: dict[tuple[Expr, ...], tuple[list[Expr], Expr]] | None = (
-        None  # on a shared page: what is left, and the density
-    )
+    done: Proved | None = None  # on a page that several questions share
     ranges: dict[str, Support] = field(default_factory=dict)  # of the conditional densities that have no name
 
     def _round(self, variable: Variable) -> Round:
@@ -53,6 +46,13 @@ class Elimination:
 
     def _support(self, variable: Variable) -> Support:
         """Its own range, narrowed by each child whose support depends on it, as a uniform's does on its end."""
+        if any(
+            variable.name in end.free
+            for other in self.pending
+            if (known := self.ranges.get(other.name))
+            for end in (known.lower, known.upper)
+        ):
+            raise NotDerivedError(f"the range of another variable depends on {variable.name}", self.derivation)
         return kernels.support(variable, self.derivation, self.factors, self.ranges.get(variable.name))
 
     def next(self, last: Sequence[str] = ()) -> Variable:
@@ -95,7 +95,7 @@ class Elimination:
             raise NotDerivedError(f"the posterior is improper: nothing in the model constrains {x}", self.derivation)
         while True:
             factors = round_.factors
-            if len(factors) == 1 and factors[0].op == "density" and factors[0].args[0] is x:
+            if round_.is_settled:
                 return factors[0]
             if self.done is not None and (x, *factors) in self.done:
                 left, density = self.done[x, *factors]
@@ -116,39 +116,12 @@ class Elimination:
 
     def _prove(self, round_: Round, split: Split) -> list[Expr]:
         derivation, x = self.derivation, round_.variable
-        self._require_proper(round_, split.density)
+        require_proper(round_, split.density)
         if any(x.name in factor.free for factor in split.left) or split.density.args[0] is not x:
             raise NotDerivedError(f"{x} was not separated from the rest", derivation)
         derivation.start(side_by_side(*split.used)).follow(split.moves)
         derivation.follow([split.last(side_by_side(*split.left, split.density))])
         return [factor for factor in split.left if factor is not ONE]
-
-    def _require_proper(self, round_: Round, density: Expr) -> None:
-        """The density must have valid parameters, the variable's own range, and mass 1."""
-        derivation, (x, law) = self.derivation, density.args
-        family, context = law.data, derivation.context
-        for fact in family.constraints(x, law.args):
-            if not any(
-                _follows(fact, context, folded) for folded in (frozenset(abbreviations(fact)), frozenset[Expr]())
-            ):
-                wanted = present_fact(fact, context)
-                hope = (
-                    f"unless {wanted}, which was not declared"
-                    if wanted.free and decide(wanted, context).status != "proved" and _may_hold(wanted, context)
-                    else f"here, since {fact} fails"
-                )
-                raise NotDerivedError(
-                    f"the posterior is improper: the kernel in {x} is that of {law}, with no finite integral {hope}",
-                    derivation,
-                )
-        support = round_.support
-        if family.limits(x, law.args) != (support.lower, support.upper) and x.shape is None:
-            ends = zip(family.limits(x, law.args), (support.lower, support.upper), strict=True)
-            if any(a is not b and decide(equal(a, b), context).status != "proved" for a, b in ends):
-                raise NotDerivedError(f"{law} does not have the range of {x}", derivation)
-        if not has_mass_one(family):
-            raise NotDerivedError(f"the {family.title} density was not shown to have mass 1", derivation)
-        derivation.assume(*(fact for fact in family.membership(x, law.args) if "let" in fact.ops and x.shape is None))
 
     def _integrate(self, round_: Round, value: Expr | None) -> Expr:
         """By the integral itself. The conditional density is then the integrand over the integral, and has no name."""
@@ -202,7 +175,7 @@ class Elimination:
         return make("Product", substitute(conditional, {one.name: variable.element}), *plate)
 
     def last(self, variable: Variable) -> Expr:
-        """The density of the only variable left, by a chain of proportions."""
+        """The density of a variable that stands alone: by a chain of proportions, unless the constant may be wanted."""
         derivation, x = self.derivation, variable.symbol
         round_ = self._round(variable)
         if (
@@ -210,14 +183,14 @@ class Elimination:
             or variable.plate
             or not round_.factors
             or normals.can_reverse(round_)
-            or (len(round_.factors) == 1 and round_.factors[0].op == "density" and round_.factors[0].args[0] is x)
+            or round_.is_settled
         ):
             return self.eliminate(variable, needed=True)
         with derivation.names.hiding_none_of([x.name]):
             split = normals.complete_square(round_) or kernels.gather(round_)
         if split is None:
             return self.eliminate(variable, needed=True)
-        self._require_proper(round_, split.density)
+        require_proper(round_, split.density)
         derivation.start(
             side_by_side(*round_.factors),
             prose("keep the factors that involve {}", x),
@@ -230,29 +203,3 @@ class Elimination:
         self.pending.remove(variable)
         self.factors = [factor for factor in self.factors if x.name not in factor.free]
         return split.density
-
-
-def _follows(fact: Expr, context: Context, folded: frozenset[Expr]) -> bool:
-    try:
-        normaliser = workspace(context.about(fact), folded)
-        normaliser.require(fact, "")
-    except Unproved:
-        return False
-    return witness(context.about(fact), tuple(normaliser.provisos.added))
-
-
-def _may_hold(fact: Expr, context: Context) -> bool:
-    return witness(context.about(fact).assuming(fact))
-
-
-@cache
-def has_mass_one(family: Family) -> bool:
-    x, parameters = family.generic()
-    context = read_declarations(family.valid)
-    total = make(
-        "Sum" if family.discrete else "Integral",
-        make("density", x, family.of(*parameters)),
-        x,
-        *family.limits(x, parameters),
-    )
-    return decide(equal(total, 1), context).status == "proved"

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from derivant.derivation import tactics
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotationError, NotDerivedError
 from derivant.kernel.outcome import Unproved
-from derivant.models.elimination import Elimination
+from derivant.models.elimination import Elimination, Proved
 from derivant.models.parsing import parse
 from derivant.models.rounds import tidy
+from derivant.models.statement import stated
 from derivant.notation.build import equal, make, probability
 from derivant.notation.context import Context
 from derivant.notation.tree import ONE, Expr
@@ -33,7 +33,7 @@ class Model:
         if not isinstance(text, str):
             raise NotationError(f"a model is given as its text, not as {type(text).__name__}")
         self._model = parse(text)
-        self._shared: WeakKeyDictionary[Derivation, Any] = WeakKeyDictionary()  # what each shared page has proved
+        self._shared: WeakKeyDictionary[Derivation, Proved] = WeakKeyDictionary()
 
     @property
     def observed(self) -> list[str]:
@@ -114,47 +114,7 @@ class Model:
 
     def page(self, title: str | Prose = "A model", name: str = "model") -> Derivation:
         """A derivation that states the model, for answers to be added to."""
-        model = self._model
-        drawn = {variable.symbol for variable in model.variables.values() if variable.law is not None}
-        stated = Context(tuple(name for name in model.declared.named if name not in drawn), model.declared.facts)
-        implied = Context().with_dimensions_of(*drawn).facts
-        free = (fact for variable in model.variables.values() if variable.law is None for fact in variable.support)
-        derivation = Derivation(
-            None,
-            Context(stated.named, tuple(f for f in stated.facts if f not in implied)).assuming(*free),
-            title=title,
-            name=name,
-        )
-        derivation.context = model.context
-        derivation.names.reserve(
-            *model.context.named,
-            *model.context.facts,
-            *(v.symbol for v in model.variables.values()),
-            *(v.law for v in model.variables.values() if v.law),
-            *(kernel for _, kernel in model.priors),
-        )
-        derivation.accepts = set(derivation.names.taken)
-        statements: list[Prose] = []
-        for names, kernel in model.priors:
-            label = probability([model.variables[name].symbol for name in names])
-            statements.append(
-                prose("{} is flat", label) if not kernel.free else prose("{} is proportional to {}", label, kernel)
-            )
-        for variable in model.variables.values():
-            if variable.law is not None:
-                given = [other.element for other in model.variables.values() if other.name in variable.law.free]
-                line = make("follows", variable.element, variable.law, *given)
-                statements.append(
-                    prose("{} independently for {} from 1 to {}", line, variable.plate[0], variable.plate[2])
-                    if variable.plate
-                    else (line,)
-                )
-        data = listing(model.variables[name].symbol for name in model.observed)
-        return derivation.say(
-            prose(
-                "In the model, {}.{}", listing(statements, comma=True), prose(" We observe {}.", data) if data else ()
-            )
-        )
+        return stated(self._model, title, name)
 
     def _names(self, names: Names) -> list[str]:
         listed = (
@@ -294,22 +254,14 @@ class Model:
                 written_out(densities[0]), "the model gives it directly"
             ).require_proof()
         derivation.say("Hence").add(Result(tuple(statements), derivation.context))
-        added = (
-            fact
-            for fact in derivation.context.facts
-            if fact not in self._model.context.facts and fact.args[0].name in own
-        )
-        ranges = (fact for each in (*own, *self.observed) for fact in self._model.variables[each].support)
-        supports = (*(fact for fact in ranges if not fact.free.isdisjoint(own)), *added)
-        derivation.supports[name] = tuple(
-            fact
-            for fact in supports
-            if fact.free & self._model.variables.keys() <= {*own, *self.observed, *side_by_side(*densities).free}
-        )
-        derivation.supports[name] += tuple(
-            fact
-            for d in densities
-            if d.op == "density"
-            for fact in d.args[1].data.membership(d.args[0], d.args[1].args)
-        )
-        return derivation.record(name, side_by_side(*densities))
+        quantity = side_by_side(*densities)
+        derivation.supports[name] = self._support(derivation.context, quantity, own)
+        return derivation.record(name, quantity)
+
+    def _support(self, context: Context, density: Expr, own: Sequence[str]) -> tuple[Expr, ...]:
+        """The facts outside which a density in these variables is 0: their ranges, as the data have narrowed them."""
+        model = self._model
+        ranges = [fact for name in (*own, *self.observed) for fact in model.variables[name].support]
+        ranges += [fact for fact in context.facts if fact not in model.context.facts]
+        at_hand = {*own, *self.observed, *density.free}
+        return tuple(f for f in ranges if not f.free.isdisjoint(own) and f.free & model.variables.keys() <= at_hand)

@@ -29,6 +29,11 @@ class Round:
     def with_factors(self, factors: list[Expr]) -> Round:
         return replace(self, factors=factors)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the only factor is a density of the variable itself."""
+        return len(self.factors) == 1 and self.factors[0].op == "density" and self.factors[0].args[0] is self.variable
+
     @cached_property
     def parts(self) -> tuple[Product, Product]:
         """The factors written out: what involves the variable, and what does not."""

@@ -38,11 +38,6 @@ _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": 
 _PROPERTIES = {"integer": "integer", "symmetric": "symmetric", "positive_definite": "spd", "fullrank": "full rank"}
 
 
-def from_sympy(value: Any, context: Context | None = None) -> Expr:
-    """The tree of one SymPy expression. For the facts that its symbols carry, use a `SympyReader`."""
-    return SympyReader([value], context or Context()).read(value)
-
-
 def _parts(roots: Iterable[Any]) -> Iterator[Any]:
     """Each distinct subexpression once; a matrix or an indexed name counts as a leaf above its sizes."""
     seen, stack = set(), list(roots)[::-1]
