@@ -111,6 +111,12 @@ def test_an_exponential_on_the_brink_of_overflow():
     assert_allclose(dv.evaluator("exp(x)")(x=x)[:4], [math.e, math.exp(709.782), np.inf, np.nan], rtol=1e-12)
 
 
+def test_a_factor_joins_the_exponent_that_holds_its_logarithm(few_balls):
+    x = np.geomspace(1e-30, 1e30, 20_000)
+    f = dv.evaluator("exp(-log(x)**2/(2*s**2))/(x*s*sqrt(2*pi))", "positive x, s")
+    assert_allclose(f(x=x, s=3), stats.lognorm.pdf(x, 3), rtol=1e-12)
+
+
 def test_log_space():
     f = dv.evaluator("w*exp(-x**2/2) + (1 - w)*exp(-(x - 1)**2/2)", log=True)
     assert f(x=1e5, w=0.75) == pytest.approx(math.log(0.25) - 99999**2 / 2, rel=1e-14)

@@ -85,6 +85,8 @@ def _in_bulk(checks: Sequence[Term]) -> list[Term]:
     def least(term: Term) -> Term:
         if not isinstance(term, Step):
             return term
+        if term.op == "pad":  # what is added to the constant is never negative
+            return least(term.args[1])
         if term.op == "maximum":
             return least(term.args[0])
         return step("least_size", *_extent(term.args[0]), term.args[0]) if term.op == "abs" else step("lowest", term)

@@ -199,6 +199,7 @@ def in_log_space(expr: Expr, signs: Signs, varying: frozenset[str] | None = None
     """Logarithms pushed inwards, and the steep factors of a product gathered under one exponential.
 
     Positive factors that do not vary go under it too, so that the exponential underflows only if the product does.
+    So does a factor whose logarithm is computed there anyway.
     """
 
     def rewritten(part: Expr) -> Expr:
@@ -212,11 +213,13 @@ def in_log_space(expr: Expr, signs: Signs, varying: frozenset[str] | None = None
         steep = [factor for factor in factors if _is_steep(factor[0])]
         if len(steep) == 1 and steep[0][0].op != "exp":
             return part
-        steep += [
-            (factor, above)
-            for factor, above in factors
-            if varying is not None and varying.isdisjoint(factor.free) and not _is_steep(factor) and signs(factor) > 0
-        ]
+        if varying is not None:
+            logged = {inner.args[0] for inner in walk(*_sum_of_logs(steep)) if inner.op == "log"}
+            steep += [
+                (factor, above)
+                for factor, above in factors
+                if (varying.isdisjoint(factor.free) or factor in logged) and not _is_steep(factor) and signs(factor) > 0
+            ]
         gentle = [factor for factor in factors if factor not in steep]
         return _quotient([*gentle, (make("exp", _joined("add", _sum_of_logs(steep))), True)], negative)
 
