@@ -26,6 +26,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("derivant_strict", "fail undecided, conditional and unread links", type="bool", default=False)
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    for pattern in config.getini("derivant_files"):  # a misspelt name must not leave a paper unchecked
+        if not any(any(config.rootpath.glob(form)) for form in (pattern, f"**/{pattern}")):
+            raise pytest.UsageError(f"derivant_files: no file matches {pattern}")
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Document | None:
     config = parent.config
     if file_path.suffix.lower() not in (".tex", ".md"):

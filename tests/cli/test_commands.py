@@ -82,7 +82,7 @@ def test_derive_with_a_csv(run, tmp_path):
     model, data = EXAMPLES / "failures.model", EXAMPLES / "failures.csv"
     status, out, _ = run("derive", model, "--data", data, "a=1", "b=2", "lambda=0.07", "--out", page)
     values = dict(line.split(" = ") for line in out.splitlines() if " = " in line)
-    assert status == 0 and float(values["lambda"]) == pytest.approx(stats.gamma.pdf(0.07, 23, scale=1 / 301))
+    assert status == 0 and float(values["p(lambda)"]) == pytest.approx(stats.gamma.pdf(0.07, 23, scale=1 / 301))
     assert float(values["lambda: Gamma rate"]) == 301
     assert run("check", "--strict", page)[0] == 0
 

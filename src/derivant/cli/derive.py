@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="X=1,a,b",
         help="a matrix from these columns of the CSV; 1 is a column of ones",
     )
+    parser.add_argument("--title", metavar="TEXT", help="the title of the page")
     add_output(parser)
 
 
@@ -55,7 +56,10 @@ def run(options: Namespace) -> int:
             | values
         )
     lines = _numbers(derivation, values, options) if values else []
+    derivation.title = derivation.prose(options.title) if options.title else derivation.title
     emit(derivation, options)
+    for error in model.unanswered:
+        print(f"derivant: left out: {error}", file=sys.stderr)
     for line in lines:  # beside a document they must not become part of it
         print(line, file=sys.stdout if options.out or options.format in (None, "text") else sys.stderr)
     return 0
@@ -85,9 +89,10 @@ def _columns(options: Namespace, vectors: list[str], given: dict[str, object]) -
 
 def _numbers(derivation: "derivant.Derivation", values: dict[str, object], options: Namespace) -> list[str]:
     """The parameters of each law, and each density whose variable has a value too."""
+    labels = {name: f"p({name.replace('_given_', ' | ')})" for name in derivation.quantities if name != "evidence"}
     for name, quantity in list(derivation.quantities.items()):
         if quantity.op == "density" and name != "evidence":
             law = quantity.args[1]
             for parameter, value in zip(law.data.parameters, law.args, strict=True):
                 derivation.record(f"{name}: {law.data.name} {parameter}", value)
-    return ["", *evaluated(derivation, values, options)]
+    return ["", *evaluated(derivation, values, options, labels)]

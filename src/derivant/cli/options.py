@@ -76,7 +76,9 @@ def _number(text: str) -> Fraction:
     return Fraction(parts[0]) / Fraction(parts[1])
 
 
-def evaluated(derivation: Derivation, values: Mapping[str, Any], options: Namespace) -> list[str]:
+def evaluated(
+    derivation: Derivation, values: Mapping[str, Any], options: Namespace, labels: Mapping[str, str] | None = None
+) -> list[str]:
     """A line for each result: its value, or the arguments that it lacks. Raises if no result has them all."""
     functions = {
         name: derivation.evaluator(name, log=options.log, digits=options.digits) for name in derivation.quantities
@@ -95,13 +97,14 @@ def evaluated(derivation: Derivation, values: Mapping[str, Any], options: Namesp
         raise DerivantError(f"a value is missing for {', '.join(fewest)}: add it as NAME=VALUE")
     lines = []
     for name, function in functions.items():
+        label = (labels or {}).get(name, name)
         if lacking[name]:
-            lines.append(f"{name} needs {', '.join(lacking[name])}")
+            lines.append(f"{label} needs {', '.join(lacking[name])}")
         else:
             given = {
                 key: value for key, value in values.items() if key in function.arguments or key in derivation.accepts
             }
-            lines.append(f"{name} = " * (len(functions) > 1) + _spelled(function(**given), options.digits))
+            lines.append(f"{label} = " * (len(functions) > 1) + _spelled(function(**given), options.digits))
     return lines
 
 

@@ -105,11 +105,11 @@ class Derivation:
     @contextmanager
     def attempt(self) -> Iterator[Self]:
         """If the `with` block raises, what it added is taken back."""
-        before = list(self._blocks), self.context, self._line
+        before = list(self._blocks), self.context, self._line, self._in_chain
         try:
             yield self
         except DerivantError:
-            (self._blocks, self.context, self._line), self._in_chain = before, False
+            self._blocks, self.context, self._line, self._in_chain = before
             raise
 
     def let(self, name: str, definition: object) -> Expr:
@@ -358,4 +358,4 @@ class Derivation:
         return self.render()
 
     def __repr__(self) -> str:
-        return f"<Derivation of {len(self.steps)} steps, {self.status}>"
+        return f"<Derivation of {len(self.steps)} step{'s' * (len(self.steps) != 1)}, {self.status}>"

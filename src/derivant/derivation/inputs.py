@@ -57,6 +57,8 @@ def understand(formulas: Sequence[object], assume: object = ()) -> Understood:
     exprs = [converted.get(k) or _formula(item, context) for k, item in enumerate(formulas)]
     if reader:
         context = context.assuming(*reader.flags(*exprs, *context.facts))
+    if not context.having("random") and (moment := next((e for e in exprs if e.ops & {"E", "Var", "Cov"}), None)):
+        raise NotationError(f"nothing in `{moment}` is random: declare what is, as in `random X, Y`")
     return Understood(exprs, context.with_dimensions_of(*exprs), reader.symbols if reader else {})
 
 

@@ -81,7 +81,10 @@ def _solution(
         named(solved.variable, substitute(solved.value, solution, tidy=True))
     for fact in context.facts:  # the point must lie where the variables are allowed to be
         if not fact.free.isdisjoint(solution) and not almost_surely(substitute(fact, solution), context):
-            raise NotDerivedError(f"the stationary point was not shown to satisfy {fact}", derivation)
+            raise NotDerivedError(
+                f"the stationary point was not shown to satisfy {fact}; assume {unfold(substitute(fact, solution))}",
+                derivation,
+            )
     equations = []
     for solved in found:
         held = Held(equal(gradients[solved.variable], 0), solved.variable)
@@ -176,7 +179,9 @@ def _signed(derivation: Derivation, relation: str, reason: Prose, kind: str) -> 
     verdict = almost_surely(make(relation, line, 0), derivation.context) if line.shape is None else None
     if verdict is None:
         wanted = ("positive" if relation == ">" else "negative") + " definite" * bool(line.shape)
-        hint = " (a design needs `full rank X` and `n >= p`)" * bool(line.shape)
+        hint = (
+            " (a design needs `full rank X` and `n >= p`)" if line.shape else "; assume it if it is" * bool(line.free)
+        )
         raise NotDerivedError(
             f"the stationary point may be no {kind}: {line} was not shown to be {wanted}{hint}", derivation
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from derivant.derivation.derivation import Derivation
 from derivant.distributions.families import STUDENT_T
@@ -44,10 +45,13 @@ def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivatio
         line, (problem, context) = derivation.line, found
         try:
             with derivation.names.hiding_none_of(problem.free - line.free):
-                for move in integration(problem, context, derivation.names):
-                    if move.reason == SIMPLIFY and variable and problem is line and name_the_law(derivation, variable):
-                        return derivation
-                    derivation.follow([Move(replace(line, {problem: move.right}, tidy=True), move.reason)])
+                moves = integration(problem, context, derivation.names)
+                *early, last = (Move(replace(line, {problem: move.right}, tidy=True), move.reason) for move in moves)
+                with suppress(NotDerivedError), derivation.attempt():  # the value can stand without the way there
+                    derivation.follow(early)
+                if last.reason == SIMPLIFY and variable and problem is line and name_the_law(derivation, variable):
+                    return derivation
+                derivation.follow([last])
         except Unproved as failure:
             raise explained(failure, derivation, problem, context) from None
         if _innermost(derivation.line, derivation.context) == found:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from inspect import cleandoc
 from weakref import WeakKeyDictionary
 
 from derivant.derivation import tactics
@@ -32,8 +33,12 @@ class Model:
     def __init__(self, text: str) -> None:
         if not isinstance(text, str):
             raise NotationError(f"a model is given as its text, not as {type(text).__name__}")
-        self._model = parse(text)
+        self._model, self._text = parse(text), text
+        self.unanswered: list[DerivantError] = []  # why `everything` last left questions out
         self._shared: WeakKeyDictionary[Derivation, Proved] = WeakKeyDictionary()
+
+    def __repr__(self) -> str:
+        return cleandoc(self._text)
 
     @property
     def observed(self) -> list[str]:
@@ -91,7 +96,7 @@ class Model:
         questions: list[Callable[..., Derivation]] = [partial(self.posterior, name) for name in reversed(self.latent)]
         questions += [partial(self.predictive, name) for name in self.future]
         questions += [self.evidence] * (self.is_proper and bool(self.observed))
-        failures = []
+        subjects, failures = [*reversed(self.latent), *self.future], list[DerivantError]()
         for k, question in enumerate(questions):
             try:
                 with page.attempt():
@@ -99,11 +104,14 @@ class Model:
             except NotDerivedError as error:
                 failures.append(error)
                 self._shared.pop(page, None)
-                page.say((f"Not derived: {error}.",))
+                subject = self._model.variables[subjects[k]].symbol if k < len(subjects) else None
+                what = prose("The law of {} given the data", subject) if subject else prose("The evidence")
+                page.section(what).say("No closed form was derived for it.")
                 if k < len(self.latent) and len(self.latent) > 1:  # a Gibbs sampler can still use its full conditional
                     name = self.latent[-1 - k]
                     with suppress(NotDerivedError), page.attempt():
                         self.posterior(name, [other for other in self.latent if other != name], page=page)
+        self.unanswered = failures
         if not page.quantities:
             raise (
                 failures[0]
@@ -167,6 +175,8 @@ class Model:
                 if targets
                 else f"name the variable whose {kind} is wanted"
             )
+        if kind == "posterior" and not model.observed and not given:
+            raise DerivantError("there is no posterior without data: add a line such as `observe y`")
         symbols = [model.variables[name].symbol for name in targets]
         condition = prose(" given {}", listing(model.variables[name].symbol for name in given)) if given else ()
         derivation = self._open(page, prose(f"The {kind} of {{}}{{}}", listing(symbols), condition))

@@ -45,7 +45,11 @@ def complete_square(round_: Round) -> Split | None:
 
     def centre(part: Expr, of: Expr | None) -> Expr:
         value = round_.tidy(solved(precision, gaussians.signed(round_.with_means(part))))
-        return round_.name(value, *(("mu", "m") if of is None else ("c", "g"))) if size(value) > 2 else value
+        if size(value) <= 2:
+            return value
+        if of is None:
+            return round_.name(value, "mu", "m")
+        return -round_.name(-value, "c", "g") if value.op == "neg" else round_.name(value, "c", "g")
 
     mean = gaussians.pull(squares, x).map(centre)
     at_centre = [Square(s.scale, s.residual.at(x, mean), s.weight, s.plate) for s in squares]

@@ -44,8 +44,6 @@ class Round:
 
     def name(self, value: Expr, *stems: str) -> Expr:
         """An abbreviation such as mu_n; numbered like the variable if that has a number."""
-        if value.op == "neg":
-            return -self.name(value.args[0], *stems)
         own = self.variable.name
         number = own[len(own.rstrip("0123456789")) :]
         suffixes = [number] * bool(number) + ["n", own.replace("_", "")]
@@ -63,7 +61,9 @@ class Round:
             ):
                 data, count = part.args[0].args[0], part.args[3]
                 if data.op == "symbol":
-                    mean = self.derivation.names.abbreviate(make("mul", 1 / count, part), f"{data.name}_bar")
+                    mean = self.derivation.names.abbreviate(
+                        make("mul", 1 / count, part), f"{data.name}_bar" if len(data.name) == 1 else f"m_{data.name}"
+                    )
                     means[part] = count * mean if mean.op == "let" else part
         return replace_parts(expr, means, tidy=True)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from fractions import Fraction
 from typing import NamedTuple, NoReturn
 
@@ -93,7 +94,7 @@ class Reader:
     def unexpected(self, wanted: str) -> NoReturn:
         token = self.peek()
         found = f"`{token.text[:20]}`" if token.text else "the end"
-        hint = " (an equation is written with ==)" if token.text == "=" else ""
+        hint = {"=": " (an equation is written with ==)", "!": " (write factorial(n))"}.get(token.text, "")
         self.fail(f"expected {wanted} but found {found}{hint}", token)
 
     def fail(self, message: str, token: Token, kind: type[DerivantError] = NotationError) -> NoReturn:
@@ -198,7 +199,9 @@ class Reader:
             return self._call(token)
         if token.text in _MOMENTS and token.text not in self.context.names and self.accept("["):
             return self._applied(token, token.text, _MOMENTS[token.text], "]")
-        if token.text in ("pi", "oo"):
+        if token.text in ("pi", "oo") or (
+            token.text.lower() in ("inf", "infinity", "infty") and token.text not in self.context.names
+        ):
             return PI if token.text == "pi" else INFINITY
         if token.text == "I" and self._is_identity():
             return node("identity", ANY_SIZE)
@@ -244,7 +247,10 @@ class Reader:
         if name == "diff":
             return self._derivative(token)
         if name not in self.families:
-            self.fail(f"unknown function `{name}` (for a product, write {name}*(...))", token)
+            known = {each.lower(): each for each in (*self.families, *FUNCTIONS)} | {"n": "Normal"}
+            near = get_close_matches(name.lower(), known, n=1, cutoff=0.8)
+            hint = f"did you mean {known[near[0]]}?" if near else f"for a product, write {name}*(...)"
+            self.fail(f"unknown function `{name}` ({hint})", token)
         return self._law(token)
 
     def _binder(self, token: Token) -> Expr:

@@ -62,6 +62,12 @@ def _worked(problem: Expr, context: Context, names: Names) -> list[Move]:
             Move(result, prose("nothing in it depends on {}", problem.args[1]) if is_constant else prose("evaluate"))
         ]
     is_done = size(moves[-1].right) <= size(result) and fixed.issuperset(abbreviations(moves[-1].right))
+    if is_done and len(moves) == 1 and problem.args[1].shape is None:  # it was a standard integral as it stood
+        body, x, lower, upper = problem.args
+        if law := recognise(body, x, Support(lower, upper, problem.op == "Sum"), context, fixed):
+            total = make(problem.op, make("density", x, law), x, lower, upper)
+            reason = prose("up to a constant this is the density of {}; {}", law, moves[0].reason)
+            return [Move(lines.front(result, total), reason), Move(result, prose("a density has total mass 1"))]
     return moves if is_done else [*moves, Move(result, SIMPLIFY)]
 
 
@@ -265,14 +271,21 @@ class _Lines(Integrand):
                     Move(move.right - added, move.reason) for move in self._scaled(constant, self._afresh(longer))
                 )
             case Parts(parts):
-                pieces = [self.split(normaliser.scalar(part), over) for part, _ in parts]
-                terms = [(present(constant), self.binder(kernel, over)) for constant, kernel in pieces]
-                yield Move(build.plus(*(self.front(*term) for term in terms)), prose("go term by term"))
-                yield from self._in_turn(terms)
+                yield from self._term_by_term([normaliser.scalar(part) for part, _ in parts], over)
             case Known((), primitive):
                 yield from self._by_primitive(primitive, over)
+            case Known(instances, primitive) if (
+                primitive is not ZERO and len(form.terms) > 1 and over.lower not in INFINITE
+            ):
+                yield from self._term_by_term(form.summands(), over)
             case Known(instances, _):
                 yield from self._by_axioms(form, over, instances)
+
+    def _term_by_term(self, parts: list[Form], over: Range) -> Iterator[Move]:
+        pieces = [self.split(part, over) for part in parts]
+        terms = [(self.present(constant), self.binder(kernel, over)) for constant, kernel in pieces]
+        yield Move(build.plus(*(self.front(*term) for term in terms)), prose("go term by term"))
+        yield from self._in_turn(terms)
 
     def _substitute(self, form: Form, over: Range, change: Substitution) -> Iterator[Move]:
         new, old = change.range, self.shown[over.variable.name]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import lru_cache
 
 from derivant.kernel.forms import NO_POWERS, Form, ordered, total
@@ -64,7 +65,9 @@ class Presenter:
         if form not in self._done:
             written = [self._written[form]] if form in self._written else []
             opposite = self._written.get(-form)
-            written += [-opposite] if opposite and build.terms_of(opposite)[0].op != "neg" else []
+            written += (
+                [-opposite] if opposite and self.algebra.sign(form) != POSITIVE and opposite.args[0].op != "neg" else []
+            )
             self._done[form] = shortest(*written[:1], *self._choices(form))
         return self._done[form]
 
@@ -198,9 +201,13 @@ class Presenter:
         content, pairs = rational.factors()
         whole = dict(pairs)
         factors, exponential = [], ONE
+        exponents = {(base.kind, base.polynomial): exponent for base, exponent in powers}
         for base, exponent in ordered(powers):
             polynomial = base.polynomial
-            if base.kind == "e":
+            pair = exponents.get(("abs", polynomial)), exponents.get(("sign", polynomial))
+            if pair[0] and pair[1] and ((pair[0] - pair[1]) * Fraction(1, 2)).is_integer:  # |P|**k * sign(P)**k
+                factors += [self._factor(polynomial, exponent + whole.pop(polynomial, 0))] if base.kind == "abs" else []
+            elif base.kind == "e":
                 exponential = build.exp(self(exponent))
             elif base.kind == "sign" or polynomial.value is not None:
                 tree, prime = self(Form.of(polynomial)), polynomial.value or 0
@@ -224,9 +231,9 @@ class Presenter:
 
     def _oriented(self, polynomial: Rational, spare_sign: bool = False) -> Rational:
         """P or -P: as it was written, else the positive one, else the one that absorbs a minus in front."""
-        if len(polynomial) == 1 or Form.of(polynomial) in self._written:
-            return polynomial
         sign = self.algebra.polynomials.of(polynomial)
+        if len(polynomial) == 1 or sign == POSITIVE or Form.of(polynomial) in self._written:
+            return polynomial
         mixed = any(c < 0 for c, _ in polynomial.monomials())
         flip = Form.of(-polynomial) in self._written or within(sign, NONPOSITIVE)
         return -polynomial if flip or (spare_sign and mixed and sign & NEGATIVE) else polynomial
