@@ -84,6 +84,8 @@ def test_only_the_needed_conditions_are_asked_for(links):
         (r"y &= au + \epsilon \\ \frac{d}{du}(y - au)^2 &= \frac{d}{du} 2(y - au)^2", "definition undecided"),
         (r"SSE &= a^2 \\ 2 SSE &= a^2 + a^2", "definition ok"),
         (r"x^2 + 2bx = (x + b)^2 - c, \quad \text{where } c = b^2", "ok definition"),
+        (r"x^2 + 2bx = (x + b)^2 - c, \qquad c = b^2", "ok definition"),
+        (r"x^2 + 2bx = (x + b)^2 + c, \qquad c = b^2", "refuted definition"),
         (r"p(t \mid y) &\propto t^y t^{a-1} e^{-t}/\Gamma(a) \\ &\propto t^{a+y-1} e^{-t}", "definition ok"),
         (r"p(t \mid y) &\propto t^y t^{a-1} e^{-t}/\Gamma(a) \\ &\propto t^{a+y} e^{-t}", "definition refuted"),
         (r"t^{a-1} e^{-bt} \propto t^a e^{-bt}", "refuted"),

@@ -41,8 +41,12 @@ def complete_square(derivation: Derivation, x: Expr, within: Expr | None = None)
 
 def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivation:
     """Evaluate the integrals and sums of the last line, innermost first. Name the law, if it is one in `variable`."""
+    met: dict[Expr, Expr] = {}  # each line, with the problem taken from it
     while found := _innermost(derivation.line, derivation.context):
         line, (problem, context) = derivation.line, found
+        if line in met:  # rewriting has gone round in a circle
+            raise NotDerivedError(f"no closed form is in reach for {next(iter(met.values()))}", derivation)
+        met[line] = problem
         try:
             with derivation.names.hiding_none_of(problem.free - line.free):
                 moves = integration(problem, context, derivation.names)

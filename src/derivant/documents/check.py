@@ -12,14 +12,18 @@ from derivant.documents.chains import Chain
 from derivant.documents.directives import Directive
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.brackets import solid
+from derivant.documents.latex.formula import Reader
 from derivant.documents.latex.grouping import group
 from derivant.documents.latex.layout import Statement, statements
 from derivant.documents.latex.macros import Macros
+from derivant.documents.latex.names import read_name
+from derivant.documents.latex.reading import Reading, is_one_name
 from derivant.documents.latex.tokens import Token, leaves
 from derivant.documents.latex.vocabulary import RELATIONS
 from derivant.documents.passages import MARKDOWN, Passage, read_passages
 from derivant.documents.report import Link, Outcome, Report
 from derivant.errors import DerivantError
+from derivant.notation.build import symbol
 
 _WHERE = re.compile(r"[\s,]*(?:\\noindent\s*)?(?:where|with|in which|here)\b", re.IGNORECASE)
 _END_OF_SENTENCE = re.compile(r"[.!?](\s|$)|\S\s*\n\s*\n\s*\S")
@@ -127,10 +131,21 @@ class _Document:
         found = statements(tokens, any("multline" in token.text for token in (passage.start, *passage.tokens)))
         for formula in self._where_clause():
             self._learn(formula, ahead=True)
-        for statement in found:
-            if statement.role == "aside":
+        for previous, statement in zip([None, *found], found, strict=False):
+            if statement.role == "aside" or (previous and self._explains(statement, previous)):
                 Chain(statement, self._known).learn(ahead=True)
         yield from self._statements([statement for statement in found if statement.role != "condition"])
+
+    def _explains(self, statement: Statement, previous: Statement) -> bool:
+        """As in `a = 2w, \\qquad w = b`: it says, without a "where", what a new name in the result before it is."""
+        name = solid(statement.sides[0])
+        if not statement.is_trailing or [mark.text for mark in statement.marks] != ["="] or not is_one_name(name):
+            return False
+        opening, *rest = (" ".join(["", *(token.text for token in leaves(side)), ""]) for side in previous.sides)
+        spelling = " ".join(["", *(token.text for token in leaves(name)), ""])
+        label = symbol(read_name(Reader(name, Reading(self._known.lexicon))).text)
+        is_new = not self._known.definitions.of(label) and not self._known.lexicon.knows(label.name)
+        return is_new and spelling not in opening and any(spelling in side for side in rest)
 
     def _statements(self, found: list[Statement]) -> Iterator[Link]:
         advice = "declare its symbols if it is an identity"

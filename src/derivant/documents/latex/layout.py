@@ -23,6 +23,7 @@ class Statement:
 
     tokens: list[Token] = field(default_factory=list)
     role: Role = "claim"
+    is_trailing: bool = False  # something stands before it in its row
     deduced: bool = False  # an arrow leads to it or from it
     doubt: str = ""  # why its layout may have been misread
     is_range: bool = False  # it is the start of i = 1, ..., n
@@ -207,7 +208,7 @@ class _Layout:
 
     def _begin(self, piece: _Piece, following: list[_Piece], first: bool) -> Statement:
         previous = self.found[-1] if self.found else None
-        statement = Statement(role=_role(piece, previous, first))
+        statement = Statement(role=_role(piece, previous, first), is_trailing=not first)
         if re.fullmatch(r"[a-zA-Z]=\d", "".join(token.text for token in solid(piece.tokens))) and any(
             after.after(",") and not after.has_mark for after in following
         ):
