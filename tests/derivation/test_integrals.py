@@ -218,3 +218,12 @@ def test_gaussian_integral_in_a_vector():
     derivation = dv.integrate("exp(-x.T*A*x + b.T*x)", ("x", "-oo", "oo"), assume=["vector x, b : d", "spd A : d"])
     expected = mpmath.pi / mpmath.sqrt(5) * mpmath.exp(mpmath.mpf(3 + 4 + 8) / 5 / 4)  # inv(A) = [[3, -1], [-1, 2]]/5
     assert derivation.evaluator()(A=[[2, 1], [1, 3]], b=[1, -2]) == pytest.approx(float(expected), rel=1e-12)
+
+
+def test_rewriting_that_goes_in_a_circle_ends_with_an_answer_or_a_refusal():
+    try:
+        found = dv.summation("z**k*binomial(n, k)", ("k", 0, "n"), assume="positive integer n")
+    except NotDerivedError as refusal:
+        assert "Sum(z**k*binomial(n, k), (k, 0, n))" in str(refusal)
+    else:
+        assert dv.evaluator(found.result)(z=-3, n=3) == -8

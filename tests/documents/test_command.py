@@ -73,6 +73,12 @@ def test_the_plugin_makes_a_test_of_each_chain(write):
     assert "3 failed, 1 passed" in run_pytest(folder, "--derivant", "--derivant-strict")
 
 
+def test_the_plugin_does_not_pass_on_a_pattern_that_matches_nothing(write):
+    write("def test(): assert 1 + 1 == 2", "test_other.py")
+    folder = write("[pytest]\nderivant_files = papr/*.tex\n", "pytest.ini").parent
+    assert "passed" not in run_pytest(folder)
+
+
 def test_the_plugin_does_nothing_until_it_is_turned_on(write):
     write(FALSE)
     heavy = "{'derivant.documents', 'derivant.notation', 'flint', 'pylatexenc', 'sympy'}"

@@ -284,3 +284,25 @@ def test_improper_answers_are_refused():
         dv.Model(text + "\nn > 1").evidence()
     with pytest.raises(NotDerivedError, match="improper"):
         dv.Model("prior a, b : 1\ny ~ Normal(a + b, var=1)\nobserve y").posterior("a")
+
+
+def test_meta_analysis_weighs_each_study_by_its_total_variance():
+    model = dv.Model("""
+        positive vector se : K
+        positive tau
+        prior mu : 1
+        theta[k] ~ Normal(mu, sd=tau) for k in 1..K
+        y[k] ~ Normal(theta[k], sd=se[k]) for k in 1..K
+        observe y
+    """)
+    weights = 1 / (T**2 + 0.7**2)
+    wanted = norm(0.3, weights @ Y / weights.sum(), weights.sum() ** -0.5)
+    assert np.log(model.posterior("mu").evaluator()(mu=0.3, y=Y, se=T, tau=0.7)) == pytest.approx(wanted)
+    model.everything()
+    [left_out] = model.unanswered
+    assert "entries of theta are tied together" in str(left_out)
+
+
+def test_a_model_without_data_says_so():
+    with pytest.raises(dv.DerivantError, match="observe"):
+        dv.Model("x ~ Normal(0, var=1)\ny ~ Normal(x, var=1)").evidence()

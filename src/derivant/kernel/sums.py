@@ -65,8 +65,10 @@ class Sums:
         is_series = form.mentions(name) and "entry" not in form.tree().ops
         if is_series and (value := self.normaliser.integrals.attempt(form.tree(), over)) is not None:
             return value
-        parts = separate(form, lambda atom: name in atom.tree.free)
-        return total(self.algebra.ring, (c * self._of_part(part, over) for part, c in parts.items()))
+        # Logarithms are set apart first, or log(v) + y/v would leave v*log(v) over the common denominator.
+        pieces = [c * part.form for part, c in separate(form, lambda atom: atom.kind == "log").items()]
+        parts = [pair for piece in pieces for pair in separate(piece, lambda atom: name in atom.tree.free).items()]
+        return total(self.algebra.ring, (c * self._of_part(part, over) for part, c in parts))
 
     def _of_part(self, part: Varying, over: Range) -> Form:
         normaliser, form, name = self.normaliser, part.form, over.variable.name
