@@ -58,8 +58,8 @@ def run(options: Namespace) -> int:
     lines = _numbers(derivation, values, options) if values else []
     derivation.title = derivation.prose(options.title) if options.title else derivation.title
     emit(derivation, options)
-    for error in model.unanswered:
-        print(f"derivant: left out: {error}", file=sys.stderr)
+    for failure in model.unanswered:
+        print(f"derivant: left out: {failure}", file=sys.stderr)
     for line in lines:  # beside a document they must not become part of it
         print(line, file=sys.stdout if options.out or options.format in (None, "text") else sys.stderr)
     return 0
