@@ -237,3 +237,10 @@ def test_what_is_out_of_reach_is_refused():
         dv.evaluator("Integral(exp(-t), (t, 0, x))")(x=1)
     with pytest.raises(DerivantError, match="no numerical value"):
         dv.evaluator("x == 1")
+
+
+def test_a_name_that_python_reserves_is_shown_as_it_must_be_passed():
+    double = dv.evaluator("2*lambda")
+    with pytest.raises(dv.DerivantError, match=r'\*\*\{"lambda"'):
+        double(lambda_=3)
+    assert double(**{"lambda": 3}) == 6

@@ -8,6 +8,7 @@ from decimal import Decimal
 from difflib import get_close_matches
 from fractions import Fraction
 from functools import reduce
+from keyword import iskeyword
 from numbers import Rational
 from typing import Any, TypeAlias
 
@@ -23,12 +24,16 @@ MAX_EXPONENT = 100_000  # of a Decimal or an mpmath number, which is taken as an
 _WHOLE_FLOATS = 2**53
 
 
+def _as_passed(name: str) -> str:
+    return f'**{{"{name}": ...}}' if iskeyword(name) else name
+
+
 def check_names(given: Collection[str], needed: Iterable[str], allowed: Collection[str]) -> None:
     """Refuse a name that is neither needed nor allowed, then a needed one that is missing."""
     needed = list(needed)
     for name in given:
         if name not in needed and name not in allowed:
-            hint = "".join(f" (did you mean {near}?)" for near in get_close_matches(name, needed, n=1))
+            hint = "".join(f" (did you mean {_as_passed(near)}?)" for near in get_close_matches(name, needed, n=1))
             raise DomainError(f"unknown argument {name}{hint}: the formula takes {', '.join(needed) or 'none'}")
     if missing := [name for name in needed if name not in given]:
         raise DomainError(f"missing argument{'s' * (len(missing) > 1)} {', '.join(missing)}")

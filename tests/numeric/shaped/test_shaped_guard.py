@@ -174,7 +174,7 @@ def test_a_nan_stays_in_its_place():
         ("trace(H)", ["full rank X"], {"X": [[1, 0.1], [3, 0.3], [7, 0.7]]}, "full rank X"),
         ("trace(H)", ["n > p"], {"X": np.eye(2)}, "n > p"),
         ("trace(H)", [], {"X": [[1, 2], [2, 4], [3, 6]]}, r"inv\(X.T\*X\) has no value here: .*singular"),
-        ("Var[y[1]]", [], {"y": [1, 2]}, "no numerical value"),
+        ("Var[y[1]]", ["random y"], {"y": [1, 2]}, "no numerical value"),
         ("ones(m)", [], {"m": [2, 3]}, "m is a dimension of the result"),
         ("ones(m)", [], {"m": np.nan}, "m is a dimension"),
         pytest.param(
