@@ -36,6 +36,11 @@ _NOT_QUANTITIES = {*RELATIONS, *PROPERTIES, "law", "follows", "every"}
 _WITHOUT_VALUE = {"E", "Var", "Cov", "apply"}
 
 
+def require_quantity(expr: Expr) -> None:
+    if expr.op in _NOT_QUANTITIES or not expr.ops.isdisjoint(_WITHOUT_VALUE):
+        raise NotationError(f"{expr} has no numerical value")
+
+
 class Evaluator:
     """Call it with each symbol's value by name: numbers, or arrays that broadcast together.
 
@@ -63,8 +68,7 @@ class Evaluator:
         support: Sequence[Expr] = (),
         accepts: Collection[str] = (),
     ) -> None:
-        if expr.op in _NOT_QUANTITIES or not expr.ops.isdisjoint(_WITHOUT_VALUE):
-            raise NotationError(f"{expr} has no numerical value")
+        require_quantity(expr)
         self._made_from = expr, context, {"log": log, "digits": digits, "support": support, "accepts": accepts}
         self._digits = checked_digits(digits)
         self.arguments = tuple(part.name for part in symbols(expr, *support))

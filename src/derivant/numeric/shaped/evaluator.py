@@ -12,15 +12,15 @@ import mpmath
 import numpy as np
 
 from derivant import balls
-from derivant.errors import DerivantError, LimitError, ShapeError
+from derivant.errors import LimitError, ShapeError
 from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.rewrite import density_formula, transform
 from derivant.notation.shapes import describe, is_unsized
-from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, symbols, walk
+from derivant.notation.tree import Expr, symbols, walk
 from derivant.numeric.arguments import check_names
 from derivant.numeric.conditions import Conditions, is_about_scalars
-from derivant.numeric.evaluator import density_facts
+from derivant.numeric.evaluator import density_facts, require_quantity
 from derivant.numeric.precise import checked_digits
 from derivant.numeric.rewrites import outside_binders
 from derivant.numeric.shaped.conditions import Condition
@@ -48,8 +48,7 @@ class ShapedEvaluator:
         support: Sequence[Expr] = (),
         accepts: Collection[str] = (),
     ) -> None:
-        if expr.op in (*RELATIONS, *PROPERTIES, "law", "follows", "every") or expr.ops & {"E", "Var", "Cov", "apply"}:
-            raise DerivantError(f"{expr} has no numerical value")
+        require_quantity(expr)
         if is_unsized(expr):
             raise ShapeError(f"nothing fixes the size of I in {expr}: write eye(n)")
         if log and expr.shape:
