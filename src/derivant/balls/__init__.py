@@ -1,6 +1,7 @@
 """Rigorous evaluation of a formula: exact rationals while possible, and balls that enclose the value otherwise."""
 
 from derivant.balls.evaluate import constant_sign, evaluate, refine
+from derivant.balls.precision import working_precision
 from derivant.balls.scope import Outcome, Scope
 from derivant.balls.values import (
     Imprecise,
@@ -31,4 +32,5 @@ __all__ = [
     "exact",
     "is_exact",
     "refine",
+    "working_precision",
 ]

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
+from derivant.balls.precision import working_precision
 from derivant.balls.scope import MAX_WORK, Scope
 from derivant.balls.values import Imprecise, NoValue, Value, entries, exact, is_exact, sign
 from derivant.notation.tree import Expr
@@ -15,7 +16,7 @@ from derivant.notation.tree import Expr
 
 def evaluate(expr: Expr, values: Mapping[str, Any], precision: int = 128, work: int = MAX_WORK) -> Value:
     """The exact value, or a ball around it. Values are as `exact` takes them, dimensions included. Raises NoValue."""
-    with ctx.workprec(precision):
+    with working_precision(precision):
         return Scope({name: exact(value) for name, value in values.items()}, work=work).value(expr)
 
 

@@ -29,7 +29,7 @@ def no_limits(expr: Expr, scope: Scope) -> Value:
 
 
 class Scope:
-    """Values by name. It remembers what it computes, so use it under one `flint.ctx.prec` only.
+    """Values by name. It remembers what it computes, so use it under one `working_precision` only.
 
     `limits` gives the value of what is not a finite calculation: an integral, a series, a bracket at infinity.
     """

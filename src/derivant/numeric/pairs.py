@@ -7,7 +7,9 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
+
+from derivant.balls.precision import working_precision
 
 Array: TypeAlias = Any
 Pair: TypeAlias = tuple[Array, Array]
@@ -54,7 +56,7 @@ def power_of_two(exponent: Array) -> Array:
 
 @cache
 def constants() -> dict[str, Pair]:
-    with ctx.workprec(200):
+    with working_precision(200):
         named = {"log 2": arb.const_log2(), "log √2π": (2 * arb.pi()).log() / 2, "1/6": 1 / arb(6), "1/12": 1 / arb(12)}
         table = np.array([from_ball(arb(2) ** (arb(k) / _TABLE)) for k in range(_TABLE)]).T.copy()
         return {name: from_ball(value) for name, value in named.items()} | {"table": (table[0], table[1])}

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import mpmath
-from flint import arb, ctx
+from flint import arb
 
 from derivant import balls
+from derivant.balls.precision import working_precision
 from derivant.errors import LimitError
 from derivant.notation.tree import BINDERS, Expr
 from derivant.numeric.arguments import Values
@@ -34,7 +35,7 @@ def enclosure(forms: Sequence[Expr], values: Values, bits: int = 60, negligible:
                 return None
             failure = failure or error
         else:
-            with ctx.workprec(bits + 20):
+            with working_precision(bits + 20):
                 return arb(value)
     assert failure is not None
     part = failure.part or forms[0]

@@ -68,15 +68,21 @@ def gammainc(on: Arithmetic, name: str, a: Rounded, x: Rounded) -> Rounded:
 
 
 def betainc(on: Arithmetic, a: Rounded, b: Rounded, x: Rounded, rest: Rounded | None = None) -> Rounded:
-    """`rest` is 1 - x, where the formula has it more accurately than x does."""
+    """`rest` is 1 - x, where the formula has it more accurately than x does.
+
+    Near 1, Iₓ(a, b) is 1 - I₁₋ₓ(b, a). SciPy's own complement serves only where that difference cancels: at
+    a = b = 1/2 both it and the direct value lose half their digits.
+    """
     on.require(step("+", a.value, b.value), "<", MAX_BETA_SHAPE)
-    value, error = step("betainc", a.value, b.value, x.value), x.error
-    if rest is not None:
-        is_high = step(">", x.value, 0.95)
-        from_rest = step("betaincc", b.value, a.value, step("*", is_high, rest.value))  # slow, except at 0
-        value = step("where", is_high, from_rest, value)
-        error = step("where", is_high, rest.error, error)
     y = step("-", 1.0, x.value) if rest is None else rest.value
+    is_high = step(">", x.value, 0.95)
+    small = step("*", is_high, y)  # each function is asked at 0, which is quick, where it is not wanted
+    other = step("betainc", b.value, a.value, small)
+    cancels = step(">", other, 0.5)
+    complement = step("betaincc", b.value, a.value, step("*", cancels, small))
+    direct = step("betainc", a.value, b.value, step("*", step("<=", x.value, 0.95), x.value))
+    value = step("where", is_high, step("where", cancels, complement, step("-", 1.0, other)), direct)
+    error = x.error if rest is None else step("where", is_high, rest.error, x.error)
     powers = step("+", step("*", a.value, step("log", x.value)), step("*", b.value, step("log", y)))
     share = step("/", error, step("*", x.value, y))
     on.require(share, "<", LINEAR)

@@ -13,8 +13,9 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
+from derivant.balls.precision import working_precision
 from derivant.notation.build import rational
 from derivant.notation.tree import Expr, walk
 from derivant.numeric import pairs
@@ -51,7 +52,7 @@ class Wide:
         if ball is None or not ball.is_finite() or (not ball.is_zero() and abs(_magnitude(ball)) > 2**30):
             return cls.exactly(math.nan)
         exponent = 0 if ball.is_zero() else _magnitude(ball)
-        with ctx.workprec(2 * BITS):
+        with working_precision(2 * BITS):
             scaled = ball * arb(2) ** -exponent
             high, low = pairs.from_ball(scaled)
             return cls((high, low), 2 * float(abs(scaled - high - low).upper()), float(exponent))
@@ -242,5 +243,5 @@ def evaluate(expr: Expr, leaves: Mapping[Expr, Wide]) -> tuple[Wide, Array]:
 
 
 def _numeral(value: Fraction) -> Wide:
-    with ctx.workprec(2 * BITS):
+    with working_precision(2 * BITS):
         return Wide.of(arb(value.numerator) / value.denominator)

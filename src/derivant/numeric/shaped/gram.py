@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz_mat
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
 from derivant.balls import Value, exact
+from derivant.balls.precision import working_precision
 from derivant.numeric.shaped.structure import Array
 from derivant.numeric.shaped.threads import threads_for
 
@@ -55,7 +56,7 @@ class Gram:
     def triangle(self, precision: int = PRECISION) -> Array:
         """Cholesky's factor, as an array of balls. The row of a dependent column is exactly 0."""
         upper = np.full((len(self), len(self)), arb(0))
-        with ctx.workprec(precision):
+        with working_precision(precision):
             for k in self.independent:
                 row = self.integers[k, k:] - upper[:k, k] @ upper[:k, k:] + arb(0)
                 upper[k, k:] = row / row[0].sqrt()

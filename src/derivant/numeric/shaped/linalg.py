@@ -45,7 +45,8 @@ def zero(rows: float, cols: float) -> Array | LowRank:
 
 
 def block(*rows: list[Matrix | float]) -> Array:
-    return np.block([[dense(cell) if isinstance(cell, LowRank | Solver) else cell for cell in row] for row in rows])
+    cells = [[dense(cell) if isinstance(cell, LowRank | Solver) else cell for cell in row] for row in rows]
+    return np.block(cells).astype(float, copy=False)  # numerals alone would make integers, which wrap around
 
 
 def scale(factor: float, matrix: Matrix) -> Array | LowRank:

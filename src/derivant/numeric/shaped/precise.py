@@ -9,9 +9,10 @@ from typing import Any
 
 import mpmath
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from derivant import balls
+from derivant.balls.precision import working_precision
 from derivant.notation.build import make
 from derivant.notation.rewrite import transform
 from derivant.notation.tree import ONE, Expr, symbols, walk
@@ -85,13 +86,13 @@ def _vanishing(part: Expr | None, whole: Expr, refine: Callable[[Expr], balls.Va
 
 
 def to_floats(value: balls.Value) -> list[float]:
-    with ctx.workprec(2 * FLOAT_BITS):
+    with working_precision(2 * FLOAT_BITS):
         return [nearest_float(arb(cell)) for cell in balls.entries(value)]
 
 
 def to_mpmath(value: balls.Value, bits: int) -> list[Any]:
     """A ball that stayed around 0 at every precision is 0."""
-    with ctx.workprec(bits + 20):
+    with working_precision(bits + 20):
         cells = [arb(0) if arb(cell).contains(0) else arb(cell).mid() for cell in balls.entries(value)]
     return [mpmath.mpf(tuple(map(int, cell.man_exp())), prec=bits) for cell in cells]
 
