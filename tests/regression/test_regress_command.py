@@ -10,8 +10,9 @@ from matplotlib.image import imread
 
 import derivant as dv
 from derivant.cli import main
-from derivant.regression import plot, table
+from derivant.regression import plot
 from derivant.regression.design import Design
+from derivant.tables import table
 
 # By hand: Sxx = 5 and Sxy = 6.5 about the means (2.5, 3.25), and the residuals are 0.2, -0.1, -0.4, 0.3.
 CLEAN = "x,y\n1,1.5\n2,2.5\n3,3.5\n4,5.5\n"
@@ -69,17 +70,17 @@ def test_grouped_digits_and_other_spellings(run, content, flags):
     ("content", "flags", "message"),
     [
         ("title\nx,y\n1,2\n\n2,\n3,4\n", (), "row 5, column 'y': the cell is empty"),
-        ("x,y\n1,2\n2\n3,4\n", (), "row 3, column 'y': the cell is empty"),
+        ("x,y\n1,2\n2\n3,4\n", (), "row 3: it has 1 cell, but the header has 2"),
         ("x,y\n1,2\nNaN,3\n3,4\n", (), "row 3, column 'x': 'NaN' is not a number"),
         ("x,y\n1,2\n2,1e999999\n3,4\n", (), "row 3, column 'y': '1e999999' is too long, or beyond"),
         ("x,y\n1,2\n2,3,5\n3,4\n", (), "row 3: it has 3 cells, but the header has 2"),
         ("x;y\n1;2,5\n2;3,5\n3;4.5\n", (), "row 4, column 'y': '4.5' is not a number (the decimal mark is ',')"),
         ('x,y\n1,"1,250"\n2,"3,500"\n3,700\n', (), "'1,250' could hold a decimal mark or a thousands separator"),
-        (",x,y\n0,1,2\n1,5,3\n2,3,7\n", (), "column 1 has no name"),
+        (",x,y\n0.5,1,2\n1,5,3\n2,3,7\n", (), "column 1 has no name"),
         ("x,x,y\n0,1,2\n", (), "columns 1 and 2"),
         ("a,b\n1,2\n", (), "no column 'y'; row 1 names 'a', 'b'"),
         ("", (), "is empty"),
-        (CLEAN.encode("utf-16"), (), "save it as CSV UTF-8"),
+        (CLEAN.replace("x", "é").encode("cp1252"), (), "save it as CSV UTF-8"),
         ("x,y\n1,2\n2,3\n", (), "n = 2 and p = 2"),
         ("x,c,y\n1,7,2\n2,7,3\n3,7,5\n4,7,5\n", (), "c is a linear combination of intercept"),
         ("x,y\n0,2\n1,3\n0,5\n1,5\n", ("--degree", "2"), "x^2 is a linear combination of x;"),
@@ -157,8 +158,3 @@ def test_the_plot_shows_the_data_the_line_and_both_bands(run, tmp_path):
     tops = [band.get_paths()[0].vertices[:, 1].max() for band in axes.collections]
     end = fit.predict([1, 4])
     assert tops == pytest.approx([end.mean_upper[0], end.upper[0]])
-
-
-def test_named_columns_for_a_model(tmp_path):
-    (tmp_path / "data.csv").write_text("label;K\nfirst;0,1\nsecond;3\n")
-    assert table.read_columns(tmp_path / "data.csv", ["k", "rate"]) == {"k": [Decimal("0.1"), 3]}

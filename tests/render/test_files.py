@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from derivant.errors import DerivantError
-from derivant.render.files import MANIFEST, write_atomically, write_folder
+from derivant.render.files import MANIFEST, write_file, write_folder
 
 
 def contents(folder):
@@ -63,4 +63,4 @@ def test_an_interrupted_run_leaves_whole_files_and_can_be_repeated(tmp_path, mon
 
 def test_a_failure_names_the_file(tmp_path):
     with pytest.raises(DerivantError, match=r"cannot write .*page\.tex"):
-        write_atomically(tmp_path / "missing" / "page.tex", "1")
+        write_file(tmp_path / "missing" / "page.tex", "1")

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from derivant import catalog
-from derivant.render.book import ENGINES, book_files, compile_book, find_engine
+from derivant.render.book import MissingTexError, book_files, make_pdf
 from derivant.render.files import write_folder
 
 
@@ -23,9 +23,9 @@ def run(options: Namespace) -> int:
     write_folder(options.out, files)
     print(f"wrote {options.out / 'book.html'}, {options.out / 'book.tex'} and a .tex for each entry", flush=True)
     if not options.no_pdf:
-        if engine := find_engine():
-            write_folder(options.out, {"book.pdf": compile_book(engine, files)[0]})
+        try:
+            write_folder(options.out, {"book.pdf": make_pdf(files)})
             print(f"wrote {options.out / 'book.pdf'}")
-        else:
-            print(f"no PDF was made, since none of {', '.join(ENGINES)} is on PATH")
+        except MissingTexError as reason:
+            print(f"no PDF was made, since {reason}")
     return int(any(page.status != "proved" for page in pages))

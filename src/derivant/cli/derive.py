@@ -5,8 +5,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import derivant
-from derivant.cli.options import add_output, add_values, emit, evaluated, read_values
+from derivant.cli.options import add_output, add_reading, add_values, emit, evaluated, read_values, reading
 from derivant.errors import DerivantError
+from derivant.tables.header import folded
+from derivant.tables.table import open_table
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="X=1,a,b",
         help="a matrix from these columns of the CSV; 1 is a column of ones",
     )
+    add_reading(parser)
     parser.add_argument("--title", metavar="TEXT", help="the title of the page")
     add_output(parser)
 
@@ -47,17 +50,10 @@ def run(options: Namespace) -> int:
     answers += [model.evidence(page=page)] if options.evidence else []
     derivation = answers[0] if answers else model.everything(page)
     if options.data or options.matrix:
-        values = (
-            _columns(
-                options,
-                [name.name for name in derivation.context.named if name.is_vector and name.op == "symbol"],
-                values,
-            )
-            | values
-        )
+        values |= _columns(derivation, options, values)
     lines = _numbers(derivation, values, options) if values else []
     derivation.title = derivation.prose(options.title) if options.title else derivation.title
-    emit(derivation, options)
+    emit(derivation, options, filter(None, (options.model, options.data)))
     for failure in model.unanswered:
         print(f"derivant: left out: {failure}", file=sys.stderr)
     for line in lines:  # beside a document they must not become part of it
@@ -65,34 +61,57 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _columns(options: Namespace, vectors: list[str], given: dict[str, object]) -> dict[str, object]:
-    from derivant.regression.table import read_columns
-
+def _columns(derivation: "derivant.Derivation", options: Namespace, given: dict[str, object]) -> dict[str, object]:
+    """The matrices that --matrix describes, and each vector that has a column and no value yet."""
     if options.data is None:
         raise DerivantError("--matrix needs --data")
-    matrices = {
-        name.strip(): [c.strip() for c in columns.split(",")]
-        for name, _, columns in (m.partition("=") for m in options.matrix)
-    }
+    matrices = _matrices(options.matrix, given)
     needed = [column for columns in matrices.values() for column in columns if column != "1"]
-    wanted = [name for name in vectors if name not in given]
-    table = read_columns(options.data, [*wanted, *needed])
-    if (absent := [column for column in needed if column not in table]) or not table:
-        raise DerivantError(f"{options.data} has no column called {' or '.join(absent or wanted)}")
-    table_with_ones = table | {"1": [1] * len(next(iter(table.values())))}
-    found: dict[str, object] = {name: table[name] for name in wanted if name in table}
-    return found | {
-        name: [list(row) for row in zip(*(table_with_ones[c] for c in columns), strict=True)]
+    vectors = [name.name for name in derivation.context.named if name.is_vector and name.op == "symbol"]
+    wanted = [name for name in vectors if name not in given and name not in matrices]
+    if not wanted and not needed:
+        raise DerivantError(f"nothing would be read from {options.data}: no vector of the model lacks a value")
+    with open_table(options.data, [*wanted, *needed], reading(options)) as table:
+
+        def has_column(name: str) -> bool:
+            """Another letter case will do, unless it is the case that tells two names apart, as with t and T."""
+            spellings = {table.names[k] for k in table.matches(name)}
+            rivals = {*vectors, *needed, *(spellings & derivation.accepts)} - {name}
+            return name in spellings or (bool(spellings) and folded(name) not in map(folded, rivals))
+
+        found = [name for name in wanted if has_column(name)]
+        if (absent := [name for name in needed if not has_column(name)]) or not (found or needed):
+            raise table.lacks(absent or wanted)
+        places = {name: table.place(name) for name in (*found, *needed)}
+        blocks = list(table.blocks(list(places.values())))
+    cells = {name: [cell for block in blocks for cell in block[k]] for k, name in enumerate(places)}
+    with_ones = cells | {"1": [1] * sum(len(block[0]) for block in blocks)}
+    return {name: cells[name] for name in found} | {
+        name: [list(row) for row in zip(*(with_ones[column] for column in columns), strict=True)]
         for name, columns in matrices.items()
     }
+
+
+def _matrices(words: list[str], given: dict[str, object]) -> dict[str, list[str]]:
+    """The columns of each `X=1,a,b`."""
+    matrices: dict[str, list[str]] = {}
+    for word in words:
+        name, _, columns = (part.strip() for part in word.partition("="))
+        if not (name and columns):
+            raise DerivantError(f"--matrix takes a name and its columns, as in X=1,a,b, not `{word}`")
+        if name in matrices or name in given:
+            raise DerivantError(f"{name} is given twice")
+        matrices[name] = [column.strip() for column in columns.split(",")]
+    return matrices
 
 
 def _numbers(derivation: "derivant.Derivation", values: dict[str, object], options: Namespace) -> list[str]:
     """The parameters of each law, and each density whose variable has a value too."""
     labels = {name: f"p({name.replace('_given_', ' | ')})" for name in derivation.quantities if name != "evidence"}
-    for name, quantity in list(derivation.quantities.items()):
+    results = dict(derivation.quantities)
+    for name, quantity in results.items():
         if quantity.op == "density" and name != "evidence":
             law = quantity.args[1]
             for parameter, value in zip(law.data.parameters, law.args, strict=True):
                 derivation.record(f"{name}: {law.data.name} {parameter}", value)
-    return ["", *evaluated(derivation, values, options, labels)]
+    return ["", *evaluated(derivation, values, options, labels, plain=derivation.quantities.keys() - results)]

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import codecs
 import json
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Mapping
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from derivant.errors import DerivantError
+from derivant.errors import DerivantError, ShapeError
+from derivant.tables.table import Reading
 
 if TYPE_CHECKING:
     from derivant.derivation.derivation import Derivation
 
 FORMATS = ("text", "tex", "md", "html", "json")
+_ENDINGS = {f".{name}": name for name in (*FORMATS, "pdf")} | {
+    **dict.fromkeys(("", ".txt", ".log", ".out"), "text"),
+    ".latex": "tex",
+    ".markdown": "md",
+    ".htm": "html",
+}
 
 
 def add_assume(parser: ArgumentParser) -> None:
@@ -27,7 +35,26 @@ def add_assume(parser: ArgumentParser) -> None:
 def add_output(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, help="the default follows the ending of --out, or is text")
     parser.add_argument("--standalone", action="store_true", default=None, help="with tex: a whole document")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="write the page there")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="write the page there; a .pdf needs TeX")
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the CSV's decimal mark, if the numbers leave it open")
+    add("--encoding", type=_encoding, help="the CSV's encoding, if it is not UTF-8 and has no byte-order mark")
+    add("--all-rows", action="store_true", help="take a row as data even if it looks like totals")
+
+
+def reading(options: Namespace) -> Reading:
+    return Reading(options.decimal, options.encoding, options.all_rows)
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)  # refuses the codecs that are not for text, too
+    except LookupError:
+        raise ArgumentTypeError(f"unknown encoding: {name}") from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
 def add_values(parser: ArgumentParser) -> None:
@@ -38,15 +65,30 @@ def add_values(parser: ArgumentParser) -> None:
     parser.add_argument("--log", action="store_true", help="give logarithms")
 
 
-def emit(derivation: Derivation, options: Namespace) -> None:
-    ending = options.out.suffix[1:] if options.out else ""
-    text = derivation.render(options.format or (ending if ending in FORMATS else "text"), options.standalone)
-    if options.out:
-        from derivant.render.files import write_atomically
+def emit(derivation: Derivation, options: Namespace, inputs: Iterable[Path] = ()) -> None:
+    """Print the page, or write it to --out, which may not be one of the `inputs`."""
+    from derivant.render.files import write_file
 
-        write_atomically(options.out, text)
+    if options.out:
+        write_file(options.out, _content(derivation, options), inputs)
     else:
-        print(text, end="")
+        print(derivation.render(options.format or "text", options.standalone), end="")
+
+
+def _content(derivation: Derivation, options: Namespace) -> str | bytes:
+    from derivant.render.book import MissingTexError, make_pdf
+
+    by_ending = _ENDINGS.get(options.out.suffix.lower())
+    if by_ending != "pdf":
+        if chosen := options.format or by_ending:
+            return derivation.render(chosen, options.standalone)
+        raise DerivantError(f"{options.out}: end the name in .txt, .tex, .md, .html, .json or .pdf, or say --format")
+    if options.format not in (None, "tex"):
+        raise DerivantError(f"{options.out} names a PDF, which --format {options.format} does not give")
+    try:
+        return make_pdf({"book.tex": derivation.latex(standalone=True)})
+    except MissingTexError as reason:
+        raise DerivantError(f"cannot make {options.out}, since {reason}; .html needs no TeX") from None
 
 
 def read_values(words: Iterable[str]) -> dict[str, Any]:
@@ -77,12 +119,18 @@ def _number(text: str) -> Fraction:
 
 
 def evaluated(
-    derivation: Derivation, values: Mapping[str, Any], options: Namespace, labels: Mapping[str, str] | None = None
+    derivation: Derivation,
+    values: Mapping[str, Any],
+    options: Namespace,
+    labels: Mapping[str, str] | None = None,
+    plain: Collection[str] = (),
 ) -> list[str]:
-    """A line for each result: its value, or the arguments that it lacks. Raises if no result has them all."""
-    functions = {
-        name: derivation.evaluator(name, log=options.log, digits=options.digits) for name in derivation.quantities
-    }
+    """A line for each result: its value, or the arguments that it lacks. Raises if no result has them all.
+
+    --log passes over the results named in `plain`.
+    """
+    logged = {name: options.log and name not in plain for name in derivation.quantities}
+    functions = {name: derivation.evaluator(name, log=log, digits=options.digits) for name, log in logged.items()}
     known = derivation.accepts.union(*(function.arguments for function in functions.values()))
     if unknown := sorted(
         set(values)
@@ -91,13 +139,14 @@ def evaluated(
     ):
         wanted = dict.fromkeys(name for function in functions.values() for name in function.arguments)
         raise DerivantError(f"there is no argument called {unknown[0]}; the arguments are {', '.join(wanted)}")
+    values = _dimensions(derivation, values) | dict(values)
     lacking = {name: [arg for arg in function.arguments if arg not in values] for name, function in functions.items()}
     if all(lacking.values()):
         fewest = sorted(lacking.values(), key=len)[0]
         raise DerivantError(f"a value is missing for {', '.join(fewest)}: add it as NAME=VALUE")
     lines = []
     for name, function in functions.items():
-        label = (labels or {}).get(name, name)
+        label = "log " * logged[name] + (labels or {}).get(name, name)
         if lacking[name]:
             lines.append(f"{label} needs {', '.join(lacking[name])}")
         else:
@@ -106,6 +155,23 @@ def evaluated(
             }
             lines.append(f"{label} = " * (len(functions) > 1) + _spelled(function(**given), options.digits))
     return lines
+
+
+def _dimensions(derivation: Derivation, values: Mapping[str, Any]) -> dict[str, int]:
+    """Those that the given vectors and matrices fix. A result such as a + n/2 needs n, but none of the data."""
+    import numpy as np
+
+    found: dict[str, int] = {}
+    for array in derivation.context.named:
+        if array.op != "symbol" or array.name not in values:
+            continue
+        shape = np.array(values[array.name], dtype=object).shape
+        if len(shape) != (1 if array.is_vector else 2):  # the evaluators judge any other shape
+            continue
+        for size, count in zip(array.args, shape, strict=False):
+            if size.op == "symbol" and (known := values.get(size.name, found.setdefault(size.name, count))) != count:
+                raise ShapeError(f"{array.name} has shape {shape}, but {size.name} is {known}")
+    return found
 
 
 def _spelled(value: Any, digits: int | None) -> str:

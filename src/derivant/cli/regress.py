@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import codecs
 import csv
 import json
 import re
@@ -14,11 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
+from derivant.cli.options import add_reading, reading
 from derivant.errors import DerivantError
 from derivant.numeric.shaped.structure import Array
 from derivant.regression.design import Design
 from derivant.regression.fit import IMPROPER, Fit, Prediction, require_level, tabulate
-from derivant.regression.table import Table, open_table, read_decimal
+from derivant.render.files import write_file
+from derivant.tables.numerals import read_decimal
+from derivant.tables.table import Table, open_table
 
 _PROGRESS_ROWS = 20_000
 
@@ -34,15 +36,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--level", type=float, default=0.95, help="the probability in each interval (default: 0.95)")
     add("--plot", type=Path, metavar="OUT.png", help="draw the data, the line and both bands")
     add("--json", action="store_true", help="print JSON in place of the table")
-    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, if the numbers leave it open")
-    add("--encoding", type=_encoding, default="utf-8-sig", help="the file's encoding (default: UTF-8)")
+    add_reading(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     require_level(options.level)
     named = None if options.predictors is None else next(csv.reader([options.predictors], skipinitialspace=True), [])
     expected = [options.response, *(named or ())]
-    with open_table(options.file, expected, decimal_mark=options.decimal, encoding=options.encoding) as table:
+    with open_table(options.file, expected, reading(options)) as table:
         response = table.place(options.response)
         places = [table.place(name) for name in (filter(None, table.names) if named is None else named)]
         if named is not None and response in places:
@@ -63,16 +64,10 @@ def run(options: argparse.Namespace) -> int:
         raise DerivantError("a result is beyond 1e308, the largest float: rescale the data")
     if options.plot:
         also = [float(point[0]) for point in points]
-        plot.draw(fit, design, np.hstack(plotted), table.names[response], options.level, also).savefig(options.plot)
+        figure = plot.draw(fit, design, np.hstack(plotted), table.names[response], options.level, also)
+        write_file(options.plot, plot.picture(figure, options.plot), [options.file])
     print(_as_json(fit, predicted, options) if options.json else _as_text(fit, predicted, options))
     return 0
-
-
-def _encoding(name: str) -> str:
-    try:
-        return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
-    except LookupError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _point(text: str, table: Table, places: list[int]) -> list[Decimal]:

@@ -16,7 +16,7 @@ from derivant.numeric.shaped.gram import Gram
 from derivant.numeric.shaped.structure import Array
 from derivant.numeric.shaped.threads import threads_for
 from derivant.regression.reduction import Reduction, reduce_exactly, require_independent, require_more_rows
-from derivant.regression.table import EXACT
+from derivant.tables.numerals import EXACT
 
 MAX_DEGREE, MAX_COEFFICIENTS = 30, 500
 # Fractions of 15 digits or more were printed from floats, and a sum of such columns is exact only to this.

@@ -1,4 +1,4 @@
-"""Many pages as one book, in LaTeX, HTML and PDF."""
+"""Many pages as one book, in LaTeX and HTML, and LaTeX as PDF."""
 
 from __future__ import annotations
 
@@ -11,13 +11,17 @@ from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from derivant.errors import NotDerivedError
+from derivant.errors import DerivantError, NotDerivedError
 from derivant.render import html, tex
 from derivant.render.page import Page
 
 TITLE = "Derivations in statistics"
 SUBTITLE = "Derived, checked and typeset by derivant"
 ENGINES = ("pdflatex", "lualatex", "xelatex")
+
+
+class MissingTexError(DerivantError):
+    """There is no TeX, or it lacks a package: no fault of the document's."""
 
 
 def book_files(pages: Sequence[Page]) -> dict[str, str]:
@@ -42,6 +46,13 @@ def find_engine() -> str | None:
     return next(filter(None, map(shutil.which, ENGINES)), None)
 
 
+def make_pdf(files: Mapping[str, str]) -> bytes:
+    """Of `book.tex`, by the first engine that is installed."""
+    if engine := find_engine():
+        return compile_book(engine, files)[0]
+    raise MissingTexError(f"none of {', '.join(ENGINES)} is on PATH")
+
+
 def compile_book(engine: str, files: Mapping[str, str]) -> tuple[bytes, str]:
     """The PDF of `book.tex`, and TeX's log. TeX runs in a scratch folder, and may not start other programs."""
     command = [engine, "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", "book.tex"]
@@ -53,6 +64,8 @@ def compile_book(engine: str, files: Mapping[str, str]) -> tuple[bytes, str]:
             run = subprocess.run(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
             log = (run.stdout + run.stderr).decode(errors="replace")
             if run.returncode or not Path(scratch, "book.pdf").exists():
+                if missing := re.search(r"File `([\w-]+\.(?:sty|cls|def|code\.tex))' not found", log):
+                    raise MissingTexError(f"{Path(engine).name} lacks {missing[1]}")
                 cause = " ".join(re.findall(r"(?m)^(?:! |l\.\d+ ).*", log)[:2] or log.splitlines()[-1:])
                 raise NotDerivedError(f"{Path(engine).name} could not compile book.tex: {cause or 'it gave no reason'}")
         return Path(scratch, "book.pdf").read_bytes(), log

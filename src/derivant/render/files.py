@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
@@ -15,14 +15,19 @@ from derivant.errors import DerivantError
 MANIFEST = ".derivant-build.json"
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    """The file changes in one move, or not at all. Text is UTF-8 with Unix line ends on every system."""
+def write_file(path: Path, content: str | bytes, inputs: Iterable[Path] = ()) -> None:
+    """The file changes in one move or not at all, and never if it is one of the `inputs`, by whatever name or link.
+
+    Text is UTF-8 with Unix line ends on every system.
+    """
     data = _encoded(content)
     try:
         if path.exists() and not path.is_file():  # a device or a pipe is written to, never replaced
             path.write_bytes(data)
             return
         target = Path(os.path.realpath(path))
+        if target.exists():
+            _require_replaceable(path, target, inputs)
         draft = target.with_name(f".derivant-{uuid4().hex}.tmp")
         try:
             draft.write_bytes(data)
@@ -33,6 +38,14 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise DerivantError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _require_replaceable(path: Path, target: Path, inputs: Iterable[Path]) -> None:
+    for source in inputs:
+        if target.samefile(source):
+            raise DerivantError(f"will not write {path}: that would replace the input {source}")
+    if not os.access(target, os.W_OK):  # a move would not ask
+        raise DerivantError(f"cannot write {path}: it is read-only")
 
 
 def write_folder(folder: Path, files: Mapping[str, str | bytes]) -> None:
@@ -53,7 +66,7 @@ def write_folder(folder: Path, files: Mapping[str, str | bytes]) -> None:
     _write_manifest(folder, known | {name: [digest, found.get(name, digest)] for name, digest in new.items()})
     for name, content in files.items():
         if found.get(name) != new[name]:
-            write_atomically(folder / name, content)
+            write_file(folder / name, content)
     _write_manifest(folder, known | {name: [digest] for name, digest in new.items()})
 
 
@@ -80,4 +93,4 @@ def _read_manifest(path: Path) -> dict[str, list[str]]:
 
 
 def _write_manifest(folder: Path, digests: Mapping[str, list[str]]) -> None:
-    write_atomically(folder / MANIFEST, json.dumps({"written by derivant": digests}, indent=1, sort_keys=True) + "\n")
+    write_file(folder / MANIFEST, json.dumps({"written by derivant": digests}, indent=1, sort_keys=True) + "\n")

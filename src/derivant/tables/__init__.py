@@ -1,0 +1,1 @@
+"""Columns of numbers from a CSV file, for every command that takes one."""

@@ -1,0 +1,181 @@
+"""Named columns of a CSV file, as exact decimals, a block of rows at a time. What is ambiguous is refused."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from derivant.errors import DerivantError
+from derivant.tables.header import HEADER_LINES, find_header, folded
+from derivant.tables.numerals import is_number, read_decimal, read_plain, shown_mark
+from derivant.tables.totals import Totals
+
+BLOCK_ROWS = 2048
+
+
+class Reading(NamedTuple):
+    """What the user says where a file leaves it open."""
+
+    decimal_mark: str | None = None
+    encoding: str | None = None
+    all_rows: bool = False  # even one that looks like totals is data
+
+
+@contextmanager
+def open_table(path: Path, expected: Collection[str], reading: Reading) -> Iterator[Table]:
+    """The header holds some of the `expected` names."""
+    with open(path, "rb") as raw:
+        encoding = reading.encoding or json.detect_encoding(raw.peek(4))  # by the byte-order mark, or else UTF-8
+        try:
+            yield Table(io.TextIOWrapper(raw, encoding, newline=""), expected, reading)
+        except UnicodeError:
+            problem = f"is not {encoding.removesuffix('-sig')} text: save it as CSV UTF-8, or name its --encoding"
+            raise DerivantError(f"{path} {problem}") from None
+
+
+class Table:
+    """Rows are numbered as in a spreadsheet, from the top of the file. Only a row with nothing in it is skipped."""
+
+    def __init__(self, file: TextIO, expected: Collection[str], reading: Reading) -> None:
+        self._path, self._mark, self._all_rows = file.name, reading.decimal_mark, reading.all_rows
+        opening = list(islice(file, HEADER_LINES + 1))
+        if "\0" in "".join(opening):
+            raise UnicodeError
+        try:
+            self._header = header = find_header(opening, expected)
+        except DerivantError as error:
+            raise DerivantError(f"{self._path}: {error}") from None
+        self.names = header.names
+        self._width = max((k + 1 for k, name in enumerate(self.names) if name), default=0)
+        lines: Iterator[str] = chain(opening[header.end :], file)
+        if header.separator == " ":  # spaces at the end of a line must not stand in for a cell that is missing
+            lines = (line.strip() + "\n" for line in lines)
+        self._reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+
+    def matches(self, name: str) -> list[int]:
+        """The columns of this name; failing that, those that differ from it in case or spacing."""
+        exact = [k for k, other in enumerate(self.names) if other == name]
+        return exact or [k for k, other in enumerate(self.names) if other and folded(other) == folded(name)]
+
+    def place(self, name: str) -> int:
+        found = self.matches(name)
+        if not found:
+            raise self.lacks([name])
+        if len(found) > 1:
+            raise DerivantError(f"columns {found[0] + 1} and {found[1] + 1} of {self._path} are both {name!r}")
+        return found[0]
+
+    def lacks(self, names: Sequence[str]) -> DerivantError:
+        sought, known = " or ".join(map(repr, names)), ", ".join(repr(name[:40]) for name in self.names[:30] if name)
+        return DerivantError(f"{self._path} has no column {sought}; row {self._header.row} names {known}")
+
+    def blocks(self, places: Sequence[int], *, whole: bool = False) -> Iterator[list[list[Decimal]]]:
+        """These columns. With `whole`, they are meant to be all the data that there are."""
+        totals = None if self._all_rows else Totals(len(places))
+        is_empty = True
+        for numbers, rows in self._rows():
+            columns = list(zip(*rows, strict=True))
+            if whole:
+                self._require_named(columns, numbers)
+            self._mark = self._mark or self._decimal_mark([columns[k] for k in places], numbers)
+            block = [
+                read_plain(columns[k], self._mark or ".")
+                or [self._decimal(row, number, k, whole) for row, number in zip(rows, numbers, strict=True)]
+                for k in places
+            ]
+            if totals:
+                others = [column for k, column in enumerate(columns) if k not in places]
+                self._refuse_totals(totals.within(block, others, numbers))
+            is_empty = False
+            yield block
+        if is_empty:
+            raise self._fault(self._header.row, "there are no rows below this header")
+        if totals:
+            self._refuse_totals(totals.at_an_end())
+
+    def _fault(self, number: int, problem: str) -> DerivantError:
+        return DerivantError(f"{self._path}, row {number}: {problem}")
+
+    def _rows(self) -> Iterator[tuple[list[int], list[list[str]]]]:
+        """Blocks of the rows that are not empty, after their numbers. Each has as many cells as the header."""
+        start = self._header.row + 1
+        while rows := self._next_rows(start):
+            numbers = [number for number, row in enumerate(rows, start) if "".join(row).strip()]
+            kept = rows if len(numbers) == len(rows) else [rows[number - start] for number in numbers]
+            start += len(rows)
+            if set(map(len, kept)) != {len(self.names)}:
+                kept = list(map(self._under_header, kept, numbers))
+            if kept:
+                yield numbers, kept
+
+    def _next_rows(self, start: int) -> list[list[str]]:
+        rows: list[list[str]] = []
+        line = self._reader.line_num
+        try:
+            rows += islice(self._reader, BLOCK_ROWS)
+        except csv.Error as error:
+            raise self._fault(start + len(rows), f"a quotation mark is left open, or misplaced ({error})") from None
+        if self._reader.line_num - line > len(rows):  # some cell spans lines
+            for number, row in enumerate(rows, start):
+                if any(map(self._holds_rows, row)):
+                    raise self._fault(number, "a quotation mark is left open, and takes in the rows below")
+        return rows
+
+    def _holds_rows(self, cell: str) -> bool:
+        """Two stray quotation marks make valid CSV, with all that lies between them in one cell."""
+        separator, lines = self._header.separator, cell.splitlines(keepends=True)
+        pieces = (piece for line in lines for piece in line.split(separator))
+        return len(lines) > 1 and cell.count(separator) >= self._width - 1 and any(map(is_number, pieces))
+
+    def _under_header(self, row: list[str], number: int) -> list[str]:
+        """With a cell too few or too many, nothing tells which belongs where. Only a final separator is harmless."""
+        width = len(self.names)
+        if not self._width <= len(row) <= max(width, len(self._header.below)) or "".join(row[width:]).strip():
+            self._refuse_second_header(row, number)
+            raise self._fault(number, f"it has {len(row)} cell{'s' * (len(row) > 1)}, but the header has {width}")
+        return row if len(row) == width else (row + [""] * width)[:width]
+
+    def _require_named(self, columns: list[tuple[str, ...]], numbers: list[int]) -> None:
+        """A first column may go unnamed if it holds labels or row numbers, as pandas and R write it."""
+        for k in (k for k, name in enumerate(self.names) if not name):
+            for cell, number in zip(map(str.strip, columns[k]), numbers, strict=True):
+                if cell and (k or (not cell.isdecimal() and is_number(cell))):
+                    advice = "give it one, or choose the columns with --predictors"
+                    raise self._fault(number, f"column {k + 1} has no name: {advice}")
+
+    def _refuse_second_header(self, row: list[str], number: int) -> None:
+        repeated = set(map(folded, row)) & set(map(folded, self.names))
+        if any(repeated) and not any(map(is_number, row)):
+            raise self._fault(number, "a second table starts here: give each table a file, or delete this header")
+
+    def _refuse_totals(self, number: int | None) -> None:
+        if number is not None:
+            raise self._fault(number, "it looks like totals or means: delete it, or say --all-rows if it is data")
+
+    def _decimal_mark(self, columns: list[tuple[str, ...]], numbers: list[int]) -> str | None:
+        """None until some cell has a mark."""
+        marked = [cell for column in columns for cell in column if "." in cell or "," in cell]
+        if (mark := shown_mark(marked)) or not marked:
+            return mark
+        # All are like 1,234. Spreadsheets put semicolons between cells just where the comma is the decimal mark.
+        usual = "," if self._header.separator == ";" else "."
+        if cell := next((cell for cell in marked if usual not in cell and is_number(cell)), None):
+            number = min(numbers[column.index(cell)] for column in columns if cell in column)
+            advice = "say --decimal . or --decimal ,"
+            raise self._fault(number, f"{cell!r} could hold a decimal mark or a thousands separator: {advice}")
+        return usual
+
+    def _decimal(self, row: list[str], number: int, place: int, whole: bool) -> Decimal:
+        try:
+            return read_decimal(row[place].strip(), self._mark or ".")
+        except DerivantError as error:
+            self._refuse_second_header(row, number)
+            advice = "; to leave a column out, use --predictors" * whole
+            raise DerivantError(f"{self._path}, row {number}, column {self.names[place]!r}: {error}{advice}") from None
