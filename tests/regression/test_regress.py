@@ -1,6 +1,8 @@
 """`regress` against least squares in exact fractions, written here, and against scipy.stats."""
 
+import pickle
 import tracemalloc
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -192,3 +194,93 @@ def test_the_data_are_not_copied(offset):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes
+
+
+STAMPS = [1_700_000_000_000_000_001 + 1000 * k for k in range(5)]
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        np.array([[1, t] for t in STAMPS]),
+        [[1.0, t] for t in STAMPS],
+        pd.DataFrame({"one": 1.0, "t": STAMPS}),
+        pd.DataFrame({"one": 1.0, "t": pd.array(STAMPS, "Int64")}),
+        [[1, Decimal(t)] for t in STAMPS],
+    ],
+    ids=["int64", "list", "frame", "nullable", "decimals"],
+)
+def test_integers_beyond_the_floats_are_not_rounded(X):
+    fit = dv.regress(X, [1, 2, 3, 4, 5])
+    assert fit.coefficients[1] == 0.001 and fit.is_perfect
+    assert fit.predict(X).mean.tolist() == [1, 2, 3, 4, 5]
+    assert fit.predict([[1.0, t] for t in STAMPS] * 10).mean.tolist() == [1, 2, 3, 4, 5] * 10
+
+
+def test_a_response_beyond_the_floats_is_not_rounded():
+    assert dv.regress([[1, k] for k in range(5)], STAMPS).coefficients[1] == 1000
+
+
+def polynomial_in_years(degree):
+    year = np.linspace(2000, 2020, 50)
+    return dv.regress(np.vander(year, degree + 1, increasing=True), np.sin(year / 4) + np.cos(37 * year) / 20)
+
+
+@pytest.mark.parametrize("degree", [2, 5])
+def test_many_predictions_keep_the_digits_of_a_few(degree):
+    fit, rows = polynomial_in_years(degree), np.vander(np.linspace(1990, 2030, 9000), degree + 1, increasing=True)
+    np.testing.assert_allclose(np.array(fit.predict(rows))[:, ::300], fit.predict(rows[::300]), rtol=1e-12, atol=1e-13)
+
+
+def test_draws_from_an_ill_conditioned_posterior():
+    fit = polynomial_in_years(3)
+    frozen, row = fit.posterior_beta.to_scipy(), 2010.0 ** np.arange(4)
+    draws, at = frozen.rvs(20_000, random_state=0), fit.predict(row, level=0.8)
+    np.testing.assert_allclose(draws.std(axis=0), fit.standard_errors * (46 / 44) ** 0.5, rtol=0.03)
+    assert np.mean((at.mean_lower < draws @ row) & (draws @ row < at.mean_upper)) == pytest.approx(0.8, abs=0.01)
+
+
+def test_the_posterior_in_scipy_is_scipys_own_where_that_works():
+    X, y = sample(25, 3)
+    beta, (squares,), *_ = np.linalg.lstsq(X, y)
+    ours = dv.regress(X, y).posterior_beta.to_scipy()
+    theirs = stats.multivariate_t(beta, squares / 22 * np.linalg.inv(X.T @ X), 22)
+    assert ours.pdf(beta + 0.1) == pytest.approx(theirs.pdf(beta + 0.1))
+    assert ours.entropy() == pytest.approx(theirs.entropy())
+    assert (ours.rvs().shape, ours.rvs((2, 4)).shape) == ((3,), (2, 4, 3))
+
+
+def test_the_posterior_density_after_householder(monkeypatch):
+    X, y = sample(60, 4)
+    X += 1e7
+    exact = dv.regress(X, y)
+    for name in ("WIDE", "SMALL_COLUMNS"):
+        monkeypatch.setattr(reduction, name, 2)
+    found = dv.regress(X, y).posterior_beta.logpdf(exact.coefficients)
+    assert found == pytest.approx(exact.posterior_beta.logpdf(exact.coefficients), abs=1e-6)
+
+
+def test_a_fit_can_be_pickled_after_use():
+    fit, row = polynomial_in_years(4), 2010.0 ** np.arange(5)
+    density = fit.posterior_beta.logpdf(fit.coefficients)
+    copy = pickle.loads(pickle.dumps(fit))
+    assert copy.predict(row) == fit.predict(row) and copy.posterior_beta.logpdf(fit.coefficients) == density
+
+
+def test_labels_are_never_ignored():
+    frame = pd.DataFrame({"one": 1.0, "x": [0.0, 1, 2, 3]})
+    y = 2 + 3 * frame.x
+    for fit in (
+        dv.regress(frame, y),
+        dv.regress(frame, y, names=["intercept", "slope"]),
+        dv.regress(frame.to_numpy(), y, names=frame.columns),
+    ):
+        for new in (pd.Series({"x": 10, "one": 1}), pd.DataFrame({"x": [10], "one": [1]}), pd.Series([1, 10])):
+            assert fit.predict(new).mean.tolist() == [32]
+        with pytest.raises(dv.DerivantError, match="no column one"):
+            fit.predict(pd.Series({"x": 10, "z": 1}))
+    assert dv.regress(frame[["x"]], 3 * frame.x).predict(frame.x).mean.tolist() == [0, 3, 6, 9]
+    with pytest.raises(dv.DerivantError, match="row 0 is labelled 0 in X but 3 in y"):
+        dv.regress(frame, y[::-1])
+    with pytest.raises(dv.DerivantError, match="would call the column one x"):
+        dv.regress(frame, y, names=["x", "one"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -10,10 +10,9 @@ import numpy as np
 
 from derivant.distributions.law import Law, constructor
 from derivant.errors import DomainError, ShapeError
-from derivant.numeric.arguments import as_number
 from derivant.numeric.shaped.structure import Array
-from derivant.regression import results
-from derivant.regression.reduction import Reduction, reduce_floats
+from derivant.regression import frames, results
+from derivant.regression.reduction import Reduction, reduce_arrays
 
 IMPROPER = "the fit is perfect (R = 0), so the posterior is improper, and the errors and interval widths are 0"
 
@@ -31,16 +30,22 @@ class Prediction(NamedTuple):
 class Fit:
     """The linear model y = Xβ + ε with ε ~ N(0, sI). Under the prior 1/s, credible and confidence intervals agree."""
 
-    def __init__(self, reduction: Reduction, names: Sequence[str], by_name: bool = False) -> None:
-        self._reduction, self._by_name = reduction, by_name
+    def __init__(self, reduction: Reduction, names: Sequence[str], columns: Sequence[str] = ()) -> None:
+        """`columns` are the labels that X had, if it was a data frame."""
+        self._reduction, self._columns = reduction, columns
         self.names, self.rows = tuple(names), reduction.rows
         self.coefficients, self.standard_errors, self.residual_sd, self.dof = results.estimates(reduction)
         self.is_perfect = reduction.is_perfect
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fit, (self._reduction, self.names, self._columns)
+
     @cached_property
     def posterior_beta(self) -> Law:
         """The multivariate t law of the coefficients."""
-        return self._posterior("posterior_beta")
+        from derivant.regression.posterior import CoefficientLaw  # SciPy's stats are slow to import
+
+        return CoefficientLaw(self._posterior("posterior_beta"), self._reduction)
 
     @cached_property
     def posterior_s(self) -> Law:
@@ -59,12 +64,7 @@ class Fit:
 
     def predict(self, X_new: Any, level: float = 0.95) -> Prediction:
         """At each row of X_new. A 1-D array is one row; if the fit has a single coefficient, it is one column."""
-        columns = getattr(X_new, "columns", ())
-        if self._by_name and len(columns):
-            if missing := [name for name in self.names if name not in map(str, columns)]:
-                raise ShapeError(f"X_new has no column {missing[0]}")
-            X_new = X_new[[next(column for column in columns if str(column) == name) for name in self.names]]
-        new = np.asarray(as_number("X_new", X_new))
+        new = frames.exact_array("X_new", frames.in_order(X_new, self._columns, self.names))
         new = new.reshape((-1, 1) if len(self.names) == 1 else (1, -1)) if new.ndim < 2 else new
         if new.shape[1:] != (len(self.names),):
             raise ShapeError(f"X_new has shape {new.shape}, but X had shape {(self.rows, len(self.names))}")
@@ -85,20 +85,25 @@ class Fit:
         return self.summary()
 
 
-def regress(X: Any, y: Any, *, names: Sequence[str] | None = None) -> Fit:
+def regress(X: Any, y: Any, *, names: Iterable[str] | None = None) -> Fit:
     """Fit y on the columns of X, which gets no intercept of its own: include a column of ones for that.
 
     Errors and tables call the columns by `names`, or by those of a data frame.
     """
-    columns = [str(column) for column in getattr(X, "columns", ())]
-    design, response = (np.asarray(as_number(name, value), dtype=float) for name, value in (("X", X), ("y", y)))
+    design, response = frames.exact_array("X", X), frames.exact_array("y", y)
     design = design[:, None] if design.ndim == 1 else design
     if design.ndim != 2 or not design.shape[1] or response.shape not in ((len(design),), (len(design), 1)):
         raise ShapeError(f"X must be n x p and y of length n, but their shapes are {design.shape} and {response.shape}")
-    labels = list(names or columns) or [f"X[:, {k}]" for k in range(design.shape[1])]
+    frames.require_same_rows(X, y)
+    columns = frames.column_labels(X)
+    labels = [str(name) for name in (() if names is None else names)] or columns
+    labels = labels or [f"X[:, {k}]" for k in range(design.shape[1])]
     if len(labels) != design.shape[1]:
         raise ShapeError(f"there are {len(labels)} names for {design.shape[1]} columns")
-    return Fit(reduce_floats(design, response.ravel(), labels), labels, by_name=labels == columns)
+    for name, column in zip(labels, columns, strict=False):
+        if name != column and name in columns:
+            raise ShapeError(f"names would call the column {column} {name}, as X calls another: pass X[names]")
+    return Fit(reduce_arrays(design, response.ravel(), labels), labels, columns)
 
 
 def tabulate(header: Sequence[str], labels: Sequence[str], numbers: Array) -> str:

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
+from flint import arb, ctx, fmpq_mat
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from derivant.errors import DomainError
+from derivant.numeric.arguments import to_float
 from derivant.numeric.shaped.factors import BENIGN, condition, triangular_factor
-from derivant.numeric.shaped.gram import Gram
+from derivant.numeric.shaped.gram import PRECISION, Gram, balls_of
 from derivant.numeric.shaped.structure import Array
 
 BLOCK_ENTRIES = 20_000  # a block stays in the cache
 SMALL_ENTRIES, SMALL_COLUMNS = 20_000, 40  # up to these, exact arithmetic takes only milliseconds
 WIDE = 100  # columns, beyond which it is slow enough to be the last resort
+_FRACTION_ROWS = 512  # at a time, which bounds their common denominator
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,34 @@ class Reduction:
         """Whether y lies exactly in the span of X. Only an exact reduction ever says so."""
         return bool(self.triangle[-1, -1] == 0)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """FLINT's balls cannot be pickled, but the integers that make their midpoints and radii can."""
+        if not self.is_exact:
+            return Reduction, (self.triangle, self.rows)
+        parts = [[[tuple(map(int, x.man_exp())) for x in (a.mid(), a.rad())] for a in row] for row in self.triangle]
+        return _unpickled, (parts, self.rows)
+
+
+def _unpickled(parts: list[Any], rows: int) -> Reduction:
+    with ctx.workprec(PRECISION):
+        return Reduction(np.array([[arb(*ball) for ball in row] for row in parts]), rows)
+
+
+def reduce_arrays(design: Array, response: Array, names: Sequence[str]) -> Reduction:
+    """Of floats, or of objects where no float equals some cell, as with nanosecond time stamps. Those stay exact."""
+    if object not in (design.dtype, response.dtype):
+        return reduce_floats(design, response, names)
+    require_more_rows(*design.shape)
+    cells = np.column_stack([design, response])
+    nearest = np.frompyfunc(to_float, 1, 1)(cells).astype(float)
+    require_finite(nearest, [*names, "y"])
+    total = fmpq_mat(len(names) + 1, len(names) + 1)
+    for start in range(0, len(cells), _FRACTION_ROWS):
+        block = balls_of(cells[start : start + _FRACTION_ROWS])
+        total += block.transpose() * block
+    rounding = [0.0 if Fraction in map(type, cells[:, k]) else _rounding(nearest[:, k]) for k in range(len(names))]
+    return reduce_exactly(Gram.of_rationals(total), len(cells), names, rounding)
+
 
 def reduce_floats(design: Array, response: Array, names: Sequence[str]) -> Reduction:
     """By the quickest method that loses no more than the data's own rounding does."""
@@ -46,8 +79,7 @@ def reduce_floats(design: Array, response: Array, names: Sequence[str]) -> Reduc
     require_finite(design, names)
     require_finite(response[:, None], ["y"])
     gram = Gram.of_floats(design, response[:, None])
-    rounding = [0.0 if _is_whole(column) else np.finfo(float).eps for column in design.T]
-    return reduce_exactly(gram, rows, names, rounding)
+    return reduce_exactly(gram, rows, names, [_rounding(column) for column in design.T])
 
 
 def reduce_exactly(gram: Gram, rows: int, names: Sequence[str], rounding: Sequence[float]) -> Reduction:
@@ -84,8 +116,10 @@ def require_independent(triangle: Array, names: Sequence[str], rounding: Sequenc
             raise DomainError(f"the columns are linearly dependent: {name} is {relation}{nearly}; leave one out")
 
 
-def _is_whole(column: Array) -> bool:
-    return all(np.all((np.abs(part) <= 2**53) & (part == np.rint(part))) for part in (column[:16], column))
+def _rounding(column: Array) -> float:
+    """The relative error that a column of floats may carry. Whole numbers carry none."""
+    is_whole = all(np.all((np.abs(part) <= 2**53) & (part == np.rint(part))) for part in (column[:16], column))
+    return 0.0 if is_whole else float(np.finfo(float).eps)
 
 
 def _by_cholesky(design: Array, response: Array) -> Array | None:

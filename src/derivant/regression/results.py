@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from functools import cache
 
@@ -21,8 +22,9 @@ from derivant.numeric.shaped.precise import FLOAT_BITS, NEGLIGIBLE, to_floats, t
 from derivant.numeric.shaped.program import Program
 from derivant.numeric.shaped.structure import Array
 from derivant.regression.reduction import Reduction, is_in_range
+from derivant.regression.whitening import whitened
 
-EXACT_ROWS = 2048  # of one prediction, up to which an ill-conditioned fit predicts in balls
+_MILD = 1e3  # a condition number up to which floats keep 13 digits
 _ROWS_IN_BALLS, _ROWS_IN_FLOATS = 32, 2**16  # at a time
 _LAW_BITS = 200
 _X, _Y, _ROW = (CONTEXT.lookup(name) for name in ("X", "Y", "x"))
@@ -39,29 +41,31 @@ def estimates(reduction: Reduction) -> tuple[Array, Array, float, int]:
 def law(name: str, reduction: Reduction) -> Law:
     """One of the derived laws, with numbers for its parameters.
 
-    An exact fit gives 60 digits, since a shape matrix rounded to floats loses the square of X's condition number.
+    A shape matrix gets 60 digits, since one rounded to floats loses the square of X's condition number.
     """
     derived = formulas()[name]
     parameters = derived.data.generic()[1]
     bits = _LAW_BITS if derived.data.over_vectors else FLOAT_BITS
-    values = [_evaluate(parameter, reduction, reduction.is_exact, bits=bits) for parameter in derived.args]
+    in_balls = reduction.is_exact or (derived.data.over_vectors and _condition(reduction) > _MILD)
+    values = [_evaluate(parameter, reduction, in_balls, bits=bits) for parameter in derived.args]
     values = [np.where(np.tri(len(a), dtype=bool), a, a.T) if a.ndim == 2 else a for a in values]  # exactly symmetric
     return Law(derived.data.of(*parameters)).at(**dict(zip(derived.data.parameters, values, strict=True)))
 
 
 def predictions(reduction: Reduction, new: Array) -> Array:
     """For each new row: the centre of the predictive law, its scale, and the scale of the law of the mean."""
-    in_balls = reduction.is_exact and not _floats_suffice(reduction.triangle, len(new))
+    in_balls = reduction.is_exact and (len(new) <= _ROWS_IN_BALLS or not is_in_range(reduction.triangle))
+    if reduction.is_exact and not in_balls and (number := _condition(reduction)) > _MILD:
+        in_balls = new.dtype == object or number == np.inf
+        if not in_balls:
+            reduction, new = whitened(reduction, new)
     step = _ROWS_IN_BALLS if in_balls else _ROWS_IN_FLOATS
     parts = (_evaluate(_predictions(), reduction, in_balls, new[k : k + step]) for k in range(0, len(new), step))
     return np.vstack([np.empty((0, 3)), *parts])
 
 
-def _floats_suffice(triangle: Array, rows: int) -> bool:
-    """Floats lose as many digits as X's condition number has, which is what rounding the new rows would cost."""
-    if rows <= _ROWS_IN_BALLS or not is_in_range(triangle):
-        return False
-    return rows > EXACT_ROWS or condition(triangle[:-1, :-1].astype(float)) < 1e3
+def _condition(reduction: Reduction) -> float:
+    return condition(reduction.triangle[:-1, :-1].astype(float))
 
 
 @cache
@@ -97,7 +101,11 @@ def _evaluate(
         return np.asarray(_program(small)({name: a.astype(float) for name, a in matrices.items()} | sizes))
     values = {name: balls_of(matrix) for name, matrix in matrices.items()} | sizes
     try:
-        value = balls.refine(small, values, bits, NEGLIGIBLE, PRECISION)
+        value = balls.refine(small, values, bits, NEGLIGIBLE, PRECISION, work=sys.maxsize)
+    except balls.OutOfReach as reason:
+        raise LimitError(
+            f"the columns are so close to dependent that they need exact arithmetic, but {reason}"
+        ) from None
     except balls.NoValue:
         raise LimitError(f"the columns are too close to dependent to fit with {PRECISION} bits") from None
     shape = () if expr.shape is None else (-1,) if expr.is_vector else (value.nrows(), value.ncols())

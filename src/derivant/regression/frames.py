@@ -1,0 +1,66 @@
+"""What data frames and series carry beside their numbers: labels, and a type for each column."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from derivant.errors import ShapeError
+from derivant.numeric.arguments import as_number
+from derivant.numeric.shaped.structure import Array
+
+
+def exact_array(name: str, value: Any) -> Array:
+    """As `as_number`. NumPy would round large integers that stand beside floats, so those go cell by cell."""
+    array = np.asarray(as_number(name, value))
+    kinds = {getattr(dtype, "kind", "") for dtype in np.ravel(getattr(value, "dtypes", None))}
+    if hasattr(value, "dtype") or kinds == {"f"} or array.dtype == object or not _reaches(array, 2**53):
+        return array
+    return np.asarray(as_number(name, np.array(value.astype(object) if hasattr(value, "astype") else value, object)))
+
+
+def _reaches(array: Array, size: float) -> bool:
+    return bool(np.fmax.reduce(array, None, initial=0) >= size or np.fmin.reduce(array, None, initial=0) <= -size)
+
+
+def column_labels(value: Any) -> list[str]:
+    return [str(column) for column in getattr(value, "columns", ())]
+
+
+def _index(value: Any) -> Any:
+    index = getattr(value, "index", None)
+    return None if callable(index) else index  # a list's is a method
+
+
+def require_same_rows(X: Any, y: Any) -> None:
+    """Labels that differ may mean rows in another order, or only an index that was reset. Nothing tells which."""
+    ours, theirs = _index(X), _index(y)
+    if ours is None or theirs is None or (hasattr(ours, "equals") and ours.equals(theirs)):
+        return
+    for place, (one, other) in enumerate(zip(ours, theirs, strict=True)):
+        if one != other:
+            raise ShapeError(
+                f"row {place} is labelled {one!r} in X but {other!r} in y: "
+                "pass y.loc[X.index] to pair the rows by label, or y.to_numpy() to pair them by position"
+            )
+
+
+def in_order(new: Any, columns: Sequence[str], names: Sequence[str]) -> Any:
+    """A frame, or a series as one row, with its columns chosen by the labels of the fitted X or by the fit's names."""
+    is_frame = hasattr(new, "columns")
+    is_row = not is_frame and _index(new) is not None and (len(names) > 1 or len(new) == 1)
+    keys = list(new.columns if is_frame else new.index if is_row else ())
+    labels = [str(key) for key in keys]
+    for wanted in filter(None, (columns, names)):
+        if labels == list(wanted):
+            return new
+        if set(wanted) <= set(labels):
+            if repeated := [label for label in wanted if labels.count(label) > 1 or wanted.count(label) > 1]:
+                raise ShapeError(f"more than one column is called {repeated[0]}, so X_new cannot be matched by name")
+            return new[[keys[labels.index(label)] for label in wanted]]
+    is_unlabelled = keys == list(range(len(keys))) or (is_row and len(names) == 1)
+    if not is_unlabelled and (columns or set(labels) & set(names)):
+        raise ShapeError(f"X_new has no column {next(label for label in columns or names if label not in labels)}")
+    return new

@@ -1,0 +1,53 @@
+"""The coefficients' law, with a twin in SciPy that works however ill-conditioned X is."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from derivant.distributions.law import Law
+from derivant.numeric.shaped.structure import Array
+from derivant.regression import results
+from derivant.regression.reduction import Reduction
+from derivant.regression.whitening import inverse
+
+
+class CoefficientLaw(Law):
+    """A multivariate t law that remembers the fit's triangle, whose inverse is a factor of its shape matrix."""
+
+    def __init__(self, law: Law, reduction: Reduction) -> None:
+        vars(self).update(vars(law))
+        self._reduction = reduction
+
+    def to_scipy(self) -> Any:
+        coefficients, _, deviation, dof = results.estimates(self._reduction)
+        factor = np.triu(inverse(self._reduction.triangle[:-1, :-1]).astype(float)) * deviation
+        return _FactoredT(self, coefficients, factor, dof)
+
+
+class _FactoredT(type(stats.multivariate_t())):  # type: ignore[misc]
+    """The law of loc + factor·z for a standard z. SciPy's own takes a badly scaled shape matrix for a singular one."""
+
+    def __init__(self, law: Law, loc: Array, factor: Array, dof: int) -> None:
+        super().__init__(loc, factor @ factor.T, dof, allow_singular=True)
+        self._law, self._factor = law, factor
+
+    def logpdf(self, x: object) -> Any:
+        return self._law.logpdf(x)
+
+    def rvs(self, size: Any = 1, random_state: Any = None) -> Array:
+        seed = self.random_state if random_state is None else random_state
+        draws = self._standard().rvs(size, seed).reshape(*np.atleast_1d(size), self.dim)
+        return np.squeeze(self.loc + draws @ self._factor.T)[()]
+
+    def entropy(self) -> Any:
+        return self._standard().entropy() + np.log(np.abs(self._factor.diagonal())).sum()
+
+    def marginal(self, dimensions: Any) -> Any:
+        chosen = np.atleast_1d(dimensions)
+        return stats.multivariate_t(self.loc[chosen], self.shape[np.ix_(chosen, chosen)], self.df)
+
+    def _standard(self) -> Any:
+        return stats.multivariate_t(np.zeros(self.dim), df=self.df)
