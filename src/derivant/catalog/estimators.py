@@ -19,26 +19,25 @@ def normal_mle() -> Derivation:
     d = Derivation(assume=["vector y : n", "n > 1", "positive s"], title="Maximum likelihood for a normal sample")
     d.say("The entries of `y` are independent and normal, with mean `mu` and variance `s`.")
     tactics.take_logs(d.start("log(Product(Normal(y[i] | mu, var=s), (i, 1, n)))"))
-    optimise(d, d.line, [d.formula("mu"), d.formula("s")], "maximum")
+    optimise(d, d.line, [d.formula("mu"), d.formula("s")], "maximum").keep(d, "maximum")
     return d
 
 
 def best_linear_predictor() -> Derivation:
     d = Derivation(assume=["random X, Y, Z", "Var[X] > 0"], title="The best linear predictor")
     d.say("All three have finite second moments. We predict `Y` by `a + b*X`, and minimise `E[(Y - a - b*X)**2]`.")
-    solution = optimise(d, d.formula("E[(Y - a - b*X)**2]"), [d.formula("a"), d.formula("b")], "minimum")
-    a, b = solution["a"], solution["b"]
+    found = optimise(d, d.formula("E[(Y - a - b*X)**2]"), [d.formula("a"), d.formula("b")], "minimum")
+    found.keep(d, "minimum")
+    a, b = found.point["a"], found.point["b"]
 
     d.section("Centred variables")
     slope = d.let("b_Z", substitute(b.args[0], {"Y": d.formula("Z")}))
     intercept = d.let("a_Z", substitute(replace(a.args[0], {b: slope}), {"Y": d.formula("Z")}))
     d.say("To see how the line moves, compare it with the line for `Z`.").display(slope, intercept)
     with d.supposing("E[X] == 0", "E[Y] == 0"):
-        tactics.simplified(
-            d.start(a).step(a.args[0], "if `E[X] == 0` and `E[Y] == 0`, the line passes through the origin")
-        )
+        tactics.simplified(d.start(a).step(a.args[0], "then the line passes through the origin"))
     with d.supposing("Cov[X, Z] > Cov[X, Y]"):
-        d.start(slope).step(slope.args[0], "if `Cov[X, Z] > Cov[X, Y]`, then since `Var[X] > 0` the slope is greater")
+        d.start(slope).step(slope.args[0], "then since `Var[X] > 0` the slope is greater")
         d.step(b.args[0], relation=">").step(b)
     lines = {"Y": a + b * d.formula("x"), "Z": intercept + slope * d.formula("x")}
     centred = {"E[X]": "0", "E[Y]": "0", "E[Z]": "0", "Var[X]": "1", "Cov[X, Y]": "1/2", "Cov[X, Z]": "6/5"}
@@ -46,7 +45,7 @@ def best_linear_predictor() -> Derivation:
 
     d.section("A positive mean")
     with d.supposing("E[X] > 0", "Cov[X, Z] > Cov[X, Y]", "E[Z] <= E[Y]"):
-        d.say("Now let `E[X] > 0`, `Cov[X, Z] > Cov[X, Y]` and `E[Z] <= E[Y]`. The slope for `Z` is again the greater.")
+        d.say("The slope for `Z` is again the greater.")
         d.start(intercept).step(intercept.args[0])
         d.step(replace(d.line, {d.formula("E[Z]"): d.formula("E[Y]")}), "use `E[Z] <= E[Y]`", "<=")
         d.step(a.args[0], "use the greater slope, and `E[X] > 0`", "<").step(a)

@@ -48,8 +48,8 @@ def gaussian_product() -> Derivation:
     d.claim("K > 0", "and a normal density is positive everywhere")
     with d.supposing("s1 > 0", "s2 < 0"):
         signed = simplify(sigma.args[0], Derivation(assume=["positive s1, s2"]).context)
-        d.claim(make("<", signed, 0), "the absolute values matter: without them, `s1 > 0` and `s2 < 0` would give")
-    return d.record("mu", mu).record("sigma", sigma).record("K", constant).record("product", constant * combined)
+        d.claim(make("<", signed, 0), "the absolute values matter: without them we would have")
+    return d.keep("mu", mu).keep("sigma", sigma).keep("K", constant).keep("product", constant * combined)
 
 
 def combine(first: Expr, second: Expr) -> tuple[Expr, Expr, Expr]:
@@ -89,7 +89,7 @@ def gaussian_chain() -> Derivation:
         substitute(1 / after.args[0], {"n": d.formula("n + 1")}),
         "one more factor raises `n` by one, as induction requires",
     )
-    return d.conclude(equal(1 / after, 1 / after.args[0])).record("variance", after)
+    return d.conclude(equal(1 / after, 1 / after.args[0])).keep("variance", after)
 
 
 def simplify_parameters(expr: Expr, d: Derivation) -> Expr:

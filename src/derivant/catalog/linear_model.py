@@ -80,19 +80,18 @@ def _least_squares(d: Derivation) -> None:
     )
     d.section("Least squares").let("M", "X.T*X")
     with d.supposing("vector v : p", "v != 0"):
-        d.start("v.T*M*v").step("norm(X*v)**2", "the matrix `M` is positive definite, for if `v != 0` then")
+        d.start("v.T*M*v").step("norm(X*v)**2", "then `M` is positive definite, since")
         d.step(0, "the columns of `X` are independent", ">")
     tactics.take_logs(d.start("log(Normal(Y | X*beta, cov=s*I))"))
     d.record("log_likelihood")
-    d.record("beta_hat", optimise(d, d.line, [d.formula("beta")], "maximum")["beta"])
-    del d.quantities["beta"], d.quantities["maximum"]
+    d.keep("beta_hat", optimise(d, d.line, [d.formula("beta")], "maximum").point["beta"])
     for name, definition in {
         "R": "norm(Y - X*beta_hat)**2",
         "nu": "n - p",
         "s_hat": "R/nu",
         "h": "x*inv(M)*x.T",
     }.items():
-        d.record(name, d.let(name, definition))
+        d.keep(name, d.let(name, definition))
     d.say("The residual sum of squares, its degrees of freedom, their ratio and the leverage of `x` are").display(
         "R", "nu", "s_hat", "h"
     )
@@ -137,11 +136,10 @@ def _sampling(d: Derivation) -> dict[str, Expr]:
 
 
 def _variance(d: Derivation) -> None:
-    d.section("The variance").say("From here on let `R > 0`; we shall see that it is so almost surely.")
-    d.assume("R > 0").say("At `beta_hat` the log likelihood depends on the data only through `R`.")
+    d.section("The variance").assume("R > 0").say("We shall see that it is so almost surely.")
+    d.say("At `beta_hat` the log likelihood depends on the data only through `R`.")
     profile = d.names.used(substitute(d.quantity("log_likelihood"), {"beta": d.formula("beta_hat")}))
-    d.record("s_ML", optimise(d, profile, [d.formula("s")], "maximum", suffix="ML")["s"])
-    del d.quantities["s"], d.quantities["maximum"]
+    d.keep("s_ML", optimise(d, profile, [d.formula("s")], "maximum", suffix="ML").point["s"])
     d.let("P", "I - X*inv(M)*X.T")
     d.claim("P*P == P", "the symmetric matrix `P` projects onto the residuals")
     d.start("trace(P)").step("n - trace(inv(M)*X.T*X)", "rotate the trace")
@@ -213,14 +211,9 @@ def _prediction(d: Derivation) -> None:
     ).conclude()
 
     mean = d.names.variable("mu", "eta")
-    d.say(
-        prose(
-            "For the noiseless mean {}, the new error drops out. Let {}, so that {}.",
-            make("==", mean, d.formula("x*beta")),
-            *map(d.formula, ("x != 0", "h > 0")),
-        )
-    )
+    d.say(prose("For the noiseless mean {}, the new error drops out.", make("==", mean, d.formula("x*beta"))))
     with d.supposing("x != 0"):
+        d.say("Then `h > 0`.")
         del noise[d.formula("delta")]
         known = make("density", mean, law_of_affine(d.formula("x*beta"), noise, d.context, d.names))
         d.start("x*beta").distributed(known.args[1], noise, "given `s` and `Y`, it is a linear map of `beta`")
@@ -246,11 +239,11 @@ def _student(d: Derivation, variable: Expr, known: Expr) -> Expr:
 
 
 def _spread(d: Derivation) -> None:
-    d.section("The spread of the prediction").say("The scale of a `t` law is not its standard deviation. Let `nu > 2`.")
+    d.section("The spread of the prediction").say("The scale of a `t` law is not its standard deviation.")
     with d.supposing("nu > 2"):
         tactics.integrate(d.start("Integral(z**2*StudentT(z | nu), (z, -oo, oo))"))
         variance = d.line * d.quantity("predictive").args[1].args[2].args[0]
-        d.record("predictive_variance", variance).say(prose("So the predictive variance is {}.", variance))
+        d.keep("predictive_variance", variance).say(prose("So the predictive variance is {}.", variance))
 
 
 @cache

@@ -3,7 +3,7 @@
 from derivant.derivation import tactics
 from derivant.derivation.derivation import Derivation
 from derivant.kernel.blocks import grid
-from derivant.notation.build import block, exp, inverse, make, plus, probability
+from derivant.notation.build import block, equal, exp, inverse, make, plus, probability
 from derivant.tactics.factoring import Product, side_by_side, written_out
 from derivant.tactics.normal_laws import law_of_affine, law_of_kernel, normal
 from derivant.tactics.optimisation import presented
@@ -18,9 +18,8 @@ def woodbury() -> Derivation:
     d.step("I + U*C*V*inv(A) - (U + U*C*V*inv(A)*U)*inv(S)*V*inv(A)", "multiply out")
     d.step("I + U*C*V*inv(A) - U*C*S*inv(S)*V*inv(A)", "take `U*C` out of the bracket, which leaves `S`")
     d.step("eye(n)", "cancel")
-    d.conclude("inv(A + U*C*V) == inv(A) - inv(A)*U*inv(S)*V*inv(A)").record(
-        "inverse", "inv(A) - inv(A)*U*inv(S)*V*inv(A)"
-    )
+    proposed = d.formula("inv(A) - inv(A)*U*inv(S)*V*inv(A)")
+    d.conclude(equal(d.formula("inv(A + U*C*V)"), proposed)).keep("inverse", proposed)
 
     d.section("Sherman and Morrison")
     d.claim(
@@ -60,16 +59,15 @@ def multivariate_gaussian_product() -> Derivation:
     )
     d.step(written_out(height * combined), "share out the constant, since `det(A)*det(B) == det(A + B)*det(C)`")
     d.step(height * combined, "these are two normal densities, and the first is free of `x`").conclude()
-    return d.record("mean", "c").record("covariance", covariance).record("constant", height)
+    return d.keep("mean", d.formula("c")).keep("covariance", covariance).keep("constant", height)
 
 
 def gaussian_conditioning() -> Derivation:
     shapes = ["vector x, a : p", "vector y, b : q", "spd A : p", "spd B : q", "matrix C : p x q"]
     d = Derivation(assume=shapes, title="Conditioning a normal vector")
     x, y, sigma = d.formula("x"), d.formula("y"), d.let("Sigma", "[[A, C], [C.T, B]]")
-    d.assume("spd Sigma").say(
-        "Let `x` and `y` be jointly normal, with means `a` and `b` and the positive definite covariance"
-    ).display(sigma)
+    d.say("Let `x` and `y` be jointly normal, with means `a` and `b` and the covariance").display(sigma)
+    d.assume("spd Sigma")
     cells = [[presented(cell, d.context) for cell in row] for row in grid(inverse(sigma))]
     d.let("S", inverse(cells[1][1]))
     d.start(inverse(sigma)).step(
@@ -87,4 +85,4 @@ def gaussian_conditioning() -> Derivation:
         "with the inverse and the determinant above, the joint density splits",
     )
     d.step(conditional, "cancel the density of `x`").conclude()
-    return d.record("mean", "m").record("covariance", conditional.args[1].args[1]).record("density", conditional)
+    return d.keep("mean", d.formula("m")).keep("covariance", conditional.args[1].args[1]).record("density")

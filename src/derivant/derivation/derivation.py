@@ -5,24 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 from derivant.derivation.inputs import understand
 from derivant.derivation.pages import assembled, premises
+from derivant.derivation.results import Results, conditions_on, result_name
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, NotationError, NotDerivedError, RefutedError
 from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.declarations import define, read_declarations
 from derivant.notation.shapes import fit
-from derivant.notation.tree import RELATIONS, Expr, abbreviations
-from derivant.proving.decide import check_consistent, decide, decide_proportional, prove_only
+from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, abbreviations, symbols
+from derivant.proving.decide import check_consistent, decide, prove_only
 from derivant.proving.laws import decide_law
+from derivant.proving.proportion import decide_proportional
 from derivant.proving.rewriting import decide_by_rewriting
 from derivant.proving.verdict import Verdict
 from derivant.render import page as pages
 from derivant.render.page import Block, Chain, Page, Prose, Step
-from derivant.tactics.moves import Move, Names
+from derivant.tactics.moves import Move, Names, listing, prose
 
 if TYPE_CHECKING:
     from derivant.distributions.law import Law
@@ -50,6 +53,9 @@ class Derivation:
         self._line: Expr | None = None
         self._given = frozenset[Expr]()  # the names that the present chain began with, which it seldom looks into
         self._in_chain = False
+        self._grounds: tuple[Expr, ...] = ()  # what the steps from the last `start` to the last line assumed
+        self._lapsed: tuple[Expr, ...] = ()  # suppositions that have ended, which the page has yet to say
+        self._noise: dict[Expr, Expr] = {}  # the laws that the page last gave to normal symbols
         understood = understand([] if start is None else [start], assume)
         self._adopt(understood.context, understood.symbols)
         self.title = self.prose(title)
@@ -67,10 +73,16 @@ class Derivation:
         self.symbols |= symbols
         self.names.reserve(*(name for name in context.named if known.names.get(name.name) is not name), *context.facts)
 
+    def _declare(self, context: Context, symbols: Mapping[str, Any], verb: str = "Assume") -> Self:
+        """Adopt a context, and say on the page what is new in it."""
+        stated = premises(context, self.context, verb)
+        self._adopt(context, symbols)
+        return self.say(stated) if stated else self
+
     def formula(self, formula: object) -> Expr:
         """Text or SymPy as a tree, in which this derivation's names have their meanings."""
         (expr,), context, symbols = understand([formula], self.context)
-        self._adopt(context, symbols)
+        (self._declare if symbols else self._adopt)(context, symbols)  # SymPy's symbols bring assumptions with them
         self.names.reserve(expr)
         return expr
 
@@ -86,30 +98,43 @@ class Derivation:
         return tuple(part for part in parts if part != "")
 
     def assume(self, *declarations: object) -> Self:
-        """Further declarations, for the lines that follow."""
+        """Further declarations, for the lines that follow. The page states them."""
+        return self._declare(*self._read(declarations))
+
+    def _read(self, declarations: Sequence[object]) -> tuple[Context, dict[str, Any]]:
         texts = [line for line in declarations if isinstance(line, str)]
         context = read_declarations(texts, self.context, FAMILIES)
         others = understand([line for line in declarations if not isinstance(line, str)], context)
-        self._adopt(others.context.assuming(*others.exprs), others.symbols)
-        return self
+        if wrong := [fact for fact in others.exprs if fact.op not in (*RELATIONS, *PROPERTIES, "every")]:
+            raise NotationError(f"an assumption is text such as 'x > 0' or a SymPy relation, not {wrong[0]}")
+        return others.context.assuming(*others.exprs), others.symbols
 
     @contextmanager
     def supposing(self, *declarations: object) -> Iterator[Self]:
-        """Declarations that hold only for the lines added inside a `with` block."""
+        """Declarations that hold only for the lines added inside a `with` block, and for the results that they give."""
         facts = self.context.facts
+        self._declare(*self._read(declarations), "Suppose instead that" if self._lapsed else "Suppose that")
+        self._lapsed = ()
         try:
-            yield self.assume(*declarations)
+            yield self
         finally:
-            self.context, self._in_chain = Context(self.context.named, facts), False
+            outside = Context(self.context.named, facts).with_dimensions_of(*self.context.named)
+            self._lapsed = tuple(fact for fact in self.context.facts if fact not in outside.facts)
+            self.context, self._in_chain = outside, False
+
+    def _end_suppositions(self) -> None:
+        if self._lapsed:
+            self.say(prose("We no longer suppose that {}.", listing(self._lapsed)))
+            self._lapsed = ()
 
     @contextmanager
     def attempt(self) -> Iterator[Self]:
         """If the `with` block raises, what it added is taken back."""
-        before = list(self._blocks), self.context, self._line, self._in_chain
+        before = {name: copy(value) if isinstance(value, list | dict) else value for name, value in vars(self).items()}
         try:
             yield self
         except DerivantError:
-            self._blocks, self.context, self._line, self._in_chain = before
+            vars(self).update(before)
             raise
 
     def let(self, name: str, definition: object) -> Expr:
@@ -126,6 +151,7 @@ class Derivation:
         return self.add(pages.Paragraph(self.prose(text)))
 
     def section(self, title: Text) -> Self:
+        self._lapsed = ()
         return self.add(pages.Heading(self.prose(title)))
 
     def display(self, *names: object) -> Self:
@@ -150,7 +176,9 @@ class Derivation:
         expr = self.formula(formula)
         if expr.op in RELATIONS:
             raise NotationError(f"a chain starts from a formula, not from the relation {expr}: use claim() for that")
-        self._line, self._in_chain = label or expr, False
+        if label is not None and "apply" not in label.ops:
+            raise NotationError(f"a label names an unknown function, as p(y) does; {label} cannot be defined")
+        self._line, self._in_chain, self._grounds = label or expr, False, ()
         self._given = frozenset(abbreviations(expr))
         if label is not None:
             self._append(Step(label, "propto" if varying else "==", expr, self.prose(because), None, tuple(varying)))
@@ -174,11 +202,14 @@ class Derivation:
         if not variables or any(variable.op != "symbol" for variable in variables):
             raise NotationError("a proportion needs the symbols that vary, as in varying=['x']")
         verdict = decide_proportional(self.line, right, variables, self.context, self._given)
-        return self._append(Step(self.line, "propto", right, self.prose(because), verdict, variables))
+        reason = self.prose(because) or prose("as a function of {}", listing(variables))
+        return self._append(Step(self.line, "propto", right, reason, verdict, variables))
 
     def rewrite(self, formula: object, using: Sequence[Step], because: Text = "") -> Self:
         """The next line, got by applying these earlier equations in turn to the factors of the last."""
         right = self.formula(formula)
+        if not isinstance(using, list | tuple) or not all(isinstance(step, Step) for step in using):
+            raise NotationError("rewrite() applies a list of earlier steps, as in [d.steps[0]]")
         equations = [(step.left, step.right, step.verdict) for step in using if step.relation == "==" and step.verdict]
         verdict = decide_by_rewriting(self.line, right, equations, self.context)
         return self._append(Step(self.line, "==", right, self.prose(because), verdict))
@@ -188,7 +219,8 @@ class Derivation:
         relation = self.formula(claim)
         if relation.op not in RELATIONS:
             raise NotationError(f"`{relation}` is not a claim: it needs one of == != < <= > >=")
-        return self.start(relation.args[0]).step(relation.args[1], because, relation.op)
+        with self.attempt():
+            return self.start(relation.args[0]).step(relation.args[1], because, relation.op)
 
     def distributed(
         self, law: object, noise: Mapping[Any, Any], because: Text = "", via: Sequence[object] = ()
@@ -196,7 +228,12 @@ class Derivation:
         """The last line follows this law, given independent normal symbols and their laws."""
         right, laws = self.formula(law), {self.formula(symbol): self.formula(own) for symbol, own in noise.items()}
         verdict = decide_law(self.line, right, laws, self.context, [self.formula(part) for part in via])
-        return self._append(Step(self.line, "~", right, self.prose(because), verdict))
+        reason = self.prose(because)
+        if not laws.items() <= self._noise.items():
+            given = listing(make("follows", *pair) for pair in laws.items())
+            lead = prose("{}, where", reason) if reason else ("given that",)
+            reason, self._noise = prose("{} {}" + " independently" * (len(laws) > 1), lead, given), laws
+        return self._append(Step(self.line, "~", right, reason, verdict))
 
     def follow(self, moves: Iterable[Move]) -> Self:
         """Add the lines that a tactic proposes. Each must be proved."""
@@ -220,46 +257,75 @@ class Derivation:
     def _append(self, step: Step) -> Self:
         if step.verdict is not None and step.verdict.status == "refuted":
             raise RefutedError(f"{step.left} {step.relation} {step.right} is {step.verdict}", step.verdict)
+        self._end_suppositions()
+        if step.verdict is not None and step.relation != "~":
+            self._grounds = tuple(dict.fromkeys(self._grounds + step.verdict.assumptions))
         self.names.reserve(step.right)
         for name in abbreviations(step.left, step.right):
             if name.name not in self.context.names:
                 self.context = self.context.naming(name)
-        before = self._chain() if self._in_chain else ()
+        before = self._chain().steps if self._in_chain else ()
         self._blocks[len(self._blocks) - bool(before) :] = [Chain((*before, step), self.context)]
         self._line, self._in_chain = step.right, True
         return self
 
     @property
     def last_step(self) -> Step:
-        return self._chain()[-1]
+        return self._chain().steps[-1]
 
-    def _chain(self) -> tuple[Step, ...]:
-        return next((block.steps for block in reversed(self._blocks) if isinstance(block, Chain)), ())
+    def _chain(self) -> Chain:
+        for block in reversed(self._blocks):
+            if isinstance(block, Chain):
+                return block
+        raise DerivantError("the derivation has no step yet")
 
     def record(self, name: str, quantity: object = None) -> Self:
-        """Name a result: by default the last line."""
-        self.quantities.pop(name, None)
-        self.quantities[name] = self.line if quantity is None else self.formula(quantity)
-        self._valid[name] = self._with_provisos(self.quantities[name])
-        return self
+        """Name the last line as a result. Given as text or SymPy, another form of it must be proved equal to it."""
+        if isinstance(quantity, Expr):
+            return self.keep(name, quantity)
+        if quantity is not None and (formula := self.formula(quantity)) is not self.line:
+            with self.attempt():
+                self.step(formula).require_proof()
+        return self.keep(name, self.line, self._grounds)
 
-    def _with_provisos(self, quantity: Expr) -> Context:
-        provisos = (proviso for verdict in self._verdicts for proviso in verdict.provisos)
-        return self.context.assuming(*(proviso for proviso in provisos if proviso.free <= quantity.free))
+    def keep(self, name: str, quantity: Expr, facts: Sequence[Expr] = ()) -> Self:
+        """For this package's routines: name a tree that they have established, which needs these further facts."""
+        self.quantities.pop(name, None)
+        self.quantities[name] = quantity = self.formula(quantity)
+        self._valid[name] = conditions_on(quantity, self.context, facts, self._verdicts)
+        return self
 
     def conclude(self, *statements: object, lead: Text = "Hence") -> Self:
         """Box these claims, each of which must be proved; or, given none, what the last chain has shown."""
-        claims = [self.formula(statement) for statement in statements]
-        for claim in claims:
-            if (verdict := decide(claim, self.context)).status != "proved":
+        if not statements:
+            return self._conclude_chain(self.prose(lead))
+        claims = tuple(map(self.formula, statements))
+        proofs = tuple(decide(claim, self.context) for claim in claims)
+        for claim, verdict in zip(claims, proofs, strict=True):
+            if verdict.status != "proved":
                 raise NotDerivedError(f"the conclusion {claim} is {verdict}", self)
-        return self.say(lead).add(pages.Result(tuple(claims or [self.shown()]), self.context))
+        self._end_suppositions()
+        return self.say(lead).add(pages.Result(claims, self.context, proofs))
+
+    def _conclude_chain(self, lead: Prose) -> Self:
+        """The box holds where the chain did, and no more firmly."""
+        shown, chain = self.shown(), self._chain()
+        for x in symbols(shown):
+            is_reshaped = (
+                self.context.lookup(x.name) is not chain.context.lookup(x.name) and x.name in self.context.names
+            )
+            if is_reshaped or (self.context.has("random", x) and not chain.context.has("random", x)):
+                raise DerivantError(f"{x} has been declared anew since the last chain: conclude before that")
+        used = dict.fromkeys(fact for step in chain.steps if step.verdict for fact in step.verdict.assumptions)
+        if lapsed := [fact for fact in used if fact in chain.context.facts and fact not in self.context.facts]:
+            lead = prose("{}, if {},", lead, listing(lapsed))
+        status = Page(self.name, self.title, [chain]).status
+        caveat = {"proved": "", "tested": "tested, not proved"}.get(status, "not established")
+        return self.say(lead).add(pages.Result((shown,), self.context.assuming(*lapsed), caveat=caveat))
 
     def shown(self) -> Expr:
         """What the last chain shows of its first formula."""
-        steps = self._chain()
-        if not steps:
-            raise DerivantError("there is no step yet to conclude from")
+        steps = self._chain().steps
         first, last, relations = steps[0].left, steps[-1].right, {step.relation for step in steps} - {"=="}
         if relations == {"~"}:
             return make("follows", first, last)
@@ -288,7 +354,7 @@ class Derivation:
 
     @property
     def _verdicts(self) -> list[Verdict]:
-        return [step.verdict for step in self.steps if step.verdict is not None]
+        return Page(self.name, self.title, self._blocks).verdicts()
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -298,13 +364,19 @@ class Derivation:
     def axioms(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(axiom for verdict in self._verdicts for axiom in verdict.axioms))
 
-    def quantity(self, name: str | None = None) -> Expr:
+    def quantity(self, name: object = None) -> Expr:
         """A named result as a tree; by default the main one."""
         if name is None:
             return next(reversed(self.quantities.values())) if self.quantities else self.line
-        if name not in self.quantities:
+        if (name := result_name(name)) not in self.quantities:
             raise DerivantError(f"there is no result called {name!r}; there are: {', '.join(self.quantities)}")
         return self.quantities[name]
+
+    def _conditions_of(self, name: str) -> Context:
+        """What a named result rests on, or else the last line."""
+        if name in self._valid:
+            return self._valid[name]
+        return conditions_on(self.quantities.get(name) or self.line, self.context, self._grounds, self._verdicts)
 
     def sympy(self, expr: Expr) -> Any:
         from derivant.notation.bridge import to_sympy
@@ -318,22 +390,23 @@ class Derivation:
 
     @property
     def results(self) -> dict[str, Any]:
-        return {name: self.sympy(quantity) for name, quantity in self.quantities.items()}
+        return Results({name: self.sympy(quantity) for name, quantity in self.quantities.items()})
 
     @property
     def law(self) -> Law | None:
         """The named distribution, if the result is its density."""
         from derivant.distributions.law import Law
 
-        quantity = self.quantities.get("density") or self.quantity()
-        return Law(quantity.args[1], self.context, self.symbols) if quantity.op == "density" else None
+        name = "density" if "density" in self.quantities else next(reversed(self.quantities), "")
+        quantity = self.quantity(name or None)
+        return Law(quantity.args[1], self._conditions_of(name), self.symbols) if quantity.op == "density" else None
 
-    def evaluator(self, name: str | None = None, *, log: bool = False, digits: int | None = None) -> Evaluator:
+    def evaluator(self, name: object = None, *, log: bool = False, digits: int | None = None) -> Evaluator:
         """A function of the result's symbols, which checks the derivation's conditions on its arguments."""
         from derivant.numeric.evaluator import Evaluator
 
-        quantity, name = self.quantity(name), name or next(reversed(self.quantities), "")
-        context, support = self._valid.get(name) or self._with_provisos(quantity), self.supports.get(name, ())
+        quantity, key = self.quantity(name), next(reversed(self.quantities), "") if name is None else result_name(name)
+        context, support = self._conditions_of(key), self.supports.get(key, ())
         return Evaluator(quantity, context, log=log, digits=digits, support=support, accepts=self.accepts)
 
     def render(self, format: str = "text", standalone: bool | None = None) -> str:

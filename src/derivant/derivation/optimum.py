@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
@@ -10,16 +11,31 @@ from derivant.notation.build import block, equal, inverse, make
 from derivant.notation.rewrite import substitute, unfold
 from derivant.notation.tree import Expr, abbreviations
 from derivant.proving.decide import almost_surely, decide, prove_only
+from derivant.proving.optima import Candidate, Ground, prove_optimum, second_derivative
+from derivant.render.page import Result
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose, listing, prose
 from derivant.tactics.optimisation import gradient, presented, solve
 from derivant.tactics.presenting import present_fact, shortest, size
 
 
+class Found(NamedTuple):
+    point: dict[str, Expr]  # the abbreviation that names each variable's value
+    value: Expr
+    is_global: bool
+
+    def keep(self, derivation: Derivation, kind: str) -> None:
+        """Make these the derivation's results. They need a range that is not empty: 0 < x < a needs a > 0."""
+        bounds = [fact for fact in derivation.context.facts if not fact.free.isdisjoint(self.point)]
+        needed = [substitute(fact, self.point) for fact in bounds if any(b.free - {*self.point} for b in bounds)]
+        for name, quantity in (*self.point.items(), (kind, self.value)):
+            derivation.keep(name, quantity, needed)
+
+
 def optimise(
     derivation: Derivation, objective: Expr, variables: Sequence[Expr], kind: str, suffix: str = "hat"
-) -> dict[str, Expr]:
-    """`kind` is "minimum" or "maximum". Returns the abbreviations that name the solution, by variable."""
+) -> Found:
+    """`kind` is "minimum" or "maximum". The lines are for the reader: the box rests on `prove_optimum` alone."""
     gradients = {}
     for x in variables:
         *chain_rule, expanded = gradient(objective, x, derivation.context)
@@ -47,21 +63,34 @@ def optimise(
             else "this satisfies the stationary equation",
         )
         derivation.require_proof()
-    for x in variables:  # the stationary equations above are for the reader; this is what makes the point stationary
-        if decide(equal(substitute(gradients[x], solution), 0), derivation.context).status != "proved":
-            raise NotDerivedError(f"the derivative in {x} was not shown to vanish at the solution", derivation)
-    is_global = _second_order(derivation, gradients, solution, kind)
-    lead = f"So the {'' if is_global else 'local '}{kind} is at"
-    derivation.conclude(*(equal(name, name.args[0]) for name in solution.values()), lead=lead)
+    hessian = _hessian(derivation, gradients)
+    _second_order(derivation, hessian, solution, kind)
+    point, context = {x: solution[x.name] for x in variables}, derivation.context
+    candidate = Candidate(objective, 1 if kind == "minimum" else -1, point, list(gradients.values()), hessian)
+    try:
+        optimum = prove_optimum(candidate, context, lambda expr: presented(expr, context))
+    except NotDerivedError as error:
+        raise NotDerivedError(str(error), derivation) from None
+    statements = tuple(equal(name, name.args[0]) for name in solution.values())
+    derivation.say(_lead(optimum.ground, kind, len(variables)))
+    derivation.add(Result(statements, context, (optimum.verdict,), "" if optimum.ground else f"local {kind}"))
     value = substitute(objective, solution)
     if not any(x.shape for x in variables):
         worked = presented(value, derivation.context, unfold=list(solution.values()))
         if "Sum" not in worked.ops and size(worked) < size(unfold(value)):
             value = derivation.start(value).follow([Move(worked, prose("its value is"))]).line
-    for variable, name in solution.items():
-        derivation.record(variable, name)
-    derivation.record(kind, value)
-    return solution
+    return Found(solution, value, optimum.ground is not None)
+
+
+def _lead(ground: Ground | None, kind: str, variables: int) -> str:
+    if ground is None:
+        return f"So there is a local {kind}, not shown to be the global one, at"
+    if ground == "convexity":
+        return f"The objective is {'convex' if kind == 'minimum' else 'concave'} throughout, so the {kind} is at"
+    subject = (
+        "The derivative changes" if variables == 1 else "With the variables fixed in turn, each derivative changes"
+    )
+    return f"{subject} sign only there, so the {kind} is at"
 
 
 def _solution(
@@ -80,10 +109,9 @@ def _solution(
     for solved in reversed(found):
         named(solved.variable, substitute(solved.value, solution, tidy=True))
     for fact in context.facts:  # the point must lie where the variables are allowed to be
-        if not fact.free.isdisjoint(solution) and not almost_surely(substitute(fact, solution), context):
+        if not fact.free.isdisjoint(solution) and not almost_surely(there := substitute(fact, solution), context):
             raise NotDerivedError(
-                f"the stationary point was not shown to satisfy {fact}; assume {unfold(substitute(fact, solution))}",
-                derivation,
+                f"the stationary point was not shown to satisfy {fact}; assume {unfold(there)}", derivation
             )
     equations = []
     for solved in found:
@@ -95,22 +123,17 @@ def _solution(
     return solution, equations
 
 
-def _second_order(derivation: Derivation, gradients: dict[Expr, Expr], solution: dict[str, Expr], kind: str) -> bool:
-    """Show that the Hessian is definite, pivot by pivot. Returns whether it is so everywhere."""
+def _hessian(derivation: Derivation, gradients: dict[Expr, Expr]) -> list[list[Expr]]:
+    used, context = derivation.names.used, derivation.context
+    return [
+        [used(presented(second_derivative(slope, x), context, x)) for x in gradients] for slope in gradients.values()
+    ]
+
+
+def _second_order(derivation: Derivation, hessian: list[list[Expr]], solution: dict[str, Expr], kind: str) -> None:
+    """The lines that show the Hessian to be definite at the point, pivot by pivot."""
     context, sign = derivation.context, 1 if kind == "minimum" else -1
-    hessian = []
-    for gradient_ in gradients.values():
-        row = [
-            make("diff", gradient_, x).T if gradient_.shape is None else make("diff", gradient_, x) for x in gradients
-        ]
-        hessian.append(
-            [derivation.names.used(presented(cell, context, x)) for cell, x in zip(row, gradients, strict=True)]
-        )
-        for cell, value in zip(row, hessian[-1], strict=True):
-            if decide(equal(cell, value), context).status != "proved":
-                raise NotDerivedError(f"the second derivative {cell} was not established", derivation)
-    is_global = all(cell.free.isdisjoint(solution) for row in hessian for cell in row)
-    if not is_global:
+    if not all(cell.free.isdisjoint(solution) for row in hessian for cell in row):
         moved = [[substitute(cell, solution) for cell in row] for row in hessian]
         hessian = [[_at_the_point(cell, derivation, solution) for cell in row] for row in moved]
         derivation.start(block(moved) if len(moved) > 1 else moved[0][0])
@@ -127,7 +150,7 @@ def _second_order(derivation: Derivation, gradients: dict[Expr, Expr], solution:
     else:
         derivation.say(
             prose(
-                "The second derivative is {} everywhere." if len(hessian) == 1 else "The Hessian is {} everywhere.",
+                "The second derivative is {}." if len(hessian) == 1 else "The Hessian is {}.",
                 block(hessian) if len(hessian) > 1 else hessian[0][0],
             )
         )
@@ -140,7 +163,7 @@ def _second_order(derivation: Derivation, gradients: dict[Expr, Expr], solution:
             )
             derivation.start(minor).follow([Move(value, reason)])
             _signed(derivation, ">" if sign**k > 0 else "<", reason if value is minor else (), kind)
-        return is_global
+        return
     while hessian:
         pivot = hessian[0][0]
         if decide(make("spd", sign * pivot), derivation.context).status != "proved":
@@ -150,7 +173,7 @@ def _second_order(derivation: Derivation, gradients: dict[Expr, Expr], solution:
             prose(
                 f"The pivot {{}} is {'positive' if sign > 0 else 'negative'}{' definite' * bool(pivot.shape)}.", pivot
             )
-            if len(gradients) > 1
+            if len(solution) > 1
             else f"That is {'positive' if sign > 0 else 'negative'} definite."
         )
         hessian = [
@@ -160,7 +183,6 @@ def _second_order(derivation: Derivation, gradients: dict[Expr, Expr], solution:
             ]
             for row in hessian[1:]
         ]
-    return is_global
 
 
 def _at_the_point(cell: Expr, derivation: Derivation, solution: dict[str, Expr]) -> Expr:
@@ -186,7 +208,5 @@ def _signed(derivation: Derivation, relation: str, reason: Prose, kind: str) -> 
             f"the stationary point may be no {kind}: {line} was not shown to be {wanted}{hint}", derivation
         )
     if not prove_only(make(relation, line, 0), derivation.context):
-        derivation.say(prose("Almost surely {}, which we now assume.", listing(verdict.provisos))).assume(
-            *verdict.provisos
-        )
+        derivation.assume(*verdict.provisos)
     derivation.step(0, reason, relation).require_proof()

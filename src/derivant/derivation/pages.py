@@ -20,10 +20,11 @@ class _Kind(NamedTuple):
     details: Prose
 
 
-def premises(context: Context) -> Prose:
-    """The declarations as a sentence or two; empty if there are none."""
-    shaped = [name for name in context.named if name.op == "symbol"]
-    said = set(Context().with_dimensions_of(*shaped).facts)
+def premises(context: Context, known: Context | None = None, verb: str = "Assume") -> Prose:
+    """The declarations that go beyond those `known`, as a sentence or two; empty if there are none."""
+    known = known or Context()
+    shaped = [name for name in context.named if name.op == "symbol" and name not in known.named]
+    said = {*known.facts, *Context().with_dimensions_of(*shaped).facts}
     kinds: dict[_Kind, list[Expr]] = {}
     for name in shaped:
         qualities = [quality for quality in (*_ADJECTIVES, "full rank") if context.has(quality, name)]
@@ -37,7 +38,7 @@ def premises(context: Context) -> Prose:
     clauses = [_clause(names, kind, first=not k) for k, (kind, names) in enumerate(kinds.items())]
     facts.sort(key=lambda fact: fact.op in PROPERTIES)
     sentences = [prose("Let {}.", listing(clauses, comma=True))] * bool(clauses)
-    sentences += [prose("Assume {}.", listing(facts))] * bool(facts)
+    sentences += [prose(f"{verb} {{}}.", listing(facts))] * bool(facts)
     return prose(" ".join(["{}"] * len(sentences)), *sentences)
 
 

@@ -104,18 +104,22 @@ class _Integration(Derivation):
         return super().law
 
 
-def minimize(objective: object, variables: Sequence[object] | object, assume: object = ()) -> Derivation:
+class Optimisation(Derivation):
+    is_global = False  # whether the point is proved the best in the whole range, and not only among its neighbours
+
+
+def minimize(objective: object, variables: Sequence[object] | object, assume: object = ()) -> Optimisation:
     """Derive the minimum. `.result` is its value, and `.results` also gives each variable's, by name."""
     return _optimum(objective, variables, assume, "minimum")
 
 
-def maximize(objective: object, variables: Sequence[object] | object, assume: object = ()) -> Derivation:
+def maximize(objective: object, variables: Sequence[object] | object, assume: object = ()) -> Optimisation:
     """Derive the maximum. `.result` is its value, and `.results` also gives each variable's, by name."""
     return _optimum(objective, variables, assume, "maximum")
 
 
-def _optimum(objective: object, variables: object, assume: object, kind: str) -> Derivation:
-    derivation = Derivation(objective, assume, title=f"A {kind}", name=kind)
+def _optimum(objective: object, variables: object, assume: object, kind: str) -> Optimisation:
+    derivation = Optimisation(objective, assume, title=f"A {kind}", name=kind)
     chosen = [
         _variable(derivation, name) for name in (variables if isinstance(variables, list | tuple) else [variables])
     ]
@@ -124,7 +128,11 @@ def _optimum(objective: object, variables: object, assume: object, kind: str) ->
     if absent := [x for x in chosen if x.name not in derivation.line.free or derivation.context.has("integer", x)]:
         raise NotationError(f"the objective is not a function of a real variable {absent[0]}")
     try:
-        optimise(derivation, derivation.line, chosen, kind)
+        found = optimise(derivation, derivation.line, chosen, kind)
     except Unproved as failure:
         raise tactics.explained(failure, derivation) from None
+    found.keep(derivation, kind)
+    derivation.is_global = found.is_global
+    if not found.is_global:
+        derivation.title = (f"A local {kind}",)
     return derivation

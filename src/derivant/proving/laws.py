@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from derivant.distributions.families import CHI_SQUARED, MULTIVARIATE_NORMAL, NORMAL, STUDENT_T
 from derivant.errors import NotationError, NotDerivedError
 from derivant.notation.build import equal, make, plus, sqrt
 from derivant.notation.context import Context
-from derivant.notation.tree import ONE, Expr
+from derivant.notation.tree import ONE, Expr, walk
 from derivant.proving.decide import almost_surely, decide
 from derivant.proving.verdict import Verdict, jointly
 from derivant.tactics.search import workspace
@@ -23,6 +24,8 @@ def decide_law(subject: Expr, law: Expr, noise: Noise, context: Context, via: Se
         raise NotationError("the noise is given as symbols, each with its law")
     if others := [x for x in context.having("random") if x.name in subject.free | law.free and x not in noise]:
         raise NotDerivedError(f"{others[0]} is random too, and its law is not given")
+    if any(part.op in ("E", "Var", "Cov") and part.free & names for part in walk(subject, *via)):
+        raise NotDerivedError(f"work out the moments of the noise in {subject} first")
     if (
         any(own.data not in (NORMAL, MULTIVARIATE_NORMAL) or own.free & names for own in noise.values())
         or law.free & names
@@ -44,7 +47,8 @@ def decide_law(subject: Expr, law: Expr, noise: Noise, context: Context, via: Se
     for premise, verdict in zip(premises, verdicts, strict=True):
         if verdict.status != "proved":
             return Verdict("undecided", f"the premise {premise} is {verdict.status}", verdict.assumptions)
-    return jointly(verdicts, axioms)
+    joint = jointly(verdicts, axioms)
+    return replace(joint, assumptions=(*joint.assumptions, *(make("follows", *pair) for pair in noise.items())))
 
 
 def _constant(expr: Expr, noise: Noise, context: Context) -> Expr:
@@ -89,6 +93,7 @@ def _student(subject: Expr, law: Expr, z: Expr, v: Expr, noise: Noise, context: 
     return [
         *of_z,
         *of_v,
+        make(">", scale, 0),
         equal(slopes[e] * noise[e].args[1] * a, 0),
         equal(subject, location + scale * z / sqrt(v / dof)),
     ]

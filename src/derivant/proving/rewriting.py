@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from derivant.notation.build import equal
 from derivant.notation.context import Context
 from derivant.notation.tree import ONE, Expr
+from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Verdict, jointly
 
 
@@ -15,15 +17,18 @@ def decide_by_rewriting(
 ) -> Verdict:
     """Whether proved equations between products, applied in turn to the factors of `left`, give those of `right`.
 
-    Under an integral it shows that the integrands are equal, so that if either integral has a value both have it.
+    Under an integral that shows the integrands to be equal, so it is enough that one of the integrals converges.
     """
-    bound = set()
+    sides, bound = (right, left), set()
     while left.op == right.op == "Integral" and left.args[1:] == right.args[1:]:
         bound.add(left.args[1].name)
         left, right = left.args[0], right.args[0]
     factors = _factors(left)
     for before, after, verdict in equations:
-        holds_here = all(fact in context.facts for fact in verdict.assumptions)
+        # More assumptions keep an equation true, but for `random X`: E[X*Y] == X*E[Y] needs a constant X.
+        random = {x for x in context.having("random") if x.name in before.free | after.free}
+        was_random = {*Context((), verdict.assumptions).having("random")}
+        holds_here = random <= was_random and all(fact in context.facts for fact in verdict.assumptions)
         holds_throughout = all(bound.isdisjoint(fact.free) for fact in verdict.assumptions + verdict.provisos)
         if verdict.status != "proved" or not holds_here or not holds_throughout or not _factors(before) <= factors:
             return Verdict("undecided", f"{before} == {after} cannot be applied here")
@@ -31,7 +36,11 @@ def decide_by_rewriting(
         factors.update(_factors(after))
     if factors != _factors(right):
         return Verdict("undecided", "the earlier steps lead to other factors")
-    return jointly([verdict for _, _, verdict in equations])
+    for parts in ([side] if bound else _factors(side) for side in sides):
+        defined = [proof for part in parts if (proof := prove_only(equal(part, part), context))]
+        if len(defined) == len(parts):
+            return jointly([*(verdict for _, _, verdict in equations), *defined])
+    return Verdict("undecided", "the integral was not shown to converge" if bound else "a factor may have no value")
 
 
 def _factors(expr: Expr) -> Counter[Expr]:

@@ -56,6 +56,8 @@ class Result:
 
     statements: tuple[Expr, ...]
     context: Context
+    proofs: tuple[Verdict, ...] = ()  # what it rests on besides the steps
+    caveat: str = ""  # printed inside the box, as "local minimum" is
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,11 @@ class Page:
         """The steps that make a claim."""
         chains = (block for block in self.blocks if isinstance(block, Chain))
         return (step for chain in chains for step in chain.steps if step.verdict is not None)
+
+    def verdicts(self) -> list[Verdict]:
+        """Of the steps, and then of the boxes that have proofs of their own."""
+        boxed = (proof for block in self.blocks if isinstance(block, Result) for proof in block.proofs)
+        return [*(step.verdict for step in self.steps() if step.verdict is not None), *boxed]
 
     @property
     def status(self) -> str:

@@ -50,11 +50,12 @@ def tally(page: Page) -> str:
 
 
 def closing(page: Page) -> Prose:
-    verdicts = [step.verdict for step in page.steps() if step.verdict is not None]
+    verdicts = page.verdicts()
     accepted = [verdict for verdict in verdicts if verdict.accepted]
     text: Prose = (f"{tally(page)}.",)
     if axioms := dict.fromkeys(axiom for verdict in accepted for axiom in verdict.axioms):
-        subject = "It rests" if len(verdicts) == 1 else "They rest" if accepted == verdicts else "Those that hold rest"
+        is_single = len(list(page.steps())) <= 1
+        subject = "It rests" if is_single else "They rest" if accepted == verdicts else "Those that hold rest"
         text += (f" {subject} on ", *_series(axioms), ".")
     if provisos := dict.fromkeys(proviso for verdict in accepted for proviso in verdict.provisos):
         text += (" The argument also assumes that ", *_series(provisos), ".")

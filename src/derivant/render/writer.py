@@ -15,7 +15,7 @@ from derivant.notation.tree import Expr, abbreviations
 from derivant.proving.verdict import Verdict
 from derivant.render import remarks
 from derivant.render.abbreviating import shortened
-from derivant.render.boxes import Box
+from derivant.render.boxes import EMPTY, Box, words
 from derivant.render.declaring import Declarer
 from derivant.render.escaping import plain
 from derivant.render.layout import Layout, Row
@@ -85,15 +85,18 @@ class Writer(ABC):
                 return [self.figure(block)]
             case Definitions(named, context) if named:
                 return self._statements([equal(name, name.args[0]) for name in named], context, stop, boxed=False)
-            case Result(statements, context) if statements:
-                return self._statements(statements, context, stop, boxed=True)
+            case Result(statements, context, _, caveat) if statements:
+                return self._statements(statements, context, stop, boxed=True, caveat=caveat)
             case Chain(steps, context) if steps:
                 return self._chain(steps, context, stop)
         return []
 
-    def _statements(self, statements: Sequence[Expr], context: Context, stop: bool, boxed: bool) -> list[str]:
+    def _statements(
+        self, statements: Sequence[Expr], context: Context, stop: bool, boxed: bool, caveat: str = ""
+    ) -> list[str]:
         shown, new = self._shorten(statements)
         rows = self.layout.statements(shown, stop and not boxed and not new)
+        rows += [Row(EMPTY, words(f"({caveat})"))] * bool(caveat)
         return [*self._declare(context, shown), self.display(rows, boxed), *self._where(new, context, stop)]
 
     def _chain(self, steps: Sequence[Step], context: Context, stop: bool) -> list[str]:

@@ -1,0 +1,54 @@
+"""A derivation's named results, and the conditions under which they may be evaluated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Any
+
+from derivant.notation.build import make
+from derivant.notation.context import Context
+from derivant.notation.tree import Expr, symbols
+from derivant.proving.verdict import Verdict
+
+MAX_IMPLIED = 64
+
+
+def result_name(key: object) -> str:
+    """A result is named by text, or by the SymPy symbol whose value it is."""
+    return str(getattr(key, "name", key))
+
+
+class Results(dict[str, Any]):
+    def __getitem__(self, key: object) -> Any:
+        return super().__getitem__(result_name(key))
+
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(result_name(key))
+
+    def get(self, key: object, default: Any = None) -> Any:
+        return super().get(result_name(key), default)
+
+
+def conditions_on(quantity: Expr, context: Context, grounds: Sequence[Expr], verdicts: Iterable[Verdict]) -> Context:
+    """The context, the facts that this formula was derived from, and the provisos on its symbols."""
+    provisos = (proviso for verdict in verdicts for proviso in verdict.provisos)
+    further = (*provisos, *_implied(grounds, quantity))
+    return context.assuming(*grounds, *(fact for fact in further if fact.free and fact.free <= quantity.free))
+
+
+def _implied(facts: Sequence[Expr], quantity: Expr) -> list[Expr]:
+    """An evaluator is not given y, so of x > y and y > 0 it could check neither. Together they say x > 0."""
+    orders: list[tuple[Expr, Expr, bool]] = []  # the lesser, the greater, and whether strictly
+    for fact in facts:
+        if fact.op in ("<", "<=", "==", ">=", ">") and not any(side.shape for side in fact.args):
+            (left, right), strictly = fact.args, "=" not in fact.op
+            orders += [(left, right, strictly)] * (">" not in fact.op) + [(right, left, strictly)] * (
+                "<" not in fact.op
+            )
+    stated = len(orders)
+    for absent in (x for x in symbols(*facts) if x.name not in quantity.free):
+        below, above = ([order for order in orders if order[side] is absent] for side in (1, 0))
+        chained = ((low[0], high[1], low[2] or high[2]) for low, high in product(below, above) if low[0] is not high[1])
+        orders = [*orders, *chained][: stated + MAX_IMPLIED]
+    return [make("<" if strictly else "<=", lesser, greater) for lesser, greater, strictly in orders[stated:]]
