@@ -1,6 +1,9 @@
 """The commands that prove, integrate, evaluate and derive, as a user calls them."""
 
 import json
+import math
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -93,3 +96,60 @@ def test_derive_builds_a_design_matrix(run, tmp_path):
     options = ["--posterior", "beta", "--data", data, "--matrix", "X=1,t", "s=1", "lambda=1"]
     lines = run("derive", EXAMPLES / "ridge.model", *options)[1].splitlines()
     assert json.loads(lines[-2].removeprefix("beta: Normal mean = ")) == pytest.approx([1, 1])
+
+
+@pytest.fixture
+def pumps(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(EXAMPLES / "failures.model", "pumps.txt")
+    shutil.copy(EXAMPLES / "failures.csv", "data.txt")
+    return "derive", "pumps.txt", "--posterior", "lambda", "--data", "data.txt", "a=1", "b=2"
+
+
+@pytest.mark.parametrize("source", ["pumps.txt", "data.txt"])
+@pytest.mark.parametrize("link", [None, os.link, os.symlink])
+def test_an_input_is_never_replaced(run, pumps, source, link):
+    before, out = Path(source).read_bytes(), Path("other.txt" if link else source).absolute()
+    if link:
+        link(source, out)
+    status, _, err = run(*pumps, "--out", out)
+    assert status == 2 and f"replace the input {source}" in err and Path(source).read_bytes() == before
+
+
+def test_the_ending_gives_the_format_or_is_refused(run, pumps, monkeypatch):
+    assert run(*pumps, "--out", "page.TEX")[0] == 0 and r"\begin{align}" in Path("page.TEX").read_text()
+    monkeypatch.setenv("PATH", "")
+    for name, cause in (("page.docx", "say --format"), ("page.pdf", "none of pdflatex")):
+        status, _, err = run(*pumps, "--out", name)
+        assert status == 2 and cause in err and not Path(name).exists()
+
+
+def test_log_leaves_a_laws_parameters_alone(run, pumps):
+    values = dict(line.split(" = ") for line in run(*pumps, "lambda=0.07", "--log")[1].splitlines()[-3:])
+    assert float(values["lambda: Gamma shape"]) == 23
+    assert float(values["log p(lambda)"]) == pytest.approx(math.log(stats.gamma.pdf(0.07, 23, scale=1 / 301)))
+
+
+def test_derive_takes_the_readers_options(run, pumps):
+    Path("data.txt").write_bytes("Pump;Hours;Failures\nSüd;1.250;5\n".encode("cp1252"))
+    assert "Gamma rate = 1252.0" in run(*pumps, "--encoding", "cp1252", "--decimal", ",")[1]
+
+
+@pytest.mark.parametrize("given", [(), ("t=1,2",)])
+def test_one_column_does_not_serve_two_names(run, pumps, given):
+    Path("pumps.txt").write_text(
+        "positive a, b\npositive vector T : n\nlambda ~ Gamma(a, rate=b)\n"
+        "t[i] ~ Exponential(rate=lambda*T[i]) for i in 1..n\nobserve t\n"
+    )
+    Path("data.txt").write_text("t,exposure\n1,5\n2,6\n")
+    _, out, err = run(*pumps, *given)
+    assert "no column 'T'" in err if given else "Gamma rate needs T" in out
+
+
+def test_the_data_give_their_own_length(run, pumps):
+    Path("pumps.txt").write_text(
+        "positive a, b\nlambda ~ Gamma(a, rate=b)\nt[i] ~ Exponential(rate=lambda) for i in 1..n\nobserve t\n"
+    )
+    Path("data.txt").write_text("t\n1\n2\n6\n")
+    assert "Gamma shape = 4.0" in run(*pumps)[1]
+    assert "but n is 5" in run(*pumps, "n=5")[2]

@@ -250,13 +250,15 @@ def test_the_posterior_in_scipy_is_scipys_own_where_that_works():
     assert (ours.rvs().shape, ours.rvs((2, 4)).shape) == ((3,), (2, 4, 3))
 
 
-def test_the_posterior_density_after_householder(monkeypatch):
+def test_householder_keeps_the_digits_of_an_exact_fit(monkeypatch):
     X, y = sample(60, 4)
     X += 1e7
+    y = np.sin(y)
     exact = dv.regress(X, y)
     for name in ("WIDE", "SMALL_COLUMNS"):
         monkeypatch.setattr(reduction, name, 2)
-    found = dv.regress(X, y).posterior_beta.logpdf(exact.coefficients)
+    assert not reduction.reduce_floats(X, y, "abcd").is_exact
+    found = assert_fits(X, y, 1e-12).posterior_beta.logpdf(exact.coefficients)
     assert found == pytest.approx(exact.posterior_beta.logpdf(exact.coefficients), abs=1e-6)
 
 

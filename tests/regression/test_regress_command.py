@@ -158,3 +158,23 @@ def test_the_plot_shows_the_data_the_line_and_both_bands(run, tmp_path):
     tops = [band.get_paths()[0].vertices[:, 1].max() for band in axes.collections]
     end = fit.predict([1, 4])
     assert tops == pytest.approx([end.mean_upper[0], end.upper[0]])
+
+
+def test_row_labels_are_no_predictor(run):
+    assert run(",x,y\n0,1,1.5\n1,2,2.5\n5,3,3.5\n3,4,5.5\n", "--json")["coefficients"] == LINE
+
+
+def test_a_plot_that_fails_leaves_the_earlier_one(run, tmp_path, monkeypatch):
+    def failing(figure, file, **_):
+        file.write(b"half")
+        raise OSError("no space")
+
+    (path := tmp_path / "fit.png").write_bytes(b"earlier")
+    monkeypatch.setattr(plot.Figure, "savefig", failing)
+    assert "no space" in run(CLEAN, "--plot", str(path)) and path.read_bytes() == b"earlier"
+
+
+def test_a_plot_does_not_replace_the_data(run, tmp_path):
+    (tmp_path / "fit.svg").symlink_to(tmp_path / "data.csv")
+    assert "replace the input" in run(CLEAN, "--plot", str(tmp_path / "fit.svg"))
+    assert (tmp_path / "data.csv").read_text() == CLEAN

@@ -7,6 +7,7 @@ import pytest
 
 from derivant import catalog
 from derivant.cli import main
+from derivant.render import tex
 from derivant.render.formats import render
 
 
@@ -61,3 +62,15 @@ def test_build_writes_the_pdf(engine, entries, tmp_path):
     del entries["matrices"]
     assert main(["build", "--out", "a/b"]) == 0
     assert (tmp_path / "a/b/book.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_build_with_a_tex_that_lacks_a_package(engine, capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr(tex, "packages", lambda _: ["amsmath", "not-installed"])
+    assert main(["build"]) == 0
+    assert "lacks not-installed.sty" in capsys.readouterr().out
+    assert (tmp_path / "book/book.html").exists() and not (tmp_path / "book/book.pdf").exists()
+
+
+def test_a_page_as_pdf(engine, tmp_path):
+    assert main(["integrate", "x", "x", "0", "1", "--out", "page.pdf"]) == 0
+    assert (tmp_path / "page.pdf").read_bytes().startswith(b"%PDF")

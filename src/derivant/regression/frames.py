@@ -15,7 +15,7 @@ from derivant.numeric.shaped.structure import Array
 def exact_array(name: str, value: Any) -> Array:
     """As `as_number`. NumPy would round large integers that stand beside floats, so those go cell by cell."""
     array = np.asarray(as_number(name, value))
-    kinds = {getattr(dtype, "kind", "") for dtype in np.ravel(getattr(value, "dtypes", None))}
+    kinds = {getattr(dtype, "kind", "") for dtype in np.ravel(getattr(value, "dtypes", ()))}
     if hasattr(value, "dtype") or kinds == {"f"} or array.dtype == object or not _reaches(array, 2**53):
         return array
     return np.asarray(as_number(name, np.array(value.astype(object) if hasattr(value, "astype") else value, object)))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from derivant.distributions.law import Law
+from derivant.distributions.law import Law, constructor
+from derivant.numeric.arguments import as_number
 from derivant.numeric.shaped.structure import Array
 from derivant.regression import results
 from derivant.regression.reduction import Reduction
@@ -20,6 +21,19 @@ class CoefficientLaw(Law):
     def __init__(self, law: Law, reduction: Reduction) -> None:
         vars(self).update(vars(law))
         self._reduction = reduction
+
+    def logpdf(self, x: object) -> Any:
+        """A triangle of floats standardises x, which is quicker than its square, the shape matrix, and loses less."""
+        point, triangle = np.asarray(as_number("x", x), dtype=float), self._reduction.triangle
+        if self._reduction.is_exact or point.shape[-1:] != (len(triangle) - 1,) or not np.isfinite(point).all():
+            return super().logpdf(x)
+        coefficients, _, deviation, dof = results.estimates(self._reduction)
+        upper = triangle[:-1, :-1] / deviation
+        standard = constructor("StudentT")(dof, np.zeros(len(upper)), shape=np.eye(len(upper)))
+        return standard.logpdf((point - coefficients) @ upper.T) + np.log(np.abs(upper.diagonal())).sum()
+
+    def pdf(self, x: object) -> Any:
+        return super().pdf(x) if self._reduction.is_exact else np.exp(self.logpdf(x))
 
     def to_scipy(self) -> Any:
         coefficients, _, deviation, dof = results.estimates(self._reduction)
@@ -37,7 +51,7 @@ class _FactoredT(type(stats.multivariate_t())):  # type: ignore[misc]
     def logpdf(self, x: object) -> Any:
         return self._law.logpdf(x)
 
-    def rvs(self, size: Any = 1, random_state: Any = None) -> Array:
+    def rvs(self, size: Any = 1, random_state: Any = None) -> Any:
         seed = self.random_state if random_state is None else random_state
         draws = self._standard().rvs(size, seed).reshape(*np.atleast_1d(size), self.dim)
         return np.squeeze(self.loc + draws @ self._factor.T)[()]

@@ -16,10 +16,12 @@ from derivant.numeric.arguments import to_float
 from derivant.numeric.shaped.factors import BENIGN, condition, triangular_factor
 from derivant.numeric.shaped.gram import PRECISION, Gram, balls_of
 from derivant.numeric.shaped.structure import Array
+from derivant.regression.products import power_above, product
 
 BLOCK_ENTRIES = 20_000  # a block stays in the cache
 SMALL_ENTRIES, SMALL_COLUMNS = 20_000, 40  # up to these, exact arithmetic takes only milliseconds
 WIDE = 100  # columns, beyond which it is slow enough to be the last resort
+_GROWTH = 1e4  # of rounding errors in Householder's triangle, beyond which it is refined
 _FRACTION_ROWS = 512  # at a time, which bounds their common denominator
 
 
@@ -152,9 +154,27 @@ def _by_householder(design: Array, response: Array, names: Sequence[str]) -> Arr
     if not is_in_range(triangle):
         return None
     if condition(triangle[:-1, :-1]) < 1e10:
-        return triangle if _has_residual(triangle[:, -1], 1e-10) else None
+        return _refined(triangle, design, response) if _has_residual(triangle[:, -1], 1e-10) else None
     require_independent(triangle, names, [8 * np.finfo(float).eps] * len(names))
     return None
+
+
+def _refined(triangle: Array, design: Array, response: Array) -> Array:
+    """Householder's triangle is off by its condition number times rounding, which is near enough to invert.
+
+    With W that inverse, [X y]W has nearly orthonormal columns, so its own triangle U loses nothing; and T = UW⁻¹.
+    """
+    units = power_above(np.linalg.norm(triangle, axis=0))
+    inverse = solve_triangular(triangle / units, np.eye(len(units)))
+    if np.abs(inverse).max() < _GROWTH:
+        return triangle
+    gram, step = np.zeros_like(triangle), 16 * len(units)
+    for start in range(0, len(design), step):
+        block = product(
+            np.column_stack([design[start : start + step], response[start : start + step]]) / units, inverse
+        )
+        gram += block.T @ block
+    return np.asarray(solve_triangular(inverse, np.linalg.cholesky(gram), trans="T").T * units)
 
 
 def is_in_range(columns: Array) -> bool:

@@ -46,7 +46,7 @@ def law(name: str, reduction: Reduction) -> Law:
     derived = formulas()[name]
     parameters = derived.data.generic()[1]
     bits = _LAW_BITS if derived.data.over_vectors else FLOAT_BITS
-    in_balls = reduction.is_exact or (derived.data.over_vectors and _condition(reduction) > _MILD)
+    in_balls = reduction.is_exact or (derived.data.over_vectors and _condition(reduction) > _MILD**2)
     values = [_evaluate(parameter, reduction, in_balls, bits=bits) for parameter in derived.args]
     values = [np.where(np.tri(len(a), dtype=bool), a, a.T) if a.ndim == 2 else a for a in values]  # exactly symmetric
     return Law(derived.data.of(*parameters)).at(**dict(zip(derived.data.parameters, values, strict=True)))
