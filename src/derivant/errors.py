@@ -11,6 +11,10 @@ class NotationError(DerivantError):
     """Text that cannot be read."""
 
 
+class UnsupportedError(NotationError):
+    """Notation that may well have a meaning, such as exp(v) of a vector, but has none here. It refutes nothing."""
+
+
 class ShapeError(DerivantError):
     """Shapes that do not fit."""
 

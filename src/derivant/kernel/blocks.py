@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from derivant.errors import ShapeError
+from derivant.errors import ShapeError, UnsupportedError
 from derivant.kernel.outcome import Unproved
 from derivant.notation import build
 from derivant.notation.build import make, rational
@@ -166,6 +166,6 @@ def without_blocks(scalar: Expr) -> Expr:
                 ):
                     first, last = int(places[0] or 0), int(places[-1] or 0)
                     return cells[first - 1][last - 1] if len(places) == 2 else flat[first - 1]
-    except ShapeError as error:
+    except (ShapeError, UnsupportedError) as error:
         raise Unproved(f"the blocks do not match: {error}") from error
     raise Unproved(f"the kernel has no rule for {scalar}")

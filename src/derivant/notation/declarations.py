@@ -11,6 +11,7 @@ from derivant.notation.context import Context
 from derivant.notation.reader import Reader
 from derivant.notation.rewrite import fresh_name, substitute
 from derivant.notation.shapes import describe, total_size
+from derivant.notation.ties import shared_size, with_equal_dimensions
 from derivant.notation.tree import ONE, RELATIONS, ZERO, Expr, Family, walk
 
 _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonzero": "!="}
@@ -22,7 +23,7 @@ def declare(context: Context, qualities: Sequence[str], name: str, sizes: Sequen
     """Give one name these QUALITIES, and the shape that the sizes after the colon spell."""
     subject = context.lookup(name)
     if sizes:
-        shape = _shape(qualities, name, sizes)
+        shape = _shape(qualities, name, [shared_size(size, context) for size in sizes])
         if name not in context.names:
             if any(name in expr.free for expr in (*context.facts, *context.named, *sizes)):
                 raise NotationError(f"{name} is already in use as a scalar: declare its shape first")
@@ -101,7 +102,7 @@ def read_declaration(line: str, context: Context, families: Mapping[str, Family]
     update = _definition(reader) or _qualities(reader) or _relations(reader)
     reader.finish()
     try:
-        return update()
+        return with_equal_dimensions(update())
     except (NotationError, ShapeError) as error:
         reader.fail(str(error), start, type(error))
 
@@ -166,7 +167,7 @@ def read_plate(reader: Reader) -> tuple[Expr, Expr, Expr] | None:
     reader.expect("in")
     lower = reader.expression()
     reader.expect("..")
-    return index, lower, reader.expression()
+    return index, lower, shared_size(reader.expression(), reader.context)
 
 
 def write_declarations(context: Context, write: Callable[[Expr], str] = str) -> list[str]:

@@ -8,10 +8,11 @@ from difflib import get_close_matches
 from fractions import Fraction
 from typing import NamedTuple, NoReturn
 
-from derivant.errors import DerivantError, LimitError, NotationError, ShapeError
+from derivant.errors import DerivantError, LimitError, NotationError, ShapeError, UnsupportedError
 from derivant.notation import build
 from derivant.notation.context import Context
 from derivant.notation.shapes import node
+from derivant.notation.ties import unused_ties, with_shared_sizes
 from derivant.notation.tree import ANY_SIZE, FUNCTIONS, INFINITY, PI, RELATIONS, Expr, Family
 
 MAX_LENGTH = 100_000
@@ -121,9 +122,15 @@ class Reader:
             if (arg.op in RELATIONS or arg.op == "law") and op not in ("every", "density", "follows"):
                 self.fail(f"{arg} is not a quantity", token)
         try:
-            return node(op, *args, data=data)
-        except ShapeError as error:
-            self.fail(str(error), token, ShapeError)
+            return node(op, *with_shared_sizes(op, args, self.context), data=data)
+        except (ShapeError, UnsupportedError) as error:
+            self._fail_on(error, token, *args)
+
+    def _fail_on(self, error: DerivantError, token: Token, *operands: Expr) -> NoReturn:
+        if isinstance(error, ShapeError) and (ties := unused_ties(self.context, *operands)):
+            advice = f"shapes do not take in `{' and '.join(map(str, ties))}`, so declare equal sizes alike"
+            self.fail(f"{error}; {advice}", token, UnsupportedError)
+        self.fail(str(error), token, type(error))
 
     def _term(self) -> Expr:
         """A leading sign covers the whole product, so -a*b is -(a*b)."""
@@ -308,5 +315,5 @@ class Reader:
             if at is not None:
                 law.data.density(at, law.args)  # for its check of the shapes
         except DerivantError as error:
-            self.fail(str(error), token, type(error))
+            self._fail_on(error, token, *positional, *named.values(), *([at] if at else []))
         return law if at is None else node("density", at, law)

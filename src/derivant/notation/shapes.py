@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any
 
-from derivant.errors import ShapeError
+from derivant.errors import ShapeError, UnsupportedError
 from derivant.notation import tree
 from derivant.notation.tree import (
     ANY_SIZE,
@@ -24,7 +24,7 @@ Shaped = tuple[tuple[Expr, ...], Shape]
 
 
 def node(op: str, *args: Expr, data: Any = None) -> Expr:
-    """The node exactly as given, with nothing simplified. Raises ShapeError."""
+    """The node exactly as given, with nothing simplified. Raises ShapeError or UnsupportedError."""
     if found := tree.existing(op, args, data):
         return found
     if op in ("identity", "ones") and args[0] is ONE:
@@ -67,6 +67,8 @@ def fit(expr: Expr, rows: Expr, cols: Expr) -> Expr:
 
 
 def _infer(op: str, args: tuple[Expr, ...], data: Any) -> Shaped:
+    if FUNCTIONS.get(op) not in (None, len(args)):
+        raise UnsupportedError(f"{op} cannot take {len(args)} arguments")
     if op in ("symbol", "zero"):
         return args, (args[0], args[1]) if args else None
     if op in ("identity", "ones"):
@@ -74,7 +76,7 @@ def _infer(op: str, args: tuple[Expr, ...], data: Any) -> Shaped:
     if op == "Vector":
         _require_scalars(op, args)
         if args[2] is not ONE:
-            raise ShapeError(f"a vector's entries are counted from 1, not from {args[2]}")
+            raise UnsupportedError(f"a vector's entries are counted from 1, not from {args[2]}")
         return args, (args[3], ONE)
     if op == "block":
         return _block(args, data)
@@ -104,9 +106,11 @@ def _infer(op: str, args: tuple[Expr, ...], data: Any) -> Shaped:
         case "pow" | "inv" | "sqrt" | "det" | "trace" | "symmetric" | "spd":
             _require_scalars(op, args[1:])
             if first.rows is not first.cols:
-                raise ShapeError(f"{op} needs a square matrix, not {describe(first)}")
+                is_entrywise = op in ("pow", "sqrt") and ONE in (first.rows, first.cols)
+                kind = UnsupportedError if is_entrywise else ShapeError
+                raise kind(f"{op} needs a square matrix, not {describe(first)}")
             if op in ("det", "trace") and is_unsized(first):
-                raise ShapeError(f"nothing fixes the size of I in {op}({first}): write eye(n)")
+                raise UnsupportedError(f"nothing fixes the size of I in {op}({first}): write eye(n)")
             return args, first.shape if op in ("pow", "inv", "sqrt") else None
         case "T":
             return args, (first.cols, first.rows)
@@ -122,7 +126,7 @@ def _infer(op: str, args: tuple[Expr, ...], data: Any) -> Shaped:
             return args, _derivative(*args)
     if op in FUNCTIONS or op in RELATIONS or op in ("Product", "diag", "Var", "Cov", "norm"):
         wanted = "vectors" if op in ("diag", "Var", "Cov", "norm") else "scalars"
-        raise ShapeError(f"{op} takes {wanted}, not {describe(next(arg for arg in args if arg.shape))}")
+        raise UnsupportedError(f"{op} takes {wanted}, not {describe(next(arg for arg in args if arg.shape))}")
     return args, None
 
 
@@ -130,18 +134,18 @@ def _require_scalars(op: str, args: tuple[Expr, ...]) -> None:
     role = {"div": "a divisor", "pow": "an exponent", "entry": "an index"}.get(op, f"this part of {op}")
     for arg in args:
         if arg.shape:
-            raise ShapeError(f"{role} must be a scalar, not {describe(arg)}")
+            raise UnsupportedError(f"{role} must be a scalar, not {describe(arg)}")
 
 
 def _check_binder(op: str, body: Expr, variable: Expr, lower: Expr, upper: Expr) -> None:
     if variable.shape and (op != "Integral" or (lower, upper) not in ((MINUS_INFINITY, INFINITY), (ZERO, ONE))):
-        raise ShapeError(
+        raise UnsupportedError(
             f"the vector {variable} can only be integrated, over all space (-oo, oo) or the simplex (0, 1)"
         )
     if op != "every" and body.ops & {"entry", "T", "det", "trace", "norm"} and not variable.shape:
         for part in tree.walk(body, enter=lambda part: variable.name in part.free):
             if part.op == "symbol" and part.args and variable.name in part.free:
-                raise ShapeError(f"{variable} is a dimension of {part}, so {op} cannot run over it")
+                raise UnsupportedError(f"{variable} is a dimension of {part}, so {op} cannot run over it")
 
 
 def _alike(args: tuple[Expr, ...], verb: str) -> tuple[Expr, ...]:
@@ -203,11 +207,11 @@ def _entry(args: tuple[Expr, ...]) -> Shaped:
     matrix, indices = args[0], args[1:]
     _require_scalars("entry", indices)
     if matrix.shape is None:
-        raise ShapeError(f"{matrix} is a scalar, so it has no entries: declare it, as in `vector {matrix} : n`")
+        raise UnsupportedError(f"{matrix} is a scalar, so it has no entries: declare it, as in `vector {matrix} : n`")
     if is_unsized(matrix):
-        raise ShapeError(f"nothing fixes the size of I in {matrix}: write eye(n)")
+        raise UnsupportedError(f"nothing fixes the size of I in {matrix}: write eye(n)")
     if len(indices) != 2 and not (len(indices) == 1 and ONE in matrix.shape):
-        raise ShapeError(f"an entry of {describe(matrix)} takes {1 if ONE in matrix.shape else 2} indices")
+        raise UnsupportedError(f"an entry of {describe(matrix)} takes {1 if ONE in matrix.shape else 2} indices")
     return args, None
 
 
@@ -216,4 +220,4 @@ def _derivative(body: Expr, variable: Expr) -> Shape:
         return body.shape or variable.shape
     if body.is_vector and variable.is_vector:
         return body.rows, variable.rows
-    raise ShapeError(f"the derivative of {describe(body)} in {describe(variable)} is not a matrix")
+    raise UnsupportedError(f"the derivative of {describe(body)} in {describe(variable)} is not a matrix")

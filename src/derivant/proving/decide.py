@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from derivant.errors import DomainError, LimitError, NotationError, NotDerivedError, ShapeError
+from derivant.errors import (
+    DerivantError,
+    DomainError,
+    LimitError,
+    NotationError,
+    NotDerivedError,
+    ShapeError,
+    UnsupportedError,
+)
 from derivant.kernel import proof as kernel
 from derivant.kernel.outcome import Contradiction, Unproved
 from derivant.kernel.ranges import has_bound_variable, without_marks
@@ -14,7 +22,9 @@ from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.declarations import entrywise
 from derivant.notation.rewrite import fresh_name, substitute
+from derivant.notation.ties import with_tied_random
 from derivant.notation.tree import PROPERTIES, RELATIONS, ZERO, Expr, symbols, walk
+from derivant.proving.exclusions import forced_dimensions, poles
 from derivant.proving.verdict import Verdict
 from derivant.sampling import search, witness
 from derivant.tactics.presenting import present_fact
@@ -27,6 +37,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     """Raises DomainError if the assumptions contradict each other. `given` is the kernel's hint."""
     if claim.op not in RELATIONS | PROPERTIES:
         raise NotationError(f"`{claim}` is not a claim: it needs one of == != < <= > >=")
+    context = with_tied_random(context, claim)
     check_consistent(context)
     context = context.about(claim)
     attempt = _attempt(claim, context, given)
@@ -42,6 +53,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
         f"{reason}; {found.reason}" if found.status == "undecided" else found.reason,
         context.facts,
         counterexample=found.counterexample,
+        poles=tuple(poles(claim, context, _follows)) if found.status == "tested" else (),
         find_rescue=None
         if found.status == "tested"
         else partial(_rescue, claim, context, getattr(attempt, "needs", None)),
@@ -50,7 +62,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
 
 def prove_only(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict | None:
     """The kernel's proof if there is one, with no search for a counterexample."""
-    attempt = _attempt(claim, context.about(claim), given)
+    attempt = _attempt(claim, with_tied_random(context.about(claim), claim), given)
     return attempt if isinstance(attempt, Verdict) else None
 
 
@@ -72,7 +84,7 @@ def _attempt(claim: Expr, context: Context, given: frozenset[Expr] | None = None
         raise DomainError(str(error)) from None
     except (Unproved, LimitError) as failure:
         return failure
-    except (NotDerivedError, ShapeError) as failure:
+    except (NotDerivedError, ShapeError, UnsupportedError) as failure:
         return Unproved(str(failure))
     except RecursionError:
         return LimitError("the formula is nested too deeply for the kernel")
@@ -84,7 +96,16 @@ def _attempt(claim: Expr, context: Context, given: frozenset[Expr] | None = None
             if wanted
             else "no point was found that meets the assumptions"
         )
-    return Verdict("proved", assumptions=context.facts, provisos=proof.provisos, axioms=proof.axioms)
+    provisos = (*proof.provisos, *forced_dimensions(proof.provisos, context))
+    return Verdict("proved", assumptions=context.facts, provisos=provisos, axioms=proof.axioms)
+
+
+def _follows(fact: Expr, context: Context) -> bool:
+    try:
+        kernel.prove(fact, context.about(fact), SEARCH)
+    except (Unproved, DerivantError, RecursionError):
+        return False
+    return True
 
 
 @lru_cache(maxsize=256)
@@ -141,4 +162,6 @@ def decide_proportional(
         return nonzero
     names = {copy.name for copy in copies.values()}
     provisos = tuple(proviso for proviso in verdict.provisos if names.isdisjoint(proviso.free))
-    return replace(verdict, assumptions=context.about(left, right).facts, provisos=provisos, find_rescue=None)
+    passed = tuple(pole for pole in verdict.poles if names.isdisjoint(pole.free))
+    assumptions = context.about(left, right).facts
+    return replace(verdict, assumptions=assumptions, provisos=provisos, poles=passed, find_rescue=None)

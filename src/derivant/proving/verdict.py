@@ -23,6 +23,7 @@ class Verdict:
     provisos: tuple[Expr, ...] = ()  # what the proof adds; these fail only on a null set
     axioms: tuple[str, ...] = ()
     counterexample: Counterexample | None = None
+    poles: tuple[Expr, ...] = ()  # what keeps a tested claim off the points that the sampler passes over
     find_rescue: Callable[[], Expr | None] | None = field(default=None, compare=False)
 
     @cached_property
@@ -33,7 +34,7 @@ class Verdict:
     @property
     def conditions(self) -> tuple[str, ...]:
         """Everything that the verdict rests on, in the text notation."""
-        return tuple(map(str, dict.fromkeys(self.assumptions + self.provisos)))
+        return tuple(map(str, dict.fromkeys(self.assumptions + self.provisos + self.poles)))
 
     @property
     def accepted(self) -> bool:

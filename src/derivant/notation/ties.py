@@ -1,0 +1,98 @@
+"""What assumed equations say of their symbols: which dimensions are the same, and which symbols are random."""
+
+from __future__ import annotations
+
+from derivant.errors import NotationError
+from derivant.notation.build import make
+from derivant.notation.context import Context
+from derivant.notation.rewrite import transform
+from derivant.notation.shapes import total_size
+from derivant.notation.tree import Expr, symbols, walk
+
+_MOMENTS = ("E", "Var", "Cov")
+# The arguments of a node that are its dimensions.
+_SIZES = {"symbol": (0, 1), "zero": (0, 1), "identity": (0,), "ones": (0,), "Vector": (3,)}
+
+
+def _dimensions(*exprs: Expr) -> list[Expr]:
+    return symbols(*(size for part in walk(*exprs) for size in part.shape or ()))
+
+
+def _equates_names(fact: Expr) -> bool:
+    return fact.op == "==" and all(side.op == "symbol" and not side.shape for side in fact.args)
+
+
+def shared_size(size: Expr, context: Context) -> Expr:
+    """A size in which names that are assumed equal are all written as the first dimension among them."""
+    if size.op == "add":
+        terms = [shared_size(term, context) for term in size.args]
+        return size if tuple(terms) == size.args else total_size(terms)
+    pairs, equal = [set(fact.args) for fact in context.facts if _equates_names(fact)], {size}
+    while linked := [pair for pair in pairs if len(pair & equal) == 1]:
+        equal.update(*linked)
+    return next((name for name in _dimensions(*context.named) if name in equal), size) if len(equal) > 1 else size
+
+
+def with_shared_sizes(op: str, args: tuple[Expr, ...], context: Context) -> tuple[Expr, ...]:
+    """A node's arguments, with `shared_size` applied to those that are dimensions."""
+    if op not in _SIZES:
+        return args
+    return tuple(shared_size(arg, context) if k in _SIZES[op] else arg for k, arg in enumerate(args))
+
+
+def with_equal_dimensions(context: Context) -> Context:
+    """Shapes fit when their sizes are the same node, so under `n == p` an n x p matrix is declared n x n."""
+    if not context.named or not any(map(_equates_names, context.facts)):
+        return context
+
+    def resized(part: Expr) -> Expr:
+        return make(part.op, *with_shared_sizes(part.op, part.args, context), data=part.data)
+
+    named, facts = (tuple(transform(expr, resized) for expr in exprs) for exprs in (context.named, context.facts))
+    return Context(named, tuple(dict.fromkeys(facts)))
+
+
+def unused_ties(context: Context, *exprs: Expr) -> list[Expr]:
+    """Assumptions that may make dimensions of these formulas equal, in a way that shapes do not take in."""
+    names = {name.name for name in _dimensions(*exprs)}
+    about = [fact for fact in context.facts if fact.free & names and not any(part.shape for part in walk(fact))]
+    bounds = [fact for fact in about if fact.op in ("<=", ">=")]
+    squeezing = [fact for fact in bounds if any(other is not fact and other.free == fact.free for other in bounds)]
+    return [fact for fact in about if fact.op == "==" and not _equates_names(fact)] + squeezing
+
+
+def with_tied_random(context: Context, claim: Expr) -> Context:
+    """Declare random each symbol that an equation ties to a random one, as `Y == b*X + e` ties Y to X."""
+    while random := frozenset(context.having("random")):
+        equations = (fact for fact in context.facts if "==" in fact.ops)
+        tied = [name for fact in equations for name in _tied(fact, random, claim)]
+        if not tied:
+            break
+        context = context.assuming(*(make("random", name) for name in tied))
+    return context
+
+
+def _outside_moments(expr: Expr) -> set[Expr]:
+    return {part for part in walk(expr, enter=lambda part: part.op not in _MOMENTS) if part.op == "symbol"}
+
+
+def _tied(fact: Expr, random: frozenset[Expr], claim: Expr) -> list[Expr]:
+    equation = fact
+    while equation.op == "every":
+        equation = equation.args[0]
+    sides = [_outside_moments(side) for side in equation.args]
+    if equation.op != "==" or all(map(random.isdisjoint, sides)):
+        return []
+    fixed = {*random, *_dimensions(fact)}
+    undeclared = [name for name in symbols(fact) if name not in fixed and any(name in side for side in sides)]
+    # Nobody takes the moment of a constant: Cov[X, Y] shows that Y is the random one in `e == Y - b*X`.
+    subjects = [_outside_moments(arg) for part in walk(claim) if part.op in _MOMENTS for arg in part.args]
+    if shown := [
+        name for name in undeclared if any(subject - fixed == {name} and not subject & random for subject in subjects)
+    ]:
+        return shown
+    # A side with nothing random in it equals one that varies.
+    candidates = [name for name in undeclared if any(name in side and random.isdisjoint(side) for side in sides)]
+    if len(candidates) > 1:
+        raise NotationError(f"`{fact}` makes one of {', '.join(map(str, candidates))} random: declare which")
+    return candidates
