@@ -88,3 +88,7 @@ def test_a_moment_ties_nothing():
 def test_an_ambiguous_tie_is_refused():
     with pytest.raises(NotationError, match="declare which"):
         dv.prove("Var[X] == 0", ["random X", "X == m + s*Z"])
+
+
+def test_an_index_past_the_sizes_tried_refutes_nothing():
+    assert dv.prove("v[500]**2 >= 0", "vector v : n").status != "refuted"

@@ -21,6 +21,7 @@ from derivant.sampling.space import Space
 from derivant.sampling.trial import MIXTURE, Refuted, Trial, why_unknown
 
 FEWEST_POINTS = 6  # generic ones, for `tested`
+LARGEST_INTEGER = 100  # that is tried because a constant in the claim suggests it
 _OPENING: tuple[Style, ...] = ("round", "round", "round", "generic")
 
 
@@ -90,7 +91,9 @@ def _look_thoroughly(trial: Trial) -> None:
 
 def _try_larger_integers(trial: Trial) -> None:
     """Small integers may leave the claim without meaning, as n < 10 does x[10]. Its own constants say how large."""
-    for size in sorted({int(anchor.floor()) + 1 for anchor in trial.space.dice.anchors if 5 < anchor < 100} | {12}):
+    for size in sorted(
+        {int(anchor.floor()) + 1 for anchor in trial.space.dice.anchors if 5 < anchor < LARGEST_INTEGER} | {12}
+    ):
         if trial.held < FEWEST_POINTS and any(found.result == "singular" for found in trial.generic):
             trial.sample(["generic"] * FEWEST_POINTS, {name: [fmpq(size)] for name in trial.space.integers})
 
@@ -117,6 +120,8 @@ def _conclusion(trial: Trial) -> Finding:
     if not everything:
         return Finding("undecided", "no point was found that meets the assumptions")
     if trial.generic and not space.has_equations and all(found.result == "singular" for found in everything):
+        if space.integers and any(anchor >= LARGEST_INTEGER for anchor in space.dice.anchors):
+            return Finding("undecided", "it has no value at the integers tried, and may need larger ones")
         raise Refuted(f"the {everything[0].failing_side} side is undefined at every point tried", everything[0])
     held = trial.held
     unknown = [found for found in trial.generic if found.result == "unknown"]
