@@ -14,7 +14,7 @@ Follows = Callable[[Expr, Context], bool]
 
 def poles(expr: Expr, context: Context, follows: Follows) -> list[Expr]:
     """The conditions that keep a formula off its poles, other than those that follow from the context."""
-    found = []
+    found: list[Expr] = []
     for part in walk(expr, enter=lambda part: part.op not in BINDERS):
         if part.op in BINDERS:
             found += _poles_inside(part, context, follows)
