@@ -5,8 +5,9 @@ pytest loads this module in every run, so the checker is imported only once a fi
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from fnmatch import fnmatch
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,9 @@ from derivant.errors import DerivantError
 
 if TYPE_CHECKING:
     from derivant.documents.report import Link
+
+_LISTED = pytest.StashKey[set[Path]]()
+_UNSEEN = pytest.StashKey[set[Path]]()  # listed, and not yet collected
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,18 +31,44 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    for pattern in config.getini("derivant_files"):  # a misspelt name must not leave a paper unchecked
-        if not any(any(config.rootpath.glob(form)) for form in (pattern, f"**/{pattern}")):
+    listed: set[Path] = set()
+    for pattern in config.getini("derivant_files"):
+        if not (found := _matching(config.rootpath, pattern)):  # a misspelt name must not leave a paper unchecked
             raise pytest.UsageError(f"derivant_files: no file matches {pattern}")
+        listed |= found
+    config.stash[_LISTED], config.stash[_UNSEEN] = listed, set(listed)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(session: pytest.Session, config: pytest.Config, items: list[pytest.Item]) -> None:
+    """A run that names no paths checks every listed file, also where `testpaths` or `norecursedirs` bar the way."""
+    if config.args_source is not config.ArgsSource.ARGS:
+        for path in sorted(config.stash[_UNSEEN]):
+            items += session.genitems(Document.from_parent(session, path=path))
+
+
+def _matching(root: Path, pattern: str) -> set[Path]:
+    """A folder stands for the documents in it, and * also reaches into folders."""
+    named = {Path(os.path.normpath(root / name)) for name in glob(pattern, root_dir=root, recursive=True)}
+    if "*" in Path(pattern).name:
+        named |= {path for path in (root / pattern).parent.rglob(Path(pattern).name) if _is_visible(path, root)}
+    inside = {file for path in named if path.is_dir() for file in path.rglob("*") if _is_document(file)}
+    return {path for path in named if path.is_file() and (_is_document(path) or "*" not in pattern)} | inside
+
+
+def _is_visible(path: Path, root: Path) -> bool:
+    return not any(part.startswith(".") and part != ".." for part in path.relative_to(root).parts)
+
+
+def _is_document(path: Path) -> bool:
+    from derivant.documents import markdown
+
+    return path.suffix.lower() in (".tex", *markdown.SUFFIXES)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Document | None:
     config = parent.config
-    if file_path.suffix.lower() not in (".tex", ".md"):
-        return None
-    name = file_path.relative_to(config.rootpath) if file_path.is_relative_to(config.rootpath) else file_path
-    patterns = (form for pattern in config.getini("derivant_files") for form in (pattern, pattern.replace("**/", "")))
-    if config.getoption("derivant") or any(fnmatch(name.as_posix(), pattern) for pattern in patterns):
+    if file_path in config.stash[_LISTED] or (config.getoption("derivant") and _is_document(file_path)):
         return Document.from_parent(parent, path=file_path)
     return None
 
@@ -47,6 +77,7 @@ class Document(pytest.File):
     def collect(self) -> Iterator[Chain]:
         from derivant.documents.check import check_file
 
+        self.config.stash[_UNSEEN].discard(self.path)
         try:
             links = check_file(self.path).links
         except DerivantError as error:

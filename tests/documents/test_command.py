@@ -85,3 +85,19 @@ def test_the_plugin_does_nothing_until_it_is_turned_on(write):
     test = "from sys import modules\ndef test(): assert 'derivant.pytest_plugin' in modules; "
     test += f"assert not {heavy} & modules.keys()"
     assert "1 passed in" in run_pytest(write(test, "test_light.py").parent)
+
+
+@pytest.mark.parametrize("listed", ["paper/main.Rmd", "./paper/*.Rmd", "paper", "build/main.tex", "*.tex"])
+def test_the_plugin_reaches_listed_files_outside_testpaths(write, listed):
+    write(FALSE, "paper/main.Rmd")
+    write(FALSE, "build/main.tex")
+    write("def test(): assert 1 + 1 == 2", "tests/test_other.py")
+    folder = write(f"[pytest]\ntestpaths = tests\nderivant_files = {listed}\n", "pytest.ini").parent
+    assert "1 failed, 1 passed" in run_pytest(folder)
+
+
+def test_a_formula_of_a_markdown_page_opens_no_block(capsys):
+    main(["show", "normal-mle", "--format", "md"])
+    formulas = capsys.readouterr().out.split("$$")[1::2]
+    assert any("> 0" in formula for formula in formulas)
+    assert not any("\n>" in formula for formula in formulas)

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from derivant.documents import markdown
 from derivant.documents.check import check_file
-from derivant.documents.passages import MARKDOWN
 from derivant.documents.report import OPEN, Link, Report
 from derivant.errors import DerivantError
 
@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
 def _expand(given: Sequence[Path]) -> list[Path]:
     paths = []
     for path in given:
-        inside = (file for file in path.rglob("*") if file.suffix.lower() in (".tex", *MARKDOWN))
+        inside = (file for file in path.rglob("*") if file.suffix.lower() in (".tex", *markdown.SUFFIXES))
         visible = (file for file in inside if not any(part[0] == "." for part in file.relative_to(path).parts))
         paths += sorted(visible) if path.is_dir() else [path]
     if not paths:

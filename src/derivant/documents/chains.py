@@ -159,6 +159,9 @@ class Chain:
                         readings.setdefault((a.value, b.value), (a, b))
         for pair in readings.values():
             outcomes.append(judge(replace(self._claim(k, *pair), signs=tuple(signs)), self._known))
+            if outcomes[-1].accepted and any(side.reading.otherwise == "separator" for side in pair):
+                advice = "it holds if a point sets thousands apart, or a comma decimals: set thousands apart by \\,"
+                outcomes[-1] = Outcome("undecided", advice)
             if outcomes[-1].accepted:
                 return outcomes[-1]
         return min(

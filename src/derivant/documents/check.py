@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
+from derivant.documents import markdown
 from derivant.documents.chains import Chain
 from derivant.documents.directives import Directive
+from derivant.documents.hearsay import letters_of
 from derivant.documents.knowledge import Knowledge
-from derivant.documents.latex.brackets import solid
+from derivant.documents.latex.brackets import SET, solid
 from derivant.documents.latex.formula import Reader
 from derivant.documents.latex.grouping import group
 from derivant.documents.latex.layout import Statement, statements
@@ -19,19 +21,21 @@ from derivant.documents.latex.macros import Macros
 from derivant.documents.latex.names import read_name
 from derivant.documents.latex.reading import Reading, is_one_name
 from derivant.documents.latex.tokens import Token, leaves
-from derivant.documents.latex.vocabulary import RELATIONS
-from derivant.documents.passages import MARKDOWN, Passage, read_passages
+from derivant.documents.latex.vocabulary import OPERATORS, RELATIONS, commands
+from derivant.documents.passages import Passage, read_passages
 from derivant.documents.report import Link, Outcome, Report
 from derivant.errors import DerivantError
 from derivant.notation.build import symbol
 
 _WHERE = re.compile(r"[\s,]*(?:\\noindent\s*)?(?:where|with|in which|here)\b", re.IGNORECASE)
 _END_OF_SENTENCE = re.compile(r"[.!?](\s|$)|\S\s*\n\s*\n\s*\S")
+_HEADING = re.compile(r"\\(?:chapter|(?:sub)?section)\b|^ {,3}#{1,3} ", re.MULTILINE)
 _SOLVING = re.compile(
     r"\b(solv\w+|solutions?|suppos\w+|assum\w+|constrain\w+|subject to|setting|set|equating|if|when(ever)?|requir\w+"
     r"|conditions?|satisf\w+|roots?|such that|hypothes\w+|must)\b[^.!?]*$",
     re.IGNORECASE,
 )
+_NO_RELATIONS = (*OPERATORS, "|", *commands("ldots cup cap circ odot oplus setminus mid"))
 _MOST_LINES = 6  # of source, quoted for one link
 _LONGEST_CLAUSE = 40  # passages
 
@@ -49,7 +53,7 @@ def check_file(path: str | PathLike[str], progress: Callable[[Link], object] | N
 class _Document:
     def __init__(self, path: Path) -> None:
         self._macros = Macros()
-        self._comment = "<!-- derivant: {} -->" if path.suffix.lower() in MARKDOWN else "% derivant: {}"
+        self._comment = "<!-- derivant: {} -->" if path.suffix.lower() in markdown.SUFFIXES else "% derivant: {}"
         self._passages = read_passages(path, self._macros)
         self._ahead: deque[Passage] = deque()  # passages already taken, in the search for a "where" clause
         self._known = Knowledge()
@@ -65,10 +69,18 @@ class _Document:
                 self._obey(passage.start)
             elif passage.kind == "prose":
                 self._prose = (self._prose + passage.start.text)[-200:]
+                if _HEADING.search(passage.start.text):
+                    self._known.definitions.end_section()
+                self._known.hearsay.hear(passage)
             elif passage.kind == "inline":
+                if len(letters := letters_of(passage)) == 1 and not self._known.complete:
+                    self._known.definitions.mention(*letters)
                 self._examples += self._learn(passage)
+                self._known.hearsay.hear(passage)
             elif passage.kind == "unread":
-                yield self._single(passage.start, Outcome("unread", passage.start.text))
+                outcome = Outcome("skipped") if self._skip else Outcome("unread", passage.start.text)
+                self._skip = False
+                yield self._single(passage.start, outcome)
             else:
                 yield from self._display(passage)
                 for chain in self._examples:
@@ -99,21 +111,41 @@ class _Document:
                 chains[-1].learn(ahead)
         return chains
 
-    def _where_clause(self) -> list[Passage]:
-        """The formulas of a sentence that goes on after the present display with "where"."""
-        clause = []
+    def _following(self) -> Iterator[Passage]:
+        """The passages after the present display, up to a directive. They are kept for their own turn."""
         for k in range(_LONGEST_CLAUSE):
             if k == len(self._ahead):
                 self._ahead.extend(filter(None, [next(self._passages, None)]))
             if k == len(self._ahead) or self._ahead[k].kind in ("directive", "unread"):
-                break
-            passage = self._ahead[k]
+                return
+            yield self._ahead[k]
+
+    def _where_clause(self) -> list[Passage]:
+        """The formulas of a sentence that goes on after the present display with "where"."""
+        clause = []
+        for k, passage in enumerate(self._following()):
             if k == 0 and not (passage.kind == "prose" and _WHERE.match(passage.start.text)):
                 break
             clause += [passage] * (passage.kind != "prose")
             if passage.kind == "display" or (passage.kind == "prose" and _END_OF_SENTENCE.search(passage.start.text)):
                 break
         return clause
+
+    def _words_after(self) -> list[Passage]:
+        """The text after the present display, less a sentence that leads to the next display."""
+        words: list[Passage] = []
+        complete = 0
+        for passage in self._following():
+            if passage.kind == "display":
+                goes_on = bool(words) and bool(re.match(r"[\s,]*(?!and|so|then|while)[a-z]", words[0].start.text))
+                return words[:complete] or words * goes_on
+            text = passage.start.text if passage.kind == "prose" else ""
+            if ends := [end.end() for end in re.finditer(r"[.!?](\s|$)", text)]:
+                words.append(passage._replace(start=passage.start._replace(text=text[: ends[-1]])))
+                complete = len(words)
+                passage = passage._replace(start=passage.start._replace(text=text[ends[-1] :]))
+            words.append(passage)
+        return words
 
     def _display(self, passage: Passage) -> Iterator[Link]:
         for token in passage.tokens:
@@ -129,6 +161,7 @@ class _Document:
             yield self._single(passage.start, passed)
             return
         found = statements(tokens, any("multline" in token.text for token in (passage.start, *passage.tokens)))
+        self._known.hearsay.surround(passage, self._words_after())
         for formula in self._where_clause():
             self._learn(formula, ahead=True)
         for previous, statement in zip([None, *found], found, strict=False):
@@ -159,8 +192,10 @@ class _Document:
                 chains.append(Chain(statement, self._known, self._last if is_claim else None))
                 chains[-1].check(signs)
                 self._last = chains[-1] if is_claim else self._last
-            elif hidden := _hidden_relation(statement):
+            elif hidden := _hidden_relation(statement.tokens):
                 yield self._single(hidden, Outcome("unread", f"cannot read a relation inside `{hidden.text}`"))
+            elif unknown := _unknown_relation(statement.tokens, Reading(self._known.lexicon)):
+                yield self._single(unknown, Outcome("unread", f"cannot read `{unknown.text}`, which may be a relation"))
         solving = sum(bool(chain.outcomes) and not chain.is_identity for chain in chains) > 1
         for chain in chains:
             self._count += bool(chain.outcomes) and not chain.continues
@@ -187,7 +222,30 @@ def _grouped(passage: Passage) -> tuple[Token, ...]:
     return group(token for token in (*opening, *passage.tokens) if not token.kind)
 
 
-def _hidden_relation(statement: Statement) -> Token | None:
-    """An environment or a bracket that holds equations, in a statement that shows none."""
-    holders = (token for token in statement.tokens if token.text.startswith("\\begin") or token.text == "{}")
-    return next((token for token in holders if any(part.text in RELATIONS for part in token.inner)), None)
+def _hidden_relation(tokens: Sequence[Token]) -> Token | None:
+    """What holds an equation, among tokens that show none. A script or a function's argument may hold a relation."""
+    for before, token in zip([None, *tokens], tokens, strict=False):
+        is_argument = token.text in ("()", "[]") and before and (before.kind == "name" or before.text in ("_", "^"))
+        if token.text in ("_", "^", SET) or is_argument:
+            continue
+        if any(part.text in RELATIONS for part in token.inner) or _hidden_relation(token.inner):
+            return token
+    return None
+
+
+def _unknown_relation(tokens: Sequence[Token], reading: Reading) -> Token | None:
+    """A command that stands where a relation would: it cannot be read, and what comes before it can."""
+    reader = Reader(tokens, reading)
+    try:
+        reader.whole()
+    except DerivantError as error:
+        inner = reader.tokens[1:-1]
+        return next(
+            (
+                token
+                for token in inner
+                if f"cannot read `{token.text}`" == str(error) and token.text not in _NO_RELATIONS
+            ),
+            None,
+        )
+    return None

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import combinations
 
 from derivant.documents.guesses import Problem
-from derivant.notation.build import make, rational
+from derivant.errors import DerivantError
+from derivant.notation.build import make, number, rational, symbol
 from derivant.notation.declarations import entrywise
-from derivant.notation.rewrite import unfold
+from derivant.notation.rewrite import substitute, unfold
 from derivant.notation.tree import ZERO, Expr, symbols, walk
+from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Verdict
 from derivant.render.latex import latex
 
 _MOST_RANGES = 4
+_MOST_SPECIAL = 4  # symbols that are given special values
 
 
 def sufficient(
@@ -115,3 +120,25 @@ def as_declarations(facts: Sequence[Expr]) -> tuple[str, ...]:
         else:
             named.setdefault(quality, []).append(subject.name)
     return (*(f"{quality} {', '.join(names)}" for quality, names in named.items()), *others)
+
+
+def gap_depends_on(problem: Problem, names: Sequence[Expr]) -> bool:
+    """If the difference of the sides does not, no fact about these symbols can make them equal."""
+    others = {part.name: symbol(f"{part.name}^*", *(part.shape or ())) for part in names}
+    try:
+        gap = problem.left - problem.right
+        return not prove_only(make("==", gap, substitute(gap, others)), problem.context)
+    except DerivantError:
+        return True
+
+
+def holds_in_a_special_case(problem: Problem, names: Sequence[Expr]) -> bool:
+    """Whether the sides are equal for such values as words often single out. Nearly any slip vanishes at 0."""
+    scalars = [part for part in names if not part.shape][:_MOST_SPECIAL]
+    cases = [{part.name: number(value)} for part in scalars for value in (1, -1, 2)]
+    cases += [{a.name: value} for a, b in combinations(scalars, 2) for value in (b, -b, 1 - b, 1 / b)]
+    for case in [*cases, {part.name: number(1) for part in scalars}]:
+        with suppress(DerivantError):
+            if prove_only(make("==", *(substitute(side, case) for side in problem.sides)), problem.context):
+                return True
+    return False

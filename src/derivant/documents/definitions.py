@@ -10,7 +10,7 @@ from typing import NamedTuple
 from derivant.documents.claims import Claim
 from derivant.documents.latex.derivatives import DERIVATIVE
 from derivant.documents.latex.reading import PLACE, Lexicon
-from derivant.documents.latex.vocabulary import GREEK, bare
+from derivant.documents.latex.vocabulary import GREEK, bare, letter_of
 from derivant.errors import DerivantError
 from derivant.notation.build import make
 from derivant.notation.context import Context
@@ -52,9 +52,24 @@ def _parameters(label: Expr) -> list[str] | None:
 class Definitions:
     def __init__(self) -> None:
         self._known: dict[Hashable, Definition] = {}
+        self._present: set[Expr] = set()  # the names defined in this section
+        self._past: dict[str, set[Expr]] = {}  # and those of earlier sections, by their letters
+
+    def end_section(self) -> None:
+        for label in self._present:
+            self._past.setdefault(letter_of(label.name), set()).add(label)
+        self._present = set()
+
+    def mention(self, letter: str) -> None:
+        """A later section that speaks of a name in words may be giving it a new meaning."""
+        for label in self._past.pop(letter, set()) - self._present:
+            if found := self._known.get(label):
+                doubt = f"{label} may no longer mean what line {found.line} says, in an earlier section"
+                self._known[label] = found._replace(doubts=(*found.doubts, doubt))
 
     def add(self, definition: Definition) -> None:
         label, value = definition.label, definition.value
+        self._present.update([label] * (label.op == "symbol"))
         if label.op == "entry" and label.args[0].is_vector and label.args[1].op == "symbol":
             whole, index = label.args
             if index.name in value.free and index is not whole.rows:  # z_i = ... defines all of z

@@ -12,6 +12,7 @@ from derivant.documents.definitions import is_sequence, shown
 from derivant.documents.diagnosis import diagnose
 from derivant.documents.guesses import Problem, pose, stem_of
 from derivant.documents.knowledge import Knowledge
+from derivant.documents.latex.vocabulary import letter_of
 from derivant.documents.proportions import proportional, up_to_constant
 from derivant.documents.report import Outcome
 from derivant.documents.rounding import approximate, is_rounded
@@ -202,4 +203,18 @@ class _Attempt:
         for part in symbols(*self._problem.sides):
             if re.match(r"\\(bar|hat|tilde)", stem_of(part)) and not self._known.definitions.of(part):
                 return f"{part} may have a definition: declare it, as in `derivant: let {part} = ...`"
+        return self._said_in_words()
+
+    def _said_in_words(self) -> str | None:
+        named = symbols(*self._problem.sides)
+        for hint in self._known.hearsay.about(letter_of(part.name) for part in named):
+            spoken = [part for part in named if letter_of(part.name) in (hint.letters or ())]
+            if self._claim.relation == "==":
+                could_save = conditions.gap_depends_on(self._problem, spoken) and (
+                    hint.is_direct or conditions.holds_in_a_special_case(self._problem, spoken)
+                )
+            else:
+                could_save = hint.is_direct
+            if could_save:
+                return f"it may rest on the words near {hint.word.place} (`{hint.word.text}`): declare what they say"
         return None

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from derivant.documents.definitions import Definitions
+from derivant.documents.hearsay import Hearsay
 from derivant.documents.latex.reading import Lexicon
 from derivant.documents.latex.tokens import Token
 from derivant.notation.tree import Expr
@@ -21,6 +22,7 @@ class Knowledge:
     definitions: Definitions = field(default_factory=Definitions)
     varying: list[tuple[Token, tuple[Expr, ...]]] = field(default_factory=list)  # each comment, and what it names
     # Signs of what the author has not declared:
+    hearsay: Hearsay = field(default_factory=Hearsay)
     shaped: set[str] = field(default_factory=set)  # names that were transposed, or the like
     random: set[str] = field(default_factory=set)  # names that stood before \sim
     covariances: set[str] = field(default_factory=set)

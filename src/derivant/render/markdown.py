@@ -38,7 +38,9 @@ class MarkdownWriter(Writer):
         return re.sub(r"^(\d+(?=[.)])|(?=[-+]))", r"\1\\", text.strip())
 
     def display(self, rows: list[Row], boxed: bool) -> str:
-        return f"$$\n{aligned(rows, boxed)}\n$$"
+        """A line that begins as a quotation, a list or a heading does would end the formula."""
+        formula = re.sub(r"^(?= *(?:>|[-+*#](?: |$)|\d+[.)] |[-=]+$))", "{}", aligned(rows, boxed), flags=re.MULTILINE)
+        return f"$$\n{formula}\n$$"
 
     def chain(self, lines: list[Line]) -> str:
         steps = ([self.paragraph(s.reason), *s.comments, self.display(s.rows, boxed=False), s.warning] for s in lines)

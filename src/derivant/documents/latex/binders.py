@@ -125,10 +125,10 @@ def _integral(reader: Reader) -> Expr:
     body, variables = _integrand(reader, count, greedy=not above)
     value = reader.read(body) if body else ONE
     for variable in variables:
+        if variable.shape and not variable.is_vector:
+            raise NotationError(f"cannot read an integral over the matrix {variable}")
         if above:
             limits = reader.read(split(below, "=")[-1]), reader.read(split(above, "=")[-1])
-            if variable.shape and not variable.is_vector:
-                raise NotationError(f"cannot read an integral over the matrix {variable}")
         else:
             limits = _region(reader, variable, below)
         value = make("Integral", value, variable, *limits)
@@ -221,6 +221,9 @@ def _region(reader: Reader, variable: Expr, below: list[Token]) -> tuple[Expr, E
         limits = reader.read(ends[0]), reader.read(ends[1])
         if not (variable.shape and limits == (ZERO, ONE)):  # those limits mean the simplex
             return limits
+    if variable.shape and not below:
+        reader.reading.doubts.append(f"the integral over {variable} was taken over all space: write its region")
+        return MINUS_INFINITY, INFINITY
     return limits_of_all(label or variable.name)
 
 

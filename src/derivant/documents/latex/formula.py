@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, NoReturn
 
 from derivant.documents.latex import arguments, binders, calls, derivatives, moments, names
 from derivant.documents.latex.brackets import ANGLE, FLOOR, MAX_NESTING, NORM, SET, solid, spell, split
+from derivant.documents.latex.numerals import read_numeral
 from derivant.documents.latex.reading import Reading, unknown
 from derivant.documents.latex.tokens import Token
 from derivant.documents.latex.vocabulary import MATRICES, bare
@@ -125,9 +125,13 @@ class Reader:
         """The rest of this term."""
         found: list[Factor] = []
         while not found or self.peek() not in _ENDS_OF_TERM:
-            joint = self.take().text if found and self.peek() in ("\\cdot", "/") else ""
+            mark = self.take() if found and self.peek() in ("\\cdot", "/") else None
+            joint = mark.text if mark else ""
             negative = bool((joint or not found) and self.accept("-"))
             value = self.factor()
+            is_cross = mark and mark.typed in ("\\times", "×", "*", "\\ast")
+            if is_cross and value.is_vector and value.shape == found[-1].value.shape:
+                raise NotationError("cannot read a cross product or an entrywise product of vectors")
             found += [Factor(make("neg", value) if negative else value, joint), *self.leftover]
             self.leftover = []
         return found
@@ -237,20 +241,10 @@ class Reader:
         return make("neg", make("floor", make("neg", self.read(token.inner))))
 
     def _number(self) -> Expr:
-        digits = ""
-        while (piece := self.peek()).isdigit() or (piece in (".", ",", "{,}") and self.peek(1).isdigit()):
-            if digits and self.position in self.gaps and not "".join(map(self.peek, range(3))).isdigit():
-                break
-            digits += self.take().text
-        is_grouped = re.fullmatch(r"[1-9][0-9]{0,2}(\{,\}[0-9]{3})+(\.[0-9]+)?", digits)
-        digits = digits.replace("{,}", "," if is_grouped else ".")  # 1{,}000 is a thousand, and 0{,}5 a half
-        if not re.fullmatch(r"([0-9]*|[0-9]{1,3}(,[0-9]{3})+)(\.[0-9]+)?", digits) or not digits:
-            raise NotationError(f"cannot read `{digits[:40] or '.'}`")
-        if self.peek() == "\\frac" and spell(self.next.inner).replace("}{", "").strip("{}").isdigit():
-            self.reading.doubts.append(f"{digits} before a fraction is read as a factor, but may make a mixed number")
+        digits, self.position = read_numeral(self.tokens, self.position, self.gaps, self.reading)
         if digits in ("0", "1") and self.peek() == "_":
             return names.constant_matrix(self, digits, self.scripts_below())
-        return numeral(digits.replace(",", ""))
+        return numeral(digits)
 
     def scripts_below(self) -> list[Token]:
         lower = self.accept("_")

@@ -16,7 +16,7 @@ from derivant.errors import NotationError
 
 _SIDED = {"|": ("\\lvert", "\\rvert"), "\\|": ("\\lVert", "\\rVert"), "<": ("\\langle",) * 2, ">": ("\\rangle",) * 2}
 _TYPED_WORDS = words.WORDS | {name for family in ALL for name in family.spellings if len(name) > 2}
-_LAYOUT_ARGUMENT = ("array", "alignat", "alignedat", "IEEEeqnarray")
+_LAYOUT_ARGUMENT = ("array", "alignat", "alignedat", "xalignat", "xxalignat", "IEEEeqnarray", "empheq")
 
 
 def group(tokens: Iterable[Token]) -> tuple[Token, ...]:
@@ -38,7 +38,7 @@ def _item(stream: Stream, depth: int) -> list[Token]:
     check_depth(depth)
     token = stream.take()
     text = words.SYNONYMS.get(token.text, token.text)
-    token = token._replace(text=text)
+    token = token._replace(text=text, typed=token.text)
     if (len(text) == 1 and text.isalpha()) or text in (*words.GREEK, "\\mathbb{E}"):
         return [token._replace(kind="name")]
     if text == "{":
@@ -47,6 +47,10 @@ def _item(stream: Stream, depth: int) -> list[Token]:
             return [token._replace(text="{,}")]
         transparent = len(solid(inner)) <= 1 and not any(part.text.isdigit() for part in inner)
         return solid(inner) if transparent else [holding(token, "{}", inner)]
+    if text == "," and stream.peek() == "\\!":  # 12,\!500
+        while stream.accept("\\!"):
+            pass
+        return [token._replace(text="{,}" if stream.peek().isdigit() else ",")]
     if text in words.COSMETIC or text in ("\\hspace", "\\intertext"):
         stream.accept("*") if words.COSMETIC.get(text, 1) else None
         for _ in range(words.COSMETIC.get(text, 1)):
@@ -186,6 +190,10 @@ def _environment(token: Token, stream: Stream, depth: int) -> list[Token]:
     name = token.text[len("\\begin{") : -1]
     if name in (*words.LAYOUTS, "array") and stream.peek() == "[" and _look_inside(stream) in ("t", "b", "c"):
         stream.option()
+    if name in ("empheq", "dmath") and re.search(
+        r"\b(left|right)\s*=(?!\s*\\empheq\w+\s*(,|$))", joined(stream.option() or [])
+    ):
+        raise NotationError(f"cannot read the formula in the options of `{name}`")
     if name in _LAYOUT_ARGUMENT:
         stream.argument()
     inner = _sequence(stream, f"\\end{{{name}}}", depth + 1)

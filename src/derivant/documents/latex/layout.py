@@ -9,6 +9,7 @@ from typing import Literal
 
 from derivant.documents.latex import vocabulary as words
 from derivant.documents.latex.brackets import holding, solid, split
+from derivant.documents.latex.numerals import is_in_number
 from derivant.documents.latex.tokens import Token, leaves
 
 Role = Literal["claim", "aside", "condition"]  # an aside follows "where" or "since", and a condition "for" or "if"
@@ -91,8 +92,11 @@ def _pieces(row: list[Token]) -> Iterator[_Piece]:
     """The last piece has no tokens: it holds the breaks that end the row."""
     piece, cell = _Piece([], [], 0), 0
     for k, token in enumerate(row):
-        in_number = 0 < k < len(row) - 1 and row[k + 1].text.isdigit() and _is_in_number(row, k)
-        if (token.text in _BREAKS and not in_number) or token.kind == "prose" or _is_bracketed_remark(token, piece):
+        if (
+            (token.text in _BREAKS and not is_in_number(row, k))
+            or token.kind == "prose"
+            or _is_bracketed_remark(token, piece)
+        ):
             cell += token.text == "&"
             if solid(piece.tokens):
                 yield _trimmed(piece)
@@ -116,13 +120,6 @@ def _trimmed(piece: _Piece) -> _Piece:
     if tokens[0].text == "{}" and any(token.text in _MARKS for token in tokens[0].inner):
         tokens[:1] = tokens[0].inner
     return _Piece(tokens, piece.breaks, piece.cell)
-
-
-def _is_in_number(row: list[Token], k: int) -> bool:
-    """A decimal point, or a comma between thousands."""
-    if row[k].text == "," and row[k - 1].text.isdigit() and not row[k + 1].spaced:
-        return bool(re.match(r"\d{3}(?!\d)", "".join(token.text for token in row[k + 1 : k + 5])))
-    return row[k].text == "."
 
 
 def _is_bracketed_remark(token: Token, piece: _Piece) -> bool:

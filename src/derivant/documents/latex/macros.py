@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ MAX_EXPANSION = 20_000  # tokens, for one use of a macro
 MAX_GROWTH = 50  # all expansions together, as a multiple of the tokens read
 _BUILT_IN = "\0"  # marks the target of a \let, which keeps its meaning when its own name is redefined
 _COMMANDS = ("\\newcommand", "\\renewcommand", "\\providecommand", "\\DeclareRobustCommand")
+_XPARSE = re.compile(r"\\(?:New|Renew|Provide|Declare)(?:Expandable)?Document(Command|Environment)")
 
 
 class Macro(NamedTuple):
@@ -69,10 +71,25 @@ class Macros:
             name, count, default = joined(stream.argument()), joined(stream.option() or []), stream.option()
             macro = Macro(stream.argument(), ("",) * (int(count) if count in tuple("123456789") else 0), default)
             if token.text not in _COMMANDS:
-                self._known[f"\\end{{{name}}}"] = Macro(stream.argument())
-                name = f"\\begin{{{name}}}"
+                name = self._environment(name, stream.argument())
             elif token.text == "\\providecommand":
                 macro = self._known.get(name, macro)
+        elif token.text in ("\\NewEnviron", "\\RenewEnviron"):
+            name, count, default = joined(stream.argument()), joined(stream.option() or []), stream.option()
+            endings = (*("",) * (int(count) if count in tuple("12345678") else 0), f"\\end{{{name.rstrip('*')}}}")
+            parts = (spelled("#", str(len(endings))) if part.text == "\\BODY" else [part] for part in stream.argument())
+            macro = Macro([piece for part in parts for piece in part], endings, default)
+            name = self._environment(name, [])
+        elif defined := _XPARSE.fullmatch(token.text):
+            name, signature, body = joined(stream.argument()), Stream(stream.argument()), stream.argument()
+            closing = stream.argument() if defined[1] == "Environment" else None
+            default = signature.argument() if signature.accept("O") else None
+            kinds = "m" * (default is not None) + re.sub(r"[\s+]", "", joined(signature.pending[::-1]))
+            if not re.fullmatch("m{,8}b?", kinds):
+                return True  # it stays unknown, and is reported where it is used
+            endings = tuple(f"\\end{{{name.rstrip('*')}}}" if kind == "b" else "" for kind in kinds)
+            macro = Macro(body + (closing or []) * ("b" in kinds), endings, default)
+            name = name if closing is None else self._environment(name, closing)
         elif token.text in ("\\def", "\\gdef", "\\edef", "\\xdef"):
             name, pattern = joined(stream.argument()), [part.text for part in stream.until("{")]
             marks = [k for k, text in enumerate(pattern) if text == "#"]
@@ -97,6 +114,11 @@ class Macros:
         if name.startswith("\\"):
             self._known[name] = macro
         return True
+
+    def _environment(self, name: str, closing: list[Token]) -> str:
+        """Learn how an environment ends. Returns the token that begins it, which shows no star."""
+        self._known[f"\\end{{{name.rstrip('*')}}}"] = Macro(closing)
+        return f"\\begin{{{name.rstrip('*')}}}"
 
 
 def _filled(macro: Macro, use: Token, stream: Stream) -> list[Token]:

@@ -14,8 +14,8 @@ from derivant.notation.build import make, symbol
 from derivant.notation.context import Context
 from derivant.notation.tree import Expr
 
-# Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, and a gradient as a column or a row.
-Ambiguity = Literal["slash", "reach", "power", "gradient"]
+# Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, a gradient as a column or a row, and 1.500.
+Ambiguity = Literal["slash", "reach", "power", "gradient", "separator"]
 PLACE = "□"  # stands for an index in the name of a sequence: x_i is the unknown function x_□ at i
 
 

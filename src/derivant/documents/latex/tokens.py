@@ -15,15 +15,17 @@ from derivant.errors import NotationError
 
 PARAGRAPH = "\n\n"
 DIRECTIVE = re.compile(r"[%\s]*derivant\s*:(.*)", re.IGNORECASE | re.DOTALL)
-_ENVIRONMENT = re.compile(r"\s*\{\s*([A-Za-z]{1,40})(\*?)\s*\}")
+_ENVIRONMENT = re.compile(r"\s*\{\s*([\w@-]{1,40})(\*?)\s*\}")
 _FILE_NAME = re.compile(r"[\w./-]+")
+_SPELLED = re.compile(r"(?P<name>[A-Za-z]{1,40})\*?\s*\\endcsname")  # after \csname
+_BEING_NAMED = re.compile(r"\\let\s*\\[A-Za-z@]+\s*=?\s*$")
 _VERBATIM = {"verbatim", "Verbatim", "lstlisting", "minted", "comment", "alltt", "filecontents", "Sinput", "Soutput"}
 # The rest of a command whose argument is taken letter for letter.
 _LITERAL = {
     **dict.fromkeys(("verb", "lstinline"), re.compile(r"\*?(?:\[[^\]\n]{,200}\])?(?:\{[^}\n]{,999}\}|(\S).{,999}?\1)")),
     **dict.fromkeys(("url", "href"), re.compile(r"\{[^}\n]{,999}\}")),
 }
-_CONDITIONAL = re.compile(r"(?<!\\)%.*|\\(if(?!f\b|thenelse)[a-z]*|else|fi)\b")
+_CONDITIONAL = re.compile(r"(?<!\\)%.*|\\(if(?!f\b)[a-zA-Z]*\b(?!\{)|else\b|fi\b)")
 
 
 class Source:
@@ -61,10 +63,15 @@ class Token(NamedTuple):
     kind: Literal["", "directive", "name", "prose"] = ""
     inner: tuple[Token, ...] = ()
     depth: int = 0
+    typed: str = ""  # its spelling, before a synonym took its place
 
     @property
     def place(self) -> str:
         return f"{self.source.path}:{self.line}"
+
+    def unread(self, why: str) -> Token:
+        """A token that reports, at this place, something which was passed over."""
+        return self._replace(text=why, kind="prose")
 
 
 def tokenize(source: Source, start: int = 0, end: int | None = None) -> Iterator[Token]:
@@ -87,18 +94,22 @@ def tokenize(source: Source, start: int = 0, end: int | None = None) -> Iterator
             if word in _LITERAL and (literal := _LITERAL[word].match(text, position)):
                 position = literal.end()
                 continue
+            if word == "@" and (inner := re.match("@?input", text[position : position + 6])):
+                word, position = "input", position + inner.end()
+            if word == "csname" and (spelled := _SPELLED.match(text, position)):
+                word, position = spelled["name"], spelled.end()
             if word == "input" and (bare := _FILE_NAME.match(text, position)):
                 yield from (Token(part, source, line) for part in ("\\input", "{", bare[0], "}"))
                 position = bare.end()
                 continue
-            if word == "iffalse":
+            if word == "iffalse" and not _BEING_NAMED.search(text, max(0, found.pos - 60), found.pos):
                 position = _after_false_branch(text, position)
                 continue
             if word in ("begin", "end") and (named := _ENVIRONMENT.match(text, position)):
                 position = named.end()
                 if word == "begin" and named[1] in _VERBATIM:
                     closing = text.find(f"\\end{{{named[1]}{named[2]}}}", position)
-                    position = end if closing < 0 else closing
+                    position = max(position, closing)
                     continue
                 word += f"{{{named[1]}}}"
             word = "\\ " if word.isspace() else f"\\{word}"
@@ -115,7 +126,7 @@ def _after_false_branch(text: str, position: int) -> int:
             depth += 1
         if not depth:
             return found.end()
-    return len(text)
+    return position  # without its \fi it hides nothing
 
 
 def leaves(tokens: Iterable[Token]) -> Iterator[Token]:

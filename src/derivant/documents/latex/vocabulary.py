@@ -18,7 +18,12 @@ DISPLAYS = (
     "gather",
     "displaymath",
     "dmath",
+    "darray",
     "IEEEeqnarray",
+    "xalignat",
+    "xxalignat",
+    "subeqnarray",
+    "empheq",
 )
 LAYOUTS = (*DISPLAYS, "aligned", "alignedat", "split", "gathered", "multlined", "subequations")
 MATRICES = ("matrix", "pmatrix", "bmatrix", "Bmatrix", "vmatrix", "smallmatrix", "psmallmatrix", "array")
@@ -144,3 +149,8 @@ CONNECTIVES = (*CONDITIONS, *ASIDES, "and", "or", "so", "then", "hence", "thus",
 def bare(name: str) -> str:
     """A name without its font or backslash: Var for \\mathrm{Var}."""
     return re.sub(r"\\math[a-z]+|[\\{}]", "", name)
+
+
+def letter_of(name: str) -> str:
+    """H for \\mathbf{H}_n."""
+    return "".join(re.findall(r"\\?[a-zA-Z]+", re.split("[_^]", name)[0])[-1:])
