@@ -88,7 +88,7 @@ class Scope:
         steps = _plan(expr, self._varying)
         self.spend(len(steps))
         try:
-            for part, rule, args, cost in steps:
+            for part, rule, args, cost, is_outer in steps:
                 if part in known:
                     continue
                 operands = (self,) if args is None else [known[arg] for arg in args]
@@ -96,7 +96,8 @@ class Scope:
                     self.spend(cost(*operands))
                 value = rule(*operands)
                 if type(value) is not fmpq:
-                    value = bounded(value)
+                    if not is_outer:
+                        value = bounded(value)
                 elif value.height_bits() > _LONG:
                     self.spend(value.height_bits() // _LONG * 4)
                     value = bounded(value)
@@ -112,6 +113,7 @@ class _Step(NamedTuple):
     rule: Rule
     args: tuple[Expr, ...] | None  # None passes the scope instead
     cost: Callable[..., int] | None = None
+    is_outer: bool = False  # then it is bounded already, and a matrix is not read again for each term of a sum
 
 
 @lru_cache(maxsize=4096)
@@ -123,7 +125,7 @@ def _plan(expr: Expr, varying: frozenset[str] | None) -> list[_Step]:
 
     def step(part: Expr) -> _Step:
         if is_outer(part):
-            return _Step(part, lambda scope: scope.parent.value(part), None)
+            return _Step(part, lambda scope: scope.parent.value(part), None, is_outer=True)
         if is_strict(part):
             return _Step(part, rule_for(part), part.args, cost_for(part))
         return _Step(part, rule_for(part), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from derivant.notation.tree import ONE, RELATIONS, ZERO, Expr, symbols, walk
 
 if TYPE_CHECKING:
     from derivant.distributions.numerics import NumericLaw
+    from derivant.numeric.labels import Axis
 
 
 class Law:
@@ -30,25 +31,33 @@ class Law:
         context: Context | None = None,
         symbols: Mapping[str, Any] | None = None,
         values: Mapping[str, Any] | None = None,
+        axes: Sequence[Axis] = (),
     ) -> None:
         self.node, self.context = node, context or Context()
         self.family: Family = node.data
         self.name = self.family.name
         self._symbols, self._values = dict(symbols or {}), dict(values or {})
+        self._axes = tuple(axes)  # the labels that the values came with
 
     def at(self, /, **values: object) -> Law:
         """This law with numbers or arrays for some of its symbols. Other names of its context are ignored."""
         import numpy as np
 
-        from derivant.numeric.arguments import as_number, check_names
+        from derivant.numeric.arguments import as_number, as_vectors, check_names
+        from derivant.numeric.labels import labelled_axes, require_aligned
 
         check_names(values, (), self.node.free.union(self.context.names, *(fact.free for fact in self.context.facts)))
-        numbers = self._values | {name: as_number(name, value) for name, value in values.items()}
-        for matrix in symbols(self.node, *self.context.named):
+        shaped = {part.name: part for part in symbols(self.node, *self.context.named) if part.shape}
+        numbers = self._values | {
+            name: (as_vectors if name in shaped else as_number)(name, value) for name, value in values.items()
+        }
+        axes = [*(axis for axis in self._axes if axis.argument not in values), *labelled_axes(values, shaped)]
+        require_aligned(axes)
+        for matrix in shaped.values():
             for size, count in zip(matrix.args, np.shape(numbers.get(matrix.name, 0)), strict=False):
                 if size.op == "symbol":
                     numbers.setdefault(size.name, float(count))
-        law = Law(self.node, self.context, self._symbols, numbers)
+        law = Law(self.node, self.context, self._symbols, numbers, axes)
         if self.node.free <= numbers.keys():
             _ = law._numeric  # refuse invalid parameters now
         return law
@@ -94,7 +103,8 @@ class Law:
             raise DomainError(f"{self} needs numbers: give them with .at({', '.join(f'{n}=...' for n in missing)})")
         parameters, values = list(self.node.args), {}
         for k, (parameter, own) in enumerate(zip(parameters, self.family.generic()[1], strict=True)):
-            if parameter.op != "symbol" and any(part.shape for part in walk(parameter)):
+            given = parameter.args[0] if parameter.op == "inv" else parameter  # a rounded inverse would lose digits
+            if given.op != "symbol" and any(part.shape for part in walk(parameter)):
                 parameters[k] = symbol(fresh_name(own.name, self.node.free), parameter.rows, parameter.cols)
                 values[parameters[k].name] = self._value_of(parameter)
         node = self.family.of(*parameters)
@@ -102,37 +112,43 @@ class Law:
         facts = (fact for fact in self.context.facts if fact.free <= node.free)
         return NumericLaw(node, Context(tuple(part for part in symbols(node) if part.shape), tuple(facts)), values)
 
+    def _beside(self, name: str, argument: object) -> NumericLaw:
+        """The numerical law, once it is seen that this argument's labels agree with those of the parameters."""
+        from derivant.numeric.labels import labelled_axes, require_aligned
+
+        if self._axes:
+            shaped = {name: symbol(name, self.family.size(self.node.args))} if self.family.over_vectors else {}
+            require_aligned([*self._axes, *labelled_axes({name: argument}, shaped)])
+        return self._numeric
+
     def pdf(self, x: object) -> Any:
         """The density, or for a discrete law the probability, at x. A vector's entries run along the last axis."""
-        return self._numeric.density(x)
+        return self._beside("x", x).density(x)
 
     def logpdf(self, x: object) -> Any:
-        return self._numeric.density(x, log=True)
+        return self._beside("x", x).density(x, log=True)
 
     pmf, logpmf = pdf, logpdf
 
     def cdf(self, x: object) -> Any:
         """P(X ≤ x)."""
-        return self._numeric.tail(x, upper=False)
+        return self._beside("x", x).tail(x, upper=False)
 
     def sf(self, x: object) -> Any:
         """P(X > x)."""
-        return self._numeric.tail(x, upper=True)
+        return self._beside("x", x).tail(x, upper=True)
 
     def ppf(self, q: object) -> Any:
         """The least x with P(X ≤ x) ≥ q."""
-        return self._numeric.quantile(q, upper=False)
+        return self._beside("q", q).quantile(q, upper=False)
 
     def isf(self, q: object) -> Any:
         """The least x with P(X > x) ≤ q."""
-        return self._numeric.quantile(q, upper=True)
+        return self._beside("q", q).quantile(q, upper=True)
 
     def interval(self, confidence: object = 0.95) -> tuple[Any, Any]:
         """The ends of the interval that holds this much probability, with equal tails outside it."""
-        from derivant.distributions.numerics import as_probability
-
-        outside = (1 - as_probability(confidence)) / 2
-        return self.ppf(outside), self.isf(outside)
+        return self._beside("confidence", confidence).interval(confidence)
 
     def mean(self) -> Any:
         return self._numeric.moment(1)
@@ -142,8 +158,8 @@ class Law:
         return self._numeric.moment(2)
 
     def std(self) -> Any:
-        variance = self.var()
-        return (variance.diagonal() if self.family.over_vectors else variance) ** 0.5
+        """The standard deviation; of a vector, that of each entry."""
+        return self._numeric.moment(2, root=True)
 
     def to_scipy(self) -> Any:
         """The same distribution, frozen, from scipy.stats: for random draws and whatever else is not here."""

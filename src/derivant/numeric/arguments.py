@@ -46,12 +46,18 @@ def as_number(name: str, value: object) -> Number:
     if type(value) is np.ndarray and value.dtype == float and value.ndim:
         return value
     if np.ma.isMaskedArray(value):
-        value = np.where(np.ma.getmaskarray(value), np.nan, np.ma.getdata(value))
+        value = np.where(np.ma.getmaskarray(value), np.nan, as_number(name, np.ma.filled(value, 0)))
     try:
         array = np.asarray(value)
     except ValueError:
         raise ShapeError(f"the rows of the argument {name} differ in length") from None
     kind = array.dtype.kind
+    if (
+        kind == "f"
+        and not isinstance(value, np.ndarray | np.generic)
+        and np.any(abs(array) >= np.float64(_WHOLE_FLOATS))
+    ):
+        array, kind = _unconverted(value), "O"
     if kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > _WHOLE_FLOATS:
         kind = "O"
     if kind in "biuf" and array.dtype.itemsize <= 8:
@@ -62,8 +68,27 @@ def as_number(name: str, value: object) -> Number:
     return np.array(cells, dtype=object if Fraction in map(type, cells) else float).reshape(array.shape)
 
 
+def _unconverted(value: Any) -> Any:
+    """The cells of a list or a table as they are. Making one array of them rounds the integers among floats."""
+    if hasattr(value, "iloc"):
+        return value.astype(object).to_numpy(na_value=np.nan)
+    return np.array(value, dtype=object)
+
+
+def narrow_type(value: object) -> Any:
+    """float32 or float16 if the argument came as that, and otherwise None."""
+    dtype = np.asarray(value).dtype
+    return dtype if dtype.kind == "f" and dtype.itemsize < 8 else None
+
+
+def as_vectors(name: str, value: object) -> Number:
+    """As `as_number`, for handing on to an evaluator: float32 stays so, since the conditions allow for its rounding."""
+    numbers, narrow = as_number(name, value), narrow_type(value)
+    return numbers if narrow is None else np.asarray(numbers, dtype=narrow)
+
+
 def _exactly(name: str, cell: Any) -> float | Fraction:
-    if isinstance(cell, float):
+    if isinstance(cell, float | np.bool_):
         return float(cell)
     if isinstance(cell, Rational):
         value = Fraction(int(cell.numerator), int(cell.denominator))

@@ -28,6 +28,7 @@ from derivant.numeric.arguments import (
 )
 from derivant.numeric.conditions import Conditions
 from derivant.numeric.formula import Formula, guarded
+from derivant.numeric.labels import labelled_axes, require_aligned
 from derivant.numeric.precise import checked_digits
 from derivant.numeric.program import Term, step
 from derivant.numeric.rewrites import outside_binders, written_out
@@ -128,10 +129,11 @@ class Evaluator:
         check_names(given, self.arguments, self._allowed)
         used = self._conditions.names.union(self.arguments)
         numbers = {name: as_number(name, value) for name, value in given.items() if name in used}
+        require_aligned(labelled_axes({name: given[name] for name in numbers}, {}))
         values = {name: numbers[name] for name in self.arguments}
         if not self._support and self._digits is None:
-            return self._formula(values, verify=lambda seen: self._conditions.check(numbers, seen))
-        self._conditions.check(numbers)
+            return self._formula(values, verify=lambda seen: self._conditions.check(numbers, given, seen))
+        self._conditions.check(numbers, given)
         shape = common_shape(values)
         held = [fact.holds(values) for fact in self._support]
         if all(map(everywhere, held)) and everywhere((result := self._evaluated(values)) == result):

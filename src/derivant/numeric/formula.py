@@ -18,10 +18,12 @@ import numpy as np
 
 from derivant.errors import LimitError
 from derivant.notation.build import symbol
+from derivant.notation.rewrite import fresh_name, replace
 from derivant.notation.tree import Expr
 from derivant.numeric import precise
 from derivant.numeric.analysis import Analysis, NoFastPath
 from derivant.numeric.arguments import Number, Values, common_shape, has_infinity, has_nan, select, to_float
+from derivant.numeric.infinities import at_infinity
 from derivant.numeric.plan import Plan
 from derivant.numeric.program import Term, compiled, step
 from derivant.numeric.rewrites import Signs, in_log_space, with_constants_gathered, without_densities, written_out
@@ -78,9 +80,10 @@ class Formula:
         """An mpmath number, or an object array of them."""
 
         def at_point(*point: Number) -> Any:
-            at = dict(zip(values, point, strict=True))
-            value = precise.to_digits(self._forms[::-1], {name: at[name] for name in self.names}, digits)
-            return mpmath.mpf(float(self._limit(at))) if value is None else value
+            at = {name: value for name, value in zip(values, point, strict=True) if name in self.names}
+            value = precise.to_digits(self._forms[::-1], at, digits)
+            value = self._limit(at, digits) if value is None else value
+            return value if isinstance(value, mpmath.mpf) else mpmath.mpf(float(value))
 
         return (
             np.frompyfunc(at_point, len(values), 1)(*values.values())
@@ -122,15 +125,33 @@ class Formula:
             return [compiled(list(self._parameters.values()), self._fresh_analysis()(f).value) for f in self._forms]
         return []
 
-    def _limit(self, values: Values) -> Number:
-        """Where the formula has no value or an argument is infinite: what IEEE arithmetic makes of it."""
+    def _in_ieee(self, values: Values) -> Number:
+        """What unguarded floats make of it."""
         floats = [np.asarray(v if isinstance(v := values[name], np.ndarray) else to_float(v)) for name in self.names]
         result: Any = np.float64("nan")
-        at_infinity = has_infinity(values)
+        is_infinite = has_infinity(values)
         with np.errstate(all="ignore"), suppress(ZeroDivisionError):
             for k, function in enumerate(self._unguarded):  # as written, (1 + 1/n)**n at infinity would be 1
-                result = np.where(np.isnan(result) & ~(at_infinity & bool(k)), function(*floats), result)
-        return np.where((at_infinity | (result == 0) | np.isinf(result)) & ~has_nan(values), result, np.nan)
+                result = np.where(np.isnan(result) & ~(is_infinite & bool(k)), function(*floats), result)
+        return np.where(has_nan(values), np.nan, result)
+
+    def _limit(self, values: Values, digits: int | None = None) -> Number:
+        """At a point where the formula has no value or an argument is infinite.
+
+        IEEE arithmetic says whether the result is finite. If so it is computed accurately, with a pole as an infinity.
+        """
+        rough = float(self._in_ieee(values))
+        if not np.isfinite(rough):
+            return rough
+        expr = self.expr
+        if not has_infinity(values):
+            pole = precise.pole(expr, values)
+            if pole is None or not np.isinf(infinity := float(_formula(pole)._in_ieee(values))):
+                return 0.0 if rough == 0 else np.nan
+            name = fresh_name("pole", values)
+            expr, values = replace(expr, {pole: symbol(name)}), {**values, name: infinity}
+        value = _past_infinities(expr, values, digits)
+        return rough if value != value else value
 
     def _on_arrays(self, values: Values, shape: tuple[int, ...], verify: Verifier) -> Number:
         arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
@@ -163,11 +184,12 @@ class Formula:
             result[left[sure]] = found[sure]
             left, values = left[~sure], select(values, left.shape, ~sure)
 
-        def settle_by_limits(places: Any) -> None:
-            if places.any():
-                settle(np.broadcast_to(self._limit(values), left.shape), places)
-
-        settle_by_limits(has_infinity(values) | has_nan(values))
+        if (unbounded := has_infinity(values) | has_nan(values)).any():
+            found = np.array(np.broadcast_to(self._in_ieee(values), left.shape))
+            if (finite := unbounded & np.isfinite(found)).any():
+                accurate = _past_infinities(self.expr, select(values, left.shape, finite))
+                found[finite] = np.where(np.isnan(accurate), found[finite], accurate)
+            settle(found, np.broadcast_to(unbounded, left.shape))
         for plan in plans[1:] if len(left) else ():
             found, unsure = plan.in_floats(values, left.shape)
             settle(found, np.bincount(unsure, minlength=len(left)) == 0)
@@ -176,13 +198,25 @@ class Formula:
                 with suppress(NoFastPath):
                     found, sure, undefined = plan.in_wide(values, len(left))
                     settle(found, sure)
-                    settle_by_limits(undefined[~sure] & (plan.form is self.expr))
+                    if plan.form is self.expr and (undefined := undefined[~sure]).any():
+                        found = np.broadcast_to(self._in_ieee(values), left.shape)
+                        settle(found, undefined & ~np.isfinite(found))
         result[left] = self._one_by_one(values)
         return result
 
     def _one_by_one(self, values: Values) -> Number:
         at_point = lru_cache(maxsize=4096)(lambda *point: self._by_balls(dict(zip(values, point, strict=True))))
         return np.asarray(np.frompyfunc(at_point, len(values), 1)(*values.values()), dtype=float)
+
+
+_formula = lru_cache(maxsize=256)(Formula)
+
+
+def _past_infinities(expr: Expr, values: Values, digits: int | None = None) -> Number:
+    def accurately(part: Expr, at: Values) -> Number:
+        return _formula(part)(at) if digits is None else _formula(part).to_digits(at, digits)
+
+    return at_infinity(expr, values, accurately, lambda part, at: _formula(part)._in_ieee(at))
 
 
 def guarded(analysis: Analysis, expr: Expr) -> Term:

@@ -15,6 +15,7 @@ from derivant.balls.precision import working_precision
 from derivant.errors import LimitError
 from derivant.notation.tree import BINDERS, Expr
 from derivant.numeric.arguments import Values
+from derivant.numeric.rewrites import outside_binders
 
 MAX_DIGITS = 10_000
 _MAX_WORK = 4_000_000
@@ -42,6 +43,16 @@ def enclosure(forms: Sequence[Expr], values: Values, bits: int = 60, negligible:
     hint = "; derive its closed form first, with integrate or summation" if part.op in ("Integral", "Sum") else ""
     at = ", ".join(f"{name} = {value}" for name, value in values.items() if name in part.free)
     raise LimitError(f"{part} could not be evaluated{' at ' * bool(at)}{at}: {failure}{hint}")
+
+
+def pole(form: Expr, values: Values) -> Expr | None:
+    """The first part that is singular here, as 1/x and log(x) are at 0, unless it is a term of a sum."""
+    try:
+        balls.refine(form, values, 1, _BELOW_FLOATS, work=_MAX_WORK)
+    except balls.NoValue as error:
+        if isinstance(error, balls.Singular) and error.part in set(outside_binders(form)):
+            return error.part
+    return None
 
 
 def _most_precision(bits: int) -> int:

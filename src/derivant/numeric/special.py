@@ -75,6 +75,7 @@ def betainc(on: Arithmetic, a: Rounded, b: Rounded, x: Rounded, rest: Rounded | 
     """
     on.require(step("+", a.value, b.value), "<", MAX_BETA_SHAPE)
     y = step("-", 1.0, x.value) if rest is None else rest.value
+    on.require(1e-300, "<", step("minimum", x.value, y))  # SciPy loses digits at subnormal numbers
     is_high = step(">", x.value, 0.95)
     small = step("*", is_high, y)  # each function is asked at 0, which is quick, where it is not wanted
     other = step("betainc", b.value, a.value, small)

@@ -11,12 +11,13 @@ import numpy as np
 from derivant import balls
 from derivant.errors import DomainError
 from derivant.notation.tree import RELATIONS, Expr
-from derivant.numeric.conditions import EQUALITY
+from derivant.numeric.conditions import equality_for
 from derivant.numeric.shaped.point import Point
 from derivant.numeric.shaped.precise import holds
 from derivant.numeric.shaped.quantity import CHEAP_WORK, Quantity
 from derivant.numeric.shaped.structure import Array
 
+_NEAR_MISS = 1e-6  # as of numbers that have been through float32
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -40,17 +41,37 @@ class Condition:
         left, right = self._sides[0](point), self._sides[-1](point)
         known = ~np.isnan(left) & ~np.isnan(right)
         if self.fact.op in _ORDERS:
-            return np.asarray(known & ~_ORDERS[self.fact.op](left, right))
+            failed = known & ~_ORDERS[self.fact.op](left, right)
+            is_computed = any(side.expr.free and side.expr.op not in ("symbol", "entry") for side in self._sides)
+            if self.fact.op in ("<=", ">=") and is_computed and failed.any():
+                failed = failed & ~self._are_equal(left, right, point)
+            return np.asarray(failed)
         if self.fact.op == "!=":
             return np.asarray(np.all(left == right) if self._sides[0].expr.shape else left == right)
         if self.fact.op == "==":
-            unequal = known & ~np.isclose(left, right, rtol=EQUALITY, atol=0)
+            unequal = known & ~self._are_equal(left, right, point)
             return np.asarray(unequal.any() if self._sides[0].expr.shape else unequal)
         return np.asarray(known & (left != np.floor(left)) if self.fact.op == "integer" else left != right)
 
+    def _are_equal(self, left: Array, right: Array, point: Point) -> Array:
+        return np.isclose(left, right, rtol=equality_for(self.fact, point.given), atol=0)
+
     def is_tight(self, point: Point) -> Array:
-        """Where a strict inequality fails only just, its sides being equal."""
-        return np.asarray(self.fact.op in ("<", ">") and self._sides[0](point) == self._sides[1](point))
+        """Where a strict inequality fails only just, its sides being equal; of many, where all that fail do so."""
+        if self._inner is None:
+            return np.asarray(self.fact.op in ("<", ">") and self._sides[0](point) == self._sides[1](point))
+        if (point := point.about(self.fact)).arrays:
+            return np.array([self.is_tight(point.at(place)) for place in range(point.count)], dtype=bool)
+        indices = self._over_indices(point)
+        failed = self._inner.fails(indices)
+        return np.asarray(failed.any() and not np.any(failed & ~self._inner.is_tight(indices)))
+
+    def refuse_near_miss(self, point: Point) -> None:
+        """A point that is off an equation of the support by a hair was meant to be on it, and 0 would mislead."""
+        if self.fact.op == "==" and not point.arrays:
+            left, right = (side(point) for side in self._sides)
+            if np.allclose(left, right, rtol=_NEAR_MISS, atol=0):
+                raise DomainError(f"`{self.fact}` nearly holds, but {self._example(point)}: rescale the point")
 
     def require(self, point: Point) -> None:
         if (failed := self.fails(point)).any():

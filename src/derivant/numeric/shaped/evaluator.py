@@ -84,7 +84,9 @@ class ShapedEvaluator:
         check_names(point.floats, self._needed, point.floats)
         if unknown := [name for name in self._dimensions if not np.isfinite(point.floats[name]).all()]:
             raise ShapeError(f"{unknown[0]} is a dimension, so it must be a positive integer")
-        self._scalar_conditions.check(point.numbers | {name: a.reshape(shape) for name, a in point.arrays.items()})
+        self._scalar_conditions.check(
+            point.numbers | {name: a.reshape(shape) for name, a in point.arrays.items()}, given
+        )
         for condition in self._conditions:
             if condition.fact.free <= point.floats.keys():
                 condition.require(point)
@@ -103,6 +105,7 @@ class ShapedEvaluator:
         inside, at_end = np.ones(point.count, dtype=bool), np.zeros(point.count, dtype=bool)
         for condition in self._support:
             if (fails := condition.fails(point)).any():
+                condition.refuse_near_miss(point)
                 at_end |= (tight := condition.is_tight(point))
                 inside &= ~fails | tight
         result = self._filled(point)

@@ -14,6 +14,7 @@ from derivant.notation.build import rational, terms_of
 from derivant.notation.shapes import describe
 from derivant.notation.tree import ONE, Expr
 from derivant.numeric.arguments import Number, as_number, common_shape, to_float
+from derivant.numeric.labels import labelled_axes, require_aligned
 from derivant.numeric.shaped.structure import Array
 
 
@@ -25,6 +26,7 @@ class Point:
     numbers: dict[str, Number]
     arrays: dict[str, Number]
     cache: dict[object, Any] = field(default_factory=dict)  # of what depends on the matrices alone
+    given: Mapping[str, object] = field(default_factory=dict)  # the arguments as they were passed
 
     @property
     def count(self) -> int:
@@ -36,6 +38,13 @@ class Point:
         """Every value, rounded if it was given as a fraction."""
         arrays = {name: np.asarray(array, dtype=float) for name, array in (self.matrices | self.arrays).items()}
         return arrays | {name: to_float(number) for name, number in self.numbers.items()}
+
+    @cached_property
+    def rounded(self) -> dict[str, Any]:
+        """Of each value that `floats` has changed, where it has: at a fraction or at a large integer."""
+        values = self.matrices | self.arrays | self.numbers
+        exact = {name: value for name, value in values.items() if np.asarray(value).dtype == object}
+        return {name: np.asarray(value != self.floats[name], dtype=bool) for name, value in exact.items()}
 
     def is_finite(self) -> bool:
         """Whether all is finite that the points share."""
@@ -63,7 +72,7 @@ class Point:
             {name: value for name, value in group.items() if name in expr.free}
             for group in (self.matrices, self.numbers, self.arrays)
         )
-        return Point(matrices, numbers, arrays, self.cache)
+        return Point(matrices, numbers, arrays, self.cache, self.given)
 
 
 def read_point(arguments: Mapping[str, object], shaped: Mapping[str, Expr]) -> tuple[Point, tuple[int, ...]]:
@@ -73,9 +82,10 @@ def read_point(arguments: Mapping[str, object], shaped: Mapping[str, Expr]) -> t
     scalars = {name: value for name, value in given.items() if name not in shaped}
     sizes = _dimensions([shaped[name] for name in matrices], matrices, scalars)
     shape = common_shape(scalars)
+    require_aligned(labelled_axes(arguments, shaped))
     numbers = {name: value for name, value in scalars.items() if not np.ndim(value)} | sizes
     arrays = {name: np.broadcast_to(value, shape).ravel() for name, value in scalars.items() if np.ndim(value)}
-    return Point(matrices, numbers, arrays), shape
+    return Point(matrices, numbers, arrays, given=arguments), shape
 
 
 def _matrix(declared: Expr, value: Array) -> Array:

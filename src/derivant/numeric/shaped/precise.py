@@ -20,6 +20,7 @@ from derivant.numeric.precise import nearest_float
 from derivant.numeric.shaped.compression import Compressed, compress
 from derivant.numeric.shaped.gram import PRECISION, Gram, balls_of
 from derivant.numeric.shaped.point import Point
+from derivant.numeric.shaped.weights import with_weights_applied
 
 FLOAT_BITS = 60
 NEGLIGIBLE = arb(2) ** -1100  # it rounds to the float 0
@@ -59,6 +60,8 @@ def _for_balls(expr: Expr, point: Point, work: float, precision: int) -> tuple[E
     point = point.about(expr)
     if not point.is_finite():
         raise balls.OutOfReach("an argument is not finite")
+    if "diag" in expr.ops:
+        expr, point = with_weights_applied(expr, point)
     values: dict[str, Any] = dict(point.numbers)
     for size in dict.fromkeys(free.rows for free in symbols(expr) if free.shape and free.rows.op == "symbol"):
         if (small := _compress(expr, size)) and (columns := _columns(small, point, size, precision)):
@@ -67,7 +70,7 @@ def _for_balls(expr: Expr, point: Point, work: float, precision: int) -> tuple[E
     if _matrix_work(expr, values) > work:
         raise balls.OutOfReach("its matrices are too large")
     for name, matrix in point.matrices.items():
-        if name not in values:
+        if name in expr.free and name not in values:
             values[name] = matrix.tolist() if matrix.size <= _MAX_RATIONAL else balls_of(matrix)
     return expr, values
 

@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from derivant import balls
 from derivant.errors import DomainError, LimitError, ShapeError
 from derivant.notation.tree import BINDERS, ONE, Expr
+from derivant.numeric.shaped.association import from_the_right
 from derivant.numeric.shaped.point import Point
 from derivant.numeric.shaped.precise import FLOAT_BITS, enclose, to_floats
 from derivant.numeric.shaped.program import Program
@@ -23,6 +24,8 @@ from derivant.numeric.shaped.structure import Array, zeros
 TOLERANCE = 1e-12  # on how far the shadow run moves, which is about 30 times the rounding error
 HOPELESS = 1e-2
 CHEAP_WORK, MAX_WORK = 200_000, 50_000_000  # steps in balls
+_WORK_PER_ENTRY = 12  # of the arguments: enough for balls to pass over them a few times
+_EXAGGERATION = NOISE / 2**-52  # of the rounding error by the shadow run
 _NUDGE = 2.0**-30
 _SMALL = 100_000  # entries in the arguments, up to which a second shadow run checks the first
 _COPIES = {"symbol", "entry", "number", "oo", "neg", "T"}  # nothing is rounded in these
@@ -53,9 +56,8 @@ class Quantity:
             failure, result = error, self.filled(point, np.nan)
         if not point.is_finite() or (failure is None and self.expr.ops <= _COPIES):
             return result
-        inputs = [point.floats[name] for name in point.matrices]
-        seeds = range(1 + (sum(matrix.size for matrix in inputs) <= _SMALL))
-        error_size = np.max([self._movement(result, point, Shadow(inputs, seed).modules()) for seed in seeds], axis=0)
+        seeds = range(1 + (sum(matrix.size for matrix in point.matrices.values()) <= _SMALL))
+        error_size = np.max([self._shadow_movement(result, point, seed) for seed in seeds], axis=0)
         doubtful = np.array(~(error_size <= TOLERANCE * np.abs(result)))
         for name in point.arrays:
             doubtful &= np.isfinite(point.floats[name])
@@ -67,17 +69,23 @@ class Quantity:
         value = self.program(frozenset(point.arrays))(point.floats, modules)
         return np.array(np.broadcast_to(value, point.count) if point.arrays else value, dtype=float)
 
+    @cached_property
+    def _regrouped(self) -> Expr:
+        """It makes large problems possible, and so would make the cheap attempt slow."""
+        return from_the_right(self.expr)
+
     def in_balls(self, point: Point, work: float, bits: int = FLOAT_BITS) -> balls.Value:
         """Where a scalar function has no value, the float -inf or NaN. Raises balls.OutOfReach."""
         try:
-            return enclose(self.expr, point, work, bits)
+            return enclose(self.expr if work <= CHEAP_WORK else self._regrouped, point, work, bits)
         except (balls.Undefined, balls.Imprecise) as failure:
             part = failure.part or self.expr
             if self.expr.shape or part.op in BINDERS or any(arg.shape for arg in part.args):
                 raise DomainError(f"{part} has no value here: {failure}") from None
             if isinstance(failure, balls.Imprecise):
                 raise balls.OutOfReach(str(failure)) from None
-            return -np.inf if part is self.expr and part.op == "log" and isinstance(failure, balls.Singular) else np.nan
+            is_whole = part.op == "log" and part in (self.expr, self._regrouped)
+            return -np.inf if is_whole and isinstance(failure, balls.Singular) else np.nan
 
     def filled(self, point: Point, value: Any) -> Array:
         """An array of the result's shape."""
@@ -89,6 +97,15 @@ class Quantity:
         shape = [int(balls.evaluate(side, point.about(side).numbers)) for side in sides]
         return np.full_like(zeros(shape[0], math.prod(shape[1:])), value).reshape(shape)
 
+    def _shadow_movement(self, result: Array, point: Point, seed: int) -> Array:
+        """An argument that no float equals has an error before any step is taken."""
+        if point.rounded:
+            noisy = {name: shaken(point.floats[name], 7 * k + 50 * seed, NOISE) for k, name in enumerate(point.rounded)}
+            point = point.changed(
+                {name: np.where(where, noisy[name], point.floats[name])[()] for name, where in point.rounded.items()}
+            )
+        return self._movement(result, point, Shadow([point.floats[name] for name in point.matrices], seed).modules())
+
     def _movement(self, result: Array, point: Point, modules: dict[str, Any] | None = None) -> Array:
         try:
             with np.errstate(all="ignore"):
@@ -97,14 +114,23 @@ class Quantity:
             return np.full(result.shape, np.nan)
 
     def _mend(self, result: Array, error: Array, doubtful: Array, point: Point, failure: Exception | None) -> None:
-        """Balls if they are cheap; else floats, if the data allow no better; else balls at a greater cost."""
+        """Balls if they are cheap; else floats, if their error is within the tolerance after all; else dearer balls.
+
+        Where the data themselves allow floats no better, balls get time in proportion to the data and no more.
+        """
         with suppress(balls.OutOfReach):
             return self._replace(result, doubtful, point, CHEAP_WORK)
-        scale = np.max(np.abs(result)) if self.expr.shape else np.abs(result)
-        allowed = np.fmax(TOLERANCE * scale, np.minimum(self._sensitivity(result, point), HOPELESS * scale))
-        doubtful &= ~(error <= allowed)
+        scale = np.abs(result)
+        if self.expr.shape and (sure := scale[error < HOPELESS * scale]).size:  # some entries are near 0 by chance
+            scale = np.fmax(scale, np.median(sure))
+        doubtful &= ~(error <= _EXAGGERATION * TOLERANCE * scale)
+        if not doubtful.any():
+            return None
+        work = MAX_WORK
+        if np.all((error <= np.minimum(self._sensitivity(result, point), HOPELESS * scale))[doubtful]):
+            work = min(work, CHEAP_WORK + _WORK_PER_ENTRY * sum(map(np.size, point.floats.values())))
         try:
-            return self._replace(result, doubtful, point, MAX_WORK) if doubtful.any() else None
+            return self._replace(result, doubtful, point, work)
         except balls.OutOfReach as reason:
             excuse = f"higher precision is out of reach, as {reason}"
         if isinstance(failure, DomainError):
@@ -113,7 +139,7 @@ class Quantity:
             worst = np.max(np.asarray(error / scale)[doubtful])
         if not worst < HOPELESS:
             raise LimitError(f"floats give no correct digit of this formula (is a matrix singular?), and {excuse}")
-        message = f"the result may have a relative error of {worst * 2**-52 / NOISE:.0e}: {excuse}"
+        message = f"the result may have a relative error of {worst / _EXAGGERATION:.0e}: {excuse}"
         return warnings.warn(message, RuntimeWarning, stacklevel=5)
 
     def _replace(self, result: Array, doubtful: Array, point: Point, work: float) -> None:
