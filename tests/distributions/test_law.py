@@ -153,3 +153,53 @@ def test_a_multivariate_normal():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(DerivantError, match=message):
         mistake()
+
+
+def test_dirichlet_takes_its_limit_on_an_edge():
+    edge = [0, 0.25, 0.75]
+    assert_allclose(dv.Dirichlet([1, 2, 2]).pdf([edge, [-0.25, 0.5, 0.75]]), [24 * 0.25 * 0.75, 0], rtol=1e-12)
+    assert [dv.Dirichlet([a, 2, 2]).logpdf(edge) for a in (0.5, 2)] == [np.inf, -np.inf]
+
+
+def test_a_simplex_in_float32():
+    point = np.array([0.6, 0.3, 0.1], dtype=np.float32)
+    assert_allclose(dv.Dirichlet([2, 1, 1]).pdf(point), 6 * 0.6, rtol=1e-6)
+    assert_allclose(dv.Categorical(point).mean(), 1.5, rtol=1e-6)
+    with pytest.raises(DerivantError, match="nearly holds"):
+        dv.Dirichlet([2, 1, 1]).pdf(point.tolist())
+
+
+@pytest.mark.parametrize("scale", [1e-250, 1e250])
+def test_a_standard_deviation_whose_square_is_no_float(scale):
+    laws = dv.Normal(0, sd=scale), dv.Gamma(4, scale=scale), dv.Uniform(0, scale), dv.StudentT(4, 0, scale)
+    assert_allclose([law.std() / scale for law in laws], [1, 2, 12**-0.5, 2**0.5], rtol=1e-12)
+
+
+def test_standard_deviations_of_vectors():
+    assert_allclose(dv.Dirichlet([1, 1e200]).std(), [1e-200, 1e-200], rtol=1e-12)
+    assert list(dv.StudentT(2, 0, shape=np.eye(2)).std()) == [np.inf, np.inf]
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_a_discrete_quantile_is_the_least_count(count):
+    with mpmath.workdps(50):
+        least = int(mpmath.ceil(mpmath.log(0.25) / mpmath.log1p(-mpmath.mpf(3e-14))))
+    assert dv.Geometric(3e-14).ppf([0.75] * count)[0] == dv.Geometric(3e-14).isf([0.25] * count)[0] == least
+    assert list(dv.Binomial(2, 0.5).ppf([0.25, 0.25 + 1e-13] * count)[:2]) == [0, 1]
+
+
+def test_quantiles_near_the_centre_keep_their_digits():
+    chances = 0.5 + np.logspace(-12, -2, 20)
+    assert_allclose(dv.StudentT(1).ppf(chances), np.tan(np.pi * (chances - 0.5)), rtol=1e-12)
+    assert_allclose(dv.Uniform(-1, 1).interval(1e-20), (-1e-20, 1e-20), rtol=1e-12)
+
+
+def test_ends_that_are_no_floats():
+    start = 2**60 + 1
+    assert list(dv.Uniform(start, start + 4).cdf([start - 1, start + 1, start + 5])) == [0, 0.25, 1]
+
+
+def test_an_ill_conditioned_precision_is_not_inverted():
+    r = 1 - 2.0**-30
+    expected = math.log((1 - r) * (1 + r)) / 2 - math.log(2 * math.pi) - (1 + r)
+    assert_allclose(dv.Normal(0, precision=np.array([[1, r], [r, 1]])).logpdf([1, 1]), expected, rtol=1e-12)

@@ -14,6 +14,7 @@ from derivant.balls.values import (
     entries,
     exact,
     is_exact,
+    is_infinite,
 )
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "evaluate",
     "exact",
     "is_exact",
+    "is_infinite",
     "refine",
     "working_precision",
 ]

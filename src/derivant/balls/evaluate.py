@@ -10,14 +10,17 @@ from flint import arb
 
 from derivant.balls.precision import working_precision
 from derivant.balls.scope import MAX_WORK, Scope
-from derivant.balls.values import Imprecise, NoValue, Value, entries, exact, is_exact, sign
+from derivant.balls.values import Imprecise, NoValue, Value, entries, exact, is_exact, is_infinite, sign
 from derivant.notation.tree import Expr
 
 
-def evaluate(expr: Expr, values: Mapping[str, Any], precision: int = 128, work: int = MAX_WORK) -> Value:
+def evaluate(
+    expr: Expr, values: Mapping[str, Any], precision: int = 128, work: int = MAX_WORK, past_poles: bool = False
+) -> Value:
     """The exact value, or a ball around it. Values are as `exact` takes them, dimensions included. Raises NoValue."""
     with working_precision(precision):
-        return Scope({name: exact(value) for name, value in values.items()}, work=work).value(expr)
+        point = {name: exact(value) for name, value in values.items()}
+        return Scope(point, work=work, past_poles=past_poles).value(expr)
 
 
 def refine(
@@ -27,6 +30,7 @@ def refine(
     negligible: arb | float = 0,
     max_precision: int = 16384,
     work: int = MAX_WORK,
+    past_poles: bool = False,
 ) -> Value:
     """The value with each entry right to so many bits, or else smaller than `negligible`. Raises NoValue.
 
@@ -35,8 +39,10 @@ def refine(
     precision = bits + 68
     while True:
         try:
-            value = evaluate(expr, values, precision, work)
-            if is_exact(value) or all(x.rel_accuracy_bits() >= bits or abs(x) < negligible for x in entries(value)):
+            value = evaluate(expr, values, precision, work, past_poles)
+            if is_exact(value) or is_infinite(value):
+                return value
+            if all(x.rel_accuracy_bits() >= bits or abs(x) < negligible for x in entries(value)):
                 return value
             raise Imprecise(f"{precision} bits of precision are not enough")
         except Imprecise:

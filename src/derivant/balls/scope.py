@@ -9,8 +9,9 @@ from typing import NamedTuple
 from flint import fmpq
 
 from derivant.balls.costs import cost_for
+from derivant.balls.poles import extended
 from derivant.balls.rules import Rule, is_strict, rule_for
-from derivant.balls.values import NoValue, OutOfReach, Scalar, Value, bounded
+from derivant.balls.values import NoValue, OutOfReach, Scalar, Value, bounded, is_infinite
 from derivant.notation.tree import Expr, walk
 
 MAX_WORK = 400_000  # operations in one scope, with all the scopes inside it
@@ -32,9 +33,10 @@ class Scope:
     """Values by name. It remembers what it computes, so use it under one `working_precision` only.
 
     `limits` gives the value of what is not a finite calculation: an integral, a series, a bracket at infinity.
+    With `past_poles`, a pole is an infinity and not a failure.
     """
 
-    __slots__ = ("_known", "_varying", "_work", "is_outcome", "limits", "outcomes", "parent", "values")
+    __slots__ = ("_known", "_varying", "_work", "is_outcome", "limits", "outcomes", "parent", "past_poles", "values")
 
     def __init__(
         self,
@@ -42,8 +44,9 @@ class Scope:
         outcomes: Sequence[Outcome] = (),
         limits: Callable[[Expr, Scope], Value] = no_limits,
         work: int = MAX_WORK,
+        past_poles: bool = False,
     ) -> None:
-        self.values, self.outcomes = values, outcomes
+        self.values, self.outcomes, self.past_poles = values, outcomes, past_poles
         self.limits: Callable[[Expr, Scope], Value] = limits
         self.parent: Scope | None = None
         self.is_outcome = False
@@ -58,7 +61,7 @@ class Scope:
             outcomes = [
                 Outcome(chance, {k: v for k, v in drawn.items() if k not in values}) for chance, drawn in outcomes
             ]
-        inner = Scope({**self.values, **values}, outcomes, self.limits)
+        inner = Scope({**self.values, **values}, outcomes, self.limits, past_poles=self.past_poles)
         inner.parent, inner.is_outcome, inner._varying, inner._work = self, is_outcome, frozenset(values), self._work
         return inner
 
@@ -94,9 +97,9 @@ class Scope:
                 operands = (self,) if args is None else [known[arg] for arg in args]
                 if cost:
                     self.spend(cost(*operands))
-                value = rule(*operands)
+                value = extended(part, rule, operands, known) if self.past_poles and args else rule(*operands)
                 if type(value) is not fmpq:
-                    if not is_outer:
+                    if not is_outer and not (self.past_poles and is_infinite(value)):
                         value = bounded(value)
                 elif value.height_bits() > _LONG:
                     self.spend(value.height_bits() // _LONG * 4)

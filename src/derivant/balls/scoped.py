@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING
 from flint import arb, fmpq
 
 from derivant.balls import functions, matrices
-from derivant.balls.values import OutOfReach, Singular, Undefined, Value, bounded, entries, matrix, whole
+from derivant.balls.poles import extended
+from derivant.balls.values import OutOfReach, Singular, Undefined, Value, bounded, entries, is_infinite, matrix, whole
 from derivant.errors import LimitError, NotDerivedError
 from derivant.notation.build import make, rational, symbol
 from derivant.notation.calculus import derivative, differential
@@ -69,8 +71,12 @@ def _over_range(expr: Expr, scope: Scope) -> Value:
     if expr.op == "Vector":
         return matrix(*_size(expr, scope), list(terms)) if expr.shape else next(terms)
     total = matrices.zeros(*_size(expr, scope)) if expr.shape else fmpq(int(expr.op == "Product"))
+    combine = operator.mul if expr.op == "Product" else operator.add
     for term in terms:
-        total = bounded(total * term if expr.op == "Product" else total + term)
+        if scope.past_poles and (is_infinite(total) or is_infinite(term)):
+            total = extended(expr, combine, (total, term), {})
+        else:
+            total = bounded(combine(total, term))
         if type(total) is fmpq and total.height_bits() > MAX_RUNNING_BITS:
             total = arb(total)
     return total

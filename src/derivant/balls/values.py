@@ -59,6 +59,11 @@ def is_exact(value: Value) -> bool:
     return type(value) in (fmpq, fmpq_mat)
 
 
+def is_infinite(value: Value) -> bool:
+    """Only a scope that goes past poles has such values."""
+    return type(value) is arb and not value.is_finite() and (value > 0 or value < 0)
+
+
 def entries(value: Value) -> list[Scalar]:
     """Row by row; a scalar is its own only entry."""
     return value.entries() if is_matrix(value) else [value]

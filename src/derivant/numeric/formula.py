@@ -18,7 +18,6 @@ import numpy as np
 
 from derivant.errors import LimitError
 from derivant.notation.build import symbol
-from derivant.notation.rewrite import fresh_name, replace
 from derivant.notation.tree import Expr
 from derivant.numeric import precise
 from derivant.numeric.analysis import Analysis, NoFastPath
@@ -136,22 +135,24 @@ class Formula:
         return np.where(has_nan(values), np.nan, result)
 
     def _limit(self, values: Values, digits: int | None = None) -> Number:
-        """At a point where the formula has no value or an argument is infinite.
+        """At a point where an argument is infinite or the formula has no value, as at a pole.
 
-        IEEE arithmetic says whether the result is finite. If so it is computed accurately, with a pole as an infinity.
+        What IEEE arithmetic makes of it stands if it is infinite. A finite result may have cancelled, so it is redone.
         """
         rough = float(self._in_ieee(values))
-        if not np.isfinite(rough):
+        if np.isinf(rough) or has_nan(values):
             return rough
-        expr = self.expr
-        if not has_infinity(values):
-            pole = precise.pole(expr, values)
-            if pole is None or not np.isinf(infinity := float(_formula(pole)._in_ieee(values))):
-                return 0.0 if rough == 0 else np.nan
-            name = fresh_name("pole", values)
-            expr, values = replace(expr, {pole: symbol(name)}), {**values, name: infinity}
-        value = _past_infinities(expr, values, digits)
-        return rough if value != value else value
+        if has_infinity(values):
+            value = rough if np.isnan(rough) else _past_infinities(self.expr, values, digits)
+            return rough if value != value else value
+        with suppress(LimitError):
+            if digits is not None:
+                value = precise.to_digits([self.expr], values, digits, past_poles=True)
+            elif (value := precise.enclosure([self.expr], values, past_poles=True)) is not None:
+                value = precise.nearest_float(value)
+            if value is not None:
+                return value
+        return 0.0 if rough == 0 else np.nan
 
     def _on_arrays(self, values: Values, shape: tuple[int, ...], verify: Verifier) -> Number:
         arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}

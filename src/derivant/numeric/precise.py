@@ -15,14 +15,15 @@ from derivant.balls.precision import working_precision
 from derivant.errors import LimitError
 from derivant.notation.tree import BINDERS, Expr
 from derivant.numeric.arguments import Values
-from derivant.numeric.rewrites import outside_binders
 
 MAX_DIGITS = 10_000
 _MAX_WORK = 4_000_000
 _BELOW_FLOATS = arb(2) ** -1100
 
 
-def enclosure(forms: Sequence[Expr], values: Values, bits: int = 60, negligible: Any = _BELOW_FLOATS) -> Any:
+def enclosure(
+    forms: Sequence[Expr], values: Values, bits: int = 60, negligible: Any = _BELOW_FLOATS, past_poles: bool = False
+) -> Any:
     """A ball around the value of the first form, or None where it has none. The other forms are equal to it."""
     if not all(-math.inf < value < math.inf for value in values.values()):
         return None
@@ -30,7 +31,7 @@ def enclosure(forms: Sequence[Expr], values: Values, bits: int = 60, negligible:
     for form in forms:
         work = sys.maxsize if form.ops.isdisjoint(BINDERS) else _MAX_WORK  # only sums can outgrow their formula
         try:
-            value = balls.refine(form, values, bits, negligible, _most_precision(bits), work)
+            value = balls.refine(form, values, bits, negligible, _most_precision(bits), work, past_poles)
         except balls.NoValue as error:
             if isinstance(error, balls.Undefined) and failure is None:
                 return None
@@ -45,16 +46,6 @@ def enclosure(forms: Sequence[Expr], values: Values, bits: int = 60, negligible:
     raise LimitError(f"{part} could not be evaluated{' at ' * bool(at)}{at}: {failure}{hint}")
 
 
-def pole(form: Expr, values: Values) -> Expr | None:
-    """The first part that is singular here, as 1/x and log(x) are at 0, unless it is a term of a sum."""
-    try:
-        balls.refine(form, values, 1, _BELOW_FLOATS, work=_MAX_WORK)
-    except balls.NoValue as error:
-        if isinstance(error, balls.Singular) and error.part in set(outside_binders(form)):
-            return error.part
-    return None
-
-
 def _most_precision(bits: int) -> int:
     return 16384 + 4 * bits
 
@@ -63,15 +54,17 @@ def nearest_float(ball: Any) -> float:
     return 0.0 if abs(ball) < _BELOW_FLOATS else float(ball)
 
 
-def to_digits(forms: Sequence[Expr], values: Values, digits: int) -> Any:
+def to_digits(forms: Sequence[Expr], values: Values, digits: int, past_poles: bool = False) -> Any:
     """An mpmath number with that many correct digits, or None. Balls cannot prove a 0, so a tiny one around 0 is 0."""
     bits = mpmath.libmp.dps_to_prec(digits) + 8
     try:
-        ball = enclosure(forms, values, bits, negligible=0)
+        ball = enclosure(forms, values, bits, 0, past_poles)
     except LimitError:
-        ball = enclosure(forms, values, bits, negligible=arb(2) ** (-_most_precision(bits) // 2))
+        ball = enclosure(forms, values, bits, arb(2) ** (-_most_precision(bits) // 2), past_poles)
         if ball is not None and ball.rel_accuracy_bits() < bits:
             return mpmath.mpf(0)
+    if balls.is_infinite(ball):
+        return mpmath.mpf(float(ball))
     return None if ball is None else mpmath.mpf(tuple(map(int, ball.mid().man_exp())), prec=bits)
 
 

@@ -46,11 +46,11 @@ def test_weights_and_leverages_beside_long_timestamps():
     t, y, w = 1.7e9 + rng.uniform(0, 1e4, 20_000), rng.normal(size=20_000), rng.uniform(1, 2, 20_000)
     X, centred = np.column_stack([t**0, t]), t - 1.7e9  # exactly
     slope = np.polyfit(centred, y, 1, w=w**0.5)[0]
-    assert evaluate("inv(X.T*diag(w)*X)*X.T*diag(w)*y", X=X, y=y, w=w)[1] == pytest.approx(slope, rel=1e-7)
+    assert evaluate("inv(X.T*diag(w)*X)*X.T*diag(w)*y", X=X, y=y, w=w)[1] == pytest.approx(slope, rel=1e-10)
     spread = np.sum(w) * np.sum(w * (centred - np.average(centred, weights=w)) ** 2)
-    assert evaluate("det(X.T*diag(w)*X)", X=X, w=w) == pytest.approx(spread, rel=1e-9)
+    assert evaluate("det(X.T*diag(w)*X)", X=X, w=w) == pytest.approx(spread, rel=1e-12)
     leverages = (1 + (centred - centred.mean()) ** 2 / centred.var()) / len(t)
-    np.testing.assert_allclose(evaluate("Vector(H[i, i], (i, 1, n))", X=X), leverages, rtol=1e-8)
+    np.testing.assert_allclose(evaluate("Vector(H[i, i], (i, 1, n))", X=X), leverages, rtol=1e-12)
 
 
 def test_random_matrices_of_every_condition_and_scale():

@@ -5,11 +5,13 @@ from __future__ import annotations
 import operator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from derivant import balls
 from derivant.errors import DomainError
+from derivant.notation.build import make, minus
 from derivant.notation.tree import RELATIONS, Expr
 from derivant.numeric.conditions import equality_for
 from derivant.numeric.shaped.point import Point
@@ -29,6 +31,11 @@ class Condition:
         parts = (fact,) if self._is_property else fact.args[2:] if self._inner else fact.args
         self._sides = [Quantity(part) for part in parts]
 
+    @cached_property
+    def _gap(self) -> Quantity:
+        """It tells apart sides that round to one float, as large integers do."""
+        return Quantity(make("add", self.fact.args[0], minus(self.fact.args[1])))
+
     def fails(self, point: Point) -> Array:
         """One truth value, or one for each point if the fact mentions an array. A NaN fails nothing."""
         point = point.about(self.fact)
@@ -39,6 +46,8 @@ class Condition:
         if self._is_property:
             return self._lacks_property(point)
         left, right = self._sides[0](point), self._sides[-1](point)
+        if self.fact.op in (*_ORDERS, "!=") and point.rounded and "oo" not in self.fact.ops and np.any(left == right):
+            left, right = np.where(left == right, self._gap(point), left), np.where(left == right, 0.0, right)
         known = ~np.isnan(left) & ~np.isnan(right)
         if self.fact.op in _ORDERS:
             failed = known & ~_ORDERS[self.fact.op](left, right)

@@ -29,17 +29,17 @@ _MAX_RATIONAL = 400  # entries of a matrix that is kept exact; the fractions in 
 _FLOPS_PER_STEP = 20  # multiplications inside FLINT that take as long as one step of the evaluator
 
 
-def enclose(expr: Expr, point: Point, work: float, bits: int = FLOAT_BITS) -> balls.Value:
+def enclose(expr: Expr, point: Point, work: float, bits: int = FLOAT_BITS, past_poles: bool = False) -> balls.Value:
     """The value at a point without arrays, in about so many steps at most. Raises balls.NoValue."""
     precision = max(PRECISION, 4 * bits)
     small, values = _for_balls(expr, point, work, precision)
 
     def refine(part: Expr) -> balls.Value:
         if bits == FLOAT_BITS:
-            return balls.refine(part, values, bits, NEGLIGIBLE, precision, int(work))
+            return balls.refine(part, values, bits, NEGLIGIBLE, precision, int(work), past_poles)
         with suppress(balls.Imprecise):
-            return balls.refine(part, values, bits, 0, precision, int(work))
-        return balls.refine(part, values, precision // 2, arb(2) ** (-precision // 2), precision, int(work))
+            return balls.refine(part, values, bits, 0, precision, int(work), past_poles)
+        return balls.refine(part, values, precision // 2, arb(2) ** (-precision // 2), precision, int(work), past_poles)
 
     while True:
         try:

@@ -58,7 +58,7 @@ class Quantity:
             return result
         seeds = range(1 + (sum(matrix.size for matrix in point.matrices.values()) <= _SMALL))
         error_size = np.max([self._shadow_movement(result, point, seed) for seed in seeds], axis=0)
-        doubtful = np.array(~(error_size <= TOLERANCE * np.abs(result)))
+        doubtful = np.array(~(error_size <= TOLERANCE * np.abs(result)) | np.isinf(result))
         for name in point.arrays:
             doubtful &= np.isfinite(point.floats[name])
         if doubtful.any():
@@ -75,17 +75,20 @@ class Quantity:
         return from_the_right(self.expr)
 
     def in_balls(self, point: Point, work: float, bits: int = FLOAT_BITS) -> balls.Value:
-        """Where a scalar function has no value, the float -inf or NaN. Raises balls.OutOfReach."""
+        """Where a scalar function has no value, a float: an infinity or NaN. Raises balls.OutOfReach."""
+        expr = self.expr if work <= CHEAP_WORK else self._regrouped
         try:
-            return enclose(self.expr if work <= CHEAP_WORK else self._regrouped, point, work, bits)
+            return enclose(expr, point, work, bits)
         except (balls.Undefined, balls.Imprecise) as failure:
             part = failure.part or self.expr
             if self.expr.shape or part.op in BINDERS or any(arg.shape for arg in part.args):
                 raise DomainError(f"{part} has no value here: {failure}") from None
             if isinstance(failure, balls.Imprecise):
                 raise balls.OutOfReach(str(failure)) from None
-            is_whole = part.op == "log" and part in (self.expr, self._regrouped)
-            return -np.inf if is_whole and isinstance(failure, balls.Singular) else np.nan
+        with suppress(balls.Undefined, balls.Imprecise):
+            value = enclose(expr, point, work, bits, past_poles=True)
+            return float(value) if balls.is_infinite(value) else value
+        return np.nan
 
     def filled(self, point: Point, value: Any) -> Array:
         """An array of the result's shape."""
@@ -123,7 +126,7 @@ class Quantity:
         scale = np.abs(result)
         if self.expr.shape and (sure := scale[error < HOPELESS * scale]).size:  # some entries are near 0 by chance
             scale = np.fmax(scale, np.median(sure))
-        doubtful &= ~(error <= _EXAGGERATION * TOLERANCE * scale)
+        doubtful &= ~(error <= _EXAGGERATION * TOLERANCE * scale) | np.isinf(result)
         if not doubtful.any():
             return None
         work = MAX_WORK

@@ -1,0 +1,82 @@
+"""Values past a pole. As in IEEE arithmetic 1/0 is ∞, so that Min(1/x, 5) is 5 at 0. No verdict rests on this."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+from flint import arb, fmpq
+
+from derivant.balls.values import Scalar, Singular, Undefined, Value, exact, is_infinite, is_matrix, sign, whole
+from derivant.notation.tree import Expr
+
+# At -∞ and at ∞, in the last argument. None is for no limit.
+_LIMITS: dict[str, tuple[float | None, float | None]] = {
+    **dict.fromkeys(("erf", "tanh", "sign"), (-1, 1)),
+    **dict.fromkeys(("sinh", "floor"), (-math.inf, math.inf)),
+    **dict.fromkeys(("log", "sqrt", "gamma", "loggamma", "factorial"), (None, math.inf)),
+    "cosh": (math.inf, math.inf),
+    "exp": (0, math.inf),
+    "erfc": (2, 0),
+    "gammainc": (None, 1),
+    "gammaincc": (None, 0),
+}
+_BY_ARB = ("let", "neg", "add", "mul", "div", "Abs", "Min", "Max", "atan", "Sum", "Product")
+
+
+def extended(part: Expr, rule: Callable[..., Value], operands: Sequence[Value], known: Mapping[Expr, Value]) -> Value:
+    """The rule's value, where it and the operands may be infinite."""
+    try:
+        return _at_infinity(part.op, rule, operands) if any(map(is_infinite, operands)) else rule(*operands)
+    except Singular:
+        if part.shape or not (side := _side_of_pole(part, known)):
+            raise
+        return arb(side * math.inf)
+
+
+def _at_infinity(op: str, rule: Callable[..., Value], operands: Sequence[Value]) -> Scalar:
+    *shapes, last = operands
+    limit = None
+    if op in _BY_ARB and not any(map(is_matrix, operands)):
+        value = rule(*operands)
+        if type(value) is fmpq or value.is_finite() or is_infinite(value):
+            return value
+    elif op == "pow" and not is_matrix(operands[0]):
+        limit = _power(*operands)
+    elif op in _LIMITS and all(shape > 0 and not is_infinite(shape) for shape in shapes):
+        limit = _LIMITS[op][last > 0]
+    if limit is None:
+        raise Undefined("it has no limit there")
+    return arb(limit) if math.isinf(limit) else exact(limit)
+
+
+def _power(base: Scalar, exponent: Scalar) -> float | None:
+    count = None if is_infinite(exponent) else whole(exponent)
+    growth = sign(abs(base) - 1) * sign(exponent)
+    if not growth or (base < 0 and count is None):
+        return 1 if count == 0 else None
+    return 0 if growth < 0 else -math.inf if base < 0 and count and count % 2 else math.inf
+
+
+def _side_of_pole(part: Expr, known: Mapping[Expr, Value]) -> int:
+    """The sign of the infinity, or 0 if it has none."""
+    if part.op == "div":
+        return sign(known[part.args[0]]) * _side(part.args[1], known)
+    if part.op == "pow":
+        return _side(part, known)
+    if part.op == "gamma":
+        return _side(part.args[0], known) * (known[part.args[0]] == 0)
+    if part.op == "polygamma":
+        return 1 if (whole(known[part.args[0]]) or 0) % 2 else -1 * (known[part.args[1]] == 0)
+    return {"log": -1, "loggamma": 1}.get(part.op, 0)
+
+
+def _side(part: Expr, known: Mapping[Expr, Value]) -> int:
+    """The sign of a scalar. A 0 has one too, as in floats: -2·x² is -0 at x = 0."""
+    if part in known and (own := sign(known[part])):
+        return own
+    if part.op in ("let", "neg", "mul", "div") and all(arg in known and not arg.shape for arg in part.args):
+        return math.prod((_side(arg, known) for arg in part.args), start=-1 if part.op == "neg" else 1)
+    if part.op == "pow" and part.args[1] in known and (known[part.args[1]] / 2).floor() * 2 + 1 == known[part.args[1]]:
+        return _side(part.args[0], known)
+    return 1
