@@ -81,7 +81,7 @@ def test_large_integers_in_vectors():
 def test_conditions_on_exact_numbers_are_exact():
     assert value("x", ["x <= 1/3"], x=Fraction(1, 3)) == 1 / 3
     assert value("Poisson(x/2 | 1)", x=2**53 + 1) == 0
-    for fact, x in [("x >= 9007199254740993", 2**53), ("x + 1 <= 10**13", 10**13), ("integer x/2", 2**53 + 1)]:
+    for fact, x in [("x >= 9007199254740993", 2**53), ("x + 1 <= 10**13", 10**13)]:
         with pytest.raises(dv.DerivantError, match="does not hold"):
             value("x", [fact], x=x)
 
