@@ -40,6 +40,15 @@ def test_a_bound_through_another_symbol_reaches_the_evaluator(name):
         d.evaluator()(t=-2)
 
 
+def test_a_sign_that_only_follows_reaches_the_evaluator():
+    with pytest.raises(DomainError):
+        dv.Derivation("Abs(t)", ["t*u < 0", "u > 0"]).step("-t").evaluator()(t=2)
+
+
+def test_a_proviso_may_not_pin_what_varies():
+    assert dv.Derivation("exp(k)", ["integer k", "0 <= k <= 1"]).proportional("k", "k").status == "undecided"
+
+
 def test_a_recorded_formula_must_equal_the_last_line():
     d = dv.Derivation("t*t").step("t**2")
     with pytest.raises(RefutedError):

@@ -202,7 +202,9 @@ class Derivation:
         if not variables or any(variable.op != "symbol" for variable in variables):
             raise NotationError("a proportion needs the symbols that vary, as in varying=['x']")
         verdict = decide_proportional(self.line, right, variables, self.context, self._given)
-        reason = self.prose(because) or prose("as a function of {}", listing(variables))
+        reason, before = self.prose(because), self._chain().steps if self._in_chain else ()
+        if not any(step.verdict is None or step.varying == variables for step in before):  # no label or line says so
+            reason = prose("{}" + ", " * bool(reason) + "as a function of {}", reason, listing(variables))
         return self._append(Step(self.line, "propto", right, reason, verdict, variables))
 
     def rewrite(self, formula: object, using: Sequence[Step], because: Text = "") -> Self:
@@ -311,9 +313,7 @@ class Derivation:
         """The box holds where the chain did, and no more firmly."""
         shown, chain = self.shown(), self._chain()
         for x in symbols(shown):
-            is_reshaped = (
-                self.context.lookup(x.name) is not chain.context.lookup(x.name) and x.name in self.context.names
-            )
+            is_reshaped = (now := self.context.lookup(x.name)).op == "symbol" and now.shape and not x.shape
             if is_reshaped or (self.context.has("random", x) and not chain.context.has("random", x)):
                 raise DerivantError(f"{x} has been declared anew since the last chain: conclude before that")
         used = dict.fromkeys(fact for step in chain.steps if step.verdict for fact in step.verdict.assumptions)

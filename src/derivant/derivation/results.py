@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
 
 from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.tree import Expr, symbols
+from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Verdict
 
 MAX_IMPLIED = 64
@@ -33,7 +34,7 @@ class Results(dict[str, Any]):
 def conditions_on(quantity: Expr, context: Context, grounds: Sequence[Expr], verdicts: Iterable[Verdict]) -> Context:
     """The context, the facts that this formula was derived from, and the provisos on its symbols."""
     provisos = (proviso for verdict in verdicts for proviso in verdict.provisos)
-    further = (*provisos, *_implied(grounds, quantity))
+    further = (*provisos, *_implied(grounds, quantity), *_signs(Context(context.named, tuple(grounds)), quantity))
     return context.assuming(*grounds, *(fact for fact in further if fact.free and fact.free <= quantity.free))
 
 
@@ -52,3 +53,16 @@ def _implied(facts: Sequence[Expr], quantity: Expr) -> list[Expr]:
         chained = ((low[0], high[1], low[2] or high[2]) for low, high in product(below, above) if low[0] is not high[1])
         orders = [*orders, *chained][: stated + MAX_IMPLIED]
     return [make("<" if strictly else "<=", lesser, greater) for lesser, greater, strictly in orders[stated:]]
+
+
+def _signs(grounds: Context, quantity: Expr) -> Iterator[Expr]:
+    """Likewise x*y > 0 and y > 0 give x a sign."""
+    unchecked = [
+        fact for fact in grounds.facts if not fact.free <= quantity.free and not any(s.shape for s in symbols(fact))
+    ]
+    for x in symbols(*unchecked):
+        if x.name in quantity.free and x.shape is None:
+            for sign in (make(relation, x, 0) for relation in (">", "<", ">=", "<=")):
+                if sign in grounds.facts or ((proof := prove_only(sign, grounds)) and not proof.provisos):
+                    yield sign
+                    break

@@ -87,7 +87,7 @@ class _Integration(Derivation):
     _finished = False
 
     def _finish(self) -> None:
-        if not self._finished and self.quantities:
+        if not self._finished and self.quantities.get("value") is self.line:
             self._finished, value = True, self.line
             if tactics.name_the_law(self):
                 self.quantities = {"density": self.line, "value": value}

@@ -64,12 +64,16 @@ def prove_optimum(candidate: Candidate, context: Context, simplify: Simplifier) 
     proofs += _definite(at_the_point, candidate.sign, context, simplify)
     ground, whole = _globally(candidate, context, simplify) or (None, [])
     joint = jointly([smooth, *proofs, *whole])
-    provisos = tuple(p for p in joint.provisos if not candidate.varies(p) and not _follows(p, context))
+    provisos: tuple[Expr, ...] = ()
+    for proviso in joint.provisos:  # those on the variables have been shown at the point
+        if not candidate.varies(proviso) and not _follows(proviso, context.assuming(*provisos)):
+            provisos += (proviso,)
     assumptions = context.about(candidate.objective).facts
     return Optimum(Verdict("proved", "", assumptions, provisos, joint.axioms), ground)
 
 
 def _shown(fact: Expr, context: Context) -> Verdict:
+    fact = make(">", *reversed(fact.args)) if fact.op == "<" else fact
     if (verdict := almost_surely(fact, context)) is None:
         raise NotDerivedError(f"the stationary point may be no optimum: {fact} was not shown")
     return verdict

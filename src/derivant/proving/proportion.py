@@ -22,9 +22,6 @@ def decide_proportional(
     taken = set(left.free | right.free).union(*(fact.free for fact in context.facts))
     copies = {x.name: make("symbol", *x.args, data=fresh_name(f"{x.name}_other", taken)) for x in (*varying, *tied)}
     both = context.assuming(*(substitute(fact, copies) for fact in context.facts))
-    for x in varying:  # if the copy could only be x again, any two formulas would pass
-        if _may_be_pinned(x, context) and not witness(both.assuming(make("!=", x, copies[x.name])).about(x)):
-            return Verdict("undecided", f"the assumptions were not seen to leave {x} room to vary", context.facts)
     ratio, reciprocal = make("div", left, right), make("div", 1, left)
     constant = decide(equal(ratio, substitute(ratio, copies)), both, given)
     assumptions = context.about(left, right).facts
@@ -33,6 +30,10 @@ def decide_proportional(
         return Verdict("undecided", f"equations tie {names} to what varies: say which of them vary too", assumptions)
     if not constant.accepted:
         return replace(constant, assumptions=assumptions, find_rescue=None)
+    for x in varying:  # if the copy can only be x again, any two formulas pass
+        apart = both.assuming(*(p for p in constant.provisos if "apply" not in p.ops), make("!=", x, copies[x.name]))
+        if _may_be_pinned(x, context) and not witness(apart.about(x)):
+            return Verdict("undecided", f"the conditions were not seen to leave {x} room to vary", assumptions)
     if not (nonzero := decide(equal(reciprocal, reciprocal), context)).accepted:
         return nonzero
     others = {copy.name for copy in copies.values()}
