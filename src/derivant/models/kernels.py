@@ -2,77 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
 
-from derivant.derivation.derivation import Derivation
 from derivant.distributions.families import CATEGORICAL, DIRICHLET
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
-from derivant.models.parsing import Variable
 from derivant.models.rounds import Round, Split
 from derivant.notation import build
 from derivant.notation.build import make, symbol
-from derivant.notation.context import Context
 from derivant.notation.rewrite import density_formula
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations
+from derivant.notation.tree import ONE, ZERO, Expr, abbreviations
 from derivant.tactics.factoring import Product, numeral_last, side_by_side, terms
 from derivant.tactics.gaussians import on_plate
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, naming, prose
 from derivant.tactics.presenting import ordered_sum, simplify, size
-from derivant.tactics.recognition import Support, recognise, support_of
+from derivant.tactics.recognition import recognise
 from derivant.tactics.search import workspace
 
 _STEMS = {"shape": "a", "a": "a", "rate": "b", "scale": "b", "b": "b", "mean": "mu", "var": "v", "alpha": "alpha"}
-
-
-def support(variable: Variable, derivation: Derivation, factors: Sequence[Expr], known: Support | None) -> Support:
-    """A variable's own range, narrowed by each factor whose support ends at it, as a uniform's does."""
-    x = variable.element
-    own = next(
-        (d for f in factors for d in (f.args[0] if f.op == "Product" else f,) if d.op == "density" and d.args[0] is x),
-        None,
-    )
-    law = own.args[1] if own else variable.law
-    if known is not None and own is None:
-        found = known
-    elif law is None:
-        if x.shape and variable.support:
-            raise NotDerivedError(
-                f"a prior on the vector {x} must cover all space, so `{variable.support[0]}` cannot be kept"
-            )
-        found = support_of(x, Context((), variable.support))
-        if len(found.facts(x)) != len(variable.support):
-            raise NotDerivedError(f"the range of {x} must be given by one bound on each side at most")
-    else:
-        first, last = law.data.limits(x, law.args)
-        found = Support(first, last, law.data.discrete)
-    lower, upper = [found.lower], [found.upper]
-    for factor in factors:
-        density = factor.args[0] if factor.op == "Product" else factor
-        if density.op != "density" or density.args[0] is x:
-            continue
-        y, child = density.args
-        for end, bounds, extreme in zip(child.data.limits(y, child.args), (upper, lower), ("Min", "Max"), strict=True):
-            if variable.name in end.free:
-                if end is not x:
-                    raise NotDerivedError(f"the support of {y} ends at {end}; only an end at {x} itself can be handled")
-                bounds.append(make(extreme, y.args[0]) if factor.op == "Product" and not variable.plate else y)
-    return Support(_extreme("Max", lower, derivation), _extreme("Min", upper, derivation), found.discrete)
-
-
-def _extreme(op: str, ends: list[Expr], derivation: Derivation) -> Expr:
-    finite = [end for end in ends if end not in (INFINITY, MINUS_INFINITY)]
-    if len(ends) > 1 and len(finite) > 1 and finite[0].op == "number":
-        with suppress(Unproved):
-            finite = finite[
-                workspace(derivation.context).holds(make(">=" if op == "Max" else "<=", finite[1], finite[0])) :
-            ]
-    if len(finite) <= 1:
-        return (finite or ends)[0]
-    with derivation.names.showing(derivation.names.varying):
-        return derivation.names.abbreviate(make(op, *finite), "M" if op == "Max" else "L", "c")
 
 
 def collecting(x: Expr, line: Expr) -> Move:
@@ -168,9 +116,9 @@ def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedE
     kernel, _ = collect(round_)
     with suppress(Unproved):
         whole = make("Sum" if support_.discrete else "Integral", kernel, x, support_.lower, support_.upper)
-        if workspace(derivation.context).integrals.diverges(whole):
+        if round_.may_diverge and workspace(derivation.context).integrals.diverges(whole):
             return NotDerivedError(f"the posterior is improper: the integral of {kernel} over {x} diverges", derivation)
-    if cause is not None and "converges only if" in str(cause):
+    if round_.may_diverge and cause is not None and "converges only if" in str(cause):
         return NotDerivedError(f"the posterior may be improper: {cause}", derivation)
     factors = build.factors_of(kernel)
     awkward = [f for f in factors if not (f is x or (f.op == "pow" and f.args[0] is x))]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from inspect import cleandoc
+from operator import mul
 from weakref import WeakKeyDictionary
 
 from derivant.derivation import tactics
@@ -13,12 +14,14 @@ from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotationError, NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.elimination import Elimination, Proved
+from derivant.models.joint import Joint
 from derivant.models.parsing import parse
+from derivant.models.ranges import not_implied
 from derivant.models.rounds import tidy
 from derivant.models.statement import stated
 from derivant.notation.build import equal, make, probability
 from derivant.notation.context import Context
-from derivant.notation.tree import ONE, Expr
+from derivant.notation.tree import Expr
 from derivant.render.page import Result
 from derivant.tactics.factoring import Product, side_by_side, written_out
 from derivant.tactics.moves import Move, Prose, listing, prose
@@ -34,6 +37,7 @@ class Model:
         if not isinstance(text, str):
             raise NotationError(f"a model is given as its text, not as {type(text).__name__}")
         self._model, self._text = parse(text), text
+        self._network = self._model.network
         self.unanswered: list[DerivantError] = []  # why `everything` last left questions out
         self._shared: WeakKeyDictionary[Derivation, Proved] = WeakKeyDictionary()
 
@@ -47,18 +51,18 @@ class Model:
     @property
     def latent(self) -> list[str]:
         """The unobserved variables on which the data depend."""
-        upstream = self._ancestors(self.observed)
+        upstream = self._network.ancestors(self.observed)
         return [name for name in self._model.variables if name in upstream and name not in self.observed]
 
     @property
     def future(self) -> list[str]:
         """The variables on which no data depend."""
-        return [name for name in self._model.variables if name not in self._ancestors(self.observed)]
+        return [name for name in self._model.variables if name not in self._network.ancestors(self.observed)]
 
     @property
     def is_proper(self) -> bool:
         """Whether the data have a density: no `prior` line, known only up to a constant, lies behind them."""
-        return all(self._model.variables[name].law is not None for name in self._ancestors(self.observed))
+        return all(self._model.variables[name].law is not None for name in self._network.ancestors(self.observed))
 
     def posterior(self, target: Names, given: Names = (), *, page: Derivation | None = None) -> Derivation:
         """The law of `target` given the data and `given`. For several, each is conditional on those after it."""
@@ -79,16 +83,15 @@ class Model:
             )
         data = [model.variables[name].symbol for name in model.observed]
         derivation = self._open(page, prose("The evidence"))
-        run = self._elimination(derivation, self._ancestors(model.observed), model.observed)
+        run = self._elimination(derivation, self._network.ancestors(model.observed), model.observed)
         try:
             while run.pending:
                 run.eliminate(run.next(), needed=False)
         except Unproved as failure:
             raise tactics.explained(failure, derivation) from None
-        self._gather(derivation, run.factors, probability(data))
-        return self._close(
-            derivation, "evidence", [derivation.line], [equal(probability(data), derivation.line)], model.observed
-        )
+        self._gather(derivation, run.joint.factors, probability(data))
+        statement = equal(probability(data), derivation.line)
+        return self._close(derivation, "evidence", [derivation.line], [statement], model.observed, ())
 
     def everything(self, page: Derivation | None = None) -> Derivation:
         """Every posterior and predictive, and the evidence, on one page. What has no closed form is said there."""
@@ -135,15 +138,6 @@ class Model:
                 )
         return list(dict.fromkeys(listed))
 
-    def _ancestors(self, names: Iterable[str]) -> set[str]:
-        """These variables and all that they depend on. Any other integrates to 1, and is left out."""
-        found, stack = set(), list(names)
-        while stack:
-            if (name := stack.pop()) not in found:
-                found.add(name)
-                stack += self._model.parents(name)
-        return found
-
     def _open(self, page: Derivation | None, title: Prose) -> Derivation:
         if page is None:
             return self.page(title)
@@ -151,30 +145,28 @@ class Model:
         page.context = Context(page.context.named, self._model.context.facts)
         return page.section(title)
 
-    def _factors(self, names: set[str]) -> list[Expr]:
-        model = self._model
-        priors = [kernel for covered, kernel in model.priors if names.intersection(covered) and kernel is not ONE]
-        return priors + [v.density(v.law) for v in model.variables.values() if v.name in names and v.law]
-
     def _elimination(self, derivation: Derivation, relevant: set[str], known: Sequence[str]) -> Elimination:
         variables = self._model.variables
         pending = [variable for name, variable in variables.items() if name in relevant and name not in known]
         return Elimination(
             derivation,
-            self._factors(relevant),
+            self._network.joint(relevant, known),
             pending,
             [variables[name].symbol for name in known],
+            self._model.declared,
             done=self._shared.get(derivation),
+            may_diverge=any(variable.law is None for variable in pending),
         )
 
     def _conditional(self, kind: str, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
         model = self._model
-        if not targets or (clash := set(targets) & {*given, *model.observed}):
-            raise DerivantError(
-                f"{min(clash)} is known, so it has no {kind}"
-                if targets
-                else f"name the variable whose {kind} is wanted"
-            )
+        if not targets:
+            raise DerivantError(f"name the variable whose {kind} is wanted")
+        fixed = [*given, *model.observed]
+        lengths = self._network.lengths(fixed)
+        if clash := set(targets) & {*fixed, *lengths}:
+            how = " as the length of a vector that is given or observed" * (min(clash) in lengths)
+            raise DerivantError(f"{min(clash)} is known{how}, so it has no {kind}")
         if kind == "posterior" and not model.observed and not given:
             raise DerivantError("there is no posterior without data: add a line such as `observe y`")
         symbols = [model.variables[name].symbol for name in targets]
@@ -182,7 +174,7 @@ class Model:
         derivation = self._open(page, prose(f"The {kind} of {{}}{{}}", listing(symbols), condition))
         densities, statements = [], []
         for k, target in enumerate(targets):
-            known = list(dict.fromkeys([*targets[k + 1 :], *given, *model.observed]))
+            known = list(dict.fromkeys([*targets[k + 1 :], *fixed, *lengths]))
             try:
                 density = self._density(derivation, target, known)
             except Unproved as failure:
@@ -196,58 +188,50 @@ class Model:
             )
             densities.append(density)
         name = "_".join([*targets, *["given"] * bool(given), *given])
-        return self._close(derivation, name, densities, statements, targets)
+        return self._close(derivation, name, densities, statements, targets, [*fixed, *lengths])
 
     def _density(self, derivation: Derivation, target: str, known: list[str]) -> Expr:
         """First the latent variables' chain of conditionals given what is known; then forward from it to the target."""
-        variables, upstream = self._model.variables, self._ancestors(known)
-        ahead = self._ancestors([target]) - upstream
+        variables, upstream = self._model.variables, self._network.ancestors(known)
+        ahead = self._network.ancestors([target]) - upstream
         if any(variables[name].law is None for name in ahead):
             upstream, ahead = upstream | ahead, set()
         run = self._elimination(derivation, upstream, known)
-        wanted = {target}.union(*map(self._model.parents, ahead))
-        conditionals: dict[str, Expr] = {}
+        wanted = {target}.union(*map(self._network.parents, ahead))
+        pending = [variable.name for variable in run.pending]
+        may_diverge = run.joint.linked((name for name in pending if variables[name].law is None), pending)
+        conditionals: dict[str, Joint] = {}
         while any(variable.name in wanted for variable in run.pending):
             variable = run.next(last=sorted(wanted))
-            is_last = len(run.pending) == 1 or run.stands_alone(variable)
-            found = (
-                run.last(variable)
-                if is_last and variable.name in wanted
-                else run.eliminate(variable, variable.name in wanted)
-            )
-            if variable.name in wanted:
-                conditionals[variable.name] = found
-                wanted |= found.free & variables.keys()
-        while any(variable.law is None for variable in run.pending):  # the rest must be proper too
+            if variable.name not in wanted:
+                run.eliminate(variable, needed=False)
+                continue
+            found = run.last(variable) if run.stands_alone(variable) else run.eliminate(variable, needed=True)
+            conditionals[variable.name] = found
+            wanted |= found.free & variables.keys()
+        run.pending = [variable for variable in run.pending if variable.name in may_diverge]
+        while run.pending:  # whatever is tied to a `prior` must have a finite integral too
             run.eliminate(run.next(), needed=False)
+        label = probability([variables[target].symbol], run.known)
         if list(conditionals) == [target]:
-            if target in run.ranges:
-                derivation.assume(*run.ranges[target].facts(variables[target].symbol))
-                self._gather(derivation, [conditionals[target]], probability([variables[target].symbol], run.known))
-                return derivation.line
-            return conditionals[target]
+            [density] = conditionals[target].factors
+            return density if density.op in ("density", "Product") else self._gather(derivation, [density], label)
         order = [
             name for name in (*reversed(conditionals), *(name for name in variables if name in ahead)) if name != target
         ]
-        factors = [*reversed(self._factors(ahead)), *conditionals.values()]
+        future = self._network.joint(ahead, known)
+        joint = reduce(mul, conditionals.values(), Joint(future.factors[::-1], future.conditions))
         forward = Elimination(
-            derivation,
-            factors,
-            [variables[name] for name in order],
-            run.known,
-            [variables[target]],
-            ranges=dict(run.ranges),
+            derivation, joint, [variables[name] for name in order], run.known, self._model.declared, [variables[target]]
         )
         if order:
             derivation.say(prose("Now average over {}.", listing(variables[name].symbol for name in reversed(order))))
         while forward.pending:
             forward.eliminate(forward.next(), needed=False)
-        if len(forward.factors) > 1 or not order:
-            self._gather(derivation, forward.factors, probability([variables[target].symbol], run.known))
-            return derivation.line
-        return forward.factors[0]
+        factors = forward.joint.factors
+        return factors[0] if len(factors) == 1 and order else self._gather(derivation, factors, label)
 
-    def _gather(self, derivation: Derivation, factors: list[Expr], label: Expr) -> None:
+    def _gather(self, derivation: Derivation, factors: Sequence[Expr], label: Expr) -> Expr:
         """The factors that are left make the answer."""
         derivation.start(side_by_side(*factors), prose("what is left is"), label)
         if not any("density" in factor.ops for factor in factors):
@@ -255,23 +239,35 @@ class Model:
             derivation.follow([Move(shortest(tidy(collected, derivation.context), derivation.line), prose("collect"))])
         if not derivation.steps:
             derivation.step(written_out(derivation.line), "write out the density").require_proof()
+        return derivation.line
 
     def _close(
-        self, derivation: Derivation, name: str, densities: list[Expr], statements: list[Expr], own: Sequence[str]
+        self,
+        derivation: Derivation,
+        name: str,
+        densities: list[Expr],
+        statements: list[Expr],
+        own: Sequence[str],
+        known: Sequence[str],
     ) -> Derivation:
         if not derivation.steps:
             derivation.start(densities[0]).step(
                 written_out(densities[0]), "the model gives it directly"
             ).require_proof()
-        derivation.say("Hence").add(Result(tuple(statements), derivation.context))
-        quantity = side_by_side(*densities)
-        derivation.supports[name] = self._support(derivation.context, quantity, own)
-        return derivation.record(name, quantity)
+        # Each condition that elimination has left is among the facts, and each fact holds all over the support.
+        hidden = self._model.variables.keys() - {*own, *known}
+        support = tuple(f for f in derivation.context.facts if not f.free.isdisjoint(own) and f.free.isdisjoint(hidden))
+        derivation.say(self._lead(derivation.context, statements, support))
+        derivation.add(Result(tuple(statements), derivation.context))
+        derivation.supports[name] = support
+        return derivation.record(name, side_by_side(*densities))
 
-    def _support(self, context: Context, density: Expr, own: Sequence[str]) -> tuple[Expr, ...]:
-        """The facts outside which a density in these variables is 0: their ranges, as the data have narrowed them."""
-        model = self._model
-        ranges = [fact for name in (*own, *self.observed) for fact in model.variables[name].support]
-        ranges += [fact for fact in context.facts if fact not in model.context.facts]
-        at_hand = {*own, *self.observed, *density.free}
-        return tuple(f for f in ranges if not f.free.isdisjoint(own) and f.free & model.variables.keys() <= at_hand)
+    def _lead(self, context: Context, statements: list[Expr], support: tuple[Expr, ...]) -> Prose:
+        """The words before the box. They give the support where neither a named law nor the model's lines do."""
+        if all(s.op == "follows" for s in statements) or set(support) <= set(self._model.context.facts):
+            return prose("Hence")
+        bounds = [fact for fact in support if fact.op != "integer"]
+        rest = Context(context.named, tuple(f for f in support if f not in bounds)).assuming(
+            *self._model.declared.facts
+        )
+        return prose("Hence the density is 0 unless {}, and there", listing(not_implied(bounds, rest)))

@@ -8,12 +8,13 @@ from derivant.distributions.families import NORMAL
 from derivant.models.rounds import Round, Split
 from derivant.notation import build
 from derivant.notation.build import exp, inverse, make
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, PI, Expr
+from derivant.notation.tree import ONE, PI, Expr
 from derivant.tactics import gaussians
 from derivant.tactics.factoring import Product, determinant, quadratic_form, side_by_side, split_scale, written_out
 from derivant.tactics.gaussians import Affine, Square, common_scale, scaled_matrix, solved
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, size
+from derivant.tactics.recognition import Support
 
 MARGINAL = prose("the Gaussian integral carries the mean through the linear map, and adds the two spreads")
 LONG = 5  # the size from which a mean or a covariance gets a name
@@ -26,7 +27,7 @@ def _density(x: Expr, mean: Expr, scale: Expr, covariance: Expr) -> Expr:
 
 
 def _squares(round_: Round) -> tuple[Expr, list[Square]] | None:
-    if (round_.support.lower, round_.support.upper) != (MINUS_INFINITY, INFINITY) or round_.support.discrete:
+    if round_.support != Support() or not round_.factors:
         return None
     return gaussians.squares_in(round_.parts[0], [round_.variable, *round_.others], round_.derivation.context)
 
@@ -88,7 +89,9 @@ class _Pair:
 def _pair(round_: Round) -> _Pair | None:
     """The variable's own density and its first child, taking what is known before what is not."""
     x, context, variables = round_.variable, round_.derivation.context, [round_.variable, *round_.others]
-    if not all(factor.op == "density" and factor.args[1].data.name == "Normal" for factor in round_.factors):
+    if round_.support != Support() or not all(
+        f.op == "density" and f.args[1].data.name == "Normal" for f in round_.factors
+    ):
         return None
     own = [factor for factor in round_.factors if factor.args[0] is x]
     children = sorted((f for f in round_.factors if f not in own), key=lambda factor: factor.args[0] in round_.others)

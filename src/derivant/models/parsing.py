@@ -9,6 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, DomainError, LimitError, NotationError, ShapeError
 from derivant.kernel.outcome import Unproved
+from derivant.models.joint import Network, Variable
 from derivant.notation.build import make, symbol
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declaration, read_plate
@@ -16,7 +17,6 @@ from derivant.notation.reader import NAME, Reader
 from derivant.notation.shapes import describe
 from derivant.notation.tree import ONE, Expr
 from derivant.proving.decide import almost_surely, check_consistent
-from derivant.tactics.factoring import Plate
 from derivant.tactics.presenting import present_fact
 from derivant.tactics.search import workspace
 
@@ -24,26 +24,6 @@ MAX_LINES = 400
 _DRAW = re.compile(rf"\s*({NAME})\s*(\[[^\]]*\])?\s*~")
 _KEYWORD = re.compile(rf"\s*(prior|observe|let)\s+({NAME}(?:\s*,\s*{NAME})*)")
 _SHAPED = re.compile(rf"[^~=<>]*?((?:{NAME}\s*,\s*)*{NAME})\s*:")
-
-
-@dataclass(frozen=True)
-class Variable:
-    symbol: Expr
-    law: Expr | None  # of each entry, on a plate; None under a `prior`
-    plate: Plate | None = None
-    support: tuple[Expr, ...] = ()  # the facts that say where it lies
-
-    @property
-    def name(self) -> str:
-        return self.symbol.name
-
-    @property
-    def element(self) -> Expr:
-        return make("entry", self.symbol, self.plate[0]) if self.plate else self.symbol
-
-    def density(self, law: Expr) -> Expr:
-        each = make("density", self.element, law)
-        return make("Product", each, *self.plate) if self.plate else each
 
 
 @dataclass
@@ -57,10 +37,9 @@ class Specification:
     def context(self) -> Context:
         return self.declared.assuming(*(fact for variable in self.variables.values() for fact in variable.support))
 
-    def parents(self, name: str) -> set[str]:
-        law = self.variables[name].law
-        shared = next((kernel.free | set(names) for names, kernel in self.priors if name in names), frozenset())
-        return set((law.free if law else shared) & self.variables.keys()) - {name}
+    @property
+    def network(self) -> Network:
+        return Network(self.variables, self.priors)
 
 
 def parse(text: str) -> Specification:
@@ -80,6 +59,9 @@ def parse(text: str) -> Specification:
             check_consistent(model.context)
     if not model.variables:
         raise NotationError("the model has no random variable: write one as in `y ~ Normal(m, var=v)`")
+    model.observed += [
+        name for name in dict.fromkeys(model.network.lengths(model.observed)) if name not in model.observed
+    ]
     return model
 
 

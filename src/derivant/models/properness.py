@@ -11,30 +11,28 @@ from derivant.models.rounds import Round
 from derivant.notation.build import equal, make
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
-from derivant.notation.tree import Expr, abbreviations
+from derivant.notation.tree import INFINITY, Expr, abbreviations
 from derivant.proving.decide import prove_only
 from derivant.sampling import witness
 from derivant.tactics.presenting import present_fact
 from derivant.tactics.search import workspace
 
 
-def require_proper(round_: Round, density: Expr) -> None:
+def is_proper(round_: Round, density: Expr) -> bool:
+    """Raises NotDerivedError where the kernel's integral is finite only under a condition that was not declared."""
     derivation, (x, law) = round_.derivation, density.args
     family, context = law.data, derivation.context
+    if not round_.is_range_of(law) or not has_mass_one(family):
+        return False
     for fact in family.constraints(x, law.args):
         if not any(_follows(fact, context, folded) for folded in (frozenset(abbreviations(fact)), frozenset[Expr]())):
+            if not round_.may_diverge or (family.discrete and round_.support.upper is not INFINITY):
+                return False
             wanted = present_fact(fact, context)
-            may_hold = wanted.free and witness(context.about(wanted).assuming(wanted))
-            cause = f"unless {wanted}, which was not declared" if may_hold else f"here, since {fact} fails"
+            cause = f"unless {wanted}, which was not declared" if wanted.free else f"here, since {fact} fails"
             problem = f"the kernel in {x} is that of {law}, with no finite integral {cause}"
-            raise NotDerivedError(f"the posterior is improper: {problem}", derivation)
-    ends = zip(family.limits(x, law.args), (round_.support.lower, round_.support.upper), strict=True)
-    if any(own is not end and not prove_only(equal(own, end), context) for own, end in ends):
-        raise NotDerivedError(f"{law} does not have the range of {x}", derivation)
-    if not has_mass_one(family):
-        raise NotDerivedError(f"the {family.title} density was not shown to have mass 1", derivation)
-    if x.shape is None:  # a range that the data have narrowed, as for the end of a uniform
-        derivation.assume(*(fact for fact in family.membership(x, law.args) if "let" in fact.ops))
+            raise NotDerivedError(f"the posterior {'may be' if wanted.free else 'is'} improper: {problem}", derivation)
+    return True
 
 
 def _follows(fact: Expr, context: Context, folded: frozenset[Expr]) -> bool:

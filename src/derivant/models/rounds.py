@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derivant.derivation.derivation import Derivation
-from derivant.notation.build import make
+from derivant.models.ranges import holds
+from derivant.notation.build import equal, make
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace as replace_parts
-from derivant.notation.tree import ONE, Expr, walk
+from derivant.notation.tree import INFINITE, ONE, Expr, walk
 from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose
@@ -25,14 +26,25 @@ class Round:
     factors: list[Expr]  # those that involve the variable
     others: list[Expr]  # the variables that are not yet integrated out or known
     support: Support
+    may_diverge: bool = False  # only under a `prior` line: laws alone give a proper posterior
 
     def with_factors(self, factors: list[Expr]) -> Round:
         return replace(self, factors=factors)
 
     @property
     def is_settled(self) -> bool:
-        """Whether the only factor is a density of the variable itself."""
-        return len(self.factors) == 1 and self.factors[0].op == "density" and self.factors[0].args[0] is self.variable
+        """Whether the only factor is a density of the variable itself, over the whole of its range."""
+        if len(self.factors) != 1 or self.factors[0].op != "density" or self.factors[0].args[0] is not self.variable:
+            return False
+        return self.is_range_of(self.factors[0].args[1])
+
+    def is_range_of(self, law: Expr) -> bool:
+        ends = zip(law.data.limits(self.variable, law.args), (self.support.lower, self.support.upper), strict=True)
+        return law.data.discrete == self.support.discrete and all(
+            own is end
+            or (own not in INFINITE and end not in INFINITE and holds(self.derivation.context, equal(own, end)))
+            for own, end in ends
+        )
 
     @cached_property
     def parts(self) -> tuple[Product, Product]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from derivant.derivation.derivation import Derivation, Text
-from derivant.models.parsing import Specification, Variable
+from derivant.models.joint import Variable
+from derivant.models.parsing import Specification
 from derivant.notation.build import make, probability
 from derivant.notation.context import Context
 from derivant.tactics.moves import Prose, listing, prose

@@ -1,0 +1,236 @@
+"""What Bayes' rule takes on trust. It is pure: trees in, trees out, with no search and no page.
+
+A joint density is a product of factors where all its conditions hold, and 0 elsewhere. A factor is only a formula:
+whatever confines a variable is among the conditions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from derivant.errors import NotDerivedError
+from derivant.notation.build import make
+from derivant.notation.rewrite import replace, substitute
+from derivant.notation.tree import ONE, ZERO, Expr, symbols
+
+Plate = tuple[Expr, Expr, Expr]  # an index, and its first and last values
+Holds = Callable[[Expr], bool]  # whether a fact is proved to hold all over the joint support
+
+_ORDERS = ("<", "<=", ">", ">=")
+
+
+@dataclass(frozen=True)
+class Variable:
+    symbol: Expr
+    law: Expr | None  # of each entry, on a plate; None under a `prior`
+    plate: Plate | None = None
+    support: tuple[Expr, ...] = ()  # the conditions that its own line puts on it
+
+    @property
+    def name(self) -> str:
+        return self.symbol.name
+
+    @property
+    def element(self) -> Expr:
+        return make("entry", self.symbol, self.plate[0]) if self.plate else self.symbol
+
+    def density(self, law: Expr) -> Expr:
+        each = make("density", self.element, law)
+        return make("Product", each, *self.plate) if self.plate else each
+
+
+@dataclass(frozen=True)
+class Joint:
+    factors: tuple[Expr, ...] = ()
+    conditions: tuple[Expr, ...] = ()
+
+    def __mul__(self, other: Joint) -> Joint:
+        return Joint(self.factors + other.factors, tuple(dict.fromkeys(self.conditions + other.conditions)))
+
+    @property
+    def free(self) -> frozenset[str]:
+        return frozenset[str]().union(*(part.free for part in self.factors + self.conditions))
+
+    def split(self, name: str) -> tuple[Joint, Joint]:
+        """What involves a variable, and the rest, which is a constant in its conditional density."""
+        mine, rest = (
+            Joint(*(tuple(p for p in parts if (name in p.free) is wanted) for parts in (self.factors, self.conditions)))
+            for wanted in (True, False)
+        )
+        return mine, rest
+
+    def linked(self, names: Iterable[str], among: Collection[str]) -> set[str]:
+        """These variables, and those `among` the others that a path of factors and conditions ties to them."""
+        return _closure(names, lambda name: self.split(name)[0].free.intersection(among))
+
+
+@dataclass(frozen=True)
+class Network:
+    """The lines of a model: its variables, and for each `prior` line its names and its density up to a constant."""
+
+    variables: Mapping[str, Variable]
+    priors: Sequence[tuple[tuple[str, ...], Expr]]
+
+    def _prior_ties(self) -> list[frozenset[str]]:
+        """The variables that stand together in a `prior` line, or in a condition on its range."""
+        ties = [kernel.free.union(names) for names, kernel in self.priors]
+        ties += [fact.free for variable in self.variables.values() if not variable.law for fact in variable.support]
+        return [tie.intersection(self.variables) for tie in ties]
+
+    def parents(self, name: str) -> set[str]:
+        """Under a `prior`, dependence has no direction: each variable counts all that are tied to it."""
+        variable = self.variables[name]
+        ties = [variable.law.free] if variable.law else [tie for tie in self._prior_ties() if name in tie]
+        return set(variable.symbol.free.union(*ties).intersection(self.variables)) - {name}
+
+    def ancestors(self, names: Iterable[str]) -> set[str]:
+        """These variables and all that they depend on. The rest integrate to a constant, and may be dropped."""
+        return _closure(names, self.parents)
+
+    def lengths(self, names: Iterable[str]) -> list[str]:
+        """The variables that are the length of one of these, and so are known with it."""
+        rows = (self.variables[name].symbol.rows for name in names)
+        return [size.name for size in rows if size.op == "symbol" and size.name in self.variables]
+
+    def joint(self, names: Collection[str], known: Collection[str]) -> Joint:
+        """The density of these variables given their other parents; up to a constant, if one is under a `prior`."""
+        for tie in self._prior_ties():
+            if drawn := [name for name in tie if self.variables[name].law and name in names and name not in known]:
+                under = min(name for name in tie if not self.variables[name].law)
+                raise NotDerivedError(
+                    f"the prior of {under} involves {min(drawn)}, which has a law of its own, so the constant that it "
+                    f"leaves out may depend on {min(drawn)}: give {under} a law, or put both on one `prior` line"
+                )
+        chosen = [variable for name, variable in self.variables.items() if name in names]
+        priors = [kernel for covered, kernel in self.priors if covered[0] in names and kernel is not ONE]
+        return Joint(
+            (*priors, *(variable.density(variable.law) for variable in chosen if variable.law)),
+            tuple(fact for variable in chosen for fact in variable.support),
+        )
+
+
+def _closure(names: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    found, stack = set(), list(names)
+    while stack:
+        if (name := stack.pop()) not in found:
+            found.add(name)
+            stack += neighbours(name)
+    return found
+
+
+def require_sizes_nothing(name: str, live: Iterable[Expr]) -> None:
+    """A vector tells its own length, so the length cannot vary while the vector is among the live symbols."""
+    for part in symbols(*live):
+        if part.shape and part.name != name and name in part.free:
+            raise NotDerivedError(f"the size of {part} depends on {name}, which is random: put {name} in `given`")
+
+
+def one_entry(joint: Joint, variable: Variable, one: Expr) -> Joint:
+    """What involves a plate, as it bears on one entry, called `one`. The whole is the product of these."""
+    assert variable.plate is not None
+    index, *span = variable.plate
+
+    def opened(part: Expr) -> Expr:
+        body = make("integer", one) if part is make("integer", variable.symbol) else part
+        if part.op in ("Product", "every") and list(part.args[2:]) == span:
+            body = replace(substitute(part.args[0], {part.args[1].name: index}), {variable.element: one})
+        if variable.name in body.free:
+            raise NotDerivedError(
+                f"the entries of {variable.name} are tied together by {part}: condition on the rest with `given`"
+            )
+        return body
+
+    return Joint(tuple(map(opened, joint.factors)), tuple(map(opened, joint.conditions)))
+
+
+@dataclass(frozen=True)
+class Range:
+    """Where a scalar lies, given the other variables: above each lower end, and below each upper one.
+
+    A discrete range includes its ends, which are whole numbers.
+    """
+
+    lowers: tuple[Expr, ...]
+    uppers: tuple[Expr, ...]
+    discrete: bool
+
+    def remaining(self) -> list[Expr]:
+        """What is left of the conditions once the variable is integrated out: its range is not empty."""
+        return [make("<=" if self.discrete else "<", lower, upper) for lower in self.lowers for upper in self.uppers]
+
+
+def range_of(x: Expr, conditions: Iterable[Expr], holds: Holds) -> Range:
+    """Each of the conditions, all of which involve the scalar x, solved for it."""
+    facts = dict.fromkeys(conditions)
+    discrete = make("integer", x) in facts
+    ends: dict[bool, list[Expr]] = {True: [], False: []}
+    for fact in facts:
+        if fact is make("integer", x) or (fact.op == "!=" and x in fact.args and not discrete):
+            continue
+        if (bound := _solved(x, _over_a_plate(fact), holds)) is None:
+            raise NotDerivedError(f"the range of {x} is not known, since `{fact}` could not be solved for {x}")
+        end, is_lower, strict = bound
+        ends[is_lower].append(_whole_end(end, is_lower, strict, holds) if discrete else end)
+    return Range(tuple(dict.fromkeys(ends[True])), tuple(dict.fromkeys(ends[False])), discrete)
+
+
+def _over_a_plate(fact: Expr) -> Expr:
+    """Every y[i] is below a bound just when the greatest is."""
+    if fact.op == "every" and fact.args[0].op in _ORDERS:
+        body, index, first, last = fact.args
+        for k, side in enumerate(body.args):
+            is_whole = side.op == "entry" and side.args[1:] == (index,) and (first, last) == (ONE, side.args[0].rows)
+            if is_whole and index.name not in body.args[1 - k].free | side.args[0].free:
+                extreme = make("Max" if (body.op[0] == "<") == (k == 0) else "Min", side.args[0])
+                return make(body.op, *(extreme if part is side else part for part in body.args))
+    return fact
+
+
+def _solved(x: Expr, fact: Expr, holds: Holds) -> tuple[Expr, bool, bool] | None:
+    """The end that an inequality gives to x, whether it is a lower one, and whether it is strict."""
+    if fact.op not in _ORDERS:
+        return None
+    small, large = (_linear(side, x) for side in (fact.args if fact.op[0] == "<" else fact.args[::-1]))
+    if small is None or large is None:
+        return None
+    for is_lower, (steep, flat) in ((True, (large, small)), (False, (small, large))):
+        slope = steep[0] - flat[0]
+        if holds(make(">", slope, 0)):
+            return (flat[1] - steep[1]) / slope, is_lower, "=" not in fact.op
+    return None
+
+
+def _linear(expr: Expr, x: Expr) -> tuple[Expr, Expr] | None:
+    """The a and b for which the scalar is a*x + b."""
+    if expr.shape:
+        return None
+    if x.name not in expr.free or expr is x:
+        return (ONE, ZERO) if expr is x else (ZERO, expr)
+    parts = [part for arg in expr.args if (part := _linear(arg, x))]
+    varying = [k for k, arg in enumerate(expr.args) if x.name in arg.free]
+    if len(parts) < len(expr.args):
+        return None
+    match expr.op:
+        case "let":
+            return parts[0]
+        case "neg":
+            return -parts[0][0], -parts[0][1]
+        case "add":
+            return sum((a for a, _ in parts), ZERO), sum((b for _, b in parts), ZERO)
+        case "div" if varying == [0]:
+            return parts[0][0] / expr.args[1], parts[0][1] / expr.args[1]
+        case "mul" if len(varying) == 1:
+            a, b = parts.pop(varying[0])
+            for _, factor in parts:
+                a, b = factor * a, factor * b
+            return a, b
+    return None
+
+
+def _whole_end(end: Expr, is_lower: bool, strict: bool, holds: Holds) -> Expr:
+    """The first or the last whole number within a bound."""
+    below, above = (end, end) if holds(make("integer", end)) else (make("floor", end), -make("floor", -end))
+    if is_lower:
+        return below + 1 if strict else above
+    return above - 1 if strict else below

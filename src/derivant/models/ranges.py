@@ -1,0 +1,61 @@
+"""Ranges as a page shows them: one end on each side, and no condition that the others imply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from derivant.derivation.derivation import Derivation
+from derivant.errors import NotDerivedError
+from derivant.models.joint import Range, Variable, range_of
+from derivant.notation.build import make, rational
+from derivant.notation.context import Context
+from derivant.notation.tree import INFINITY, MINUS_INFINITY, Expr
+from derivant.proving.decide import prove_only
+from derivant.tactics.recognition import Support
+
+
+def holds(context: Context, fact: Expr) -> bool:
+    """Whether a fact is proved, with no points left out."""
+    values = [value for side in fact.args if (value := rational(side)) is not None]
+    if len(values) == len(fact.args) and fact.op in ("integer", "<", ">"):
+        return values[0].denominator == 1 if fact.op == "integer" else values[fact.op == ">"] < values[fact.op == "<"]
+    return fact in context.facts or ((verdict := prove_only(fact, context)) is not None and not verdict.provisos)
+
+
+def not_implied(facts: Iterable[Expr], context: Context) -> list[Expr]:
+    """The facts, less those that follow from the context and the ones that are kept."""
+    kept = list(dict.fromkeys(facts))
+    for fact in list(kept):
+        others = [other for other in kept if other is not fact]
+        if fact.op != "every" and holds(context.assuming(*others), fact):
+            kept = others
+    return kept
+
+
+def of_scalar(x: Expr, conditions: Sequence[Expr], derivation: Derivation) -> tuple[Support, Range]:
+    found = range_of(x, conditions, partial(holds, derivation.context))
+    lower = _extreme("Max", found.lowers, derivation) if found.lowers else MINUS_INFINITY
+    upper = _extreme("Min", found.uppers, derivation) if found.uppers else INFINITY
+    return Support(lower, upper, found.discrete), found
+
+
+def of_vector(variable: Variable, conditions: Sequence[Expr]) -> tuple[Support, Range]:
+    """All space or the simplex, which nothing else may cut."""
+    x, law = variable.symbol, variable.law
+    for fact in conditions:
+        if law is None or fact not in variable.support:
+            raise NotDerivedError(f"the vector {x} must cover all space or the simplex, so `{fact}` cannot be kept")
+    return Support(*law.data.limits(x, law.args)) if law else Support(), Range((), (), False)
+
+
+def _extreme(op: str, ends: Sequence[Expr], derivation: Derivation) -> Expr:
+    kept = list(ends)
+    for end in ends:
+        others = [other for other in kept if other is not end]
+        if any(holds(derivation.context, make(">=" if op == "Max" else "<=", other, end)) for other in others):
+            kept = others
+    if len(kept) == 1:
+        return kept[0]
+    names = derivation.names
+    return names.abbreviate(make(op, *kept), "M" if op == "Max" else "L", "c")
