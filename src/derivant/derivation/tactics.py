@@ -7,14 +7,14 @@ from contextlib import suppress
 
 from derivant.derivation.derivation import Derivation
 from derivant.distributions.families import STUDENT_T
-from derivant.errors import NotDerivedError
+from derivant.errors import LimitError, NotDerivedError
 from derivant.kernel import proof as kernel
 from derivant.kernel.outcome import Contradiction, Unproved
 from derivant.kernel.ranges import has_bound_variable, without_marks
-from derivant.notation.build import make, plus
+from derivant.notation.build import factors_of, make, plus
 from derivant.notation.context import Context
 from derivant.notation.rewrite import density_formula, replace
-from derivant.notation.tree import Expr, abbreviations, symbols
+from derivant.notation.tree import Expr, abbreviations, symbols, walk
 from derivant.proving.decide import decide
 from derivant.tactics import squares
 from derivant.tactics.factoring import Product, terms, written_out
@@ -24,7 +24,7 @@ from derivant.tactics.normal_laws import law_of_kernel
 from derivant.tactics.optimisation import presented
 from derivant.tactics.presenting import present_fact, simplify, size
 from derivant.tactics.recognition import Support, recognise, recognise_t, support_of
-from derivant.tactics.search import SEARCH
+from derivant.tactics.search import SEARCH, workspace
 
 LONG = 7  # the size from which a law's parameter gets a name
 
@@ -87,11 +87,13 @@ def explained(
 ) -> NotDerivedError:
     """The kernel's reason in the user's terms, with the assumption that is missing if there is one."""
     reason, needs, context = without_marks(str(failure)), failure.needs, context or derivation.context
+    if problem is not None and not (needs is not None and _diverges_unless(needs, problem, context)):
+        reason = reason.replace("converges only if", "is the method at hand, and it needs")
     if problem is not None and not problem.free and kernel.resolve(problem, SEARCH) == "diverges":
         reason = f"{problem} diverges"
     elif needs is not None and not isinstance(failure, Contradiction) and not has_bound_variable(needs):
         wanted = present_fact(needs, context)
-        if wanted.free:
+        if wanted.free and (problem is None or _would_help(needs, problem, context)):
             reason = (
                 f"{reason.replace(str(needs), str(wanted))}; that was not assumed, so add `{wanted}` to the assumptions"
             )
@@ -103,22 +105,68 @@ def explained(
     return NotDerivedError(reason, derivation)
 
 
+def _diverges_unless(fact: Expr, problem: Expr, context: Context) -> bool:
+    """Whether a condition of the method is one of the integral too: it is shown to diverge where that fails."""
+    if fact.op not in ("<", ">") or has_bound_variable(fact):
+        return False
+    for opposite in (make(fact.op, *fact.args[::-1]), make("==", *fact.args)):
+        try:
+            if not workspace(context.assuming(opposite)).integrals.diverges(problem):
+                return False
+        except Contradiction:
+            continue
+        except (Unproved, LimitError):
+            return False
+    return True
+
+
+def _would_help(fact: Expr, problem: Expr, context: Context) -> bool:
+    """Whether, with this assumed, the integral has a value or stops only at another condition."""
+    try:
+        workspace(context.assuming(fact)).matrix(problem)
+    except Unproved as failure:
+        return failure.needs is not None
+    except LimitError:
+        return False
+    return True
+
+
 def density_in(expr: Expr, variables: Sequence[Expr], context: Context) -> Expr | None:
     """The `density` node that equals the formula, in the first of these variables in which it is one."""
     for x in variables:
         folded = frozenset(name for name in abbreviations(expr) if x.name not in name.free)
-        law = recognise_t(expr, x, context) if x.shape else recognise(expr, x, support_of(x, context), context, folded)
+        support = support_of(x, Context((), tuple(fact for fact in context.facts if fact.free <= expr.free)))
+        law = recognise_t(expr, x, context) if x.shape else recognise(expr, x, support, context, folded)
         if law is not None and decide(make("==", expr, make("density", x, law)), context).status == "proved":
             return make("density", x, law)
     return None
 
 
+def _subjects(problem: Expr) -> list[Expr]:
+    """The symbols that an integral may be a density in, as its author wrote it.
+
+    A named density tells its variable from its parameters. After that, y is the variable of y - m, and m its centre.
+    """
+    found = symbols(problem)
+    if densities := [part for part in walk(problem) if part.op == "density"]:
+        before, after = (frozenset[str]().union(*(part.args[k].free for part in densities)) for k in (0, 1))
+        found = [x for x in found if x.name in before] or [x for x in found if x.name not in after]
+    differences = (term for part in walk(problem) if part.op == "add" for term in part.args if term.op == "neg")
+    centres = {factor for term in differences for factor in factors_of(term.args[0])}
+    return [x for x in found if x not in centres] or found
+
+
 def name_the_law(derivation: Derivation, variable: Expr | None = None) -> bool:
-    """If the last line is a density, go on to its standard form and its name."""
+    """If the last line is a density, go on to its standard form and its name.
+
+    With no `variable` it is taken from the first line, and no law is named if that leaves a choice.
+    """
     line = derivation.line
-    density = density_in(line, [variable] if variable else symbols(line), derivation.context)
-    if density is None:
+    subjects = [variable] if variable else _subjects(derivation.steps[0].left if derivation.steps else line)
+    found = [each for x in subjects if x.name in line.free and (each := density_in(line, [x], derivation.context))]
+    if len(found) != 1:
         return False
+    [density] = found
     x, law = density.args[0], derivation.names.used(density.args[1])
     names = {"scale": ("sigma", "tau"), "var": ("v", "tau"), "mean": ("mu", "m"), "loc": ("mu", "m")}
     parameters = [

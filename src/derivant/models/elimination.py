@@ -9,18 +9,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from derivant.derivation import tactics
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
 from derivant.models import kernels, normals, ranges
-from derivant.models.joint import Joint, Range, Variable, one_entry, require_sizes_nothing
+from derivant.models.joint import Joint, Range, Variable, one_entry, range_of, range_of_vector, require_sizes_nothing
 from derivant.models.properness import is_proper
 from derivant.models.rounds import Round, Split
 from derivant.notation.build import make, probability
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import ONE, Expr
+from derivant.notation.tree import INFINITE, ONE, Expr
 from derivant.tactics.factoring import side_by_side
 from derivant.tactics.gaussians import on_plate
 from derivant.tactics.moves import prose
@@ -41,27 +42,28 @@ class Elimination:
     done: Proved | None = None  # on a page that several questions share
     may_diverge: bool = False
 
-    def _round(self, variable: Variable) -> tuple[Round, Range]:
-        x, mine = variable.symbol, self.joint.split(variable.name)[0]
-        live = [other for other in (*self.pending, *self.free) if other is not variable]
-        require_sizes_nothing(x.name, [*mine.factors, *self.known, *(other.symbol for other in live)])
+    def _range(self, variable: Variable) -> Range:
+        mine = self.joint.split(variable.name)[0]
+        live = (other.symbol for other in (*self.pending, *self.free))
+        require_sizes_nothing(variable.name, [*mine.factors, *self.known, *live])
+        if variable.symbol.shape:
+            return range_of_vector(variable, mine.conditions)
+        return range_of(variable.symbol, mine.conditions, partial(ranges.holds, self.derivation.context))
+
+    def _round(self, variable: Variable, span: Range) -> Round:
+        factors = list(self.joint.split(variable.name)[0].factors)
+        others = [other.symbol for other in (*self.pending, *self.free) if other is not variable and not other.plate]
         with self.derivation.names.hiding_none_of(other.name for other in self.pending):
-            support, span = (
-                ranges.of_vector(variable, mine.conditions)
-                if x.shape
-                else ranges.of_scalar(x, mine.conditions, self.derivation)
-            )
-        others = [other.symbol for other in live if not other.plate]
-        return Round(self.derivation, x, list(mine.factors), others, support, self.may_diverge), span
+            support = ranges.support(span, self.derivation)
+        return Round(self.derivation, variable.symbol, factors, others, support, self.may_diverge)
 
     def _take(self, variable: Variable) -> tuple[Round, tuple[Expr, ...]]:
         """Take what involves a variable out of the joint density. Gives its round, and the conditions on it."""
-        round_, span = self._round(variable)
+        round_ = self._round(variable, span := self._range(variable))
         mine, self.joint = self.joint.split(variable.name)
         self.pending.remove(variable)
-        self._leave(conditions=span.remaining())
+        self._leave(conditions=span.remaining)
         own = round_.support.facts(variable.symbol) if variable.symbol.shape is None else ()
-        self._note(*own)
         # Ends that are fixed by now are passed on under their names; others must still be solved for their variables.
         is_fixed = own and not any(other.name in fact.free for fact in own for other in self.pending)
         return round_, own if is_fixed else mine.conditions
@@ -70,12 +72,9 @@ class Elimination:
         """Put back what is left of a variable."""
         if conditions:
             conditions = ranges.not_implied(conditions, self.declared.assuming(*self.joint.conditions))
-            self._note(*conditions)
+            # They follow from the model's support, so they are no new assumptions; but the kernel may not find them.
+            self.derivation.context = self.derivation.context.assuming(*conditions)
         self.joint *= Joint(tuple(factor for factor in factors if factor is not ONE), tuple(conditions))
-
-    def _note(self, *facts: Expr) -> None:
-        """Consequences of the model's support. They are no new assumptions, but the kernel may not find them."""
-        self.derivation.context = self.derivation.context.assuming(*facts)
 
     def next(self, last: Sequence[str] = ()) -> Variable:
         """Normal variables first, since integrating out a scale would spoil their kernels; parents before children."""
@@ -97,16 +96,13 @@ class Elimination:
     def _is_stuck(self, variable: Variable) -> bool:
         """Whether its range cannot be had while the others are still there."""
         try:
-            return not variable.plate and not self._round(variable)
+            return not variable.plate and not self._range(variable)
         except NotDerivedError:
             return True
 
     def _is_normal(self, variable: Variable) -> bool:
-        return (
-            not self.joint.split(variable.name)[0].conditions
-            and not self._is_stuck(variable)
-            and normals.is_normal(self._round(variable)[0])
-        )
+        is_unbounded = not self.joint.split(variable.name)[0].conditions
+        return is_unbounded and normals.is_normal(self._round(variable, Range()))
 
     def stands_alone(self, variable: Variable) -> bool:
         """Whether no factor or condition ties it to another variable that is pending."""
@@ -162,6 +158,13 @@ class Elimination:
             derivation.start(body).follow([kernels.collecting(x, side_by_side(constant, kernel))])
             body = kernel
             self._leave([constant])
+        facts = derivation.context.facts
+        if (support.lower.ops | support.upper.ops) & ranges.EXTREMES and not {support.lower, support.upper} & {
+            *INFINITE
+        }:
+            # Each lower end is known to be below each upper one. For the greatest and the least, it needs saying.
+            not_empty = make("<=" if support.discrete else "<", support.lower, support.upper)
+            derivation.context = derivation.context.assuming(not_empty)
         derivation.start(make("Sum" if support.discrete else "Integral", body, x, support.lower, support.upper))
         if value is not None:
             derivation.step(
@@ -169,10 +172,12 @@ class Elimination:
             ).require_proof()
         else:
             try:
-                with derivation.names.showing(other.name for other in self.free):
+                with derivation.attempt(), derivation.names.showing(other.name for other in self.free):
                     tactics.integrate(derivation, next((v.symbol for v in self.free if v.name in body.free), None))
             except NotDerivedError as error:
-                raise kernels.obstacle(round_, error) from None
+                if not support.is_finite:  # a finite sum can stand as it is
+                    raise kernels.obstacle(round_, error) from None
+        derivation.context = Context(derivation.context.named, facts)
         self._leave([derivation.line])
         return side_by_side(1 / derivation.line, body)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from derivant.errors import NotDerivedError
 from derivant.notation.build import make
@@ -146,33 +147,61 @@ def one_entry(joint: Joint, variable: Variable, one: Expr) -> Joint:
 
 @dataclass(frozen=True)
 class Range:
-    """Where a scalar lies, given the other variables: above each lower end, and below each upper one.
+    """Where a scalar, or each entry of a vector, lies given the rest: above each lower end and below each upper one.
 
     A discrete range includes its ends, which are whole numbers.
     """
 
-    lowers: tuple[Expr, ...]
-    uppers: tuple[Expr, ...]
-    discrete: bool
+    lowers: tuple[Expr, ...] = ()
+    uppers: tuple[Expr, ...] = ()
+    discrete: bool = False
+    remaining: tuple[Expr, ...] = ()  # that it is not empty: what is left of the conditions once it is integrated out
 
-    def remaining(self) -> list[Expr]:
-        """What is left of the conditions once the variable is integrated out: its range is not empty."""
-        return [make("<=" if self.discrete else "<", lower, upper) for lower in self.lowers for upper in self.uppers]
+
+class _Bound(NamedTuple):
+    end: Expr
+    is_lower: bool
+    strict: bool
 
 
 def range_of(x: Expr, conditions: Iterable[Expr], holds: Holds) -> Range:
     """Each of the conditions, all of which involve the scalar x, solved for it."""
     facts = dict.fromkeys(conditions)
     discrete = make("integer", x) in facts
-    ends: dict[bool, list[Expr]] = {True: [], False: []}
+    ends: dict[_Bound, Expr] = {}
     for fact in facts:
         if fact is make("integer", x) or (fact.op == "!=" and x in fact.args and not discrete):
             continue
         if (bound := _solved(x, _over_a_plate(fact), holds)) is None:
             raise NotDerivedError(f"the range of {x} is not known, since `{fact}` could not be solved for {x}")
-        end, is_lower, strict = bound
-        ends[is_lower].append(_whole_end(end, is_lower, strict, holds) if discrete else end)
-    return Range(tuple(dict.fromkeys(ends[True])), tuple(dict.fromkeys(ends[False])), discrete)
+        ends[bound] = _whole_end(bound, holds) if discrete else bound.end
+    lowers, uppers = ([bound for bound in ends if bound.is_lower is side] for side in (True, False))
+
+    def room_between(lower: _Bound, upper: _Bound) -> Expr:
+        if not discrete:
+            return make("<", lower.end, upper.end)
+        if holds(make("integer", lower.end)):  # the first whole number need only meet the upper bound
+            return make("<" if upper.strict else "<=", ends[lower], upper.end)
+        if holds(make("integer", upper.end)):
+            return make("<" if lower.strict else "<=", lower.end, ends[upper])
+        wide = make("<", lower.end + 1, upper.end)  # such a gap always holds a whole number
+        return wide if holds(wide) else make("<=", ends[lower], ends[upper])
+
+    return Range(
+        tuple(dict.fromkeys(map(ends.__getitem__, lowers))),
+        tuple(dict.fromkeys(map(ends.__getitem__, uppers))),
+        discrete,
+        tuple(room_between(lower, upper) for lower in lowers for upper in uppers),
+    )
+
+
+def range_of_vector(variable: Variable, conditions: Iterable[Expr]) -> Range:
+    """All space, or from 0 to 1 for the simplex. Nothing else may cut it."""
+    x, law = variable.symbol, variable.law
+    for fact in conditions:
+        if law is None or fact not in variable.support:
+            raise NotDerivedError(f"the vector {x} must cover all space or the simplex, so `{fact}` cannot be kept")
+    return Range((ZERO,), (ONE,)) if law and law.data.on_simplex else Range()
 
 
 def _over_a_plate(fact: Expr) -> Expr:
@@ -187,8 +216,7 @@ def _over_a_plate(fact: Expr) -> Expr:
     return fact
 
 
-def _solved(x: Expr, fact: Expr, holds: Holds) -> tuple[Expr, bool, bool] | None:
-    """The end that an inequality gives to x, whether it is a lower one, and whether it is strict."""
+def _solved(x: Expr, fact: Expr, holds: Holds) -> _Bound | None:
     if fact.op not in _ORDERS:
         return None
     small, large = (_linear(side, x) for side in (fact.args if fact.op[0] == "<" else fact.args[::-1]))
@@ -197,7 +225,7 @@ def _solved(x: Expr, fact: Expr, holds: Holds) -> tuple[Expr, bool, bool] | None
     for is_lower, (steep, flat) in ((True, (large, small)), (False, (small, large))):
         slope = steep[0] - flat[0]
         if holds(make(">", slope, 0)):
-            return (flat[1] - steep[1]) / slope, is_lower, "=" not in fact.op
+            return _Bound((flat[1] - steep[1]) / slope, is_lower, "=" not in fact.op)
     return None
 
 
@@ -228,8 +256,9 @@ def _linear(expr: Expr, x: Expr) -> tuple[Expr, Expr] | None:
     return None
 
 
-def _whole_end(end: Expr, is_lower: bool, strict: bool, holds: Holds) -> Expr:
+def _whole_end(bound: _Bound, holds: Holds) -> Expr:
     """The first or the last whole number within a bound."""
+    end, is_lower, strict = bound
     below, above = (end, end) if holds(make("integer", end)) else (make("floor", end), -make("floor", -end))
     if is_lower:
         return below + 1 if strict else above

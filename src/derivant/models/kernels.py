@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from derivant.distributions.families import CATEGORICAL, DIRICHLET
+from derivant.distributions.families import BERNOULLI, CATEGORICAL, DIRICHLET
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import Round, Split
 from derivant.notation import build
 from derivant.notation.build import make, symbol
-from derivant.notation.rewrite import density_formula
+from derivant.notation.rewrite import density_formula, substitute
 from derivant.notation.tree import ONE, ZERO, Expr, abbreviations
 from derivant.tactics.factoring import Product, numeral_last, side_by_side, terms
 from derivant.tactics.gaussians import on_plate
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, naming, prose
 from derivant.tactics.presenting import ordered_sum, simplify, size
-from derivant.tactics.recognition import recognise
+from derivant.tactics.recognition import Support, recognise
 from derivant.tactics.search import workspace
 
 _STEMS = {"shape": "a", "a": "a", "rate": "b", "scale": "b", "b": "b", "mean": "mu", "var": "v", "alpha": "alpha"}
@@ -48,6 +48,8 @@ def collect(round_: Round) -> tuple[Expr, Expr]:
 def gather(round_: Round) -> Split | None:
     x, context = round_.variable, round_.derivation.context
     kernel, constant = collect(round_)
+    if round_.support == Support(ZERO, ONE, True):
+        return _by_odds(round_, kernel, constant)
     law = _dirichlet(round_, kernel) if x.shape else _recognised(round_, kernel)
     if law is None:
         return None
@@ -73,6 +75,20 @@ def gather(round_: Round) -> Split | None:
         [collecting(x, kernel)],
         reason,
     )
+
+
+def _by_odds(round_: Round, kernel: Expr, constant: Expr) -> Split:
+    """Any positive kernel on 0 and 1 is Bernoulli's, with the ratio of its two values for odds."""
+    x, context = round_.variable, round_.derivation.context
+    failure, success = (substitute(kernel, {x.name: value}, tidy=True) for value in (ZERO, ONE))
+    odds = simplify(success / failure, context)
+    odds = round_.name(odds, "o", "r") if odds.free else odds
+    law = BERNOULLI.of(odds / (1 + odds) if odds.free else simplify(odds / (1 + odds), context))
+    front, by_odds = simplify(constant * failure, context), prose("{} is 0 or 1", x)
+    left = side_by_side(front, 1 + odds)
+    moves = [collecting(x, side_by_side(constant, kernel)), Move(side_by_side(front, odds**x), by_odds)]
+    kernels = [collecting(x, kernel), Move(odds**x, by_odds)]
+    return Split(round_.factors, [left], make("density", x, law), moves, kernels, naming(law, "kernel", x))
 
 
 def _recognised(round_: Round, kernel: Expr) -> Expr | None:

@@ -234,7 +234,7 @@ class Model:
     def _gather(self, derivation: Derivation, factors: Sequence[Expr], label: Expr) -> Expr:
         """The factors that are left make the answer."""
         derivation.start(side_by_side(*factors), prose("what is left is"), label)
-        if not any("density" in factor.ops for factor in factors):
+        if not any(factor.ops & {"density", "floor"} for factor in factors):
             collected = Product.of(*factors).tree(lambda k: tidy(k, derivation.context))
             derivation.follow([Move(shortest(tidy(collected, derivation.context), derivation.line), prose("collect"))])
         if not derivation.steps:

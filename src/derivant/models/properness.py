@@ -7,11 +7,12 @@ from functools import cache
 from derivant.distributions.family import Family
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
+from derivant.models.ranges import EXTREMES
 from derivant.models.rounds import Round
 from derivant.notation.build import equal, make
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
-from derivant.notation.tree import INFINITY, Expr, abbreviations
+from derivant.notation.tree import Expr, abbreviations
 from derivant.proving.decide import prove_only
 from derivant.sampling import witness
 from derivant.tactics.presenting import present_fact
@@ -24,14 +25,17 @@ def is_proper(round_: Round, density: Expr) -> bool:
     family, context = law.data, derivation.context
     if not round_.is_range_of(law) or not has_mass_one(family):
         return False
+    if x.shape is None:  # a range that the data have narrowed, as for the end of a uniform
+        context = context.assuming(*(fact for fact in family.membership(x, law.args) if fact.ops & EXTREMES))
     for fact in family.constraints(x, law.args):
         if not any(_follows(fact, context, folded) for folded in (frozenset(abbreviations(fact)), frozenset[Expr]())):
-            if not round_.may_diverge or (family.discrete and round_.support.upper is not INFINITY):
+            if not round_.may_diverge or round_.support.is_finite:
                 return False
             wanted = present_fact(fact, context)
             cause = f"unless {wanted}, which was not declared" if wanted.free else f"here, since {fact} fails"
             problem = f"the kernel in {x} is that of {law}, with no finite integral {cause}"
             raise NotDerivedError(f"the posterior {'may be' if wanted.free else 'is'} improper: {problem}", derivation)
+    derivation.context = context
     return True
 
 

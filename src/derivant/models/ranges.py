@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 from derivant.derivation.derivation import Derivation
-from derivant.errors import NotDerivedError
-from derivant.models.joint import Range, Variable, range_of
+from derivant.models.joint import Range
 from derivant.notation.build import make, rational
 from derivant.notation.context import Context
 from derivant.notation.tree import INFINITY, MINUS_INFINITY, Expr
 from derivant.proving.decide import prove_only
 from derivant.tactics.recognition import Support
+
+EXTREMES = frozenset({"Max", "Min", "Abs"})
 
 
 def holds(context: Context, fact: Expr) -> bool:
@@ -33,20 +33,10 @@ def not_implied(facts: Iterable[Expr], context: Context) -> list[Expr]:
     return kept
 
 
-def of_scalar(x: Expr, conditions: Sequence[Expr], derivation: Derivation) -> tuple[Support, Range]:
-    found = range_of(x, conditions, partial(holds, derivation.context))
-    lower = _extreme("Max", found.lowers, derivation) if found.lowers else MINUS_INFINITY
-    upper = _extreme("Min", found.uppers, derivation) if found.uppers else INFINITY
-    return Support(lower, upper, found.discrete), found
-
-
-def of_vector(variable: Variable, conditions: Sequence[Expr]) -> tuple[Support, Range]:
-    """All space or the simplex, which nothing else may cut."""
-    x, law = variable.symbol, variable.law
-    for fact in conditions:
-        if law is None or fact not in variable.support:
-            raise NotDerivedError(f"the vector {x} must cover all space or the simplex, so `{fact}` cannot be kept")
-    return Support(*law.data.limits(x, law.args)) if law else Support(), Range((), (), False)
+def support(span: Range, derivation: Derivation) -> Support:
+    lower = _extreme("Max", span.lowers, derivation) if span.lowers else MINUS_INFINITY
+    upper = _extreme("Min", span.uppers, derivation) if span.uppers else INFINITY
+    return Support(lower, upper, span.discrete)
 
 
 def _extreme(op: str, ends: Sequence[Expr], derivation: Derivation) -> Expr:
@@ -57,5 +47,6 @@ def _extreme(op: str, ends: Sequence[Expr], derivation: Derivation) -> Expr:
             kept = others
     if len(kept) == 1:
         return kept[0]
-    names = derivation.names
-    return names.abbreviate(make(op, *kept), "M" if op == "Max" else "L", "c")
+    if op == "Max" and len(kept) == 2 and kept[0] is -kept[1]:
+        return make("Abs", kept[kept[0].op == "neg"])
+    return derivation.names.abbreviate(make(op, *kept), "M" if op == "Max" else "L", "c")

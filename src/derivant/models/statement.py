@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from derivant.derivation.derivation import Derivation, Text
 from derivant.models.joint import Variable
 from derivant.models.parsing import Specification
 from derivant.notation.build import make, probability
 from derivant.notation.context import Context
+from derivant.notation.tree import Expr
+from derivant.tactics.factoring import written_out
 from derivant.tactics.moves import Prose, listing, prose
+
+
+class _Page(Derivation):
+    def sympy(self, expr: Expr) -> Any:
+        """With scalars outside inverses and determinants: SymPy works a matrix's scalar factors out entry by entry."""
+        return super().sympy(written_out(expr))
 
 
 def stated(model: Specification, title: Text, name: str) -> Derivation:
     variables = model.variables.values()
     laws = [variable.law for variable in variables if variable.law is not None]
-    derivation = Derivation(None, _premises(model), title=title, name=name)
+    derivation = _Page(None, _premises(model), title=title, name=name)
     derivation.context = context = model.context
     derivation.names.reserve(*context.named, *context.facts, *laws, *(variable.symbol for variable in variables))
     derivation.names.reserve(*(kernel for _, kernel in model.priors))

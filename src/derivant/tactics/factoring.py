@@ -186,6 +186,9 @@ class Product:
         """A base that is free of the index comes out, with its exponents summed."""
         body, index, first, last = expr.args
         plate, inner = (index, first, last), Product.of(body)
+        if inner.sign < 0:  # as in -log(y[i]), whose parts are not positive
+            self._include(expr, power, False)
+            return
         staying = Product({base: k for base, k in inner.powers.items() if index.name in base.free})
         for base, k in inner.powers.items():
             if base not in staying.powers:
@@ -198,7 +201,7 @@ class Product:
         """The factors that are chosen, and the others with the sign. A product over a plate is split inside."""
         parts = Product(), Product(sign=self.sign)
         for base, k in self.powers.items():
-            if base.op == "Product" and chosen(base):
+            if base.op == "Product" and chosen(base) and Product.of(base.args[0]).sign > 0:
                 for part, inner in zip(parts, Product.of(base.args[0]).partition(chosen), strict=True):
                     if inner.powers:
                         part.powers[make("Product", inner.tree(), *base.args[1:])] = k

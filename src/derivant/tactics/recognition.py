@@ -30,6 +30,10 @@ class Support:
     upper: Expr = INFINITY
     discrete: bool = False
 
+    @property
+    def is_finite(self) -> bool:
+        return self.discrete and self.lower not in INFINITE and self.upper not in INFINITE
+
     def facts(self, x: Expr) -> tuple[Expr, ...]:
         bounds = ((">", self.lower), ("<", self.upper))
         facts = (make(relation + "=" * self.discrete, x, end) for relation, end in bounds if end not in INFINITE)
