@@ -227,3 +227,30 @@ def test_rewriting_that_goes_in_a_circle_ends_with_an_answer_or_a_refusal():
         assert "Sum(z**k*binomial(n, k), (k, 0, n))" in str(refusal)
     else:
         assert dv.evaluator(found.result)(z=-3, n=3) == -8
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Normal(x | m, var=3)*Normal(z - x | a, var=1)",
+        "Normal(x | m, var=3)*Normal(z - x - a | 0, var=1)",
+        "exp(-(x - m)**2/6)*exp(-(z - x - a)**2/2)/(2*pi*sqrt(3))",
+    ],
+)
+def test_a_convolution_is_a_law_in_the_sum(body):
+    law = dv.integrate(body, ("x", "-oo", "oo")).law.at(m=1, a=2)
+    assert (law.mean(), law.var()) == pytest.approx((3, 4))
+
+
+def test_no_law_is_named_where_its_variable_is_in_doubt():
+    assert dv.integrate("Normal(x | m, var=1)*Normal(x | a, var=1)", ("x", "-oo", "oo")).law is None
+
+
+@pytest.mark.parametrize(
+    ("body", "is_necessary"),
+    [("exp(-b*x)", True), ("exp(-b*x)/gamma(x)", False), ("x**(b - 1)*(exp(-x) - exp(-2*x))", False)],
+)
+def test_only_a_necessary_condition_is_called_one(body, is_necessary):
+    with pytest.raises(dv.DerivantError, match="b > 0") as refusal:
+        dv.integrate(body, ("x", 0, "oo"))
+    assert ("only if" in str(refusal.value)) == is_necessary

@@ -28,7 +28,7 @@ from derivant.tactics.moves import prose
 from derivant.tactics.recognition import Support
 
 # By a variable, its range and its factors: what is left, and the density.
-Proved = dict[tuple[Expr | Support, ...], tuple[list[Expr], Expr]]
+Proved = dict[tuple[Expr, Support, tuple[Expr, ...]], tuple[list[Expr], Expr]]
 
 
 @dataclass
@@ -53,8 +53,7 @@ class Elimination:
     def _round(self, variable: Variable, span: Range) -> Round:
         factors = list(self.joint.split(variable.name)[0].factors)
         others = [other.symbol for other in (*self.pending, *self.free) if other is not variable and not other.plate]
-        with self.derivation.names.hiding_none_of(other.name for other in self.pending):
-            support = ranges.support(span, self.derivation)
+        support = ranges.support(span, self.derivation)
         return Round(self.derivation, variable.symbol, factors, others, support, self.may_diverge)
 
     def _take(self, variable: Variable) -> tuple[Round, tuple[Expr, ...]]:
@@ -123,7 +122,7 @@ class Elimination:
         hidden = [round_.variable.name, *(other.name for other in (*self.pending, *self.free))]
         with self.derivation.names.hiding_none_of(hidden):
             while not round_.is_settled:
-                factors, key = round_.factors, (round_.variable, round_.support, *round_.factors)
+                factors, key = round_.factors, (round_.variable, round_.support, tuple(round_.factors))
                 if self.done is not None and key in self.done:
                     left, density = self.done[key]
                     self._leave(left)

@@ -144,7 +144,7 @@ def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedE
     culprits = list(without) or awkward or list(factors)
     culprit = max(culprits, key=lambda factor: (factor.op != "exp", size(factor)))
     return NotDerivedError(
-        f"there is no closed form for {x}: its kernel is {kernel}, which is of no known family because of {culprit}; "
-        "a full conditional may still exist, with the other variables in `given`",
+        f"derivant found no closed form for {x}: its kernel is {kernel}, which is of no known family "
+        f"because of {culprit}; a full conditional may still exist, with the other variables in `given`",
         derivation,
     )

@@ -260,7 +260,7 @@ class Model:
         derivation.say(self._lead(derivation.context, statements, support))
         derivation.add(Result(tuple(statements), derivation.context))
         derivation.supports[name] = support
-        return derivation.record(name, side_by_side(*densities))
+        return derivation.keep(name, side_by_side(*densities))
 
     def _lead(self, context: Context, statements: list[Expr], support: tuple[Expr, ...]) -> Prose:
         """The words before the box. They give the support where neither a named law nor the model's lines do."""

@@ -49,4 +49,5 @@ def _extreme(op: str, ends: Sequence[Expr], derivation: Derivation) -> Expr:
         return kept[0]
     if op == "Max" and len(kept) == 2 and kept[0] is -kept[1]:
         return make("Abs", kept[kept[0].op == "neg"])
-    return derivation.names.abbreviate(make(op, *kept), "M" if op == "Max" else "L", "c")
+    with derivation.names.showing(derivation.names.varying):
+        return derivation.names.abbreviate(make(op, *kept), "M" if op == "Max" else "L", "c")
