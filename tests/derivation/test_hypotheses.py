@@ -73,9 +73,10 @@ def test_a_box_says_when_its_chain_is_not_proved():
     assert "(tested, not proved)" in d.latex().split(r"\boxed")[1]
 
 
-def test_what_held_for_a_constant_is_not_carried_to_a_random_variable():
+@pytest.mark.parametrize("declaration", ["random X", "X == 2*Y"])
+def test_what_held_for_a_constant_is_not_carried_to_a_random_variable(declaration):
     d = dv.Derivation(assume=["random Y"]).claim("E[X*Y] == X*E[Y]")
-    d.assume("random X")
+    d.assume(declaration)
     with pytest.raises(DerivantError, match="declared anew"):
         d.conclude()
     assert d.start("E[X*Y]").rewrite("X*E[Y]", d.steps).status == "undecided"
@@ -125,6 +126,11 @@ def test_the_law_of_the_noise_is_on_the_page():
 def test_the_mean_of_the_noise_is_not_the_noise():
     with pytest.raises(NotDerivedError):
         dv.Derivation("E[e]", ["random Z"]).distributed("Normal(0, var=1)", {"e": "Normal(0, var=1)"})
+
+
+def test_a_symbol_tied_to_a_random_one_is_no_parameter_of_a_law():
+    with pytest.raises(NotDerivedError, match="random too"):
+        dv.Derivation("e + W", ["random Z", "W == 2*Z"]).distributed("Normal(W, var=1)", {"e": "Normal(0, var=1)"})
 
 
 def test_only_an_unknown_function_can_be_a_label():

@@ -17,6 +17,7 @@ from derivant.notation.build import make
 from derivant.notation.context import Context
 from derivant.notation.declarations import define, read_declarations
 from derivant.notation.shapes import fit
+from derivant.notation.ties import with_tied_random
 from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, abbreviations, symbols
 from derivant.proving.decide import check_consistent, decide, prove_only
 from derivant.proving.laws import decide_law
@@ -312,9 +313,10 @@ class Derivation:
     def _conclude_chain(self, lead: Prose) -> Self:
         """The box holds where the chain did, and no more firmly."""
         shown, chain = self.shown(), self._chain()
+        present, past = (with_tied_random(context, shown) for context in (self.context, chain.context))
         for x in symbols(shown):
             is_reshaped = (now := self.context.lookup(x.name)).op == "symbol" and now.shape and not x.shape
-            if is_reshaped or (self.context.has("random", x) and not chain.context.has("random", x)):
+            if is_reshaped or (present.has("random", x) and not past.has("random", x)):
                 raise DerivantError(f"{x} has been declared anew since the last chain: conclude before that")
         used = dict.fromkeys(fact for step in chain.steps if step.verdict for fact in step.verdict.assumptions)
         if lapsed := [fact for fact in used if fact in chain.context.facts and fact not in self.context.facts]:

@@ -9,6 +9,7 @@ from derivant.distributions.families import CHI_SQUARED, MULTIVARIATE_NORMAL, NO
 from derivant.errors import NotationError, NotDerivedError
 from derivant.notation.build import equal, make, plus, sqrt
 from derivant.notation.context import Context
+from derivant.notation.ties import with_tied_random
 from derivant.notation.tree import ONE, Expr, walk
 from derivant.proving.decide import almost_surely, decide
 from derivant.proving.verdict import Verdict, jointly
@@ -22,7 +23,8 @@ def decide_law(subject: Expr, law: Expr, noise: Noise, context: Context, via: Se
     names = {symbol.name for symbol in noise}
     if any(symbol.op != "symbol" for symbol in noise) or any(own.op != "law" for own in (law, *noise.values())):
         raise NotationError("the noise is given as symbols, each with its law")
-    if others := [x for x in context.having("random") if x.name in subject.free | law.free and x not in noise]:
+    random = with_tied_random(context, subject).having("random")
+    if others := [x for x in random if x.name in subject.free | law.free and x not in noise]:
         raise NotDerivedError(f"{others[0]} is random too, and its law is not given")
     if any(part.op in ("E", "Var", "Cov") and part.free & names for part in walk(subject, *via)):
         raise NotDerivedError(f"work out the moments of the noise in {subject} first")

@@ -39,8 +39,9 @@ def decide_proportional(
     others = {copy.name for copy in copies.values()}
     provisos = [proviso for proviso in constant.provisos if others.isdisjoint(proviso.free)]
     provisos += [proviso for proviso in nonzero.provisos if proviso.free.isdisjoint(copies)]
+    poles = tuple(pole for pole in constant.poles if others.isdisjoint(pole.free))
     weakest = next((part for part in (constant, nonzero) if part.status != "proved"), jointly([constant, nonzero]))
-    return replace(weakest, assumptions=assumptions, provisos=tuple(dict.fromkeys(provisos)), find_rescue=None)
+    return replace(weakest, assumptions=assumptions, provisos=tuple(dict.fromkeys(provisos)), poles=poles)
 
 
 def _tied_to(varying: Sequence[Expr], context: Context) -> list[Expr]:

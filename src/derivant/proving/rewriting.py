@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from derivant.notation.build import equal
 from derivant.notation.context import Context
+from derivant.notation.ties import with_tied_random
 from derivant.notation.tree import ONE, Expr
 from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Verdict, jointly
@@ -19,7 +20,7 @@ def decide_by_rewriting(
 
     Under an integral that shows the integrands to be equal, so it is enough that one of the integrals converges.
     """
-    sides, bound = (right, left), set()
+    sides, bound, context = (right, left), set(), with_tied_random(context, equal(left, right))
     while left.op == right.op == "Integral" and left.args[1:] == right.args[1:]:
         bound.add(left.args[1].name)
         left, right = left.args[0], right.args[0]
