@@ -79,7 +79,7 @@ def test_balls_agree_with_mpmath(text, oracle):
     ("text", "failure"),
     [
         *((text, Undefined) for text in ("log(-s)", "sqrt(-s)", "(-8)**(1/3)", "(-2)**pi", "Sum(i, (i, 1, 5/2))")),
-        *((text, Undefined) for text in ("Gamma(-1 | 1, rate=1)", "Poisson(1/2 | 1)", "sqrt(-A)", "0*log(-1)")),
+        *((text, Undefined) for text in ("Gamma(1 | -1, rate=1)", "Poisson(1 | -1)", "sqrt(-A)", "0*log(-1)")),
         *((text, Singular) for text in ("1/(s - 2)", "log(0)", "gamma(-s)", "inv(X*X.T)", "y[4]", "0**(-1/2)")),
         *((text, Imprecise) for text in ("1/(pi - pi)", "sqrt(pi - pi)", "floor(pi/pi)", "10**10**10**10")),
         *((text, OutOfReach) for text in ("Sum(i, (i, 1, 10**12))", "Integral(t, (t, 0, 1))", "eye(10**6)", "z")),

@@ -5,6 +5,7 @@ from fractions import Fraction
 import pytest
 import sympy
 
+import derivant as dv
 from derivant.derivation.inputs import understand
 from derivant.errors import DerivantError, LimitError
 from derivant.notation.bridge import to_sympy
@@ -93,3 +94,51 @@ def test_what_cannot_be_read_is_refused(given):
 def test_text_does_not_import_sympy():
     code = "from derivant.derivation.inputs import *; understand(['x', 2.5], 'x > 0'); print('sympy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", "import sys; " + code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("flag", ["prime", "composite", "rational", "irrational", "complex", "noninteger", "algebraic"])
+def test_a_flag_that_would_be_lost_is_refused(flag):
+    with pytest.raises(DerivantError, match="SymPy symbol z"):
+        understand([sympy.Symbol("z", **{flag: True}) + 1])
+
+
+@pytest.mark.parametrize(
+    ("flags", "facts"),
+    [
+        ({"odd": True}, {"integer z", "integer (z - 1)/2", "z != 0"}),
+        ({"even": True}, {"integer z", "integer z/2"}),
+        ({"positive": False}, {"z <= 0"}),
+        ({"extended_positive": True}, {"z > 0"}),
+        ({"real": True}, set()),
+    ],
+)
+def test_flags_are_carried(flags, facts):
+    assert set(map(str, understand([sympy.Symbol("z", **flags)]).context.facts)) == facts
+
+
+@pytest.mark.parametrize("number", [0.1 + 0.2, 2.0**53 - 1, 1 / 3, 1e-300, 2.5])
+def test_no_digit_of_a_float_is_cut(number):
+    assert float(str(understand([sympy.Float(number)]).exprs[0])) == number
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        sympy.log(81, 3, evaluate=False),
+        sympy.Sum(i**2, (i, 7, 3)),
+        sympy.Product(i, (i, 6, 2)),
+        sympy.Sum(m, (m, i, 4), (i, 1, 4)),
+    ],
+)
+def test_sympy_conventions_are_kept(given):
+    assert dv.prove(sympy.Eq(given, sympy.simplify(given.doit()), evaluate=False)).accepted
+
+
+def test_limits_that_may_be_reversed_are_a_condition():
+    assert "n - 2 >= 0" in map(str, understand([sympy.Sum(i, (i, 3, n))]).context.facts)
+
+
+def test_a_shifted_index_stays_in_range():
+    y, k = sympy.IndexedBase("y"), sympy.Symbol("k", integer=True, positive=True)
+    claim = sympy.Eq(sympy.Sum(y[i] - y[i - 1], (i, 1, k)), y[k] - y[0], evaluate=False)
+    assert dv.prove(claim).status != "refuted"

@@ -92,3 +92,20 @@ def test_an_ambiguous_tie_is_refused():
 
 def test_an_index_past_the_sizes_tried_refutes_nothing():
     assert dv.prove("v[500]**2 >= 0", "vector v : n").status != "refuted"
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume"),
+    [
+        ("Gamma(x | 2, rate=3) >= 0", []),
+        ("Uniform(x | 0, 2) == 0", ["x > 2"]),
+        ("Binomial(5 | 3, 1/2) + Poisson(1/2 | 3) == 0", []),
+    ],
+)
+def test_a_density_is_zero_off_its_support(claim, assume):
+    assert dv.prove(claim, assume).accepted
+
+
+def test_off_its_support_a_density_is_not_its_formula():
+    assert dv.prove("Exponential(x | rate=1) == exp(-x)").status == "refuted"
+    assert not dv.prove("diff(Exponential(x | rate=1), x) == -exp(-x)", "x < 0").accepted

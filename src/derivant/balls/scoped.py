@@ -112,15 +112,19 @@ def _expectation(expr: Expr, scope: Scope) -> Value:
 
 
 @lru_cache(maxsize=1024)
-def _density_parts(density: Expr) -> tuple[tuple[Expr, ...], Expr]:
-    return density_requirements(density), density_formula(density)
+def _density_parts(density: Expr) -> tuple[tuple[Expr, ...], tuple[Expr, ...], Expr]:
+    x, law = density.args
+    return density_requirements(density), law.data.membership(x, law.args), density_formula(density)
 
 
 def _density(expr: Expr, scope: Scope) -> Value:
-    requirements, formula = _density_parts(expr)
+    """0 off the support. On the edge of a continuous one, conventions differ, and there is no value."""
+    requirements, support, formula = _density_parts(expr)
     for fact in requirements:
         if not scope.value(fact):
             on_edge = fact.op in ("<", ">") and scope.value(make("==", *fact.args))
+            if fact in support and not on_edge:
+                return fmpq(0)
             raise (Singular if on_edge else Undefined)(f"it needs {fact}")
     return scope.value(formula)
 
@@ -161,6 +165,9 @@ def _derivative(expr: Expr, scope: Scope) -> Value:
     scope.value(body)
     scope.value(variable)
     try:
+        for part in walk(body):  # the rules differentiate a density's formula, which it has only in its support
+            if part.op == "density" and not all(map(scope.value, _density_parts(part)[1])):
+                raise OutOfReach(f"{part} is off its support")
         if direction is None:
             return scope.value(slope)
         rows, cols = _size(variable, scope)

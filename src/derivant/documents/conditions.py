@@ -25,7 +25,12 @@ def sufficient(
 ) -> tuple[list[Expr], Verdict]:
     """What authors take for granted, and the verdict given that. If it accepts, only the facts that are needed."""
     facts: list[Expr] = []
-    if relation in ("==", "propto") and not is_about_domain(verdict) and not _has_branches(problem, verdict):
+    has_density = any("density" in side.ops for side in problem.sides)  # it may have been tried off its support
+    if (
+        relation in ("==", "propto")
+        and not (has_density or is_about_domain(verdict))
+        and not _has_branches(problem, verdict)
+    ):
         return facts, verdict
     for more in (_customary(problem), _ranges(problem)):
         if new := [fact for fact in dict.fromkeys(more) if fact not in problem.context.facts]:
@@ -33,7 +38,7 @@ def sufficient(
             verdict = decide(problem.assuming(*facts))
         if verdict.accepted:
             return _needed(problem, [], facts, decide), verdict
-        if verdict.status == "refuted" and not is_about_domain(verdict):
+        if verdict.status == "refuted" and not (has_density or is_about_domain(verdict)):
             break
     return [], verdict
 

@@ -13,7 +13,7 @@ from derivant.distributions.families import MULTIVARIATE_NORMAL, NORMAL
 from derivant.documents.guesses import Problem, stem_of
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.names import looks_like_matrix
-from derivant.errors import ShapeError
+from derivant.errors import ShapeError, UnsupportedError
 from derivant.notation.build import make, rational, symbol
 from derivant.notation.context import Context
 from derivant.notation.tree import BINDERS, FUNCTIONS, ONE, Expr, walk
@@ -77,7 +77,7 @@ def with_shapes(problem: Problem, suspected: list[Expr], known: Knowledge) -> Pr
     guess = _Guess(problem, suspected, known)
     try:
         left, right = guess.sides()
-    except ShapeError:
+    except (ShapeError, UnsupportedError):
         return None
     named = [part for part in guess.made.values() if part.op == "symbol" and part.shape]
     if not all(part in guess.made and guess.made[part].shape for part in suspected):

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
+from itertools import count
 from typing import Any
 
 import sympy
+from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derivant.errors import DomainError, LimitError, NotationError, ShapeError
 from derivant.notation import build
 from derivant.notation.bridge import MAX_TIDIED_SIZE, SAME_NAME
+from derivant.notation.bridge_flags import SIGNS, flag_facts
 from derivant.notation.bridge_numbers import from_number
 from derivant.notation.build import make
 from derivant.notation.context import Context
@@ -34,7 +37,6 @@ _OPS = {
     sympy.MatPow: "pow",
 }
 _CONSTANTS = {sympy.pi: PI, sympy.oo: INFINITY, -sympy.oo: MINUS_INFINITY, sympy.E: make("exp", 1)}
-_SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<=", "nonzero": "!="}
 _PROPERTIES = {"integer": "integer", "symmetric": "symmetric", "positive_definite": "spd", "fullrank": "full rank"}
 
 
@@ -72,8 +74,11 @@ class SympyReader:
             if isinstance(own, sympy.MatrixSymbol):
                 self._declare(own, [self.read(size) for size in own.shape])
 
+    def _taken(self) -> set[str]:
+        return {*self.symbols, *self.context.names}.union(*(fact.free for fact in self.context.facts))
+
     def _adopt(self, own: Any) -> None:
-        name = fresh_name(own.name, self.symbols) if own.is_Dummy else own.name
+        name = fresh_name(own.name, self._taken()) if own.is_Dummy else own.name
         if self.symbols.setdefault(name, own) != own:
             raise NotationError(f"two different SymPy symbols are named {name}: make it once, and use that one")
         if own.is_Symbol and (own.is_real is False or not own.is_commutative):
@@ -94,11 +99,7 @@ class SympyReader:
         facts = []
         for own, name in self._names.items():
             if name in free and not isinstance(own, sympy.MatrixSymbol):
-                subject, flags = self.context.lookup(name), own.assumptions0
-                if flags.get("integer"):
-                    facts.append(make("integer", subject))
-                signs = {"zero": "==", **_SIGNS}.items()
-                facts += [entrywise(mark, subject, ZERO) for flag, mark in signs if flags.get(flag)][:1]
+                facts += flag_facts(own, self.context.lookup(name))
         return facts
 
     def assumption(self, value: Any) -> list[Expr]:
@@ -109,8 +110,8 @@ class SympyReader:
             return [fact for part in value.args for fact in self.assumption(part)]
         if isinstance(value, sympy.AppliedPredicate):
             name, subject = str(value.function.name), self.read(value.arguments[0])
-            if name in _SIGNS:
-                return [entrywise(_SIGNS[name], subject, ZERO)]
+            if name in SIGNS:
+                return [entrywise(SIGNS[name], subject, ZERO)]
             if name in _PROPERTIES:
                 return [make(_PROPERTIES[name], subject)]
         if not value.is_Relational:
@@ -135,7 +136,13 @@ class SympyReader:
         if value.is_Rational:
             return build.number(Fraction(int(value.p), int(value.q)))
         if value.is_Float:
-            return from_number(Decimal(sympy.sstr(value, full_prec=False)))
+            return _float(value)
+        if isinstance(value, sympy.log) and len(value.args) == 2:
+            return make("div", *(make("log", read(arg)) for arg in value.args))
+        if isinstance(value, sympy.beta) and len(value.args) == 1:
+            return make("beta", read(value.args[0]), read(value.args[0]))
+        if isinstance(value, sympy.DiagMatrix) and read(value.args[0]).rows is ONE:
+            return make("diag", read(value.args[0]).T)
         if value in _CONSTANTS:
             return _CONSTANTS[value]
         if type(value) in _OPS:
@@ -151,7 +158,7 @@ class SympyReader:
             for limit in value.limits:
                 if len(limit) != 3:
                     raise NotationError(f"{value} needs both limits for {limit[0]}")
-                body = make(type(value).__name__, body, *map(read, limit))
+                body = self._over(type(value).__name__, body, *limit)
             return body
         if isinstance(value, sympy.Derivative):
             body = read(value.expr)
@@ -161,6 +168,25 @@ class SympyReader:
                 body = make("diff", body, read(variable))
             return body
         return self._shaped(value) or self._special(value)
+
+    def _over(self, op: str, body: Expr, variable: Any, lower: Any, upper: Any) -> Expr:
+        """Here a sum from 5 to 2 is empty. In SymPy it is minus the sum from 3 to 4, after Karr."""
+        terms = sympy.S.One if op == "Integral" else upper - lower + 1
+        if terms.is_extended_negative:
+            backwards = make(op, body, *map(self._read, (variable, upper + 1, lower - 1)))
+            return make("neg", backwards) if op == "Sum" else make("div", 1, backwards)
+        if not terms.is_extended_nonnegative and not terms.has(sympy.oo):
+            self.context = self.context.assuming(self._ordered(terms))  # the two meanings agree there
+        return make(op, body, *map(self._read, (variable, lower, upper)))
+
+    def _ordered(self, terms: Any) -> Expr:
+        """The fact that a number of terms is not negative, for each value of the indices of the sums around it."""
+        fact = make(">=", self._read(terms), ZERO)
+        for part in reversed(self._parts):
+            for limit in part.limits if isinstance(part, sympy.Sum | sympy.Product) else ():
+                if self._read(limit[0]).name in fact.free and limit[0] in terms.free_symbols:
+                    fact = make("every", fact, *map(self._read, limit))
+        return fact
 
     def _sum(self, value: Any) -> Expr:
         terms = [self._read(term) for term in value.args]
@@ -220,12 +246,17 @@ class SympyReader:
             raise ShapeError(f"{base} must always take one index, or always two")
         axes = list(zip(*uses, strict=True))
         ranges = [{limit[1:] for limit in limits if limit[0] in axis} for axis in axes]
-        if any(0 in axis for axis in axes) or any(lower == 0 for spans in ranges for lower, _ in spans):
+        if any(0 in axis for axis in axes) or any(
+            index.xreplace({limit[0]: limit[1]}) == 0 for axis in axes for index in axis for limit in limits
+        ):
             self._from_zero.add(base)
             del self.symbols[base.name]  # it goes back as a MatrixSymbol, which also counts from 0
         if base.shape:
             return [self._read(size) for size in base.shape]
         ends = [{upper + int(base in self._from_zero) for _, upper in spans} for spans in ranges]
+        for axis, end in zip(axes, ends, strict=True):
+            if not set(axis) <= {limit[0] for limit in limits}:
+                end.clear()  # x[i + 1] or x[5] may lie past the end of the sums
         own = (fresh_name(f"{size}_{base.name}", self.symbols) for size in "nm")
         return [
             self._read(*end) if len(end) == 1 and all(size.is_Symbol for size in end) else build.symbol(name)
@@ -235,6 +266,12 @@ class SympyReader:
     def _special(self, value: Any) -> Expr:
         """Functions that the tree spells in another way."""
         name = type(value).__name__
+        if isinstance(value, AppliedUndef) and name not in ("E", "Var", "Cov"):
+            raise NotationError(f"`{str(value)[:60]}` is an undefined SymPy function, which derivant cannot read")
+        if name == "Idx" and len(value.args) > 1:
+            raise NotationError(
+                f"the range of the Idx {value} would be lost: use a Symbol, and give the sum its limits"
+            )
         if name in ("UnevaluatedExpr", "re", "conjugate", "Idx"):
             return self._read(value.args[0])
         if name in ("lowergamma", "uppergamma"):
@@ -251,6 +288,15 @@ class SympyReader:
         if value is sympy.true or value is sympy.false:
             raise NotationError(f"SymPy has already reduced this relation to {value}: write Eq(a, b, evaluate=False)")
         raise NotationError(f"derivant has no counterpart of SymPy's {name}, in `{str(value)[:60]}`")
+
+
+def _float(value: Any) -> Expr:
+    """The shortest decimal that gives this very Float back, so 0.1 is one tenth and no digit is cut."""
+    for digits in count(value._prec * 3 // 10):
+        text = sympy.sstr(sympy.Float(value, digits), full_prec=False)
+        if sympy.Float(text, precision=value._prec) == value:
+            break
+    return from_number(Decimal(text))
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:
