@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from derivant.documents.latex.tokens import PARAGRAPH, Stream, Token, joined
@@ -69,6 +69,7 @@ class Hint(NamedTuple):
     word: Word
     letters: frozenset[str] | None  # None if it may be about any symbol
     is_direct: bool
+    least: int = 1  # how many of these symbols a link must have
 
 
 def letters_of(formula: Passage) -> frozenset[str]:
@@ -95,12 +96,13 @@ class Hearsay:
     def surround(self, display: Passage, after: Sequence[Passage]) -> None:
         """Turn to this display: the sentences before it, the remarks in it, and the words that follow it."""
         before, following, self._heard = _sentences(self._heard), _sentences(after)[:2], []
-        for hint in (hint for sentence in before for hint in _descriptions(sentence) if hint.is_direct):
+        for hint in (hint for sentence in before for hint in _descriptions(sentence)):
             self._earlier |= dict.fromkeys(hint.letters or (), hint._replace(is_direct=False))
         reasons = [*_sentences(_remarks(display.tokens)), *_reasons(before)]
         if following and re.match(r"[\s,.]*(?:[a-z(]|This\b|Here\b)", after[0].start.text):
             reasons += _causes(following[0])
-        self._near = [hint for sentence in (*before[-_NEAR:], *following) for hint in _descriptions(sentence)]
+        near = (*before[-_NEAR:], *following)
+        self._near = [hint for sentence in near for hint in (*_descriptions(sentence), *_allusions(sentence))]
         self._near += [Hint(word, _mentioned(reason) or None, True) for reason in reasons for word in _telling(reason)]
 
     def about(self, letters: Iterable[str]) -> list[Hint]:
@@ -108,7 +110,8 @@ class Hearsay:
         present, found = frozenset(letters), dict[frozenset[str], Hint]()
         earlier = (self._earlier[letter] for letter in sorted(present & self._earlier.keys()))
         for hint in sorted((*self._near, *earlier), key=lambda hint: not hint.is_direct):
-            if spoken := present if hint.letters is None else present & hint.letters:
+            spoken = present if hint.letters is None else present & hint.letters
+            if len(spoken) >= hint.least:
                 found.setdefault(spoken, hint._replace(letters=spoken))
         return list(found.values())
 
@@ -163,9 +166,21 @@ def _descriptions(sentence: Sentence) -> Iterator[Hint]:
         attributes = list(takewhile(_is_attribute, sentence[:k][:-3:-1]))
         if predicate and predicate[0].text not in _VERBS:  # its verb, if it has one, must itself be telling
             predicate = predicate if predicate[0].is_telling and subject[-1].text != "," else []
-        for telling in _telling([word, *predicate, *attributes]):
-            yield Hint(telling, _mentioned([*subject, *predicate]), True)
-    yield from (Hint(word, _mentioned(sentence), False) for word in _telling(sentence))
+        letters, opening = _mentioned([*subject, *predicate]), [part.text for part in predicate[:2]]
+        # "a is the width", like "the width a", seldom says more than a name. "i is the imaginary unit" does.
+        is_naming = opening[1:] == ["the"] and not _telling(predicate[3:4])
+        yield from (Hint(telling, letters, not is_naming) for telling in _telling([word, *predicate]))
+        yield from (Hint(telling, letters, sentence[max(0, k - 2)].text != "the") for telling in _telling(attributes))
+        for before, after in pairwise(predicate) if is_naming else ():
+            if before.text == "of" and after.letters:  # "a is the square of b" ties the two together
+                yield Hint(predicate[2], letters, True, least=2)
+
+
+def _allusions(sentence: Sentence) -> Iterator[Hint]:
+    """Any telling word beside a symbol, or in a statement that names none, such as "The outcome is binary"."""
+    letters = _mentioned(sentence)
+    if letters or any(word.text in _VERBS for word in sentence):
+        yield from (Hint(word, letters or None, False) for word in _telling(sentence))
 
 
 def _causes(sentence: Sentence) -> list[Sentence]:

@@ -33,7 +33,7 @@ bayes decomposition definition gamma gaussian kernel method normal normaliser no
 """
 _ROLES = """
 arbitrary argument bias coefficient constant cost count curvature data density deviation distance error estimate
-estimator expectation finite fixed function input intercept length likelihood loss mean model negative
+estimator expectation finite fixed function input intercept length likelihood loss mean model
 nonnegative nonzero non number objective observation output parameter point positive posterior precision prediction
 prior quantity random rate real residual sample scalar scale score shape size time unknown value variable variance
 """

@@ -119,7 +119,7 @@ def tokenize(source: Source, start: int = 0, end: int | None = None) -> Iterator
 
 def _after_false_branch(text: str, position: int) -> int:
     depth = 1
-    for found in _CONDITIONAL.finditer(text, position):
+    for found in _CONDITIONAL.finditer(text, position, text.rfind("\\fi") + 20):
         if found[1] == "fi" or (found[1] == "else" and depth == 1):
             depth -= 1
         elif found[1] not in (None, "else"):
