@@ -65,7 +65,7 @@ def _side_of_pole(part: Expr, known: Mapping[Expr, Value]) -> int:
     if part.op == "pow":
         return _side(part, known)
     if part.op == "gamma":
-        return _side(part.args[0], known) * (known[part.args[0]] == 0)
+        return _side(part.args[0], known) if known[part.args[0]] == 0 else 0
     if part.op == "polygamma":
         return 1 if (whole(known[part.args[0]]) or 0) % 2 else -1 * (known[part.args[1]] == 0)
     return {"log": -1, "loggamma": 1}.get(part.op, 0)

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from derivant.errors import ShapeError
 from derivant.notation.tree import ONE, Expr
 
@@ -21,7 +19,7 @@ class Axis(NamedTuple):
     labels: Any
 
 
-def labelled_axes(given: Mapping[str, object], shaped: Mapping[str, Expr]) -> list[Axis]:
+def labelled_axes(given: Mapping[str, Any], shaped: Mapping[str, Expr]) -> list[Axis]:
     """`shaped` has the symbols of the arguments that are vectors or matrices."""
     axes = []
     for name, value in given.items():
@@ -29,7 +27,7 @@ def labelled_axes(given: Mapping[str, object], shaped: Mapping[str, Expr]) -> li
         sides: list[Any] = [-2, -1]
         if name in shaped:
             sides = [side for side in shaped[name].args if side is not ONE or len(kinds) == 2]
-            if len(kinds) == 2 and shaped[name].is_vector and np.shape(value)[1] > 1:
+            if len(kinds) == 2 and shaped[name].is_vector and len(value.columns) > 1:
                 sides = [-1, shaped[name].rows]  # a vector in each row
         pairs = zip(reversed(sides), reversed(kinds), strict=False)
         axes += [Axis(side, name, kind, getattr(value, kind)) for side, kind in pairs]

@@ -45,7 +45,7 @@ def zero(rows: float, cols: float) -> Array | LowRank:
 
 
 def block(*rows: list[Matrix | float]) -> Array:
-    cells = [[dense(cell) if isinstance(cell, LowRank | Solver) else cell for cell in row] for row in rows]
+    cells: Any = [[dense(cell) if isinstance(cell, LowRank | Solver) else cell for cell in row] for row in rows]
     return np.block(cells).astype(float, copy=False)  # numerals alone would make integers, which wrap around
 
 
