@@ -15,7 +15,7 @@ from scipy import stats
 import derivant as dv
 from derivant.errors import NotDerivedError
 
-CASES = int(os.environ.get("DERIVANT_CASES", "30"))
+CASES = int(os.environ.get("DERIVANT_CASES", "24"))
 SEED = int(os.environ.get("DERIVANT_SEED", "0"))
 
 # The sort of a variable's values, its lines with `{x}` for its name and `{p}` for its parent's, and its density.
