@@ -44,6 +44,12 @@ norm = stats.norm
         ("N ~ Binomial(4, 1/2); k ~ Binomial(N, 1/3)", "k", {"k": [1, 5]}, [stats.binom.pmf(1, 4, 1 / 6), 0]),
         ("z ~ Bernoulli(1/3); x ~ Uniform(0, z + 1); observe x", "z", {"x": 1.5, "z": [0, 1]}, [0, 1]),
         ("z ~ Bernoulli(1/2); x ~ Normal(z, var=1); observe x", "z", {"x": 2, "z": 1}, 1 / (1 + exp(-1.5))),
+        (
+            "a < b; b < c; prior b : 1; x ~ Normal(b, var=1); observe x",
+            "b",
+            {"a": 0, "c": 1, "x": 0, "b": [0.5, 2]},
+            stats.truncnorm.pdf([0.5, 2], 0, 1),
+        ),
         ("0 < p < 1; prior p : 1; k ~ Binomial(5, p)", "k", {"k": 2}, 1 / 6),
         (f"{LENGTH}; observe y", "q", {"q": 0.25, "n": 3}, stats.beta.pdf(0.25, 2, 3)),
     ],

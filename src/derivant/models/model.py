@@ -236,7 +236,9 @@ class Model:
         derivation.start(side_by_side(*factors), prose("what is left is"), label)
         if not any(factor.ops & {"density", "floor"} for factor in factors):
             collected = Product.of(*factors).tree(lambda k: tidy(k, derivation.context))
-            derivation.follow([Move(shortest(tidy(collected, derivation.context), derivation.line), prose("collect"))])
+            line = shortest(tidy(collected, derivation.context), derivation.line)
+            with suppress(NotDerivedError):  # the answer stands without it
+                derivation.follow([Move(line, prose("collect"))])
         if not derivation.steps:
             derivation.step(written_out(derivation.line), "write out the density").require_proof()
         return derivation.line
