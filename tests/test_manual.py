@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from derivant.cli import main
-from derivant.kernel.axioms import AXIOMS
+from derivant.kernel.analysis.axioms import AXIOMS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

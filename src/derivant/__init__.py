@@ -7,7 +7,7 @@ from derivant.errors import DerivantError as DerivantError
 
 if TYPE_CHECKING:
     from derivant.derivation.derivation import Derivation as Derivation
-    from derivant.derivation.evaluation import evaluator as evaluator
+    from derivant.derivation.functions import evaluator as evaluator
     from derivant.derivation.verbs import assert_identity as assert_identity
     from derivant.derivation.verbs import complete_square as complete_square
     from derivant.derivation.verbs import integrate as integrate
@@ -27,7 +27,7 @@ _HOMES = {
     **dict.fromkeys(("prove", "assert_identity", "complete_square", "integrate"), "derivation.verbs"),
     **dict.fromkeys(("summation", "minimize", "maximize"), "derivation.verbs"),
     "Derivation": "derivation.derivation",
-    "evaluator": "derivation.evaluation",
+    "evaluator": "derivation.functions",
     "check_file": "documents.check",
     "Model": "models.model",
     "Verdict": "proving.verdict",
@@ -39,7 +39,7 @@ def __getattr__(name: str) -> Any:
     if name in _HOMES:
         value = getattr(import_module(f"derivant.{_HOMES[name]}"), name)
     elif name[0].isupper() and name in import_module("derivant.distributions.families").FAMILIES:
-        value = import_module("derivant.distributions.law").constructor(name)
+        value = import_module("derivant.numeric.frozen.distribution").constructor(name)
     else:
         raise AttributeError(f"module 'derivant' has no attribute {name!r}")
     globals()[name] = value

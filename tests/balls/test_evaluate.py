@@ -9,7 +9,8 @@ from flint import arb, ctx, fmpq
 from derivant import balls
 from derivant.balls import Imprecise, Outcome, OutOfReach, Scope, Singular, Undefined, constant_sign, exact
 from derivant.distributions.families import FAMILIES
-from derivant.notation.build import make, number
+from derivant.notation import ops
+from derivant.notation.build import number
 from derivant.notation.declarations import read_declarations
 from derivant.notation.reader import read
 
@@ -106,13 +107,13 @@ def test_moments_of_a_joint_distribution():
 
 
 def test_a_bracket_subtracts_its_ends():
-    assert balls.evaluate(make("between", formula("t**2"), formula("t"), 1, 3), {}) == 8
+    assert balls.evaluate(ops.Between(formula("t**2"), formula("t"), 1, 3), {}) == 8
 
 
 def test_repeated_squaring_does_not_grow_without_bound():
     tower = number(3)
     for _ in range(200):
-        tower = make("mul", tower, tower)
+        tower = ops.Mul(tower, tower)
     assert constant_sign(tower) == 1
 
 

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 import derivant as dv
 from derivant.derivation.inputs import understand
 from derivant.distributions.families import ALL
-from derivant.distributions.law import Law
 from derivant.errors import DerivantError
+from derivant.numeric.frozen.distribution import Law
 
 SAMPLES = {"n": 9, "p": 0.3, "lower": -1.5, "upper": 2.25, "mean": 0.4, "loc": -0.7, "b": 4.5, "scale": 1.3}
 VECTOR, MATRIX = np.array([0.2, 0.3, 0.5]), np.array([[2, 0.5, 0], [0.5, 1, 0.25], [0, 0.25, 3]])

@@ -7,13 +7,13 @@ import pytest
 import sympy
 
 import derivant as dv
+from derivant.bridge.outward import to_sympy
 from derivant.distributions.families import ALL
-from derivant.kernel.axioms import AXIOMS, statement
+from derivant.kernel.analysis.axioms import AXIOMS, statement
 from derivant.models.properness import has_mass_one
-from derivant.notation.bridge import to_sympy
-from derivant.notation.build import make, symbol
-from derivant.notation.calculus import derivative
-from derivant.notation.tree import FUNCTIONS
+from derivant.notation import ops
+from derivant.notation.build import symbol
+from derivant.notation.ops import derivative
 
 POINTS = [
     {"a": "3/2", "b": "7/10", "c": "-4/5", "e": "1/3", "x": "2/5", "n": "4"},
@@ -36,7 +36,9 @@ def test_scalar_axiom(name, derivatives, point):
     body, t, lower, upper, value = (to_sympy(part).subs(values) for part in (*left.args, right))
     function, ends = sympy.lambdify(t, body, "mpmath"), [mpmath.mpf(float(end)) for end in (lower, upper)]
     with mpmath.workdps(30):
-        total = mpmath.nsum(function, ends) if left.op == "Sum" else mpmath.quad(function, [ends[0], 0.5, ends[1]])
+        total = (
+            mpmath.nsum(function, ends) if isinstance(left, ops.Sum) else mpmath.quad(function, [ends[0], 0.5, ends[1]])
+        )
     assert float(total) == pytest.approx(float(value), rel=1e-9)
 
 
@@ -53,11 +55,16 @@ def test_vector_axioms_in_two_dimensions():
 
 
 @pytest.mark.parametrize(
-    "function", [name for name, arity in FUNCTIONS.items() if arity == 1 and name not in ("sign", "floor")]
+    "function",
+    [
+        name
+        for name, kind in ops.OPERATORS.items()
+        if issubclass(kind, ops.Function) and kind.arity == 1 and not kind.has_steps
+    ],
 )
 def test_derivative_of_each_function(function):
     x = symbol("x")
-    call = make(function, x**2 / 3)
+    call = ops.operator(function)(x**2 / 3)
     value, slope = (sympy.lambdify("x", to_sympy(expr), "mpmath") for expr in (call, derivative(call, x)))
     assert float(slope(mpmath.mpf(1.3))) == pytest.approx(float(mpmath.diff(value, 1.3)), rel=1e-9)
 

@@ -8,11 +8,11 @@ from derivant.derivation.inputs import understand
 from derivant.kernel.certificates import Cut, Instance, Known, Parts, Range, Substitution
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.proof import prove
-from derivant.notation.build import equal, exp, make, symbol
+from derivant.notation import INFINITY, ONE, ops
+from derivant.notation.build import exp, symbol
 from derivant.notation.context import Context
 from derivant.notation.reader import read
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import INFINITY, ONE
 
 
 class Scripted:
@@ -206,6 +206,6 @@ def test_a_split_for_the_determinant_lemma_is_checked(factor, accepted):
 
 def test_a_primitive_is_evaluated_at_infinity_only_where_it_has_a_limit():
     x = symbol("x")
-    prove(equal(make("between", exp(-x), x, 0, INFINITY), -1), Context(), Scripted())
+    prove(ops.Equal(ops.Between(exp(-x), x, 0, INFINITY), -1), Context(), Scripted())
     with pytest.raises(Unproved, match="unbounded"):
-        prove(equal(make("between", exp(x), x, 0, INFINITY), 0), Context(), Scripted())
+        prove(ops.Equal(ops.Between(exp(x), x, 0, INFINITY), 0), Context(), Scripted())

@@ -6,9 +6,9 @@ import pytest
 import sympy
 
 import derivant as dv
+from derivant.bridge.outward import to_sympy
 from derivant.derivation.inputs import understand
 from derivant.errors import DerivantError, LimitError
-from derivant.notation.bridge import to_sympy
 
 x, m, s, p, n, i = sympy.symbols("x m s p n i")
 A, v = sympy.MatrixSymbol("A", n, n), sympy.MatrixSymbol("v", n, 1)

@@ -15,8 +15,8 @@ import derivant as dv
 from derivant.balls import NoValue, Undefined
 from derivant.notation.declarations import read_declarations
 from derivant.notation.reader import read
-from derivant.sampling import search
-from derivant.sampling.space import Space
+from derivant.search.counterexamples import search
+from derivant.search.counterexamples.space import Space
 
 CASES = int(os.environ.get("DERIVANT_CASES", "20"))
 SEED = int(os.environ.get("DERIVANT_SEED", "0"))

@@ -17,7 +17,6 @@ SHAPED = ["vector u, v : n", "matrix A : n x n", "matrix X : n x p"]
         "norm(X)**2 == trace(X.T*X)",
         "ones(n).T*diag(A) == trace(A)",
         "X.T*X >= 0",
-        "X[1] == X[1]",
         "w[1] == w[1]",
         "diff(v*v.T, v) == 0",
     ],

@@ -6,7 +6,8 @@ import os
 import pytest
 
 from derivant.distributions.families import FAMILIES
-from derivant.notation.build import make, probability
+from derivant.notation import ops
+from derivant.notation.build import probability
 from derivant.notation.declarations import read_declarations
 from derivant.notation.reader import read
 from derivant.proving.verdict import Verdict
@@ -28,7 +29,7 @@ class Author:
         if "~" in text:
             subject, law = text.split("~")
             x, *given = subject.replace("|", ",").split(",")
-            return make("follows", self(x), self(law), *map(self, given))
+            return ops.Follows(self(x), self(law), *map(self, given))
         return read(text, self.context, FAMILIES)
 
     def prose(self, text):
@@ -120,7 +121,7 @@ def matrix_page():
             varying=("beta", "s"),
         ),
         a.say("Hence"),
-        a.result("beta | s, Y ~ Normal(beta_hat, cov=s*inv(M))", "R/s ~ ChiSquared(n - p)", make("spd", a("M"))),
+        a.result("beta | s, Y ~ Normal(beta_hat, cov=s*inv(M))", "R/s ~ ChiSquared(n - p)", ops.IsDefinite(a("M"))),
         Heading(("The Kalman update",)),
         k.chain(
             "(I - K*H)*P*(I - K*H).T + K*R*K.T",

@@ -2,7 +2,8 @@ import pytest
 
 from derivant.distributions.families import ALL
 from derivant.errors import LimitError
-from derivant.notation.build import let, make, probability, symbol
+from derivant.notation import ops
+from derivant.notation.build import let, probability, symbol
 from derivant.render.latex import latex
 from derivant.render.names import spell
 
@@ -68,7 +69,7 @@ def test_inline_fractions_are_slashed(author):
 
 def test_a_product_is_kept_apart_from_a_label_of_the_same_name(author):
     a = author()
-    assert latex(make("==", probability([a("y")], [a("x")]), a("p*(1 - p)"))) == r"p(y \mid x) = p \cdot (1 - p)"
+    assert latex(ops.Equal(probability([a("y")], [a("x")]), a("p*(1 - p)"))) == r"p(y \mid x) = p \cdot (1 - p)"
 
 
 def test_the_identity_is_kept_apart_from_a_symbol_called_I(author):
@@ -123,7 +124,7 @@ def test_distinct_names_never_print_alike():
 def test_deep_nesting_is_refused_unless_its_parts_are_named():
     deep = symbol("x")
     for _ in range(300):
-        deep = make("log", deep)
+        deep = ops.Log(deep)
     with pytest.raises(LimitError, match="name its parts"):
         latex(deep)
     assert latex(let("L", deep)) == "L"

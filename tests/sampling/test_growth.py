@@ -8,9 +8,9 @@ from derivant.balls import NoValue, Scope, exact
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.reader import read
-from derivant.sampling.infinite.curve import Curve
-from derivant.sampling.infinite.expand import EXPANSIONS
-from derivant.sampling.infinite.growth import Tail, x_to
+from derivant.search.counterexamples.infinite.curve import Curve
+from derivant.search.counterexamples.infinite.expand import EXPANSIONS
+from derivant.search.counterexamples.infinite.growth import Tail, x_to
 
 CALLS = ("exp", "log", "sqrt", "Abs", "sign", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "erfc")
 FORMS = (

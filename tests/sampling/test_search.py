@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 from derivant.distributions.families import FAMILIES
-from derivant.notation.build import make
+from derivant.notation import ops
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
 from derivant.notation.reader import read
-from derivant.sampling import search
+from derivant.search.counterexamples import search
 
 
 def formula(text):
@@ -132,5 +132,5 @@ def test_a_quick_search_refutes_but_never_confirms():
     ],
 )
 def test_a_bracket_takes_limits_at_its_ends(body, lower, upper, value, status):
-    bracket = make("between", *map(formula, (body, "x", lower, upper)))
-    assert search(make("==", bracket, formula(value)), Context()).status == status
+    bracket = ops.Between(*map(formula, (body, "x", lower, upper)))
+    assert search(ops.Equal(bracket, formula(value)), Context()).status == status

@@ -4,8 +4,8 @@ import pytest
 
 from derivant.notation.declarations import read_declarations
 from derivant.notation.reader import read
-from derivant.sampling import witness
-from derivant.sampling.space import Space
+from derivant.search.counterexamples import witness
+from derivant.search.counterexamples.space import Space
 
 SATISFIABLE = [
     "0 < a < b < c < 1e-30",

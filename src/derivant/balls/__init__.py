@@ -1,9 +1,9 @@
 """Rigorous evaluation of a formula: exact rationals while possible, and balls that enclose the value otherwise."""
 
-from derivant.balls.evaluate import constant_sign, evaluate, refine
-from derivant.balls.precision import working_precision
+from derivant.balls.refinement import constant_sign, evaluate, refine
 from derivant.balls.scope import Outcome, Scope
-from derivant.balls.values import (
+from derivant.reals.precision import working_precision
+from derivant.reals.values import (
     Imprecise,
     NoValue,
     OutOfReach,

@@ -7,9 +7,9 @@ from functools import partial
 
 from flint import ctx
 
-from derivant.balls.functions import MAX_FACTORS
-from derivant.balls.values import Scalar, Value, is_exact, is_matrix
-from derivant.notation.tree import Expr
+from derivant.notation import Expr, ops
+from derivant.reals.functions import MAX_FACTORS
+from derivant.reals.values import Scalar, Value, is_exact, is_matrix
 
 # The operations that eliminate, by their relative cost.
 _CUBIC = {"det": 2, "full rank": 2, "inv": 8, "spd": 16, "pow": 64, "sqrt": 64}
@@ -17,13 +17,15 @@ _CUBIC = {"det": 2, "full rank": 2, "inv": 8, "spd": 16, "pow": 64, "sqrt": 64}
 
 def cost_for(expr: Expr) -> Callable[..., int] | None:
     """A function of the arguments' values, or None for an ordinary operation."""
-    if expr.op in ("identity", "ones", "zero"):
-        return lambda *sides: _capped(sides[0], 10**9) * (1 if expr.op == "ones" else _capped(sides[-1], 10**9)) // 16
-    if expr.op in ("entry", "let") or not any(arg.shape for arg in expr.args):
+    if isinstance(expr, (ops.Identity, ops.Ones, ops.Zero)):
+        return lambda *sides: (
+            _capped(sides[0], 10**9) * (1 if isinstance(expr, ops.Ones) else _capped(sides[-1], 10**9)) // 16
+        )
+    if isinstance(expr, (ops.Entry, ops.Let)) or not any(arg.shape for arg in expr.args):
         return _SPECIAL.get(expr.op)
     if expr.op in _CUBIC:
         return partial(_cubic, _CUBIC[expr.op])
-    return _product if expr.op == "mul" else lambda *values: sum(map(_bulk, values)) // 16
+    return _product if isinstance(expr, ops.Mul) else lambda *values: sum(map(_bulk, values)) // 16
 
 
 def _capped(value: Scalar, most: int) -> int:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from flint import arb, fmpq
 
-from derivant.balls.values import Scalar, Singular, Undefined, Value, exact, is_infinite, is_matrix, sign, whole
-from derivant.notation.tree import Expr
+from derivant.notation import Expr, ops
+from derivant.reals.values import Scalar, Singular, Undefined, Value, exact, is_infinite, is_matrix, sign, whole
 
 # At -∞ and at ∞, in the last argument. None is for no limit.
 _LIMITS: dict[str, tuple[float | None, float | None]] = {
@@ -60,14 +60,14 @@ def _power(base: Scalar, exponent: Scalar) -> float | None:
 
 def _side_of_pole(part: Expr, known: Mapping[Expr, Value]) -> int:
     """The sign of the infinity, or 0 if it has none."""
-    if part.op == "div":
-        return sign(known[part.args[0]]) * _side(part.args[1], known)
-    if part.op == "pow":
+    if isinstance(part, ops.Div):
+        return sign(known[part.top]) * _side(part.bottom, known)
+    if isinstance(part, ops.Pow):
         return _side(part, known)
-    if part.op == "gamma":
-        return _side(part.args[0], known) if known[part.args[0]] == 0 else 0
-    if part.op == "polygamma":
-        return 1 if (whole(known[part.args[0]]) or 0) % 2 else -1 * (known[part.args[1]] == 0)
+    if isinstance(part, ops.Gamma):
+        return _side(part.argument, known) if known[part.argument] == 0 else 0
+    if isinstance(part, ops.Polygamma):
+        return 1 if (whole(known[part.order]) or 0) % 2 else -1 * (known[part.argument] == 0)
     return {"log": -1, "loggamma": 1}.get(part.op, 0)
 
 
@@ -75,8 +75,14 @@ def _side(part: Expr, known: Mapping[Expr, Value]) -> int:
     """The sign of a scalar. A 0 has one too, as in floats: -2·x² is -0 at x = 0."""
     if part in known and (own := sign(known[part])):
         return own
-    if part.op in ("let", "neg", "mul", "div") and all(arg in known and not arg.shape for arg in part.args):
-        return math.prod((_side(arg, known) for arg in part.args), start=-1 if part.op == "neg" else 1)
-    if part.op == "pow" and part.args[1] in known and (known[part.args[1]] / 2).floor() * 2 + 1 == known[part.args[1]]:
-        return _side(part.args[0], known)
+    if isinstance(part, (ops.Let, ops.Neg, ops.Mul, ops.Div)) and all(
+        arg in known and not arg.shape for arg in part.args
+    ):
+        return math.prod((_side(arg, known) for arg in part.args), start=-1 if isinstance(part, ops.Neg) else 1)
+    if (
+        isinstance(part, ops.Pow)
+        and part.exponent in known
+        and (known[part.exponent] / 2).floor() * 2 + 1 == known[part.exponent]
+    ):
+        return _side(part.base, known)
     return 1

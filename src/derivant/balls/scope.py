@@ -11,8 +11,8 @@ from flint import fmpq
 from derivant.balls.costs import cost_for
 from derivant.balls.poles import extended
 from derivant.balls.rules import Rule, is_strict, rule_for
-from derivant.balls.values import NoValue, OutOfReach, Scalar, Value, bounded, is_infinite
-from derivant.notation.tree import Expr, walk
+from derivant.notation import Expr, walk
+from derivant.reals.values import NoValue, OutOfReach, Scalar, Value, bounded, is_infinite
 
 MAX_WORK = 400_000  # operations in one scope, with all the scopes inside it
 _LONG = 1024  # bits of a rational, beyond which its arithmetic costs extra

@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from derivant import balls
-from derivant.derivation import tactics
+from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
-from derivant.derivation.optimum import optimise
-from derivant.notation.build import make, number
+from derivant.derivation.extremum import optimise
+from derivant.notation import Expr, ops
+from derivant.notation.build import number
 from derivant.notation.rewrite import replace, substitute, unfold
-from derivant.notation.tree import Expr
 from derivant.render.page import Curve, Figure
 
 
 def normal_mle() -> Derivation:
     d = Derivation(assume=["vector y : n", "n > 1", "positive s"], title="Maximum likelihood for a normal sample")
     d.say("The entries of `y` are independent and normal, with mean `mu` and variance `s`.")
-    tactics.take_logs(d.start("log(Product(Normal(y[i] | mu, var=s), (i, 1, n)))"))
+    applying.take_logs(d.start("log(Product(Normal(y[i] | mu, var=s), (i, 1, n)))"))
     optimise(d, d.line, [d.formula("mu"), d.formula("s")], "maximum").keep(d, "maximum")
     return d
 
@@ -35,7 +35,7 @@ def best_linear_predictor() -> Derivation:
     intercept = d.let("a_Z", substitute(replace(a.args[0], {b: slope}), {"Y": d.formula("Z")}))
     d.say("To see how the line moves, compare it with the line for `Z`.").display(slope, intercept)
     with d.supposing("E[X] == 0", "E[Y] == 0"):
-        tactics.simplified(d.start(a).step(a.args[0], "then the line passes through the origin"))
+        applying.simplified(d.start(a).step(a.args[0], "then the line passes through the origin"))
     with d.supposing("Cov[X, Z] > Cov[X, Y]"):
         d.start(slope).step(slope.args[0], "then since `Var[X] > 0` the slope is greater")
         d.step(b.args[0], relation=">").step(b)
@@ -49,7 +49,7 @@ def best_linear_predictor() -> Derivation:
         d.start(intercept).step(intercept.args[0])
         d.step(replace(d.line, {d.formula("E[Z]"): d.formula("E[Y]")}), "use `E[Z] <= E[Y]`", "<=")
         d.step(a.args[0], "use the greater slope, and `E[X] > 0`", "<").step(a)
-        d.conclude(make(">", slope, b), make("<", intercept, a))
+        d.conclude(ops.Greater(slope, b), ops.Less(intercept, a))
     shifted = centred | {"E[X]": "2", "E[Y]": "3", "E[Z]": "5/2"}
     d.add(
         _figure(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import cache
 
-from derivant.derivation import tactics
+from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
-from derivant.notation.build import equal, exp, make, plus, sqrt
+from derivant.notation import Expr, abbreviations, ops
+from derivant.notation.build import exp, plus, sqrt
 from derivant.notation.rewrite import substitute, unfold
-from derivant.notation.tree import Expr, abbreviations
 from derivant.tactics.factoring import Product, side_by_side, written_out
 from derivant.tactics.normal_laws import law_of_kernel, normal
 from derivant.tactics.presenting import simplify
@@ -16,7 +16,7 @@ from derivant.tactics.presenting import simplify
 
 def complete_square() -> Derivation:
     d = Derivation("a*x**2 + b*x + c", ["a != 0"], title="Completing the square")
-    return tactics.complete_square(d, d.formula("x")).conclude().record("value")
+    return applying.complete_square(d, d.formula("x")).conclude().record("value")
 
 
 @cache
@@ -28,15 +28,13 @@ def gaussian_product() -> Derivation:
     d.say("Define")
     mu, sigma = d.let("mu", mean), d.let("sigma", simplify(sqrt(variance), d.context))
     d.display(mu, sigma)
-    combined = make("density", x, normal(mu, sigma**2))
-    height = tactics.density_in(
-        simplify(product / make("density", x, normal(mean, variance)), d.context), [m1], d.context
-    )
+    combined = ops.Density(x, normal(mu, sigma**2))
+    height = applying.density_in(simplify(product / ops.Density(x, normal(mean, variance)), d.context), [m1], d.context)
     assert height is not None
     before, after = (Product.of(written_out(line)) for line in (product, height * combined))
     front = simplify(Product(before.powers).tree(), d.context)
 
-    tactics.write_out(d.start(product))
+    applying.write_out(d.start(product))
     d.step(side_by_side(front, exp(plus(*before.exponents))), "collect the exponents")
     d.step(side_by_side(front, exp(plus(*after.exponents))), "complete the square in `x`")
     d.step(written_out(height * combined), "share out the constant, using the definition of `sigma`")
@@ -48,7 +46,7 @@ def gaussian_product() -> Derivation:
     d.claim("K > 0", "and a normal density is positive everywhere")
     with d.supposing("s1 > 0", "s2 < 0"):
         signed = simplify(sigma.args[0], Derivation(assume=["positive s1, s2"]).context)
-        d.claim(make("<", signed, 0), "the absolute values matter: without them we would have")
+        d.claim(ops.Less(signed, 0), "the absolute values matter: without them we would have")
     return d.keep("mu", mu).keep("sigma", sigma).keep("K", constant).keep("product", constant * combined)
 
 
@@ -57,7 +55,7 @@ def combine(first: Expr, second: Expr) -> tuple[Expr, Expr, Expr]:
     derived = gaussian_product()
     values = {"m1": first.args[0], "m2": second.args[0], "s1": sqrt(first.args[1]), "s2": sqrt(second.args[1])}
     x, height = derived.quantity("K").args[0].args
-    constant = make("density", substitute(x, values), substitute(height, values))
+    constant = ops.Density(substitute(x, values), substitute(height, values))
     return (
         constant,
         substitute(unfold(derived.quantity("mu")), values),
@@ -73,7 +71,7 @@ def gaussian_chain() -> Derivation:
     )
     mean, variance = d.let("m_new", mean), d.let("V_new", variance)
     d.start(product).step(
-        d.formula("C") * height * make("density", x, normal(mean, variance)),
+        d.formula("C") * height * ops.Density(x, normal(mean, variance)),
         "a constant in front carries through the product of two Gaussians",
     )
     d.say("The right side has the form of the left, so a product of any length is combined one factor at a time.")
@@ -82,22 +80,20 @@ def gaussian_chain() -> Derivation:
     d.step(d.formula("1/V") + gain, "split the fraction")
 
     d.say("Start from variance `V0`, and let each of `n` factors have variance `s**2`.")
-    tactics.integrate(d.start(d.formula("1/V0") + make("Sum", gain, d.formula("k"), 1, d.formula("n"))))
+    applying.integrate(d.start(d.formula("1/V0") + ops.Sum(gain, d.formula("k"), 1, d.formula("n"))))
     after = d.let("V_n", 1 / d.line)
     following = substitute(1 / variance.args[0], {"V": after})
     d.start(following).step(
         substitute(1 / after.args[0], {"n": d.formula("n + 1")}),
         "one more factor raises `n` by one, as induction requires",
     )
-    return d.conclude(equal(1 / after, 1 / after.args[0])).keep("variance", after)
+    return d.conclude(ops.Equal(1 / after, 1 / after.args[0])).keep("variance", after)
 
 
 def simplify_parameters(expr: Expr, d: Derivation) -> Expr:
     """A formula simplified, or a density with its variable and its parameters simplified."""
     folded = frozenset(abbreviations(expr))
-    if expr.op != "density":
+    if not isinstance(expr, ops.Density):
         return simplify(expr, d.context.about(expr), folded)
     x, law = expr.args
-    return make(
-        "density", simplify_parameters(x, d), law.data.of(*(simplify_parameters(value, d) for value in law.args))
-    )
+    return ops.Density(simplify_parameters(x, d), law.data.of(*(simplify_parameters(value, d) for value in law.args)))

@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from functools import cache
 
 from derivant.catalog.student import student_t_predictive
-from derivant.derivation import tactics
+from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
+from derivant.derivation.extremum import optimise
 from derivant.derivation.inputs import understand
-from derivant.derivation.optimum import optimise
 from derivant.distributions.families import CHI_SQUARED, STUDENT_T
-from derivant.notation.build import make, probability, sqrt
+from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations, ops
+from derivant.notation.build import probability, sqrt
 from derivant.notation.rewrite import replace, substitute
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations
 from derivant.tactics.moves import prose
 from derivant.tactics.normal_laws import law_of_affine, slope
-from derivant.tactics.optimisation import presented
 from derivant.tactics.presenting import simplify
+from derivant.tactics.stationary import presented
 
 PREMISES = [
     "matrix X : n x p",
@@ -41,29 +41,29 @@ def linear_model() -> Derivation:
     _prediction(d)
     _spread(d)
     d.section("The two routes side by side")
-    laws = {name: quantity.args[1] for name, quantity in d.quantities.items() if quantity.op == "density"}
+    laws = {name: quantity.law for name, quantity in d.quantities.items() if isinstance(quantity, ops.Density)}
     d.table(
         ["", "frequentist: `Y` varies", "Bayesian: `beta` and `s` vary"],
         [
             [
                 "coefficients",
                 frequentist["beta"],
-                make("follows", d.formula("beta"), laws["posterior_beta_given_s"], d.formula("s")),
+                ops.Follows(d.formula("beta"), laws["posterior_beta_given_s"], d.formula("s")),
             ],
             [
                 "variance",
-                make("follows", d.formula("R/s"), CHI_SQUARED.of(d.formula("nu"))),
-                make("follows", d.formula("s"), laws["posterior_s"]),
+                ops.Follows(d.formula("R/s"), CHI_SQUARED.of(d.formula("nu"))),
+                ops.Follows(d.formula("s"), laws["posterior_s"]),
             ],
             [
                 "prediction, `s` known",
                 frequentist["error"],
-                make("follows", d.formula("y"), laws["predictive_given_s"], d.formula("s")),
+                ops.Follows(d.formula("y"), laws["predictive_given_s"], d.formula("s")),
             ],
             [
                 "prediction",
-                make("follows", d.formula("T"), STUDENT_T.of(d.formula("nu"), ZERO, ONE)),
-                make("follows", d.formula("y"), laws["predictive"]),
+                ops.Follows(d.formula("T"), STUDENT_T.of(d.formula("nu"), ZERO, ONE)),
+                ops.Follows(d.formula("y"), laws["predictive"]),
             ],
         ],
     )
@@ -74,7 +74,7 @@ def _least_squares(d: Derivation) -> None:
     d.say(
         prose(
             "The data are {}, where {} is a variance. A new row {} gives an observation {} with an independent error.",
-            make("follows", d.formula("Y"), d.formula(SAMPLING)),
+            ops.Follows(d.formula("Y"), d.formula(SAMPLING)),
             *map(d.formula, "sxy"),
         )
     )
@@ -82,7 +82,7 @@ def _least_squares(d: Derivation) -> None:
     with d.supposing("vector v : p", "v != 0"):
         d.start("v.T*M*v").step("norm(X*v)**2", "then `M` is positive definite, since")
         d.step(0, "the columns of `X` are independent", ">")
-    tactics.take_logs(d.start("log(Normal(Y | X*beta, cov=s*I))"))
+    applying.take_logs(d.start("log(Normal(Y | X*beta, cov=s*I))"))
     d.record("log_likelihood")
     d.keep("beta_hat", optimise(d, d.line, [d.formula("beta")], "maximum").point["beta"])
     for name, definition in {
@@ -148,13 +148,11 @@ def _variance(d: Derivation) -> None:
     d.distributed(CHI_SQUARED.of(dof), {d.formula("Y"): d.formula(SAMPLING)}, "by Cochran's theorem").conclude()
     v = d.formula("u")
     d.say("So `s_hat` is unbiased, for it is `s/nu` times such a variable, whose mean we now find.")
-    tactics.integrate(
-        d.start(make("Integral", d.formula("s/nu*u") * make("density", v, CHI_SQUARED.of(dof)), v, 0, INFINITY))
-    )
+    applying.integrate(d.start(ops.Integral(d.formula("s/nu*u") * ops.Density(v, CHI_SQUARED.of(dof)), v, 0, INFINITY)))
     d.claim("inv(M)*X.T*P == 0", "the estimate `beta_hat` is independent of `R`, because")
     standard = d.formula("(y - x*beta_hat)/sqrt(s*(1 + h))")
     d.start(d.let("T", "(y - x*beta_hat)/sqrt(s_hat*(1 + h))")).step(
-        make("div", standard, sqrt(d.formula("(R/s)/nu"))), "divide above and below by `sqrt(s)`"
+        ops.Div(standard, sqrt(d.formula("(R/s)/nu"))), "divide above and below by `sqrt(s)`"
     )
     d.distributed(
         STUDENT_T.of(dof, ZERO, ONE),
@@ -168,56 +166,54 @@ def _posterior(d: Derivation) -> None:
     beta, s, data = map(d.formula, ("beta", "s", "Y"))
     d.section("The posterior").say("Take the prior density of `beta` and `s` to be `1/s`.")
     d.start("1/s*Normal(Y | X*beta, cov=s*I)", "by Bayes' rule", probability([beta, s], [data]), [beta, s])
-    tactics.keep_kernel(d, [beta, s])
+    applying.keep_kernel(d, [beta, s])
     joint = d.step(
         replace(d.line, {d.formula("norm(Y - X*beta)**2"): d.quantity("sum_of_squares")}), "split the sum of squares"
     ).line
 
-    tactics.keep_kernel(d.start(joint, "hold `s` fixed", probability([beta], [s, data]), [beta]), [beta])
-    tactics.recognise_kernel(d, beta)
+    applying.keep_kernel(d.start(joint, "hold `s` fixed", probability([beta], [s, data]), [beta]), [beta])
+    applying.recognise_kernel(d, beta)
     conditional = d.record("posterior_beta_given_s").conclude().line
     d.say("The covariance is that of `beta_hat`. But here `beta_hat` is the centre, and `beta` is what varies.")
 
-    d.start(
-        make("Integral", joint, beta, MINUS_INFINITY, INFINITY), "integrate `beta` out", probability([s], [data]), [s]
-    )
-    kernel = tactics.keep_kernel(tactics.integrate(d), [s]).line
-    tactics.recognise_kernel(d, s)
+    d.start(ops.Integral(joint, beta, MINUS_INFINITY, INFINITY), "integrate `beta` out", probability([s], [data]), [s])
+    kernel = applying.keep_kernel(applying.integrate(d), [s]).line
+    applying.recognise_kernel(d, s)
     marginal = d.record("posterior_s").conclude().line
     d.say("The posterior is proper just when this kernel has a finite integral.")
-    tactics.integrate(d.start(make("Integral", kernel, s, 0, INFINITY)))
+    applying.integrate(d.start(ops.Integral(kernel, s, 0, INFINITY)))
     d.say("So it needs `n > p` and `R > 0`. When `n > p`, `R/s` has a continuous law, so `R > 0` almost surely.")
-    d.start(make("Integral", conditional * marginal, s, 0, INFINITY), "average over `s`", probability([beta], [data]))
-    tactics.integrate(d, beta).record("posterior_beta").conclude()
+    d.start(ops.Integral(conditional * marginal, s, 0, INFINITY), "average over `s`", probability([beta], [data]))
+    applying.integrate(d, beta).record("posterior_beta").conclude()
 
 
 def _prediction(d: Derivation) -> None:
     beta, s, y, data = map(d.formula, ("beta", "s", "y", "Y"))
     conditional, marginal = d.quantity("posterior_beta_given_s"), d.quantity("posterior_s")
     noise = {d.formula("delta"): d.formula("Normal(0, var=s)"), beta: conditional.args[1]}
-    known = make("density", y, law_of_affine(d.formula("x*beta + delta"), noise, d.context, d.names))
+    known = ops.Density(y, law_of_affine(d.formula("x*beta + delta"), noise, d.context, d.names))
     d.section("Bayesian prediction")
     d.start(
-        make("Integral", d.formula("Normal(y | x*beta, var=s)") * conditional, beta, MINUS_INFINITY, INFINITY),
+        ops.Integral(d.formula("Normal(y | x*beta, var=s)") * conditional, beta, MINUS_INFINITY, INFINITY),
         "integrate `beta` out",
         probability([y], [s, data]),
     )
     d.step(known, "the mean passes through the linear map, and the variances add").record(
         "predictive_given_s"
     ).conclude()
-    d.start(make("Integral", known * marginal, s, 0, INFINITY), "integrate `s` out", probability([y], [data]))
+    d.start(ops.Integral(known * marginal, s, 0, INFINITY), "integrate `s` out", probability([y], [data]))
     d.step(_student(d, y, known), "a normal mixed over an inverse gamma variance is Student's `t`").record(
         "predictive"
     ).conclude()
 
     mean = d.names.variable("mu", "eta")
-    d.say(prose("For the noiseless mean {}, the new error drops out.", make("==", mean, d.formula("x*beta"))))
+    d.say(prose("For the noiseless mean {}, the new error drops out.", ops.Equal(mean, d.formula("x*beta"))))
     with d.supposing("x != 0"):
         d.say("Then `h > 0`.")
         del noise[d.formula("delta")]
-        known = make("density", mean, law_of_affine(d.formula("x*beta"), noise, d.context, d.names))
+        known = ops.Density(mean, law_of_affine(d.formula("x*beta"), noise, d.context, d.names))
         d.start("x*beta").distributed(known.args[1], noise, "given `s` and `Y`, it is a linear map of `beta`")
-        d.start(make("Integral", known * marginal, s, 0, INFINITY), "integrate `s` out", probability([mean], [data]))
+        d.start(ops.Integral(known * marginal, s, 0, INFINITY), "integrate `s` out", probability([mean], [data]))
         d.step(_student(d, mean, known), "as before").record("predictive_mean").conclude()
 
 
@@ -231,8 +227,7 @@ def _student(d: Derivation, variable: Expr, known: Expr) -> Expr:
         "nu": d.formula("nu"),
     }
     law = substitute(_mixture().args[1], values)
-    return make(
-        "density",
+    return ops.Density(
         variable,
         law.data.of(*(simplify(part, d.context, frozenset(abbreviations(part))) for part in law.args)),
     )
@@ -241,7 +236,7 @@ def _student(d: Derivation, variable: Expr, known: Expr) -> Expr:
 def _spread(d: Derivation) -> None:
     d.section("The spread of the prediction").say("The scale of a `t` law is not its standard deviation.")
     with d.supposing("nu > 2"):
-        tactics.integrate(d.start("Integral(z**2*StudentT(z | nu), (z, -oo, oo))"))
+        applying.integrate(d.start("Integral(z**2*StudentT(z | nu), (z, -oo, oo))"))
         variance = d.line * d.quantity("predictive").args[1].args[2].args[0]
         d.keep("predictive_variance", variance).say(prose("So the predictive variance is {}.", variance))
 
@@ -258,4 +253,4 @@ def formulas() -> Mapping[str, Expr]:
     _least_squares(d)
     _posterior(d.assume("R > 0"))
     _prediction(d)
-    return {name: value.args[1] if value.op == "density" else value for name, value in d.quantities.items()}
+    return {name: value.law if isinstance(value, ops.Density) else value for name, value in d.quantities.items()}

@@ -1,12 +1,13 @@
 """Identities of matrices and of multivariate normal densities."""
 
-from derivant.derivation import tactics
+from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
-from derivant.kernel.blocks import grid
-from derivant.notation.build import block, equal, exp, inverse, make, plus, probability
+from derivant.kernel.matrix.blocks import grid
+from derivant.notation import ops
+from derivant.notation.build import block, exp, inverse, plus, probability
 from derivant.tactics.factoring import Product, side_by_side, written_out
 from derivant.tactics.normal_laws import law_of_affine, law_of_kernel, normal
-from derivant.tactics.optimisation import presented
+from derivant.tactics.stationary import presented
 
 
 def woodbury() -> Derivation:
@@ -19,7 +20,7 @@ def woodbury() -> Derivation:
     d.step("I + U*C*V*inv(A) - U*C*S*inv(S)*V*inv(A)", "take `U*C` out of the bracket, which leaves `S`")
     d.step("eye(n)", "cancel")
     proposed = d.formula("inv(A) - inv(A)*U*inv(S)*V*inv(A)")
-    d.conclude(equal(d.formula("inv(A + U*C*V)"), proposed)).keep("inverse", proposed)
+    d.conclude(ops.Equal(d.formula("inv(A + U*C*V)"), proposed)).keep("inverse", proposed)
 
     d.section("Sherman and Morrison")
     d.claim(
@@ -42,13 +43,11 @@ def multivariate_gaussian_product() -> Derivation:
     x, a, product = map(d.formula, ("x", "a", "Normal(x | a, cov=A)*Normal(x | b, cov=B)"))
     mean, covariance = law_of_kernel(product, x, d.context).args
     covariance = d.let("C", covariance)
-    combined = make("density", x, normal(d.let("c", d.names.used(mean)), covariance))
+    combined = ops.Density(x, normal(d.let("c", d.names.used(mean)), covariance))
     # The first factor is symmetric in x and a, so what is left is the law of x plus noise, taken at a.
-    noise = make("symbol", *x.args, data="e")
-    errors = normal(make("zero", x.rows, 1), product.args[0].args[1].args[1])
-    height = make(
-        "density", a, law_of_affine(x + noise, {noise: errors, x: product.args[1].args[1]}, d.context, d.names)
-    )
+    noise = ops.Symbol(*x.args, data="e")
+    errors = normal(ops.Zero(x.rows, 1), product.args[0].args[1].args[1])
+    height = ops.Density(a, law_of_affine(x + noise, {noise: errors, x: product.args[1].args[1]}, d.context, d.names))
     before, after = (Product.of(written_out(line)) for line in (product, height * combined))
     front = Product(before.powers).tree(lambda k: presented(k, d.context))
 
@@ -74,11 +73,11 @@ def gaussian_conditioning() -> Derivation:
         block([[d.names.used(cell) for cell in row] for row in cells]),
         "invert by blocks; `S` is the Schur complement of `A`",
     )
-    tactics.simplified(d.start("det(Sigma)"), "likewise")
+    applying.simplified(d.start("det(Sigma)"), "likewise")
 
     joint, marginal = d.formula("Normal([x, y] | [a, b], cov=Sigma)"), d.formula("Normal(x | a, cov=A)")
     mean, covariance = law_of_kernel(joint, y, d.context).args
-    conditional = make("density", y, normal(d.let("m", d.names.used(mean)), d.names.used(covariance)))
+    conditional = ops.Density(y, normal(d.let("m", d.names.used(mean)), d.names.used(covariance)))
     d.start(joint / marginal, "divide the joint density by that of `x`", probability([y], [x]))
     d.step(
         written_out(marginal * conditional) / marginal,

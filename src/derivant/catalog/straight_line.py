@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from derivant.catalog.gaussians import combine, simplify_parameters
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError
-from derivant.notation.build import make, plus, probability
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, Expr
-from derivant.tactics.anatomy import Variable
+from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops
+from derivant.notation.build import plus, probability
+from derivant.search.certificates.anatomy import Variable
+from derivant.search.certificates.proposer import keeping_names
 from derivant.tactics.factoring import side_by_side
 from derivant.tactics.moves import prose
 from derivant.tactics.normal_laws import law_of_kernel, normal
 from derivant.tactics.presenting import Presenter
-from derivant.tactics.search import keeping_names
 
 DATA = [("1", "2.5"), ("2", "3.8"), ("3", "4.5"), ("4", "6.2"), ("5", "8.0")]
 _HEADER = ["step", "mean", "variance"]
@@ -38,69 +38,68 @@ def straight_line_evidence(
     d.say(
         prose(
             "The slope and the intercept have the priors {} and {}. An observation at {} is {}. The data are",
-            make("follows", w, slope_prior),
-            make("follows", b, intercept_prior),
+            ops.Follows(w, slope_prior),
+            ops.Follows(b, intercept_prior),
             k,
-            make("follows", y, normal(k * w + b, variance)),
+            ops.Follows(y, normal(k * w + b, variance)),
         )
     )
     d.table([(k,), (y,)], points)
-    with d.supposing(make("!=", sd, 0)):
-        d.start(make("density", y, normal(k * w + b, sd**2)))
-        d.step(make("density", b, normal(y - k * w, sd**2)), prose("each observation is a density in {}", b))
+    with d.supposing(ops.Unequal(sd, 0)):
+        d.start(ops.Density(y, normal(k * w + b, sd**2)))
+        d.step(ops.Density(b, normal(y - k * w, sd**2)), prose("each observation is a density in {}", b))
 
     d.section("Phase 1: the intercept")
     law, heights, rows, combinations = intercept_prior, [], list[list[str | Expr]](), []
-    likelihood = [make("density", seen, normal(at * w + b, variance)) for at, seen in points]
+    likelihood = [ops.Density(seen, normal(at * w + b, variance)) for at, seen in points]
     for number, (at, seen) in enumerate(points, 1):
         factor = normal(seen - at * w, variance)
         height, mean, spread = combine(law, factor)
-        d.start(make("density", b, law) * likelihood[number - 1])
+        d.start(ops.Density(b, law) * likelihood[number - 1])
         law = normal(_named(mean, w, d, f"m_{number}", f"c_{number}"), _named(spread, w, d, f"v_{number}"))
         heights.append(d.names.abbreviate(simplify_parameters(height, d), f"K_{number}"))
         d.step(
-            heights[-1].args[0] * make("density", b, law),
+            heights[-1].args[0] * ops.Density(b, law),
             "combine the prior with each observation in turn" * (number == 1),
         )
         rows.append([str(number), *law.args])
         combinations.append(d.last_step)
     d.say(prose("Each step leaves a factor that is free of {}, and a normal law for it:", b)).table(_HEADER, rows)
     d.claim(
-        make(">", law.args[1], 0), prose("like each before it, the last variance is positive, so {} integrates out", b)
+        ops.Greater(law.args[1], 0),
+        prose("like each before it, the last variance is positive, so {} integrates out", b),
     )
 
     d.section("Phase 2: the slope").say("The factors that phase 1 left are").display(*heights)
     intercept_law, law, constants, rows = law, slope_prior, [], []
     for number, height in enumerate(heights, 1):
-        d.start(make("density", w, law) * height)
+        d.start(ops.Density(w, law) * height)
         mean, spread = law_of_kernel(d.line, w, d.context.about(d.line)).args
-        constant = _worked(d.line / make("density", w, normal(mean, spread)), w, d)
+        constant = _worked(d.line / ops.Density(w, normal(mean, spread)), w, d)
         constants.append(d.names.abbreviate(constant, f"C_{number}") if constant.free else constant)
         law = normal(_named(mean, w, d, f"mu_{number}"), _named(spread, w, d, f"tau_{number}"))
-        d.step(
-            side_by_side(constants[-1], make("density", w, law)), "combine the prior with each in turn" * (number == 1)
-        )
+        d.step(side_by_side(constants[-1], ops.Density(w, law)), "combine the prior with each in turn" * (number == 1))
         rows.append([str(number), *law.args])
         combinations.append(d.last_step)
     d.say(prose("The laws for {} are:", w)).table(_HEADER, rows)
-    d.claim(make(">", law.args[1], 0), "the last variance is positive")
+    d.claim(ops.Greater(law.args[1], 0), "the last variance is positive")
 
     d.section("The evidence")
-    priors = make("density", w, slope_prior), make("density", b, intercept_prior)
-    posterior = make("density", w, law), make("density", b, intercept_law)
+    priors = ops.Density(w, slope_prior), ops.Density(b, intercept_prior)
+    posterior = ops.Density(w, law), ops.Density(b, intercept_law)
     d.start(_integral(_integral(side_by_side(*priors, *likelihood), b), w), label=probability([y]))
     d.rewrite(_integral(_integral(side_by_side(*constants, *posterior), b), w), combinations, "by the two phases")
     constant = _worked(side_by_side(*constants), w, d)
     d.require_proof().step(constant, "each density integrates to 1").conclude().record("evidence")
-    return d.claim(make(">", constant, 0), "the constant is positive")
+    return d.claim(ops.Greater(constant, 0), "the constant is positive")
 
 
 def _integral(body: Expr, x: Expr) -> Expr:
-    return make("Integral", body, x, MINUS_INFINITY, INFINITY)
+    return ops.Integral(body, x, MINUS_INFINITY, INFINITY)
 
 
 def _squared(sd: Expr, d: Derivation) -> Expr:
-    return simplify_parameters(make("pow", sd, 2), d)
+    return simplify_parameters(ops.Pow(sd, 2), d)
 
 
 def _worked(expr: Expr, w: Expr, d: Derivation) -> Expr:

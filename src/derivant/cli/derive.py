@@ -7,6 +7,7 @@ from pathlib import Path
 import derivant
 from derivant.cli.options import add_output, add_reading, add_values, emit, evaluated, read_values, reading
 from derivant.errors import DerivantError
+from derivant.notation import ops
 from derivant.tables.header import folded
 from derivant.tables.table import open_table
 
@@ -67,7 +68,7 @@ def _columns(derivation: "derivant.Derivation", options: Namespace, given: dict[
         raise DerivantError("--matrix needs --data")
     matrices = _matrices(options.matrix, given)
     needed = [column for columns in matrices.values() for column in columns if column != "1"]
-    vectors = [name.name for name in derivation.context.named if name.is_vector and name.op == "symbol"]
+    vectors = [name.name for name in derivation.context.named if name.is_vector and isinstance(name, ops.Symbol)]
     wanted = [name for name in vectors if name not in given and name not in matrices]
     if not wanted and not needed:
         raise DerivantError(f"nothing would be read from {options.data}: no vector of the model lacks a value")
@@ -110,8 +111,8 @@ def _numbers(derivation: "derivant.Derivation", values: dict[str, object], optio
     labels = {name: f"p({name.replace('_given_', ' | ')})" for name in derivation.quantities if name != "evidence"}
     results = dict(derivation.quantities)
     for name, quantity in results.items():
-        if quantity.op == "density" and name != "evidence":
-            law = quantity.args[1]
+        if isinstance(quantity, ops.Density) and name != "evidence":
+            law = quantity.law
             for parameter, value in zip(law.data.parameters, law.args, strict=True):
-                derivation.record(f"{name}: {law.data.name} {parameter}", value)
+                derivation.keep(f"{name}: {law.data.name} {parameter}", value)
     return ["", *evaluated(derivation, values, options, labels, plain=derivation.quantities.keys() - results)]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from derivant.errors import DerivantError, ShapeError
+from derivant.notation import ops
 from derivant.tables.table import Reading
 
 if TYPE_CHECKING:
@@ -135,7 +136,7 @@ def evaluated(
     if unknown := sorted(
         set(values)
         - known
-        - {size.name for name in derivation.context.named for size in name.args if name.op == "symbol"}
+        - {size.name for name in derivation.context.named for size in name.args if isinstance(name, ops.Symbol)}
     ):
         wanted = dict.fromkeys(name for function in functions.values() for name in function.arguments)
         raise DerivantError(f"there is no argument called {unknown[0]}; the arguments are {', '.join(wanted)}")
@@ -163,13 +164,16 @@ def _dimensions(derivation: Derivation, values: Mapping[str, Any]) -> dict[str, 
 
     found: dict[str, int] = {}
     for array in derivation.context.named:
-        if array.op != "symbol" or array.name not in values:
+        if not isinstance(array, ops.Symbol) or array.name not in values:
             continue
         shape = np.array(values[array.name], dtype=object).shape
         if len(shape) != (1 if array.is_vector else 2):  # the evaluators judge any other shape
             continue
         for size, count in zip(array.args, shape, strict=False):
-            if size.op == "symbol" and (known := values.get(size.name, found.setdefault(size.name, count))) != count:
+            if (
+                isinstance(size, ops.Symbol)
+                and (known := values.get(size.name, found.setdefault(size.name, count))) != count
+            ):
                 raise ShapeError(f"{array.name} has shape {shape}, but {size.name} is {known}")
     return found
 

@@ -9,16 +9,15 @@ from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 from derivant.derivation.inputs import understand
-from derivant.derivation.pages import assembled, premises
+from derivant.derivation.premises import assembled, premises
 from derivant.derivation.results import Results, conditions_on, result_name
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, NotationError, NotDerivedError, RefutedError
-from derivant.notation.build import make
+from derivant.notation import Expr, abbreviations, ops, symbols
 from derivant.notation.context import Context
 from derivant.notation.declarations import define, read_declarations
-from derivant.notation.shapes import fit
+from derivant.notation.ops import RELATIONS, fit
 from derivant.notation.ties import with_tied_random
-from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, abbreviations, symbols
 from derivant.proving.decide import check_consistent, decide, prove_only
 from derivant.proving.laws import decide_law
 from derivant.proving.proportion import decide_proportional
@@ -29,8 +28,8 @@ from derivant.render.page import Block, Chain, Page, Prose, Step
 from derivant.tactics.moves import Move, Names, listing, prose
 
 if TYPE_CHECKING:
-    from derivant.distributions.law import Law
     from derivant.numeric.evaluator import Evaluator
+    from derivant.numeric.frozen.distribution import Law
 
 Text = str | Prose
 
@@ -106,7 +105,7 @@ class Derivation:
         texts = [line for line in declarations if isinstance(line, str)]
         context = read_declarations(texts, self.context, FAMILIES)
         others = understand([line for line in declarations if not isinstance(line, str)], context)
-        if wrong := [fact for fact in others.exprs if fact.op not in (*RELATIONS, *PROPERTIES, "every")]:
+        if wrong := [fact for fact in others.exprs if not isinstance(fact, (ops.Relation, ops.Property, ops.Every))]:
             raise NotationError(f"an assumption is text such as 'x > 0' or a SymPy relation, not {wrong[0]}")
         return others.context.assuming(*others.exprs), others.symbols
 
@@ -175,9 +174,9 @@ class Derivation:
     ) -> Self:
         """Begin a new chain. A `label` such as p(y) is defined by the formula, up to a constant if `varying`."""
         expr = self.formula(formula)
-        if expr.op in RELATIONS:
+        if isinstance(expr, ops.Relation):
             raise NotationError(f"a chain starts from a formula, not from the relation {expr}: use claim() for that")
-        if label is not None and "apply" not in label.ops:
+        if label is not None and not label.has(ops.Apply):
             raise NotationError(f"a label names an unknown function, as p(y) does; {label} cannot be defined")
         self._line, self._in_chain, self._grounds = label or expr, False, ()
         self._given = frozenset(abbreviations(expr))
@@ -193,14 +192,14 @@ class Derivation:
         right = fit(right, self.line.rows, self.line.cols)
         if right is self.line and relation == "==" and self._in_chain:
             return self
-        verdict = decide(make(relation, self.line, right), self.context, self._given)
+        verdict = decide(ops.operator(relation)(self.line, right), self.context, self._given)
         return self._append(Step(self.line, relation, right, self.prose(because), verdict))
 
     def proportional(self, formula: object, varying: Sequence[object] | str, because: Text = "") -> Self:
         """The next line, up to a factor that is free of the `varying` symbols."""
         right = self.formula(formula)
         variables = tuple(map(self.formula, [varying] if isinstance(varying, str) else varying))
-        if not variables or any(variable.op != "symbol" for variable in variables):
+        if not variables or any(not isinstance(variable, ops.Symbol) for variable in variables):
             raise NotationError("a proportion needs the symbols that vary, as in varying=['x']")
         verdict = decide_proportional(self.line, right, variables, self.context, self._given)
         reason, before = self.prose(because), self._chain().steps if self._in_chain else ()
@@ -220,10 +219,10 @@ class Derivation:
     def claim(self, claim: object, because: Text = "") -> Self:
         """A chain of one step."""
         relation = self.formula(claim)
-        if relation.op not in RELATIONS:
+        if not isinstance(relation, ops.Relation):
             raise NotationError(f"`{relation}` is not a claim: it needs one of == != < <= > >=")
         with self.attempt():
-            return self.start(relation.args[0]).step(relation.args[1], because, relation.op)
+            return self.start(relation.left).step(relation.right, because, relation.op)
 
     def distributed(
         self, law: object, noise: Mapping[Any, Any], because: Text = "", via: Sequence[object] = ()
@@ -233,7 +232,7 @@ class Derivation:
         verdict = decide_law(self.line, right, laws, self.context, [self.formula(part) for part in via])
         reason = self.prose(because)
         if not laws.items() <= self._noise.items():
-            given = listing(make("follows", *pair) for pair in laws.items())
+            given = listing(ops.Follows(*pair) for pair in laws.items())
             lead = prose("{}, where", reason) if reason else ("given that",)
             reason, self._noise = prose("{} {}" + " independently" * (len(laws) > 1), lead, given), laws
         return self._append(Step(self.line, "~", right, reason, verdict))
@@ -242,8 +241,8 @@ class Derivation:
         """Add the lines that a tactic proposes. Each must be proved."""
         for move in moves:
             if move.right is not self.line:
-                if (verdict := prove_only(make("==", self.line, move.right), self.context, self._given)) is None:
-                    verdict = decide(make("==", self.line, move.right), self.context)
+                if (verdict := prove_only(ops.Equal(self.line, move.right), self.context, self._given)) is None:
+                    verdict = decide(ops.Equal(self.line, move.right), self.context)
                     raise NotDerivedError(
                         f"the step from {self.line} to {move.right} is {'only ' * verdict.accepted}{verdict}", self
                     )
@@ -284,8 +283,6 @@ class Derivation:
 
     def record(self, name: str, quantity: object = None) -> Self:
         """Name the last line as a result. Given as text or SymPy, another form of it must be proved equal to it."""
-        if isinstance(quantity, Expr):
-            return self.keep(name, quantity)
         if quantity is not None and (formula := self.formula(quantity)) is not self.line:
             with self.attempt():
                 self.step(formula).require_proof()
@@ -315,8 +312,8 @@ class Derivation:
         shown, chain = self.shown(), self._chain()
         present, past = (with_tied_random(context, shown) for context in (self.context, chain.context))
         for x in symbols(shown):
-            is_reshaped = (now := self.context.lookup(x.name)).op == "symbol" and now.shape and not x.shape
-            if is_reshaped or (present.has("random", x) and not past.has("random", x)):
+            is_reshaped = isinstance((now := self.context.lookup(x.name)), ops.Symbol) and now.shape and not x.shape
+            if is_reshaped or (present.has(ops.IsRandom, x) and not past.has(ops.IsRandom, x)):
                 raise DerivantError(f"{x} has been declared anew since the last chain: conclude before that")
         used = dict.fromkeys(fact for step in chain.steps if step.verdict for fact in step.verdict.assumptions)
         if lapsed := [fact for fact in used if fact in chain.context.facts and fact not in self.context.facts]:
@@ -330,15 +327,20 @@ class Derivation:
         steps = self._chain().steps
         first, last, relations = steps[0].left, steps[-1].right, {step.relation for step in steps} - {"=="}
         if relations == {"~"}:
-            return make("follows", first, last)
-        if first.op == "apply" and last.op == "density" and first.args[0] is last.args[0] and relations <= {"propto"}:
-            return make("follows", *last.args, *first.args[1:])
+            return ops.Follows(first, last)
+        if (
+            isinstance(first, ops.Apply)
+            and isinstance(last, ops.Density)
+            and first.args[0] is last.at
+            and relations <= {"propto"}
+        ):
+            return ops.Follows(*last.args, *first.args[1:])
         for strict, weak in (("<", "<="), (">", ">=")):
             if relations and relations <= {strict, weak}:
-                return make(strict if strict in relations else weak, first, last)
+                return ops.operator(strict if strict in relations else weak)(first, last)
         if relations:
             raise DerivantError(f"a chain with {' and '.join(sorted(relations))} in it has no single conclusion")
-        return make("==", first, last)
+        return ops.Equal(first, last)
 
     @property
     def page(self) -> Page:
@@ -381,7 +383,7 @@ class Derivation:
         return conditions_on(self.quantities.get(name) or self.line, self.context, self._grounds, self._verdicts)
 
     def sympy(self, expr: Expr) -> Any:
-        from derivant.notation.bridge import to_sympy
+        from derivant.bridge.outward import to_sympy
 
         return to_sympy(expr, self.symbols)
 
@@ -397,11 +399,11 @@ class Derivation:
     @property
     def law(self) -> Law | None:
         """The named distribution, if the result is its density."""
-        from derivant.distributions.law import Law
+        from derivant.numeric.frozen.distribution import Law
 
         name = "density" if "density" in self.quantities else next(reversed(self.quantities), "")
         quantity = self.quantity(name or None)
-        return Law(quantity.args[1], self._conditions_of(name), self.symbols) if quantity.op == "density" else None
+        return Law(quantity.law, self._conditions_of(name), self.symbols) if isinstance(quantity, ops.Density) else None
 
     def evaluator(self, name: object = None, *, log: bool = False, digits: int | None = None) -> Evaluator:
         """A function of the result's symbols, which checks the derivation's conditions on its arguments."""

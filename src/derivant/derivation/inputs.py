@@ -8,16 +8,16 @@ from decimal import Decimal
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from derivant.bridge.python_numbers import from_number
 from derivant.distributions.families import FAMILIES
 from derivant.errors import NotationError
-from derivant.notation.bridge_numbers import from_number
+from derivant.notation import Expr, abbreviations, ops, symbols
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declaration
 from derivant.notation.reader import read
-from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, abbreviations, symbols
 
 if TYPE_CHECKING:
-    from derivant.notation.bridge_back import SympyReader
+    from derivant.bridge.inward import SympyReader
 
 
 class Understood(NamedTuple):
@@ -44,7 +44,7 @@ def understand(formulas: Sequence[object], assume: object = ()) -> Understood:
             reader.context = context
             facts = reader.assumption(item)
             context = reader.context.assuming(*facts)
-        elif isinstance(item, Expr) and item.op in (*RELATIONS, *PROPERTIES, "every"):
+        elif isinstance(item, Expr) and isinstance(item, (ops.Relation, ops.Property, ops.Every)):
             context = context.assuming(item)
         else:
             raise NotationError(f"an assumption is text such as 'x > 0' or a SymPy relation, not {item!r}")
@@ -57,7 +57,7 @@ def understand(formulas: Sequence[object], assume: object = ()) -> Understood:
     exprs = [converted.get(k) or _formula(item, context) for k, item in enumerate(formulas)]
     if reader:
         context = context.assuming(*reader.flags(*exprs, *context.facts))
-    if not context.having("random") and (moment := next((e for e in exprs if e.ops & {"E", "Var", "Cov"}), None)):
+    if not context.having(ops.IsRandom) and (moment := next((e for e in exprs if e.has(ops.Moment)), None)):
         raise NotationError(f"nothing in `{moment}` is random: declare what is, as in `random X, Y`")
     return Understood(exprs, context.with_dimensions_of(*exprs), reader.symbols if reader else {})
 
@@ -78,7 +78,7 @@ def _is_sympy(item: object) -> bool:
 def _sympy_reader(values: list[object], context: Context) -> SympyReader | None:
     if not values:
         return None
-    from derivant.notation.bridge_back import SympyReader
+    from derivant.bridge.inward import SympyReader
 
     return SympyReader(values, context)
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from derivant.notation.build import make
+from derivant.notation import Expr, ops, symbols
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr, symbols
 from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Verdict
 
@@ -42,7 +41,7 @@ def _implied(facts: Sequence[Expr], quantity: Expr) -> list[Expr]:
     """An evaluator is not given y, so of x > y and y > 0 it could check neither. Together they say x > 0."""
     orders: list[tuple[Expr, Expr, bool]] = []  # the lesser, the greater, and whether strictly
     for fact in facts:
-        if fact.op in ("<", "<=", "==", ">=", ">") and not any(side.shape for side in fact.args):
+        if isinstance(fact, (ops.Order, ops.Equal)) and not any(side.shape for side in fact.args):
             (left, right), strictly = fact.args, "=" not in fact.op
             orders += [(left, right, strictly)] * (">" not in fact.op) + [(right, left, strictly)] * (
                 "<" not in fact.op
@@ -52,7 +51,7 @@ def _implied(facts: Sequence[Expr], quantity: Expr) -> list[Expr]:
         below, above = ([order for order in orders if order[side] is absent] for side in (1, 0))
         chained = ((low[0], high[1], low[2] or high[2]) for low, high in product(below, above) if low[0] is not high[1])
         orders = [*orders, *chained][: stated + MAX_IMPLIED]
-    return [make("<" if strictly else "<=", lesser, greater) for lesser, greater, strictly in orders[stated:]]
+    return [(ops.Less if strictly else ops.AtMost)(lesser, greater) for lesser, greater, strictly in orders[stated:]]
 
 
 def _signs(grounds: Context, quantity: Expr) -> Iterator[Expr]:
@@ -62,7 +61,7 @@ def _signs(grounds: Context, quantity: Expr) -> Iterator[Expr]:
     ]
     for x in symbols(*unchecked):
         if x.name in quantity.free and x.shape is None:
-            for sign in (make(relation, x, 0) for relation in (">", "<", ">=", "<=")):
+            for sign in (ops.operator(relation)(x, 0) for relation in (">", "<", ">=", "<=")):
                 if sign in grounds.facts or ((proof := prove_only(sign, grounds)) and not proof.provisos):
                     yield sign
                     break

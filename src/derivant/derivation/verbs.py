@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from derivant.derivation import tactics
+from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
+from derivant.derivation.extremum import optimise
 from derivant.derivation.inputs import understand
-from derivant.derivation.optimum import optimise
 from derivant.errors import NotationError, RefutedError, ShapeError
 from derivant.kernel.outcome import Unproved
-from derivant.notation.build import make
+from derivant.notation import Expr, ops
 from derivant.notation.context import Context
-from derivant.notation.tree import RELATIONS, Expr
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
 
@@ -39,7 +38,7 @@ def assert_identity(claim: object, assume: object = (), *, require_proof: bool =
 
 def _variable(derivation: Derivation, name: object) -> Expr:
     variable = derivation.formula(name)
-    if variable.op != "symbol":
+    if not isinstance(variable, ops.Symbol):
         raise NotationError(f"the variable must be a symbol, and {variable} is not one")
     return variable
 
@@ -47,7 +46,7 @@ def _variable(derivation: Derivation, name: object) -> Expr:
 def complete_square(expr: object, variable: object, assume: object = ()) -> Derivation:
     """Rewrite a quadratic in a scalar or a vector as a square plus a constant."""
     derivation = Derivation(expr, assume, title="Completing the square", name="complete-square")
-    tactics.complete_square(derivation, _variable(derivation, variable))
+    applying.complete_square(derivation, _variable(derivation, variable))
     return (
         derivation if derivation.steps else derivation.step(derivation.line, "the square is already complete")
     ).conclude()
@@ -70,14 +69,14 @@ def _evaluate(op: str, body: object, limits: Sequence[Any], assume: object) -> D
         raise NotationError("limits are written (variable, lower, upper), as in ('x', 0, 'oo')")
     (problem, *parts), context, symbols = understand([body, *(part for limit in limits for part in limit)], assume)
     for variable, lower, upper in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        if variable.op != "symbol" or problem.op in RELATIONS:
+        if not isinstance(variable, ops.Symbol) or isinstance(problem, ops.Relation):
             raise NotationError(f"cannot take the {op.lower()} of {problem} over {variable}")
-        problem = make(op, problem, variable, lower, upper)
+        problem = ops.operator(op)(problem, variable, lower, upper)
     bound = {variable.name for variable in parts[::3]} - problem.free
     context = Context(context.named, tuple(fact for fact in context.facts if bound.isdisjoint(fact.free)))
     derivation = _Integration(problem, context, title="An integral" if op == "Integral" else "A sum", name=op.lower())
     derivation.symbols |= symbols
-    tactics.integrate(derivation)
+    applying.integrate(derivation)
     return derivation.record("value")
 
 
@@ -89,7 +88,7 @@ class _Integration(Derivation):
     def _finish(self) -> None:
         if not self._finished and self.quantities.get("value") is self.line:
             self._finished, value = True, self.line
-            if tactics.name_the_law(self):
+            if applying.name_the_law(self):
                 self.quantities = {"density": self.line, "value": value}
             self.conclude()
 
@@ -125,12 +124,12 @@ def _optimum(objective: object, variables: object, assume: object, kind: str) ->
     ]
     if derivation.line.shape or not chosen or len(set(chosen)) < len(chosen):
         raise NotationError("an optimum needs a scalar objective and distinct variables")
-    if absent := [x for x in chosen if x.name not in derivation.line.free or derivation.context.has("integer", x)]:
+    if absent := [x for x in chosen if x.name not in derivation.line.free or derivation.context.has(ops.IsInteger, x)]:
         raise NotationError(f"the objective is not a function of a real variable {absent[0]}")
     try:
         found = optimise(derivation, derivation.line, chosen, kind)
     except Unproved as failure:
-        raise tactics.explained(failure, derivation) from None
+        raise applying.explained(failure, derivation) from None
     found.keep(derivation, kind)
     derivation.is_global = found.is_global
     if not found.is_global:

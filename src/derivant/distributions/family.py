@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from derivant.errors import NotationError, ShapeError
-from derivant.notation.build import make, symbol
+from derivant.notation import INFINITY, MINUS_INFINITY, ONE, Expr, ops
+from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
+from derivant.notation.ops import describe, fit
 from derivant.notation.reader import read
 from derivant.notation.rewrite import substitute
-from derivant.notation.shapes import describe, fit
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, Expr
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class Family:
     def of(self, *parameters: Expr) -> Expr:
         """The `law` node for the parameters themselves, in order."""
         size = self.size(parameters)
-        return make("law", *parameters, data=self) if size is None else self._sized(parameters, size)
+        return ops.Law(*parameters, data=self) if size is None else self._sized(parameters, size)
 
     def usage(self) -> str:
         last = " or ".join(f"{key}=..." for key in self.spread) or self.parameters[-1]
@@ -79,7 +79,7 @@ class Family:
 
     def size(self, parameters: Sequence[Expr]) -> Expr | None:
         """The dimension `d`; None while only `I` and `0` could tell it."""
-        shaped = [value.rows for value in parameters if value.shape and value.rows.op != "any size"]
+        shaped = [value.rows for value in parameters if value.shape and not isinstance(value.rows, ops.AnySize)]
         return shaped[0] if shaped else None if _declared(self).named else ONE
 
     def law_of(self, x: Expr, parameters: Sequence[Expr]) -> Expr:
@@ -96,7 +96,7 @@ class Family:
             if fitted[-1].shape != wanted.shape:
                 shape = f"{wanted.rows} x {wanted.cols}" if wanted.shape else "a scalar"
                 raise ShapeError(f"the {name} of this {self.title} law must be {shape}, not {describe(value)}")
-        return make("law", *fitted, data=self)
+        return ops.Law(*fitted, data=self)
 
     def instance(self, template: Expr | str, x: Expr, parameters: Sequence[Expr]) -> Expr:
         """One of the declaration's formulas, at this variable and these parameters."""
@@ -122,11 +122,11 @@ class Family:
         if self.on_simplex:
             return tuple(self.instance(fact, x, parameters) for fact in _SIMPLEX)
         lower, upper = self.limits(x, parameters)
-        facts = [make("integer", x)] if self.discrete else []
+        facts = [ops.IsInteger(x)] if self.discrete else []
         if lower is not MINUS_INFINITY:
-            facts.append(make(">=" if self.discrete else ">", x, lower))
+            facts.append((ops.AtLeast if self.discrete else ops.Greater)(x, lower))
         if upper is not INFINITY:
-            facts.append(make("<=" if self.discrete else "<", x, upper))
+            facts.append((ops.AtMost if self.discrete else ops.Less)(x, upper))
         return tuple(facts)
 
     def requirements(self, x: Expr, parameters: Sequence[Expr]) -> tuple[Expr, ...]:

@@ -7,34 +7,35 @@ from dataclasses import replace
 from derivant.documents.guesses import Problem
 from derivant.documents.latex.binders import limits_of_all
 from derivant.documents.latex.calls import CONSTANT
-from derivant.notation.build import make, plus, symbol, terms_of
+from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops, walk
+from derivant.notation.build import plus, symbol
+from derivant.notation.ops import terms_of
 from derivant.notation.rewrite import replace as swap
 from derivant.notation.rewrite import transform
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, Expr, walk
 
 
 def with_limits(problem: Problem, relation: str) -> Problem:
     """Integrals of unknown functions keep their unknown limits."""
     loose = [part for part in walk(*problem.sides) if _is_loose(part)]
-    if not loose or any("apply" in part.args[0].ops and not _is_loose(part.args[0]) for part in loose):
+    if not loose or any(part.args[0].has(ops.Apply) and not _is_loose(part.args[0]) for part in loose):
         return problem
     variable = loose[0].args[1]
     if variable.name in problem.left.free | problem.right.free and relation == "==" and not variable.shape:
         return _differentiated(problem, variable) or problem
 
     def over_all(part: Expr) -> Expr:
-        return make("Integral", *part.args[:2], *_range(part.args[1], problem)) if _is_loose(part) else part
+        return ops.Integral(*part.args[:2], *_range(part.args[1], problem)) if _is_loose(part) else part
 
     left, right = (transform(side, over_all) for side in problem.sides)
     return replace(problem, left=left, right=right, must_converge=True)
 
 
 def _is_loose(part: Expr) -> bool:
-    return part.op == "Integral" and part.args[2:] == limits_of_all(part.args[1].name)
+    return isinstance(part, ops.Integral) and part.args[2:] == limits_of_all(part.variable.name)
 
 
 def _range(variable: Expr, problem: Problem) -> tuple[Expr, Expr]:
-    facts = [fact for fact in problem.context.facts if fact.op in ("<", "<=", ">", ">=") and variable in fact.args]
+    facts = [fact for fact in problem.context.facts if isinstance(fact, ops.Order) and variable in fact.args]
     ordered = [fact.args if "<" in fact.op else fact.args[::-1] for fact in facts]
     lower = next((low for low, high in ordered if high is variable), MINUS_INFINITY)
     return lower, next((high for low, high in ordered if low is variable), INFINITY)
@@ -48,7 +49,7 @@ def _differentiated(problem: Problem, variable: Expr) -> Problem | None:
         for term in terms_of(side):
             integrals = [part for part in walk(term) if _is_loose(part)]
             if not integrals:
-                slopes += [make("diff", term, variable)] * (term is not CONSTANT)
+                slopes += [ops.Derivative(term, variable)] * (term is not CONSTANT)
                 continue
             marked = swap(term, {integrals[0]: stand_in})
             if (
@@ -63,7 +64,7 @@ def _differentiated(problem: Problem, variable: Expr) -> Problem | None:
 
 
 def _is_multiple(term: Expr, of: Expr, variable: Expr) -> bool:
-    factors = term.args if term.op in ("mul", "neg") else term.args[:1] if term.op == "div" else ()
+    factors = term.args if isinstance(term, (ops.Mul, ops.Neg)) else term.args[:1] if isinstance(term, ops.Div) else ()
     holding = [factor for factor in factors if of.name in factor.free]
     is_alone = len(holding) == 1 and sum(of.name in arg.free for arg in term.args) == 1
     return term is of or (variable.name not in term.free and is_alone and _is_multiple(holding[0], of, variable))

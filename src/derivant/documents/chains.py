@@ -17,8 +17,8 @@ from derivant.documents.latex.vocabulary import RELATIONS
 from derivant.documents.remarks import conditions_of, learn_from_statement
 from derivant.documents.report import Outcome
 from derivant.errors import ShapeError
+from derivant.notation import Expr, ops
 from derivant.notation.build import symbol
-from derivant.notation.tree import Expr
 
 _EQUALITIES = ("==", ":=", "=:")
 
@@ -98,7 +98,7 @@ class Chain:
         label, value = self._sides[place].value, self._sides[2 * k + 1 - place].value
         if label is None or value is None or relation not in (*_EQUALITIES, "propto"):
             return None
-        may_define = opening or label.op == "apply" or relation in (":=", "=:")
+        may_define = opening or isinstance(label, ops.Apply) or relation in (":=", "=:")
         return place if may_define and labels.is_label(label, value, self._known) else None
 
     def _was_read_ahead(self, place: int) -> bool:
@@ -113,7 +113,7 @@ class Chain:
         earlier = self._known.definitions.of(label)
         if (
             earlier
-            and label.op == "apply"
+            and isinstance(label, ops.Apply)
             and earlier.label is not label
             and not labels.is_same_head(earlier.label, label)
         ):  # f'(x) or f(0) after f(x)
@@ -188,7 +188,7 @@ class Chain:
         if self._relations[k] not in _EQUALITIES and {left.value.op, right.value.op} <= {"symbol", "number"}:
             doubts += ["it may state a condition: declare it"] * bool(left.value.free | right.value.free)
         for lone, other in ((left.value, right.value), (right.value, left.value)):
-            if lone.op == "symbol" and other.shape and not self._known.lexicon.knows(lone.name):
+            if isinstance(lone, ops.Symbol) and other.shape and not self._known.lexicon.knows(lone.name):
                 doubts.append(f"{lone} has no declared shape")
         return Claim(
             left.value,

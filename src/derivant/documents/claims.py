@@ -10,7 +10,7 @@ from derivant.documents.latex.formula import Reader
 from derivant.documents.latex.reading import Ambiguity, Lexicon, Reading, Usage
 from derivant.documents.latex.tokens import Token
 from derivant.errors import DerivantError
-from derivant.notation.tree import Expr
+from derivant.notation import Expr
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from itertools import combinations
 
 from derivant.documents.guesses import Problem
 from derivant.errors import DerivantError
-from derivant.notation.build import make, number, rational, symbol
+from derivant.notation import ZERO, Expr, ops, symbols, walk
+from derivant.notation.build import number, symbol
 from derivant.notation.declarations import entrywise
+from derivant.notation.ops import rational
 from derivant.notation.rewrite import substitute, unfold
-from derivant.notation.tree import ZERO, Expr, symbols, walk
 from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Verdict
 from derivant.render.latex import latex
@@ -25,7 +26,7 @@ def sufficient(
 ) -> tuple[list[Expr], Verdict]:
     """What authors take for granted, and the verdict given that. If it accepts, only the facts that are needed."""
     facts: list[Expr] = []
-    has_density = any("density" in side.ops for side in problem.sides)  # it may have been tried off its support
+    has_density = any(side.has(ops.Density) for side in problem.sides)  # it may have been tried off its support
     if (
         relation in ("==", "propto")
         and not (has_density or is_about_domain(verdict))
@@ -53,14 +54,14 @@ def _has_branches(problem: Problem, verdict: Verdict) -> bool:
     marks = {"Abs", "sqrt", "Max", "Min", "sign", "norm", "floor", "atan", "Integral", "factorial"}
     marks |= {"log", "gamma", "density", "beta"} if verdict.status != "refuted" else set()
     for part in walk(*problem.sides):
-        is_square = part.op == "symbol" and part.shape and part.rows is part.cols
+        is_square = isinstance(part, ops.Symbol) and part.shape and part.rows is part.cols
         if part.op in marks or is_square or _is_root(part):
             return True
     return verdict.status != "refuted" and "apply" not in problem.left.ops | problem.right.ops
 
 
 def _is_root(part: Expr) -> bool:
-    exponent = rational(part.args[1]) if part.op == "pow" else 0
+    exponent = rational(part.exponent) if isinstance(part, ops.Pow) else 0
     return exponent is None or exponent.denominator != 1
 
 
@@ -69,10 +70,10 @@ def _customary(problem: Problem) -> list[Expr]:
     free, ops = problem.left.free | problem.right.free, problem.left.ops | problem.right.ops
     scalars = [part for part in symbols(*problem.sides) if not part.shape or (part.is_vector and "entry" in ops)]
     facts = [entrywise(">", part, ZERO) for part in scalars]
-    facts += [make("spd", part) for part in symbols(*problem.sides) if part.shape and part.rows is part.cols]
+    facts += [ops.IsDefinite(part) for part in symbols(*problem.sides) if part.shape and part.rows is part.cols]
     for part in walk(*map(unfold, problem.sides)):
-        if part.op in ("factorial", "binomial"):
-            facts += [make("integer", name) for name in symbols(part) if name.name in free and not name.shape]
+        if isinstance(part, (ops.Factorial, ops.Binomial)):
+            facts += [ops.IsInteger(name) for name in symbols(part) if name.name in free and not name.shape]
     return facts
 
 
@@ -80,23 +81,33 @@ def _ranges(problem: Problem) -> list[Expr]:
     """That the differences under a root or a logarithm are positive, as 1 - p is."""
     facts = []
     for part in walk(*map(unfold, problem.sides)):
-        if _is_root(part) or part.op in ("log", "sqrt", "gamma", "factorial"):
-            facts += [make(">", base, 0) for base in _differences(part.args[0])]
-        elif part.op == "Sum" and "oo" in part.args[3].ops:  # the ratio of a geometric series
-            powers = (inner for inner in walk(part.args[0]) if inner.op == "pow" and inner.args[1] is part.args[1])
-            facts += [make("<", power.args[0], 1) for power in powers if "factorial" not in part.ops]
-        elif part.op == "binomial":
-            facts.append(make(">=", *part.args))
+        if _is_root(part) or isinstance(part, (ops.Log, ops.Sqrt, ops.Gamma, ops.Factorial)):
+            facts += [ops.Greater(base, 0) for base in _differences(part.args[0])]
+        elif isinstance(part, ops.Sum) and part.upper.has(ops.Infinity):  # the ratio of a geometric series
+            powers = (
+                inner for inner in walk(part.body) if isinstance(inner, ops.Pow) and inner.exponent is part.variable
+            )
+            facts += [ops.Less(power.base, 1) for power in powers if not part.has(ops.Factorial)]
+        elif isinstance(part, ops.Binomial):
+            facts.append(ops.AtLeast(*part.args))
     free = problem.left.free | problem.right.free
-    plain = (fact for fact in facts if fact.free and fact.free <= free and not fact.ops & {"apply", "Sum", "T", "E"})
+    plain = (
+        fact
+        for fact in facts
+        if fact.free and fact.free <= free and not fact.has(ops.Apply, ops.Sum, ops.Transpose, ops.Expectation)
+    )
     return sorted(dict.fromkeys(plain), key=lambda fact: fact.depth)[:_MOST_RANGES]
 
 
 def _differences(base: Expr) -> list[Expr]:
     """The factors of a base that positive symbols do not make positive."""
-    if base.op in ("mul", "div"):
+    if isinstance(base, (ops.Mul, ops.Div)):
         return [found for arg in base.args for found in _differences(arg)]
-    return [base] if base.op == "add" and any(term.op == "neg" for term in base.args) and not base.shape else []
+    return (
+        [base]
+        if isinstance(base, ops.Add) and any(isinstance(term, ops.Neg) for term in base.terms) and not base.shape
+        else []
+    )
 
 
 def _needed(problem: Problem, kept: list[Expr], facts: list[Expr], decide: Callable[[Problem], Verdict]) -> list[Expr]:
@@ -115,10 +126,14 @@ def as_declarations(facts: Sequence[Expr]) -> tuple[str, ...]:
     named: dict[str, list[str]] = {}
     others = []
     for fact in facts:
-        plain = fact.args[0] if fact.op == "every" else fact
-        subject = plain.args[0].args[0] if fact.op == "every" and plain.args[0].op == "entry" else plain.args[0]
-        quality = "positive" if plain.op == ">" and plain.args[1] is ZERO else plain.op
-        if subject.op != "symbol" or not quality.isalpha():
+        plain = fact.body if isinstance(fact, ops.Every) else fact
+        subject = (
+            plain.args[0].whole
+            if isinstance(fact, ops.Every) and isinstance(plain.args[0], ops.Entry)
+            else plain.args[0]
+        )
+        quality = "positive" if isinstance(plain, ops.Greater) and plain.right is ZERO else plain.op
+        if not isinstance(subject, ops.Symbol) or not quality.isalpha():
             others.append(latex(plain, inline=True))
         elif subject.shape:
             others.append(f"{quality}{' vector' * subject.is_vector} {subject} : {subject.rows}")
@@ -132,7 +147,7 @@ def gap_depends_on(problem: Problem, names: Sequence[Expr]) -> bool:
     others = {part.name: symbol(f"{part.name}^*", *(part.shape or ())) for part in names}
     try:
         gap = problem.left - problem.right
-        return not prove_only(make("==", gap, substitute(gap, others)), problem.context)
+        return not prove_only(ops.Equal(gap, substitute(gap, others)), problem.context)
     except DerivantError:
         return True
 
@@ -144,6 +159,6 @@ def holds_in_a_special_case(problem: Problem, names: Sequence[Expr]) -> bool:
     cases += [{a.name: value} for a, b in combinations(scalars, 2) for value in (b, -b, 1 - b, 1 / b)]
     for case in [*cases, {part.name: number(1) for part in scalars}]:
         with suppress(DerivantError):
-            if prove_only(make("==", *(substitute(side, case) for side in problem.sides)), problem.context):
+            if prove_only(ops.Equal(*(substitute(side, case) for side in problem.sides)), problem.context):
                 return True
     return False

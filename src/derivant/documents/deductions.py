@@ -9,8 +9,8 @@ from derivant.documents.claims import Claim
 from derivant.documents.judge import proof_of
 from derivant.documents.knowledge import Knowledge
 from derivant.errors import DerivantError
-from derivant.notation.build import make, terms_of
-from derivant.notation.tree import ZERO, Expr, symbols, walk
+from derivant.notation import ZERO, Expr, ops, symbols, walk
+from derivant.notation.ops import terms_of
 from derivant.proving.verdict import Verdict
 
 _MIRRORED = {"==": "==", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
@@ -45,20 +45,20 @@ def _sufficient(claim: Claim, premise: Claim) -> Iterator[list[Claim]]:
     if claim.relation == premise.relation:
         yield [identity(after, before)]
     if claim.relation == _MIRRORED[premise.relation]:
-        yield [identity(after, make("neg", before))]
+        yield [identity(after, ops.Neg(before))]
     if {claim.relation, premise.relation} != {"=="} or before.shape or after.shape:
         return
     for op in ("log", "exp"):
         if op in c.ops | d.ops or {"log", "exp"} & (a.ops | b.ops):
-            yield [identity(make(op, a), c), identity(make(op, b), d)]
+            yield [identity(ops.operator(op)(a), c), identity(ops.operator(op)(b), d)]
     # Both sides were multiplied by a factor that is free of some unknown, and so is not the gap itself.
     unknowns = [part for part in symbols(before) if part.name in after.free and not part.shape]
     unknowns.sort(key=lambda part: -sum(part in walk(term) for side in (a, b, c, d) for term in terms_of(side)))
     for unknown in unknowns[:_MOST_UNKNOWNS] if "apply" not in before.ops | after.ops else ():
         yield [replace(claim, left=after, relation="propto", right=before, varying=(unknown,))]
     if ZERO not in (a, b, c, d):
-        yield [identity(make("mul", c, b), make("mul", a, d))]
+        yield [identity(ops.Mul(c, b), ops.Mul(a, d))]
 
 
 def _gap(left: Expr, right: Expr) -> Expr:
-    return make("add", left, make("neg", right))
+    return ops.Add(left, ops.Neg(right))

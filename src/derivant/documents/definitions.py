@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -12,10 +12,9 @@ from derivant.documents.latex.derivatives import DERIVATIVE
 from derivant.documents.latex.reading import PLACE, Lexicon
 from derivant.documents.latex.vocabulary import GREEK, bare, letter_of
 from derivant.errors import DerivantError
-from derivant.notation.build import make
+from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute
-from derivant.notation.tree import BINDERS, ONE, RELATIONS, Expr, walk
 
 MOMENTS = frozenset({"E", "Var", "Cov"})
 DENSITIES = ("p", "q", "P", "Pr", "pi")  # told apart by their arguments: p(x) is not p(y) at another point
@@ -35,7 +34,7 @@ class Definition(NamedTuple):
 
 def _key(label: Expr) -> Hashable:
     """A function is found by its name, and anything else as it stands."""
-    if label.op != "apply":
+    if not isinstance(label, ops.Apply):
         return label
     name, before = label.data
     is_functional = name.startswith("\\math") and any(bare(str(arg))[:1].isupper() for arg in label.args)
@@ -45,7 +44,7 @@ def _key(label: Expr) -> Hashable:
 
 
 def _parameters(label: Expr) -> list[str] | None:
-    names = [arg.name for arg in label.args if arg.op == "symbol"]
+    names = [arg.name for arg in label.args if isinstance(arg, ops.Symbol)]
     return names if _key(label) is not label and len(set(names)) == len(label.args) else None
 
 
@@ -69,11 +68,11 @@ class Definitions:
 
     def add(self, definition: Definition) -> None:
         label, value = definition.label, definition.value
-        self._present.update([label] * (label.op == "symbol"))
-        if label.op == "entry" and label.args[0].is_vector and label.args[1].op == "symbol":
+        self._present.update([label] * (isinstance(label, ops.Symbol)))
+        if isinstance(label, ops.Entry) and label.whole.is_vector and isinstance(label.args[1], ops.Symbol):
             whole, index = label.args
             if index.name in value.free and index is not whole.rows:  # z_i = ... defines all of z
-                definition = definition._replace(label=whole, value=make("Vector", value, index, ONE, whole.rows))
+                definition = definition._replace(label=whole, value=ops.Vector(value, index, ONE, whole.rows))
         self._known[_key(definition.label) if _parameters(label) else definition.label] = definition
 
     def forget(self, label: Expr) -> None:
@@ -83,7 +82,7 @@ class Definitions:
         """The definition that gives this very quantity, with its arguments filled in."""
         if found := self._known.get(label):
             return found
-        if label.op != "apply":
+        if not isinstance(label, ops.Apply):
             return None
         name, before = label.data
         primes = len(name) - len(name.rstrip("'"))
@@ -97,7 +96,7 @@ class Definitions:
         try:
             value = found.value
             for _ in range(primes):
-                value = make("diff", value, found.label.args[0])
+                value = ops.Derivative(value, found.label.args[0])
             values = dict(zip(_parameters(found.label) or (), label.args, strict=True))
             return found._replace(value=substitute(value, values))
         except DerivantError:
@@ -130,9 +129,9 @@ class Definitions:
         """A definition that still bears on the claim, because it could not be written out."""
         for part in walk(*claim.sides):
             labels = [part]
-            if part.op == "symbol" and part.rows is part.cols:
-                labels += [make("inv", part)] if part.shape else [make("log", part), make("pow", part, -1)]
-                labels.append(make("pow", part, 2))
+            if isinstance(part, ops.Symbol) and part.rows is part.cols:
+                labels += [ops.Inverse(part)] if part.shape else [ops.Log(part), ops.Pow(part, -1)]
+                labels.append(ops.Pow(part, 2))
             for label in labels:
                 if found := self.of(label):
                     return found
@@ -144,8 +143,8 @@ class Definitions:
         }
         if claim.relation == "propto":
             fixed |= frozenset[str]().union(*(part.free for part in claim.varying or [claim.label or ONE]))
-        parts = walk(*claim.sides, enter=lambda part: part.op != "let")
-        found = {part: self.of(part) for part in parts if not (part.op == "symbol" and part.name in fixed)}
+        parts = walk(*claim.sides, enter=lambda part: not isinstance(part, ops.Let))
+        found = {part: self.of(part) for part in parts if not (isinstance(part, ops.Symbol) and part.name in fixed)}
         return {part: given for part, given in found.items() if given and given.value.shape == part.shape}
 
 
@@ -154,14 +153,14 @@ def _varies(label: Expr, found: Definition, claim: Claim, lexicon: Lexicon) -> b
 
     Under an integral a declared symbol is a constant, whatever was once put in its place.
     """
-    is_declared = label.op == "symbol" and label.name in lexicon.declared
-    varying = _bound_names(claim, () if is_declared else BINDERS)
+    is_declared = isinstance(label, ops.Symbol) and label.name in lexicon.declared
+    varying = _bound_names(claim, () if is_declared else ops.Binder)
     return not varying.isdisjoint(found.value.free - label.free)
 
 
 def _is_data(label: Expr, found: Definition) -> bool:
     """Observations are held fixed as β varies, although the model says y = Xβ + ε."""
-    return is_sequence(label) or (label.op == "symbol" and any("epsilon" in name for name in found.value.free))
+    return is_sequence(label) or (isinstance(label, ops.Symbol) and any("epsilon" in name for name in found.value.free))
 
 
 def _next_to_write_out(claim: Claim, usable: dict[Expr, Definition]) -> dict[Expr, Definition]:
@@ -176,7 +175,9 @@ def _next_to_write_out(claim: Claim, usable: dict[Expr, Definition]) -> dict[Exp
         if part in left | right and (part in left) != (label in left)
     }
     lone = {label: found for label, found in lone.items() if label not in beneath} or lone
-    functions = {label: found for label, found in lone.items() if label.op == "apply" and not is_sequence(label)}
+    functions = {
+        label: found for label, found in lone.items() if isinstance(label, ops.Apply) and not is_sequence(label)
+    }
     # A number given to a name is often an example, and would make a false identity true.
     return functions or lone or {label: found for label, found in usable.items() if found.value.free}
 
@@ -184,9 +185,9 @@ def _next_to_write_out(claim: Claim, usable: dict[Expr, Definition]) -> dict[Exp
 def _presumed(claim: Claim, chosen: dict[Expr, Definition]) -> list[Expr]:
     """After x = μ, which may be a root rather than a definition, an identity in x and μ must not pass unremarked."""
     shared = claim.left.free & claim.right.free
-    letters = (label for label in chosen if label.op == "symbol" and bare(label.name) in _VARIABLES)
+    letters = (label for label in chosen if isinstance(label, ops.Symbol) and bare(label.name) in _VARIABLES)
     doubtful = (label for label in letters if {label.name, *chosen[label].value.free} <= shared)
-    return [make("==", label, chosen[label].value) for label in doubtful if not chosen[label].ahead]
+    return [ops.Equal(label, chosen[label].value) for label in doubtful if not chosen[label].ahead]
 
 
 def _recurs(label: Expr, done: dict[Expr, set[Expr]]) -> bool:
@@ -197,13 +198,13 @@ def _recurs(label: Expr, done: dict[Expr, set[Expr]]) -> bool:
     return label in reached
 
 
-def _bound_names(claim: Claim, binders: Collection[str] = BINDERS) -> frozenset[str]:
+def _bound_names(claim: Claim, binders: type[Expr] | tuple[()] = ops.Binder) -> frozenset[str]:
     variables = (
         part.args[1]
         for part in walk(*claim.sides)
-        if part.op in (*binders, "diff") or (part.op == "apply" and part.data[0] == DERIVATIVE)
+        if isinstance(part, (binders, ops.Derivative)) or (isinstance(part, ops.Apply) and part.function == DERIVATIVE)
     )
-    return frozenset(variable.name for variable in variables if variable.op == "symbol")
+    return frozenset(variable.name for variable in variables if isinstance(variable, ops.Symbol))
 
 
 def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -> Claim:
@@ -212,9 +213,9 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -
     def rewrite(side: Expr) -> Expr:
         side = replace(side, values)
         taken = {
-            part: make("diff", *part.args)
+            part: ops.Derivative(*part.args)
             for part in walk(side)
-            if part.op == "apply" and part.data[0] == DERIVATIVE and part.args[1].op == "symbol"
+            if isinstance(part, ops.Apply) and part.function == DERIVATIVE and isinstance(part.args[1], ops.Symbol)
             if part.args[1].name in part.args[0].free
         }
         return replace(side, taken)
@@ -224,9 +225,13 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -
         left=rewrite(claim.left),
         right=rewrite(claim.right),
         facts=(
-            *(replace(fact, values) if fact.op in RELATIONS else fact for fact in claim.facts),
+            *(replace(fact, values) if isinstance(fact, ops.Relation) else fact for fact in claim.facts),
             *(fact for found in chosen.values() for fact in found.facts),
-            *(new for fact in context.facts if fact.op in RELATIONS and (new := replace(fact, values)) is not fact),
+            *(
+                new
+                for fact in context.facts
+                if isinstance(fact, ops.Relation) and (new := replace(fact, values)) is not fact
+            ),
         ),
         doubts=(*claim.doubts, *(doubt for found in chosen.values() for doubt in found.doubts)),
         used=(*claim.used, *(f"{shown(found.label)} from line {found.line}" for found in chosen.values())),
@@ -235,7 +240,7 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -
 
 def is_sequence(part: Expr) -> bool:
     """An unknown function of nothing but its indices, such as x_i."""
-    return bool(part.op == "apply" and part.data[0].count(PLACE) == len(part.args) > 0)
+    return bool(isinstance(part, ops.Apply) and part.function.count(PLACE) == len(part.args) > 0)
 
 
 def shown(expr: Expr) -> str:

@@ -8,11 +8,11 @@ from itertools import islice
 
 from derivant.documents.guesses import Problem
 from derivant.errors import DerivantError
-from derivant.notation.build import make, minus
-from derivant.notation.tree import BINDERS, PI, TWO, Expr, symbols, walk
+from derivant.notation import PI, TWO, Expr, ops, symbols, walk
+from derivant.notation.build import minus
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
-from derivant.sampling import search
+from derivant.search.counterexamples import search
 
 Change = Callable[[Expr, int], Iterator[tuple[str, Expr]]]
 _MOST_CHANGES = 80  # tried on each side
@@ -44,7 +44,7 @@ def _number(value: object) -> Fraction | None:
 
 def _holds(problem: Problem, left: Expr, right: Expr) -> bool:
     try:
-        claim = make("==", left, right)
+        claim = ops.Equal(left, right)
         if search(claim, problem.context, quick=True).counterexample:
             return False
         return decide(claim, problem.context).accepted
@@ -68,9 +68,9 @@ def _suggestions(
         yield f"it holds if {message}", left, changed
     scalars = [part for part in symbols(left, right) if not part.shape][:8]
     for factor in (*scalars, PI, TWO * PI, TWO):
-        for power in (factor, make("sqrt", factor), make("pow", factor, 2)):
-            yield f"the right side lacks a factor of {power}", left, make("mul", power, right)
-            yield f"the right side has a factor of {power} too many", make("mul", power, left), right
+        for power in (factor, ops.Sqrt(factor), ops.Pow(factor, 2)):
+            yield f"the right side lacks a factor of {power}", left, ops.Mul(power, right)
+            yield f"the right side has a factor of {power} too many", ops.Mul(power, left), right
     gap = (at_right - at_left).limit_denominator(1000) if at_left is not None and at_right is not None else None
     if gap and _is_simple(gap) and has_symbols and not left.shape:
         yield f"the sides differ by {abs(gap)}", left + gap, right
@@ -79,7 +79,9 @@ def _suggestions(
 
     def other_names(parent: Expr, place: int) -> Iterator[tuple[str, Expr]]:
         name = parent.args[place]
-        for other in scalars if name in scalars and parent.op not in (*BINDERS, "diff", "entry") else ():
+        for other in (
+            scalars if name in scalars and not isinstance(parent, (ops.Binder, ops.Derivative, ops.Entry)) else ()
+        ):
             if other is not name:
                 yield f"the {name} in {_quoted(parent)} is {other}", other
 
@@ -93,32 +95,36 @@ def _is_simple(value: Fraction) -> bool:
 
 def _changes(expr: Expr, change: Change) -> Iterator[tuple[str, Expr]]:
     """The formula with one part changed, in each way that `change` offers for an argument of a node."""
-    if expr.op in ("let", "symbol", "law"):
+    if isinstance(expr, (ops.Let, ops.Symbol, ops.Law)):
         return
     for k, arg in enumerate(expr.args):
         for message, changed in (*change(expr, k), *islice(_changes(arg, change), _MOST_CHANGES)):
             try:
-                yield message, make(expr.op, *expr.args[:k], changed, *expr.args[k + 1 :], data=expr.data)
+                yield message, type(expr)(*expr.args[:k], changed, *expr.args[k + 1 :], data=expr.data)
             except DerivantError:
                 continue
 
 
 def _signs_and_powers(parent: Expr, place: int) -> Iterator[tuple[str, Expr]]:
     part = parent.args[place]
-    is_exponent = parent.op == "exp" or (parent.op == "pow" and place == 1)
-    if parent.op == "add" or is_exponent:
-        what = f"the exponent {_quoted(part)}" if is_exponent else _quoted(part.args[0] if part.op == "neg" else part)
+    is_exponent = isinstance(parent, ops.Exp) or (isinstance(parent, ops.Pow) and place == 1)
+    if isinstance(parent, ops.Add) or is_exponent:
+        what = (
+            f"the exponent {_quoted(part)}"
+            if is_exponent
+            else _quoted(part.operand if isinstance(part, ops.Neg) else part)
+        )
         yield f"the sign of {what} is changed", minus(part)
-    if parent.op == "pow" and place == 1:
+    if isinstance(parent, ops.Pow) and place == 1:
         for other in (part + 1, part - 1, part * 2, part / 2):
-            yield f"the exponent of {_quoted(parent.args[0])} is {other}, not {part}", other
+            yield f"the exponent of {_quoted(parent.base)} is {other}, not {part}", other
     elif (
-        part.op in ("symbol", "entry", "add")
+        isinstance(part, (ops.Symbol, ops.Entry, ops.Add))
         and not part.shape
-        and parent.op in ("mul", "div", "add", "Sum")
-        and (parent.op != "Sum" or not place)
+        and isinstance(parent, (ops.Mul, ops.Div, ops.Add, ops.Sum))
+        and (not isinstance(parent, ops.Sum) or not place)
     ):
-        yield f"{_quoted(part)} is squared", make("pow", part, 2)
+        yield f"{_quoted(part)} is squared", ops.Pow(part, 2)
 
 
 def _quoted(part: Expr) -> str:

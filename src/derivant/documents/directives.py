@@ -17,10 +17,9 @@ from derivant.documents.latex.reading import Lexicon, Reading
 from derivant.documents.latex.tokens import Source, Token, tokenize
 from derivant.documents.latex.vocabulary import GREEK, RELATIONS
 from derivant.errors import DerivantError, NotationError
-from derivant.notation import tree
-from derivant.notation.build import make, symbol
+from derivant.notation import Expr, ops, symbols
+from derivant.notation.build import symbol
 from derivant.notation.declarations import QUALITIES, declare, define, entrywise
-from derivant.notation.tree import Expr, symbols
 from derivant.proving.decide import check_consistent
 
 _QUALITY = re.compile(rf"({'|'.join(QUALITIES).replace(' ', '[ -]')})\s+", re.IGNORECASE)
@@ -50,7 +49,7 @@ class Directive:
             before = set(known.lexicon.context.facts)
             self._declare(known)
             new = [fact for fact in known.lexicon.context.facts if fact not in before]
-            if not any("apply" in fact.ops for fact in new):
+            if not any(fact.has(ops.Apply) for fact in new):
                 check_consistent(known.lexicon.context.about(*new))
             known.complete = True
             known.lexicon.declared |= set(known.lexicon.context.names)
@@ -87,13 +86,13 @@ class Directive:
         if len(rest) != 1:
             raise NotationError("a definition is written `let name = formula`")
         value = self._formula(rest[0], lexicon)
-        if head and head[-1].text == "()" and (label := self._formula(head, lexicon)).op == "apply":
-            lexicon.functions.add(label.data[0])
+        if head and head[-1].text == "()" and isinstance((label := self._formula(head, lexicon)), ops.Apply):
+            lexicon.functions.add(label.function)
             known.definitions.add(Definition(label, value, self._comment.line))
             return
         name = _name(head, lexicon)
         is_square = bool(read_name(Reader(head, Reading(lexicon))).power)
-        lexicon.context = define(lexicon.context, name, make("sqrt", value) if is_square else value)
+        lexicon.context = define(lexicon.context, name, ops.Sqrt(value) if is_square else value)
         lexicon.defined.pop(name, None)
 
     def _qualify(self, lexicon: Lexicon, qualities: list[str], text: str) -> None:
@@ -109,7 +108,7 @@ class Directive:
     def _relate(self, lexicon: Lexicon, tokens: list[Token], plate: re.Match[str] | None) -> None:
         """`0 < p < 1`, or `t_i > 0 for i in 1..n`."""
         marks = [RELATIONS[token.text] for token in tokens if token.text in RELATIONS]
-        if not set(marks) <= tree.RELATIONS:
+        if not set(marks) <= ops.RELATIONS.keys():
             raise NotationError(_UNKNOWN)
         if plate:
             index = symbol(_name(self._tokens(plate[2]), lexicon))
@@ -119,8 +118,8 @@ class Directive:
         else:
             sides = [self._formula(part, lexicon) for part in split(tokens, *RELATIONS)]
         for left, mark, right in zip(sides, marks, sides[1:], strict=False):
-            fact = make(mark, left, right) if mark in ("==", "!=") else entrywise(mark, left, right)
-            fact = make("every", fact, index, lower, upper) if plate else fact
+            fact = ops.operator(mark)(left, right) if mark in ("==", "!=") else entrywise(mark, left, right)
+            fact = ops.Every(fact, index, lower, upper) if plate else fact
             lexicon.context = lexicon.context.assuming(fact)
             lexicon.declared |= {part.name for part in symbols(fact)}
 

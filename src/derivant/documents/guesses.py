@@ -10,11 +10,11 @@ from derivant.documents.definitions import MOMENTS, is_sequence, shown
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.reading import PLACE
 from derivant.documents.latex.vocabulary import bare
-from derivant.notation import rewrite
-from derivant.notation.build import make, rational, symbol
+from derivant.notation import ONE, ZERO, Expr, ops, rewrite, symbols, walk
+from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.declarations import entrywise
-from derivant.notation.tree import BINDERS, ONE, PROPERTIES, ZERO, Expr, symbols, walk
+from derivant.notation.ops import rational
 
 _CHANCE = symbol("\\omega_{\\Omega}")  # the outcome that an unknown random quantity depends on
 _VARIATES = tuple("UVWXYZ")
@@ -53,7 +53,9 @@ class Problem:
 
 def pose(claim: Claim, known: Knowledge) -> Problem:
     unused = [
-        f"the condition {fact} was not used" for fact in claim.facts if "apply" in fact.ops and fact.op != "integer"
+        f"the condition {fact} was not used"
+        for fact in claim.facts
+        if fact.has(ops.Apply) and not isinstance(fact, ops.IsInteger)
     ]
     problem = Problem(*claim.sides, known.lexicon.context.assuming(*claim.facts), (*claim.doubts, *unused))
     problem = _with_randomness(_with_sequences(problem, known), known)
@@ -61,26 +63,30 @@ def pose(claim: Claim, known: Knowledge) -> Problem:
     stated = (fact for name in sorted(scalars) for fact in known.stated.get(name, ()))
     problem = _with_counts(problem.assuming(*(fact for fact in stated if fact.free <= scalars)), known)
     # No point can be drawn for a fact about an unknown function.
-    facts = tuple(fact for fact in problem.context.facts if "apply" not in fact.ops)
+    facts = tuple(fact for fact in problem.context.facts if not fact.has(ops.Apply))
     context = Context(problem.context.named, facts).with_dimensions_of(*problem.sides).about(*problem.sides)
     return replace(problem, context=context)
 
 
 def _with_counts(problem: Problem, known: Knowledge) -> Problem:
     """The n_i that limits a sum is a count."""
-    limits = [part.args[3] for part in walk(*problem.sides) if part.op in ("Sum", "Product")]
-    for whole in (limit.args[0] if limit.op == "entry" else limit for limit in limits):
-        is_free = whole.op == "symbol" and whole.name in problem.left.free | problem.right.free
+    limits = [part.upper for part in walk(*problem.sides) if isinstance(part, (ops.Sum, ops.Product))]
+    for whole in (limit.whole if isinstance(limit, ops.Entry) else limit for limit in limits):
+        is_free = isinstance(whole, ops.Symbol) and whole.name in problem.left.free | problem.right.free
         if is_free and not known.lexicon.knows(whole.name) and whole.cols is ONE:
-            problem = problem.assuming(make("integer", whole), entrywise(">", whole, ZERO))
+            problem = problem.assuming(ops.IsInteger(whole), entrywise(">", whole, ZERO))
     # No fact can be stated of each n_{ij}, so it is written as a count: any count is 1 + floor(|u|) for some u.
-    loose = [limit for limit in limits if limit.op == "apply" or (limit.op == "entry" and len(limit.args) == 3)]
-    return problem.replacing({limit: make("floor", make("Abs", limit)) + 1 for limit in loose})
+    loose = [
+        limit
+        for limit in limits
+        if isinstance(limit, ops.Apply) or (isinstance(limit, ops.Entry) and len(limit.args) == 3)
+    ]
+    return problem.replacing({limit: ops.Floor(ops.Abs(limit)) + 1 for limit in loose})
 
 
 def stem_of(part: Expr) -> str:
     """x for x_1 and for x_i."""
-    return str(part.data[0] if part.op == "apply" else part.name).partition("_")[0].partition("^")[0]
+    return str(part.function if isinstance(part, ops.Apply) else part.name).partition("_")[0].partition("^")[0]
 
 
 def _uses(problem: Problem) -> dict[str, list[tuple[Expr, Ranges]]]:
@@ -91,14 +97,14 @@ def _uses(problem: Problem) -> dict[str, list[tuple[Expr, Ranges]]]:
     scopes, pending = [top], [(side, top) for side in problem.sides]
     while pending:
         part, ranges = pending.pop()
-        if "apply" not in part.ops or (part, id(ranges)) in seen:
+        if not part.has(ops.Apply) or (part, id(ranges)) in seen:
             continue
         seen.add((part, id(ranges)))
         if is_sequence(part):
             found[part.data[0]].append((part, ranges))
-        elif part.op in BINDERS:
-            scopes.append(ranges | {part.args[1].name: (part.args[2], part.args[3])})
-            pending += [(part.args[0], scopes[-1]), *((limit, ranges) for limit in part.args[2:])]
+        elif isinstance(part, ops.Binder):
+            scopes.append(ranges | {part.variable.name: (part.lower, part.upper)})
+            pending += [(part.body, scopes[-1]), *((limit, ranges) for limit in part.args[2:])]
         else:
             pending += [(arg, ranges) for arg in part.args]
     return found
@@ -107,7 +113,11 @@ def _uses(problem: Problem) -> dict[str, list[tuple[Expr, Ranges]]]:
 def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
     """An x_i that no sum runs over is a name. One that is summed from 1 to n is an entry of a vector of length n."""
     parts: dict[Expr, Expr] = {}
-    transposed = {part.args[0].name for part in walk(*problem.sides) if part.op == "T" and part.args[0].op == "symbol"}
+    transposed = {
+        part.matrix.name
+        for part in walk(*problem.sides)
+        if isinstance(part, ops.Transpose) and isinstance(part.matrix, ops.Symbol)
+    }
     for template, uses in _uses(problem).items():
         if all(member.free.isdisjoint(ranges) for member, ranges in uses):
             parts |= {member: symbol(shown(member)) for member, _ in uses}
@@ -125,11 +135,11 @@ def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
         )
         problem = problem.doubting(*(f"{other} may be one of the {shown(uses[0][0])}" for other in others))
         for member, ranges in uses:
-            parts[member] = make("entry", whole, *member.args)
+            parts[member] = ops.Entry(whole, *member.args)
             problem = problem.assuming(*_inherited(problem.context, member, whole))
             for index, size in zip(member.args, sizes, strict=True):
                 if index.name not in ranges:
-                    problem = problem.assuming(make("integer", index), make(">", index, 0), make("<=", index, size))
+                    problem = problem.assuming(ops.IsInteger(index), ops.Greater(index, 0), ops.AtMost(index, size))
                     problem = problem.doubting(f"the index {index} stands outside its sum")
     return problem.replacing(parts)
 
@@ -138,11 +148,15 @@ def _sizes(uses: list[tuple[Expr, Ranges]]) -> list[Expr] | None:
     sizes = []
     for place in range(len(uses[0][0].args)):
         indices = [(member.args[place], ranges) for member, ranges in uses]
-        limits = {ranges[index.name] for index, ranges in indices if index.op == "symbol" and index.name in ranges}
-        if len(limits) != 1 or any(index.op != "symbol" for index, _ in indices):
+        limits = {
+            ranges[index.name] for index, ranges in indices if isinstance(index, ops.Symbol) and index.name in ranges
+        }
+        if len(limits) != 1 or any(not isinstance(index, ops.Symbol) for index, _ in indices):
             return None
         ((lower, upper),) = limits
-        is_size = upper.op == "symbol" or (upper.op == "number" and (rational(upper) or 0) in range(2, 1000))
+        is_size = isinstance(upper, ops.Symbol) or (
+            isinstance(upper, ops.Number) and (rational(upper) or 0) in range(2, 1000)
+        )
         if lower is not ONE or not is_size or any(not upper.free.isdisjoint(ranges) for _, ranges in uses):
             return None
         sizes.append(upper)
@@ -153,11 +167,11 @@ def _inherited(context: Context, member: Expr, whole: Expr) -> list[Expr]:
     """What was declared of the name x_i holds of each entry."""
     name, facts = shown(member), []
     for fact in context.facts:
-        if fact.free == {name} and fact.op in PROPERTIES:
-            facts.append(make(fact.op, whole))
+        if fact.free == {name} and isinstance(fact, ops.Property):
+            facts.append(type(fact)(whole))
         elif fact.free == {name} and whole.is_vector:
-            entry = rewrite.substitute(fact, {name: make("entry", whole, *member.args)})
-            facts.append(make("every", entry, member.args[0], ONE, whole.rows))
+            entry = rewrite.substitute(fact, {name: ops.Entry(whole, *member.args)})
+            facts.append(ops.Every(entry, member.args[0], ONE, whole.rows))
     return facts
 
 
@@ -166,10 +180,10 @@ def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
     moments = [part for part in walk(*problem.sides) if part.op in MOMENTS]
     if not moments:
         return problem
-    declared = {subject.name for subject in problem.context.having("random")}
+    declared = {subject.name for subject in problem.context.having(ops.IsRandom)}
     outside = {part for side in problem.sides for part in walk(side, enter=lambda part: part.op not in MOMENTS)}
     alone = {arg for moment in moments for arg in moment.args}
-    counted = {name for fact in problem.context.having("integer") for name in fact.free}
+    counted = {name for fact in problem.context.having(ops.IsInteger) for name in fact.free}
 
     def is_random(part: Expr) -> bool:
         is_marked = stem_of(part) in known.random or (bare(stem_of(part)) in _VARIATES) or part in alone
@@ -177,17 +191,23 @@ def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
 
     inside = list(walk(*moments))
     if declared:
-        forgotten = [part for part in inside if part.op == "symbol" and part.name in _VARIATES]
+        forgotten = [part for part in inside if isinstance(part, ops.Symbol) and part.name in _VARIATES]
         for part in (part for part in forgotten if not known.lexicon.knows(part.name) and part.name not in declared):
-            problem = problem.assuming(make("random", part)).doubting(f"{part} is not declared random")
+            problem = problem.assuming(ops.IsRandom(part)).doubting(f"{part} is not declared random")
         unknowns = [
-            part for part in inside if is_sequence(part) or (part.op == "apply" and part.free.isdisjoint(declared))
+            part
+            for part in inside
+            if is_sequence(part) or (isinstance(part, ops.Apply) and part.free.isdisjoint(declared))
         ]
     else:
         free = problem.left.free | problem.right.free
-        guessed = [part for part in inside if part.op == "symbol" and part.name in free - counted and is_random(part)]
-        unknowns = [part for part in inside if part.op == "apply" and (is_random(part) or not is_sequence(part))]
-        problem = problem.assuming(*(make("random", part) for part in guessed))
+        guessed = [
+            part for part in inside if isinstance(part, ops.Symbol) and part.name in free - counted and is_random(part)
+        ]
+        unknowns = [
+            part for part in inside if isinstance(part, ops.Apply) and (is_random(part) or not is_sequence(part))
+        ]
+        problem = problem.assuming(*(ops.IsRandom(part) for part in guessed))
         problem = problem.doubting("nothing is declared random: add `derivant: random X`")
     if not unknowns:
         return problem
@@ -195,8 +215,10 @@ def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
 
     def by_chance(part: Expr) -> Expr:
         return (
-            make("apply", *part.args, _CHANCE, data=part.data) if part.op == "apply" and part.data[0] in names else part
+            ops.Apply(*part.args, _CHANCE, data=part.data)
+            if isinstance(part, ops.Apply) and part.function in names
+            else part
         )
 
     left, right = (rewrite.transform(side, by_chance) for side in problem.sides)
-    return replace(problem, left=left, right=right).assuming(make("random", _CHANCE))
+    return replace(problem, left=left, right=right).assuming(ops.IsRandom(_CHANCE))

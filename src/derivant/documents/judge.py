@@ -17,8 +17,8 @@ from derivant.documents.proportions import proportional, up_to_constant
 from derivant.documents.report import Outcome
 from derivant.documents.rounding import approximate, is_rounded
 from derivant.errors import DerivantError, ShapeError
-from derivant.notation.build import make, symbol
-from derivant.notation.tree import symbols, walk
+from derivant.notation import ops, symbols, walk
+from derivant.notation.build import symbol
 from derivant.proving.decide import decide, prove_only
 from derivant.proving.verdict import Verdict
 
@@ -56,7 +56,8 @@ def judge(claim: Claim, known: Knowledge) -> Outcome:
 def _could_agree(claim: Claim) -> bool:
     """Whether the sides are made of the same things. If not, they are rarely equal, and slow to tell apart."""
     left, right = (
-        {part.data[0] for part in walk(side) if part.op == "apply" and not is_sequence(part)} for side in claim.sides
+        {part.function for part in walk(side) if isinstance(part, ops.Apply) and not is_sequence(part)}
+        for side in claim.sides
     )
     lone = claim.left.free ^ claim.right.free if claim.right.free else frozenset()
     return left == right and len(lone) <= _MOST_LONE and sum(1 for _ in walk(*claim.sides)) <= _MOST_NODES
@@ -78,8 +79,8 @@ def _put(claim: Claim, problem: Problem) -> Verdict:
             return approximate(problem)
         if kernels := problem if claim.relation == "propto" else claim.relation == "==" and up_to_constant(problem):
             return proportional(kernels, claim.varying, claim.label)
-        relation = make(claim.relation, *problem.sides)
-        if claim.is_speculative and relation.ops & {"Integral", "oo"}:  # not worth the time of a quadrature
+        relation = ops.operator(claim.relation)(*problem.sides)
+        if claim.is_speculative and relation.has(ops.Integral, ops.Infinity):  # not worth the time of a quadrature
             return prove_only(relation, problem.context) or Verdict("undecided")
         return decide(relation, problem.context)
     except ShapeError as error:

@@ -10,7 +10,7 @@ from derivant.documents.definitions import Definitions
 from derivant.documents.hearsay import Hearsay
 from derivant.documents.latex.reading import Lexicon
 from derivant.documents.latex.tokens import Token
-from derivant.notation.tree import Expr
+from derivant.notation import Expr
 
 _REMEMBERED = 20  # constraints for each name, which keeps the time linear in the document's length
 

@@ -11,25 +11,32 @@ from derivant.documents.latex.brackets import solid, spell
 from derivant.documents.latex.derivatives import DERIVATIVE
 from derivant.documents.latex.layout import Statement
 from derivant.documents.latex.vocabulary import EXTREMA
-from derivant.notation.build import rational, symbol
-from derivant.notation.tree import Expr, walk
+from derivant.notation import Expr, ops, walk
+from derivant.notation.build import symbol
+from derivant.notation.ops import rational
 
 
 def core_of(side: Expr) -> Expr | None:
     """What a side names, if it is a name: f(y), E[X], or one under a wrapper, as in log p(y), s^2 and dL/dx."""
-    if side.op == "apply" and side.data[0] == DERIVATIVE:
+    if isinstance(side, ops.Apply) and side.function == DERIVATIVE:
         return core_of(side.args[0])
-    if side.op == "apply" and side.data[0].partition("_{")[0] in EXTREMA and "_{" in side.data[0]:
+    if isinstance(side, ops.Apply) and side.function.partition("_{")[0] in EXTREMA and "_{" in side.function:
         return None
-    if side.op in ("symbol", "apply") or (side.op == "entry" and side.args[0].op == "symbol"):
+    if isinstance(side, (ops.Symbol, ops.Apply)) or (
+        isinstance(side, ops.Entry) and isinstance(side.whole, ops.Symbol)
+    ):
         return side
     if side.op in MOMENTS:
         return None if any(arg.ops & MOMENTS for arg in side.args) or not side.free else side
-    if side.op in ("log", "inv") or (side.op == "pow" and rational(side.args[1]) in (2, -1)):
+    if isinstance(side, (ops.Log, ops.Inverse)) or (isinstance(side, ops.Pow) and rational(side.exponent) in (2, -1)):
         return core_of(side.args[0]) if side.args[0].op not in MOMENTS else None
-    inner = side.args[1] if side.op == "mul" and len(side.args) == 2 and not side.args[0].free else None
-    if (inner or side.op in ("diff", "Integral", "neg", "Abs")) and (core := core_of(inner or side.args[0])):
-        return core if core.op == "apply" and not is_sequence(core) else None
+    inner = (
+        side.factors[1] if isinstance(side, ops.Mul) and len(side.factors) == 2 and not side.factors[0].free else None
+    )
+    if (inner or isinstance(side, (ops.Derivative, ops.Integral, ops.Neg, ops.Abs))) and (
+        core := core_of(inner or side.args[0])
+    ):
+        return core if isinstance(core, ops.Apply) and not is_sequence(core) else None
     return None
 
 
@@ -39,28 +46,32 @@ def is_label(label: Expr, value: Expr, known: Knowledge) -> bool:
     if core is None:
         return False
     shown = list(walk(value))
-    if core in shown or (core.op == "entry" and core.args[0] in shown):
+    if core in shown or (isinstance(core, ops.Entry) and core.whole in shown):
         return False
-    if label.shape != value.shape and label.free <= known.lexicon.declared and label.op != "apply":
-        return not value.free or "apply" in value.ops or not value.free <= known.lexicon.declared
-    if _is_moment(core) and core.op == "apply" and any(map(_is_moment, shown)):
+    if label.shape != value.shape and label.free <= known.lexicon.declared and not isinstance(label, ops.Apply):
+        return not value.free or value.has(ops.Apply) or not value.free <= known.lexicon.declared
+    if _is_moment(core) and isinstance(core, ops.Apply) and any(map(_is_moment, shown)):
         return False
     if core.op in MOMENTS:
-        meanings = [found.value for part in shown if part.op != "apply" and (found := definitions.of(part))]
+        meanings = [
+            found.value for part in shown if not isinstance(part, ops.Apply) and (found := definitions.of(part))
+        ]
         averaged = {name for part in walk(value, *meanings) if part.op in MOMENTS for name in part.free}
-        random = {part.name for part in context.having("random")}
+        random = {part.name for part in context.having(ops.IsRandom)}
         return core.free.isdisjoint(averaged | (random & value.free)) and not core.free <= value.free
     return core is label or bool(definitions.of(label)) or not definitions.of(core)
 
 
 def _is_moment(part: Expr) -> bool:
     """A plain one, or one under a condition or a named measure."""
-    return (part.data[0].partition("_{")[0] if part.op == "apply" and "_{" in part.data[0] else part.op) in MOMENTS
+    return (
+        part.function.partition("_{")[0] if isinstance(part, ops.Apply) and "_{" in part.function else part.op
+    ) in MOMENTS
 
 
 def is_same_head(first: Expr, second: Expr) -> bool:
     """f(x) and f(y) may each begin a definition of f."""
-    return bool(first.data == second.data) and all(arg.op == "symbol" for arg in (*first.args, *second.args))
+    return bool(first.data == second.data) and all(isinstance(arg, ops.Symbol) for arg in (*first.args, *second.args))
 
 
 def learn_word(statement: Statement, known: Knowledge) -> None:
@@ -76,24 +87,29 @@ def learn_word(statement: Statement, known: Knowledge) -> None:
 
 def _is_list(value: Expr) -> bool:
     """Such as {y_1, ..., y_n}, which says nothing that could be computed with."""
-    return value.op == "apply" and value.data[0].startswith(("\\{", "(", "["))
+    return isinstance(value, ops.Apply) and value.function.startswith(("\\{", "(", "["))
 
 
 def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Definition | None:
     """A label takes the last of the sides that equal it, and one without unknown functions if there is one."""
-    if label.op == "apply":
-        known.lexicon.functions.add(label.data[0])
+    if isinstance(label, ops.Apply):
+        known.lexicon.functions.add(label.function)
     core = core_of(label) or label
     usable = {side.value: side for side in equal if side.value is not None and core not in walk(side.value)}
     usable = {value: side for value, side in usable.items() if not _is_list(value)}
     if not usable:
         return None
-    explicit = [value for value in usable if "apply" not in value.ops and not core_of(value)]
+    explicit = [value for value in usable if not value.has(ops.Apply) and not core_of(value)]
     value = (explicit or list(usable))[-1]
     reading, line = usable[value].reading, usable[value].tokens[0].line
-    if label.op in MOMENTS and (name := core_of(value)) and name.op == "symbol" and name.name not in label.free:
+    if (
+        label.op in MOMENTS
+        and (name := core_of(value))
+        and isinstance(name, ops.Symbol)
+        and name.name not in label.free
+    ):
         label, value = value, label  # E[X] = μ says what μ is
-    if label.op == "symbol" and label.name not in known.lexicon.declared:
+    if isinstance(label, ops.Symbol) and label.name not in known.lexicon.declared:
         label = known.lexicon.defined[label.name] = symbol(label.name, *(value.shape or ()))
     doubts = (*reading.doubts, *[f"line {line} can be read in two ways"] * bool(reading.ambiguities))
     return Definition(label, value, line, tuple(reading.facts), doubts)

@@ -14,9 +14,10 @@ from derivant.documents.guesses import Problem, stem_of
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.names import looks_like_matrix
 from derivant.errors import ShapeError, UnsupportedError
-from derivant.notation.build import make, rational, symbol
+from derivant.notation import ONE, Expr, ops, walk
+from derivant.notation.build import symbol
 from derivant.notation.context import Context
-from derivant.notation.tree import BINDERS, FUNCTIONS, ONE, Expr, walk
+from derivant.notation.ops import rational
 
 _MATRIX_OPS = ("T", "det", "trace", "norm")
 _LINEAR = ("add", "neg", "E", "Sum", "Integral", "div", "let")
@@ -28,12 +29,16 @@ _SCALAR: Sizes = (ONE, ONE)
 
 def _named(expr: Expr) -> Iterator[Expr]:
     """The names that must be matrices if `expr` is one. In a product, that is the last factor."""
-    if expr.op in ("symbol", "apply"):
+    if isinstance(expr, (ops.Symbol, ops.Apply)):
         yield expr
-    elif expr.op == "mul":
-        yield from _named(expr.args[-1])
-    elif expr.op in _LINEAR or expr.op == "T" or (expr.op == "pow" and rational(expr.args[1]) == -1):
-        for arg in expr.args if expr.op == "add" else expr.args[:1]:
+    elif isinstance(expr, ops.Mul):
+        yield from _named(expr.factors[-1])
+    elif (
+        expr.op in _LINEAR
+        or isinstance(expr, ops.Transpose)
+        or (isinstance(expr, ops.Pow) and rational(expr.exponent) == -1)
+    ):
+        for arg in expr.terms if isinstance(expr, ops.Add) else expr.args[:1]:
             yield from _named(arg)
 
 
@@ -43,7 +48,7 @@ def marked(*sides: Expr) -> list[Expr]:
     for part in walk(*sides):
         if part.op in _MATRIX_OPS and not any(inner.shape for inner in walk(part)):
             found += _named(part.args[0])
-        elif part.op in ("symbol", "apply") and not part.shape and "\\mathbf" in stem_of(part):
+        elif isinstance(part, (ops.Symbol, ops.Apply)) and not part.shape and "\\mathbf" in stem_of(part):
             found.append(part)
     return found
 
@@ -51,15 +56,17 @@ def marked(*sides: Expr) -> list[Expr]:
 def suspects(problem: Problem, known: Knowledge) -> list[Expr]:
     """The undeclared names that show a sign of being matrices, here or earlier in the document."""
     parts = list(walk(*problem.sides))
-    names = [part for part in parts if part.op in ("symbol", "apply") and not part.shape]
+    names = [part for part in parts if isinstance(part, (ops.Symbol, ops.Apply)) and not part.shape]
     found = marked(*problem.sides) + [part for part in names if name_of(part) in known.shaped]
     if not known.complete:  # a capital between bars, as a variance, or inverted beside another capital
         scalars = _scalars(parts)
-        capitals = [part for part in names if part.op == "symbol" and looks_like_matrix(part) and part not in scalars]
+        capitals = [
+            part for part in names if isinstance(part, ops.Symbol) and looks_like_matrix(part) and part not in scalars
+        ]
         for part in parts:
-            is_inverse = part.op == "pow" and (rational(part.args[1]) or 0) < 0 and len(capitals) > 1
-            if is_inverse or part.op in ("Abs", "law"):
-                inside = _named(part.args[-1 if part.op == "law" else 0])
+            is_inverse = isinstance(part, ops.Pow) and (rational(part.exponent) or 0) < 0 and len(capitals) > 1
+            if is_inverse or isinstance(part, (ops.Abs, ops.Law)):
+                inside = _named(part.args[-1 if isinstance(part, ops.Law) else 0])
                 found += [name for name in inside if name in capitals and name.name not in known.random]
     return [part for part in dict.fromkeys(found) if name_of(part) not in known.lexicon.declared]
 
@@ -69,7 +76,7 @@ def _scalars(parts: list[Expr]) -> set[Expr]:
 
 
 def name_of(part: Expr) -> str:
-    return str(part.data[0] if part.op == "apply" else part.name)
+    return str(part.function if isinstance(part, ops.Apply) else part.name)
 
 
 def with_shapes(problem: Problem, suspected: list[Expr], known: Knowledge) -> Problem | None:
@@ -79,13 +86,13 @@ def with_shapes(problem: Problem, suspected: list[Expr], known: Knowledge) -> Pr
         left, right = guess.sides()
     except (ShapeError, UnsupportedError):
         return None
-    named = [part for part in guess.made.values() if part.op == "symbol" and part.shape]
+    named = [part for part in guess.made.values() if isinstance(part, ops.Symbol) and part.shape]
     if not all(part in guess.made and guess.made[part].shape for part in suspected):
         return None
     names = {part.name for part in named}
     facts = [fact for fact in problem.context.facts if fact.free.isdisjoint(names)]
-    facts += [make("random", part) for part in named if problem.context.has("random", symbol(part.name))]
-    facts += [make("spd", part) for part in named if part.name in known.covariances and part.rows is part.cols]
+    facts += [ops.IsRandom(part) for part in named if problem.context.has(ops.IsRandom, symbol(part.name))]
+    facts += [ops.IsDefinite(part) for part in named if part.name in known.covariances and part.rows is part.cols]
     context = Context((*problem.context.named, *named), tuple(facts)).with_dimensions_of(left, right)
     return replace(problem, left=left, right=right, context=context)
 
@@ -101,8 +108,12 @@ class _Guess:
         self.made: dict[Expr, Expr] = {}
         parts = list(walk(*problem.sides))
         self._scalars = _scalars(parts)
-        self._scalars |= {part for part in parts if part.op == "symbol" and part.name in known.lexicon.declared}
-        capitals = [part for part in parts if part.op == "symbol" and looks_like_matrix(part) and not part.shape]
+        self._scalars |= {
+            part for part in parts if isinstance(part, ops.Symbol) and part.name in known.lexicon.declared
+        }
+        capitals = [
+            part for part in parts if isinstance(part, ops.Symbol) and looks_like_matrix(part) and not part.shape
+        ]
         self._shaped = {*suspected, *capitals} - self._scalars
         taken = problem.left.free | problem.right.free
         self._names = (symbol(name) for k in count(1) if (name := f"d_{k}" if k < 10 else f"d_{{{k}}}") not in taken)
@@ -118,7 +129,7 @@ class _Guess:
                 break
         for part in walk(*self._problem.sides):
             self.made[part] = self._build(part)
-        left, right = make("==", *(self.made[side] for side in self._problem.sides)).args
+        left, right = ops.Equal(*(self.made[side] for side in self._problem.sides)).args
         return left, right
 
     def _find(self, size: Size) -> Size:
@@ -138,14 +149,18 @@ class _Guess:
     def _promote(self, part: Expr) -> bool:
         """Make a scalar a vector, for the next round."""
         is_plain = not any(self._of(inner) != _SCALAR for inner in walk(part))
-        names = [name for name in _named(part) if name.op == "symbol" and name not in self._scalars] if is_plain else []
+        names = (
+            [name for name in _named(part) if isinstance(name, ops.Symbol) and name not in self._scalars]
+            if is_plain
+            else []
+        )
         self._shaped.update(names)
         return bool(names)
 
     def _alike(self, parts: tuple[Expr, ...]) -> Sizes:
         model = next((self._of(part) for part in parts if self._of(part) != _SCALAR), _SCALAR)
         for part in parts:
-            if part.free or part.op != "number" or rational(part):
+            if part.free or not isinstance(part, ops.Number) or rational(part):
                 if self._of(part) == _SCALAR != model and self._promote(part):
                     continue
                 self._join(model[0], self._of(part)[0])
@@ -154,37 +169,43 @@ class _Guess:
 
     def _infer(self, part: Expr) -> Sizes:
         args = part.args
-        if part.op == "apply" and name_of(part) in (_IDENTITY, _ONES) and args[0].op == "symbol":
-            return args[0], args[0] if name_of(part) == _IDENTITY else ONE
-        if part.op == "apply" and name_of(part) == _ZERO:
+        if isinstance(part, ops.Apply) and name_of(part) in (_IDENTITY, _ONES) and isinstance(part.args[0], ops.Symbol):
+            return part.args[0], part.args[0] if name_of(part) == _IDENTITY else ONE
+        if isinstance(part, ops.Apply) and name_of(part) == _ZERO:
             return next(self._fresh), next(self._fresh)
-        if part.op == "symbol" and part in self._shaped:
+        if isinstance(part, ops.Symbol) and part in self._shaped:
             rows = next(self._fresh)
             is_matrix = looks_like_matrix(symbol(part.name.replace("\\mathbf{", "")))
             return rows, rows if part.name in ("I", _IDENTITY) else next(self._fresh) if is_matrix else ONE
-        if part.op in ("symbol", "identity", "ones", "zero", "entry", "Vector") or not args:
+        if isinstance(part, (ops.Symbol, ops.Identity, ops.Ones, ops.Zero, ops.Entry, ops.Vector)) or not args:
             return part.rows, part.cols
-        first = self._of(args[0])
-        if part.op == "add":
+        first = self._of(part.args[0])
+        if isinstance(part, ops.Add):
             return self._alike(args)
-        if part.op == "mul":
+        if isinstance(part, ops.Mul):
             return self._product(args)
-        if part.op == "T":
+        if isinstance(part, ops.Transpose):
             return first[1], first[0]
-        if part.op in ("pow", "det", "trace", "inv") or (part.op == "Abs" and first[1] is not ONE):
+        if isinstance(part, (ops.Pow, ops.Det, ops.Trace, ops.Inverse)) or (
+            isinstance(part, ops.Abs) and first[1] is not ONE
+        ):
             self._join(*first)
-        if part.op == "density" and args[1].data is NORMAL and (spread := self._of(args[1].args[1])) != _SCALAR:
+        if (
+            isinstance(part, ops.Density)
+            and part.law.data is NORMAL
+            and (spread := self._of(part.law.args[1])) != _SCALAR
+        ):
             self._join(*spread)
-            for vector in (args[0], args[1].args[0]):
+            for vector in (part.at, part.law.args[0]):
                 if not self._promote(vector) and vector.free:
                     self._join(self._of(vector)[0], spread[0])
                     self._join(self._of(vector)[1], ONE)
-        if part.op in ("Var", "Cov"):
+        if isinstance(part, (ops.Variance, ops.Covariance)):
             self._join(first[1], ONE)
             self._join(self._of(args[-1])[1], ONE)
             return first[0], self._of(args[-1])[0]
-        if part.op == "diff":
-            return first if first != _SCALAR else self._of(args[1])
+        if isinstance(part, ops.Derivative):
+            return first if first != _SCALAR else self._of(part.variable)
         for slot in _scalar_slots(part):
             for size in self._of(slot):
                 self._join(size, ONE)
@@ -195,7 +216,7 @@ class _Guess:
         for factor in factors:
             rows, cols, sizes = self._find(rows), self._find(cols), self._of(factor)
             if sizes == _SCALAR:
-                if cols is not ONE and factor.op != "pow" and self._promote(factor):
+                if cols is not ONE and not isinstance(factor, ops.Pow) and self._promote(factor):
                     cols = ONE
             elif (rows, cols) == _SCALAR:
                 rows, cols = sizes
@@ -212,42 +233,46 @@ class _Guess:
 
     def _build(self, part: Expr) -> Expr:
         args = [self.made[arg] for arg in part.args]
-        if part.op in ("symbol", "apply") and not part.shape and self._of(part) != _SCALAR:
+        if isinstance(part, (ops.Symbol, ops.Apply)) and not part.shape and self._of(part) != _SCALAR:
             rows, cols = map(self._size, self._sizes[part])
             if name_of(part) == _ZERO:
-                return make("zero", rows, cols)
+                return ops.Zero(rows, cols)
             if name_of(part) in ("I", _IDENTITY, _ONES):
-                return make("ones" if name_of(part) == _ONES else "identity", rows)
+                return (ops.Ones if name_of(part) == _ONES else ops.Identity)(rows)
             return symbol(part.name, rows, cols)
-        if part.op == "law":
+        if isinstance(part, ops.Law):
             return (
-                part if not any(arg.shape for arg in args) or part.data is not NORMAL else MULTIVARIATE_NORMAL.of(*args)
+                part
+                if not any(arg.shape for arg in args) or part.family is not NORMAL
+                else MULTIVARIATE_NORMAL.of(*args)
             )
-        if part.op == "Abs" and args[0].shape:
-            return make("norm" if args[0].is_vector else "det", *args)
-        if part.op == "pow" and args[0].shape and rational(args[1]) == -1:
-            return make("inv", args[0])
-        if part.op == "density" and args[0].shape and part.args[1].data is NORMAL:
-            return make("density", args[0], MULTIVARIATE_NORMAL.law_of(args[0], args[1].args))
-        if part.op == "density":
+        if isinstance(part, ops.Abs) and args[0].shape:
+            return (ops.Norm if args[0].is_vector else ops.Det)(*args)
+        if isinstance(part, ops.Pow) and args[0].shape and rational(args[1]) == -1:
+            return ops.Inverse(args[0])
+        if isinstance(part, ops.Density) and args[0].shape and part.law.data is NORMAL:
+            return ops.Density(args[0], MULTIVARIATE_NORMAL.law_of(args[0], args[1].args))
+        if isinstance(part, ops.Density):
             args[1].data.law_of(args[0], args[1].args)
-        if part.op == "Integral" and args[1].shape and not args[1].is_vector:
+        if isinstance(part, ops.Integral) and args[1].shape and not args[1].is_vector:
             raise ShapeError("an integral over a matrix")
-        return make(part.op, *args, data=part.data)
+        return part.with_args(args)
 
 
 def _scalar_slots(part: Expr) -> tuple[Expr, ...]:
-    if part.op in ("div", "pow"):
+    if isinstance(part, (ops.Div, ops.Pow)):
         return part.args[1:]
-    if part.op in BINDERS:
+    if isinstance(part, ops.Binder):
         return part.args[2:]
-    return part.args if part.op in FUNCTIONS and part.op != "Abs" else ()
+    return part.args if isinstance(part, (ops.Function, ops.Extreme)) and not isinstance(part, ops.Abs) else ()
 
 
 def _exposed(slot: Expr) -> list[Expr]:
     """The names that must be scalars where a scalar is wanted: those outside any transpose or determinant."""
 
     def is_open(part: Expr) -> bool:
-        return part.op not in (*_MATRIX_OPS, "Abs", "apply", "density") and not (part.op == "mul" and "T" in part.ops)
+        return part.op not in (*_MATRIX_OPS, "Abs", "apply", "density") and not (
+            isinstance(part, ops.Mul) and part.has(ops.Transpose)
+        )
 
-    return [part for part in walk(slot, enter=is_open) if part.op == "symbol"]
+    return [part for part in walk(slot, enter=is_open) if isinstance(part, ops.Symbol)]

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from derivant.documents.guesses import Problem
 from derivant.documents.latex.calls import CONSTANT
-from derivant.notation.build import factors_of, make, plus, terms_of
-from derivant.notation.tree import Expr, symbols, walk
-from derivant.proving.decide import decide_proportional
+from derivant.notation import Expr, ops, symbols, walk
+from derivant.notation.build import plus
+from derivant.notation.ops import factors_of, terms_of
+from derivant.proving.proportion import decide_proportional
 from derivant.proving.verdict import Verdict
 
 
@@ -18,7 +19,7 @@ def up_to_constant(problem: Problem) -> Problem | None:
     kept = [[term for term in terms_of(side) if term is not CONSTANT] for side in problem.sides]
     if CONSTANT not in (*terms_of(problem.left), *terms_of(problem.right)) or not all(kept):
         return None
-    left, right = (make("exp", plus(*terms)) for terms in kept)
+    left, right = (ops.Exp(plus(*terms)) for terms in kept)
     return replace(problem, left=left, right=right)
 
 
@@ -26,9 +27,9 @@ def proportional(problem: Problem, varying: Sequence[Expr], label: Expr | None) 
     """The variables are those declared, or those that a label such as p(θ | y) names, or else those that fit."""
     if varying:
         return _in(problem, _names(varying))
-    label = label.args[0] if label is not None and label.op == "log" else label
-    if label is not None and label.op in ("apply", "density"):
-        before = label.data[1] if label.op == "apply" else 1
+    label = label.argument if label is not None and isinstance(label, ops.Log) else label
+    if label is not None and isinstance(label, (ops.Apply, ops.Density)):
+        before = label.data[1] if isinstance(label, ops.Apply) else 1
         own, given = _names(label.args[:before]), _names(label.args[before:])
         if own & problem.right.free:
             verdict = _in(problem, own)
@@ -68,13 +69,17 @@ def _names(parts: Sequence[Expr], exponents: bool = True) -> set[str]:
     """The free names in these formulas, without the dimensions of matrices."""
     found, pending = set(), list(parts)
     while pending:
-        for part in walk(pending.pop(), enter=lambda part: part.op not in ("symbol", "pow")):
-            found |= {part.name} if part.op == "symbol" else set()
-            pending += part.args[: 1 + exponents] if part.op == "pow" else ()
+        for part in walk(pending.pop(), enter=lambda part: not isinstance(part, (ops.Symbol, ops.Pow))):
+            found |= {part.name} if isinstance(part, ops.Symbol) else set()
+            pending += part.args[: 1 + exponents] if isinstance(part, ops.Pow) else ()
     return found & frozenset[str]().union(*(part.free for part in parts))
 
 
 def _covers(names: Collection[str], kernel: Expr) -> bool:
     """Whether each factor of a kernel has one of these variables, so that a slip in any would show."""
-    parts = [term for part in factors_of(kernel) for term in (terms_of(part.args[0]) if part.op == "exp" else [part])]
+    parts = [
+        term
+        for part in factors_of(kernel)
+        for term in (terms_of(part.argument) if isinstance(part, ops.Exp) else [part])
+    ]
     return bool(names) and all(not part.free or not part.free.isdisjoint(names) for part in parts)

@@ -18,9 +18,8 @@ from derivant.documents.latex.reading import Lexicon, Reading, is_one_name
 from derivant.documents.latex.tokens import Token
 from derivant.documents.latex.vocabulary import RELATIONS
 from derivant.errors import DerivantError
-from derivant.notation import tree
-from derivant.notation.build import make, symbol
-from derivant.notation.tree import ZERO, Expr, symbols, walk
+from derivant.notation import ZERO, Expr, ops, symbols, walk
+from derivant.notation.build import symbol
 
 _MONOMIAL = {"symbol", "number", "mul", "div", "pow", "neg", "sqrt"}
 _MOST_FACTS = 4  # kept for one name
@@ -51,11 +50,13 @@ def _facts(remark: Statement, lexicon: Lexicon) -> list[Expr] | None:
     if marks == ["\\in"]:
         return _membership(remark.sides[0], remark.sides[1], lexicon)
     values = [side.value for side in read_sides(remark.sides, lexicon) if side.value is not None]
-    if not marks or len(values) <= len(marks) or any(RELATIONS.get(mark) not in tree.RELATIONS for mark in marks):
+    if not marks or len(values) <= len(marks) or any(RELATIONS.get(mark) not in ops.RELATIONS for mark in marks):
         return None
     if marks == ["="] and remark.is_range:
-        return [make("integer", values[0]), make(">=", *values)]
-    return [make(RELATIONS[mark], left, right) for left, mark, right in zip(values, marks, values[1:], strict=False)]
+        return [ops.IsInteger(values[0]), ops.AtLeast(*values)]
+    return [
+        ops.operator(RELATIONS[mark])(left, right) for left, mark, right in zip(values, marks, values[1:], strict=False)
+    ]
 
 
 def _membership(member: list[Token], region: list[Token], lexicon: Lexicon) -> list[Expr] | None:
@@ -63,7 +64,7 @@ def _membership(member: list[Token], region: list[Token], lexicon: Lexicon) -> l
     reader, region = Reader((), Reading(lexicon)), solid(region)
     x = reader.read(member)
     if (qualities := _NUMBER_SETS.get(spell(region))) is not None:
-        return [make(quality, x, *[0] * (quality == ">")) for quality in qualities]
+        return [ops.operator(quality)(x, *[0] * (quality == ">")) for quality in qualities]
     if (
         len(region) != 1
         or region[0].text not in ("()", "[]", "(]", "[)")
@@ -72,12 +73,12 @@ def _membership(member: list[Token], region: list[Token], lexicon: Lexicon) -> l
         return None
     marks = (">" if region[0].text[0] == "(" else ">=", "<" if region[0].text[1] == ")" else "<=")
     limits = zip(marks, map(reader.read, ends), strict=True)
-    return [make(mark, x, limit) for mark, limit in limits if "oo" not in limit.ops]
+    return [ops.operator(mark)(x, limit) for mark, limit in limits if not limit.has(ops.Infinity)]
 
 
 def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Knowledge) -> None:
     """`X ∼ Gam(a, b)` says that X is random and a and b are positive, and `x ∈ R^n` that x is no scalar."""
-    points = {part.args[1]: part.args[0] for part in walk(*values) if part.op == "density"}
+    points = {part.law: part.at for part in walk(*values) if isinstance(part, ops.Density)}
     laws = list(points)
     for left, mark, right in zip(statement.sides, statement.marks, statement.sides[1:], strict=False):
         left, right = solid(left), solid(right)
@@ -98,22 +99,27 @@ def _learn_from_law(law: Expr, x: Expr | None, known: Knowledge) -> None:
     """The symbols of a spread such as σ² or 1/(τλ) are taken as positive, and a lone matrix in it as a covariance."""
     spread = [part for part in symbols(law.args[-1]) if looks_like_matrix(part)]
     if law.data is NORMAL and spread:
-        is_multiple = len(spread) == 1 and not law.args[-1].ops & {"add", "T", "apply"}
+        is_multiple = len(spread) == 1 and not law.args[-1].has(ops.Add, ops.Transpose, ops.Apply)
         known.covariances.update([spread[0].name] * is_multiple)
     elif not law.data.over_vectors and not any(part.shape for part in walk(law)):
-        at = x if x is not None and x.op == "symbol" else symbol("")
+        at = x if x is not None and isinstance(x, ops.Symbol) else symbol("")
         for fact in law.data.requirements(at, law.args):
             is_monomial = (
-                fact.op == ">" and fact.args[1] is ZERO and fact.args[0].ops <= _MONOMIAL and _has_no_sign(fact.args[0])
+                isinstance(fact, ops.Greater)
+                and fact.right is ZERO
+                and fact.left.ops <= _MONOMIAL
+                and _has_no_sign(fact.left)
             )
-            for part in [make(">", name, 0) for name in symbols(fact)] if is_monomial else [fact]:
-                if "" not in part.free and part.args[0].op == "symbol" and "apply" not in part.ops:
+            for part in [ops.Greater(name, 0) for name in symbols(fact)] if is_monomial else [fact]:
+                if "" not in part.free and isinstance(part.args[0], ops.Symbol) and not part.has(ops.Apply):
                     name = part.args[0].name
                     known.stated[name] = tuple(dict.fromkeys((*known.stated.get(name, ()), part)))[-_MOST_FACTS:]
 
 
 def _has_no_sign(monomial: Expr) -> bool:
-    return not any(part.op == "neg" for part in walk(monomial, enter=lambda part: part.op != "pow"))
+    return not any(
+        isinstance(part, ops.Neg) for part in walk(monomial, enter=lambda part: not isinstance(part, ops.Pow))
+    )
 
 
 def _law(tokens: list[Token], lexicon: Lexicon) -> list[Expr]:

@@ -6,11 +6,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from derivant.notation.tree import ZERO, Expr
+from derivant.notation import ZERO, Expr
 
 if TYPE_CHECKING:
+    from derivant.kernel.matrix.words import Matrix, Words
     from derivant.kernel.normaliser import Normaliser
-    from derivant.kernel.words import Matrix, Words
 
 
 @dataclass(frozen=True)

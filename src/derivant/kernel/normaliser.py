@@ -5,17 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from derivant.kernel import blocks
-from derivant.kernel.algebra import Algebra
+from derivant.kernel.analysis.gradients import differentiate
+from derivant.kernel.analysis.integrals import Integrals
+from derivant.kernel.analysis.sums import Sums
 from derivant.kernel.certificates import Search
-from derivant.kernel.definiteness import Definiteness
-from derivant.kernel.determinants import Determinants
-from derivant.kernel.expectations import moment
 from derivant.kernel.facts import Facts, gap_of
-from derivant.kernel.forms import Form
-from derivant.kernel.gradients import differentiate
-from derivant.kernel.integrals import Integrals
-from derivant.kernel.matrices import Matrices
+from derivant.kernel.matrix import blocks
+from derivant.kernel.matrix.definiteness import Definiteness
+from derivant.kernel.matrix.determinants import Determinants
+from derivant.kernel.matrix.operations import Matrices
+from derivant.kernel.matrix.words import Matrix
 from derivant.kernel.outcome import (
     ANY,
     NEGATIVE,
@@ -27,16 +26,16 @@ from derivant.kernel.outcome import (
     Unproved,
     within,
 )
+from derivant.kernel.probability.expectations import moment
 from derivant.kernel.provisos import Provisos
 from derivant.kernel.ranges import Ranges
-from derivant.kernel.scalars import scalar_form
-from derivant.kernel.special import SpecialFunctions
-from derivant.kernel.sums import Sums
-from derivant.kernel.words import Matrix
-from derivant.kernel.written_signs import is_worth_noting, vanishing_factors, written_sign
-from derivant.notation.build import make
+from derivant.kernel.scalar.algebra import Algebra
+from derivant.kernel.scalar.forms import Form
+from derivant.kernel.scalar.operations import scalar_form
+from derivant.kernel.scalar.special import SpecialFunctions
+from derivant.kernel.scalar.written_signs import is_worth_noting, vanishing_factors, written_sign
+from derivant.notation import INFINITE, ONE, Expr, abbreviations, ops, walk
 from derivant.notation.context import Context
-from derivant.notation.tree import BINDERS, INFINITE, ONE, PROPERTIES, Expr, abbreviations, walk
 
 _SHAPED = frozenset({"T", "norm", "Sum", "Var"})  # a search seldom sharpens the written sign of one of these
 
@@ -94,7 +93,7 @@ class Normaliser:
         if (found := self.forms.get(expr)) is None:
             made = self._normalise(expr)
             found = self.forms[expr] = Matrix(ONE, ONE, {(): made} if made else {}) if isinstance(made, Form) else made
-            if expr.op == "entry":
+            if isinstance(expr, ops.Entry):
                 self.facts.instantiate(expr)
             elif found.terms and is_worth_noting(expr) and (sign := written_sign(self, expr)) != ANY:
                 self._learn(found.terms[()], sign)
@@ -102,48 +101,48 @@ class Normaliser:
 
     def _normalise(self, expr: Expr) -> Form | Matrix:
         args = expr.args
-        if expr.op in BINDERS and args[0].ops & {"E", "Var", "Cov"} and any(map(self.facts.is_random, args[2:])):
+        if isinstance(expr, ops.Binder) and expr.body.has(ops.Moment) and any(map(self.facts.is_random, args[2:])):
             raise Unproved(f"the limits of {expr} are random, and would pass into an expectation")
-        if expr.shape is None and expr.op not in ("apply", "density") and any(map(blocks.is_blocked, args)):
+        if expr.shape is None and not isinstance(expr, (ops.Apply, ops.Density)) and any(map(blocks.is_blocked, args)):
             for part in walk(*args, enter=blocks.is_blocked):  # each cell must be defined, wanted or not
                 if not blocks.is_blocked(part):
                     self.matrix(part)
-                elif part.op in ("inv", "pow", "div") and expr.op in ("trace", "entry"):
+                elif isinstance(part, (ops.Inverse, ops.Pow, ops.Div)) and isinstance(expr, (ops.Trace, ops.Entry)):
                     self.is_zero(part)
             return self.scalar(blocks.without_blocks(expr))
-        match expr.op:
-            case "let" if expr not in self.folded:
-                return self.matrix(args[0])
-            case "let":
+        match expr:
+            case ops.Let() if expr not in self.folded:
+                return self.matrix(expr.definition)
+            case ops.Let():
                 summary = self.summary(expr)
                 if expr.shape is None:
-                    integer = summary.integer or self.facts.has("integer", expr)
+                    integer = summary.integer or self.facts.has(ops.IsInteger, expr)
                     return self.algebra.atom("symbol", expr, lambda: expr, summary.sign, integer)
-            case "E" | "Var" | "Cov":
+            case ops.Moment():
                 return moment(self, expr)
-            case "diff":
+            case ops.Derivative():
                 return differentiate(self, *args)
-            case "Integral" | "between" if expr.shape is None:
-                return self.integrals.of(expr) if expr.op == "Integral" else self.integrals.between(expr)
-            case "Sum" if expr.shape is None and (args[2] in INFINITE or args[3] in INFINITE):
+            case ops.Integral() | ops.Between() if expr.shape is None:
+                return self.integrals.of(expr) if isinstance(expr, ops.Integral) else self.integrals.between(expr)
+            case ops.Sum() if expr.shape is None and (expr.lower in INFINITE or expr.upper in INFINITE):
                 return self.integrals.of(expr)
-            case "Sum" | "Product":
+            case ops.Sum() | ops.Product():
                 if (terms := self.sums.written_out(expr)) is not None:
                     return self.matrix(terms)
-                return self.sums.sum(expr) if expr.op == "Sum" else self.sums.product(expr)
-            case "entry":
+                return self.sums.sum(expr) if isinstance(expr, ops.Sum) else self.sums.product(expr)
+            case ops.Entry():
                 return self.matrices.entry(expr)
-            case "det" if args[0].shape:
-                return self.determinants.of(args[0])
-            case "trace" if args[0].shape:
-                return self.matrices.words.trace(self.matrix(args[0]))
-            case "mul" if any(arg.shape for arg in args):
+            case ops.Det() if expr.matrix.shape:
+                return self.determinants.of(expr.matrix)
+            case ops.Trace() if expr.matrix.shape:
+                return self.matrices.words.trace(self.matrix(expr.matrix))
+            case ops.Mul() if any(arg.shape for arg in args):
                 return self.matrices.product(args)
         return self.matrices.of(expr) if expr.shape else scalar_form(self, expr)
 
     def reciprocal(self, form: Form) -> Form:
         if self.algebra.sign(form) & NULL:
-            self.require(make("!=", form.tree(), 0), f"the coefficient {form} may be zero", defining=False)
+            self.require(ops.Unequal(form.tree(), 0), f"the coefficient {form} may be zero", defining=False)
         return self.algebra.inverse(form)
 
     def is_zero(self, expr: Expr) -> bool:
@@ -179,22 +178,22 @@ class Normaliser:
     def holds(self, fact: Expr) -> bool:
         """Whether a fact follows. Its sides must be defined, which may add provisos or raise Unproved."""
         subject = fact.args[0]
-        if fact.op == "every":
+        if isinstance(fact, ops.Every):
             return self.holds(self.ranges.open(fact)[0])
-        if fact.op not in PROPERTIES:
+        if not isinstance(fact, ops.Property):
             gap = gap_of(fact)
-            if fact.op == "==" and self.is_zero(gap):
+            if isinstance(fact, ops.Equal) and self.is_zero(gap):
                 return True
             return gap.shape is None and within(self.sign(gap), SIGN_OF_RELATION[fact.op])
-        if self.facts.has(fact.op, subject):
+        if self.facts.has(type(fact), subject):
             return True
-        match fact.op:
-            case "integer":
+        match fact:
+            case ops.IsInteger():
                 return subject.shape is None and self.scalar(subject).is_integer
-            case "symmetric":
-                return self.is_zero(make("add", subject, make("neg", make("T", subject))))
-            case "spd":
-                return self.holds(make("symmetric", subject)) and self.definiteness.is_definite(subject)
+            case ops.IsSymmetric():
+                return self.is_zero(ops.Add(subject, ops.Neg(ops.Transpose(subject))))
+            case ops.IsDefinite():
+                return self.holds(ops.IsSymmetric(subject)) and self.definiteness.is_definite(subject)
         return False
 
     def summary(self, abbreviation: Expr) -> Summary:
@@ -210,7 +209,7 @@ class Normaliser:
 def _summarise(abbreviation: Expr, context: Context, search: Search) -> Summary:
     """From the definition alone, under those facts that mention neither this abbreviation nor any later one."""
     inner = frozenset(abbreviations(abbreviation.args[0]))
-    facts = tuple(fact for fact in context.facts if "let" not in fact.ops or inner.issuperset(abbreviations(fact)))
+    facts = tuple(fact for fact in context.facts if not fact.has(ops.Let) or inner.issuperset(abbreviations(fact)))
     narrowed = Context((), facts).about(abbreviation)
     if narrowed != context:
         return _summarise(abbreviation, narrowed, search)
@@ -218,7 +217,7 @@ def _summarise(abbreviation: Expr, context: Context, search: Search) -> Summary:
     try:
         found = _summary(Normaliser(context, search, inner), definition)
         # The sign of a + n - n*mean rests on what the mean is a sum of. Only a few names are worth unfolding for that.
-        if found.sign != ANY or definition.shape or not 0 < len(inner) <= 2 or "Sum" not in definition.ops:
+        if found.sign != ANY or definition.shape or not 0 < len(inner) <= 2 or not definition.has(ops.Sum):
             return found
     except Unproved:
         if not inner:
@@ -233,6 +232,6 @@ def _summary(normaliser: Normaliser, definition: Expr) -> Summary:
         sign, integer = normaliser.sign(definition), normaliser.scalar(definition).is_integer
     elif definition.rows is definition.cols:
         level = normaliser.definiteness.of(definition)
-        symmetric = bool(level) or normaliser.holds(make("symmetric", definition))
+        symmetric = bool(level) or normaliser.holds(ops.IsSymmetric(definition))
     provisos, axioms = normaliser.provisos, frozenset(normaliser.axioms)
     return Summary(sign, integer, level, symmetric, tuple(provisos.added), provisos.leave_points_out, axioms)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from derivant.notation.tree import Expr
+from derivant.notation import Expr
 
 NEGATIVE, NULL, POSITIVE = 1, 2, 4
 NONNEGATIVE, NONPOSITIVE, NONZERO, ANY = NULL | POSITIVE, NULL | NEGATIVE, NEGATIVE | POSITIVE, 7

@@ -8,16 +8,15 @@ from itertools import islice
 from typing import Literal, TypeVar
 
 from derivant.errors import DerivantError, LimitError
-from derivant.kernel.blocks import is_blocked
 from derivant.kernel.certificates import Search
-from derivant.kernel.forms import rational_tree
-from derivant.kernel.inequalities import MAX_LEMMAS, lemmas
+from derivant.kernel.matrix.blocks import is_blocked
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NULL, Contradiction, Unproved
 from derivant.kernel.ranges import has_bound_variable
-from derivant.notation.build import make
+from derivant.kernel.scalar.forms import rational_tree
+from derivant.kernel.scalar.inequalities import MAX_LEMMAS, lemmas
+from derivant.notation import Expr, abbreviations, ops, symbols, walk
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr, abbreviations, symbols, walk
 
 MAX_CASES = 48
 T = TypeVar("T")
@@ -63,8 +62,11 @@ def prove(claim: Expr, context: Context, search: Search, given: frozenset[Expr] 
 
 def _foldings(claim: Expr, context: Context) -> Iterator[frozenset[Expr]]:
     """Sets of abbreviations to treat as symbols, largest first. A step seldom needs more than the newest unfolded."""
-    every = frozenset(a for a in abbreviations(claim, *context.facts) if "block" not in a.ops)
-    written = [{a for a in walk(side, enter=lambda e: e.op != "let") if a.op == "let"} for side in claim.args]
+    every = frozenset(a for a in abbreviations(claim, *context.facts) if not a.has(ops.Block))
+    written = [
+        {a for a in walk(side, enter=lambda e: not isinstance(e, ops.Let)) if isinstance(a, ops.Let)}
+        for side in claim.args
+    ]
     shared = every.intersection(*(abbreviations(side) for side in claim.args)) if len(claim.args) == 2 else every
     outermost = {a for a in written[0].union(*written) if a not in shared}
     tried = []
@@ -73,7 +75,9 @@ def _foldings(claim: Expr, context: Context) -> Iterator[frozenset[Expr]]:
             tried.append(folded)
             yield folded
     for _ in range(2):
-        inner = frozenset(a for outer in folded & frozenset(abbreviations(claim)) for a in abbreviations(outer.args[0]))
+        inner = frozenset(
+            a for outer in folded & frozenset(abbreviations(claim)) for a in abbreviations(outer.definition)
+        )
         if (folded := folded & inner) and folded not in tried:
             tried.append(folded)
             yield folded
@@ -122,7 +126,7 @@ class _Cases:
 
     def _leaves_too_much_out(self, normaliser: Normaliser) -> bool:
         """A strict claim is apt to fail on just the null set that a method's proviso excludes, and is then false."""
-        return normaliser.provisos.leave_points_out and self.claim.op in ("<", ">", "!=")
+        return normaliser.provisos.leave_points_out and isinstance(self.claim, (ops.Less, ops.Greater, ops.Unequal))
 
     def _check(self, normaliser: Normaliser) -> None:
         claim = self.claim
@@ -133,13 +137,13 @@ class _Cases:
             normaliser.reload()
             if normaliser.holds(claim):
                 return
-        if claim.op in ("<", "<=", ">", ">="):
+        if isinstance(claim, ops.Order):
             for axiom, lemma in islice(lemmas(claim), MAX_LEMMAS):
                 normaliser.facts.assume(lemma)
                 normaliser.axioms.add(axiom)
                 if normaliser.holds(claim):
                     return
-        gap = make("add", claim.args[0], make("neg", claim.args[1])) if len(claim.args) == 2 else None
+        gap = ops.Add(claim.args[0], ops.Neg(claim.args[1])) if len(claim.args) == 2 else None
         raise NotShown(None if gap is None or self.folded or is_blocked(gap) else normaliser.matrix(gap).tree())
 
     def _split(self, normaliser: Normaliser) -> list[Expr]:
@@ -148,14 +152,16 @@ class _Cases:
         for subject, strictly in normaliser.unsettled + unsigned if self.left else ():
             if has_bound_variable(subject) or normaliser.facts.is_random(subject):
                 continue
-            cases = [make(relation, subject, 0) for relation in ((">", "<", "==") if strictly else (">=", "<="))]
+            cases = [
+                ops.operator(relation)(subject, 0) for relation in ((">", "<", "==") if strictly else (">=", "<="))
+            ]
             if not any(case in normaliser.context.facts for case in cases):
                 # Where a proviso rules 0 out, its case is not needed; the proviso stays in the proof.
                 return cases[:2] if not normaliser.sign(subject) & NULL else cases
         for x in symbols(self.claim) if self.left else ():  # an integer that is 0 or 1
-            cases = [make("==", x, value) for value in (0, 1)] if x.shape is None else []
+            cases = [ops.Equal(x, value) for value in (0, 1)] if x.shape is None else []
             is_open = cases and not normaliser.facts.is_random(x) and normaliser.scalar(x).value is None
-            if is_open and all(map(normaliser.holds, (make("integer", x), make(">=", x, 0), make("<=", x, 1)))):
+            if is_open and all(map(normaliser.holds, (ops.IsInteger(x), ops.AtLeast(x, 0), ops.AtMost(x, 1)))):
                 return cases
         return []
 
@@ -185,10 +191,12 @@ def resolve(binder: Expr, search: Search) -> Expr | Literal["diverges"] | None:
         with normaliser.tentatively():
             try:
                 value = normaliser.scalar(binder).tree()
-                return None if value.ops & {"Sum", "Product"} else value
+                return None if value.has(ops.Sum, ops.Product) else value
             except Unproved:
                 return (
-                    "diverges" if binder.op in ("Integral", "Sum") and normaliser.integrals.diverges(binder) else None
+                    "diverges"
+                    if isinstance(binder, (ops.Integral, ops.Sum)) and normaliser.integrals.diverges(binder)
+                    else None
                 )
     except (Unproved, DerivantError):
         return None

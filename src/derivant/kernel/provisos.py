@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from derivant.kernel.facts import gap_of
-from derivant.kernel.forms import Form
 from derivant.kernel.outcome import NONNEGATIVE, NONZERO, NULL, SIGN_OF_RELATION, Unproved, within
-from derivant.kernel.written_signs import vanishing_factors
-from derivant.notation.build import make
-from derivant.notation.tree import INFINITY, ZERO, Expr, symbols
+from derivant.kernel.scalar.forms import Form
+from derivant.kernel.scalar.written_signs import vanishing_factors
+from derivant.notation import INFINITY, ZERO, Expr, ops, symbols
 
 if TYPE_CHECKING:
     from derivant.kernel.normaliser import Normaliser
@@ -47,31 +46,43 @@ class Provisos:
         """
         if self.normaliser.holds(fact):
             return
-        if generic and fact.op in ("!=", ">") and fact.args[1] is ZERO:
-            self._require_nonzero(fact, failure, is_divisor=defining and fact.op == "!=" and not self.differentiating)
-        elif generic and fact.op == "every":
+        if generic and isinstance(fact, (ops.Unequal, ops.Greater)) and fact.right is ZERO:
+            self._require_nonzero(
+                fact, failure, is_divisor=defining and isinstance(fact, ops.Unequal) and not self.differentiating
+            )
+        elif generic and isinstance(fact, ops.Every):
             self.require(self.normaliser.ranges.open(fact)[0], failure)
-        elif generic and fact.op == "spd" and self.normaliser.definiteness.of(fact.args[0]):
-            self.require_invertible(fact.args[0])
+        elif generic and isinstance(fact, ops.IsDefinite) and self.normaliser.definiteness.of(fact.subject):
+            self.require_invertible(fact.subject)
         else:
             raise Unproved(failure, fact)
 
     def require_invertible(self, matrix: Expr) -> None:
         definiteness = self.normaliser.definiteness
         if not (definiteness.has_independent_columns(matrix) or definiteness.is_definite(matrix)):
-            self.add(self._for_each_index(make("!=", make("det", matrix), 0), f"{matrix} may be singular"))
+            self.add(self._for_each_index(ops.Unequal(ops.Det(matrix), 0), f"{matrix} may be singular"))
 
     def require_room(self, variable: Expr) -> None:
         """The facts must let this symbol move a little either way: an assumed `<=` becomes strict, by a proviso."""
         for fact in [fact for fact in self.normaliser.facts.stated if variable.name in fact.free]:
-            if fact.op in ("<=", ">="):
-                self.require(make("!=", gap_of(fact), 0), f"{variable} may be at the end of its range", defining=False)
-            elif fact.ops & {"==", "<=", ">=", "integer", "symmetric", "spd", "floor", "sign", "delta"}:
+            if isinstance(fact, (ops.AtMost, ops.AtLeast)):
+                self.require(ops.Unequal(gap_of(fact), 0), f"{variable} may be at the end of its range", defining=False)
+            elif fact.has(
+                ops.Equal,
+                ops.AtMost,
+                ops.AtLeast,
+                ops.IsInteger,
+                ops.IsSymmetric,
+                ops.IsDefinite,
+                ops.Floor,
+                ops.Sign,
+                ops.Delta,
+            ):
                 raise Unproved(f"`{fact}` leaves {variable} no room to vary")
 
     def _require_nonzero(self, fact: Expr, failure: str, is_divisor: bool) -> None:
         normaliser, expr = self.normaliser, fact.args[0]
-        if fact.op == ">" and not within(normaliser.sign(expr), NONNEGATIVE):
+        if isinstance(fact, ops.Greater) and not within(normaliser.sign(expr), NONNEGATIVE):
             raise Unproved(failure, fact)
         for factor in vanishing_factors(expr, through_names=True):
             sign, form = normaliser.sign(factor), normaliser.scalar(factor)
@@ -83,7 +94,9 @@ class Provisos:
             # Among integers a zero is no null set, so only a denominator that the claim itself has is let off.
             if not (is_divisor or self._seldom_vanishes(factor)):
                 raise Unproved(failure, fact)
-            self.add(self._for_each_index(make(">" if within(sign, NONNEGATIVE) else "!=", factor, 0), failure))
+            self.add(
+                self._for_each_index((ops.Greater if within(sign, NONNEGATIVE) else ops.Unequal)(factor, 0), failure)
+            )
             self.leave_points_out |= not is_divisor
             normaliser.forget_signs()
             normaliser.learn(factor, sign & NONZERO)
@@ -96,14 +109,16 @@ class Provisos:
         factors = [factor for factor, _ in rational.factors()[1]] + [base.polynomial for base, _ in powers]
         vanishing = (factor for factor in factors if algebra.polynomials.of(factor) & NULL)
         involved = (symbols(*(atom.tree for atom in factor.atoms if not atom.integer)) for factor in vanishing)
-        return not facts.is_random(expr) and all(any(not facts.has("integer", x) for x in names) for names in involved)
+        return not facts.is_random(expr) and all(
+            any(not facts.has(ops.IsInteger, x) for x in names) for names in involved
+        )
 
     def _for_each_index(self, proviso: Expr, failure: str) -> Expr:
         """A proviso may mention a bound variable only as the index of data in a finite sum."""
         ranges = self.normaliser.ranges
         for name, over in reversed(ranges.by_name.items()):
             if name in proviso.free:
-                if not over.discrete or over.upper is INFINITY or "entry" not in proviso.ops:
+                if not over.discrete or over.upper is INFINITY or not proviso.has(ops.Entry):
                     raise Unproved(failure)
                 proviso = ranges.closed("every", proviso, over)
         return proviso
@@ -113,5 +128,5 @@ def _is_piecewise(form: Form) -> bool:
     has_kink = len(form.terms) > 1 and any(base.kind == "abs" for powers in form.terms for base, _ in powers)
     atoms = set(form.atoms())
     nested = (part for atom in atoms for part in (atom.data if isinstance(atom.data, tuple) else (atom.data,)))
-    has_steps = any(atom.tree.ops & {"floor", "sign", "delta"} for atom in atoms)
+    has_steps = any(atom.tree.has(ops.Floor, ops.Sign, ops.Delta) for atom in atoms)
     return has_kink or has_steps or any(_is_piecewise(part) for part in nested if isinstance(part, Form))

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from derivant.kernel.certificates import Range
 from derivant.kernel.outcome import NONNEGATIVE, POSITIVE, within
-from derivant.notation.build import make, symbol
-from derivant.notation.rewrite import fresh_name, substitute
-from derivant.notation.tree import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr
+from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
+from derivant.notation.build import symbol
+from derivant.notation.ops import fresh_name
+from derivant.notation.rewrite import substitute
 
 if TYPE_CHECKING:
     from derivant.kernel.normaliser import Normaliser
@@ -44,33 +45,33 @@ class Ranges:
         ranges = self._by_limits.setdefault(key, [])
         if found := next((over for over in ranges if over.variable.name not in binder.free), None):
             return found
-        new = make("symbol", *old.args, data=f"{without_marks(old.name)}{_MARK}{len(self.by_name)}")
+        new = ops.Symbol(*old.args, data=f"{without_marks(old.name)}{_MARK}{len(self.by_name)}")
         ranges.append(over := Range(new, lower, upper, discrete))
         self.by_name[new.name] = over
-        facts = [make("integer", new)] * discrete
+        facts = [ops.IsInteger(new)] * discrete
         if new.shape and (lower, upper) == (ZERO, ONE):
             k = symbol(fresh_name("k", new.free))
-            entry, span = make("entry", new, k), (k, ONE, new.rows)
-            facts = [make("every", make(">", entry, 0), *span), make("==", make("Sum", entry, *span), 1)]
+            entry, span = ops.Entry(new, k), (k, ONE, new.rows)
+            facts = [ops.Every(ops.Greater(entry, 0), *span), ops.Equal(ops.Sum(entry, *span), 1)]
         elif new.shape is None and self.is_nonempty(over):
-            facts += [make(">=" if discrete else ">", new, lower)] * (lower is not MINUS_INFINITY)
-            facts += [make("<=" if discrete else "<", new, upper)] * (upper is not INFINITY)
+            facts += [(ops.AtLeast if discrete else ops.Greater)(new, lower)] * (lower is not MINUS_INFINITY)
+            facts += [(ops.AtMost if discrete else ops.Less)(new, upper)] * (upper is not INFINITY)
         for fact in facts:
             normaliser.facts.assume(fact)
-            if fact.op == "==":
+            if isinstance(fact, ops.Equal):
                 normaliser.forget_forms()
         return over
 
     def open(self, binder: Expr) -> tuple[Expr, Range]:
         """The body of a binder, in such a variable."""
         body, variable, lower, upper = binder.args
-        over = self.bind(binder, lower, upper, discrete=binder.op not in ("Integral", "between"))
+        over = self.bind(binder, lower, upper, discrete=not isinstance(binder, (ops.Integral, ops.Between)))
         return substitute(body, {variable.name: over.variable}), over
 
     def closed(self, op: str, body: Expr, over: Range) -> Expr:
         """The reverse: a binder whose variable has a plain name."""
         plain = symbol(fresh_name(without_marks(over.variable.name), body.free))
-        return make(op, substitute(body, {over.variable.name: plain}), plain, over.lower, over.upper)
+        return ops.operator(op)(substitute(body, {over.variable.name: plain}), plain, over.lower, over.upper)
 
     def is_own(self, over: Range) -> bool:
         """Whether `bind` made this range, and the kernel can integrate or sum over it."""

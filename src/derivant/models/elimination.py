@@ -11,17 +11,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from derivant.derivation import tactics
+from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
-from derivant.models import kernels, normals, ranges
+from derivant.models import normals, ranges, statistics
 from derivant.models.joint import Joint, Range, Variable, one_entry, range_of, range_of_vector, require_sizes_nothing
 from derivant.models.properness import is_proper
 from derivant.models.rounds import Round, Split
-from derivant.notation.build import make, probability
+from derivant.notation import INFINITE, ONE, Expr, ops
+from derivant.notation.build import probability
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import INFINITE, ONE, Expr
 from derivant.tactics.factoring import side_by_side
 from derivant.tactics.gaussians import on_plate
 from derivant.tactics.moves import prose
@@ -108,7 +108,7 @@ class Elimination:
         return len(self.joint.linked([variable.name], [other.name for other in self.pending])) == 1
 
     def _has_normal_parent(self, variable: Variable, pending: set[str]) -> bool:
-        own = (f.args[1] for f in self.joint.factors if f.op == "density" and f.args[0] is variable.symbol)
+        own = (f.law for f in self.joint.factors if isinstance(f, ops.Density) and f.at is variable.symbol)
         return any(law.data.name == "Normal" and law.args[0].free & pending for law in own)
 
     def eliminate(self, variable: Variable, needed: bool) -> Joint:
@@ -129,9 +129,9 @@ class Elimination:
                     return density
                 if not needed and (marginal := normals.marginal(round_)) is not None:
                     return self._integrate(round_, marginal)
-                if not needed and self.free and not any(factor.op == "Product" for factor in factors):
-                    return self._integrate(round_, kernels.mixture(round_))
-                split = normals.reverse(round_) or normals.complete_square(round_) or kernels.gather(round_)
+                if not needed and self.free and not any(isinstance(factor, ops.Product) for factor in factors):
+                    return self._integrate(round_, statistics.mixture(round_))
+                split = normals.reverse(round_) or normals.complete_square(round_) or statistics.gather(round_)
                 if split is None or not is_proper(round_, split.density):
                     return self._integrate(round_, None)
                 self._prove(round_, split)
@@ -152,9 +152,9 @@ class Elimination:
         """By the integral itself. The conditional density is then the integrand over the integral, and has no name."""
         derivation, x, support = self.derivation, round_.variable, round_.support
         body = side_by_side(*round_.factors)
-        if value is None and (support.lower.free or support.upper.free or "Product" in body.ops or not self.free):
-            kernel, constant = kernels.collect(round_)
-            derivation.start(body).follow([kernels.collecting(x, side_by_side(constant, kernel))])
+        if value is None and (support.lower.free or support.upper.free or body.has(ops.Product) or not self.free):
+            kernel, constant = statistics.collect(round_)
+            derivation.start(body).follow([statistics.collecting(x, side_by_side(constant, kernel))])
             body = kernel
             self._leave([constant])
         facts = derivation.context.facts
@@ -162,9 +162,9 @@ class Elimination:
             *INFINITE
         }:
             # Each lower end is known to be below each upper one. For the greatest and the least, it needs saying.
-            not_empty = make("<=" if support.discrete else "<", support.lower, support.upper)
+            not_empty = (ops.AtMost if support.discrete else ops.Less)(support.lower, support.upper)
             derivation.context = derivation.context.assuming(not_empty)
-        derivation.start(make("Sum" if support.discrete else "Integral", body, x, support.lower, support.upper))
+        derivation.start((ops.Sum if support.discrete else ops.Integral)(body, x, support.lower, support.upper))
         if value is not None:
             derivation.step(
                 value, normals.MARGINAL if value.args[1].data.name == "Normal" else prose("integrate over {}", x)
@@ -172,10 +172,10 @@ class Elimination:
         else:
             try:
                 with derivation.attempt(), derivation.names.showing(other.name for other in self.free):
-                    tactics.integrate(derivation, next((v.symbol for v in self.free if v.name in body.free), None))
+                    applying.integrate(derivation, next((v.symbol for v in self.free if v.name in body.free), None))
             except NotDerivedError as error:
                 if not support.is_finite:  # a finite sum can stand as it is
-                    raise kernels.obstacle(round_, error) from None
+                    raise statistics.obstacle(round_, error) from None
         derivation.context = Context(derivation.context.named, facts)
         self._leave([derivation.line])
         return side_by_side(1 / derivation.line, body)
@@ -199,10 +199,10 @@ class Elimination:
             [conditional] = inner.eliminate(one, needed=True).factors
         derivation.context = Context(derivation.context.named, before.facts)
         self._leave(
-            [make("Product", factor, *plate) for factor in inner.joint.factors],
-            [make("every", fact, *plate) if plate[0].name in fact.free else fact for fact in inner.joint.conditions],
+            [ops.Product(factor, *plate) for factor in inner.joint.factors],
+            [ops.Every(fact, *plate) if plate[0].name in fact.free else fact for fact in inner.joint.conditions],
         )
-        whole = make("Product", substitute(conditional, {one.name: variable.element}), *plate)
+        whole = ops.Product(substitute(conditional, {one.name: variable.element}), *plate)
         return Joint((whole,), mine.conditions)
 
     def last(self, variable: Variable) -> Joint:
@@ -213,7 +213,7 @@ class Elimination:
         round_, conditions = self._take(variable)
         if round_.factors and not normals.can_reverse(round_) and not round_.is_settled:
             with derivation.names.hiding_none_of([x.name]):
-                split = normals.complete_square(round_) or kernels.gather(round_)
+                split = normals.complete_square(round_) or statistics.gather(round_)
         if split is None or not is_proper(round_, split.density):
             return Joint((self._single(round_, needed=True),), conditions)
         derivation.start(

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from derivant.errors import NotDerivedError
-from derivant.notation.build import make
+from derivant.notation import ONE, ZERO, Expr, ops, symbols
 from derivant.notation.rewrite import replace, substitute
-from derivant.notation.tree import ONE, ZERO, Expr, symbols
 
 Plate = tuple[Expr, Expr, Expr]  # an index, and its first and last values
 Holds = Callable[[Expr], bool]  # whether a fact is proved to hold all over the joint support
@@ -34,11 +33,11 @@ class Variable:
 
     @property
     def element(self) -> Expr:
-        return make("entry", self.symbol, self.plate[0]) if self.plate else self.symbol
+        return ops.Entry(self.symbol, self.plate[0]) if self.plate else self.symbol
 
     def density(self, law: Expr) -> Expr:
-        each = make("density", self.element, law)
-        return make("Product", each, *self.plate) if self.plate else each
+        each = ops.Density(self.element, law)
+        return ops.Product(each, *self.plate) if self.plate else each
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ class Network:
     def lengths(self, names: Iterable[str]) -> list[str]:
         """The variables that are the length of one of these, and so are known with it."""
         rows = (self.variables[name].symbol.rows for name in names)
-        return [size.name for size in rows if size.op == "symbol" and size.name in self.variables]
+        return [size.name for size in rows if isinstance(size, ops.Symbol) and size.name in self.variables]
 
     def joint(self, names: Collection[str], known: Collection[str]) -> Joint:
         """The density of these variables given their other parents; up to a constant, if one is under a `prior`."""
@@ -133,9 +132,9 @@ def one_entry(joint: Joint, variable: Variable, one: Expr) -> Joint:
     index, *span = variable.plate
 
     def opened(part: Expr) -> Expr:
-        body = make("integer", one) if part is make("integer", variable.symbol) else part
-        if part.op in ("Product", "every") and list(part.args[2:]) == span:
-            body = replace(substitute(part.args[0], {part.args[1].name: index}), {variable.element: one})
+        body = ops.IsInteger(one) if part is ops.IsInteger(variable.symbol) else part
+        if isinstance(part, (ops.Product, ops.Every)) and list(part.args[2:]) == span:
+            body = replace(substitute(part.body, {part.variable.name: index}), {variable.element: one})
         if variable.name in body.free:
             raise NotDerivedError(
                 f"the entries of {variable.name} are tied together by {part}: condition on the rest with `given`"
@@ -167,10 +166,10 @@ class _Bound(NamedTuple):
 def range_of(x: Expr, conditions: Iterable[Expr], holds: Holds) -> Range:
     """Each of the conditions, all of which involve the scalar x, solved for it."""
     facts = dict.fromkeys(conditions)
-    discrete = make("integer", x) in facts
+    discrete = ops.IsInteger(x) in facts
     ends: dict[_Bound, Expr] = {}
     for fact in facts:
-        if fact is make("integer", x) or (fact.op == "!=" and x in fact.args and not discrete):
+        if fact is ops.IsInteger(x) or (isinstance(fact, ops.Unequal) and x in fact.args and not discrete):
             continue
         if (bound := _solved(x, _over_a_plate(fact), holds)) is None:
             raise NotDerivedError(f"the range of {x} is not known, since `{fact}` could not be solved for {x}")
@@ -179,13 +178,13 @@ def range_of(x: Expr, conditions: Iterable[Expr], holds: Holds) -> Range:
 
     def room_between(lower: _Bound, upper: _Bound) -> Expr:
         if not discrete:
-            return make("<", lower.end, upper.end)
-        if holds(make("integer", lower.end)):  # the first whole number need only meet the upper bound
-            return make("<" if upper.strict else "<=", ends[lower], upper.end)
-        if holds(make("integer", upper.end)):
-            return make("<" if lower.strict else "<=", lower.end, ends[upper])
-        wide = make("<", lower.end + 1, upper.end)  # such a gap always holds a whole number
-        return wide if holds(wide) else make("<=", ends[lower], ends[upper])
+            return ops.Less(lower.end, upper.end)
+        if holds(ops.IsInteger(lower.end)):  # the first whole number need only meet the upper bound
+            return (ops.Less if upper.strict else ops.AtMost)(ends[lower], upper.end)
+        if holds(ops.IsInteger(upper.end)):
+            return (ops.Less if lower.strict else ops.AtMost)(lower.end, ends[upper])
+        wide = ops.Less(lower.end + 1, upper.end)  # such a gap always holds a whole number
+        return wide if holds(wide) else ops.AtMost(ends[lower], ends[upper])
 
     return Range(
         tuple(dict.fromkeys(map(ends.__getitem__, lowers))),
@@ -206,13 +205,15 @@ def range_of_vector(variable: Variable, conditions: Iterable[Expr]) -> Range:
 
 def _over_a_plate(fact: Expr) -> Expr:
     """Every y[i] is below a bound just when the greatest is."""
-    if fact.op == "every" and fact.args[0].op in _ORDERS:
+    if isinstance(fact, ops.Every) and fact.body.op in _ORDERS:
         body, index, first, last = fact.args
         for k, side in enumerate(body.args):
-            is_whole = side.op == "entry" and side.args[1:] == (index,) and (first, last) == (ONE, side.args[0].rows)
+            is_whole = (
+                isinstance(side, ops.Entry) and side.indices == (index,) and (first, last) == (ONE, side.whole.rows)
+            )
             if is_whole and index.name not in body.args[1 - k].free | side.args[0].free:
-                extreme = make("Max" if (body.op[0] == "<") == (k == 0) else "Min", side.args[0])
-                return make(body.op, *(extreme if part is side else part for part in body.args))
+                extreme = (ops.Max if (body.op[0] == "<") == (k == 0) else ops.Min)(side.args[0])
+                return type(body)(*(extreme if part is side else part for part in body.args))
     return fact
 
 
@@ -224,7 +225,7 @@ def _solved(x: Expr, fact: Expr, holds: Holds) -> _Bound | None:
         return None
     for is_lower, (steep, flat) in ((True, (large, small)), (False, (small, large))):
         slope = steep[0] - flat[0]
-        if holds(make(">", slope, 0)):
+        if holds(ops.Greater(slope, 0)):
             return _Bound((flat[1] - steep[1]) / slope, is_lower, "=" not in fact.op)
     return None
 
@@ -239,16 +240,16 @@ def _linear(expr: Expr, x: Expr) -> tuple[Expr, Expr] | None:
     varying = [k for k, arg in enumerate(expr.args) if x.name in arg.free]
     if len(parts) < len(expr.args):
         return None
-    match expr.op:
-        case "let":
+    match expr:
+        case ops.Let():
             return parts[0]
-        case "neg":
+        case ops.Neg():
             return -parts[0][0], -parts[0][1]
-        case "add":
+        case ops.Add():
             return sum((a for a, _ in parts), ZERO), sum((b for _, b in parts), ZERO)
-        case "div" if varying == [0]:
-            return parts[0][0] / expr.args[1], parts[0][1] / expr.args[1]
-        case "mul" if len(varying) == 1:
+        case ops.Div() if varying == [0]:
+            return parts[0][0] / expr.bottom, parts[0][1] / expr.bottom
+        case ops.Mul() if len(varying) == 1:
             a, b = parts.pop(varying[0])
             for _, factor in parts:
                 a, b = factor * a, factor * b
@@ -259,7 +260,7 @@ def _linear(expr: Expr, x: Expr) -> tuple[Expr, Expr] | None:
 def _whole_end(bound: _Bound, holds: Holds) -> Expr:
     """The first or the last whole number within a bound."""
     end, is_lower, strict = bound
-    below, above = (end, end) if holds(make("integer", end)) else (make("floor", end), -make("floor", -end))
+    below, above = (end, end) if holds(ops.IsInteger(end)) else (ops.Floor(end), -ops.Floor(-end))
     if is_lower:
         return below + 1 if strict else above
     return above - 1 if strict else below

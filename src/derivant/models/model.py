@@ -9,7 +9,7 @@ from inspect import cleandoc
 from operator import mul
 from weakref import WeakKeyDictionary
 
-from derivant.derivation import tactics
+from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotationError, NotDerivedError
 from derivant.kernel.outcome import Unproved
@@ -19,9 +19,9 @@ from derivant.models.parsing import parse
 from derivant.models.ranges import not_implied
 from derivant.models.rounds import tidy
 from derivant.models.statement import stated
-from derivant.notation.build import equal, make, probability
+from derivant.notation import Expr, ops
+from derivant.notation.build import probability
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr
 from derivant.render.page import Result
 from derivant.tactics.factoring import Product, side_by_side, written_out
 from derivant.tactics.moves import Move, Prose, listing, prose
@@ -88,9 +88,9 @@ class Model:
             while run.pending:
                 run.eliminate(run.next(), needed=False)
         except Unproved as failure:
-            raise tactics.explained(failure, derivation) from None
+            raise applying.explained(failure, derivation) from None
         self._gather(derivation, run.joint.factors, probability(data))
-        statement = equal(probability(data), derivation.line)
+        statement = ops.Equal(probability(data), derivation.line)
         return self._close(derivation, "evidence", [derivation.line], [statement], model.observed, ())
 
     def everything(self, page: Derivation | None = None) -> Derivation:
@@ -178,13 +178,13 @@ class Model:
             try:
                 density = self._density(derivation, target, known)
             except Unproved as failure:
-                raise tactics.explained(failure, derivation) from None
+                raise applying.explained(failure, derivation) from None
             conditions = [model.variables[name].symbol for name in known]
-            each = density.args[0] if density.op == "Product" else density
+            each = density.body if isinstance(density, ops.Product) else density
             statements.append(
-                make("follows", *each.args, *conditions)
-                if each.op == "density"
-                else equal(probability([symbols[k]], conditions), density)
+                ops.Follows(*each.args, *conditions)
+                if isinstance(each, ops.Density)
+                else ops.Equal(probability([symbols[k]], conditions), density)
             )
             densities.append(density)
         name = "_".join([*targets, *["given"] * bool(given), *given])
@@ -215,7 +215,11 @@ class Model:
         label = probability([variables[target].symbol], run.known)
         if list(conditionals) == [target]:
             [density] = conditionals[target].factors
-            return density if density.op in ("density", "Product") else self._gather(derivation, [density], label)
+            return (
+                density
+                if isinstance(density, (ops.Density, ops.Product))
+                else self._gather(derivation, [density], label)
+            )
         order = [
             name for name in (*reversed(conditionals), *(name for name in variables if name in ahead)) if name != target
         ]
@@ -234,7 +238,7 @@ class Model:
     def _gather(self, derivation: Derivation, factors: Sequence[Expr], label: Expr) -> Expr:
         """The factors that are left make the answer."""
         derivation.start(side_by_side(*factors), prose("what is left is"), label)
-        if not any(factor.ops & {"density", "floor"} for factor in factors):
+        if not any(factor.has(ops.Density, ops.Floor) for factor in factors):
             collected = Product.of(*factors).tree(lambda k: tidy(k, derivation.context))
             line = shortest(tidy(collected, derivation.context), derivation.line)
             with suppress(NotDerivedError):  # the answer stands without it
@@ -266,9 +270,9 @@ class Model:
 
     def _lead(self, context: Context, statements: list[Expr], support: tuple[Expr, ...]) -> Prose:
         """The words before the box. They give the support where neither a named law nor the model's lines do."""
-        if all(s.op == "follows" for s in statements) or set(support) <= set(self._model.context.facts):
+        if all(isinstance(s, ops.Follows) for s in statements) or set(support) <= set(self._model.context.facts):
             return prose("Hence")
-        bounds = [fact for fact in support if fact.op != "integer"]
+        bounds = [fact for fact in support if not isinstance(fact, ops.IsInteger)]
         rest = Context(context.named, tuple(f for f in support if f not in bounds)).assuming(
             *self._model.declared.facts
         )

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from derivant.distributions.families import NORMAL
 from derivant.models.rounds import Round, Split
-from derivant.notation import build
-from derivant.notation.build import exp, inverse, make
-from derivant.notation.tree import ONE, PI, Expr
+from derivant.notation import ONE, PI, Expr, build, ops
+from derivant.notation.build import exp, inverse
 from derivant.tactics import gaussians
 from derivant.tactics.factoring import Product, determinant, quadratic_form, side_by_side, split_scale, written_out
 from derivant.tactics.gaussians import Affine, Square, common_scale, scaled_matrix, solved
@@ -23,7 +22,7 @@ LONG = 5  # the size from which a mean or a covariance gets a name
 def _density(x: Expr, mean: Expr, scale: Expr, covariance: Expr) -> Expr:
     family = NORMAL.multivariate if x.shape else NORMAL
     assert family is not None
-    return make("density", x, family.of(mean, scaled_matrix(scale, covariance) if x.shape else scale * covariance))
+    return ops.Density(x, family.of(mean, scaled_matrix(scale, covariance) if x.shape else scale * covariance))
 
 
 def _squares(round_: Round) -> tuple[Expr, list[Square]] | None:
@@ -50,11 +49,11 @@ def complete_square(round_: Round) -> Split | None:
             return value
         if of is None:
             return round_.name(value, "mu", "m")
-        return -round_.name(-value, "c", "g") if value.op == "neg" else round_.name(value, "c", "g")
+        return -round_.name(-value, "c", "g") if isinstance(value, ops.Neg) else round_.name(value, "c", "g")
 
     mean = gaussians.pull(squares, x).map(centre)
     at_centre = [Square(s.scale, s.residual.at(x, mean), s.weight, s.plate) for s in squares]
-    rest = build.plus(*(square.tree() for square in at_centre if not build.is_zero(square.residual.tree())))
+    rest = build.plus(*(square.tree() for square in at_centre if not ops.is_zero(square.residual.tree())))
     rest = round_.derivation.names.abbreviate(rest, "R", "Q", "R_n")
     square = quadratic_form((Affine(x, {}) + -mean).tree(), precision)
     front = constant.tree(round_.tidy)
@@ -90,7 +89,7 @@ def _pair(round_: Round) -> _Pair | None:
     """The variable's own density and its first child, taking what is known before what is not."""
     x, context, variables = round_.variable, round_.derivation.context, [round_.variable, *round_.others]
     if round_.support != Support() or not all(
-        f.op == "density" and f.args[1].data.name == "Normal" for f in round_.factors
+        isinstance(f, ops.Density) and f.law.data.name == "Normal" for f in round_.factors
     ):
         return None
     own = [factor for factor in round_.factors if factor.args[0] is x]
@@ -156,7 +155,7 @@ def _suits_moments(round_: Round, pair: _Pair) -> bool:
     return (
         y in round_.others
         or y.shape is None
-        or split_scale(pair.noise)[1].op != "identity"
+        or not isinstance(split_scale(pair.noise)[1], ops.Identity)
         or y.rows is round_.variable.rows
     )
 
@@ -191,7 +190,7 @@ def reverse(round_: Round) -> Split | None:
             else 1 / (1 / pair.spread + slope.T * inverse(pair.noise) * slope)
         )
     surprise = (
-        Affine(make("zero", y.rows, 1), {y: make("identity", y.rows)}) if y in round_.others else Affine(y, {})
+        Affine(ops.Zero(y.rows, 1), {y: ops.Identity(y.rows)}) if y in round_.others else Affine(y, {})
     ) + -predicted
     update = surprise.map(lambda part, _: gain * (ordered_sum([part]) if part is not ONE else part))
     mean = (pair.mean + update).map(

@@ -10,15 +10,15 @@ from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, DomainError, LimitError, NotationError, ShapeError
 from derivant.kernel.outcome import Unproved
 from derivant.models.joint import Network, Variable
-from derivant.notation.build import make, symbol
+from derivant.notation import ONE, Expr, ops
+from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declaration, read_plate
+from derivant.notation.ops import describe
 from derivant.notation.reader import NAME, Reader
-from derivant.notation.shapes import describe
-from derivant.notation.tree import ONE, Expr
 from derivant.proving.decide import almost_surely, check_consistent
+from derivant.search.certificates.proposer import workspace
 from derivant.tactics.presenting import present_fact
-from derivant.tactics.search import workspace
 
 MAX_LINES = 400
 _DRAW = re.compile(rf"\s*({NAME})\s*(\[[^\]]*\])?\s*~")
@@ -131,7 +131,7 @@ def _read(model: Specification, line: str) -> None:
 
 
 def _add(model: Specification, variable: Variable) -> None:
-    if variable.name in model.variables or variable.symbol.op != "symbol":
+    if variable.name in model.variables or not isinstance(variable.symbol, ops.Symbol):
         raise NotationError(f"{variable.name} already has a distribution or a definition")
     model.variables[variable.name] = variable
 
@@ -145,33 +145,35 @@ def _draw(model: Specification, reader: Reader) -> Variable:
     place, law = reader.peek(), reader.expression()
     plate = read_plate(reader)
     reader.finish()
-    if law.op != "law":
+    if not isinstance(law, ops.Law):
         reader.fail(f"expected a distribution ({', '.join(FAMILIES)})", place)
     if name in law.free:
         raise NotationError(f"the model has a cycle: the law of {name} mentions {name}")
     if index != (plate and plate[0].name) or (plate and plate[1] is not ONE):
         raise NotationError(f"repeated draws are written `{name}[i] ~ ... for i in 1..n`")
-    family, known = law.data, model.declared.names.get(name)
+    family, known = law.family, model.declared.names.get(name)
     if plate and family.over_vectors:
         raise ShapeError(f"each {name}[{index}] would be a vector, and a plate holds scalars")
-    size = plate[2] if plate else (family.size(law.args) or (known and known.rows)) if family.over_vectors else ONE
+    size = (
+        plate[2] if plate else (family.size(law.parameters) or (known and known.rows)) if family.over_vectors else ONE
+    )
     if size is None:
         raise ShapeError(f"nothing fixes the length of {name}: declare it, as in `vector {name} : n`")
-    if size.op not in ("symbol", "number", "add"):
+    if not isinstance(size, (ops.Symbol, ops.Number, ops.Add)):
         raise ShapeError(f"the number of draws must be a name or a whole number, not {size}")
     whole = symbol(name, size)
-    if known is not None and known.op == "symbol" and known is not whole:
+    if known is not None and isinstance(known, ops.Symbol) and known is not whole:
         raise ShapeError(f"{describe(known)} cannot have a law that makes it {describe(whole)}")
     if whole.shape and known is None:
         model.declared = model.declared.naming(whole)
     plate = plate if whole.shape else None
     element = Variable(whole, law, plate).element
-    law = family.law_of(element, law.args)
+    law = family.law_of(element, law.parameters)
     support = [
-        make("integer", whole) if fact.op == "integer" else make("every", fact, *plate) if plate else fact
+        ops.IsInteger(whole) if isinstance(fact, ops.IsInteger) else ops.Every(fact, *plate) if plate else fact
         for fact in family.membership(element, law.args)
     ]
-    return Variable(known if known and known.op == "let" else whole, law, plate, tuple(support))
+    return Variable(known if known and isinstance(known, ops.Let) else whole, law, plate, tuple(support))
 
 
 def _confine_priors(model: Specification) -> None:
@@ -192,7 +194,7 @@ def _check(model: Specification, line: str) -> None:
     """A law's parameters must be valid wherever its parents may lie."""
     if (found := _KEYWORD.match(line)) and found[1] == "prior":
         kernel = next(kernel for names, kernel in model.priors if names[0] == _introduced(line)[0])
-        if not almost_surely(make(">", kernel, 0), model.context):
+        if not almost_surely(ops.Greater(kernel, 0), model.context):
             raise DomainError(
                 f"the prior density {kernel} may be negative or undefined: declare the range of its variables"
             )
@@ -212,7 +214,7 @@ def _check(model: Specification, line: str) -> None:
     normaliser = workspace(context.about(variable.law, variable.symbol))
     for fact in variable.law.data.constraints(variable.element, variable.law.args):
         try:
-            normaliser.require(make("every", fact, *variable.plate) if variable.plate else fact, "")
+            normaliser.require(ops.Every(fact, *variable.plate) if variable.plate else fact, "")
         except Unproved:
             wanted = present_fact(fact, context)
             raise DomainError(

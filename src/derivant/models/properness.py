@@ -9,14 +9,13 @@ from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.ranges import EXTREMES
 from derivant.models.rounds import Round
-from derivant.notation.build import equal, make
+from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
-from derivant.notation.tree import Expr, abbreviations
 from derivant.proving.decide import prove_only
-from derivant.sampling import witness
+from derivant.search.certificates.proposer import workspace
+from derivant.search.counterexamples import witness
 from derivant.tactics.presenting import present_fact
-from derivant.tactics.search import workspace
 
 
 def is_proper(round_: Round, density: Expr) -> bool:
@@ -53,6 +52,6 @@ def _follows(fact: Expr, context: Context, folded: frozenset[Expr]) -> bool:
 @cache
 def has_mass_one(family: Family) -> bool:
     x, parameters = family.generic()
-    density = make("density", x, family.of(*parameters))
-    total = make("Sum" if family.discrete else "Integral", density, x, *family.limits(x, parameters))
-    return prove_only(equal(total, 1), read_declarations(family.valid)) is not None
+    density = ops.Density(x, family.of(*parameters))
+    total = (ops.Sum if family.discrete else ops.Integral)(density, x, *family.limits(x, parameters))
+    return prove_only(ops.Equal(total, 1), read_declarations(family.valid)) is not None

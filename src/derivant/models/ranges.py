@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from derivant.derivation.derivation import Derivation
 from derivant.models.joint import Range
-from derivant.notation.build import make, rational
+from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops
 from derivant.notation.context import Context
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, Expr
+from derivant.notation.ops import rational
 from derivant.proving.decide import prove_only
 from derivant.tactics.recognition import Support
 
@@ -18,8 +18,12 @@ EXTREMES = frozenset({"Max", "Min", "Abs"})
 def holds(context: Context, fact: Expr) -> bool:
     """Whether a fact is proved, with no points left out."""
     values = [value for side in fact.args if (value := rational(side)) is not None]
-    if len(values) == len(fact.args) and fact.op in ("integer", "<", ">"):
-        return values[0].denominator == 1 if fact.op == "integer" else values[fact.op == ">"] < values[fact.op == "<"]
+    if len(values) == len(fact.args) and isinstance(fact, (ops.IsInteger, ops.Less, ops.Greater)):
+        return (
+            values[0].denominator == 1
+            if isinstance(fact, ops.IsInteger)
+            else values[isinstance(fact, ops.Greater)] < values[isinstance(fact, ops.Less)]
+        )
     return fact in context.facts or ((verdict := prove_only(fact, context)) is not None and not verdict.provisos)
 
 
@@ -28,7 +32,7 @@ def not_implied(facts: Iterable[Expr], context: Context) -> list[Expr]:
     kept = list(dict.fromkeys(facts))
     for fact in list(kept):
         others = [other for other in kept if other is not fact]
-        if fact.op != "every" and holds(context.assuming(*others), fact):
+        if not isinstance(fact, ops.Every) and holds(context.assuming(*others), fact):
             kept = others
     return kept
 
@@ -43,11 +47,11 @@ def _extreme(op: str, ends: Sequence[Expr], derivation: Derivation) -> Expr:
     kept = list(ends)
     for end in ends:
         others = [other for other in kept if other is not end]
-        if any(holds(derivation.context, make(">=" if op == "Max" else "<=", other, end)) for other in others):
+        if any(holds(derivation.context, (ops.AtLeast if op == "Max" else ops.AtMost)(other, end)) for other in others):
             kept = others
     if len(kept) == 1:
         return kept[0]
     if op == "Max" and len(kept) == 2 and kept[0] is -kept[1]:
-        return make("Abs", kept[kept[0].op == "neg"])
+        return ops.Abs(kept[isinstance(kept[0], ops.Neg)])
     with derivation.names.showing(derivation.names.varying):
-        return derivation.names.abbreviate(make(op, *kept), "M" if op == "Max" else "L", "c")
+        return derivation.names.abbreviate(ops.operator(op)(*kept), "M" if op == "Max" else "L", "c")

@@ -8,10 +8,9 @@ from functools import cached_property
 
 from derivant.derivation.derivation import Derivation
 from derivant.models.ranges import holds
-from derivant.notation.build import equal, make
+from derivant.notation import INFINITE, ONE, Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace as replace_parts
-from derivant.notation.tree import INFINITE, ONE, Expr, walk
 from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose
@@ -34,15 +33,19 @@ class Round:
     @property
     def is_settled(self) -> bool:
         """Whether the only factor is a density of the variable itself, over the whole of its range."""
-        if len(self.factors) != 1 or self.factors[0].op != "density" or self.factors[0].args[0] is not self.variable:
+        if (
+            len(self.factors) != 1
+            or not isinstance(self.factors[0], ops.Density)
+            or self.factors[0].at is not self.variable
+        ):
             return False
-        return self.is_range_of(self.factors[0].args[1])
+        return self.is_range_of(self.factors[0].law)
 
     def is_range_of(self, law: Expr) -> bool:
         ends = zip(law.data.limits(self.variable, law.args), (self.support.lower, self.support.upper), strict=True)
         return law.data.discrete == self.support.discrete and all(
             own is end
-            or (own not in INFINITE and end not in INFINITE and holds(self.derivation.context, equal(own, end)))
+            or (own not in INFINITE and end not in INFINITE and holds(self.derivation.context, ops.Equal(own, end)))
             for own, end in ends
         )
 
@@ -64,19 +67,19 @@ class Round:
     def with_means(self, expr: Expr) -> Expr:
         """With each plain sum of data written as n times its mean."""
         means = {}
-        for part in walk(expr, enter=lambda part: part.op != "let"):
+        for part in walk(expr, enter=lambda part: not isinstance(part, ops.Let)):
             if (
-                part.op == "Sum"
-                and part.args[0].op == "entry"
-                and part.args[0].args[1:] == part.args[1:2]
-                and part.args[2] is ONE
+                isinstance(part, ops.Sum)
+                and isinstance(part.body, ops.Entry)
+                and part.body.indices == part.args[1:2]
+                and part.lower is ONE
             ):
-                data, count = part.args[0].args[0], part.args[3]
-                if data.op == "symbol":
+                data, count = part.body.whole, part.upper
+                if isinstance(data, ops.Symbol):
                     mean = self.derivation.names.abbreviate(
-                        make("mul", 1 / count, part), f"{data.name}_bar" if len(data.name) == 1 else f"m_{data.name}"
+                        ops.Mul(1 / count, part), f"{data.name}_bar" if len(data.name) == 1 else f"m_{data.name}"
                     )
-                    means[part] = count * mean if mean.op == "let" else part
+                    means[part] = count * mean if isinstance(mean, ops.Let) else part
         return replace_parts(expr, means, tidy=True)
 
 

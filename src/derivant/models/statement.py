@@ -7,9 +7,9 @@ from typing import Any
 from derivant.derivation.derivation import Derivation, Text
 from derivant.models.joint import Variable
 from derivant.models.parsing import Specification
-from derivant.notation.build import make, probability
+from derivant.notation import Expr, ops
+from derivant.notation.build import probability
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr
 from derivant.tactics.factoring import written_out
 from derivant.tactics.moves import Prose, listing, prose
 
@@ -52,7 +52,7 @@ def _premises(model: Specification) -> Context:
 def _draw(variable: Variable, model: Specification) -> Prose:
     assert variable.law is not None
     given = [other.element for other in model.variables.values() if other.name in variable.law.free]
-    line = make("follows", variable.element, variable.law, *given)
+    line = ops.Follows(variable.element, variable.law, *given)
     if variable.plate is None:
         return (line,)
     return prose("{} independently for {} from 1 to {}", line, variable.plate[0], variable.plate[2])

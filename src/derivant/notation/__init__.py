@@ -1,6 +1,8 @@
-"""The formula tree, its shapes, declarations, and the ways in and out: text and SymPy."""
+"""The formula tree, its operators, declarations, and the way in from text."""
 
-# The tree's operators need the constructors, so the tree is always loaded first.
-from derivant.notation.tree import Expr
+from derivant.notation import build, ops
+from derivant.notation.ops.arithmetic import INFINITE, MINUS_INFINITY
+from derivant.notation.tree import ANY_SIZE, INFINITY, ONE, PI, TWO, ZERO, Expr, Operand, abbreviations, symbols, walk
 
-__all__ = ["Expr"]
+__all__ = ["ANY_SIZE", "INFINITE", "INFINITY", "MINUS_INFINITY", "ONE", "PI", "TWO", "ZERO"]
+__all__ += ["Expr", "Operand", "abbreviations", "build", "ops", "symbols", "walk"]

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from derivant.notation.build import make, symbol
-from derivant.notation.tree import Expr, existing, walk
+from derivant.notation import ops
+from derivant.notation.build import symbol
+from derivant.notation.tree import Expr, walk
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,16 @@ class Context:
     def lookup(self, name: str) -> Expr:
         return self.names.get(name) or symbol(name)
 
-    def has(self, quality: str, subject: Expr) -> bool:
-        """Whether this one of PROPERTIES was declared, in so many words."""
-        return existing(quality, (subject,), None) in self._fact_set
+    def has(self, quality: type[ops.Property], subject: Expr) -> bool:
+        """Whether this property was declared, in so many words."""
+        return quality.existing(subject) in self._fact_set
 
-    def having(self, quality: str) -> list[Expr]:
-        return [fact.args[0] for fact in self.facts if fact.op == quality]
+    def having(self, quality: type[ops.Property]) -> list[Expr]:
+        return [fact.subject for fact in self.facts if isinstance(fact, quality)]
 
     def assuming(self, *facts: Expr) -> Context:
-        new = tuple(fact for fact in dict.fromkeys(facts) if fact not in self._fact_set)
+        separate = dict.fromkeys(part for fact in facts for part in ops.conjuncts(fact))
+        new = tuple(fact for fact in separate if fact not in self._fact_set)
         return Context(self.named, self.facts + new) if new else self
 
     def naming(self, expr: Expr) -> Context:
@@ -49,12 +51,19 @@ class Context:
 
     def with_dimensions_of(self, *exprs: Expr) -> Context:
         """Assume that each symbol which sizes a matrix in these formulas is a positive integer."""
-        sizes = [size for part in walk(*exprs) if part.op in ("symbol", "identity", "ones") for size in part.args]
+        sizes = [
+            size
+            for part in walk(*exprs)
+            if isinstance(part, (ops.Symbol, ops.Identity, ops.Ones))
+            for size in part.args
+        ]
         free = frozenset[str]().union(*(expr.free for expr in exprs))
-        return self.with_dimensions(*(part for part in walk(*sizes) if part.op == "symbol" and part.name in free))
+        return self.with_dimensions(
+            *(part for part in walk(*sizes) if isinstance(part, ops.Symbol) and part.name in free)
+        )
 
     def with_dimensions(self, *sizes: Expr) -> Context:
-        return self.assuming(*(fact for size in sizes for fact in (make("integer", size), make(">", size, 0))))
+        return self.assuming(*(fact for size in sizes for fact in (ops.IsInteger(size), ops.Greater(size, 0))))
 
     def about(self, *exprs: Expr) -> Context:
         """Only what bears on these formulas: the facts that are linked to them through shared symbols."""

@@ -6,13 +6,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from derivant.errors import NotationError, ShapeError
-from derivant.notation.build import let, make, symbol
+from derivant.notation import ops
+from derivant.notation.build import let, symbol
 from derivant.notation.context import Context
+from derivant.notation.ops import Family, describe, fresh_name, total_size
 from derivant.notation.reader import Reader
-from derivant.notation.rewrite import fresh_name, substitute
-from derivant.notation.shapes import describe, total_size
+from derivant.notation.rewrite import substitute
 from derivant.notation.ties import shared_size, with_equal_dimensions
-from derivant.notation.tree import ONE, RELATIONS, ZERO, Expr, Family, walk
+from derivant.notation.tree import ONE, ZERO, Expr, walk
 
 _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonzero": "!="}
 _SQUARE = ("symmetric", "spd")
@@ -38,17 +39,17 @@ def declare(context: Context, qualities: Sequence[str], name: str, sizes: Sequen
         if quality in _SIGNS:
             context = context.assuming(entrywise(_SIGNS[quality], subject, ZERO))
         elif quality not in ("real", "vector", "matrix"):
-            if quality == "random" and subject.op != "symbol":
+            if quality == "random" and not isinstance(subject, ops.Symbol):
                 raise NotationError(f"{name} is an abbreviation: declare as random the symbols in it")
-            context = context.assuming(make(quality, subject))
+            context = context.assuming(ops.operator(quality)(subject))
     return context
 
 
 def define(context: Context, name: str, definition: Expr) -> Context:
     """`let name = definition`. The name may have been given its shape, and facts, beforehand."""
     old = context.lookup(name)
-    if old.op == "let":
-        raise NotationError(f"{name} is already defined, as {old.args[0]}")
+    if isinstance(old, ops.Let):
+        raise NotationError(f"{name} is already defined, as {old.definition}")
     if name in definition.free:
         raise NotationError(f"{name} cannot be defined in terms of itself")
     if any(name in known.free for known in context.named if known is not old):
@@ -63,19 +64,19 @@ def entrywise(relation: str, left: Expr, right: Expr) -> Expr:
     """A relation that holds for each entry, where a side is a vector."""
     vector = left if left.shape else right
     if vector.shape is None:
-        return make(relation, left, right)
+        return ops.operator(relation)(left, right)
     if not vector.is_vector:
         raise ShapeError(f"{describe(vector)} has no sign; a positive definite matrix is declared with `spd`")
     index = symbol(fresh_name("i", left.free | right.free, "j", "k"))
-    sides = (make("entry", side, index) if side.shape else side for side in (left, right))
-    return make("every", make(relation, *sides), index, 1, vector.rows)
+    sides = (ops.Entry(side, index) if side.shape else side for side in (left, right))
+    return ops.Every(ops.operator(relation)(*sides), index, 1, vector.rows)
 
 
 def _shape(qualities: Sequence[str], name: str, sizes: Sequence[Expr]) -> tuple[Expr, Expr]:
     for size in sizes:
-        for part in size.args if size.op == "add" else (size,):
-            whole = part.op == "number" and part.data[1] is None and part is not ZERO
-            if not whole and (part.op != "symbol" or part.shape):
+        for part in size.terms if isinstance(size, ops.Add) else (size,):
+            whole = isinstance(part, ops.Number) and part.decimal is None and part is not ZERO
+            if not whole and (not isinstance(part, ops.Symbol) or part.shape):
                 raise NotationError(f"a size is a name, a positive integer or a sum of those, and {size} is not")
     rows, *rest = (total_size([size]) for size in sizes)
     if "vector" in qualities:
@@ -147,15 +148,12 @@ def _qualities(reader: Reader) -> Callable[[], Context] | None:
 
 def _relations(reader: Reader) -> Callable[[], Context]:
     """`0 < p < 1`, or `t[i] > 0 for i in 1..n`."""
-    left, facts = reader.expression(), []
-    while reader.peek().text in RELATIONS:
-        mark, right = reader.take(), reader.expression()
-        facts.append(reader.node(mark, mark.text, left, right))
-        left = right
-    if not facts:
+    condition = reader.relation()
+    facts = list(ops.conjuncts(condition))
+    if not isinstance(condition, ops.Condition):
         reader.unexpected("a relation such as `> 0`")
     if plate := read_plate(reader):
-        facts = [make("every", fact, *plate) for fact in facts]
+        facts = [ops.Every(fact, *plate) for fact in facts]
     return lambda: reader.context.assuming(*facts)
 
 
@@ -174,18 +172,18 @@ def write_declarations(context: Context, write: Callable[[Expr], str] = str) -> 
     """Lines that declare this context again, with formulas spelled by `write`."""
     lines = []
     for expr in context.named:
-        if expr.op == "let":
-            lines.append(f"let {write(expr)} = {write(expr.args[0])}")
+        if isinstance(expr, ops.Let):
+            lines.append(f"let {write(expr)} = {write(expr.definition)}")
         elif expr.is_vector:
             lines.append(f"vector {write(expr)} : {write(expr.rows)}")
         elif expr.shape:
             lines.append(f"matrix {write(expr)} : {write(expr.rows)} x {write(expr.cols)}")
-    sizes = [size for expr in context.named if expr.op == "symbol" for size in expr.args]
-    implied = Context().with_dimensions(*(part for part in walk(*sizes) if part.op == "symbol")).facts
+    sizes = [size for expr in context.named if isinstance(expr, ops.Symbol) for size in expr.args]
+    implied = Context().with_dimensions(*(part for part in walk(*sizes) if isinstance(part, ops.Symbol))).facts
     for fact in context.facts:
-        if fact.op == "every":
+        if isinstance(fact, ops.Every):
             relation, index, lower, upper = map(write, fact.args)
             lines.append(f"{relation} for {index} in {lower}..{upper}")
         elif fact not in implied:
-            lines.append(write(fact) if fact.op in RELATIONS else f"{fact.op} {write(fact.args[0])}")
+            lines.append(write(fact) if isinstance(fact, ops.Relation) else f"{fact.op} {write(fact.args[0])}")
     return lines

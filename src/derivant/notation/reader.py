@@ -9,11 +9,11 @@ from fractions import Fraction
 from typing import NamedTuple, NoReturn
 
 from derivant.errors import DerivantError, LimitError, NotationError, ShapeError, UnsupportedError
-from derivant.notation import build
+from derivant.notation import build, ops
 from derivant.notation.context import Context
-from derivant.notation.shapes import node
+from derivant.notation.ops import RELATIONS, Family
 from derivant.notation.ties import unused_ties, with_shared_sizes
-from derivant.notation.tree import ANY_SIZE, FUNCTIONS, INFINITY, PI, RELATIONS, Expr, Family
+from derivant.notation.tree import ANY_SIZE, INFINITY, PI, Expr
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 60
@@ -24,10 +24,9 @@ _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})"
     r"|(?P<mark>\*\*|[=!<>]=|\.\.|\S)"
 )
-_MATRIX_CALLS = {name: name for name in ("inv", "det", "trace", "norm", "diag", "ones")} | {"eye": "identity"}
 _BINDERS = ("Integral", "Sum", "Product", "Vector")
-_SYNONYMS = {"ln": "log", "abs": "Abs", "max": "Max", "min": "Min"}
-_MOMENTS = {"E": 1, "Var": 1, "Cov": 2}
+_OF_CONDITIONS = (ops.And, ops.Or, ops.Not, ops.Indicator)
+_MOMENTS = ("E", "Var", "Cov")
 
 
 class Token(NamedTuple):
@@ -41,7 +40,7 @@ def numeral(spelling: str) -> Expr:
     digits, _, exponent = spelling.lower().partition("e")
     if len(digits) > MAX_DIGITS or len(exponent) > 6 or abs(int(exponent or 0)) > MAX_DIGITS:
         raise LimitError(f"a numeral may have {MAX_DIGITS} digits at most")
-    return node("number", data=(Fraction(spelling), None if spelling.isdigit() else spelling))
+    return ops.Number(data=(Fraction(spelling), None if spelling.isdigit() else spelling))
 
 
 def read(text: str, context: Context, families: Mapping[str, Family] | None = None) -> Expr:
@@ -104,26 +103,49 @@ class Reader:
         raise kind(f"{message}, at column {token.start + 1} of `{excerpt}`")
 
     def relation(self) -> Expr:
-        left = self.expression()
-        if self.peek().text not in RELATIONS:
-            return left
-        mark = self.take()
-        return self.node(mark, mark.text, left, self.expression())
+        """A formula, or a condition. `and` binds more tightly than `or`."""
+        return self._joined(ops.Or, lambda: self._joined(ops.And, self._comparison))
+
+    def _joined(self, connective: type[Expr], rule: Callable[[], Expr]) -> Expr:
+        start, parts = self.peek(), [rule()]
+        while self.accept(connective.spelling):
+            parts.append(rule())
+        return parts[0] if len(parts) == 1 else self.node(start, connective, *parts)
+
+    def _comparison(self) -> Expr:
+        """`0 < p < 1` and `k in 1..n` each stand for several conditions."""
+        start = self.peek()
+        if self.accept("not"):
+            return self.node(start, ops.Not, self._nested(self._comparison))
+        left, links = self.expression(), list[Expr]()
+        if self.accept("in"):
+            return self.node(start, ops.And, *ops.Integers(*self.limits()).facts(left))
+        while self.peek().text in RELATIONS:
+            mark, right = self.take(), self.expression()
+            links.append(self.node(mark, RELATIONS[mark.text], left, right))
+            left = right
+        return ops.And(*links) if links[1:] else links[0] if links else left
+
+    def limits(self) -> tuple[Expr, Expr]:
+        """`1..n`."""
+        lower = self.expression()
+        self.expect("..")
+        return lower, self.expression()
 
     def expression(self) -> Expr:
         start, terms = self.peek(), [self._term()]
         while self.peek().text in ("+", "-"):
-            terms.append(self._term() if self.take().text == "+" else node("neg", self._term()))
-        return terms[0] if len(terms) == 1 else self.node(start, "add", *terms)
+            terms.append(self._term() if self.take().text == "+" else ops.Neg(self._term()))
+        return terms[0] if len(terms) == 1 else self.node(start, ops.Add, *terms)
 
-    def node(self, token: Token, op: str, *args: Expr, data: object = None) -> Expr:
+    def node(self, token: Token, op: Callable[..., Expr], *args: Expr, **data: object) -> Expr:
         """A node whose shape error points at this token."""
         for arg in args:
-            if (arg.op in RELATIONS or arg.op == "law") and op not in ("every", "density", "follows"):
+            if isinstance(arg, (ops.Condition, ops.Law)) and op not in _OF_CONDITIONS:
                 self.fail(f"{arg} is not a quantity", token)
         try:
-            return node(op, *with_shared_sizes(op, args, self.context), data=data)
-        except (ShapeError, UnsupportedError) as error:
+            return op(*with_shared_sizes(op, args, self.context), **data)
+        except (ShapeError, NotationError) as error:
             self._fail_on(error, token, *args)
 
     def _fail_on(self, error: DerivantError, token: Token, *operands: Expr) -> NoReturn:
@@ -139,17 +161,17 @@ class Reader:
         start, factors = self.peek(), [self._factor()]
 
         def product(parts: list[Expr]) -> Expr:
-            return parts[0] if len(parts) == 1 else self.node(start, "mul", *parts)
+            return parts[0] if len(parts) == 1 else self.node(start, ops.Mul, *parts)
 
         while self.peek().text in ("*", "@", "/"):
             mark = self.take()
             if mark.text == "/":
                 # a*b/c is one fraction, but in a/b*c/d the second bar covers c alone.
-                kept = max((k + 1 for k, factor in enumerate(factors[:-1]) if factor.op == "div"), default=0)
+                kept = max((k + 1 for k, factor in enumerate(factors[:-1]) if isinstance(factor, ops.Div)), default=0)
                 if any(factor.shape for factor in factors):
                     kept = 0
                 top = product(factors[kept:])
-                factors[kept:] = [self.node(mark, "div", top, self._factor())]
+                factors[kept:] = [self.node(mark, ops.Div, top, self._factor())]
             else:
                 factors.append(self._factor())
         return product(factors)
@@ -157,7 +179,7 @@ class Reader:
     def _signed(self, rule: Callable[[], Expr]) -> Expr:
         negative = self.take().text == "-"
         operand = self._nested(rule)
-        return node("neg", operand) if negative else operand
+        return ops.Neg(operand) if negative else operand
 
     def _nested(self, rule: Callable[[], Expr]) -> Expr:
         self._nesting += 1
@@ -174,11 +196,11 @@ class Reader:
         while True:
             mark = self.peek()
             if self.accept(".", "T"):
-                base = self.node(mark, "T", base)
+                base = self.node(mark, ops.Transpose, base)
             elif self.accept("["):
-                base = self.node(mark, "entry", base, *self._list("]"))
+                base = self.node(mark, ops.indexed, base, *self._list("]"))
             elif self.accept("**") or self.accept("^"):
-                return self.node(mark, "pow", base, self._nested(self._factor))
+                return self.node(mark, ops.Pow, base, self._nested(self._factor))
             else:
                 return base
 
@@ -192,7 +214,7 @@ class Reader:
     def _atom(self) -> Expr:
         token = self.peek()
         if self.accept("("):
-            inner = self.expression()
+            inner = self.relation()
             self.expect(")")
             return inner
         if self.accept("["):
@@ -205,13 +227,13 @@ class Reader:
         if self.accept("("):
             return self._call(token)
         if token.text in _MOMENTS and token.text not in self.context.names and self.accept("["):
-            return self._applied(token, token.text, _MOMENTS[token.text], "]")
+            return self.node(token, ops.operator(token.text), *self._list("]"))
         if token.text in ("pi", "oo") or (
             token.text.lower() in ("inf", "infinity", "infty") and token.text not in self.context.names
         ):
             return PI if token.text == "pi" else INFINITY
         if token.text == "I" and self._is_identity():
-            return node("identity", ANY_SIZE)
+            return ops.Identity(ANY_SIZE)
         return self.context.lookup(token.text)
 
     def _is_identity(self) -> bool:
@@ -223,7 +245,7 @@ class Reader:
     def _matrix(self, start: Token) -> Expr:
         """[a, b] is a column, and [[a, b], [c, d]] a matrix of rows."""
         if self.peek().text != "[":
-            return self.node(start, "block", *self._list("]"), data=1)
+            return self.node(start, ops.Block, *self._list("]"), data=1)
         rows: list[list[Expr]] = []
         while not rows or self.accept(","):
             self.expect("[")
@@ -231,30 +253,27 @@ class Reader:
         self.expect("]")
         if len(set(map(len, rows))) > 1:
             self.fail("the rows of this matrix differ in length", start, ShapeError)
-        return self.node(start, "block", *(cell for row in rows for cell in row), data=len(rows[0]))
-
-    def _applied(self, token: Token, op: str, arity: int | None, closing: str = ")") -> Expr:
-        args = self._list(closing)
-        if arity not in (None, len(args)):
-            self.fail(f"{token.text} takes {arity} argument{'s' * (arity != 1)}, not {len(args)}", token)
-        return self.node(token, op, *args)
+        return self.node(start, ops.Block, *(cell for row in rows for cell in row), data=len(rows[0]))
 
     def _call(self, token: Token) -> Expr:
-        name = _SYNONYMS.get(token.text, token.text)
-        if name in FUNCTIONS:
-            return self._applied(token, name, FUNCTIONS[name])
-        if name in _MATRIX_CALLS:
-            return self._applied(token, _MATRIX_CALLS[name], 1)
-        if name in _MOMENTS:
-            return self._applied(token, name, _MOMENTS[name])
+        name = token.text
+        if (kind := ops.callable_by(name)) is not None:
+            return self.node(token, kind, *self._list(")"))
         if name == "digamma":
-            return node("polygamma", build.number(0), *self._applied(token, "gamma", 1).args)
+            return self.node(token, ops.Polygamma, build.number(0), *self._list(")"))
+        if name == ops.Indicator.spelling:
+            condition = self._nested(self.relation)
+            self.expect(")")
+            return self.node(token, ops.Indicator, condition)
         if name in _BINDERS:
             return self._binder(token)
         if name == "diff":
             return self._derivative(token)
         if name not in self.families:
-            known = {each.lower(): each for each in (*self.families, *FUNCTIONS)} | {"n": "Normal"}
+            known = {
+                each.lower(): each
+                for each in (*self.families, *(name for name, kind in ops.OPERATORS.items() if kind.arity is not None))
+            } | {"n": "Normal"}
             near = get_close_matches(name.lower(), known, n=1, cutoff=0.8)
             hint = f"did you mean {known[near[0]]}?" if near else f"for a product, write {name}*(...)"
             self.fail(f"unknown function `{name}` ({hint})", token)
@@ -266,13 +285,15 @@ class Reader:
         while True:
             self.expect("(")
             place, variable = self.peek(), self.context.lookup(self.name())
-            if variable.op != "symbol" or (variable.shape and (token.text != "Integral" or not variable.is_vector)):
+            if not isinstance(variable, ops.Symbol) or (
+                variable.shape and (token.text != "Integral" or not variable.is_vector)
+            ):
                 self.fail(f"{token.text} cannot run over {variable}", place)
             self.expect(",")
             limits = self._list(")")
             if len(limits) != 2:
                 self.fail("limits are written (variable, lower, upper)", place)
-            body = self.node(token, token.text, body, variable, *limits)
+            body = self.node(token, ops.operator(token.text), body, variable, *limits)
             if not self.accept(","):
                 self.expect(")")
                 return body
@@ -283,12 +304,12 @@ class Reader:
             self.fail("a derivative is written diff(f, x)", token)
         for k, variable in enumerate(variables):
             order = 1
-            if k and variable.op == "number" and variable.data[0] in range(1, 13):
-                order, variable = int(variable.data[0]) - 1, variables[k - 1]
-            if (variable.args[0] if variable.op == "entry" else variable).op != "symbol":
+            if k and isinstance(variable, ops.Number) and variable.value in range(1, 13):
+                order, variable = int(variable.value) - 1, variables[k - 1]
+            if not isinstance((variable.whole if isinstance(variable, ops.Entry) else variable), ops.Symbol):
                 self.fail(f"a derivative is taken in a symbol, and {variable} is not one", token)
             for _ in range(order):
-                body = self.node(token, "diff", body, variable)
+                body = self.node(token, ops.Derivative, body, variable)
         return body
 
     def _law(self, token: Token) -> Expr:
@@ -316,4 +337,4 @@ class Reader:
                 law.data.density(at, law.args)  # for its check of the shapes
         except DerivantError as error:
             self._fail_on(error, token, *positional, *named.values(), *([at] if at else []))
-        return law if at is None else node("density", at, law)
+        return law if at is None else ops.Density(at, law)

@@ -2,22 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from functools import lru_cache
-from itertools import count
+from collections.abc import Callable, Mapping
 
-from derivant.notation import build
-from derivant.notation.shapes import node
-from derivant.notation.tree import BINDERS, ZERO, Expr, walk
-
-
-def fresh_name(preferred: str, taken: Collection[str], *others: str) -> str:
-    """The first of these names that is not taken; failing that, the preferred one with a number."""
-    for name in (preferred, *others):
-        if name not in taken:
-            return name
-    joint = "" if "_" in preferred else "_"
-    return next(name for k in count(1) if (name := f"{preferred}{joint}{k}") not in taken)
+from derivant.notation import ops
+from derivant.notation.tree import ZERO, Expr, fresh_name, walk
 
 
 def substitute(expr: Expr, values: Mapping[str, Expr], tidy: bool = False) -> Expr:
@@ -35,22 +23,21 @@ def substitute(expr: Expr, values: Mapping[str, Expr], tidy: bool = False) -> Ex
         return done[part]
 
     def replaced(part: Expr) -> Expr:
-        if part.op == "symbol" and part.name in values:
-            return values[part.name]
-        if part.op == "let":
-            return visit(part.args[0])
-        if part.op in BINDERS:
-            body, variable, lower, upper = part.args
-            inner = {name: value for name, value in values.items() if name in body.free and name != variable.name}
-            incoming = frozenset[str]().union(*(value.free for value in inner.values()))
-            name = fresh_name(variable.name, incoming | (body.free - {variable.name}))
-            renamed = node("symbol", *map(visit, variable.args), data=name)
-            body = substitute(body, inner | {variable.name: renamed}, tidy)
-            return node(part.op, body, renamed, visit(lower), visit(upper))
-        if part.op == "diff":
-            return _derivative_at(part, values, visit, tidy)
-        args = [visit(arg) for arg in part.args]
-        return build.rebuild(part, args) if tidy else node(part.op, *args, data=part.data)
+        match part:
+            case ops.Symbol() if part.name in values:
+                return values[part.name]
+            case ops.Let(definition):
+                return visit(definition)
+            case ops.Binder(body, variable, lower, upper):
+                inner = {name: value for name, value in values.items() if name in body.free and name != variable.name}
+                incoming = frozenset[str]().union(*(value.free for value in inner.values()))
+                name = fresh_name(variable.name, incoming | (body.free - {variable.name}))
+                renamed = ops.Symbol(*map(visit, variable.args), data=name)
+                body = substitute(body, inner | {variable.name: renamed}, tidy)
+                return type(part)(body, renamed, visit(lower), visit(upper))
+            case ops.Derivative():
+                return _derivative_at(part, values, visit, tidy)
+        return part.with_args([visit(arg) for arg in part.args], tidy)
 
     values = {name: value for name, value in values.items() if not _is_itself(name, value, expr)}
     return visit(expr)
@@ -58,26 +45,24 @@ def substitute(expr: Expr, values: Mapping[str, Expr], tidy: bool = False) -> Ex
 
 def _is_itself(name: str, value: Expr, expr: Expr) -> bool:
     """Replacing a symbol by itself must not dissolve the abbreviations that mention it."""
-    return value.op == "symbol" and value.name == name and (not value.args or value in walk(expr))
+    return isinstance(value, ops.Symbol) and value.name == name and (not value.args or value in walk(expr))
 
 
-def _derivative_at(part: Expr, values: Mapping[str, Expr], visit: Callable[[Expr], Expr], tidy: bool) -> Expr:
+def _derivative_at(part: ops.Derivative, values: Mapping[str, Expr], visit: Callable[[Expr], Expr], tidy: bool) -> Expr:
     """A derivative's variable is both bound and free, so f'(x) at x = g cannot be had by writing g for x."""
-    body, variable = part.args
-    name = (variable.args[0] if variable.op == "entry" else variable).name
-    incoming = [key for key in part.free if key in values and key != name and name in values[key].free]
+    name, others = part.symbol.name, part.free - {part.symbol.name}
+    incoming = frozenset[str]().union(*(values[key].free for key in others if key in values))
     target = values.get(name)
-    if not incoming and target is None:
-        return node("diff", visit(body), visit(variable))
-    others = frozenset[str]().union(
-        part.free - {name}, *(values[key].free for key in part.free - {name} if key in values)
-    )
-    if target is not None and target.op == "symbol" and target.name not in others:
-        return node("diff", visit(body), visit(variable))
-    from derivant.notation.calculus import derivative
+    is_renamed = isinstance(target, ops.Symbol) and target.name not in others | incoming
+    if is_renamed or (target is None and name not in incoming):
+        return ops.Derivative(visit(part.body), visit(part.variable))
+    slope = visit(ops.derivative(part.body, part.variable))
+    return slope if tidy else ops.Add(slope, ops.Mul(ZERO, visit(part.body)))  # f must have a value there
 
-    slope = visit(derivative(body, variable))
-    return slope if tidy else node("add", slope, node("mul", ZERO, visit(body)))  # f must have a value there
+
+def at(binder: ops.Binder, value: Expr) -> Expr:
+    """The body, with this value for the bound variable."""
+    return substitute(binder.body, {binder.variable.name: value})
 
 
 def transform(expr: Expr, change: Callable[[Expr], Expr], tidy: bool = False) -> Expr:
@@ -85,42 +70,24 @@ def transform(expr: Expr, change: Callable[[Expr], Expr], tidy: bool = False) ->
     done: dict[Expr, Expr] = {}
     for part in walk(expr):
         args = tuple(done[arg] for arg in part.args)
-        if args == part.args:
-            done[part] = change(part)
-        else:
-            done[part] = change(build.rebuild(part, args) if tidy else node(part.op, *args, data=part.data))
+        done[part] = change(part if args == part.args else part.with_args(args, tidy))
     return done[expr]
 
 
 def replace(expr: Expr, parts: Mapping[Expr, Expr], tidy: bool = False) -> Expr:
     """Swap whole subtrees, outermost first, without looking inside abbreviations or minding binders."""
     done = dict(parts)
-    for part in walk(expr, enter=lambda part: part not in parts and part.op != "let"):
+    for part in walk(expr, enter=lambda part: part not in parts and not isinstance(part, ops.Let)):
         if part not in done:
-            args = part.args if part.op == "let" else tuple(done[arg] for arg in part.args)
-            rebuilt = build.rebuild if tidy else lambda old, new: node(old.op, *new, data=old.data)
-            done[part] = part if args == part.args else rebuilt(part, args)
+            args = part.args if isinstance(part, ops.Let) else tuple(done[arg] for arg in part.args)
+            done[part] = part if args == part.args else part.with_args(args, tidy)
     return done[expr]
-
-
-@lru_cache(maxsize=1024)
-def density_formula(density: Expr) -> Expr:
-    x, law = density.args
-    formula: Expr = law.data.density(x, law.args)
-    return formula
-
-
-@lru_cache(maxsize=1024)
-def density_requirements(density: Expr) -> tuple[Expr, ...]:
-    x, law = density.args
-    facts: tuple[Expr, ...] = law.data.requirements(x, law.args)
-    return facts
 
 
 def unfold(expr: Expr) -> Expr:
     """Write out every abbreviation and named density."""
 
     def meaning(part: Expr) -> Expr:
-        return part.args[0] if part.op == "let" else density_formula(part) if part.op == "density" else part
+        return part.definition if isinstance(part, ops.Let) else part.formula if isinstance(part, ops.Density) else part
 
-    return transform(expr, meaning) if expr.ops & {"let", "density"} else expr
+    return transform(expr, meaning) if expr.has(ops.Let, ops.Density) else expr

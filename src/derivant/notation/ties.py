@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from derivant.errors import NotationError
-from derivant.notation.build import make
+from derivant.notation import ops
 from derivant.notation.context import Context
+from derivant.notation.ops import total_size
 from derivant.notation.rewrite import transform
-from derivant.notation.shapes import total_size
 from derivant.notation.tree import Expr, symbols, walk
 
 _MOMENTS = ("E", "Var", "Cov")
 # The arguments of a node that are its dimensions.
-_SIZES = {"symbol": (0, 1), "zero": (0, 1), "identity": (0,), "ones": (0,), "Vector": (3,)}
+_SIZES: dict[object, tuple[int, ...]] = {
+    ops.Symbol: (0, 1),
+    ops.Zero: (0, 1),
+    ops.Identity: (0,),
+    ops.Ones: (0,),
+    ops.Vector: (3,),
+}
 
 
 def _dimensions(*exprs: Expr) -> list[Expr]:
@@ -19,21 +25,21 @@ def _dimensions(*exprs: Expr) -> list[Expr]:
 
 
 def _equates_names(fact: Expr) -> bool:
-    return fact.op == "==" and all(side.op == "symbol" and not side.shape for side in fact.args)
+    return isinstance(fact, ops.Equal) and all(isinstance(side, ops.Symbol) and not side.shape for side in fact.args)
 
 
 def shared_size(size: Expr, context: Context) -> Expr:
     """A size in which names that are assumed equal are all written as the first dimension among them."""
-    if size.op == "add":
-        terms = [shared_size(term, context) for term in size.args]
-        return size if tuple(terms) == size.args else total_size(terms)
+    if isinstance(size, ops.Add):
+        terms = [shared_size(term, context) for term in size.terms]
+        return size if tuple(terms) == size.terms else total_size(terms)
     pairs, equal = [set(fact.args) for fact in context.facts if _equates_names(fact)], {size}
     while linked := [pair for pair in pairs if len(pair & equal) == 1]:
         equal.update(*linked)
     return next((name for name in _dimensions(*context.named) if name in equal), size) if len(equal) > 1 else size
 
 
-def with_shared_sizes(op: str, args: tuple[Expr, ...], context: Context) -> tuple[Expr, ...]:
+def with_shared_sizes(op: object, args: tuple[Expr, ...], context: Context) -> tuple[Expr, ...]:
     """A node's arguments, with `shared_size` applied to those that are dimensions."""
     if op not in _SIZES:
         return args
@@ -46,7 +52,7 @@ def with_equal_dimensions(context: Context) -> Context:
         return context
 
     def resized(part: Expr) -> Expr:
-        return make(part.op, *with_shared_sizes(part.op, part.args, context), data=part.data)
+        return type(part)(*with_shared_sizes(type(part), part.args, context), data=part.data)
 
     named, facts = (tuple(transform(expr, resized) for expr in exprs) for exprs in (context.named, context.facts))
     return Context(named, tuple(dict.fromkeys(facts)))
@@ -56,32 +62,32 @@ def unused_ties(context: Context, *exprs: Expr) -> list[Expr]:
     """Assumptions that may make dimensions of these formulas equal, in a way that shapes do not take in."""
     names = {name.name for name in _dimensions(*exprs)}
     about = [fact for fact in context.facts if fact.free & names and not any(part.shape for part in walk(fact))]
-    bounds = [fact for fact in about if fact.op in ("<=", ">=")]
+    bounds = [fact for fact in about if isinstance(fact, (ops.AtMost, ops.AtLeast))]
     squeezing = [fact for fact in bounds if any(other is not fact and other.free == fact.free for other in bounds)]
-    return [fact for fact in about if fact.op == "==" and not _equates_names(fact)] + squeezing
+    return [fact for fact in about if isinstance(fact, ops.Equal) and not _equates_names(fact)] + squeezing
 
 
 def with_tied_random(context: Context, claim: Expr) -> Context:
     """Declare random each symbol that an equation ties to a random one, as `Y == b*X + e` ties Y to X."""
-    while random := frozenset(context.having("random")):
-        equations = (fact for fact in context.facts if "==" in fact.ops)
+    while random := frozenset(context.having(ops.IsRandom)):
+        equations = (fact for fact in context.facts if fact.has(ops.Equal))
         tied = [name for fact in equations for name in _tied(fact, random, claim)]
         if not tied:
             break
-        context = context.assuming(*(make("random", name) for name in tied))
+        context = context.assuming(*(ops.IsRandom(name) for name in tied))
     return context
 
 
 def _outside_moments(expr: Expr) -> set[Expr]:
-    return {part for part in walk(expr, enter=lambda part: part.op not in _MOMENTS) if part.op == "symbol"}
+    return {part for part in walk(expr, enter=lambda part: part.op not in _MOMENTS) if isinstance(part, ops.Symbol)}
 
 
 def _tied(fact: Expr, random: frozenset[Expr], claim: Expr) -> list[Expr]:
     equation = fact
-    while equation.op == "every":
-        equation = equation.args[0]
+    while isinstance(equation, ops.Every):
+        equation = equation.body
     sides = [_outside_moments(side) for side in equation.args]
-    if equation.op != "==" or all(map(random.isdisjoint, sides)):
+    if not isinstance(equation, ops.Equal) or all(map(random.isdisjoint, sides)):
         return []
     fixed = {*random, *_dimensions(fact)}
     undeclared = [name for name in symbols(fact) if name not in fixed and any(name in side for side in sides)]

@@ -6,21 +6,13 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from derivant.notation.build import make, minus, rational
-from derivant.notation.tree import ONE, Expr, walk
+from derivant.notation import ONE, Expr, ops, walk
+from derivant.notation.build import minus
+from derivant.notation.ops import rational
 from derivant.numeric import special
+from derivant.numeric.log_space import Signs, small_power
 from derivant.numeric.program import Term, step, unpadded
-from derivant.numeric.rewrites import Signs, small_power
-from derivant.numeric.rounding import (
-    LIBRARY,
-    LINEAR,
-    NEGLIGIBLE,
-    TOLERANCE,
-    UNIT,
-    Arithmetic,
-    Rounded,
-    constant,
-)
+from derivant.numeric.rounding import LIBRARY, LINEAR, NEGLIGIBLE, TOLERANCE, UNIT, Arithmetic, Rounded, constant
 
 _OVERFLOW = 709.78  # exp is finite below this
 
@@ -55,30 +47,30 @@ class Analysis(Arithmetic):
 
     def _fused(self, part: Expr) -> Rounded | None:
         """The patterns that have a function of their own, which does not cancel."""
-        if part.op == "pow" and (doubled := small_power(part.args[1])):
-            return self.small_power(self(part.args[0]), doubled)
-        if part.op == "betainc" and (rest := _complement(part.args[2])) and part.args[2] not in self._given:
+        if isinstance(part, ops.Pow) and (doubled := small_power(part.exponent)):
+            return self.small_power(self(part.base), doubled)
+        if isinstance(part, ops.BetaInc) and (rest := _complement(part.args[2])) and part.args[2] not in self._given:
             a, b, x = map(self, part.args)
             return special.betainc(self, a, b, x, self(rest))
-        if part.op == "log" and part.args[0].op == "add" and ONE in part.args[0].args:
-            terms = list(part.args[0].args)
+        if isinstance(part, ops.Log) and isinstance(part.argument, ops.Add) and ONE in part.argument.terms:
+            terms = list(part.argument.terms)
             terms.remove(ONE)
             return self.log1p(self.add(*map(self, terms)))
-        if part.op == "add" and len(part.args) == 2:
-            for one, other in (part.args, part.args[::-1]):
-                inner = other.args[0] if other.op == "neg" else other
-                if inner.op == "exp" and one is (minus(ONE) if inner is other else ONE):
-                    result = self.expm1(self(inner.args[0]))
+        if isinstance(part, ops.Add) and len(part.terms) == 2:
+            for one, other in (part.terms, part.terms[::-1]):
+                inner = other.operand if isinstance(other, ops.Neg) else other
+                if isinstance(inner, ops.Exp) and one is (minus(ONE) if inner is other else ONE):
+                    result = self.expm1(self(inner.argument))
                     return result if inner is other else self.neg(result)
-                if inner.op == "erf" and one is ONE:
-                    x = self(inner.args[0])
+                if isinstance(inner, ops.Erf) and one is ONE:
+                    x = self(inner.argument)
                     return special.erfc(self, self.neg(x) if inner is other else x)
         return None
 
     def vouched(self, expr: Expr) -> list[Term]:
         """The value, then all the checks under which it is within the tolerance."""
-        if expr.op == "exp" and expr not in self._done:  # as most densities end: judge the exponent alone
-            x = self(expr.args[0])
+        if isinstance(expr, ops.Exp) and expr not in self._done:  # as most densities end: judge the exponent alone
+            x = self(expr.argument)
             result = Rounded(step("exp", x.value), sign=1)
             underflows_anyway = step("*", step("+", x.value, 750.0), -LINEAR)
             self.require(x.error, "<", step("maximum", TOLERANCE / UNIT - LIBRARY, underflows_anyway))
@@ -97,11 +89,16 @@ class Analysis(Arithmetic):
 
 def _complement(x: Expr) -> Expr | None:
     """1 - x, for x = 1 - q and for x = p/(p + q)."""
-    if x.op == "add" and len(x.args) == 2 and x.args[0] is ONE:
-        return minus(x.args[1])
-    if x.op == "div" and x.args[1].op == "add" and len(terms := list(x.args[1].args)) == 2 and x.args[0] in terms:
-        terms.remove(x.args[0])
-        return make("div", terms[0], x.args[1])
+    if isinstance(x, ops.Add) and len(x.terms) == 2 and x.terms[0] is ONE:
+        return minus(x.terms[1])
+    if (
+        isinstance(x, ops.Div)
+        and isinstance(x.bottom, ops.Add)
+        and len(terms := list(x.bottom.terms)) == 2
+        and x.top in terms
+    ):
+        terms.remove(x.top)
+        return ops.Div(terms[0], x.bottom)
     return None
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from derivant.errors import DomainError
-from derivant.notation.build import make, minus, rational
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, RELATIONS, Expr, walk
+from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops, walk
+from derivant.notation.build import minus
+from derivant.notation.ops import rational
 from derivant.numeric.analysis import Analysis
 from derivant.numeric.arguments import Number, Values, common_shape, everywhere, has_nan, narrow_type, select, to_float
 from derivant.numeric.blocks import BULK
@@ -38,7 +39,7 @@ def equality_for(fact: Expr, given: Mapping[str, object]) -> float:
 
 
 def is_about_scalars(fact: Expr) -> bool:
-    return fact.op in (*RELATIONS, "integer") and not any(part.shape for part in walk(fact))
+    return isinstance(fact, (ops.Relation, ops.IsInteger)) and not any(part.shape for part in walk(fact))
 
 
 class Fact:
@@ -48,7 +49,7 @@ class Fact:
         self.expr = expr
         self._numerals = [_numeral(side) for side in expr.args]
         pairs = zip(expr.args, self._numerals, strict=True)
-        self._is_plain = all(side.op == "symbol" or numeral is not None for side, numeral in pairs)
+        self._is_plain = all(isinstance(side, ops.Symbol) or numeral is not None for side, numeral in pairs)
 
     @cached_property
     def _formulas(self) -> list[Formula]:
@@ -56,7 +57,7 @@ class Fact:
 
     @cached_property
     def _gap(self) -> Formula:
-        return Formula(make("add", self.expr.args[0], minus(self.expr.args[1])))
+        return Formula(ops.Add(self.expr.args[0], minus(self.expr.args[1])))
 
     def _sides(self, values: Values) -> list[Number]:
         """A numeral is rounded as an argument was, so that the float 0.1 meets x <= 0.1, and 1/10 does too."""
@@ -66,21 +67,21 @@ class Fact:
             if numeral is not None:
                 sides.append(rational(side) or numeral if is_exact else numeral)
             else:
-                sides.append(values[side.name] if side.op == "symbol" else self._formulas[k](values))
+                sides.append(values[side.name] if isinstance(side, ops.Symbol) else self._formulas[k](values))
         return sides
 
     def holds(self, values: Values, equality: float = EQUALITY) -> Any:
         """A bool or an array of them. The answer at a NaN means nothing."""
         values = {name: values[name] for name in self.expr.free}
         shape = common_shape(values)
-        if self.expr.op in RELATIONS and (self._is_plain or "oo" in self.expr.ops):
+        if isinstance(self.expr, ops.Relation) and (self._is_plain or self.expr.has(ops.Infinity)):
             return _compared(self.expr.op, *self._sides(values))
         with np.errstate(all="ignore"):
-            if self.expr.op == "integer":
+            if isinstance(self.expr, ops.IsInteger):
                 return self._is_integer(values, shape)
             compare = _COMPARISONS[self.expr.op]
             gap = self._gap(values)
-            if self.expr.op in ("==", "<=", ">="):
+            if isinstance(self.expr, (ops.Equal, ops.AtMost, ops.AtLeast)):
                 if everywhere(holds := compare(gap, 0)):
                     return holds
                 return holds | ((abs(gap) <= equality * abs(self._sides(values)[0])) & ~_are_counts(values))
@@ -95,23 +96,23 @@ class Fact:
             return side % 1 == 0
         whole = np.array(side % 1 == 0)
         if (large := whole & (abs(side) >= _NO_FRACTION)).any():
-            fraction = Formula(make("add", self.expr.args[0], minus(make("floor", self.expr.args[0]))))
+            fraction = Formula(ops.Add(self.expr.args[0], minus(ops.Floor(self.expr.args[0]))))
             whole[large] = fraction(select(values, shape, large)) == 0
         return whole
 
     def is_tight(self, values: Values) -> Any:
         """Where a strict inequality fails only just, its sides being equal."""
-        if self.expr.op not in ("<", ">"):
+        if not isinstance(self.expr, (ops.Less, ops.Greater)):
             return False
         values = {name: values[name] for name in self.expr.free}
         equal = operator.eq(*self._sides(values))
-        if self._is_plain or "oo" in self.expr.ops:
+        if self._is_plain or self.expr.has(ops.Infinity):
             return equal
         return (self._gap(values) == 0) | (equal & ~_are_counts(values))
 
     def guard(self, analysis: Analysis) -> None:
         """Add checks that pass only where this certainly holds. Raises NoFastPath."""
-        if self.expr.op == "integer":
+        if isinstance(self.expr, ops.IsInteger):
             side = analysis(self._formulas[0].expr)
             analysis.checks.append(step("==", step("%", side.value, 1.0), 0.0))
             if not self._is_plain:

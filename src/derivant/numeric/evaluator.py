@@ -10,10 +10,8 @@ import mpmath
 import numpy as np
 
 from derivant.errors import DomainError, NotationError, NotDerivedError
-from derivant.notation.build import make
+from derivant.notation import Expr, ops, symbols, walk
 from derivant.notation.context import Context
-from derivant.notation.rewrite import density_requirements
-from derivant.notation.tree import PROPERTIES, RELATIONS, Expr, symbols, walk
 from derivant.numeric import program
 from derivant.numeric.analysis import NoFastPath
 from derivant.numeric.arguments import (
@@ -29,16 +27,15 @@ from derivant.numeric.arguments import (
 from derivant.numeric.conditions import Conditions
 from derivant.numeric.formula import Formula, guarded
 from derivant.numeric.labels import labelled_axes, require_aligned
+from derivant.numeric.log_space import outside_binders, written_out
 from derivant.numeric.precise import checked_digits
 from derivant.numeric.program import Term, step
-from derivant.numeric.rewrites import outside_binders, written_out
 
-_NOT_QUANTITIES = {*RELATIONS, *PROPERTIES, "law", "follows", "every"}
 _WITHOUT_VALUE = {"E", "Var", "Cov", "apply"}
 
 
 def require_quantity(expr: Expr) -> None:
-    if expr.op in _NOT_QUANTITIES or not expr.ops.isdisjoint(_WITHOUT_VALUE):
+    if isinstance(expr, (ops.Condition, ops.Law)) or not expr.ops.isdisjoint(_WITHOUT_VALUE):
         raise NotationError(f"{expr} has no numerical value")
 
 
@@ -76,8 +73,8 @@ class Evaluator:
         self._allowed = frozenset(accepts).union(*(fact.free for fact in context.facts))
 
         body = written_out(expr)
-        if not log and body.op == "log" and body.args[0].op == "density":
-            body, log = body.args[0], True
+        if not log and isinstance(body, ops.Log) and isinstance(body.argument, ops.Density):
+            body, log = body.argument, True
         required, membership = density_facts(body)
         support = (*support, *membership)
         excused = {*support, *map(written_out, support)}
@@ -87,7 +84,7 @@ class Evaluator:
         self._facts = [
             fact for fact in (*self._conditions.facts, *self._support) if fact.expr.free <= {*self.arguments}
         ]
-        self._formula = Formula(make("log", body) if log else body, [fact.expr for fact in self._facts])
+        self._formula = Formula(ops.Log(body) if log else body, [fact.expr for fact in self._facts])
         self._quick: Callable[[dict[str, Any]], float | None] = self._compile_quick
 
     def __call__(self, /, *unnamed: Any, **given: Any) -> Any:
@@ -101,7 +98,7 @@ class Evaluator:
 
     def __repr__(self) -> str:
         expr, _, options = self._made_from
-        return f"<evaluator ({', '.join(self.arguments)}) -> {make('log', expr) if options['log'] else expr}>"
+        return f"<evaluator ({', '.join(self.arguments)}) -> {ops.Log(expr) if options['log'] else expr}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, self._made_from
@@ -176,12 +173,12 @@ class Evaluator:
 
 def density_facts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
     """All that the formula's densities require, and the support of those that are its factors, which make it 0."""
-    densities = [part for part in outside_binders(expr) if part.op == "density"]
-    factors = set(walk(expr, enter=lambda part: part.op in ("let", "mul", "div")))
-    factors -= set(walk(*(part.args[1] for part in factors if part.op == "div")))
+    densities = [part for part in outside_binders(expr) if isinstance(part, ops.Density)]
+    factors = set(walk(expr, enter=lambda part: isinstance(part, (ops.Let, ops.Mul, ops.Div))))
+    factors -= set(walk(*(part.bottom for part in factors if isinstance(part, ops.Div))))
     pairs = (part.args for part in densities if part in factors)
     membership = [fact for x, law in pairs for fact in law.data.membership(x, law.args)]
-    return [fact for part in densities for fact in density_requirements(part)], membership
+    return [fact for part in densities for fact in part.requirements], membership
 
 
 def _fetched(key: str) -> Term:

@@ -17,15 +17,15 @@ import mpmath
 import numpy as np
 
 from derivant.errors import LimitError
+from derivant.notation import Expr
 from derivant.notation.build import symbol
-from derivant.notation.tree import Expr
 from derivant.numeric import precise
 from derivant.numeric.analysis import Analysis, NoFastPath
 from derivant.numeric.arguments import Number, Values, common_shape, has_infinity, has_nan, select, to_float
 from derivant.numeric.infinities import at_infinity
+from derivant.numeric.log_space import Signs, in_log_space, with_constants_gathered, without_densities, written_out
 from derivant.numeric.plan import Plan
 from derivant.numeric.program import Term, compiled, step
-from derivant.numeric.rewrites import Signs, in_log_space, with_constants_gathered, without_densities, written_out
 from derivant.numeric.rounding import Rounded
 
 _FEW = 8  # points are quicker one by one

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from derivant.notation.build import make, number, symbol
-from derivant.notation.tree import BINDERS, Expr
+from derivant.notation import Expr, ops
+from derivant.notation.build import number, symbol
 from derivant.numeric.arguments import Number, Values, common_shape, select
-from derivant.numeric.rewrites import outside_binders
+from derivant.numeric.log_space import outside_binders
 
 Evaluate = Callable[[Expr, Values], Number]
 Part = Expr | float  # a finite formula, or else an infinity or NaN
@@ -44,26 +44,30 @@ def _absorbed(expr: Expr, values: Values, accurately: Evaluate, in_ieee: Evaluat
     }
     done: dict[Expr, Part] = {}
     for part in outside_binders(expr):
-        if part.op == "symbol" or part.op in BINDERS:
+        if isinstance(part, (ops.Symbol, ops.Binder)):
             reached = [infinite[name] for name in part.free if infinite[name]]
-            done[part] = part if not reached else reached[0] if part.op == "symbol" else math.nan
+            done[part] = part if not reached else reached[0] if isinstance(part, ops.Symbol) else math.nan
             continue
         args = [done[arg] for arg in part.args]
         finite = [arg for arg in args if isinstance(arg, Expr)]
         if len(finite) == len(args):
-            done[part] = make(part.op, *finite, data=part.data) if args else part
+            done[part] = part.with_args(finite) if args else part
         elif any(arg != arg for arg in args):
             return math.nan
-        elif part.op in ("Min", "Max") and finite and (math.inf if part.op == "Max" else -math.inf) not in args:
-            done[part] = make(part.op, *finite) if len(finite) > 1 else finite[0]
-        elif part.op == "atan":
-            done[part] = make("div", make("pi"), 2 if args[0] == math.inf else -2)
+        elif (
+            isinstance(part, ops.Extreme)
+            and finite
+            and (math.inf if isinstance(part, ops.Max) else -math.inf) not in args
+        ):
+            done[part] = type(part)(*finite) if len(finite) > 1 else finite[0]
+        elif isinstance(part, ops.Atan):
+            done[part] = ops.Div(ops.Pi(), 2 if args[0] == math.inf else -2)
         else:
             operands = {
                 f"x{k}": accurately(arg, values) if isinstance(arg, Expr) else arg for k, arg in enumerate(args)
             }
-            limit = _common(in_ieee(make(part.op, *map(symbol, operands)), operands))
-            if part.op == "pow" and limit == 1:  # 1^∞ and ∞⁰
+            limit = _common(in_ieee(type(part)(*map(symbol, operands)), operands))
+            if isinstance(part, ops.Pow) and limit == 1:  # 1^∞ and ∞⁰
                 return math.nan
             done[part] = number(int(limit)) if limit.is_integer() else limit if math.isinf(limit) else math.nan
     return done[expr]

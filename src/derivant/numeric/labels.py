@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from derivant.errors import ShapeError
-from derivant.notation.tree import ONE, Expr
+from derivant.notation import ONE, Expr
 
 
 class Axis(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from flint import arb
 
-from derivant.balls.precision import working_precision
+from derivant.reals.precision import working_precision
 
 Array: TypeAlias = Any
 Pair: TypeAlias = tuple[Array, Array]

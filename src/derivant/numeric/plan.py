@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from derivant.errors import LimitError
-from derivant.notation.build import rational
-from derivant.notation.tree import ZERO, Expr, walk
+from derivant.notation import ZERO, Expr, ops, walk
+from derivant.notation.ops import rational
 from derivant.numeric import precise, wide
 from derivant.numeric.analysis import Analysis, NoFastPath
 from derivant.numeric.arguments import Number, Values
 from derivant.numeric.blocks import Kernel
+from derivant.numeric.log_space import Signs
 from derivant.numeric.machine import empty
 from derivant.numeric.program import step
-from derivant.numeric.rewrites import Signs
 from derivant.numeric.rounding import Rounded
 
 _WIDE_BLOCK = 8192
@@ -31,16 +31,22 @@ class Plan:
         self.form, self._signs = form, Signs(facts)
 
         def is_leaf(part: Expr) -> bool:  # a change of sign is exact, so it is left to floats
-            return part.op == "symbol" or (arrays.isdisjoint(part.free) and part.op != "neg")
+            return isinstance(part, ops.Symbol) or (arrays.isdisjoint(part.free) and not isinstance(part, ops.Neg))
 
         leaves = [part for part in walk(form, enter=lambda part: not is_leaf(part)) if is_leaf(part)]
         # A part that mentions the index of a sum belongs to that sum, which only balls evaluate.
-        leaves = [part for part in leaves if rational(part) is None and part.free <= form.free and part.op != "law"]
+        leaves = [
+            part
+            for part in leaves
+            if rational(part) is None and part.free <= form.free and not isinstance(part, ops.Law)
+        ]
         self._arrays = [part for part in leaves if not arrays.isdisjoint(part.free)]
-        self._floats = [part for part in leaves if part.op == "symbol" and part.name not in arrays | fractions]
+        self._floats = [part for part in leaves if isinstance(part, ops.Symbol) and part.name not in arrays | fractions]
         self._constants = [part for part in leaves if part not in (*self._arrays, *self._floats)]
         self.bounds = [  # the facts such as x > 0, which the guard checks in passing
-            fact for fact in facts if fact.op in ("<", ">") and fact.args[0] in self._arrays and fact.args[1] is ZERO
+            fact
+            for fact in facts
+            if isinstance(fact, (ops.Less, ops.Greater)) and fact.left in self._arrays and fact.right is ZERO
         ]
         self._scalar_names = sorted(form.free - arrays)
         self._scalars = lru_cache(maxsize=16)(self._scalars_at)
@@ -73,8 +79,8 @@ class Plan:
         except NoFastPath:
             return None
         for fact in self.bounds:
-            array = leaves[fact.args[0]].value
-            checks.append(step("<", array, 0.0) if fact.op == "<" else step("<", 0.0, array))
+            array = leaves[fact.left].value
+            checks.append(step("<", array, 0.0) if isinstance(fact, ops.Less) else step("<", 0.0, array))
         return Kernel(value, checks, len(self._arrays), len(parts) - len(self._arrays))
 
     def in_floats(self, values: Values, shape: tuple[int, ...]) -> tuple[Number, Any]:

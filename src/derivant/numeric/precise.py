@@ -11,10 +11,10 @@ import mpmath
 from flint import arb
 
 from derivant import balls
-from derivant.balls.precision import working_precision
 from derivant.errors import LimitError
-from derivant.notation.tree import BINDERS, Expr
+from derivant.notation import Expr, ops
 from derivant.numeric.arguments import Values
+from derivant.reals.precision import working_precision
 
 MAX_DIGITS = 10_000
 _MAX_WORK = 4_000_000
@@ -29,7 +29,7 @@ def enclosure(
         return None
     failure = None
     for form in forms:
-        work = sys.maxsize if form.ops.isdisjoint(BINDERS) else _MAX_WORK  # only sums can outgrow their formula
+        work = sys.maxsize if not form.has(ops.Binder) else _MAX_WORK  # only sums can outgrow their formula
         try:
             value = balls.refine(form, values, bits, negligible, _most_precision(bits), work, past_poles)
         except balls.NoValue as error:
@@ -41,7 +41,11 @@ def enclosure(
                 return arb(value)
     assert failure is not None
     part = failure.part or forms[0]
-    hint = "; derive its closed form first, with integrate or summation" if part.op in ("Integral", "Sum") else ""
+    hint = (
+        "; derive its closed form first, with integrate or summation"
+        if isinstance(part, (ops.Integral, ops.Sum))
+        else ""
+    )
     at = ", ".join(f"{name} = {value}" for name, value in values.items() if name in part.free)
     raise LimitError(f"{part} could not be evaluated{' at ' * bool(at)}{at}: {failure}{hint}")
 

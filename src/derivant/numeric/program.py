@@ -19,7 +19,7 @@ import numpy as np
 import sympy
 from sympy.printing.pycode import PythonCodePrinter
 
-from derivant.notation.rewrite import fresh_name
+from derivant.notation.ops import fresh_name
 
 Term: TypeAlias = "Step | float"
 

@@ -5,13 +5,7 @@ from __future__ import annotations
 from functools import reduce
 
 from derivant.numeric.program import Step, Term, step
-from derivant.numeric.rounding import (
-    LINEAR,
-    UNDERFLOW,
-    UNIT,
-    Arithmetic,
-    Rounded,
-)
+from derivant.numeric.rounding import LINEAR, UNDERFLOW, UNIT, Arithmetic, Rounded
 
 INCOMPLETE = 1000.0  # SciPy's incomplete gamma and beta functions, up to these shapes
 MAX_GAMMA_SHAPE, MAX_BETA_SHAPE = 5e4, 1e7

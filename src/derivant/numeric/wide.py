@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from derivant.balls.precision import working_precision
-from derivant.notation.build import rational
-from derivant.notation.tree import Expr, walk
+from derivant.notation import Expr, ops, walk
+from derivant.notation.ops import rational
 from derivant.numeric import pairs
 from derivant.numeric.analysis import NoFastPath
+from derivant.numeric.log_space import small_power
 from derivant.numeric.pairs import Array, Pair
-from derivant.numeric.rewrites import small_power
 from derivant.numeric.rounding import NEGLIGIBLE, TOLERANCE
+from derivant.reals.precision import working_precision
 
 BITS = 110  # to which a constant is computed
 TINY = arb(2) ** -4000  # a constant below this need not be told from 0
@@ -233,7 +233,7 @@ def evaluate(expr: Expr, leaves: Mapping[Expr, Wide]) -> tuple[Wide, Array]:
         if part.op not in _RULES:
             raise NoFastPath(part)
         args = [done[arg] for arg in part.args]
-        if part.op == "pow" and (doubled := small_power(part.args[1])):
+        if isinstance(part, ops.Pow) and (doubled := small_power(part.exponent)):
             done[part] = args[0].small_power(doubled)
         else:
             done[part] = _RULES[part.op](*args)

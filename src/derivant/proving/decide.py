@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import lru_cache, partial
 
 from derivant.errors import (
@@ -18,24 +17,22 @@ from derivant.errors import (
 from derivant.kernel import proof as kernel
 from derivant.kernel.outcome import Contradiction, Unproved
 from derivant.kernel.ranges import has_bound_variable, without_marks
-from derivant.notation.build import make
+from derivant.notation import ZERO, Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.declarations import entrywise
-from derivant.notation.rewrite import fresh_name, substitute
 from derivant.notation.ties import with_tied_random
-from derivant.notation.tree import PROPERTIES, RELATIONS, ZERO, Expr, symbols, walk
 from derivant.proving.exclusions import forced_dimensions, poles
 from derivant.proving.verdict import Verdict
-from derivant.sampling import search, witness
+from derivant.search.certificates.proposer import SEARCH, workspace
+from derivant.search.counterexamples import search, witness
 from derivant.tactics.presenting import present_fact
-from derivant.tactics.search import SEARCH, workspace
 
 MAX_RESCUES = 16
 
 
 def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict:
     """Raises DomainError if the assumptions contradict each other. `given` is the kernel's hint."""
-    if claim.op not in RELATIONS | PROPERTIES:
+    if not isinstance(claim, (ops.Relation, ops.Property)):
         raise NotationError(f"`{claim}` is not a claim: it needs one of == != < <= > >=")
     context = with_tied_random(context, claim)
     check_consistent(context)
@@ -44,7 +41,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     if isinstance(attempt, Verdict):
         return attempt
     reason = without_marks(str(attempt))
-    if claim.op in PROPERTIES:
+    if isinstance(claim, ops.Property):
         return Verdict("undecided", f"{claim} did not follow", context.facts)
     difference = attempt.difference if isinstance(attempt, kernel.NotShown) else None
     found = search(claim, context, partial(kernel.resolve, search=SEARCH), difference)
@@ -68,11 +65,11 @@ def prove_only(claim: Expr, context: Context, given: frozenset[Expr] | None = No
 
 def almost_surely(fact: Expr, context: Context) -> Verdict | None:
     """A proof of a fact, in which a strict inequality may fail on a null set: its logarithm is then defined."""
-    if fact.op in ("<", ">", "!=") and fact.args[0].shape is None:
-        gap = make("add", fact.args[fact.op == "<"], make("neg", fact.args[fact.op != "<"]))
-        gap = fact.args[0] if fact.op != "<" and fact.args[1] is ZERO else gap
-        defined = make("div", 1, gap) if fact.op == "!=" else make("log", gap)
-        return prove_only(make("==", defined, defined), context)
+    if isinstance(fact, (ops.Less, ops.Greater, ops.Unequal)) and fact.left.shape is None:
+        gap = ops.Add(fact.args[isinstance(fact, ops.Less)], ops.Neg(fact.args[not isinstance(fact, ops.Less)]))
+        gap = fact.left if not isinstance(fact, ops.Less) and fact.right is ZERO else gap
+        defined = ops.Div(1, gap) if isinstance(fact, ops.Unequal) else ops.Log(gap)
+        return prove_only(ops.Equal(defined, defined), context)
     return prove_only(fact, context)
 
 
@@ -89,7 +86,7 @@ def _attempt(claim: Expr, context: Context, given: frozenset[Expr] | None = None
     except RecursionError:
         return LimitError("the formula is nested too deeply for the kernel")
     # The sampler cannot draw an unknown function, and one can always be chosen so that a quantity is not zero.
-    if not witness(context, [proviso for proviso in proof.provisos if "apply" not in proviso.ops]):
+    if not witness(context, [proviso for proviso in proof.provisos if not proviso.has(ops.Apply)]):
         wanted = " and ".join(map(str, proof.provisos))
         return Unproved(
             f"it follows if {wanted}, which was not seen to hold"
@@ -129,39 +126,21 @@ def _rescue(claim: Expr, context: Context, needed: Expr | None) -> Expr | None:
 
 def _likely_assumptions(claim: Expr, context: Context, needed: Expr | None) -> Iterator[Expr]:
     free = symbols(claim)
-    scalars = [name for name in free if name.shape is None and not context.has("integer", name)]
+    scalars = [name for name in free if name.shape is None and not context.has(ops.IsInteger, name)]
     if needed is not None and not has_bound_variable(needed):
         yield present_fact(needed, context)
     yield from (entrywise(">", name, ZERO) for name in free if name.shape is None or name.is_vector)
     for part in walk(claim):
-        if part.op in ("Abs", "sqrt", "log") and part.args[0].shape is None and part.free and part.free <= claim.free:
-            inner = part.args[0].args[0] if part.args[0].op == "pow" else part.args[0]
-            inner = inner.args[0] - 1 if inner.op == "log" else inner
-            yield from (present_fact(make(relation, inner, 0), context) for relation in (">=", "<="))
-    yield from (make("symmetric", name) for name in free if name.shape and name.rows is name.cols)
-    yield from (make("integer", name) for name in scalars)
-    yield from (make("<=", name, 1) for name in scalars)
-    yield from (make(">", a * b, 0) for k, b in enumerate(scalars) for a in scalars[:k])
-
-
-def decide_proportional(
-    left: Expr, right: Expr, varying: Sequence[Expr], context: Context, given: frozenset[Expr] | None = None
-) -> Verdict:
-    """left = c*right with c not zero and free of these variables: the ratio is the same at any two of their values."""
-    taken = set(left.free | right.free).union(*(fact.free for fact in context.facts))
-    copies = {}
-    for variable in varying:
-        copies[variable.name] = make("symbol", *variable.args, data=fresh_name(f"{variable.name}_other", taken))
-    other = context.assuming(*(substitute(fact, copies) for fact in context.facts))
-    ratio = make("div", left, right)
-    verdict = decide(make("==", ratio, substitute(ratio, copies)), other, given)
-    if (
-        verdict.accepted
-        and not (nonzero := decide(make("==", make("div", 1, left), make("div", 1, left)), context)).accepted
-    ):
-        return nonzero
-    names = {copy.name for copy in copies.values()}
-    provisos = tuple(proviso for proviso in verdict.provisos if names.isdisjoint(proviso.free))
-    passed = tuple(pole for pole in verdict.poles if names.isdisjoint(pole.free))
-    assumptions = context.about(left, right).facts
-    return replace(verdict, assumptions=assumptions, provisos=provisos, poles=passed, find_rescue=None)
+        if (
+            isinstance(part, (ops.Abs, ops.Sqrt, ops.Log))
+            and part.argument.shape is None
+            and part.free
+            and part.free <= claim.free
+        ):
+            inner = part.argument.base if isinstance(part.argument, ops.Pow) else part.argument
+            inner = inner.argument - 1 if isinstance(inner, ops.Log) else inner
+            yield from (present_fact(ops.operator(relation)(inner, 0), context) for relation in (">=", "<="))
+    yield from (ops.IsSymmetric(name) for name in free if name.shape and name.rows is name.cols)
+    yield from (ops.IsInteger(name) for name in scalars)
+    yield from (ops.AtMost(name, 1) for name in scalars)
+    yield from (ops.Greater(a * b, 0) for k, b in enumerate(scalars) for a in scalars[:k])

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from derivant.notation.build import make, rational
+from derivant.notation import ONE, PI, Expr, ops, walk
 from derivant.notation.context import Context
-from derivant.notation.rewrite import density_requirements
-from derivant.notation.tree import BINDERS, ONE, PI, Expr, walk
+from derivant.notation.ops import rational
 
 Follows = Callable[[Expr, Context], bool]
 
@@ -15,8 +14,8 @@ Follows = Callable[[Expr, Context], bool]
 def poles(expr: Expr, context: Context, follows: Follows) -> list[Expr]:
     """The conditions that keep a formula off its poles, other than those that follow from the context."""
     found: list[Expr] = []
-    for part in walk(expr, enter=lambda part: part.op not in BINDERS):
-        if part.op in BINDERS:
+    for part in walk(expr, enter=lambda part: not isinstance(part, ops.Binder)):
+        if isinstance(part, ops.Binder):
             found += _poles_inside(part, context, follows)
         elif part.free:
             needed = _conditions(part, lambda fact: follows(fact, context))
@@ -26,18 +25,18 @@ def poles(expr: Expr, context: Context, follows: Follows) -> list[Expr]:
 
 def _poles_inside(binder: Expr, context: Context, follows: Follows) -> Iterator[Expr]:
     body, variable, lower, upper = binder.args
-    is_discrete = binder.op not in ("Integral", "between")
+    is_discrete = not isinstance(binder, (ops.Integral, ops.Between))
     inner = Context(context.named, tuple(fact for fact in context.facts if variable.name not in fact.free))
     if is_discrete:
-        ends = (make(">=", variable, lower), make("<=", variable, upper))
-        inner = inner.assuming(make("integer", variable), *(end for end in ends if "oo" not in end.ops))
+        ends = (ops.AtLeast(variable, lower), ops.AtMost(variable, upper))
+        inner = inner.assuming(ops.IsInteger(variable), *(end for end in ends if not end.has(ops.Infinity)))
     for end in (lower, upper):
         yield from poles(end, context, follows)
     for fact in poles(body, inner, follows):
         if variable.name not in fact.free:
             yield fact
         elif is_discrete:  # an integral, in contrast, is not changed by single points of its range
-            yield make("every", fact, variable, lower, upper)
+            yield ops.Every(fact, variable, lower, upper)
 
 
 def _conditions(part: Expr, follows: Callable[[Expr], bool]) -> list[Expr]:
@@ -45,46 +44,50 @@ def _conditions(part: Expr, follows: Callable[[Expr], bool]) -> list[Expr]:
 
     def regular(x: Expr) -> list[Expr]:
         """Γ(x) is finite."""
-        positive = make(">", x, 0)
-        return [positive if follows(positive) or follows(make("integer", x)) else make("!=", make("sin", PI * x), 0)]
+        positive = ops.Greater(x, 0)
+        return [positive if follows(positive) or follows(ops.IsInteger(x)) else ops.Unequal(ops.Sin(PI * x), 0)]
 
     def nonzero(x: Expr) -> list[Expr]:
-        return [make("!=", make("det", x) if x.shape else x, 0)]
+        return [ops.Unequal(ops.Det(x) if x.shape else x, 0)]
 
     args = part.args
-    match part.op:
-        case "div" | "inv" | "log":
+    match part:
+        case ops.Div() | ops.Inverse() | ops.Log():
             return nonzero(args[-1])
-        case "pow" if (rational(args[1]) or 0) < 0 or (args[1].free and not follows(make(">=", args[1], 0))):
-            return nonzero(args[0])
-        case "tan":
-            return nonzero(make("cos", args[0]))
-        case "gamma" | "loggamma" | "polygamma":
+        case ops.Pow() if (rational(part.exponent) or 0) < 0 or (
+            part.exponent.free and not follows(ops.AtLeast(part.exponent, 0))
+        ):
+            return nonzero(part.base)
+        case ops.Tan():
+            return nonzero(ops.Cos(part.argument))
+        case ops.Gamma() | ops.LogGamma() | ops.Polygamma():
             return regular(args[-1])
-        case "beta":
-            return [*regular(args[0]), *regular(args[1]), *regular(args[0] + args[1])]
-        case "binomial" if follows(make("integer", args[1])) and follows(make(">=", args[1], 0)):
+        case ops.Beta():
+            return [*regular(part.args[0]), *regular(part.args[1]), *regular(part.args[0] + part.args[1])]
+        case ops.Binomial() if follows(ops.IsInteger(part.k)) and follows(ops.AtLeast(part.k, 0)):
             return []
-        case "factorial" | "binomial":
-            return regular(args[0] + 1)
-        case "gammainc" | "gammaincc" | "betainc":
-            return [make(">", shape, 0) for shape in args[:-1]]
-        case "density":
-            strict = (fact for fact in density_requirements(part) if fact.op in ("<", ">"))
-            return [make("!=", *fact.args) for fact in strict]
-        case "entry":
-            sizes = [size for size in (args[0].rows, args[0].cols) if size is not ONE or len(args) == 3]
+        case ops.Factorial() | ops.Binomial():
+            return regular(part.args[0] + 1)
+        case ops.GammaInc() | ops.GammaIncC() | ops.BetaInc():
+            return [ops.Greater(shape, 0) for shape in args[:-1]]
+        case ops.Density():
+            strict = (fact for fact in part.requirements if isinstance(fact, (ops.Less, ops.Greater)))
+            return [ops.Unequal(*fact.args) for fact in strict]
+        case ops.Entry():
+            sizes = [size for size in (part.whole.rows, part.whole.cols) if size is not ONE or len(args) == 3]
             spans = zip(args[1:], sizes, strict=True)
-            return [fact for index, size in spans for fact in (make(">=", index, 1), make("<=", index, size))]
+            return [fact for index, size in spans for fact in (ops.AtLeast(index, 1), ops.AtMost(index, size))]
     return []
 
 
 def forced_dimensions(provisos: Sequence[Expr], context: Context) -> list[Expr]:
     """The equations between dimensions that provisos imply: X.T*X and X*X.T are both invertible only if n == p."""
-    determinants = (part for fact in provisos for part in walk(fact.args[0], enter=_is_product) if part.op == "det")
+    determinants = (
+        part for fact in provisos for part in walk(fact.args[0], enter=_is_product) if isinstance(part, ops.Det)
+    )
     implied = [
         (matrix.rows, size)
-        for matrix in (determinant.args[0] for determinant in determinants)
+        for matrix in (determinant.matrix for determinant in determinants)
         for size in _rank_bounds(matrix)
         if size is not matrix.rows
     ]
@@ -92,19 +95,22 @@ def forced_dimensions(provisos: Sequence[Expr], context: Context) -> list[Expr]:
         return []
     at_most = [*implied, *((ONE, small) for small, _ in implied)]
     for fact in context.facts:
-        if fact.op in ("<=", ">="):
-            at_most.append((fact.args[fact.op == ">="], fact.args[fact.op == "<="]))
-    forced = {frozenset(pair): make("==", *pair) for pair in implied if pair[0] in _above(pair[1], at_most)}
+        if isinstance(fact, (ops.AtMost, ops.AtLeast)):
+            at_most.append((fact.args[isinstance(fact, ops.AtLeast)], fact.args[isinstance(fact, ops.AtMost)]))
+    forced = {frozenset(pair): ops.Equal(*pair) for pair in implied if pair[0] in _above(pair[1], at_most)}
     return list(forced.values())
 
 
 def _is_product(expr: Expr) -> bool:
-    return expr.op in ("mul", "neg", "let")
+    return isinstance(expr, (ops.Mul, ops.Neg, ops.Let))
 
 
 def _rank_bounds(matrix: Expr) -> list[Expr]:
     """The sizes that a matrix's rank cannot exceed: those of each of its factors."""
-    parts = walk(matrix, enter=lambda part: bool(part.shape) and (_is_product(part) or part.op in ("T", "div")))
+    parts = walk(
+        matrix,
+        enter=lambda part: bool(part.shape) and (_is_product(part) or isinstance(part, (ops.Transpose, ops.Div))),
+    )
     return [size for part in parts for size in part.shape or ()] if matrix.shape else []
 
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from derivant.distributions.families import CHI_SQUARED, MULTIVARIATE_NORMAL, NORMAL, STUDENT_T
 from derivant.errors import NotationError, NotDerivedError
-from derivant.notation.build import equal, make, plus, sqrt
+from derivant.notation import ONE, Expr, ops, walk
+from derivant.notation.build import plus, sqrt
 from derivant.notation.context import Context
 from derivant.notation.ties import with_tied_random
-from derivant.notation.tree import ONE, Expr, walk
 from derivant.proving.decide import almost_surely, decide
 from derivant.proving.verdict import Verdict, jointly
-from derivant.tactics.search import workspace
+from derivant.search.certificates.proposer import workspace
 
 Noise = Mapping[Expr, Expr]  # independent symbols, each with its normal law
 
@@ -21,12 +21,14 @@ Noise = Mapping[Expr, Expr]  # independent symbols, each with its normal law
 def decide_law(subject: Expr, law: Expr, noise: Noise, context: Context, via: Sequence[Expr] = ()) -> Verdict:
     """Whether `subject` follows `law`. For Student's t, `via` is its standard normal and its chi-squared variable."""
     names = {symbol.name for symbol in noise}
-    if any(symbol.op != "symbol" for symbol in noise) or any(own.op != "law" for own in (law, *noise.values())):
+    if any(not isinstance(symbol, ops.Symbol) for symbol in noise) or any(
+        not isinstance(own, ops.Law) for own in (law, *noise.values())
+    ):
         raise NotationError("the noise is given as symbols, each with its law")
-    random = with_tied_random(context, subject).having("random")
+    random = with_tied_random(context, subject).having(ops.IsRandom)
     if others := [x for x in random if x.name in subject.free | law.free and x not in noise]:
         raise NotDerivedError(f"{others[0]} is random too, and its law is not given")
-    if any(part.op in ("E", "Var", "Cov") and part.free & names for part in walk(subject, *via)):
+    if any(isinstance(part, ops.Moment) and part.free & names for part in walk(subject, *via)):
         raise NotDerivedError(f"work out the moments of the noise in {subject} first")
     if (
         any(own.data not in (NORMAL, MULTIVARIATE_NORMAL) or own.free & names for own in noise.values())
@@ -50,7 +52,7 @@ def decide_law(subject: Expr, law: Expr, noise: Noise, context: Context, via: Se
         if verdict.status != "proved":
             return Verdict("undecided", f"the premise {premise} is {verdict.status}", verdict.assumptions)
     joint = jointly(verdicts, axioms)
-    return replace(joint, assumptions=(*joint.assumptions, *(make("follows", *pair) for pair in noise.items())))
+    return replace(joint, assumptions=(*joint.assumptions, *(ops.Follows(*pair) for pair in noise.items())))
 
 
 def _constant(expr: Expr, noise: Noise, context: Context) -> Expr:
@@ -65,13 +67,15 @@ def _normal(subject: Expr, law: Expr, noise: Noise, context: Context) -> tuple[l
     """mean + sum of B*(e - E[e]) is normal with covariance sum of B*Cov[e]*B.T. Gives the premises and each B."""
     slopes = {}
     for symbol in noise:
-        slope = make("diff", subject, symbol)
+        slope = ops.Derivative(subject, symbol)
         slopes[symbol] = _constant(slope.T if subject.shape is None else slope, noise, context)
     mean, covariance = law.args
     return [
-        equal(subject, plus(mean, *(slopes[symbol] * (symbol - own.args[0]) for symbol, own in noise.items()))),
-        equal(covariance, plus(*(slopes[symbol] * own.args[1] * slopes[symbol].T for symbol, own in noise.items()))),
-        *(make("spd", own.args[1]) for own in noise.values()),
+        ops.Equal(subject, plus(mean, *(slopes[symbol] * (symbol - own.args[0]) for symbol, own in noise.items()))),
+        ops.Equal(
+            covariance, plus(*(slopes[symbol] * own.args[1] * slopes[symbol].T for symbol, own in noise.items()))
+        ),
+        *(ops.IsDefinite(own.args[1]) for own in noise.values()),
     ], slopes
 
 
@@ -82,20 +86,25 @@ def _chi_squared(subject: Expr, dof: Expr, noise: Noise, context: Context) -> tu
         raise NotDerivedError(f"{subject} must be a quadratic form in one normal vector")
     [e] = involved
     mean, c = noise[e].args
-    a = _constant(make("diff", make("diff", subject, e), e) / 2, noise, context)
-    premises = [equal(subject, (e - mean).T * a * (e - mean)), equal(a, a.T), equal(a * c * a, a), make("spd", c)]
-    return [*premises, equal(dof, make("trace", a * c)), make(">", dof, 0)], e, a
+    a = _constant(ops.Derivative(ops.Derivative(subject, e), e) / 2, noise, context)
+    premises = [
+        ops.Equal(subject, (e - mean).T * a * (e - mean)),
+        ops.Equal(a, a.T),
+        ops.Equal(a * c * a, a),
+        ops.IsDefinite(c),
+    ]
+    return [*premises, ops.Equal(dof, ops.Trace(a * c)), ops.Greater(dof, 0)], e, a
 
 
 def _student(subject: Expr, law: Expr, z: Expr, v: Expr, noise: Noise, context: Context) -> list[Expr]:
     """Z/sqrt(V/dof), where B*e and e.T*A*e are independent because B*C*A = 0."""
     dof, location, scale = law.args
-    of_z, slopes = _normal(z, NORMAL.of(make("zero", ONE, ONE), ONE), noise, context)
+    of_z, slopes = _normal(z, NORMAL.of(ops.Zero(ONE, ONE), ONE), noise, context)
     of_v, e, a = _chi_squared(v, dof, noise, context)
     return [
         *of_z,
         *of_v,
-        make(">", scale, 0),
-        equal(slopes[e] * noise[e].args[1] * a, 0),
-        equal(subject, location + scale * z / sqrt(v / dof)),
+        ops.Greater(scale, 0),
+        ops.Equal(slopes[e] * noise[e].args[1] * a, 0),
+        ops.Equal(subject, location + scale * z / sqrt(v / dof)),
     ]

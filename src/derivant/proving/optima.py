@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from derivant.errors import NotDerivedError
-from derivant.notation.build import block, equal, inverse, make, symbol
+from derivant.notation import Expr, ops, walk
+from derivant.notation.build import block, inverse, symbol
 from derivant.notation.context import Context
-from derivant.notation.rewrite import fresh_name, substitute
-from derivant.notation.tree import Expr, walk
+from derivant.notation.ops import fresh_name
+from derivant.notation.rewrite import substitute
 from derivant.proving.decide import almost_surely, prove_only
 from derivant.proving.verdict import Verdict, jointly
 
@@ -48,7 +49,7 @@ class Optimum:
 
 def second_derivative(gradient: Expr, x: Expr) -> Expr:
     """A cell of the Hessian, whose rows go with the gradient's."""
-    return make("diff", gradient, x).T if gradient.shape is None else make("diff", gradient, x)
+    return ops.Derivative(gradient, x).T if gradient.shape is None else ops.Derivative(gradient, x)
 
 
 def prove_optimum(candidate: Candidate, context: Context, simplify: Simplifier) -> Optimum:
@@ -59,7 +60,7 @@ def prove_optimum(candidate: Candidate, context: Context, simplify: Simplifier) 
     region, smooth = _smooth_region(candidate, context)
     inside = [fact for fact in (*context.facts, *region.facts, *smooth.provisos) if candidate.varies(fact)]
     proofs = [_shown(substitute(fact, values), context) for fact in dict.fromkeys(inside)]
-    proofs += [_shown(equal(substitute(slope, values), 0), context) for slope in candidate.gradient]
+    proofs += [_shown(ops.Equal(substitute(slope, values), 0), context) for slope in candidate.gradient]
     at_the_point = [[substitute(cell, values) for cell in row] for row in candidate.hessian]
     proofs += _definite(at_the_point, candidate.sign, context, simplify)
     ground, whole = _globally(candidate, context, simplify) or (None, [])
@@ -73,7 +74,7 @@ def prove_optimum(candidate: Candidate, context: Context, simplify: Simplifier) 
 
 
 def _shown(fact: Expr, context: Context) -> Verdict:
-    fact = make(">", *reversed(fact.args)) if fact.op == "<" else fact
+    fact = ops.Greater(*reversed(fact.args)) if isinstance(fact, ops.Less) else fact
     if (verdict := almost_surely(fact, context)) is None:
         raise NotDerivedError(f"the stationary point may be no optimum: {fact} was not shown")
     return verdict
@@ -94,17 +95,17 @@ def _open_regions(candidate: Candidate, context: Context, kept: Callable[[Expr],
 
 
 def _strict(fact: Expr) -> Expr | None:
-    if fact.op == "every":
-        return (body := _strict(fact.args[0])) and make("every", body, *fact.args[1:])
-    return make(_STRICT[fact.op], *fact.args) if fact.op in _STRICT and not fact.ops & _STEPS else None
+    if isinstance(fact, ops.Every):
+        return (body := _strict(fact.body)) and ops.Every(body, *fact.args[1:])
+    return ops.operator(_STRICT[fact.op])(*fact.args) if fact.op in _STRICT and not fact.ops & _STEPS else None
 
 
 def _derivatives(candidate: Candidate, region: Context) -> Verdict | None:
     """The gradient and the Hessian exist, and are as proposed, wherever in this open region the provisos hold."""
     claims = []
     for x, slope, row in zip(candidate.point, candidate.gradient, candidate.hessian, strict=True):
-        claims.append(equal(make("diff", candidate.objective, x), slope))
-        claims += [equal(second_derivative(slope, y), cell) for y, cell in zip(candidate.point, row, strict=True)]
+        claims.append(ops.Equal(ops.Derivative(candidate.objective, x), slope))
+        claims += [ops.Equal(second_derivative(slope, y), cell) for y, cell in zip(candidate.point, row, strict=True)]
     proofs = [proof for claim in claims if (proof := prove_only(claim, region))]
     return jointly(proofs) if len(proofs) == len(claims) else None
 
@@ -120,7 +121,7 @@ def _definite(hessian: Grid, sign: int, context: Context, simplify: Simplifier) 
     """By Sylvester's criterion, or for blocks by their Schur complements."""
     if all(cell.shape is None for row in hessian for cell in row):
         corners = (block([row[:k] for row in hessian[:k]]) for k in range(2, len(hessian) + 1))
-        tests = [sign**k * minor for k, minor in enumerate((hessian[0][0], *(make("det", c) for c in corners)), 1)]
+        tests = [sign**k * minor for k, minor in enumerate((hessian[0][0], *(ops.Det(c) for c in corners)), 1)]
     else:
         tests = []
         while hessian:
@@ -135,12 +136,12 @@ def _definite(hessian: Grid, sign: int, context: Context, simplify: Simplifier) 
             proofs.append(proof)
         else:
             simple = simplify(test)
-            proofs += [_shown(equal(test, simple), context), _shown(_positive(simple), context)]
+            proofs += [_shown(ops.Equal(test, simple), context), _shown(_positive(simple), context)]
     return proofs
 
 
 def _positive(expr: Expr) -> Expr:
-    return make("spd", expr) if expr.shape else make(">", expr, 0)
+    return ops.IsDefinite(expr) if expr.shape else ops.Greater(expr, 0)
 
 
 def _globally(candidate: Candidate, context: Context, simplify: Simplifier) -> tuple[Ground, list[Verdict]] | None:
@@ -169,21 +170,24 @@ def _is_half_space(fact: Expr, candidate: Candidate) -> bool:
 
     def is_affine(expr: Expr) -> bool:
         varying = [arg for arg in expr.args if candidate.varies(arg)]
-        if not varying or expr.op in ("add", "neg", "T", "let"):
+        if not varying or isinstance(expr, (ops.Add, ops.Neg, ops.Transpose, ops.Let)):
             return all(map(is_affine, varying))
-        is_linear = expr.op == "mul" or (expr.op in ("div", "entry", "Sum") and varying[0] is expr.args[0])
+        is_linear = isinstance(expr, ops.Mul) or (
+            isinstance(expr, (ops.Div, ops.Entry, ops.Sum)) and varying[0] is expr.args[0]
+        )
         return is_linear and len(varying) == 1 and is_affine(varying[0])
 
-    if fact.op == "every":
-        return not any(map(candidate.varies, fact.args[2:])) and _is_half_space(fact.args[0], candidate)
-    return fact.op != "!=" and all(map(is_affine, fact.args))
+    if isinstance(fact, ops.Every):
+        return not any(map(candidate.varies, fact.args[2:])) and _is_half_space(fact.body, candidate)
+    return not isinstance(fact, ops.Unequal) and all(map(is_affine, fact.args))
 
 
 def _may_jump_at_the_edge(candidate: Candidate) -> bool:
     """As sign(x) does at 0, and x**y where both are 0."""
     parts = (part for part in walk(candidate.objective) if candidate.varies(part))
     return any(
-        part.op in (*_STEPS, "density", "apply") or (part.op == "pow" and all(map(candidate.varies, part.args)))
+        part.op in (*_STEPS, "density", "apply")
+        or (isinstance(part, ops.Pow) and all(map(candidate.varies, part.args)))
         for part in parts
     )
 
@@ -208,14 +212,14 @@ def _monotone(candidate: Candidate, region: Context) -> list[Verdict]:
 
 def _rises(slope: Expr, x: Expr, value: Expr, direction: int, region: Context) -> Verdict | None:
     """Whether a function with this slope never falls as x leaves this value, upwards (1) or downwards (-1)."""
-    claim, beyond = make(">=", direction * slope, 0), ">" if direction > 0 else "<"
-    if proof := prove_only(claim, region.assuming(make(beyond, x, value))):
+    claim, beyond = ops.AtLeast(direction * slope, 0), ">" if direction > 0 else "<"
+    if proof := prove_only(claim, region.assuming(ops.operator(beyond)(x, value))):
         return proof
-    if not _follows(make(">", value, 0), region):
+    if not _follows(ops.Greater(value, 0), region):
         return None
     # As a multiple of a positive value, x clears a root from the slope: c - x**2 becomes c*(1 - t**2).
     t = symbol(fresh_name("t", claim.free.union(value.free, *(fact.free for fact in region.facts))))
     scaled = {x.name: value * t}
-    facts = (make(beyond, t, 1), *(substitute(fact, scaled) for fact in region.facts))
+    facts = (ops.operator(beyond)(t, 1), *(substitute(fact, scaled) for fact in region.facts))
     proof = prove_only(substitute(claim, scaled), Context(region.named).assuming(*facts))
     return proof if proof and not any(t.name in proviso.free for proviso in proof.provisos) else None

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derivant.notation.build import equal, make
+from derivant.notation import Expr, ops, symbols
 from derivant.notation.context import Context
-from derivant.notation.rewrite import fresh_name, substitute
-from derivant.notation.tree import Expr, symbols
+from derivant.notation.ops import fresh_name
+from derivant.notation.rewrite import substitute
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict, jointly
-from derivant.sampling import witness
+from derivant.search.counterexamples import witness
 
 
 def decide_proportional(
@@ -20,10 +20,10 @@ def decide_proportional(
     """Whether the ratio of the sides is constant in these symbols. `given` is the kernel's hint."""
     tied = _tied_to(varying, context)
     taken = set(left.free | right.free).union(*(fact.free for fact in context.facts))
-    copies = {x.name: make("symbol", *x.args, data=fresh_name(f"{x.name}_other", taken)) for x in (*varying, *tied)}
+    copies = {x.name: ops.Symbol(*x.args, data=fresh_name(f"{x.name}_other", taken)) for x in (*varying, *tied)}
     both = context.assuming(*(substitute(fact, copies) for fact in context.facts))
-    ratio, reciprocal = make("div", left, right), make("div", 1, left)
-    constant = decide(equal(ratio, substitute(ratio, copies)), both, given)
+    ratio, reciprocal = ops.Div(left, right), ops.Div(1, left)
+    constant = decide(ops.Equal(ratio, substitute(ratio, copies)), both, given)
     assumptions = context.about(left, right).facts
     if constant.status == "refuted" and len(tied) > 1:
         names = ", ".join(map(str, tied))
@@ -31,10 +31,10 @@ def decide_proportional(
     if not constant.accepted:
         return replace(constant, assumptions=assumptions, find_rescue=None)
     for x in varying:  # if the copy can only be x again, any two formulas pass
-        apart = both.assuming(*(p for p in constant.provisos if "apply" not in p.ops), make("!=", x, copies[x.name]))
+        apart = both.assuming(*(p for p in constant.provisos if not p.has(ops.Apply)), ops.Unequal(x, copies[x.name]))
         if _may_be_pinned(x, context) and not witness(apart.about(x)):
             return Verdict("undecided", f"the conditions were not seen to leave {x} room to vary", assumptions)
-    if not (nonzero := decide(equal(reciprocal, reciprocal), context)).accepted:
+    if not (nonzero := decide(ops.Equal(reciprocal, reciprocal), context)).accepted:
         return nonzero
     others = {copy.name for copy in copies.values()}
     provisos = [proviso for proviso in constant.provisos if others.isdisjoint(proviso.free)]
@@ -46,7 +46,7 @@ def decide_proportional(
 
 def _tied_to(varying: Sequence[Expr], context: Context) -> list[Expr]:
     """The other symbols that assumed equations move along with these, as p + q == 1 moves q. Dimensions stay."""
-    equations = Context((), tuple(fact for fact in context.facts if "==" in fact.ops))
+    equations = Context((), tuple(fact for fact in context.facts if fact.has(ops.Equal)))
     sizes = frozenset[str]().union(*(size.free for x in symbols(*equations.facts) for size in x.args))
     moving = list(varying)
     for x in moving:  # the list grows as it is read

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from derivant.notation.tree import Expr
+from derivant.notation import Expr
 
 if TYPE_CHECKING:
-    from derivant.sampling import Counterexample
+    from derivant.search.counterexamples import Counterexample
 
 Status = Literal["proved", "tested", "refuted", "undecided"]
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpq_mat
+from flint import arb, fmpq_mat
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from derivant.errors import DomainError
@@ -16,6 +16,7 @@ from derivant.numeric.arguments import to_float
 from derivant.numeric.shaped.factors import BENIGN, condition, triangular_factor
 from derivant.numeric.shaped.gram import PRECISION, Gram, balls_of
 from derivant.numeric.shaped.structure import Array
+from derivant.reals.precision import working_precision
 from derivant.regression.products import power_above, product
 
 BLOCK_ENTRIES = 20_000  # a block stays in the cache
@@ -48,7 +49,7 @@ class Reduction:
 
 
 def _unpickled(parts: list[Any], rows: int) -> Reduction:
-    with ctx.workprec(PRECISION):
+    with working_precision(PRECISION):
         return Reduction(np.array([[arb(*ball) for ball in row] for row in parts]), rows)
 
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from derivant import balls
 from derivant.catalog.linear_model import CONTEXT, formulas
-from derivant.distributions.law import Law
 from derivant.errors import LimitError
-from derivant.notation.build import block, make, sqrt, symbol
+from derivant.notation import ONE, ZERO, Expr, ops
+from derivant.notation.build import block, sqrt, symbol
 from derivant.notation.rewrite import transform
-from derivant.notation.tree import ONE, ZERO, Expr
+from derivant.numeric.frozen.distribution import Law
 from derivant.numeric.shaped.compression import compress
 from derivant.numeric.shaped.factors import condition
 from derivant.numeric.shaped.gram import PRECISION, balls_of
@@ -71,7 +71,7 @@ def _condition(reduction: Reduction) -> float:
 @cache
 def _estimates() -> Expr:
     _, centre, shape = formulas()["posterior_beta"].args
-    errors = make("Vector", sqrt(make("entry", shape, _INDEX, _INDEX)), _INDEX, ONE, shape.rows)
+    errors = ops.Vector(sqrt(ops.Entry(shape, _INDEX, _INDEX)), _INDEX, ONE, shape.rows)
     return block([[centre], [errors], [sqrt(formulas()["s_hat"])], [formulas()["nu"]]])
 
 
@@ -81,13 +81,13 @@ def _predictions() -> Expr:
     rows = symbol("x_rows", symbol("m"), _X.cols)
 
     def by_rows(part: Expr) -> Expr:
-        if part.op != "mul" or _ROW not in part.args:
+        if not isinstance(part, ops.Mul) or _ROW not in part.factors:
             return part
-        whole = make("mul", *({_ROW: rows, _ROW.T: rows.T}.get(factor, factor) for factor in part.args))
-        return make("entry", whole, *[_INDEX] * (1 if whole.is_vector else 2))
+        whole = ops.Mul(*({_ROW: rows, _ROW.T: rows.T}.get(factor, factor) for factor in part.factors))
+        return ops.Entry(whole, *[_INDEX] * (1 if whole.is_vector else 2))
 
     wanted = (*formulas()["predictive"].args[1:], formulas()["predictive_mean"].args[2])
-    return block([[make("Vector", transform(part, by_rows), _INDEX, ONE, rows.rows) for part in wanted]])
+    return block([[ops.Vector(transform(part, by_rows), _INDEX, ONE, rows.rows) for part in wanted]])
 
 
 def _evaluate(

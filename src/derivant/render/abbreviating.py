@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import count
 from string import ascii_lowercase
 
-from derivant.notation.build import let, make
-from derivant.notation.tree import Expr, walk
+from derivant.notation import Expr, ops, walk
+from derivant.notation.build import let
 from derivant.render.printer import Printer, Style
 
 _SHORT_CELL = 4  # em
@@ -26,10 +26,10 @@ def shortened(formulas: Sequence[Expr], printer: Printer) -> dict[Expr, Expr]:
         return names[part]
 
     short = {}
-    for node in walk(*formulas, enter=lambda node: not node.ops.isdisjoint(("block", "pow"))):
-        if node.op == "block" and printer.box(node, Style.DISPLAY).width > printer.room + 4:
+    for node in walk(*formulas, enter=lambda node: node.has(ops.Block, ops.Pow)):
+        if isinstance(node, ops.Block) and printer.box(node, Style.DISPLAY).width > printer.room + 4:
             cells = (named(c) if printer.box(c, Style.INLINE).width > _SHORT_CELL else c for c in node.args)
-            short[node] = make("block", *cells, data=node.data)
-        elif node.op == "pow" and printer.box(node.args[1], Style.SCRIPT).width > printer.room:
-            short[node] = make("pow", node.args[0], named(node.args[1]))
+            short[node] = ops.Block(*cells, data=node.data)
+        elif isinstance(node, ops.Pow) and printer.box(node.exponent, Style.SCRIPT).width > printer.room:
+            short[node] = ops.Pow(node.base, named(node.exponent))
     return short

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from derivant.notation import Expr, walk
 from derivant.notation.context import Context
 from derivant.notation.declarations import write_declarations
-from derivant.notation.tree import Expr, walk
 from derivant.render.printer import Printer, Style
 
 # Scalars that a reader could take for a constant, a function, an entry or a transpose.

@@ -1,6 +1,6 @@
 """One formula in LaTeX."""
 
-from derivant.notation.tree import Expr
+from derivant.notation import Expr
 from derivant.render.printer import Printer, Style
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from derivant.notation.tree import Expr
+from derivant.notation import Expr
 from derivant.render.boxes import EMPTY, Box, mark, row, space
 from derivant.render.breaking import Measure, break_lines, pieces
 from derivant.render.operators import RELATION_SIGNS, sides

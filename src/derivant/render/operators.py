@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from derivant.notation.build import rows_of
-from derivant.notation.tree import ANY_SIZE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr
+from derivant.notation import ANY_SIZE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
 from derivant.render import boxes
 from derivant.render.boxes import THIN, Box, Height, gap, glyph, infix, mark, operator_name, row, scripted, upright
 from derivant.render.names import letter
@@ -49,7 +48,7 @@ def set_operator(printer: Printer, expr: Expr, style: Style, followed: bool) -> 
     if op in _CONSTANTS:
         return Set(_CONSTANTS[op])
     if op in _FENCES:
-        return Set(printer.group(printer.box(args[0], style), style, _FENCES[op]))
+        return Set(printer.group(printer.box(expr.args[0], style), style, _FENCES[op]))
     if op in RELATION_SIGNS or op in _PROPERTIES or op in ("follows", "every"):
         return Set(_statement(printer, expr, style), Binding.SUM)
     match op:
@@ -60,19 +59,19 @@ def set_operator(printer: Printer, expr: Expr, style: Style, followed: bool) -> 
         case "Integral":
             return Set(_integral(printer, expr, style), Binding.FACTOR)
         case "between" | "Vector":
-            body = printer.group(printer.box(args[0], style), style, "[]" if op == "between" else "()")
+            body = printer.group(printer.box(expr.args[0], style), style, "[]" if op == "between" else "()")
             return Set(scripted(body, *_range(printer, expr)), Binding.FACTOR)
         case "identity" | "ones":
             return Set(_constant_matrix(printer, expr))
         case "block":
-            cells = [[printer.box(cell, min(style, Style.INLINE)) for cell in line] for line in rows_of(expr)]
+            cells = [[printer.box(cell, min(style, Style.INLINE)) for cell in line] for line in expr.grid]
             return Set(boxes.matrix(cells))
         case "entry":
             return Set(_entry(printer, expr, style))
         case "law":
             return Set(_law(printer, expr, None, style))
         case "density":
-            return Set(_law(printer, args[1], args[0], style))
+            return Set(_law(printer, expr.args[1], expr.args[0], style))
         case "apply":
             name, before = expr.data
             inside = _conditional(printer, args[:before], args[before:], style)
@@ -108,7 +107,7 @@ def _function(printer: Printer, expr: Expr, style: Style, followed: bool) -> Set
         case "E":
             body = printer.group(printer.box(first, style), style, "[]")
             return Set(row(upright(r"\mathbb{E}", "𝔼", 0.67)._replace(text="E"), body))
-        case "det" | "trace" if first.op == "block":  # a matrix brings its own brackets
+        case "det" | "trace" if isinstance(first, ops.Block):  # a matrix brings its own brackets
             return Set(row(name, printer.box(first, style)))
         case _ if op in _BARE and not followed and first.op in _PLAIN_ARGUMENTS:
             argument = printer.set(first, style)
@@ -139,11 +138,13 @@ def _large(tex: str, text: str, width: float, style: Style) -> Box:
 def _series(printer: Printer, expr: Expr, style: Style) -> Box:
     """A sum or product reaches to the last factor that mentions its index, so any further factor needs brackets."""
     body, index = expr.args[:2]
-    sign = _large(*((r"\sum", "∑") if expr.op == "Sum" else (r"\prod", "∏")), 1.45, style)
+    sign = _large(*((r"\sum", "∑") if isinstance(expr, ops.Sum) else (r"\prod", "∏")), 1.45, style)
     term = printer.set(body, style)
     last = body
-    while last.op in ("mul", "div") and term.binding == Binding.PRODUCT:  # a numerator may stand last, as in (1/s) x'x
-        last = visible_factors(last.args)[-1] if last.op == "mul" else last.args[0]
+    while (
+        isinstance(last, (ops.Mul, ops.Div)) and term.binding == Binding.PRODUCT
+    ):  # a numerator may stand last, as in (1/s) x'x
+        last = visible_factors(last.factors)[-1] if isinstance(last, ops.Mul) else last.top
     reached = term.binding > Binding.PRODUCT or (term.binding == Binding.PRODUCT and index.name in last.free)
     head = scripted(sign, *_range(printer, expr), limits=style == Style.DISPLAY)
     return row(head, _PAD, term.box if reached else printer.group(term.box, style))
@@ -170,10 +171,10 @@ def _integral(printer: Printer, expr: Expr, style: Style) -> Box:
 def _derivative(printer: Printer, expr: Expr, style: Style) -> Box:
     body, variable = expr.args
     top, bottom = _PARTIAL, row(_PARTIAL, printer.box(variable, Style.INLINE))
-    if body.op == "diff" and body.shape == body.args[1].shape:
-        inner, two = body.args[1], boxes.digits("2")
+    if isinstance(body, ops.Derivative) and body.shape == body.variable.shape:
+        inner, two = body.variable, boxes.digits("2")
         if inner is variable or not (inner.shape or variable.shape):
-            body, top = body.args[0], scripted(_PARTIAL, above=two)
+            body, top = body.body, scripted(_PARTIAL, above=two)
             if variable.shape:
                 bottom = row(bottom, THIN, scripted(bottom, above=TRANSPOSE))
             elif inner is variable:
@@ -181,14 +182,16 @@ def _derivative(printer: Printer, expr: Expr, style: Style) -> Box:
             else:
                 bottom = row(bottom, THIN, _PARTIAL, printer.box(inner, Style.INLINE))
     displayed = style == Style.DISPLAY
-    if body.op in ("symbol", "let"):
+    if isinstance(body, (ops.Symbol, ops.Let)):
         return boxes.fraction(row(top, printer.box(body, style)), bottom, displayed)
-    operand = printer.box(body, style, Binding.FACTOR if body.op in ("log", "exp", "pow", "diff") else Binding.ATOM)
+    operand = printer.box(
+        body, style, Binding.FACTOR if isinstance(body, (ops.Log, ops.Exp, ops.Pow, ops.Derivative)) else Binding.ATOM
+    )
     return row(boxes.fraction(top, bottom, displayed), boxes.EMPTY._replace(text=" "), operand)
 
 
 def _constant_matrix(printer: Printer, expr: Expr) -> Box:
-    if expr.op == "ones":
+    if isinstance(expr, ops.Ones):
         name = upright(r"\mathbf{1}", "𝟏", 0.58)
     elif any(re.match("I($|_)", tex) for tex in printer.symbols):
         name = operator_name("Id")
@@ -202,7 +205,7 @@ def _entry(printer: Printer, expr: Expr, style: Style) -> Box:
     matrix, indices = printer.box(expr.args[0], style), [printer.box(arg, Style.SCRIPT) for arg in expr.args[1:]]
     letters = all(len(index.tex) == 1 and index.tex.isalpha() for index in indices)
     below = row(*indices) if letters else boxes.joined(mark(",", ",", 0.28), indices)
-    if expr.args[0].op in ("symbol", "let") and "_" not in matrix.tex:
+    if isinstance(expr.args[0], (ops.Symbol, ops.Let)) and "_" not in matrix.tex:
         entry = scripted(matrix, below)
         if entry.tex not in printer.symbols:
             return entry
@@ -239,16 +242,16 @@ def sides(printer: Printer, statement: Expr, style: Style) -> tuple[Box, Box]:
     """A statement in two parts, the second from its relation on."""
     op, args = statement.op, statement.args
     if op == "every":
-        left, right = sides(printer, args[0], style)
+        left, right = sides(printer, statement.args[0], style)
         index, lower, upper = (printer.box(arg, min(style, Style.INLINE)) for arg in args[1:])
         dots = upright(r"\dots", "…", 1.2)
         plate = row(boxes.words(" for "), index, RELATION_SIGNS["=="], boxes.joined(COMMA, (lower, dots, upper)))
         return left, row(right, gap(0), boxes.unbreakable(plate))
     if op in _PROPERTIES:
-        claim = "has integer entries" if op == "integer" and args[0].shape else _PROPERTIES[op]
-        return printer.box(args[0], style), boxes.words(f" {claim}")
+        claim = "has integer entries" if op == "integer" and statement.args[0].shape else _PROPERTIES[op]
+        return printer.box(statement.args[0], style), boxes.words(f" {claim}")
     left = _conditional(printer, args[:1], args[2:], style)
-    return left, row(RELATION_SIGNS["~" if op == "follows" else op], printer.box(args[1], style))
+    return left, row(RELATION_SIGNS["~" if op == "follows" else op], printer.box(statement.args[1], style))
 
 
 def _statement(printer: Printer, expr: Expr, style: Style) -> Box:

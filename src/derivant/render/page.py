@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from derivant.notation import Expr
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr
 from derivant.proving.verdict import Verdict
 
 Prose = tuple[str | Expr, ...]  # text with inline mathematics

@@ -13,9 +13,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from derivant.errors import LimitError
-from derivant.notation.build import factors_of, make, number, rational
+from derivant.notation import ONE, ZERO, Expr, ops, walk
+from derivant.notation.build import number
+from derivant.notation.ops import factors_of, rational
 from derivant.notation.reader import numeral
-from derivant.notation.tree import ONE, ZERO, Expr, walk
 from derivant.render import boxes
 from derivant.render.boxes import EMPTY, THIN, TIMES, Box, bracketed, gap, infix, mark, row
 from derivant.render.names import spell
@@ -61,8 +62,8 @@ class Printer:
 
     def __init__(self, formulas: Iterable[Expr]) -> None:
         nodes = list(walk(*formulas))
-        labels = {node.data[0] for node in nodes if node.op == "apply"}
-        symbols = {node.name for node in nodes if node.op in ("symbol", "let")}
+        labels = {node.function for node in nodes if isinstance(node, ops.Apply)}
+        symbols = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let))}
         self.names, self.room = spell(symbols | labels), math.inf
         self.symbols = {self.names[name].tex for name in symbols}
         self._callable = {self.names[name].tex for name in labels} | {"E", r"\Gamma", r"\psi"}
@@ -98,33 +99,35 @@ class Printer:
 
     def _set(self, expr: Expr, style: Style, followed: bool) -> Set:
         args = expr.args
-        match expr.op:
-            case "symbol" | "let":
+        match expr:
+            case ops.Symbol() | ops.Let():
                 return Set(self.names[expr.name])
-            case "number":
+            case ops.Number():
                 return self._number(expr, style)
-            case "add":
-                parts = [self.box(args[0], style, Binding.SUM if args[0].op == "neg" else Binding.SLASH)]
+            case ops.Add():
+                parts = [
+                    self.box(expr.terms[0], style, Binding.SUM if isinstance(expr.terms[0], ops.Neg) else Binding.SLASH)
+                ]
                 for term in args[1:]:
-                    sign, size = (_SUBTRACT, term.args[0]) if term.op == "neg" else (_ADD, term)
+                    sign, size = (_SUBTRACT, term.operand) if isinstance(term, ops.Neg) else (_ADD, term)
                     parts += [sign, self.box(size, style, Binding.SLASH)]
                 return Set(row(*parts), Binding.SUM)
-            case "neg":
-                return Set(row(MINUS, self.box(args[0], style, Binding.SLASH)), Binding.SUM)
-            case "mul":
+            case ops.Neg():
+                return Set(row(MINUS, self.box(expr.operand, style, Binding.SLASH)), Binding.SUM)
+            case ops.Mul():
                 return self._product(args, style, followed)
-            case "div":
-                return self._quotient(args[0], args[1], style, followed)
-            case "pow":
-                return self.raised(args[0], self.box(args[1], Style.SCRIPT), style)
-            case "inv":
-                return self.raised(args[0], row(MINUS, boxes.digits("1")), style)
-            case "T":
-                return self.raised(args[0], TRANSPOSE, style)
-            case "sqrt":
-                body = self.box(args[0], style)
-                if args[0].shape or body.width + 1 > self.room:
-                    return self.raised(args[0], self.box(make("div", 1, 2), Style.SCRIPT), style)
+            case ops.Div():
+                return self._quotient(expr.top, expr.bottom, style, followed)
+            case ops.Pow():
+                return self.raised(expr.base, self.box(expr.exponent, Style.SCRIPT), style)
+            case ops.Inverse():
+                return self.raised(expr.matrix, row(MINUS, boxes.digits("1")), style)
+            case ops.Transpose():
+                return self.raised(expr.matrix, TRANSPOSE, style)
+            case ops.Sqrt():
+                body = self.box(expr.argument, style)
+                if expr.argument.shape or body.width + 1 > self.room:
+                    return self.raised(expr.argument, self.box(ops.Div(1, 2), Style.SCRIPT), style)
                 return Set(boxes.root(body), Binding.FACTOR)
         from derivant.render.operators import set_operator
 
@@ -139,14 +142,14 @@ class Printer:
         if 0.5 * len(spelling) <= self.room and not exponent:
             return Set(boxes.digits((whole or "0") + "." * bool(decimals) + decimals))
         if 0.5 * len(spelling) <= self.room:
-            return self.set(make("mul", numeral(spelling), make("pow", 10, int(exponent))), style)
+            return self.set(ops.Mul(numeral(spelling), ops.Pow(10, int(exponent))), style)
         # A numeral longer than a line is the sum of its groups of digits, which is exact and can be broken.
         figures, size = whole + decimals, int(self.room / 5) * 10
         terms = []
         for end in range(len(figures) % size or size, len(figures) + 1, size):
             group, place = int(figures[max(0, end - size) : end]), len(whole) - end + int(exponent or 0)
             if group:
-                term = make("mul", group, make("pow", 10, place)) if place else number(group)
+                term = ops.Mul(group, ops.Pow(10, place)) if place else number(group)
                 terms.append(boxes.unbreakable(self.box(term, style)))
         return Set(boxes.joined(_ADD, terms), Binding.SUM) if terms else self.set(ZERO, style)
 
@@ -156,11 +159,11 @@ class Printer:
             return self.set(factors[0], style, followed)
         parts: list[Box] = []
         for k, factor in enumerate(factors):
-            if k == 0 and style == Style.INLINE and factor.op == "div" and re.fullmatch(r"\d/\d", str(factor)):
-                box = boxes.fraction(self.box(factor.args[0], style), self.box(factor.args[1], style), displayed=False)
+            if k == 0 and style == Style.INLINE and isinstance(factor, ops.Div) and re.fullmatch(r"\d/\d", str(factor)):
+                box = boxes.fraction(self.box(factor.top, style), self.box(factor.bottom, style), displayed=False)
             else:
                 more = followed or k + 1 < len(factors)
-                if factor.op == "div" and style == Style.DISPLAY and (stack := self._stacked(*factor.args)):
+                if isinstance(factor, ops.Div) and style == Style.DISPLAY and (stack := self._stacked(*factor.args)):
                     box = stack
                 else:
                     box = self.box(factor, style, Binding.FACTOR, more)
@@ -172,16 +175,18 @@ class Printer:
         stacked = right.tex.startswith(r"\frac")
         if (
             right.tex[0].isdigit()
-            or (previous.op == "number" and (stacked or right.text[0].isdigit()))
+            or (isinstance(previous, ops.Number) and (stacked or right.text[0].isdigit()))
             or (stacked and rational(previous) and right.text[1].isdigit())
-            or (_BRACKETED_NAME.match(right.tex) and not left.parts and previous.op not in ("number", "div"))
+            or (_BRACKETED_NAME.match(right.tex) and not left.parts and not isinstance(previous, (ops.Number, ops.Div)))
             or (left.tex in self._callable and right.text[0] in "([" and not stacked)
         ):
             sign = DOT
         elif _SPACED.match(right.tex):
             sign = THIN._replace(tex="")
         elif (
-            _WORDLIKE.match(left.tex) or _WORDLIKE.match(right.tex) or previous.op in ("sqrt", "factorial", "Integral")
+            _WORDLIKE.match(left.tex)
+            or _WORDLIKE.match(right.tex)
+            or isinstance(previous, (ops.Sqrt, ops.Factorial, ops.Integral))
         ):
             sign = THIN
         elif re.search(r"[_^/√]|[^\W\d]{2}\(", left.text) or right.text[0] in "√Γ":
@@ -199,9 +204,13 @@ class Printer:
             stack, below = self._stacked(top, bottom), self.box(bottom, Style.INLINE).width
             # A long or matrix numerator stands beside a short divisor, as in -(1/2) x'Ax.
             matrices = any(factor.shape for factor in factors_of(top))
-            unwieldy = matrices or top.op in ("Sum", "Integral") or (stack and stack.width > 14 and top.op != "number")
+            unwieldy = (
+                matrices
+                or isinstance(top, (ops.Sum, ops.Integral))
+                or (stack and stack.width > 14 and not isinstance(top, ops.Number))
+            )
             if top is not ONE and (below < 3 and unwieldy if stack else below + 1 < self.room):
-                return self._product([make("div", 1, bottom), *factors_of(top)], style, followed)
+                return self._product([ops.Div(1, bottom), *factors_of(top)], style, followed)
             if stack:
                 return Set(stack, Binding.FACTOR)
         above = self.box(top, style, Binding.PRODUCT, followed=True)
@@ -216,8 +225,8 @@ def visible_factors(factors: Sequence[Expr]) -> list[Expr]:
     opened: list[Expr] = []
     shaped = sum(any(part.shape for part in (factor, *factors_of(factor))) for factor in factors)
     for factor in factors:
-        if factor.op == "mul" and (shaped < 2 or not any(part.shape for part in factor.args)):
-            opened += visible_factors(factor.args)
+        if isinstance(factor, ops.Mul) and (shaped < 2 or not any(part.shape for part in factor.factors)):
+            opened += visible_factors(factor.factors)
         else:
             opened.append(factor)
     return [factor for factor in opened if factor is not ONE] or [ONE]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import get_args
 
-from derivant.notation.tree import Expr
+from derivant.notation import Expr
 from derivant.proving.verdict import Status
 from derivant.render.page import Page, Prose, Step
 

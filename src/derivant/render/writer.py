@@ -8,10 +8,9 @@ from dataclasses import fields, is_dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
-from derivant.notation.build import equal
+from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
-from derivant.notation.tree import Expr, abbreviations
 from derivant.proving.verdict import Verdict
 from derivant.render import remarks
 from derivant.render.abbreviating import shortened
@@ -84,7 +83,7 @@ class Writer(ABC):
             case Figure():
                 return [self.figure(block)]
             case Definitions(named, context) if named:
-                return self._statements([equal(name, name.args[0]) for name in named], context, stop, boxed=False)
+                return self._statements([ops.Equal(name, name.args[0]) for name in named], context, stop, boxed=False)
             case Result(statements, context, _, caveat) if statements:
                 return self._statements(statements, context, stop, boxed=True, caveat=caveat)
             case Chain(steps, context) if steps:

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from derivant.notation import build
-from derivant.notation.build import make, rational
-from derivant.notation.rewrite import density_formula, replace, transform
-from derivant.notation.tree import ONE, TWO, ZERO, Expr, walk
+from derivant.notation import ONE, TWO, ZERO, Expr, build, ops, walk
+from derivant.notation.ops import rational
+from derivant.notation.rewrite import replace, transform
 
 Plate = tuple[Expr, Expr, Expr]  # index, first, last
 HALF = build.number(Fraction(1, 2))
@@ -19,14 +18,14 @@ def split_scale(matrix: Expr) -> tuple[Expr, Expr]:
     """A scalar and a matrix whose product this is."""
     if matrix.shape is None:
         return matrix, ONE
-    if matrix.op == "div":
-        scale, rest = split_scale(matrix.args[0])
-        return scale / matrix.args[1], rest
-    if matrix.op == "mul":
-        pairs = [split_scale(arg) for arg in matrix.args]
+    if isinstance(matrix, ops.Div):
+        scale, rest = split_scale(matrix.top)
+        return scale / matrix.bottom, rest
+    if isinstance(matrix, ops.Mul):
+        pairs = [split_scale(arg) for arg in matrix.factors]
         return build.times(*(scale for scale, _ in pairs)), build.times(*(rest for _, rest in pairs))
-    if matrix.op == "inv":
-        scale, rest = split_scale(matrix.args[0])
+    if isinstance(matrix, ops.Inverse):
+        scale, rest = split_scale(matrix.matrix)
         return 1 / scale, build.inverse(rest)
     return ONE, matrix
 
@@ -35,14 +34,14 @@ def determinant(matrix: Expr) -> Expr:
     scale, rest = split_scale(matrix)
     inner = (
         ONE
-        if rest.op == "identity" or rest is ONE
-        else 1 / make("det", rest.args[0])
-        if rest.op == "inv"
-        else make("det", rest)
+        if isinstance(rest, ops.Identity) or rest is ONE
+        else 1 / ops.Det(rest.matrix)
+        if isinstance(rest, ops.Inverse)
+        else ops.Det(rest)
     )
     return (
-        1 / scale.args[1] ** matrix.rows * inner
-        if scale.op == "div" and scale.args[0] is ONE
+        1 / scale.bottom**matrix.rows * inner
+        if isinstance(scale, ops.Div) and scale.top is ONE
         else scale**matrix.rows * inner
     )
 
@@ -50,19 +49,19 @@ def determinant(matrix: Expr) -> Expr:
 def quadratic_form(u: Expr, weight: Expr) -> Expr:
     """u.T*weight*u, with any scalar in front."""
     scale, matrix = split_scale(weight)
-    if u.shape is None or matrix.op == "identity" or matrix is ONE:
-        return scale * (make("norm", u) if u.shape else u) ** 2
-    return scale * make("mul", u.T, *build.factors_of(matrix), u)
+    if u.shape is None or isinstance(matrix, ops.Identity) or matrix is ONE:
+        return scale * (ops.Norm(u) if u.shape else u) ** 2
+    return scale * ops.Mul(u.T, *ops.factors_of(matrix), u)
 
 
 def as_square(expr: Expr) -> tuple[Expr, Expr] | None:
     """u and W, if this is written as u.T*W*u, norm(u)**2 or u**2."""
     args = expr.args
-    if expr.op == "pow" and args[1] is TWO and expr.shape is None:
-        u = args[0].args[0] if args[0].op == "norm" else args[0]
-        return u, make("identity", u.rows)
-    if expr.op == "mul" and expr.shape is None and args[-1].is_vector and args[0] is args[-1].T:
-        return args[-1], build.times(*args[1:-1]) if args[2:] else make("identity", args[-1].rows)
+    if isinstance(expr, ops.Pow) and expr.exponent is TWO and expr.shape is None:
+        u = expr.base.matrix if isinstance(expr.base, ops.Norm) else expr.base
+        return u, ops.Identity(u.rows)
+    if isinstance(expr, ops.Mul) and expr.shape is None and args[-1].is_vector and expr.factors[0] is args[-1].T:
+        return args[-1], build.times(*args[1:-1]) if args[2:] else ops.Identity(args[-1].rows)
     return None
 
 
@@ -70,23 +69,28 @@ def written_out(expr: Expr) -> Expr:
     """With each density's formula for its name, and scalars taken out of inverses and determinants."""
 
     def tidied(part: Expr) -> Expr:
-        if part.op == "det":
-            return determinant(part.args[0])
-        square = as_square(part) if part.op == "mul" else None
+        if isinstance(part, ops.Det):
+            return determinant(part.matrix)
+        square = as_square(part) if isinstance(part, ops.Mul) else None
         return part if square is None else quadratic_form(*square)
 
     def formula(density: Expr) -> Expr:
         names = {
             part: build.symbol(f"kept {part.name}", *part.shape or ())
-            for part in walk(density, enter=lambda p: p.op != "let")
-            if part.op == "let"
+            for part in walk(density, enter=lambda p: not isinstance(p, ops.Let))
+            if isinstance(part, ops.Let)
         }
-        plain = density_formula(replace(density, names))
+        plain = replace(density, names).formula
         plain = transform(plain, tidied, tidy=True) if density.args[0].shape else plain
         return replace(plain, {symbol: name for name, symbol in names.items()})
 
     return replace(
-        expr, {part: formula(part) for part in walk(expr, enter=lambda p: p.op != "let") if part.op == "density"}
+        expr,
+        {
+            part: formula(part)
+            for part in walk(expr, enter=lambda p: not isinstance(p, ops.Let))
+            if isinstance(part, ops.Density)
+        },
     )
 
 
@@ -105,25 +109,31 @@ class Term:
 def terms(expr: Expr, varies: Callable[[Expr], bool]) -> Iterator[Term]:
     """A scalar as a sum, multiplied out only as far as the factor that varies last."""
     args = expr.args
-    if expr.op == "add":
+    if isinstance(expr, ops.Add):
         for arg in args:
             yield from terms(arg, varies)
-    elif expr.op == "neg":
-        yield from (Term(-t.coefficient, t.core, t.plate) for t in terms(args[0], varies))
-    elif expr.op == "div":
-        yield from (Term(t.coefficient / args[1], t.core, t.plate) for t in terms(args[0], varies))
-    elif expr.op == "mul" and not any(arg.shape for arg in args):
+    elif isinstance(expr, ops.Neg):
+        yield from (Term(-t.coefficient, t.core, t.plate) for t in terms(expr.operand, varies))
+    elif isinstance(expr, ops.Div):
+        yield from (Term(t.coefficient / expr.bottom, t.core, t.plate) for t in terms(expr.top, varies))
+    elif isinstance(expr, ops.Mul) and not any(arg.shape for arg in args):
         k = max(range(len(args)), key=lambda k: (varies(args[k]), k))
         others = build.times(*args[:k], *args[k + 1 :])
         yield from (Term(others * t.coefficient, t.core, t.plate) for t in terms(args[k], varies))
-    elif expr.op == "Sum" and varies(expr) and "Sum" not in replace(args[0], _hidden(args[0])).ops:
-        yield from (Term(t.coefficient, t.core, (args[1], args[2], args[3])) for t in terms(args[0], varies))
+    elif isinstance(expr, ops.Sum) and varies(expr) and not replace(expr.body, _hidden(expr.body)).has(ops.Sum):
+        yield from (
+            Term(t.coefficient, t.core, (expr.variable, expr.lower, expr.upper)) for t in terms(expr.body, varies)
+        )
     else:
         yield Term(ONE, expr)
 
 
 def _hidden(expr: Expr) -> dict[Expr, Expr]:
-    return {part: ONE for part in walk(expr, enter=lambda p: p.op != "let") if part.op == "let" and part.shape is None}
+    return {
+        part: ONE
+        for part in walk(expr, enter=lambda p: not isinstance(p, ops.Let))
+        if isinstance(part, ops.Let) and part.shape is None
+    }
 
 
 def summed(body: Expr, plate: Plate | None) -> Expr:
@@ -139,7 +149,7 @@ def summed(body: Expr, plate: Plate | None) -> Expr:
         product = Product.of(term.coefficient * term.core, distribute=False)
         varying, fixed = product.partition(lambda part: index.name in part.free)
         inner = varying.tree()
-        parts.append(fixed.tree() * (last - first + 1 if inner is ONE else make("Sum", inner, *plate)))
+        parts.append(fixed.tree() * (last - first + 1 if inner is ONE else ops.Sum(inner, *plate)))
     return build.plus(*parts)
 
 
@@ -163,21 +173,21 @@ class Product:
         args, is_plain = expr.args, rational(power) in (1, -1)
         if expr is ONE:
             return
-        if expr.op == "neg" and is_plain:
+        if isinstance(expr, ops.Neg) and is_plain:
             self.sign = -self.sign
-            self._include(args[0], power, distribute)
-        elif expr.op == "mul" and not any(arg.shape for arg in args) and (distribute or is_plain):
+            self._include(expr.operand, power, distribute)
+        elif isinstance(expr, ops.Mul) and not any(arg.shape for arg in args) and (distribute or is_plain):
             for arg in args:
                 self._include(arg, power, distribute)
-        elif expr.op == "div" and (distribute or is_plain):
-            self._include(args[0], power, distribute)
-            self._include(args[1], -power, distribute)
-        elif expr.op in ("pow", "sqrt") and distribute and (is_plain or not _is_even_power(expr)):
-            exponent = args[1] if expr.op == "pow" else HALF
-            self._include(args[0], exponent if power is ONE else power * exponent, distribute)
-        elif expr.op == "exp":
-            self.exponents.append(power * args[0])
-        elif expr.op == "Product" and distribute:
+        elif isinstance(expr, ops.Div) and (distribute or is_plain):
+            self._include(expr.top, power, distribute)
+            self._include(expr.bottom, -power, distribute)
+        elif isinstance(expr, (ops.Pow, ops.Sqrt)) and distribute and (is_plain or not _is_even_power(expr)):
+            exponent = expr.exponent if isinstance(expr, ops.Pow) else HALF
+            self._include(expr.args[0], exponent if power is ONE else power * exponent, distribute)
+        elif isinstance(expr, ops.Exp):
+            self.exponents.append(power * expr.argument)
+        elif isinstance(expr, ops.Product) and distribute:
             self._include_plate(expr, power)
         else:
             self.powers[expr] = self.powers[expr] + power if expr in self.powers else power
@@ -195,16 +205,16 @@ class Product:
                 self._include(base, power * summed(k, plate), False)
         self.exponents += [power * summed(k, plate) for k in inner.exponents]
         if staying.powers:
-            self._include(make("Product", staying.tree(), *plate), power, False)
+            self._include(ops.Product(staying.tree(), *plate), power, False)
 
     def partition(self, chosen: Callable[[Expr], bool]) -> tuple[Product, Product]:
         """The factors that are chosen, and the others with the sign. A product over a plate is split inside."""
         parts = Product(), Product(sign=self.sign)
         for base, k in self.powers.items():
-            if base.op == "Product" and chosen(base) and Product.of(base.args[0]).sign > 0:
-                for part, inner in zip(parts, Product.of(base.args[0]).partition(chosen), strict=True):
+            if isinstance(base, ops.Product) and chosen(base) and Product.of(base.body).sign > 0:
+                for part, inner in zip(parts, Product.of(base.body).partition(chosen), strict=True):
                     if inner.powers:
-                        part.powers[make("Product", inner.tree(), *base.args[1:])] = k
+                        part.powers[ops.Product(inner.tree(), *base.args[1:])] = k
             else:
                 parts[not (chosen(base) or chosen(k))].powers[base] = k
         for k in self.exponents:
@@ -223,7 +233,7 @@ class Product:
         groups: dict[Expr, tuple[list[Expr], list[Expr]]] = {}
         for base, written in self.powers.items():
             k = numeral_last(tidy(written))
-            is_below = k.op == "neg" and (bar or rational(k) == -1)
+            is_below = isinstance(k, ops.Neg) and (bar or rational(k) == -1)
             if k is not ZERO:
                 groups.setdefault(-k if is_below else k, ([], []))[is_below].append(base)
         lines: tuple[list[Expr], list[Expr]] = ([], [])
@@ -231,25 +241,25 @@ class Product:
             above, below = (
                 sorted(bases, key=lambda base: {"number": 0, "pi": 1}.get(base.op, 2)) for bases in (above, below)
             )
-            if k is ONE or any(base.op in ("Product", "gamma") for base in above + below):
+            if k is ONE or any(isinstance(base, (ops.Product, ops.Gamma)) for base in above + below):
                 lines[0].extend(base**k for base in above)
                 lines[1].extend(base**k for base in below)
             else:
                 base = build.times(*above) / build.times(*below) if above else build.times(*below)
                 lines[not above].append(build.sqrt(base) if k is HALF else base**k)
-        products = [factor for factor in lines[0] if factor.op == "Product"]
+        products = [factor for factor in lines[0] if isinstance(factor, ops.Product)]
         fraction = build.times(*(factor for factor in lines[0] if factor not in products)) / build.times(*lines[1])
         return self.sign * side_by_side(fraction, build.exp(build.plus(*self.exponents)), *products)
 
 
 def numeral_last(expr: Expr) -> Expr:
     """a + n/2 - 1, rather than a - 1 + n/2."""
-    return build.plus(*sorted(build.terms_of(expr), key=lambda term: rational(term) is not None))
+    return build.plus(*sorted(ops.terms_of(expr), key=lambda term: rational(term) is not None))
 
 
 def _is_even_power(expr: Expr) -> bool:
     """The root of s**2 is not s."""
-    return expr.op == "pow" and (k := rational(expr.args[1])) is not None and k % 2 == 0
+    return isinstance(expr, ops.Pow) and (k := rational(expr.exponent)) is not None and k % 2 == 0
 
 
 def side_by_side(*factors: Expr) -> Expr:
@@ -258,6 +268,6 @@ def side_by_side(*factors: Expr) -> Expr:
         part
         for factor in factors
         if factor is not ONE
-        for part in ((factor,) if any(a.shape for a in factor.args) else build.factors_of(factor))
+        for part in ((factor,) if any(a.shape for a in factor.args) else ops.factors_of(factor))
     ]
-    return make("mul", *flat) if len(flat) > 1 else flat[0] if flat else ONE
+    return ops.Mul(*flat) if len(flat) > 1 else flat[0] if flat else ONE

@@ -10,15 +10,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from derivant.notation import build
-from derivant.notation.build import inverse, make
+from derivant.notation import ONE, Expr, build, ops
+from derivant.notation.build import inverse
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import ONE, Expr
 from derivant.tactics.factoring import Plate, Product, as_square, quadratic_form, split_scale, summed, terms
-from derivant.tactics.optimisation import presented
 from derivant.tactics.presenting import ordered_sum, scaled
 from derivant.tactics.recognition import Support
+from derivant.tactics.stationary import presented
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Affine:
         """In the first variable, and in as many of the others as it is affine in."""
         slopes: dict[Expr, Expr] = {}
         for x in (x for x in variables if x.name in expr.free):
-            slope = make("diff", expr, x)
+            slope = ops.Derivative(expr, x)
             slope = presented(slope.T if expr.shape is None and x.shape else slope, context, x)
             if x.name not in slope.free and not any(other.name in slope.free for other in slopes):
                 slopes[x] = slope
@@ -42,11 +41,11 @@ class Affine:
         slopes = {x: slope for x, slope in slopes.items() if not any(x.name in other.free for other in slopes.values())}
         if variables[0].name in expr.free and variables[0] not in slopes:
             slopes = (
-                {variables[0]: presented(make("diff", expr, variables[0]), context)}
+                {variables[0]: presented(ops.Derivative(expr, variables[0]), context)}
                 if variables[0].shape is None
                 else {}
             )
-        return Affine(substitute(expr, {x.name: make("zero", x.rows, x.cols) for x in slopes}, tidy=True), slopes)
+        return Affine(substitute(expr, {x.name: ops.Zero(x.rows, x.cols) for x in slopes}, tidy=True), slopes)
 
     def tree(self) -> Expr:
         return ordered_sum([self.constant, *(signed(slope) * x for x, slope in self.slopes.items())])
@@ -73,11 +72,11 @@ class Affine:
 
 def signed(expr: Expr) -> Expr:
     """A sum that opens with a minus, as the negative of one that does not."""
-    return -negated(expr) if expr.op == "add" and expr.args[0].op == "neg" else expr
+    return -negated(expr) if isinstance(expr, ops.Add) and isinstance(expr.terms[0], ops.Neg) else expr
 
 
 def negated(expr: Expr) -> Expr:
-    return ordered_sum([-term for term in expr.args]) if expr.op == "add" else -expr
+    return ordered_sum([-term for term in expr.terms]) if isinstance(expr, ops.Add) else -expr
 
 
 @dataclass(frozen=True)
@@ -96,14 +95,14 @@ class Square:
         """The weighted product of x's slope with another part of the residual."""
         slope, other = signed(self.residual.slopes[x]), signed(other)
         if other is slope and slope.shape is None:
-            return summed(self.scale * (-slope if slope.op == "neg" else slope) ** 2, self.plate)
+            return summed(self.scale * (-slope if isinstance(slope, ops.Neg) else slope) ** 2, self.plate)
         product = build.times(slope.T, self.weight, other)
         return summed(self.scale * product, self.plate) if product.shape is None else scaled_matrix(self.scale, product)
 
 
 def scaled_matrix(scale: Expr, matrix: Expr) -> Expr:
-    if matrix.op in ("neg", "zero"):
-        return -scaled_matrix(scale, matrix.args[0]) if matrix.op == "neg" else matrix
+    if isinstance(matrix, (ops.Neg, ops.Zero)):
+        return -scaled_matrix(scale, matrix.operand) if isinstance(matrix, ops.Neg) else matrix
     own, rest = split_scale(matrix)
     return scaled(scale * own, rest)
 

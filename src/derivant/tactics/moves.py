@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from derivant.notation.build import let, make, symbol, times
-from derivant.notation.rewrite import fresh_name
-from derivant.notation.tree import Expr, walk
+from derivant.notation import Expr, ops, walk
+from derivant.notation.build import let, symbol, times
+from derivant.notation.ops import fresh_name
 
 Prose = tuple[str | Expr, ...]
 
@@ -59,10 +59,10 @@ class Names:
 
     def reserve(self, *exprs: Expr) -> None:
         for part in walk(*exprs):
-            if part.op in ("symbol", "let"):
+            if isinstance(part, (ops.Symbol, ops.Let)):
                 self._take(part.name)
-            if part.op == "let" and part.args[0].args and part.free:
-                self._given.setdefault(part.args[0], part)
+            if isinstance(part, ops.Let) and part.definition.args and part.free:
+                self._given.setdefault(part.definition, part)
 
     def _take(self, name: str) -> None:
         stem = name.rstrip("0123456789").rstrip("_")
@@ -87,17 +87,17 @@ class Names:
         """The formula with the names already given in place of what they stand for, as M for X.T*X in X.T*X*b."""
 
         def named(part: Expr) -> Expr:
-            for definition, name in self._given.items() if part.op == "mul" else ():
-                run = definition.args if definition.op == "mul" else ()
+            for definition, name in self._given.items() if isinstance(part, ops.Mul) else ():
+                run = definition.factors if isinstance(definition, ops.Mul) else ()
                 for k in range(len(part.args) - len(run) + 1) if run else ():
                     if part.args[k : k + len(run)] == run:
                         return named(times(*part.args[:k], name, *part.args[k + len(run) :]))
             return self._given.get(part, part)
 
-        parts = {part: part for part in walk(expr, enter=lambda part: part.op != "let")}
+        parts = {part: part for part in walk(expr, enter=lambda part: not isinstance(part, ops.Let))}
         for part in parts:
-            if part.op != "let":
-                parts[part] = named(make(part.op, *(parts[arg] for arg in part.args), data=part.data))
+            if not isinstance(part, ops.Let):
+                parts[part] = named(part.with_args([parts[arg] for arg in part.args]))
         return parts[expr]
 
     def variable(self, *preferred: str) -> Expr:
@@ -105,7 +105,7 @@ class Names:
         return symbol(fresh_name(preferred[0], self.taken, *preferred[1:]))
 
     def abbreviate(self, definition: Expr, *preferred: str) -> Expr:
-        if definition.op in ("symbol", "let", "number", "zero") or definition.free & self.varying:
+        if isinstance(definition, (ops.Symbol, ops.Let, ops.Number, ops.Zero)) or definition.free & self.varying:
             return definition
         if definition not in self._given:
             self._given[definition] = let(fresh_name(preferred[0], self.taken, *preferred[1:]), definition)

@@ -6,16 +6,16 @@ from collections.abc import Mapping
 
 from derivant.distributions.families import MULTIVARIATE_NORMAL, NORMAL
 from derivant.kernel.outcome import Unproved
-from derivant.notation.build import inverse, make, plus
+from derivant.notation import Expr, ops
+from derivant.notation.build import inverse, plus
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import Expr
+from derivant.search.certificates.proposer import keeping_names, workspace
 from derivant.tactics.factoring import split_scale
 from derivant.tactics.gaussians import scaled_matrix
 from derivant.tactics.moves import Names
-from derivant.tactics.optimisation import presented
 from derivant.tactics.presenting import Presenter, shortest, size
-from derivant.tactics.search import keeping_names, workspace
+from derivant.tactics.stationary import presented
 
 
 def normal(mean: Expr, spread: Expr) -> Expr:
@@ -24,7 +24,7 @@ def normal(mean: Expr, spread: Expr) -> Expr:
 
 def slope(expr: Expr, x: Expr, context: Context) -> Expr:
     """The B of expr = B*x + a."""
-    gradient = make("diff", expr, x)
+    gradient = ops.Derivative(expr, x)
     return presented(gradient.T if expr.shape is None else gradient, context, x)
 
 
@@ -51,9 +51,9 @@ def law_of_kernel(kernel: Expr, x: Expr, context: Context) -> Expr:
     """The precision is minus the Hessian of the logarithm, and the mean is where its gradient vanishes."""
     normaliser = keeping_names(kernel, context, x)
     logarithm = normaliser.algebra.log(normaliser.scalar(kernel)).tree()
-    gradient = normaliser.matrix(make("diff", logarithm, x)).tree()
+    gradient = normaliser.matrix(ops.Derivative(logarithm, x)).tree()
     present = Presenter(normaliser, kernel)
-    precision = present.of(-make("diff", gradient, x))
+    precision = present.of(-ops.Derivative(gradient, x))
     if x.name in precision.free:
         raise Unproved(f"{kernel} is not a Gaussian kernel in {x}")
     scale, matrix = split_scale(precision)

@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
 
-from derivant.kernel.forms import NO_POWERS, Form, ordered, total
+from derivant.kernel.matrix.words import Matrix, Word, word_tree
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NEGATIVE, NONPOSITIVE, POSITIVE, Unproved, within
-from derivant.kernel.rational import Atom, Rational
-from derivant.kernel.words import Matrix, Word, word_tree
-from derivant.notation import build
-from derivant.notation.build import make
+from derivant.kernel.scalar.forms import NO_POWERS, Form, ordered, total
+from derivant.kernel.scalar.rational import Atom, Rational
+from derivant.notation import ONE, Expr, build, ops, walk
 from derivant.notation.context import Context
-from derivant.notation.rewrite import fresh_name
-from derivant.notation.tree import ONE, RELATIONS, Expr, walk
+from derivant.notation.ops import fresh_name
+from derivant.search.certificates.proposer import workspace
 from derivant.tactics.products import Factor, product_tree
-from derivant.tactics.search import workspace
 
 MAX_COLLECTED = 40  # monomials; a longer polynomial is left expanded
 MAX_CHOICES = 3  # of the atom to collect in
@@ -26,9 +24,11 @@ MAX_CHOICES = 3  # of the atom to collect in
 @lru_cache(maxsize=16384)
 def size(expr: Expr) -> int:
     """Roughly the number of marks on the page."""
-    if expr.op in ("symbol", "let") or not expr.args:
+    if isinstance(expr, (ops.Symbol, ops.Let)) or not expr.args:
         return 1
-    return sum(map(size, expr.args)) + (len(expr.args) - 1 if expr.op in ("add", "mul") else expr.op != "neg")
+    return sum(map(size, expr.args)) + (
+        len(expr.args) - 1 if isinstance(expr, (ops.Add, ops.Mul)) else not isinstance(expr, ops.Neg)
+    )
 
 
 def shortest(*choices: Expr) -> Expr:
@@ -37,8 +37,8 @@ def shortest(*choices: Expr) -> Expr:
 
 def ordered_sum(terms: list[Expr]) -> Expr:
     """A sum that opens with a plus if it can."""
-    flat = [part for term in terms for part in build.terms_of(term)]
-    first = next((k for k, term in enumerate(flat) if term.op != "neg"), 0)
+    flat = [part for term in terms for part in ops.terms_of(term)]
+    first = next((k for k, term in enumerate(flat) if not isinstance(term, ops.Neg)), 0)
     return build.plus(*flat[first : first + 1], *flat[:first], *flat[first + 1 :])
 
 
@@ -49,9 +49,11 @@ class Presenter:
         self.normaliser, self.algebra = normaliser, normaliser.algebra
         self._written: dict[Form, Expr] = {}
         self._done: dict[Form, Expr] = {}
-        self._index = next((part.args[1] for part in walk(*sources) if part.op in ("Sum", "Product")), None)
-        self._places = {part: k for k, part in enumerate(walk(*sources, enter=lambda part: part.op != "let"))}
-        wanted = {part for part in walk(*sources) if part.op in ("add", "let") and part.shape is None}
+        self._index = next((part.variable for part in walk(*sources) if isinstance(part, (ops.Sum, ops.Product))), None)
+        self._places = {
+            part: k for k, part in enumerate(walk(*sources, enter=lambda part: not isinstance(part, ops.Let)))
+        }
+        wanted = {part for part in walk(*sources) if isinstance(part, (ops.Add, ops.Let)) and part.shape is None}
         for expr, matrix in list(normaliser.forms.items()):
             if expr in wanted and (form := matrix.terms.get(())) is not None:
                 self._written[form] = shortest(self._written.get(form, expr), expr)
@@ -66,7 +68,9 @@ class Presenter:
             written = [self._written[form]] if form in self._written else []
             opposite = self._written.get(-form)
             written += (
-                [-opposite] if opposite and self.algebra.sign(form) != POSITIVE and opposite.args[0].op != "neg" else []
+                [-opposite]
+                if opposite and self.algebra.sign(form) != POSITIVE and not isinstance(opposite.args[0], ops.Neg)
+                else []
             )
             self._done[form] = shortest(*written[:1], *self._choices(form))
         return self._done[form]
@@ -98,7 +102,7 @@ class Presenter:
                 yield from self._collected(rational)
             if (content := rational.factors()[0]) and (powers or rational.numerator.scaled(1 / content) != longest):
                 part = Form.of(longest / rational.denominator)
-                if not rational.is_polynomial and part != form and self(part).op == "add":
+                if not rational.is_polynomial and part != form and isinstance(self(part), ops.Add):
                     yield self._product(form * part**-1, [Factor(self(part), self.algebra.one)])
 
     def common_factor(self, form: Form) -> Form:
@@ -126,7 +130,7 @@ class Presenter:
     def _paired_logs(self, rational: Rational) -> Expr | None:
         """c*log(a) - c*log(b) as c*log(a/b), and the rest."""
         ring = self.algebra.ring
-        logs = [atom for atom in rational.numerator.atoms if atom.kind == "log" and atom.tree.op == "log"]
+        logs = [atom for atom in rational.numerator.atoms if atom.kind == "log" and isinstance(atom.tree, ops.Log)]
         slopes = {atom: c[1] for atom in logs if len(c := rational.coefficients(atom)) == 2}
         for slope in slopes.values():
             slope = slope if slope.leading > 0 else -slope
@@ -162,7 +166,7 @@ class Presenter:
     def _factor(self, polynomial: Rational, exponent: Form, absolute: bool = False) -> Factor:
         tree = self.polynomial(polynomial)
         return Factor(
-            make("Abs", tree) if absolute else tree, exponent, min(self._place(atom)[1] for atom in polynomial.atoms)
+            ops.Abs(tree) if absolute else tree, exponent, min(self._place(atom)[1] for atom in polynomial.atoms)
         )
 
     def _atom(self, atom: Atom) -> Expr:
@@ -172,24 +176,24 @@ class Presenter:
                 return ordered_sum([self(term) for term in sorted(atom.data.summands(), key=lambda t: size(self(t)))])
             case "gamma":
                 return self._gamma(atom.data)
-            case "log" if tree.op == "loggamma":
-                return make("loggamma", self(atom.data.polynomial.atoms[0].data))
+            case "log" if isinstance(tree, ops.LogGamma):
+                return ops.LogGamma(self(atom.data.polynomial.atoms[0].data))
             case "log" if atom.data.kind == "plain":
                 return build.log(self(Form.of(atom.data.polynomial)))
             case "erf" | "atan" | "sin" | "cos" | "polygamma" | "floor" | "binomial":
-                return make(atom.kind, *map(self, atom.data))
-            case "word" if self._index is not None and len(atom.data) == 2 and tree.op == "mul":
+                return ops.operator(atom.kind)(*map(self, atom.data))
+            case "word" if self._index is not None and len(atom.data) == 2 and isinstance(tree, ops.Mul):
                 index = build.symbol(fresh_name(self._index.name, tree.free))
                 vectors = [letter.tree for letter in (atom.data[0].T, atom.data[1]) if letter.kind != "ones"]
-                entries = [make("entry", vector, index) for vector in vectors]
+                entries = [ops.Entry(vector, index) for vector in vectors]
                 body = entries[0] ** 2 if entries[1:] == entries[:1] else build.times(*entries)
-                return make("Sum", body, index, 1, vectors[0].rows)
+                return ops.Sum(body, index, 1, vectors[0].rows)
         return tree
 
     def _gamma(self, argument: Form) -> Expr:
         if argument.is_integer and argument.terms[NO_POWERS].offset() == 1:
-            return make("factorial", self(argument - 1))
-        return make("gamma", self(argument))
+            return ops.Factorial(self(argument - 1))
+        return ops.Gamma(self(argument))
 
     def _product(
         self, term: Form, extra: list[Factor] | None = None, absorbing: bool = True, shifting: bool = False
@@ -214,7 +218,7 @@ class Presenter:
                 while prime > 1 and exponent.value is None and not (content.numerator * content.denominator) % prime:
                     step = -1 if content.numerator % prime else 1
                     content, exponent = content / prime**step, exponent + step
-                factors.append(Factor(tree if polynomial.value else make("sign", tree), exponent))
+                factors.append(Factor(tree if polynomial.value else ops.Sign(tree), exponent))
             elif base.kind == "abs":
                 even = whole.get(polynomial, 0) // 2 * 2
                 whole[polynomial] = whole.get(polynomial, 0) - even
@@ -266,8 +270,8 @@ class Presenter:
             rational = atom.data.rational if atom.kind == "E" else None
             if rational is not None and rational.is_polynomial and _degree(rational) == 2:
                 pair = [each.tree for each in rational.atoms]
-                moment = make("Var", *pair) if len(pair) == 1 else make("Cov", *pair)
-                means = self.normaliser.scalar(make("E", pair[0]) * make("E", pair[-1]))
+                moment = ops.Variance(*pair) if len(pair) == 1 else ops.Covariance(*pair)
+                means = self.normaliser.scalar(ops.Expectation(pair[0]) * ops.Expectation(pair[-1]))
                 values[atom] = algebra.atom("moment", atom, lambda: moment, self.normaliser.sign(moment)) + means  # noqa: B023
         if not values or (rational := form.rational) is None:
             return self(form)
@@ -300,15 +304,15 @@ class Presenter:
         return shortest(*choices)
 
     def _scaled(self, coefficient: Form, word: Word, matrix: Matrix) -> Expr:
-        return scaled(self(coefficient), word_tree(word) if word else make("identity", matrix.rows))
+        return scaled(self(coefficient), word_tree(word) if word else ops.Identity(matrix.rows))
 
 
 def scaled(scalar: Expr, matrix: Expr) -> Expr:
     """A scalar times a matrix, with no matrix above a bar: (1/s)*A."""
-    if scalar.op == "neg":
-        return -scaled(scalar.args[0], matrix)
-    if scalar.op == "div" and matrix.ops & {"mul", "add"}:
-        return make("mul", scalar, *(matrix.args if matrix.op == "mul" and matrix.shape else (matrix,)))
+    if isinstance(scalar, ops.Neg):
+        return -scaled(scalar.operand, matrix)
+    if isinstance(scalar, ops.Div) and matrix.has(ops.Mul, ops.Add):
+        return ops.Mul(scalar, *(matrix.factors if isinstance(matrix, ops.Mul) and matrix.shape else (matrix,)))
     return scalar * matrix
 
 
@@ -328,11 +332,11 @@ def simplify(expr: Expr, context: Context, folded: frozenset[Expr] = frozenset()
 
 def present_fact(fact: Expr, context: Context, folded: frozenset[Expr] = frozenset(), keep_sums: bool = False) -> Expr:
     """A relation as a person would state it: nu > 2 rather than nu/2 - 1 > 0. With `keep_sums`, nu - 2 > 0."""
-    if fact.op not in RELATIONS or fact.args[0].shape or "oo" in fact.ops:
+    if not isinstance(fact, ops.Relation) or fact.left.shape or fact.has(ops.Infinity):
         return fact
     try:
         normaliser = workspace(context, folded)
-        gap = normaliser.scalar(fact.args[0] - fact.args[1]).rational
+        gap = normaliser.scalar(fact.left - fact.right).rational
     except Unproved:
         return fact
     if gap is None or gap.value is not None:
@@ -349,9 +353,9 @@ def present_fact(fact: Expr, context: Context, folded: frozenset[Expr] = frozens
         return fact
     present, core = Presenter(normaliser, fact), -core if flip else core
     if keep_sums:
-        return make(fact.op, present(Form.of(core)), 0)
+        return type(fact)(present(Form.of(core)), 0)
     core = core.scaled(1 / abs(core.leading)) if len(core.atoms) == 1 else core
     above = total(gap.ring, (Form.of(gap.ring.monomial(m)) * c for c, m in core.monomials() if c > 0))
     left, right = present(above), present(above - Form.of(core))
     mirrored = fact.op.translate(str.maketrans("<>", "><"))
-    return make(fact.op, left, right) if left.free else make(mirrored, right, left)
+    return type(fact)(left, right) if left.free else ops.operator(mirrored)(right, left)

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from derivant.kernel.forms import Form
-from derivant.notation import build
-from derivant.notation.tree import ONE, PI, Expr
+from derivant.kernel.scalar.forms import Form
+from derivant.notation import ONE, PI, Expr, build, ops
 
 HALF = Fraction(1, 2)
 _KINDS = {"number": 0, "pi": 1, "symbol": 2, "let": 2, "Abs": 3, "add": 4}
@@ -26,7 +25,7 @@ class Factor:
 
     @property
     def is_constant(self) -> bool:
-        return self.base.op == "number" or self.base is PI
+        return isinstance(self.base, ops.Number) or self.base is PI
 
 
 def _is_negative(exponent: Form) -> bool:
@@ -57,18 +56,20 @@ def product_tree(present: Callable[[Form], Expr], content: Fraction, factors: li
         k, base = factor.exponent.value, factor.base
         if not k:
             continue
-        if base.op == "number":
-            prime = base.data[0]
+        if isinstance(base, ops.Number):
+            prime = base.value
             content, k = content * prime ** (k // 1), k % 1
             if k and content.denominator % prime == 0:
                 content, k = content * prime, k - 1
-        if abs(k) == HALF and base.op != "Abs":
+        if abs(k) == HALF and not isinstance(base, ops.Abs):
             (root_above if k > 0 else root_below).append(base)
         elif k:
             lines = (functions_above, functions_below) if factor.place[0] >= 5 else (above, below)
             lines[k < 0].append(base ** abs(k))
     if root_above:
-        apart = any(base.op == "number" for base in root_below) and all(base.op == "number" for base in root_above)
+        apart = any(isinstance(base, ops.Number) for base in root_below) and all(
+            isinstance(base, ops.Number) for base in root_above
+        )
         above.append(build.sqrt(build.times(*root_above) / (ONE if apart else build.times(*root_below))))
         root_below *= apart
     if root_below:
@@ -77,9 +78,7 @@ def product_tree(present: Callable[[Form], Expr], content: Fraction, factors: li
     top = build.times(abs(content.numerator), *above, *powers_above, *(f for f in functions_above if not f.shape))
     bottom = build.times(content.denominator, *below, *powers_below, *functions_below)
     after = [*matrices, *[exponential] * (exponential is not ONE)]
-    whole = (
-        build.make("mul", top / bottom, *after) if after and bottom is not ONE else build.times(top / bottom, *after)
-    )
+    whole = ops.Mul(top / bottom, *after) if after and bottom is not ONE else build.times(top / bottom, *after)
     return -whole if content < 0 else whole
 
 
@@ -89,7 +88,7 @@ def _with_one_bar(factors: list[Factor]) -> list[Factor]:
     for factor in factors:
         last = merged[-1] if merged else None
         if last and last.base.op == factor.base.op == "Abs" and last.exponent == factor.exponent:
-            last.base = build.make("Abs", last.base.args[0] * factor.base.args[0])
+            last.base = ops.Abs(last.base.args[0] * factor.base.args[0])
         else:
             merged.append(factor)
     return merged
@@ -102,7 +101,7 @@ def _by_exponent(factors: list[Factor]) -> list[tuple[Form, list[tuple[Expr, int
         if factor.exponent.value is not None:
             continue
         for exponent, members in groups:
-            multiples = (1, -1, 2, -2) if factor.base.op == "number" else (1, -1)
+            multiples = (1, -1, 2, -2) if isinstance(factor.base, ops.Number) else (1, -1)
             rests = ((k, (factor.exponent - exponent * k).value) for k in multiples)
             if found := next(((k, r) for k, r in rests if r == 0 or (r is not None and factor.is_constant)), None):
                 members.append((factor.base, found[0]))

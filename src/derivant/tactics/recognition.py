@@ -11,17 +11,17 @@ from dataclasses import dataclass
 
 from derivant.distributions.families import ALL, MULTIVARIATE_T
 from derivant.distributions.family import Family
-from derivant.kernel.forms import Form
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import Unproved
-from derivant.notation.build import inverse, make, symbol
+from derivant.kernel.scalar.forms import Form
+from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations, ops, walk
+from derivant.notation.build import inverse, symbol
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute, transform
-from derivant.notation.tree import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations, walk
-from derivant.tactics.anatomy import Variable
+from derivant.search.certificates.anatomy import Variable
+from derivant.search.certificates.proposer import workspace
 from derivant.tactics.factoring import as_square
 from derivant.tactics.presenting import Presenter, scaled
-from derivant.tactics.search import workspace
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,10 @@ class Support:
 
     def facts(self, x: Expr) -> tuple[Expr, ...]:
         bounds = ((">", self.lower), ("<", self.upper))
-        facts = (make(relation + "=" * self.discrete, x, end) for relation, end in bounds if end not in INFINITE)
-        return (make("integer", x),) * self.discrete + tuple(facts)
+        facts = (
+            ops.operator(relation + "=" * self.discrete)(x, end) for relation, end in bounds if end not in INFINITE
+        )
+        return (ops.IsInteger(x),) * self.discrete + tuple(facts)
 
 
 def recognise(
@@ -46,7 +48,7 @@ def recognise(
     """The law, if any, whose density in the scalar x is a multiple of the kernel. Its parameters may be invalid."""
     inside = support.facts(x)
     if support.discrete and support.upper is not INFINITY:  # so that k + 1 is in the support too
-        inside += (make("<", x, support.upper),)
+        inside += (ops.Less(x, support.upper),)
     try:
         normaliser = workspace(context.assuming(*inside), folded)
         if len(normaliser.scalar(kernel).terms) != 1:
@@ -91,7 +93,7 @@ def _fit(
         elif own is not given and (own in INFINITE or given in INFINITE or not normaliser.is_zero(own - given)):
             return None
     for part in walk(family.density(x.symbol, unknowns)):  # a kink is where the kernel has one
-        if part.op == "Abs":
+        if isinstance(part, ops.Abs):
             kinks = [
                 x.root(Form.of(base.polynomial)) for powers in score.terms for base, _ in powers if base.kind == "abs"
             ]
@@ -139,7 +141,7 @@ def _solutions(normaliser: Normaliser, equations: list[Form], unknowns: list[Exp
                     for u in present
                 )
                 if high - low <= 2 and not others and (high - low == 1 or len(present) == 1):
-                    yield unknown, value.tree() if high - low == 1 else make("sqrt", value.tree())
+                    yield unknown, value.tree() if high - low == 1 else ops.Sqrt(value.tree())
 
 
 def recognise_t(kernel: Expr, x: Expr, context: Context) -> Expr | None:
@@ -150,7 +152,7 @@ def recognise_t(kernel: Expr, x: Expr, context: Context) -> Expr | None:
     r, (residual, weight) = symbol("squared distance"), square
     plain = transform(kernel, lambda part: r if x.name in part.free and as_square(part) == square else part)
     normaliser = workspace(
-        context.assuming(make(">", r, 0)), frozenset(a for a in abbreviations(plain) if r.name not in a.free)
+        context.assuming(ops.Greater(r, 0)), frozenset(a for a in abbreviations(plain) if r.name not in a.free)
     )
     variable, form = Variable(normaliser, r), normaliser.scalar(plain)
     bases = variable.anatomy(form).bases if len(form.terms) == 1 else {}
@@ -158,17 +160,17 @@ def recognise_t(kernel: Expr, x: Expr, context: Context) -> Expr | None:
         return None
     present, dof = Presenter(normaliser, plain), next(iter(bases.values())) * -2 - normaliser.scalar(x.rows)
     shape = scaled(present(variable.ratio(-root, dof)), inverse(weight))
-    return MULTIVARIATE_T.of(present(dof), -substitute(residual, {x.name: make("zero", x.rows, 1)}, tidy=True), shape)
+    return MULTIVARIATE_T.of(present(dof), -substitute(residual, {x.name: ops.Zero(x.rows, 1)}, tidy=True), shape)
 
 
 def support_of(x: Expr, context: Context) -> Support:
     """The range that the facts give to a free variable."""
-    lower, upper, discrete = MINUS_INFINITY, INFINITY, context.has("integer", x)
+    lower, upper, discrete = MINUS_INFINITY, INFINITY, context.has(ops.IsInteger, x)
     for fact in context.facts:
-        if fact.op in ("<", "<=", ">", ">=") and x in fact.args:
-            other = fact.args[fact.args[0] is x]
+        if isinstance(fact, ops.Order) and x in fact.args:
+            other = fact.args[fact.left is x]
             step = int(discrete and "=" not in fact.op)
-            if (fact.op[0] == ">") == (fact.args[0] is x):
+            if (fact.op[0] == ">") == (fact.left is x):
                 lower = other + step
             else:
                 upper = other - step

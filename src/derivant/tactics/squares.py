@@ -7,13 +7,13 @@ from fractions import Fraction
 
 from derivant.errors import NotDerivedError
 from derivant.kernel.normaliser import Normaliser
-from derivant.notation.build import inverse, make, plus
+from derivant.notation import ONE, Expr, ops
+from derivant.notation.build import inverse, plus
 from derivant.notation.context import Context
-from derivant.notation.tree import ONE, Expr
-from derivant.tactics.anatomy import Variable
+from derivant.search.certificates.anatomy import Variable
+from derivant.search.certificates.proposer import keeping_names
 from derivant.tactics.moves import Move, Names, prose
 from derivant.tactics.presenting import Presenter, size
-from derivant.tactics.search import keeping_names
 
 
 def complete_square(expr: Expr, x: Expr, context: Context, names: Names) -> Iterator[Move]:
@@ -44,18 +44,18 @@ def _in_a_scalar(normaliser: Normaliser, present: Presenter, expr: Expr, x: Expr
 
 
 def _in_a_vector(normaliser: Normaliser, present: Presenter, expr: Expr, x: Expr, names: Names) -> Iterator[Move]:
-    gradient = make("diff", expr, x)
-    curvature = present.of(make("diff", normaliser.matrix(gradient).tree(), x) / 2) if x.is_vector else x
-    if x.name in curvature.free or curvature.op == "zero":
+    gradient = ops.Derivative(expr, x)
+    curvature = present.of(ops.Derivative(normaliser.matrix(gradient).tree(), x) / 2) if x.is_vector else x
+    if x.name in curvature.free or isinstance(curvature, ops.Zero):
         raise NotDerivedError(f"{expr} is not a quadratic in {x}, so it has no square to complete")
-    sign, a = (-1, curvature.args[0]) if curvature.op == "neg" else (1, curvature)
+    sign, a = (-1, curvature.operand) if isinstance(curvature, ops.Neg) else (1, curvature)
     b = present.of(sign * (curvature * x - gradient / 2))
     c = present.of(expr - sign * (x.T * a * x - 2 * b.T * x))
     a = names.abbreviate(a, "A", "M", "Lambda") if size(a) > 3 else a
     yield Move(plus(sign * (x.T * a * x), -2 * sign * (b.T * x), c), prose("collect the terms in {}", x))
-    if b.op != "zero":
+    if not isinstance(b, ops.Zero):
         centre = names.abbreviate(inverse(a) * b, f"{x.name}_hat", "m", "mu")
-        product = make("==", a * centre, b)
+        product = ops.Equal(a * centre, b)
         square, offset = (x - centre).T * a * (x - centre), centre.T * a * centre
         yield Move(plus(sign * (x.T * a * x), -2 * sign * (centre.T * a * x), c), prose("use {}", product))
         yield Move(plus(sign * square, c, -sign * offset), prose("add and subtract {}", offset))

@@ -11,8 +11,8 @@ from derivant.documents.latex.brackets import solid, spell, split
 from derivant.documents.latex.reading import unknown
 from derivant.documents.latex.tokens import Token, leaves
 from derivant.errors import NotationError
+from derivant.notation import Expr
 from derivant.notation.build import symbol
-from derivant.notation.tree import Expr
 
 if TYPE_CHECKING:
     from derivant.documents.latex.formula import Reader

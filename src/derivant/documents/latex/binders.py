@@ -12,9 +12,9 @@ from derivant.documents.latex.names import read_name
 from derivant.documents.latex.reading import is_one_name, unknown
 from derivant.documents.latex.tokens import Token, leaves
 from derivant.errors import NotationError
-from derivant.notation.build import make, symbol
+from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops, symbols, walk
+from derivant.notation.build import symbol
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, symbols, walk
 
 if TYPE_CHECKING:
     from derivant.documents.latex.formula import Reader
@@ -50,12 +50,12 @@ def _sum(reader: Reader) -> Expr:
         lower, upper = reader.read(start[0]) if start else ONE, reader.read(above)
         reading.counts([upper])
         if (
-            "oo" not in upper.ops
+            not upper.has(ops.Infinity)
             and (ends := lower.free | upper.free)
             and ends.isdisjoint({*reading.bound, *reading.lexicon.declared})
         ):
-            reading.facts.append(make(">=", upper, lower))  # nobody writes a sum to mean an empty one
-        reading.facts += [make("integer", part) for part in symbols(lower, upper) if part.name not in reading.bound]
+            reading.facts.append(ops.AtLeast(upper, lower))  # nobody writes a sum to mean an empty one
+        reading.facts += [ops.IsInteger(part) for part in symbols(lower, upper) if part.name not in reading.bound]
     else:
         indices = _loose_indices(reader, below)
         lower, upper = ONE, symbol(f"\\mathrm{{size}}_{{{spell([*below, *above])}}}")
@@ -69,7 +69,7 @@ def _sum(reader: Reader) -> Expr:
     if not stated and not all(is_one_name(part) for part in split(below, ",") if part):
         return _over_set(reader, op, body, indices, [*below, *above])
     for index in reversed(indices):
-        body = make(op, body, symbol(index), lower, upper if stated else _extent(reader, body, index))
+        body = ops.operator(op)(body, symbol(index), lower, upper if stated else _extent(reader, body, index))
     return body
 
 
@@ -92,12 +92,12 @@ def _loose_indices(reader: Reader, below: Sequence[Token]) -> list[str]:
 def _extent(reader: Reader, body: Expr, index: str) -> Expr:
     """The upper limit of a sum without limits: the length of a vector that its index runs along."""
     for part in walk(body):
-        if part.op == "entry" and symbol(index) in part.args[1:]:
-            whole, place = part.args[0], part.args.index(symbol(index))
+        if isinstance(part, ops.Entry) and symbol(index) in part.indices:
+            whole, place = part.whole, part.args.index(symbol(index))
             return whole.rows if place == 1 and whole.rows is not ONE else whole.cols
     size = symbol(f"\\mathrm{{size}}_{{{index}}}")
     reader.reading.counts([size])
-    if any(part.op == "apply" for part in walk(body)) and index in "ijklnt":
+    if any(isinstance(part, ops.Apply) for part in walk(body)) and index in "ijklnt":
         return size
     reader.reading.doubts.append(f"the sum over {index} has no limits")
     return size if index not in body.free else unknown("unstated", size)
@@ -114,9 +114,9 @@ def _over_set(reader: Reader, op: str, body: Expr, indices: list[str], script: S
     reader.reading.counts([count])
     reader.reading.doubts.append(f"the range of the sum over {label} is not known")
     members = {index: unknown(f"{index}:{label}", place, *outer) for index in indices}
-    if any(part.op == "symbol" and part.shape and part.name in members for part in walk(body)):
+    if any(isinstance(part, ops.Symbol) and part.shape and part.name in members for part in walk(body)):
         raise NotationError(f"cannot read a sum over the vectors `{label[:40]}`")
-    return make(op, substitute(body, members), place, ONE, count)
+    return ops.operator(op)(substitute(body, members), place, ONE, count)
 
 
 def _integral(reader: Reader) -> Expr:
@@ -131,7 +131,7 @@ def _integral(reader: Reader) -> Expr:
             limits = reader.read(split(below, "=")[-1]), reader.read(split(above, "=")[-1])
         else:
             limits = _region(reader, variable, below)
-        value = make("Integral", value, variable, *limits)
+        value = ops.Integral(value, variable, *limits)
     return value
 
 
@@ -240,7 +240,7 @@ def ranged(reader: Reader, bracket: Token) -> Expr | None:
     if bracket.text == "()" and first and spell(first[0]) == "1":
         index, upper = _variable(reader, head), reader.read(above)
         with reader.reading.binding(index.name, ONE, upper):
-            return make("Vector", reader.read(bracket.inner), index, ONE, upper)
+            return ops.Vector(reader.read(bracket.inner), index, ONE, upper)
     reader.position = start
     inside = reader.read(bracket.inner)
     is_entry = inside.shape or re.fullmatch("[ijkl]{1,2}", spell(below))
@@ -266,10 +266,10 @@ def evaluated(reader: Reader, body: Expr) -> Expr:
             raise NotationError(f"cannot tell which variable takes the limits: write `_{{x={spell(low)[:20]}}}`")
         variable = candidates[0]
     if len(limits) == 2:
-        return make("between", body, variable, *limits)
+        return ops.Between(body, variable, *limits)
     if not head or not limits:
         raise NotationError("cannot read this `|`: write its limits, or `|_{x=a}`")
-    if "apply" in body.ops or limits[0].shape != variable.shape:
+    if body.has(ops.Apply) or limits[0].shape != variable.shape:
         return unknown(f"at {variable}", body, *limits)
     return substitute(body, {variable.name: limits[0]})
 

@@ -13,10 +13,10 @@ from derivant.documents.latex.names import Name, indexed, read_name, value_of
 from derivant.documents.latex.reading import is_argument_list, is_one_name, unknown
 from derivant.documents.latex.tokens import Token, leaves
 from derivant.errors import NotationError
-from derivant.notation import tree
-from derivant.notation.build import make, number, rational, symbol
+from derivant.notation import ONE, Expr, ops
+from derivant.notation.build import number, symbol
+from derivant.notation.ops import rational
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import ONE, Expr
 
 if TYPE_CHECKING:
     from derivant.documents.latex.formula import Reader
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 CONSTANT = unknown("const")
 _ROUND = ("()", "[]", SET)
 _FUNCTION_LETTERS = ("f", "g", "h", "F", "G", "p", "q", "P", "phi", "varphi", "Phi", "ell", "L", "Pr")
-_INFINITIES = {"\\to\\infty": tree.INFINITY, "\\to+\\infty": tree.INFINITY, "\\to-\\infty": tree.MINUS_INFINITY}
+_INFINITIES = {"\\to\\infty": ops.INFINITY, "\\to+\\infty": ops.INFINITY, "\\to-\\infty": ops.MINUS_INFINITY}
 _SPECIAL = {("Gamma", 1): "gamma", ("B", 2): "beta", ("Beta", 2): "beta", ("delta", 2): "delta"}
-_SPECIAL |= {(name, tree.FUNCTIONS[name] or 0): name for name in ("gammainc", "gammaincc", "betainc")}
+_SPECIAL |= {(name, ops.operator(name).arity or 0): name for name in ("gammainc", "gammaincc", "betainc")}
 
 
 def named(reader: Reader) -> Expr:
@@ -108,16 +108,16 @@ def _operand(reader: Reader) -> tuple[Expr, list[Token]]:
     negative = reader.accept("-")
     factors = [reader.factor()]
     while is_plain and not reader.leftover and _is_plain_factor(reader):
-        if (factors[0].op != "number" or reader.position in reader.gaps) and reading.usual("reach") == (
+        if (not isinstance(factors[0], ops.Number) or reader.position in reader.gaps) and reading.usual("reach") == (
             reader.position in reader.gaps
         ):
             break
         factors.append(reader.factor())
-    value = make("mul", *factors) if len(factors) > 1 else factors[0]
+    value = ops.Mul(*factors) if len(factors) > 1 else factors[0]
     if reader.peek() == "/" and reader.peek(1) != "\\log" and not reading.usual("reach"):
         reader.take()
-        value = make("div", value, reader.factor())
-    return make("neg", value) if negative else value, []
+        value = ops.Div(value, reader.factor())
+    return ops.Neg(value) if negative else value, []
 
 
 def _is_one_factor(bracket: Token) -> bool:
@@ -139,28 +139,26 @@ def _function(reader: Reader, name: Name, op: str) -> Expr:
     else:  # a power after the bracket of exp, det or tr is a power of the value
         argument, power = reader.read([reader.take()]) if reader.peek() in _ROUND else _operand(reader)[0], []
     if spell(name.power) == "-1":
-        return make("atan", argument) if op == "tan" else unknown(f"{op}^{{-1}}", argument)
+        return ops.Atan(argument) if op == "tan" else unknown(f"{op}^{{-1}}", argument)
     match op:
         case "cot":
-            value = make("div", make("cos", argument), make("sin", argument))
+            value = ops.Div(ops.Cos(argument), ops.Sin(argument))
         case "sec" | "csc":
-            value = make("div", 1, make("cos" if op == "sec" else "sin", argument))
+            value = ops.Div(1, (ops.Cos if op == "sec" else ops.Sin)(argument))
         case "logit":
-            value = make("log", make("div", argument, ONE - argument))
+            value = ops.Log(ops.Div(argument, ONE - argument))
         case "arcsin" | "arccos":
             value = unknown(op, argument)
         case "diag" if not argument.is_vector:
             value = (
-                make("diag", argument.T)
-                if argument.rows is ONE and argument.shape
-                else unknown("\\mathbf{diag}", argument)
+                ops.Diag(argument.T) if argument.rows is ONE and argument.shape else unknown("\\mathbf{diag}", argument)
             )
         case _:
-            value = make(op, argument)
+            value = ops.operator(op)(argument)
     if name.lower:
         if op != "log":
             raise NotationError(f"cannot read the subscript of `{name.text}`")
-        value = make("div", value, make("log", reader.read(name.lower)))
+        value = ops.Div(value, ops.Log(reader.read(name.lower)))
     for script in filter(None, (name.power, power)):
         value = reader.raised(value, script)
     return value
@@ -176,13 +174,13 @@ def _special(reader: Reader, name: Name, bracket: Token) -> Expr | None:
         order = reader.read(script) if script else number(name.primes)
         if script and name.lower and rational(order) is None:
             return None  # the multivariate digamma function
-        value = make("polygamma", order, reader.read(bracket.inner))
+        value = ops.Polygamma(order, reader.read(bracket.inner))
     elif (word, len(parts)) in _SPECIAL and name.text == name.stem and name.stem not in ("\\delta", "\\mathcal{B}"):
         arguments = [reader.read(part) for part in parts]
-        value = make(_SPECIAL[word, len(parts)], *arguments)
+        value = ops.operator(_SPECIAL[word, len(parts)])(*arguments)
     elif name.text == "\\Gamma'" and len(parts) == 1:
         argument = reader.read(bracket.inner)
-        value = make("mul", make("gamma", argument), make("polygamma", 0, argument))
+        value = ops.Mul(ops.Gamma(argument), ops.Polygamma(0, argument))
     elif name.stem == "\\Gamma":
         return _call(reader, name, bracket)
     else:
@@ -195,31 +193,29 @@ def _extremum(reader: Reader, name: Name, word: str) -> Expr:
     if word in ("max", "min") and not name.lower and reader.peek() in _ROUND:
         arguments = [reader.read(part) for part in split(reader.take().inner, ",")]
         if len(arguments) > 1 or arguments[0].is_vector:
-            return make(word.title(), *arguments)
+            return ops.operator(word.title())(*arguments)
         return unknown(word, *arguments)
     variable = next((token.text for token in leaves(name.lower) if token.kind == "name"), "")
     with reader.reading.binding(variable, ONE, symbol(f"\\mathrm{{size}}_{variable}")):
         operand = reader.product(reader.factors())
     if (
-        operand.op == "entry"
-        and operand.args[1:] == (symbol(variable),)
+        isinstance(operand, ops.Entry)
+        and operand.indices == (symbol(variable),)
         and len(name.lower) == 1
         and word in ("max", "min")
     ):
-        return make(word.title(), operand.args[0])
+        return ops.operator(word.title())(operand.whole)
     if (
         word == "lim"
         and not operand.shape
-        and "apply" not in operand.ops
+        and not operand.has(ops.Apply)
         and (end := _INFINITIES.get(spell(name.lower[1:])))
     ):
         # The limit is the value at 1, or at -1, and the change from there on.
         reader.reading.doubts.append("a limit is checked only where it is finite, and its formula is smooth")
-        start = number(1 if end is tree.INFINITY else -1)
-        change = make("between", operand, symbol(variable), *((start, end) if end is tree.INFINITY else (end, start)))
-        return make(
-            "add", substitute(operand, {variable: start}), change if end is tree.INFINITY else make("neg", change)
-        )
+        start = number(1 if end is ops.INFINITY else -1)
+        change = ops.Between(operand, symbol(variable), *((start, end) if end is ops.INFINITY else (end, start)))
+        return ops.Add(substitute(operand, {variable: start}), change if end is ops.INFINITY else ops.Neg(change))
     known = reader.reading.lexicon.lookup(variable)
     dummy = symbol(f"{{{variable}}}", *known.shape) if known.shape else symbol(f"{{{variable}}}")
     return unknown(f"{word}_{{{spell(name.lower)}}}", substitute(operand, {variable: dummy}))

@@ -13,8 +13,8 @@ from derivant.documents.latex.names import Name
 from derivant.documents.latex.reading import is_one_name
 from derivant.documents.latex.tokens import Token
 from derivant.errors import NotationError, ShapeError
-from derivant.notation.build import make, number
-from derivant.notation.tree import Expr
+from derivant.notation import Expr, ops
+from derivant.notation.build import number
 
 if TYPE_CHECKING:
     from derivant.documents.latex.formula import Reader
@@ -61,4 +61,4 @@ def read_density(reader: Reader, name: Name, bracket: Token) -> Expr | None:
         if any(token.kind and not reader.reading.lexicon.knows(token.text) for token in at[:1]):
             reader.reading.doubts.append(f"{spell(at)} has no declared shape")
         raise
-    return law and make("density", x, law)
+    return law and ops.Density(x, law)

@@ -10,9 +10,10 @@ from derivant.documents.latex.brackets import solid, spell
 from derivant.documents.latex.reading import unknown
 from derivant.documents.latex.tokens import Token
 from derivant.errors import NotationError
-from derivant.notation.build import make, rational, symbol
-from derivant.notation.rewrite import fresh_name, replace, substitute
-from derivant.notation.tree import TWO, Expr
+from derivant.notation import TWO, Expr, ops
+from derivant.notation.build import symbol
+from derivant.notation.ops import fresh_name, rational
+from derivant.notation.rewrite import replace, substitute
 
 if TYPE_CHECKING:
     from derivant.documents.latex.formula import Reader
@@ -62,7 +63,9 @@ def fraction(reader: Reader, top: Sequence[Token], bottom: Sequence[Token]) -> E
     if order is None or order > _MAX_ORDER:
         return unknown(f"{DERIVATIVE} {spell(top[:2])}", body, *variables)
     if len(variables) < order:  # the powers in dx^2 count derivatives
-        powers = [(part.args[0], rational(part.args[1])) if part.op == "pow" else (part, 1) for part in variables]
+        powers = [
+            (part.base, rational(part.exponent)) if isinstance(part, ops.Pow) else (part, 1) for part in variables
+        ]
         variables = [base for base, power in powers for _ in range(min(int(power or 0), _MAX_ORDER))]
     if len(variables) != order:
         raise NotationError(f"the orders in `{spell(top[:2])}` and `{spell(bottom)[:40]}` differ")
@@ -81,13 +84,15 @@ def _operand(reader: Reader) -> Expr:
 
 def _differentiate(reader: Reader, body: Expr, variables: Sequence[Expr]) -> Expr:
     for variable in variables:
-        if variable.op == "T" and variable.args[0].op == "symbol":  # a Jacobian, or a gradient as a row
-            body = _in_one(reader, body, variable.args[0])
-            body = make("T", body) if body.is_vector else body
+        if isinstance(variable, ops.Transpose) and isinstance(
+            variable.matrix, ops.Symbol
+        ):  # a Jacobian, or a gradient as a row
+            body = _in_one(reader, body, variable.matrix)
+            body = ops.Transpose(body) if body.is_vector else body
         else:
             body = _in_one(reader, body, variable)
             body = (
-                make("T", body)
+                ops.Transpose(body)
                 if variable.is_vector and body.is_vector and not reader.reading.usual("gradient")
                 else body
             )
@@ -95,19 +100,21 @@ def _differentiate(reader: Reader, body: Expr, variables: Sequence[Expr]) -> Exp
 
 
 def _in_one(reader: Reader, body: Expr, variable: Expr) -> Expr:
-    if variable.op == "pow" and variable.args[1] is TWO and variable.args[0].op == "symbol":
+    if isinstance(variable, ops.Pow) and variable.exponent is TWO and isinstance(variable.base, ops.Symbol):
         # In a variance: write v for its every appearance, differentiate, and put it back.
-        root = variable.args[0]
+        root = variable.base
         inner = replace(body, {variable: symbol(fresh_name("v", body.free))})
-        if root.name not in inner.free and "apply" not in body.ops and not root.shape:
+        if root.name not in inner.free and not body.has(ops.Apply) and not root.shape:
             fresh = symbol(fresh_name("v", body.free))
-            return substitute(make("diff", inner, fresh), {fresh.name: variable})
-        if "apply" not in body.ops and root.name in body.free:
-            return make("div", make("diff", body, root), TWO * root)
-    name = variable.args[0] if variable.op == "entry" else variable
-    if name.op != "symbol" or name.name not in body.free:
+            return substitute(ops.Derivative(inner, fresh), {fresh.name: variable})
+        if not body.has(ops.Apply) and root.name in body.free:
+            return ops.Div(ops.Derivative(body, root), TWO * root)
+    name = variable.whole if isinstance(variable, ops.Entry) else variable
+    if not isinstance(name, ops.Symbol) or name.name not in body.free:
         # dy/dx is not 0: y depends on x in some way that the formula does not show.
-        is_constant = not body.free or (body.free <= reader.reading.lexicon.declared and body.op != "symbol")
-        if name.op != "symbol" or not is_constant:
+        is_constant = not body.free or (
+            body.free <= reader.reading.lexicon.declared and not isinstance(body, ops.Symbol)
+        )
+        if not isinstance(name, ops.Symbol) or not is_constant:
             return unknown(DERIVATIVE, body, variable)
-    return make("diff", body, variable)
+    return ops.Derivative(body, variable)

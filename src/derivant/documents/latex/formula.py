@@ -12,9 +12,10 @@ from derivant.documents.latex.reading import Reading, unknown
 from derivant.documents.latex.tokens import Token
 from derivant.documents.latex.vocabulary import MATRICES, bare
 from derivant.errors import DerivantError, LimitError, NotationError, ShapeError
-from derivant.notation.build import block, make, number, rational
+from derivant.notation import INFINITY, ONE, Expr, ops, walk
+from derivant.notation.build import block, number
+from derivant.notation.ops import rational
 from derivant.notation.reader import numeral
-from derivant.notation.tree import INFINITY, ONE, Expr, walk
 
 ROUND = ("()", "[]", SET)
 _BARS = ("|", "\\rvert", "\\mid")
@@ -100,14 +101,14 @@ class Reader:
         if len(terms) == 1:
             return terms[0]
         self.check_shapes_are_declared(terms)
-        return make("add", *terms)
+        return ops.Add(*terms)
 
     def check_shapes_are_declared(self, terms: Sequence[Expr]) -> None:
         """A lone name added to a matrix is a matrix that the author has not declared, rather than a mistake."""
         if any(term.shape for term in terms):
             for term in terms:
-                lone = term.args[0] if term.op == "neg" else term
-                if lone.op == "symbol" and not self.reading.lexicon.knows(lone.name):
+                lone = term.operand if isinstance(term, ops.Neg) else term
+                if isinstance(lone, ops.Symbol) and not self.reading.lexicon.knows(lone.name):
                     self.reading.doubts.append(f"{lone} has no declared shape")
 
     def _term(self) -> Expr:
@@ -119,7 +120,7 @@ class Reader:
         if self.peek() in _BARS and self.peek(1) in ("_", "^"):
             self.take()
             value = binders.evaluated(self, value)
-        return make("neg", value) if negative else value
+        return ops.Neg(value) if negative else value
 
     def factors(self) -> list[Factor]:
         """The rest of this term."""
@@ -132,7 +133,7 @@ class Reader:
             is_cross = mark and mark.typed in ("\\times", "×", "*", "\\ast")
             if is_cross and value.is_vector and value.shape == found[-1].value.shape:
                 raise NotationError("cannot read a cross product or an entrywise product of vectors")
-            found += [Factor(make("neg", value) if negative else value, joint), *self.leftover]
+            found += [Factor(ops.Neg(value) if negative else value, joint), *self.leftover]
             self.leftover = []
         return found
 
@@ -143,7 +144,7 @@ class Reader:
         while k < len(factors):
             if factors[k].joint != "/":
                 if factors[k].joint and done and done[-1].is_vector and done[-1].shape == factors[k].value.shape:
-                    done[-1] = make("T", done[-1])  # x · y
+                    done[-1] = ops.Transpose(done[-1])  # x · y
                 done.append(factors[k].value)
                 k += 1
                 continue
@@ -152,7 +153,7 @@ class Reader:
                 end += 1
             if end > k + 1 and not self.reading.usual("slash"):
                 end = k + 1
-            done = [make("div", _times(done), _times([factor.value for factor in factors[k:end]]))]
+            done = [ops.Div(_times(done), _times([factor.value for factor in factors[k:end]]))]
             k = end
         return _times(done)
 
@@ -175,21 +176,21 @@ class Reader:
             elif token.text == "'":
                 if not any(part.shape or names.looks_like_matrix(part) for part in walk(value)):
                     raise NotationError("cannot tell whether this `'` is a derivative or a transpose")
-                value = make("T", value)
+                value = ops.Transpose(value)
             elif token.text == "!":
-                value = unknown("!!", value) if self.accept("!") else make("factorial", value)
+                value = unknown("!!", value) if self.accept("!") else ops.Factorial(value)
             else:
-                value = make("div", value, 100)
+                value = ops.Div(value, 100)
         return value
 
     def raised(self, base: Expr, script: Sequence[Token]) -> Expr:
         if script and self._is_transpose(base, script[-1]) and spell(script[:-1]) in ("", "-"):
-            return make("T", base if len(script) == 1 else self._power(base, number(-1)))
+            return ops.Transpose(base if len(script) == 1 else self._power(base, number(-1)))
         return self._power(base, self.read(script))
 
     @staticmethod
     def _power(base: Expr, exponent: Expr) -> Expr:
-        return make("inv", base) if base.shape and rational(exponent) == -1 else make("pow", base, exponent)
+        return ops.Inverse(base) if base.shape and rational(exponent) == -1 else ops.Pow(base, exponent)
 
     def _is_transpose(self, base: Expr, mark: Token) -> bool:
         if mark.text == "\\top" or (mark.text != "T" and bare(mark.text) == "T"):
@@ -218,12 +219,12 @@ class Reader:
         match token.text:
             case "\\frac":
                 top, bottom = (part.inner for part in token.inner)
-                return derivatives.fraction(self, top, bottom) or make("div", self.read(top), self.read(bottom))
+                return derivatives.fraction(self, top, bottom) or ops.Div(self.read(top), self.read(bottom))
             case "\\binom":
-                return make("binomial", *(self.read(part.inner) for part in token.inner))
+                return ops.Binomial(*(self.read(part.inner) for part in token.inner))
             case "\\sqrt":
                 radicand, *degree = (self.read(part.inner) for part in token.inner)
-                return make("pow", radicand, make("div", 1, *degree)) if degree else make("sqrt", radicand)
+                return ops.Pow(radicand, ops.Div(1, *degree)) if degree else ops.Sqrt(radicand)
             case "\\infty":
                 return INFINITY
             case "||":
@@ -235,10 +236,10 @@ class Reader:
         if token.text == ANGLE:
             return moments.angle_brackets(self, token)
         if token.text == FLOOR:
-            return make("floor", self.read(token.inner))
+            return ops.Floor(self.read(token.inner))
         if token.text != "\\lceil\\rceil":
             self.fail(token)
-        return make("neg", make("floor", make("neg", self.read(token.inner))))
+        return ops.Neg(ops.Floor(ops.Neg(self.read(token.inner))))
 
     def _number(self) -> Expr:
         digits, self.position = read_numeral(self.tokens, self.position, self.gaps, self.reading)
@@ -253,7 +254,7 @@ class Reader:
     def _bracket(self, token: Token) -> Expr:
         for mark in ("\\choose", "\\over"):
             if len(halves := split(token.inner, mark)) == 2:
-                return make("binomial" if mark == "\\choose" else "div", *map(self.read, halves))
+                return (ops.Binomial if mark == "\\choose" else ops.Div)(*map(self.read, halves))
         if token.text == "{}":
             return self.read(token.inner)
         if {self.peek(), self.peek(1)} == {"_", "^"} and (ranged := binders.ranged(self, token)):
@@ -271,7 +272,7 @@ class Reader:
         rows = [[self.read(cell) for cell in split(row, "&")] for row in split(token.inner, "\\\\") if solid(row)]
         if len(set(map(len, rows))) != 1:
             raise ShapeError("the rows of this matrix differ in length")
-        return make("det", block(rows)) if "vmatrix" in token.text else block(rows)
+        return ops.Det(block(rows)) if "vmatrix" in token.text else block(rows)
 
     def _norm(self, inside: Expr) -> Expr:
         power = self.accept("^")
@@ -279,17 +280,17 @@ class Reader:
         if kind == "F" or (kind in ("", "2") and ONE not in (inside.rows, inside.cols)):
             if kind != "F":
                 raise NotationError("cannot tell which norm of a matrix `\\|` is: write \\|A\\|_F for Frobenius's")
-            value = make("sqrt", make("trace", make("mul", make("T", inside), inside)))
+            value = ops.Sqrt(ops.Trace(ops.Mul(ops.Transpose(inside), inside)))
         elif kind in ("", "2"):
-            value = make("norm", inside)
+            value = ops.Norm(inside)
         else:
             value = unknown(f"norm_{kind}", inside)
         return self.raised(value, solid(power.inner)) if power else value
 
 
 def _times(factors: Sequence[Expr]) -> Expr:
-    return factors[0] if len(factors) == 1 else make("mul", *factors)
+    return factors[0] if len(factors) == 1 else ops.Mul(*factors)
 
 
 def _magnitude(inside: Expr) -> Expr:
-    return make("Abs" if inside.shape is None else "norm" if ONE in inside.shape else "det", inside)
+    return ops.operator("Abs" if inside.shape is None else "norm" if ONE in inside.shape else "det")(inside)

@@ -12,8 +12,7 @@ from derivant.documents.latex.names import Name
 from derivant.documents.latex.reading import is_one_name, unknown
 from derivant.documents.latex.tokens import Token
 from derivant.errors import NotationError
-from derivant.notation.build import make
-from derivant.notation.tree import Expr
+from derivant.notation import Expr, ops
 
 if TYPE_CHECKING:
     from derivant.documents.latex.formula import Reader
@@ -25,7 +24,7 @@ def is_moment(reader: Reader, name: Name, bracket: Token | None) -> bool:
         return False
     if name.stem.startswith("\\mathbb") or len(word) > 1:
         return bool(reader.peek()) and (word != "C" or bracket is not None)
-    random = {part.name for part in reader.reading.lexicon.context.having("random")}
+    random = {part.name for part in reader.reading.lexicon.context.having(ops.IsRandom)}
     if bracket is None:
         is_before_name = word == "E" and bool(reader.peek()) and reader.next.kind == "name"
         return is_before_name and (name.stem == "\\mathrm{E}" or reader.peek() in random)
@@ -48,7 +47,7 @@ def read_moment(reader: Reader, op: str, name: Name, bracket: Token | None) -> E
     if len(arguments) != 1 + (op == "Cov"):
         raise NotationError(f"cannot read `{name.text}` of {len(arguments)} arguments")
     # E(X - \mu)^2 is usually the mean of a square.
-    is_sum = op == "E" and bracket and bracket.text == "()" and arguments[0].op == "add"
+    is_sum = op == "E" and bracket and bracket.text == "()" and isinstance(arguments[0], ops.Add)
     if is_sum and reader.peek() == "^" and reader.reading.usual("power"):
         arguments = [reader.postfix(arguments[0])]
     value = _under(reader, op, arguments, name.lower, [token for part in given for token in part])
@@ -57,19 +56,19 @@ def read_moment(reader: Reader, op: str, name: Name, bracket: Token | None) -> E
 
 def _under(reader: Reader, op: str, arguments: list[Expr], measure: list[Token], given: list[Token]) -> Expr:
     """A moment under a named measure or a condition. While a chain has only one such, it is the plain moment."""
-    random = {part.name for part in reader.reading.lexicon.context.having("random")}
+    random = {part.name for part in reader.reading.lexicon.context.having(ops.IsRandom)}
     averaged = {words.bare(name).lower() for argument in arguments for name in argument.free & random}
     if averaged and averaged <= {words.bare(spell(part)).lower() for part in split(measure, ",")}:
         measure = []  # E_{X,Y}[xy] only names what is averaged
     label = f"{spell(measure)}|{spell(solid(given))}"
     reader.reading.measures.add(label)
     if label == "|":
-        return make(op, *arguments)
+        return ops.operator(op)(*arguments)
     if reader.reading.separate_measures:
         return unknown(f"{op}_{{{spell(measure)}}}", *arguments, given=read_arguments(reader, given))
     if given:
         reader.reading.doubts.append(f"a moment given {spell(solid(given))} is read as a plain one")
-    return make(op, *arguments)
+    return ops.operator(op)(*arguments)
 
 
 def angle_brackets(reader: Reader, token: Token) -> Expr:
@@ -77,7 +76,7 @@ def angle_brackets(reader: Reader, token: Token) -> Expr:
     before, *given = split(token.inner, *GIVEN)
     parts = [reader.read(part) for part in split(before, ",")]
     if len(parts) == 2 and not given:
-        return make("mul", make("T", parts[0]), parts[1])
+        return ops.Mul(ops.Transpose(parts[0]), parts[1])
     if len(parts) > 1 or given:
         reader.fail(token)
-    return _under(reader, "E", parts, measure, []) if (measure := reader.scripts_below()) else make("E", *parts)
+    return _under(reader, "E", parts, measure, []) if (measure := reader.scripts_below()) else ops.Expectation(*parts)

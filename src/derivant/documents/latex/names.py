@@ -11,9 +11,9 @@ from derivant.documents.latex.reading import PLACE, unknown
 from derivant.documents.latex.tokens import Token, leaves
 from derivant.documents.latex.vocabulary import bare
 from derivant.errors import NotationError
-from derivant.notation.build import make, number, symbol
-from derivant.notation.rewrite import fresh_name
-from derivant.notation.tree import ANY_SIZE, ONE, PI, ZERO, Expr, walk
+from derivant.notation import ANY_SIZE, ONE, PI, ZERO, Expr, ops, walk
+from derivant.notation.build import number, symbol
+from derivant.notation.ops import fresh_name
 
 if TYPE_CHECKING:
     from derivant.documents.latex.formula import Reader
@@ -90,7 +90,7 @@ def _is_label(reader: Reader, stem: str, script: Sequence[Token]) -> bool:
 
 def looks_like_matrix(expr: Expr) -> bool:
     """Bold or capital, as matrices are by custom."""
-    name = expr.name if expr.op == "symbol" else expr.data[0] if expr.op == "apply" else ""
+    name = expr.name if isinstance(expr, ops.Symbol) else expr.function if isinstance(expr, ops.Apply) else ""
     return bool(_MATRIX_NAME.match(name))
 
 
@@ -99,11 +99,11 @@ def value_of(reader: Reader, name: Name) -> Expr:
     lexicon = reader.reading.lexicon
     if name.stem in ("e", "\\mathrm{e}") and not name.lower and not name.primes and not lexicon.knows(name.stem):
         exponent = reader.raised(symbol("e"), name.power) if name.power else None
-        if exponent is None or exponent.op == "pow":
-            return make("exp", exponent.args[1] if exponent else ONE)
+        if exponent is None or isinstance(exponent, ops.Pow):
+            return ops.Exp(exponent.exponent if exponent else ONE)
     value = _unraised(reader, name._replace(primes=0)) if name.primes else None
     if value is not None and not lexicon.knows(name.text) and name.primes == 1 and _is_transposed(reader, value):
-        value = make("T", value)
+        value = ops.Transpose(value)
     else:
         value = _unraised(reader, name)
     return reader.raised(value, name.power) if name.power else value
@@ -111,7 +111,7 @@ def value_of(reader: Reader, name: Name) -> Expr:
 
 def _is_transposed(reader: Reader, value: Expr) -> bool:
     """A prime on a matrix transposes it. So it seems to on an undeclared x in x'x and x'A."""
-    if value.shape or value.op != "symbol" or value.name in reader.reading.lexicon.declared:
+    if value.shape or not isinstance(value, ops.Symbol) or value.name in reader.reading.lexicon.declared:
         return value.shape is not None
     after = reader.peek() and reader.next.kind == "name" and symbol(reader.peek())
     return looks_like_matrix(value) or bool(after and (after is value or looks_like_matrix(after)))
@@ -125,8 +125,8 @@ def _unraised(reader: Reader, name: Name) -> Expr:
         return symbol(text)
     if text in lexicon.declared and varies:
         declared = lexicon.lookup(text)
-        if declared.op == "let":
-            return declared.args[0]
+        if isinstance(declared, ops.Let):
+            return declared.definition
         if declared.shape:
             return _member_of_family(reader, declared, name, mentioned)
     elif text in lexicon.declared or (text in lexicon.defined and not varies):
@@ -164,12 +164,12 @@ def _customary(reader: Reader, name: Name) -> Expr | None:
     if name.stem == "\\delta" and len(parts := _indices(name.lower)) == 2:
         is_index = all(len(part) == 1 and part[0].text in (*reader.reading.bound, *_INDEX_LETTERS) for part in parts)
         if is_index and ("," in spell(name.lower) or _beside_matrices(reader)):
-            return make("delta", *(_index(reader, part) for part in parts))
+            return ops.Delta(*(_index(reader, part) for part in parts))
     if letter == "1" or (letter in ("I", "Id") and name.lower and spell(name.lower) not in ("0", *_INDEX_LETTERS[:2])):
         is_size = len(name.lower) != 1 or not name.lower[0].text.isdigit() or _beside_matrices(reader)
         return constant_matrix(reader, letter, name.lower) if is_size and name.lower else None
     if letter in ("I", "Id") and not name.lower and (name.stem not in ("I", "\\mathbf{I}") or _beside_matrices(reader)):
-        return make("identity", ANY_SIZE)
+        return ops.Identity(ANY_SIZE)
     return None
 
 
@@ -183,14 +183,18 @@ def constant_matrix(reader: Reader, letter: str, script: Sequence[Token]) -> Exp
     sizes = [reader.read(part) for part in split(script, "\\cdot", ",")]
     if not _beside_matrices(reader) and not any(size.free & reader.reading.lexicon.declared for size in sizes):
         return unknown(f"\\mathbf{{{letter[0]}}}", *sizes)
-    if len(sizes) > 2 or any(part.op not in ("symbol", "number", "add") for part in walk(*sizes)) or ZERO in sizes:
+    if (
+        len(sizes) > 2
+        or any(not isinstance(part, (ops.Symbol, ops.Number, ops.Add)) for part in walk(*sizes))
+        or ZERO in sizes
+    ):
         raise NotationError(f"cannot read the size `{spell(script)[:40]}`")
     reader.reading.counts(walk(*sizes))
     if letter == "0":
         return ZERO
     if letter != "1":
-        return make("identity", sizes[0])
-    return make("ones", sizes[0]) if len(sizes) == 1 else make("ones", sizes[0]) * make("ones", sizes[1]).T
+        return ops.Identity(sizes[0])
+    return ops.Ones(sizes[0]) if len(sizes) == 1 else ops.Ones(sizes[0]) * ops.Ones(sizes[1]).T
 
 
 def indexed(reader: Reader, name: Name) -> tuple[str, list[Expr]]:
@@ -251,15 +255,15 @@ def part_of(reader: Reader, whole: Expr, script: Sequence[Token]) -> Expr:
     sizes = [whole.rows if whole.is_vector else whole.cols] if is_vector else whole.shape
     if len(parts) != len(sizes):
         raise NotationError(f"cannot tell whether the subscript `{spell(script)[:40]}` picks a row or a column")
-    return make("entry", whole, *(_index(reader, part, size) for part, size in zip(parts, sizes, strict=True)))
+    return ops.Entry(whole, *(_index(reader, part, size) for part, size in zip(parts, sizes, strict=True)))
 
 
 def _index(reader: Reader, tokens: Sequence[Token], size: Expr | None = None) -> Expr:
     index = reader.read(tokens)
     if index.free.isdisjoint(reader.reading.bound):  # a free index is one for which the entry exists
-        reader.reading.facts += [make("integer", part) for part in walk(index) if part.op == "symbol"]
+        reader.reading.facts += [ops.IsInteger(part) for part in walk(index) if isinstance(part, ops.Symbol)]
         if size is not None and index is not size and (index.free or size.free):
-            reader.reading.facts += [make("<=", index, size), *[make(">=", index, 1)] * bool(index.free)]
+            reader.reading.facts += [ops.AtMost(index, size), *[ops.AtLeast(index, 1)] * bool(index.free)]
     return index
 
 
@@ -267,8 +271,8 @@ def _member_of_family(reader: Reader, declared: Expr, name: Name, mentioned: set
     """Under a sum over n, a declared vector x_n is the nth column of a matrix."""
     index, *others = mentioned & set(reader.reading.bound)
     lower, upper = reader.reading.bound[index]
-    if others or lower is not ONE or upper.op not in ("symbol", "number") or not declared.is_vector:
+    if others or lower is not ONE or not isinstance(upper, (ops.Symbol, ops.Number)) or not declared.is_vector:
         raise NotationError(f"cannot read `{name.text}`, a matrix that changes with the index {index}")
     columns = symbol(indexed(reader, name)[0].replace(PLACE, "\\bullet"), declared.rows, upper)
     row = symbol(fresh_name("r", {*reader.reading.bound, *columns.free}))
-    return make("Vector", make("entry", columns, row, symbol(index)), row, number(1), declared.rows)
+    return ops.Vector(ops.Entry(columns, row, symbol(index)), row, number(1), declared.rows)

@@ -10,9 +10,9 @@ from typing import Literal
 from derivant.documents.latex.brackets import solid, spell
 from derivant.documents.latex.tokens import Token
 from derivant.errors import DerivantError
-from derivant.notation.build import make, symbol
+from derivant.notation import Expr, ops
+from derivant.notation.build import symbol
 from derivant.notation.context import Context
-from derivant.notation.tree import Expr
 
 # Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, a gradient as a column or a row, and 1.500.
 Ambiguity = Literal["slash", "reach", "power", "gradient", "separator"]
@@ -118,10 +118,10 @@ class Reading:
     def counts(self, sizes: Iterable[Expr]) -> None:
         """These symbols count something."""
         for size in sizes:
-            if size.op == "symbol" and size.shape is None and size.name not in self.bound:
-                self.facts.append(make("integer", size))
+            if isinstance(size, ops.Symbol) and size.shape is None and size.name not in self.bound:
+                self.facts.append(ops.IsInteger(size))
                 if size.name not in self.lexicon.declared:
-                    self.facts.append(make(">", size, 0))
+                    self.facts.append(ops.Greater(size, 0))
 
     @contextmanager
     def binding(self, name: str, lower: Expr, upper: Expr) -> Iterator[None]:
@@ -133,4 +133,4 @@ class Reading:
 
 def unknown(name: str, *args: Expr, given: Sequence[Expr] = ()) -> Expr:
     """An unknown function: it can be proved with, but never refuted."""
-    return make("apply", *args, *given, data=(name, len(args)))
+    return ops.Apply(*args, *given, data=(name, len(args)))

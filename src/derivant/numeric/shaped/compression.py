@@ -9,9 +9,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from derivant.notation.build import make, plus, rational, symbol, terms_of
-from derivant.notation.rewrite import fresh_name, transform
-from derivant.notation.tree import ONE, TWO, ZERO, Expr, walk
+from derivant.notation import ONE, TWO, ZERO, Expr, ops, walk
+from derivant.notation.build import plus, symbol
+from derivant.notation.ops import fresh_name, rational, terms_of
+from derivant.notation.rewrite import transform
 from derivant.numeric.shaped.prepare import meaning, split_product
 
 _INVARIANT = (
@@ -40,24 +41,24 @@ def compress(expr: Expr, size: Expr) -> Compressed | None:
     for part in walk(expr):
         args = [done[arg] for arg in part.args]
         if not has_size(part) and not any(map(has_size, part.args)):
-            done[part] = make(part.op, *args, data=part.data)
+            done[part] = part.with_args(args)
             continue
         is_tall = part.rows is size and size.free.isdisjoint(part.cols.free)
-        if is_tall and part.op in ("symbol", "ones"):
-            tall[part] = part.name if part.op == "symbol" else fresh_name("ones", expr.free)
+        if is_tall and isinstance(part, (ops.Symbol, ops.Ones)):
+            tall[part] = part.name if isinstance(part, ops.Symbol) else fresh_name("ones", expr.free)
             done[part] = symbol(tall[part], rows, part.cols)
             continue
-        if part.op not in _INVARIANT and not (is_tall and part.op == "block"):
+        if part.op not in _INVARIANT and not (is_tall and isinstance(part, ops.Block)):
             return None
-        if part.op == "pow" and ((exponent := rational(part.args[1])) is None or exponent.denominator != 1):
+        if isinstance(part, ops.Pow) and ((exponent := rational(part.exponent)) is None or exponent.denominator != 1):
             return None
-        if part.op in ("identity", "zero"):
+        if isinstance(part, (ops.Identity, ops.Zero)):
             args = [rows if arg is size else arg for arg in args]
-        done[part] = make(part.op, *args, data=part.data)
-        if part.op == "trace":
-            done[part] = make("add", done[part], make("mul", size - rows, multiples[part.args[0]]))
-        elif part.op == "det":
-            done[part] = make("mul", done[part], make("pow", multiples[part.args[0]], size - rows))
+        done[part] = part.with_args(args)
+        if isinstance(part, ops.Trace):
+            done[part] = ops.Add(done[part], ops.Mul(size - rows, multiples[part.matrix]))
+        elif isinstance(part, ops.Det):
+            done[part] = ops.Mul(done[part], ops.Pow(multiples[part.matrix], size - rows))
         elif part.shape == (size, size):
             multiples[part] = _multiple(part, done, multiples)
     return None if has_size(expr) or not tall else Compressed(done[expr], rows.name, tall)
@@ -65,49 +66,49 @@ def compress(expr: Expr, size: Expr) -> Compressed | None:
 
 def _with_sums_as_products(expr: Expr, size: Expr) -> Expr:
     """A sum over 1..n that is at most quadratic in the entries, such as Sum((y[i] - m)**2), as inner products."""
-    ones = make("ones", size)
+    ones = ops.Ones(size)
 
     def vectors(term: Expr, index: Expr) -> list[Expr] | None:
         """The vectors whose i-th entries multiply to this term."""
         term = meaning(term)
         if index.name not in term.free:
-            return [make("mul", term, ones)]
+            return [ops.Mul(term, ones)]
         first = term.args[0] if term.args else term
-        if term.op == "entry" and term.args[1:] == (index,) and first.shape == ones.shape:
+        if isinstance(term, ops.Entry) and term.indices == (index,) and first.shape == ones.shape:
             return None if index.name in first.free else [first]
-        if term.op == "pow" and term.args[1] is TWO:
-            return vectors(make("mul", first, first), index)
-        if term.op == "add":
-            parts = [vectors(arg, index) or [] for arg in term.args]
-            return [make("add", *(part[0] for part in parts))] if all(len(part) == 1 for part in parts) else None
+        if isinstance(term, ops.Pow) and term.exponent is TWO:
+            return vectors(ops.Mul(first, first), index)
+        if isinstance(term, ops.Add):
+            parts = [vectors(arg, index) or [] for arg in term.terms]
+            return [ops.Add(*(part[0] for part in parts))] if all(len(part) == 1 for part in parts) else None
         varying = [arg for arg in term.args if index.name in arg.free]
-        if term.op not in ("mul", "neg", "div") or any(arg.shape for arg in term.args):
+        if not isinstance(term, (ops.Mul, ops.Neg, ops.Div)) or any(arg.shape for arg in term.args):
             return None
         found = [vectors(arg, index) or [] for arg in varying]
-        if not all(found) or (term.op == "div" and index.name in term.args[1].free):
+        if not all(found) or (isinstance(term, ops.Div) and index.name in term.bottom.free):
             return None
-        coefficient = make(term.op, *(ONE if arg in varying else arg for arg in term.args))
+        coefficient = type(term)(*(ONE if arg in varying else arg for arg in term.args))
         head, *rest = (vector for part in found for vector in part)
-        return [make("mul", coefficient, head), *rest]
+        return [ops.Mul(coefficient, head), *rest]
 
     def product(part: Expr) -> Expr:
-        if part.op != "Sum" or part.shape or part.args[2:] != (ONE, size):
+        if not isinstance(part, ops.Sum) or part.shape or part.args[2:] != (ONE, size):
             return part
-        terms = [vectors(term, part.args[1]) or [] for term in terms_of(meaning(part.args[0]))]
+        terms = [vectors(term, part.variable) or [] for term in terms_of(meaning(part.body))]
         if not all(0 < len(term) <= 2 for term in terms):
             return part
-        return plus(*(make("mul", term[0].T, (*term, ones)[1]) for term in terms))
+        return plus(*(ops.Mul(term[0].T, (*term, ones)[1]) for term in terms))
 
     return transform(expr, product)
 
 
 def _multiple(part: Expr, done: dict[Expr, Expr], multiples: dict[Expr, Expr]) -> Expr:
-    if part.op in ("identity", "zero"):
-        return ONE if part.op == "identity" else ZERO
-    if part.op != "mul":
-        return make(part.op, *(multiples[arg] if arg.shape else done[arg] for arg in part.args), data=part.data)
-    scalars, closed, chain = split_product(part.args)
+    if isinstance(part, (ops.Identity, ops.Zero)):
+        return ONE if isinstance(part, ops.Identity) else ZERO
+    if not isinstance(part, ops.Mul):
+        return part.with_args([multiples[arg] if arg.shape else done[arg] for arg in part.args])
+    scalars, closed, chain = split_product(part.factors)
     if any(factor not in multiples for factor in chain):
         return ZERO
-    inner = [make("mul", *(done[factor] for factor in run)) for run in closed]
-    return make("mul", *(done[scalar] for scalar in scalars), *inner, *(multiples[factor] for factor in chain))
+    inner = [ops.Mul(*(done[factor] for factor in run)) for run in closed]
+    return ops.Mul(*(done[scalar] for scalar in scalars), *inner, *(multiples[factor] for factor in chain))

@@ -13,16 +13,15 @@ import numpy as np
 
 from derivant import balls
 from derivant.errors import LimitError, ShapeError
-from derivant.notation.build import make
+from derivant.notation import Expr, ops, symbols, walk
 from derivant.notation.context import Context
-from derivant.notation.rewrite import density_formula, transform
-from derivant.notation.shapes import describe, is_unsized
-from derivant.notation.tree import Expr, symbols, walk
+from derivant.notation.ops import describe, is_unsized
+from derivant.notation.rewrite import transform
 from derivant.numeric.arguments import check_names
 from derivant.numeric.conditions import Conditions, is_about_scalars
 from derivant.numeric.evaluator import density_facts, require_quantity
+from derivant.numeric.log_space import outside_binders
 from derivant.numeric.precise import checked_digits
-from derivant.numeric.rewrites import outside_binders
 from derivant.numeric.shaped.conditions import Condition
 from derivant.numeric.shaped.gradients import without_derivatives
 from derivant.numeric.shaped.point import Point, read_point
@@ -55,21 +54,23 @@ class ShapedEvaluator:
             raise ShapeError(f"log=True needs a scalar, not {describe(expr)}")
         self._remake = partial(ShapedEvaluator, expr, context, log=log, digits=digits, support=support, accepts=accepts)
         self._digits = checked_digits(digits)
-        if not log and expr.op == "log" and meaning(expr.args[0]).op == "density":
-            expr, log = expr.args[0], True
+        if not log and isinstance(expr, ops.Log) and isinstance(meaning(expr.argument), ops.Density):
+            expr, log = expr.argument, True
         self._outside = -math.inf if log else 0.0
         conditions, membership = _requirements(expr)
         support = [*support, *membership]
-        facts = [fact for fact in (*context.facts, *conditions) if fact.op != "random" and fact not in support]
+        facts = [
+            fact for fact in (*context.facts, *conditions) if not isinstance(fact, ops.IsRandom) and fact not in support
+        ]
         self._scalar_conditions = Conditions(facts)
         self._conditions = [Condition(_plain(fact)) for fact in dict.fromkeys(facts) if not is_about_scalars(fact)]
         self._support = [Condition(_plain(fact)) for fact in dict.fromkeys(support)]
-        self._quantity = Quantity(_plain(make("log", expr) if log else expr))
+        self._quantity = Quantity(_plain(ops.Log(expr) if log else expr))
         self.source = self._quantity.program().source
 
         needed = symbols(expr, *support)
         declared = (*context.named, *symbols(*facts), *needed)
-        self._shaped = {part.name: part for part in declared if part.op == "symbol" and part.shape}
+        self._shaped = {part.name: part for part in declared if isinstance(part, ops.Symbol) and part.shape}
         self._needed = [part.name for part in needed]
         sizes = frozenset[str]().union(*(size.free for part in needed for size in part.args))
         self._dimensions = expr.free & {name for part in walk(expr) for side in part.shape or () for name in side.free}
@@ -137,20 +138,20 @@ class ShapedEvaluator:
 def _requirements(expr: Expr) -> tuple[list[Expr], list[Expr]]:
     """As `density_facts`, with the densities under sums and products too."""
     required, support = density_facts(expr)
-    factors = set(walk(expr, enter=lambda part: part.op in ("let", "mul")))
+    factors = set(walk(expr, enter=lambda part: isinstance(part, (ops.Let, ops.Mul))))
     for part in outside_binders(expr):
-        if part.op in ("Sum", "Product", "Vector") and "density" in part.ops:
-            needs, within = _requirements(part.args[0])
+        if isinstance(part, (ops.Sum, ops.Product, ops.Vector)) and part.has(ops.Density):
+            needs, within = _requirements(part.body)
             required += [_for_each(fact, part) for fact in needs]
-            if part.op == "Product" and part in factors:
+            if isinstance(part, ops.Product) and part in factors:
                 support += [_for_each(fact, part) for fact in within]
     return required, support
 
 
 def _for_each(fact: Expr, binder: Expr) -> Expr:
-    return make("every", fact, *binder.args[1:]) if binder.args[1].name in fact.free else fact
+    return ops.Every(fact, *binder.args[1:]) if binder.args[1].name in fact.free else fact
 
 
 def _plain(expr: Expr) -> Expr:
     """With densities and derivatives written out."""
-    return without_derivatives(transform(expr, lambda part: density_formula(part) if part.op == "density" else part))
+    return without_derivatives(transform(expr, lambda part: part.formula if isinstance(part, ops.Density) else part))

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from derivant.notation.build import make, plus, symbol, times
-from derivant.notation.calculus import derivative, differential
-from derivant.notation.rewrite import fresh_name, substitute, transform
-from derivant.notation.tree import ONE, Expr
+from derivant.notation import ONE, Expr, ops
+from derivant.notation.build import plus, symbol, times
+from derivant.notation.ops import derivative, differential, fresh_name
+from derivant.notation.rewrite import substitute, transform
 from derivant.numeric.shaped.prepare import split_product
 
 
 def without_derivatives(expr: Expr) -> Expr:
-    return transform(expr, _written_out) if "diff" in expr.ops else expr
+    return transform(expr, _written_out) if expr.has(ops.Derivative) else expr
 
 
 def _written_out(part: Expr) -> Expr:
-    if part.op != "diff":
+    if not isinstance(part, ops.Derivative):
         return part
     body, variable = part.args
     if variable.shape is None:
@@ -22,7 +22,7 @@ def _written_out(part: Expr) -> Expr:
     if body.shape:  # a Jacobian, column by column
         k = symbol(fresh_name("k", part.free))
         unit = _unit(k, variable.rows)
-        return make("Sum", differential(body, variable, unit) * unit.T, k, ONE, variable.rows)
+        return ops.Sum(differential(body, variable, unit) * unit.T, k, ONE, variable.rows)
     step = symbol(fresh_name("d", part.free), *variable.shape)
     return _adjoint(differential(body, variable, step), ONE, step)
 
@@ -32,32 +32,32 @@ def _adjoint(linear: Expr, weight: Expr, step: Expr) -> Expr:
     if linear is step:
         return weight
     if step.name not in linear.free:
-        return make("zero", step.rows, step.cols)
+        return ops.Zero(step.rows, step.cols)
     first = linear.args[0]
-    match linear.op:
-        case "add":
-            return plus(*(_adjoint(term, weight, step) for term in linear.args))
-        case "neg":
+    match linear:
+        case ops.Add():
+            return plus(*(_adjoint(term, weight, step) for term in linear.terms))
+        case ops.Neg():
             return _adjoint(first, -weight, step)
-        case "div":
-            return _adjoint(first, weight / linear.args[1], step)
-        case "T":
+        case ops.Div():
+            return _adjoint(first, weight / linear.bottom, step)
+        case ops.Transpose():
             return _adjoint(first, weight.T, step)
-        case "trace":
-            return _adjoint(first, weight * make("identity", first.rows), step)
-        case "mul":
+        case ops.Trace():
+            return _adjoint(first, weight * ops.Identity(first.rows), step)
+        case ops.Mul():
             return _adjoint_of_product(linear, weight, step)
     i, j = (symbol(fresh_name(name, linear.free | weight.free)) for name in "ij")
     along = _unit(i, step.rows) * _unit(j, step.cols).T
-    column = make("Vector", _inner(weight, substitute(linear, {step.name: along})), i, ONE, step.rows)
-    return column if step.is_vector else make("Sum", column * _unit(j, step.cols).T, j, ONE, step.cols)
+    column = ops.Vector(_inner(weight, substitute(linear, {step.name: along})), i, ONE, step.rows)
+    return column if step.is_vector else ops.Sum(column * _unit(j, step.cols).T, j, ONE, step.cols)
 
 
 def _adjoint_of_product(linear: Expr, weight: Expr, step: Expr) -> Expr:
     scalars, closed, chain = split_product(linear.args)
     if not scalars and len(closed) == 1 and not chain:
         closed, chain = [], closed[0]
-    scalars += [make("mul", *run) for run in closed]
+    scalars += [ops.Mul(*run) for run in closed]
     k, varying = next((k, part) for k, part in enumerate([*scalars, *chain]) if step.name in part.free)
     if varying.shape is None:
         return _adjoint(varying, _inner(weight, times(*scalars[:k], *scalars[k + 1 :], *chain)), step)
@@ -68,9 +68,9 @@ def _adjoint_of_product(linear: Expr, weight: Expr, step: Expr) -> Expr:
 
 def _inner(left: Expr, right: Expr) -> Expr:
     square = left.T * right
-    return make("trace", square) if square.shape else square
+    return ops.Trace(square) if square.shape else square
 
 
 def _unit(index: Expr, size: Expr) -> Expr:
     place = symbol(fresh_name("k", index.free | size.free))
-    return ONE if size is ONE else make("Vector", make("delta", place, index), place, ONE, size)
+    return ONE if size is ONE else ops.Vector(ops.Delta(place, index), place, ONE, size)

@@ -11,10 +11,10 @@ from collections.abc import Collection, Iterable
 from itertools import count
 
 from derivant.errors import DerivantError, LimitError
-from derivant.notation import build
-from derivant.notation.build import make, rational, symbol
+from derivant.notation import ONE, Expr, abbreviations, build, ops, symbols, walk
+from derivant.notation.build import symbol
+from derivant.notation.ops import rational
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import BINDERS, ONE, PROPERTIES, Expr, abbreviations, symbols, walk
 from derivant.numeric.shaped.prepare import gram_parts, is_finite_range, meaning
 
 MAX_NESTING = 40
@@ -76,7 +76,7 @@ class _Block:
             return self.names[part]
         if (value := rational(part)) is not None and (not value or 1e-300 < abs(value) < 1e300):
             return repr(int(value) if value.denominator == 1 and abs(value) < 2**53 else float(value))
-        if self.parent and (part.op == "symbol" or self.local.isdisjoint(part.free)):
+        if self.parent and (isinstance(part, ops.Symbol) or self.local.isdisjoint(part.free)):
             self.names[part] = self.parent.name(part)
             if part.shape is None:
                 self.operands[self.names[part]] = None
@@ -89,9 +89,9 @@ class _Block:
         if part in self.whole.labels:
             return self.whole.fresh(self.whole.labels[part])
         first = part.args[0] if part.args else part
-        if part.op in ("entry", "inv", "T") and first.op in ("symbol", "let"):
-            indices = "_".join(index.name if index.op == "symbol" else "at" for index in part.args[1:])
-            return self.whole.fresh(f"{first.name}_{indices or ('T' if part.op == 'T' else 'solver')}")
+        if isinstance(part, (ops.Entry, ops.Inverse, ops.Transpose)) and isinstance(first, (ops.Symbol, ops.Let)):
+            indices = "_".join(index.name if isinstance(index, ops.Symbol) else "at" for index in part.args[1:])
+            return self.whole.fresh(f"{first.name}_{indices or ('T' if isinstance(part, ops.Transpose) else 'solver')}")
         stem = {"mul": "product", "add": "sum", "inv": "solver", "Sum": "sum"}.get(part.op, part.op)
         return self.whole.fresh(stem if part.shape or _is_leaf(part) else "scalar", numbered=True)
 
@@ -129,14 +129,14 @@ class _Block:
                 )
             case "mul":
                 return self._call("product" if first.shape else "scale", *part.args)
-            case "add" if len(rest) == 1 and rest[0].op == "mul" and rational(rest[0].args[0]) == -1:
-                return self._call("subtract", first, rest[0].args[1])
+            case "add" if len(rest) == 1 and isinstance(rest[0], ops.Mul) and rational(rest[0].factors[0]) == -1:
+                return self._call("subtract", first, rest[0].factors[1])
             case "sqrt":
                 return f"la.power({self.name(first)}, 0.5)"
             case "entry":
                 return self._call("entries", first, *([ONE] if first.rows is ONE and len(rest) == 1 else []), *rest)
             case "block":
-                return f"la.block({', '.join(f'[{self._list(row)}]' for row in build.rows_of(part))})"
+                return f"la.block({', '.join(f'[{self._list(row)}]' for row in part.grid)})"
         if part.op not in _CALLS:
             raise DerivantError(f"{part.op} of a vector or a matrix has no numerical value: derive its closed form")
         return self._call(_CALLS[part.op], *part.args)
@@ -156,7 +156,7 @@ class _Block:
 
     def _over_range(self, part: Expr) -> list[str]:
         body, index, lower, upper = (part.args[0] if part.op == "largest" else part).args
-        if part.op == "Sum" and not is_finite_range(part):
+        if isinstance(part, ops.Sum) and not is_finite_range(part):
             raise DerivantError("an infinite sum of vectors or matrices has no numerical value: derive its closed form")
         arrays = frozenset() if body.shape else self.arrays | {index.name}
         inner = _Block(self.whole, self, frozenset({index.name}), arrays)
@@ -167,7 +167,7 @@ class _Block:
         if body.shape:
             call = f"matrix_total({self._call('zero', body.rows, body.cols)}, {arguments})"
         else:
-            call = f"{'total' if part.op == 'Sum' else part.op.lower()}({arguments})"
+            call = f"{'total' if isinstance(part, ops.Sum) else part.op.lower()}({arguments})"
         return [*_function(name, ", ".join([inner.names[index], *inner.operands]), lines, result), f"ranges.{call}"]
 
     def _formula(self, expr: Expr) -> str:
@@ -180,11 +180,11 @@ class _Block:
                 done[part] = substitute(part, {free.name: symbol(self.name(free)) for free in symbols(part)})
             elif _is_leaf(part):
                 done[part] = symbol(self.name(part))
-            elif part.op == "let":
-                inner = done[part.args[0]]
+            elif isinstance(part, ops.Let):
+                inner = done[part.definition]
                 done[part] = build.let(self.whole.fresh(part.name), inner) if inner.args else inner
             else:
-                done[part] = make(part.op, *(done[arg] for arg in part.args), data=part.data)
+                done[part] = part.with_args([done[arg] for arg in part.args])
         name = self.whole.fresh("formula", numbered=True)
         self.whole.formulas[name] = done[expr]
         return f"{name}({', '.join(f'{free}={free}' for free in symbols(done[expr]))})"
@@ -192,18 +192,18 @@ class _Block:
 
 def _is_leaf(part: Expr) -> bool:
     """Whether a scalar formula takes this as an argument."""
-    if part.op in ("Max", "Min", *PROPERTIES):
+    if isinstance(part, (ops.Extreme, ops.Property)):
         return part.args[0].shape is not None
     return part.op in ("symbol", "entry", *_REDUCTIONS) or is_finite_range(part)
 
 
 def _is_opaque(part: Expr) -> bool:
     """Integrals, series and expectations: the scalar evaluator has them, or says why not."""
-    return not _is_leaf(part) and (part.op in BINDERS or any(arg.shape for arg in part.args))
+    return not _is_leaf(part) and (isinstance(part, ops.Binder) or any(arg.shape for arg in part.args))
 
 
 def _is_built(part: Expr) -> bool:
-    return part.shape is not None and part.op != "symbol"
+    return part.shape is not None and not isinstance(part, ops.Symbol)
 
 
 def _function(name: str, signature: str, lines: list[str], result: str) -> list[str]:

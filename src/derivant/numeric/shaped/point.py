@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from derivant.errors import ShapeError
-from derivant.notation.build import rational, terms_of
-from derivant.notation.shapes import describe
-from derivant.notation.tree import ONE, Expr
+from derivant.notation import ONE, Expr
+from derivant.notation.ops import describe, rational, terms_of
 from derivant.numeric.arguments import Number, as_number, common_shape, to_float
 from derivant.numeric.labels import labelled_axes, require_aligned
 from derivant.numeric.shaped.structure import Array

@@ -12,15 +12,14 @@ import numpy as np
 from flint import arb
 
 from derivant import balls
-from derivant.balls.precision import working_precision
-from derivant.notation.build import make
+from derivant.notation import ONE, Expr, ops, symbols, walk
 from derivant.notation.rewrite import transform
-from derivant.notation.tree import ONE, Expr, symbols, walk
 from derivant.numeric.precise import nearest_float
 from derivant.numeric.shaped.compression import Compressed, compress
 from derivant.numeric.shaped.gram import PRECISION, Gram, balls_of
 from derivant.numeric.shaped.point import Point
 from derivant.numeric.shaped.weights import with_weights_applied
+from derivant.reals.precision import working_precision
 
 FLOAT_BITS = 60
 NEGLIGIBLE = arb(2) ** -1100  # it rounds to the float 0
@@ -48,7 +47,7 @@ def enclose(expr: Expr, point: Point, work: float, bits: int = FLOAT_BITS, past_
             if not isinstance(failure, balls.Imprecise) or not (vanishing := _vanishing(failure.part, small, refine)):
                 failure.part = expr if failure.part is small else failure.part
                 raise
-            small = transform(small, lambda part: make("zero", part.rows, part.cols) if part in vanishing else part)
+            small = transform(small, lambda part: ops.Zero(part.rows, part.cols) if part in vanishing else part)
 
 
 def holds(fact: Expr, point: Point, work: float) -> bool:
@@ -60,10 +59,10 @@ def _for_balls(expr: Expr, point: Point, work: float, precision: int) -> tuple[E
     point = point.about(expr)
     if not point.is_finite():
         raise balls.OutOfReach("an argument is not finite")
-    if "diag" in expr.ops:
+    if expr.has(ops.Diag):
         expr, point = with_weights_applied(expr, point)
     values: dict[str, Any] = dict(point.numbers)
-    for size in dict.fromkeys(free.rows for free in symbols(expr) if free.shape and free.rows.op == "symbol"):
+    for size in dict.fromkeys(free.rows for free in symbols(expr) if free.shape and isinstance(free.rows, ops.Symbol)):
         if (small := _compress(expr, size)) and (columns := _columns(small, point, size, precision)):
             expr = small.expr
             values |= columns
@@ -106,7 +105,7 @@ _compress = lru_cache(maxsize=256)(compress)
 def _columns(small: Compressed, point: Point, size: Expr, precision: int) -> dict[str, Any] | None:
     """The values that the compressed formula takes, unless the data are not tall."""
     count = int(point.numbers[size.name])
-    parts = [point.matrices[part.name] if part.op == "symbol" else np.ones((count, 1)) for part in small.tall]
+    parts = [point.matrices[part.name] if isinstance(part, ops.Symbol) else np.ones((count, 1)) for part in small.tall]
     ends = np.cumsum([part.shape[1] for part in parts])
     if ends[-1] > MAX_COLUMNS or count <= max(2 * ends[-1], 16):
         return None
@@ -133,9 +132,11 @@ def _matrix_work(expr: Expr, values: dict[str, Any]) -> float:
     for part in walk(expr):
         factors = [arg for arg in part.args if arg.shape]
         work += length(part.rows) * length(part.cols)
-        if part.op == "mul" and factors:
+        if isinstance(part, ops.Mul) and factors:
             rows = length(factors[0].rows)
             work += sum(rows * length(f.cols) * (1 + length(f.rows) / _FLOPS_PER_STEP) for f in factors[1:])
-        elif part.op in ("inv", "det", "pow", "sqrt", "spd") and factors:
-            work += length(factors[0].rows) ** 3 * (1 if part.op in ("inv", "det") else 20) / _FLOPS_PER_STEP
+        elif isinstance(part, (ops.Inverse, ops.Det, ops.Pow, ops.Sqrt, ops.IsDefinite)) and factors:
+            work += (
+                length(factors[0].rows) ** 3 * (1 if isinstance(part, (ops.Inverse, ops.Det)) else 20) / _FLOPS_PER_STEP
+            )
     return work

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from derivant.notation import Expr, abbreviations
 from derivant.notation.context import Context
 from derivant.notation.declarations import write_declarations
-from derivant.notation.tree import Expr, abbreviations
 from derivant.numeric.formula import Formula
 from derivant.numeric.shaped import linalg, ranges
 from derivant.numeric.shaped.lowering import Lowering

@@ -13,7 +13,7 @@ import numpy as np
 
 from derivant import balls
 from derivant.errors import DomainError, LimitError, ShapeError
-from derivant.notation.tree import BINDERS, ONE, Expr
+from derivant.notation import ONE, Expr, ops
 from derivant.numeric.shaped.association import from_the_right
 from derivant.numeric.shaped.point import Point
 from derivant.numeric.shaped.precise import FLOAT_BITS, enclose, to_floats
@@ -81,7 +81,7 @@ class Quantity:
             return enclose(expr, point, work, bits)
         except (balls.Undefined, balls.Imprecise) as failure:
             part = failure.part or self.expr
-            if self.expr.shape or part.op in BINDERS or any(arg.shape for arg in part.args):
+            if self.expr.shape or isinstance(part, ops.Binder) or any(arg.shape for arg in part.args):
                 raise DomainError(f"{part} has no value here: {failure}") from None
             if isinstance(failure, balls.Imprecise):
                 raise balls.OutOfReach(str(failure)) from None

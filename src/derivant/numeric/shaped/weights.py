@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from derivant.notation.build import make, symbol
-from derivant.notation.rewrite import fresh_name, transform
-from derivant.notation.tree import Expr
+from derivant.notation import Expr, ops
+from derivant.notation.build import symbol
+from derivant.notation.ops import fresh_name
+from derivant.notation.rewrite import transform
 from derivant.numeric import pairs
 from derivant.numeric.shaped.point import Point
 from derivant.numeric.shaped.prepare import meaning
@@ -21,7 +22,11 @@ def with_weights_applied(expr: Expr, point: Point) -> tuple[Expr, Point]:
     made: dict[tuple[Expr, Expr], Expr] = {}
 
     def is_data(part: Expr) -> bool:
-        return part.op == "symbol" and part.name in point.matrices and _multiplies_exactly(point.matrices[part.name])
+        return (
+            isinstance(part, ops.Symbol)
+            and part.name in point.matrices
+            and _multiplies_exactly(point.matrices[part.name])
+        )
 
     def weighted(weights: Expr, data: Expr) -> Expr:
         if (weights, data) not in made:
@@ -29,20 +34,20 @@ def with_weights_applied(expr: Expr, point: Point) -> tuple[Expr, Point]:
             for half in pairs.times((matrices[weights.name], 0.0), (matrices[data.name], 0.0)):
                 names.append(fresh_name(f"{weights.name}_{data.name}", expr.free.union(matrices)))
                 matrices[names[-1]] = half
-            made[weights, data] = make("add", *(symbol(name, *data.args) for name in names))
+            made[weights, data] = ops.Add(*(symbol(name, *data.args) for name in names))
         return made[weights, data]
 
     def applied(part: Expr) -> Expr:
-        if part.op != "mul":
+        if not isinstance(part, ops.Mul):
             return part
         factors: list[Expr] = []
-        for factor in part.args:
+        for factor in part.factors:
             before = meaning(factors[-1]) if factors else factor
-            if before.op == "diag" and before.args[0].is_vector and is_data(before.args[0]) and is_data(factor):
-                factors[-1] = weighted(before.args[0], factor)
+            if isinstance(before, ops.Diag) and before.matrix.is_vector and is_data(before.matrix) and is_data(factor):
+                factors[-1] = weighted(before.matrix, factor)
             else:
                 factors.append(factor)
-        return make("mul", *factors) if len(factors) > 1 else factors[0]
+        return ops.Mul(*factors) if len(factors) > 1 else factors[0]
 
     return transform(expr, applied), replace(point, matrices=matrices)
 

@@ -1,0 +1,91 @@
+"""From what a derivation has recorded to a page: premises in words, and each abbreviation defined before its use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from derivant.notation import ONE, Expr, abbreviations, ops
+from derivant.notation.context import Context
+from derivant.render.page import Block, Chain, Definitions, Paragraph, Prose, Result
+from derivant.tactics.moves import listing, prose
+
+_ADJECTIVES = {"spd": "positive definite ", "symmetric": "symmetric ", "random": "random ", "integer": "integer "}
+
+
+class _Kind(NamedTuple):
+    one: str
+    several: str
+    details: Prose
+
+
+def premises(context: Context, known: Context | None = None, verb: str = "Assume") -> Prose:
+    """The declarations that go beyond those `known`, as a sentence or two; empty if there are none."""
+    known = known or Context()
+    shaped = [name for name in context.named if isinstance(name, ops.Symbol) and name not in known.named]
+    said = {*known.facts, *Context().with_dimensions_of(*shaped).facts}
+    kinds: dict[_Kind, list[Expr]] = {}
+    for name in shaped:
+        qualities = [quality for quality in (*_ADJECTIVES, "full rank") if context.has(ops.operator(quality), name)]
+        said |= {ops.operator(quality)(name) for quality in qualities}
+        kinds.setdefault(_kind(name, qualities), []).append(name)
+    facts = [fact for fact in context.facts if fact not in said]
+    for quality, noun in (("integer", "integer"), ("random", "random variable")):
+        for fact in [fact for fact in facts if fact.op == quality]:
+            kinds.setdefault(_Kind(noun, f"{noun}s", ()), []).append(fact.args[0])
+            facts.remove(fact)
+    clauses = [_clause(names, kind, first=not k) for k, (kind, names) in enumerate(kinds.items())]
+    facts.sort(key=lambda fact: isinstance(fact, ops.Property))
+    sentences = [prose("Let {}.", listing(clauses, comma=True))] * bool(clauses)
+    sentences += [prose(f"{verb} {{}}.", listing(facts))] * bool(facts)
+    return prose(" ".join(["{}"] * len(sentences)), *sentences)
+
+
+def _kind(name: Expr, qualities: list[str]) -> _Kind:
+    adjectives = "".join(_ADJECTIVES.get(quality, "") for quality in qualities)
+    if name.is_vector or name.rows is ONE:
+        noun = adjectives + ("vector" if name.is_vector else "row")
+        return _Kind(noun, f"{noun}s", prose(" of length {}", name.rows if name.is_vector else name.cols))
+    rank = " of full rank" * ("full rank" in qualities)
+    return _Kind(f"{adjectives}matrix", f"{adjectives}matrices", prose(" ({}\xa0×\xa0{})" + rank, name.rows, name.cols))
+
+
+def _clause(names: list[Expr], kind: _Kind, first: bool) -> Prose:
+    noun = kind.several if names[1:] else f"{'an' if kind.one[0] in 'aeiou' else 'a'} {kind.one}"
+    return prose(f"{{}} {'be ' * first}{noun}{{}}", listing(names), kind.details)
+
+
+def assembled(blocks: Iterable[Block]) -> list[Block]:
+    """With the definitions put in, and sentences that follow each other run into one paragraph."""
+    merged: list[Block] = []
+    for block in _with_definitions(blocks):
+        if isinstance(block, Paragraph) and merged and isinstance(last := merged[-1], Paragraph):
+            merged[-1] = Paragraph(prose("{} {}", last.text, block.text))
+        else:
+            merged.append(block)
+    return merged
+
+
+def _with_definitions(blocks: Iterable[Block]) -> Iterator[Block]:
+    defined: set[Expr] = set()
+    for block in blocks:
+        if isinstance(block, Definitions):
+            named = [name for name in abbreviations(*block.named) if name not in defined]
+            defined.update(named)
+            if named:
+                yield Definitions(tuple(named), block.context)
+            continue
+        if isinstance(block, Chain | Result):
+            named = [name for name in abbreviations(*_formulas(block)) if name not in defined]
+            defined.update(named)
+            if named:
+                yield from (Paragraph(("Write",)), Definitions(tuple(named), block.context))
+        yield block
+
+
+def _formulas(block: Chain | Result) -> Iterator[Expr]:
+    if isinstance(block, Result):
+        yield from block.statements
+        return
+    for step in block.steps:
+        yield from (part for part in (step.left, *step.reason, step.right) if isinstance(part, Expr))

@@ -1,0 +1,116 @@
+"""The integrals and series that are taken on trust, each with the conditions under which it converges.
+
+Inside those conditions each may also be differentiated in its parameters, which gives moments and logarithms.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+from derivant.notation import Expr
+from derivant.notation.build import symbol
+from derivant.notation.declarations import read_declarations
+from derivant.notation.ops import derivative
+from derivant.notation.reader import read
+from derivant.notation.rewrite import substitute
+
+
+@dataclass(frozen=True)
+class Axiom:
+    title: str
+    left: str  # an integral or a sum in t; a vector t has size d
+    right: str
+    parameters: str  # their names, in order
+    conditions: tuple[str, ...] = ()
+    smooth_in: str = ""  # the parameters in which it may be differentiated
+
+
+AXIOMS = {
+    "Gauss": Axiom(
+        "the Gaussian integral",
+        "Integral(exp(-a*t**2 + b*t), (t, -oo, oo))",
+        "sqrt(pi/a)*exp(b**2/(4*a))",
+        "ab", ("a > 0",), "ab",
+    ),
+    "Gauss in a vector": Axiom(
+        "the Gaussian integral",
+        "Integral(exp(-t.T*A*t/2 + b.T*t), (t, -oo, oo))",
+        "(2*pi)**(d/2)/sqrt(det(A))*exp(b.T*inv(A)*b/2)",
+        "Ab", ("vector t, b : d", "spd A : d"),
+    ),
+    "Gamma": Axiom(
+        "the Gamma integral",
+        "Integral(t**(a - 1)*exp(-b*t), (t, 0, oo))",
+        "gamma(a)*b**(-a)",
+        "ab", ("a > 0", "b > 0"), "ab",
+    ),
+    "Beta": Axiom(
+        "the Beta integral",
+        "Integral(t**(a - 1)*(1 - t)**(b - 1), (t, 0, 1))",
+        "gamma(a)*gamma(b)/gamma(a + b)",
+        "ab", ("a > 0", "b > 0"), "ab",
+    ),
+    "Dirichlet": Axiom(
+        "the Dirichlet integral",
+        "Integral(Product(t[k]**(a[k] - 1), (k, 1, d)), (t, 0, 1))",
+        "Product(gamma(a[k]), (k, 1, d))/gamma(Sum(a[k], (k, 1, d)))",
+        "a", ("vector t : d", "positive vector a : d"),
+    ),
+    "probit": Axiom(
+        "the probit-Gaussian integral",
+        "Integral(erf(c*t + e)*exp(-a*t**2 + b*t), (t, -oo, oo))",
+        "sqrt(pi/a)*exp(b**2/(4*a))*erf((c*b/(2*a) + e)/sqrt(1 + c**2/a))",
+        "abce", ("a > 0",), "ab",
+    ),
+    "Schlömilch": Axiom(
+        "the Cauchy-Schlömilch integral",
+        "Integral(exp(-a*t - b/t)/sqrt(t), (t, 0, oo))",
+        "sqrt(pi/a)*exp(-2*sqrt(a*b))",
+        "ab", ("a > 0", "b >= 0"), "a",
+    ),
+    "exponential": Axiom(
+        "the exponential series",
+        "Sum(x**t/factorial(t), (t, 0, oo))",
+        "exp(x)",
+        "x", (), "x",
+    ),
+    "negative binomial": Axiom(
+        "the binomial series",
+        "Sum(gamma(a + t)/factorial(t)*x**t, (t, 0, oo))",
+        "gamma(a)*(1 - x)**(-a)",
+        "ax", ("a > 0", "x > -1", "x < 1"), "x",
+    ),
+    "binomial": Axiom(
+        "the binomial theorem",
+        "Sum(binomial(n, t)*x**t, (t, 0, n))",
+        "(1 + x)**n",
+        "nx", ("integer n", "n >= 0"), "x",
+    ),
+    "Vandermonde": Axiom(
+        "the Chu-Vandermonde identity",
+        "Sum(gamma(a + t)*gamma(b + n - t)/(factorial(t)*factorial(n - t)), (t, 0, n))",
+        "gamma(a)*gamma(b)*gamma(a + b + n)/(gamma(a + b)*factorial(n))",
+        "abn", ("a > 0", "b > 0", "integer n", "n >= 0"),
+    ),
+}  # fmt: skip
+
+
+@cache
+def statement(name: str, derivatives: tuple[str, ...] = ()) -> tuple[Expr, Expr, tuple[Expr, ...]]:
+    """The two sides, differentiated in each of these parameters in turn, and the conditions."""
+    axiom = AXIOMS[name]
+    if not derivatives:
+        context = read_declarations(axiom.conditions)
+        return read(axiom.left, context), read(axiom.right, context), context.facts
+    left, right, conditions = statement(name, derivatives[:-1])
+    if derivatives[-1] not in axiom.smooth_in:
+        raise KeyError(f"{axiom.title} may not be differentiated in {derivatives[-1]}")
+    parameter = symbol(derivatives[-1])
+    body, value = (derivative(side, parameter) for side in (left.args[0], right))
+    return type(left)(body, *left.args[1:]), value, conditions
+
+
+def instantiate(expr: Expr, name: str, parameters: tuple[Expr, ...], variable: Expr) -> Expr:
+    values = dict(zip(AXIOMS[name].parameters, parameters, strict=True))
+    return substitute(expr, values | {"t": variable, "d": variable.rows})

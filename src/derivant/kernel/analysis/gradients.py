@@ -1,0 +1,87 @@
+"""Derivatives in normal form. A gradient G is read off the differential, df = tr(G.T*D)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from derivant.errors import NotDerivedError
+from derivant.kernel.matrix.words import Letter, Matrix, Word, transposed
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.scalar.forms import Form
+from derivant.notation import ONE, Expr, ops
+from derivant.notation.build import symbol
+from derivant.notation.ops import derivative, differential, fresh_name
+
+if TYPE_CHECKING:
+    from derivant.kernel.normaliser import Normaliser
+
+
+def differentiate(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
+    value = normaliser.matrix(body)  # the formula itself must be defined
+    if normaliser.facts.is_random(variable) and body.has(ops.Moment):
+        raise Unproved(f"an expectation is not a function of the random {variable}")
+    if body.has(ops.Moment):
+        normaliser.axioms.add("differentiation under an expectation")
+    normaliser.provisos.differentiating += 1
+    try:
+        return _by_rules(normaliser, body, variable)
+    except NotDerivedError as error:
+        # The normal form has no integrals or gradients left in it. It may stand in for the formula if the two
+        # agree all around the point, which they need not where the variable is confined to a thin set.
+        whole = variable.whole if isinstance(variable, ops.Entry) else variable
+        if whole.cols is not ONE:
+            raise Unproved(str(error)) from error
+        normaliser.provisos.require_room(whole)
+        try:
+            return _by_rules(normaliser, value.tree(), variable)
+        except NotDerivedError:
+            raise Unproved(str(error)) from error
+    finally:
+        normaliser.provisos.differentiating -= 1
+
+
+def _by_rules(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
+    if variable.shape is None:
+        return normaliser.matrix(derivative(body, variable))
+    direction = symbol(fresh_name("the direction", body.free), variable.rows, variable.cols)
+    change = normaliser.matrix(differential(body, variable, direction))
+    words = normaliser.matrices.words
+    letter = words.letter("symbol", direction, direction)
+    try:
+        if body.shape is None:
+            return words.reduced(variable.rows, variable.cols, _gradient(words.scalar(change), letter))
+        terms: list[tuple[Word, Form]] = []
+        for word, coefficient in change.terms.items():  # the Jacobian J, from df = J*D
+            if word[-1] is letter and not coefficient.mentions(direction.name):
+                terms.append((word[:-1], coefficient))
+            else:
+                terms += [(word + transposed(column), c) for column, c in _gradient(coefficient, letter)]
+        if any(direction.name in other.tree.free for word, _ in terms for other in word):
+            raise Unproved(f"the derivative of {body} is not a product of matrices")
+        return words.reduced(body.rows, variable.rows, terms)
+    except Unproved:
+        if body.shape or not variable.is_vector:
+            raise
+    k = symbol(fresh_name("k", body.free))
+    return normaliser.matrix(ops.Vector(derivative(body, ops.Entry(variable, k)), k, 1, variable.rows))
+
+
+def _gradient(change: Form, direction: Letter) -> list[tuple[Word, Form]]:
+    """The terms of G, where `change` is linear in traces of words that hold the direction once."""
+    name, terms = direction.tree.name, []
+    for powers, rational in change.terms.items():
+        remainder = rational
+        for atom in rational.atoms:
+            if name in atom.tree.free and atom.kind == "word":
+                word = atom.data if direction in atom.data else transposed(atom.data)
+                if direction not in word:
+                    raise Unproved("the direction is inside a letter, where no trace can reach it")
+                at = word.index(direction)
+                rest, slope = word[at + 1 :] + word[:at], rational.coefficients(atom)[-1] / rational.denominator
+                remainder = remainder - slope * rational.ring.variable(atom)
+                terms.append((transposed(rest), Form.of(slope, powers)))
+        if remainder:
+            raise Unproved("the differential is not linear in traces")
+    if any(c.mentions(name) or any(name in letter.tree.free for letter in word) for word, c in terms):
+        raise Unproved("the differential is not linear in traces")
+    return terms

@@ -1,0 +1,1 @@
+"""Matrices: words in letters that do not commute, determinants and definiteness."""

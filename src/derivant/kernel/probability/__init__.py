@@ -1,0 +1,1 @@
+"""Expectations, laws and Bayes' rule."""

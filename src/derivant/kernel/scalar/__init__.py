@@ -1,0 +1,1 @@
+"""Scalars: normal forms, special functions and signs."""

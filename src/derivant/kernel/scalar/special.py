@@ -1,0 +1,193 @@
+"""The Gamma function and its relatives, erf and the trigonometric functions, on normal forms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from fractions import Fraction
+from math import factorial
+
+from flint import fmpq
+
+from derivant.kernel.outcome import ANY, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, Unproved
+from derivant.kernel.scalar.algebra import Algebra
+from derivant.kernel.scalar.forms import NO_POWERS, Form
+from derivant.kernel.scalar.rational import Atom
+from derivant.notation import ops
+
+MAX_SHIFT = 64
+MAX_FACTORIAL = 5_000
+HALF = Fraction(1, 2)
+
+
+class SpecialFunctions:
+    """Callers establish that no argument is a pole.
+
+    Arguments that differ by whole numbers are all written through the first one met. That one is no pole either,
+    so the recurrence between them never passes through one, as Γ(k + 1) = kΓ(k) would at k = 0.
+    """
+
+    def __init__(self, algebra: Algebra) -> None:
+        self.algebra = algebra
+        self.duplicating = False
+        self._anchors: dict[Form, Form] = {}
+
+    def _class_of(self, argument: Form) -> Form:
+        rational = argument.terms.get(NO_POWERS)
+        return argument - (rational.offset() // 1 if rational is not None else 0)
+
+    def _anchor(self, argument: Form, numeric_reach: int = MAX_FACTORIAL) -> tuple[Form, int]:
+        """The first argument of this class, and how far above it this one is."""
+        if (value := argument.value) is not None:
+            anchor, reach = (
+                self.algebra.constant(value % 1 or 1),
+                numeric_reach if value.denominator == 1 else min(numeric_reach, 8 * MAX_SHIFT),
+            )
+        else:
+            anchor, reach = self._anchors.setdefault(self._class_of(argument), argument), MAX_SHIFT
+        shift = (argument - anchor).value
+        return (anchor, int(shift)) if shift is not None and abs(shift) <= reach else (argument, 0)
+
+    def can_duplicate(self) -> bool:
+        return any(self._halves(anchor) for anchor in self._anchors.values())
+
+    def _halves(self, argument: Form) -> bool:
+        halves = (self._class_of((argument + k) * HALF) for k in (0, 1))
+        return argument.value is None and any(half in self._anchors for half in halves)
+
+    def gamma(self, argument: Form) -> Form:
+        algebra = self.algebra
+        if self.duplicating and self._halves(argument):  # Legendre: Γ(z) = 2^(z-1) Γ(z/2) Γ((z+1)/2) / √π
+            scale = algebra.power(algebra.constant(2), argument - 1) * algebra.power(
+                algebra.pi, algebra.constant(-HALF)
+            )
+            return scale * self.gamma(argument * HALF) * self.gamma((argument + 1) * HALF)
+        for atom in argument.atoms():  # Γ(z + δ) = Γ(z) z^δ, since δ is 0 or 1
+            rest = argument - algebra.form_of(atom) if atom.kind == "delta" else None
+            if rest is not None and atom not in rest.atoms() and algebra.sign(rest) == POSITIVE:
+                return self.gamma(rest) * algebra.power(rest, argument - rest)
+        anchor, shift = self._anchor(argument)
+        if anchor.value == 1:
+            return algebra.constant(factorial(shift))
+        if anchor.value == HALF:
+            value = algebra.power(algebra.pi, algebra.constant(HALF))
+        else:
+            sign = POSITIVE if algebra.sign(anchor) == POSITIVE else NONZERO
+            value = algebra.atom("gamma", anchor, lambda: ops.Gamma(anchor.tree()), sign)
+        for k in range(min(shift, 0), max(shift, 0)):
+            value = value * (anchor + k if shift > 0 else algebra.inverse(anchor + k))
+        return value
+
+    def reciprocal_gamma(self, argument: Form) -> Form | None:
+        """1/Γ is entire, and 1/Γ(z) = z/Γ(z + 1) everywhere, so it is enough that z + k > 0 for a small k."""
+        factor = self.algebra.one
+        for k in range(4):
+            if self.algebra.sign(argument + k) == POSITIVE:
+                return factor * self.algebra.inverse(self.gamma(argument + k))
+            factor = factor * (argument + k)
+        return None
+
+    def binomial(self, n: Form, k: Form) -> Form:
+        algebra = self.algebra
+        finite = algebra.sign(n + 1) == POSITIVE
+        for count in (k.value, (n - k).value if finite else None):
+            if count is not None and count.denominator == 1 and 0 <= count <= MAX_SHIFT:
+                value = algebra.one
+                for j in range(int(count)):
+                    value = value * (n - j) * Fraction(1, j + 1)
+                return value
+        if not finite:
+            raise Unproved("the upper argument of a binomial coefficient may be a pole", ops.Greater(n.tree(), -1))
+        first, second = self.reciprocal_gamma(k + 1), self.reciprocal_gamma(n - k + 1)
+        if first is None or second is None:
+            return self.opaque("binomial", n, k)
+        return self.gamma(n + 1) * first * second
+
+    def polygamma(self, order: int, argument: Form) -> Form:
+        algebra = self.algebra
+        log_two = algebra.log(algebra.constant(2)) if order == 0 else algebra.zero
+        if self.duplicating and self._halves(argument):
+            halves = self.polygamma(order, argument * HALF) + self.polygamma(order, (argument + 1) * HALF)
+            return halves * Fraction(1, 2 << order) + log_two
+        anchor, shift = self._anchor(argument, MAX_SHIFT)
+        value: Form
+        if anchor.value == HALF:
+            value = self.polygamma(order, algebra.one) * (2 ** (order + 1) - 1) - log_two * 2
+        elif anchor.value == 1 and order % 2:  # order! ζ(order + 1), by Euler's formula
+            bernoulli = abs(fmpq.bernoulli(order + 1))
+            value = algebra.pi ** (order + 1) * Fraction(int(bernoulli.p) * 2**order, int(bernoulli.q) * (order + 1))
+        else:
+            sign = (POSITIVE if order % 2 else NEGATIVE) if order and algebra.sign(anchor) == POSITIVE else ANY
+            data = (algebra.constant(order), anchor)
+            value = algebra.atom("polygamma", data, lambda: ops.Polygamma(order, anchor.tree()), sign)
+        for k in range(min(shift, 0), max(shift, 0)):
+            step = algebra.inverse(anchor + k) ** (order + 1) * ((-1) ** order * factorial(order))
+            value = value + (step if shift > 0 else -step)
+        return value
+
+    def odd(self, name: str, argument: Form) -> Form:
+        """erf or atan: odd, increasing and bounded."""
+        algebra = self.algebra
+        if not argument:
+            return argument
+        if name == "atan" and argument.value in (1, -1):
+            return algebra.pi * argument * Fraction(1, 4)
+        if self._prefers_negative(name, argument):
+            return -self.odd(name, -argument)
+        if algebra.find(name, (argument,)):
+            return self.opaque(name, argument)
+        value = self.opaque(name, argument, sign=algebra.sign(argument))
+        bound = self.supremum(name)
+        algebra.learn(bound - value, POSITIVE)
+        algebra.learn(bound + value, POSITIVE)
+        return value
+
+    def supremum(self, name: str) -> Form:
+        return self.algebra.one if name == "erf" else self.algebra.pi * HALF
+
+    def cos_sin(self, argument: Form) -> tuple[Form, Form]:
+        """By the addition formulas down to single terms. cos**2 + sin**2 = 1 is left to `reduce_squares`."""
+        algebra = self.algebra
+        quarter_turns = (argument * algebra.pi**-1 * 2).value
+        if quarter_turns is not None and quarter_turns.denominator == 1:
+            cos, sin = ((1, 0), (0, 1), (-1, 0), (0, -1))[int(quarter_turns) % 4]
+            return algebra.constant(cos), algebra.constant(sin)
+        if (rational := argument.rational) is not None and rational.is_polynomial and len(rational) <= 4:
+            coefficient, monomial = rational.monomials()[0]
+            splits = coefficient.denominator == 1 and abs(coefficient) <= 8
+            first = Form.of(algebra.ring.monomial(monomial)) * (
+                coefficient / abs(coefficient) if splits else coefficient
+            )
+            if first != argument:
+                (c, s), (d, t) = self.cos_sin(first), self.cos_sin(argument - first)
+                return c * d - s * t, s * d + c * t
+        if self._prefers_negative("cos", argument):
+            return self.opaque("cos", -argument), -self.opaque("sin", -argument)
+        new = not algebra.find("cos", (argument,))
+        pair = self.opaque("cos", argument), self.opaque("sin", argument)
+        for value in pair if new else ():
+            algebra.learn(value + 1, NONNEGATIVE)
+            algebra.learn(-value + 1, NONNEGATIVE)
+        return pair
+
+    def reduce_squares(self, form: Form) -> Form:
+        """Put 1 - cos**2 for sin**2 in the numerators."""
+        sines: list[Atom] = [atom for atom in dict.fromkeys(form.atoms()) if atom.kind == "sin"]
+        for sine in sines:
+            square = -(self.opaque("cos", *sine.data) ** 2) + 1
+            reduced = self.algebra.zero
+            for powers, rational in form.terms.items():
+                for k, coefficient in enumerate(rational.coefficients(sine)):
+                    term = Form.of(coefficient / rational.denominator, powers) * square ** (k // 2)
+                    reduced = reduced + (term * self.algebra.form_of(sine) if k % 2 else term)
+            form = reduced
+        return form
+
+    def _prefers_negative(self, name: str, argument: Form) -> bool:
+        """Of u and -u, the one that already has an atom; failing that, the one that starts with a plus."""
+        has_atom: Callable[[Form], bool] = lambda u: self.algebra.find(name, (u,)) is not None  # noqa: E731
+        return not has_atom(argument) and (has_atom(-argument) or next(iter(argument.terms.values())).leading < 0)
+
+    def opaque(self, name: str, *arguments: Form, sign: int = ANY, integer: bool = False) -> Form:
+        return self.algebra.atom(
+            name, arguments, lambda: ops.operator(name)(*(u.tree() for u in arguments)), sign, integer
+        )

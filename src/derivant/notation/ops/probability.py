@@ -1,0 +1,151 @@
+"""Moments, laws and their densities, and unknown functions such as p(y | x)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+from derivant.errors import UnsupportedError
+from derivant.notation.ops.conditions import Condition
+from derivant.notation.tree import ONE, Args, Checked, Differential, Expr, describe, listed
+
+
+class Moment(Expr):
+    arity = 1
+    __match_args__ = ("subject",)
+    subject: Expr
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        for arg in args:
+            if arg.cols is not ONE:
+                raise UnsupportedError(f"{cls.spelling} takes vectors, not {describe(arg)}")
+        return args, (args[0].rows, args[-1].rows)
+
+    def text(self) -> str:
+        return f"{self.spelling}[{listed(self.args)}]"
+
+
+class Expectation(Moment):
+    spelling = "E"
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        return args, args[0].shape
+
+    def differential(self, d: Differential) -> Expr | None:
+        return Expectation(d(self.subject))
+
+
+class Covariance(Moment):
+    spelling, arity = "Cov", 2
+    __match_args__ = ("subject", "other")  # type: ignore[assignment]
+    other: Expr
+
+    def differential(self, d: Differential) -> Expr | None:
+        return Covariance(d(self.subject), self.other) + Covariance(self.subject, d(self.other))
+
+
+class Variance(Moment):
+    spelling = "Var"
+
+    def differential(self, d: Differential) -> Expr | None:
+        return Covariance(self.subject, self.subject).differential(d)
+
+
+class Family(Protocol):
+    """What the tree needs to know of a family of distributions."""
+
+    @property
+    def name(self) -> str: ...
+
+    def law(self, positional: Sequence[Expr], named: Mapping[str, Expr]) -> Expr:
+        """The law, for arguments as a user writes them."""
+
+    def keywords(self) -> Sequence[str | None]:
+        """For each parameter, the keyword under which it is written, if any."""
+
+    def density(self, x: Expr, parameters: Sequence[Expr]) -> Expr:
+        """The density's formula, which is its meaning wherever `requirements` hold."""
+
+    def requirements(self, x: Expr, parameters: Sequence[Expr]) -> tuple[Expr, ...]:
+        """The facts that make the parameters valid and put x in the support."""
+
+
+class OfAnyShape(Expr):
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        return args, None
+
+
+class Law(OfAnyShape):
+    spelling = "law"
+    __match_args__ = ("family", "parameters")
+    family: Any  # a Family
+    parameters: Args
+
+    def parts(self) -> Iterable[Any]:
+        return self.data, self.args
+
+    def text(self, before: str = "") -> str:
+        pairs = zip(self.family.keywords(), self.parameters, strict=True)
+        written = ", ".join(f"{keyword}={value}" if keyword else str(value) for keyword, value in pairs)
+        return f"{self.family.name}({before}{written})"
+
+
+class Density(OfAnyShape):
+    spelling, is_tall = "density", True
+    __match_args__ = ("at", "law")
+    at: Expr
+    law: Law
+
+    @cached_property
+    def formula(self) -> Expr:
+        """Its value wherever the `requirements` hold."""
+        formula: Expr = self.law.family.density(self.at, self.law.parameters)
+        return formula
+
+    @cached_property
+    def requirements(self) -> Args:
+        facts: Args = self.law.family.requirements(self.at, self.law.parameters)
+        return facts
+
+    def text(self) -> str:
+        return self.law.text(f"{self.at} | ")
+
+    def differential(self, d: Differential) -> Expr | None:
+        return d(self.formula)
+
+
+class Follows(OfAnyShape, Condition):
+    """The statement subject | given ~ law."""
+
+    spelling, takes_stacks = "follows", True
+    __match_args__ = ("subject", "law", "given")
+    subject: Expr
+    law: Law
+    given: Args
+
+    def parts(self) -> Iterable[Any]:
+        return *self.args[:2], self.args[2:]
+
+    def text(self) -> str:
+        return f"{self.subject}{' | ' * bool(self.given)}{listed(self.given)} ~ {self.law}"
+
+
+class Apply(OfAnyShape):
+    """An unknown function, such as p(y | x). Its data is its name, and how many operands stand before the bar."""
+
+    spelling, takes_stacks = "apply", True
+    __match_args__ = ("function", "subjects", "given")
+    function: str
+    subjects: Args
+    given: Args
+
+    def parts(self) -> Iterable[Any]:
+        function, before = self.data
+        return function, self.args[:before], self.args[before:]
+
+    def text(self) -> str:
+        return f"{self.function}({listed(self.subjects)}{' | ' * bool(self.given)}{listed(self.given)})"

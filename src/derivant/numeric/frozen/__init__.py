@@ -1,0 +1,1 @@
+"""Distributions with numbers for their parameters."""

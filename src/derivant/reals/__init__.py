@@ -1,0 +1,1 @@
+"""Rigorous real numbers and matrices: exact fractions while possible, and otherwise balls around the value."""

@@ -1,0 +1,1 @@
+"""What the kernel asks for: how to evaluate an integral or a sum, and relations between matrices."""

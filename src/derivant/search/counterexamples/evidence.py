@@ -1,0 +1,98 @@
+"""A point at which a claim fails, and how it is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from flint import arb
+
+from derivant.balls import Scalar, Value, entries, is_exact
+from derivant.reals.precision import working_precision
+from derivant.reals.values import exponent_of, fraction, is_matrix
+from derivant.search.counterexamples.point import Point
+
+_LONGEST_FRACTION = 48  # bits
+_MOST_DIGITS = 40
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A value in `point` is a Fraction, a list for a vector, a list of rows for a matrix, or for a random symbol a
+    list of those, one for each of the `probabilities`. An irrational value is a ball around it.
+
+    `left` and `right` are the sides' values in the same form, or None where a side has none.
+    """
+
+    point: Mapping[str, Any]
+    left: Any
+    right: Any
+    probabilities: tuple[Any, ...]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    __repr__ = __str__
+
+
+def describe(point: Point, left: Value | str, right: Value | str, gap: Value | None, note: str = "") -> Counterexample:
+    """A side that is text says why it has no value."""
+    fixed = {name: value for name, value in point.values.items() if name not in point.outcomes}
+    settings = [f"{name} {_equals(value, 15, in_full=True)}" for name, value in fixed.items()]
+    if point.outcomes:
+        atoms = zip(
+            *([_show(value, 15, in_full=True) for value in each] for each in point.outcomes.values()), strict=True
+        )
+        wrap = "({})".format if len(point.outcomes) > 1 else str
+        law = (f"{wrap(', '.join(atom))} with probability {p}" for atom, p in zip(atoms, point.chances, strict=True))
+        settings.append(f"{wrap(', '.join(point.outcomes))} = {'; '.join(law)}")
+    needed = _digits_to_differ(left, gap)
+    digits = needed if needed <= _MOST_DIGITS else 10
+    lines = [f"at {', '.join(settings)}"] if settings else []
+    for label, side in (("left ", left), ("right", right)):
+        lines.append(f"{label} {side if isinstance(side, str) else _equals(side, digits)}")
+    if gap is not None and (needed > 12 or isinstance(left, str) or isinstance(right, str)):
+        lines.append(f"left - right {_equals(gap, 6)}")
+    values = {name: _plain(value) for name, value in fixed.items()}
+    values |= {name: [_plain(value) for value in each] for name, each in point.outcomes.items()}
+    chances = tuple(map(fraction, point.chances)) if point.outcomes else ()
+    return Counterexample(values, _plain(left), _plain(right), chances, "\n  ".join(lines + [note] * bool(note)))
+
+
+def _digits_to_differ(left: Value | str, gap: Value | None) -> int:
+    if gap is None or isinstance(left, str):
+        return 6
+    pairs = [(value, step) for value, step in zip(entries(left), entries(gap), strict=True) if step != 0]
+    hidden = min((exponent_of(value) - exponent_of(step) if value != 0 else 0 for value, step in pairs), default=0)
+    return max(6, hidden * 3 // 10 + 4)
+
+
+def _plain(value: Value | str) -> Any:
+    if isinstance(value, str):
+        return None
+    if is_matrix(value):
+        rows = [[_plain(cell) for cell in row] for row in value.tolist()]
+        return rows if value.ncols() > 1 else [row[0] for row in rows]
+    return fraction(value) if is_exact(value) else value
+
+
+def _is_short(value: Scalar, in_full: bool) -> bool:
+    return is_exact(value) and value.height_bits() <= (4000 if in_full else _LONGEST_FRACTION)
+
+
+def _equals(value: Value, digits: int, in_full: bool = False) -> str:
+    mark = "=" if all(_is_short(cell, in_full) for cell in entries(value)) else "≈"
+    return f"{mark} {_show(value, digits, in_full)}"
+
+
+def _show(value: Value, digits: int, in_full: bool = False) -> str:
+    if is_matrix(value):
+        rows = [", ".join(_show(cell, digits, in_full) for cell in row) for row in value.tolist()]
+        return "[" + ", ".join(f"[{row}]" if value.ncols() > 1 else row for row in rows) + "]"
+    if _is_short(value, in_full):
+        return str(value)
+    with working_precision(4 * digits + 30):
+        ball = arb(value)
+        return "0" if ball.contains(0) else str(ball.str(digits, radius=False))

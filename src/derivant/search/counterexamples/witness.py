@@ -1,0 +1,70 @@
+"""Evidence that a proof is not vacuous."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from flint import fmpq
+
+from derivant.notation import Expr, ops, walk
+from derivant.notation.context import Context
+from derivant.notation.ops import rational
+from derivant.reals.precision import working_precision
+from derivant.search.counterexamples.constraints import holds, relation_of
+from derivant.search.counterexamples.dice import Style
+from derivant.search.counterexamples.point import Point
+from derivant.search.counterexamples.space import Space
+
+_SETTINGS = 16
+_SPREAD: tuple[Style, ...] = ("generic", "generic", "wide", "generic", "wide")
+_ANALYTIC = frozenset(
+    {"number", "pi", "symbol", "let", "add", "neg", "mul", "div", "T", "inv", "det", "trace", "diag", "identity"}
+    | {"zero", "ones", "block", "entry", "Sum", "Product", "every", "E", "Var", "Cov", "!=", "exp", "pow"}
+)
+
+
+def witness(context: Context, provisos: Sequence[Expr] = ()) -> bool:
+    """Whether a point meets the facts and, for some setting of the integers, generic points meet the provisos."""
+    return _is_inhabited(context) and (not provisos or _hold_generically(context.about(*provisos), tuple(provisos)))
+
+
+@lru_cache(maxsize=1024)
+def _is_inhabited(context: Context) -> bool:
+    return Space(context, ()).draw("round", tries=150) is not None
+
+
+def _is_analytic_and_nonzero(proviso: Expr) -> bool:
+    if relation_of(proviso) != "!=" or not proviso.ops <= _ANALYTIC:
+        return False
+    exponents = (rational(part.exponent) for part in walk(proviso) if isinstance(part, ops.Pow))
+    return all(exponent is not None and exponent.denominator == 1 for exponent in exponents)
+
+
+@lru_cache(maxsize=1024)
+def _hold_generically(context: Context, provisos: tuple[Expr, ...]) -> bool:
+    space = Space(context, provisos)
+    # An analytic function that is not 0 at one point is 0 only on a null set.
+    analytic = not space.has_equations and all(map(_is_analytic_and_nonzero, provisos))
+    piecewise = any(proviso.has(ops.Abs, ops.Extreme, ops.Sign, ops.Floor) for proviso in provisos)
+    styles = () if analytic or not space.reals else _SPREAD * (12 if piecewise else 3)
+
+    def meets(point: Point) -> bool:
+        for precision in (128, 4096):
+            with working_precision(precision):
+                scope = point.scope()
+                if all(holds(proviso, scope) for proviso in provisos):
+                    return True
+        return False
+
+    # Equal dimensions come first, since they make the most matrices invertible.
+    square = {name: [fmpq(3)] for name in space.dimensions}
+    for attempt in range(_SETTINGS if space.integers or analytic else 1):
+        first = space.draw("generic", None if attempt else square, tries=100)
+        if first is None:
+            return False
+        if meets(first):
+            others = (space.draw(style, space.setting(first)) for style in styles)
+            if all(meets(point) for point in others if point and space.setting(point) == space.setting(first)):
+                return True
+    return False

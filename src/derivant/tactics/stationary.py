@@ -1,0 +1,133 @@
+"""Stationary points: the gradient, the solution of its equations, and the conditions of second order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from derivant.errors import NotDerivedError
+from derivant.kernel.normaliser import Normaliser
+from derivant.kernel.outcome import POSITIVE, Unproved
+from derivant.kernel.scalar.forms import Form
+from derivant.notation import ZERO, Expr, abbreviations, ops
+from derivant.notation.build import inverse
+from derivant.notation.context import Context
+from derivant.notation.ops import derivative
+from derivant.notation.rewrite import replace, substitute
+from derivant.search.certificates.anatomy import Variable
+from derivant.search.certificates.proposer import keeping_names, workspace
+from derivant.tactics.factoring import Product
+from derivant.tactics.holding import Held, is_statistic
+from derivant.tactics.presenting import Presenter, shortest
+
+
+@dataclass(frozen=True)
+class Solved:
+    """The equation `left == right`, in which `variable` is linear, gives it this value."""
+
+    variable: Expr
+    left: Expr
+    right: Expr
+    value: Expr
+
+
+def presented(expr: Expr, context: Context, *variables: Expr, like: Expr = ZERO, unfold: Sequence[Expr] = ()) -> Expr:
+    """The formula worked out, with its names kept and its second moments written as Var and Cov."""
+    for name in reversed(abbreviations(expr)):
+        expr = replace(expr, {name: name.definition}) if name in unfold else expr
+    held = Held(expr, *variables, chosen=lambda part: bool(variables) and is_statistic(part))
+    normaliser = keeping_names(held.expr, context, *variables)
+    present = Presenter(normaliser, held.expr, like, expr)
+    return held.released(present.of(held.expr) if expr.shape else present.in_moments(normaliser.scalar(held.expr)))
+
+
+def gradient(objective: Expr, variable: Expr, context: Context) -> list[Expr]:
+    """The derivative multiplied out; for an expectation, first as the chain rule gives it."""
+    expanded = presented(ops.Derivative(objective, variable), context, variable, like=objective)
+    if variable.shape or not isinstance(objective, ops.Expectation):
+        return [expanded]
+    inner = Product.of(derivative(objective.subject, variable), distribute=False)
+    random, constant = inner.partition(workspace(context).facts.is_random)
+    return [constant.tree() * ops.Expectation(random.tree()), expanded]
+
+
+def solve(
+    gradients: dict[Expr, Expr], context: Context, objective: Expr, name: Callable[[Expr, Expr], Expr]
+) -> Iterator[Solved]:
+    """One variable at a time. A value may mention the variables solved after it; one that does not is named."""
+    equations = dict(gradients)
+    while equations:
+        attempts = (_solve_for(x, equation, context, objective) for x, equation in equations.items())
+        found = [solved for solved in attempts if solved is not None]
+        if not found:
+            raise NotDerivedError(f"no closed form is in reach for {' == 0, '.join(map(str, equations.values()))} == 0")
+        solved = min(found, key=lambda each: sum(x.name in each.value.free for x in equations))
+        del equations[solved.variable]
+        if not any(x.name in solved.value.free for x in equations):
+            solved = Solved(solved.variable, solved.left, solved.right, name(solved.variable, solved.value))
+        yield solved
+        equations = {x: substitute(equation, {solved.variable.name: solved.value}) for x, equation in equations.items()}
+
+
+def _solve_for(x: Expr, equation: Expr, context: Context, objective: Expr) -> Solved | None:
+    held = Held(equation, x)
+    try:
+        normaliser = keeping_names(held.expr, context, x)
+        present = Presenter(normaliser, held.expr, objective)
+        solved = (_for_a_vector if x.shape else _for_a_scalar)(normaliser, present, x, held.expr)
+    except Unproved:
+        return None
+    return solved and Solved(x, *map(held.released, (solved.left, solved.right, solved.value)))
+
+
+def _for_a_scalar(normaliser: Normaliser, present: Presenter, x: Expr, equation: Expr) -> Solved | None:
+    """The numerator must be linear in one function of x that has an inverse."""
+    variable, algebra = Variable(normaliser, x), normaliser.algebra
+    top = algebra.cleared(normaliser.scalar(equation))[0]
+    parts = variable.parts(
+        top * present.common_factor(top) ** -1 if len(top.terms) > 1 else _without_units(variable, top)
+    )
+    constant = parts.pop(algebra.one, algebra.zero)
+    if len(parts) != 1:
+        return None
+    [(part, slope)] = parts.items()
+    value, anatomy = -variable.ratio(constant, slope), variable.anatomy(part)
+    if isinstance(present(slope), ops.Neg):
+        slope, constant = -slope, -constant
+    if part == algebra.log(variable.form):
+        value = algebra.exp(value)
+    elif part != variable.form:
+        rate = variable.polynomial(anatomy.exponent)
+        if not anatomy.bases and rate is not None and len(rate) == 2:
+            value = variable.ratio(algebra.log(value), rate[1])
+        elif (
+            list(anatomy.bases) == [variable.form] and not anatomy.exponent and algebra.sign(variable.form) == POSITIVE
+        ):
+            value = algebra.power(value, algebra.inverse(anatomy.bases[variable.form]))
+        else:
+            return None
+    return Solved(
+        x, present.in_moments(slope) * present(part), present.in_moments(-constant), present.in_moments(value)
+    )
+
+
+def _without_units(x: Variable, term: Form) -> Form:
+    """Only the factors that involve x and can vanish."""
+    kept = x.algebra.one
+    for rational in term.terms.values():
+        for factor, _ in rational.factors()[1]:
+            if x.within(Form.of(factor)) and not x.is_nonzero(Form.of(factor)):
+                kept = kept * Form.of(factor)
+    return kept
+
+
+def _for_a_vector(normaliser: Normaliser, present: Presenter, x: Expr, equation: Expr) -> Solved | None:
+    if not x.is_vector:
+        return None
+    slope = normaliser.matrix(ops.Derivative(equation, x))
+    if not slope.terms or x.name in slope.tree().free:
+        return None
+    scale = shortest(*(coefficient.tree() for coefficient in slope.terms.values()))
+    a = present.of(slope.tree() / scale)
+    b = present.of(a * x - equation / scale)
+    return Solved(x, a * x, b, inverse(a) * b)
