@@ -67,8 +67,8 @@ def _is_root(part: Expr) -> bool:
 
 def _customary(problem: Problem) -> list[Expr]:
     """Quantities are positive, counts are whole, and square matrices are covariances."""
-    free, ops = problem.left.free | problem.right.free, problem.left.ops | problem.right.ops
-    scalars = [part for part in symbols(*problem.sides) if not part.shape or (part.is_vector and "entry" in ops)]
+    free, is_indexed = problem.left.free | problem.right.free, any(side.has(ops.Entry) for side in problem.sides)
+    scalars = [part for part in symbols(*problem.sides) if not part.shape or (part.is_vector and is_indexed)]
     facts = [entrywise(">", part, ZERO) for part in scalars]
     facts += [ops.IsDefinite(part) for part in symbols(*problem.sides) if part.shape and part.rows is part.cols]
     for part in walk(*map(unfold, problem.sides)):

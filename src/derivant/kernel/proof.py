@@ -1,9 +1,8 @@
-"""The kernel's entry points. `prove` is the only maker of a Proof."""
+"""The kernel's entry points. `prove` decides a relation or a property by normal forms."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, TypeVar
 
@@ -15,19 +14,13 @@ from derivant.kernel.outcome import NULL, Contradiction, Unproved
 from derivant.kernel.ranges import has_bound_variable
 from derivant.kernel.scalar.forms import rational_tree
 from derivant.kernel.scalar.inequalities import MAX_LEMMAS, lemmas
+from derivant.kernel.seal import sealed
+from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, abbreviations, ops, symbols, walk
 from derivant.notation.context import Context
 
 MAX_CASES = 48
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Proof:
-    """The claim is defined and true wherever the context's facts and these provisos hold."""
-
-    provisos: tuple[Expr, ...]
-    axioms: tuple[str, ...]
 
 
 class NotShown(Unproved):
@@ -38,7 +31,7 @@ class NotShown(Unproved):
         self.difference = difference
 
 
-def prove(claim: Expr, context: Context, search: Search, given: frozenset[Expr] | None = None) -> Proof:
+def prove(claim: Expr, context: Context, search: Search, given: frozenset[Expr] | None = None) -> Theorem:
     """Raises Contradiction if the facts cannot hold, and otherwise Unproved or LimitError if there is no proof.
 
     `given` is a hint: the abbreviations that the proof is not expected to look into.
@@ -91,7 +84,7 @@ class _Cases:
         self.claim, self.search, self.folded, self.left = claim, search, folded, limit
         self.spent = 0
 
-    def prove(self, context: Context) -> Proof:
+    def prove(self, context: Context) -> Theorem:
         normaliser = Normaliser(context, self.search, self.folded)
         normaliser.algebra.ring.work += self.spent  # the cases share one budget
         try:
@@ -102,7 +95,7 @@ class _Cases:
                     next(iter(normaliser.provisos.added), None),
                 )
             self.spent = normaliser.algebra.ring.work
-            return Proof(tuple(normaliser.provisos.added), tuple(sorted(normaliser.axioms)))
+            return sealed(self.claim, context.facts, normaliser.provisos.added, sorted(normaliser.axioms))
         except Unproved as failure:
             cases, self.spent = self._split(normaliser), normaliser.algebra.ring.work
             self.left -= len(cases)
@@ -122,7 +115,9 @@ class _Cases:
                 **normaliser.provisos.added,
                 **{proviso: None for proof in proofs for proviso in proof.provisos},
             }
-            return Proof(tuple(provisos), tuple(sorted({axiom for proof in proofs for axiom in proof.axioms})))
+            return sealed(
+                self.claim, context.facts, provisos, sorted({axiom for proof in proofs for axiom in proof.axioms})
+            )
 
     def _leaves_too_much_out(self, normaliser: Normaliser) -> bool:
         """A strict claim is apt to fail on just the null set that a method's proviso excludes, and is then false."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from fractions import Fraction
 from itertools import count
-from typing import Any, ClassVar, NoReturn, TypeAlias
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 from weakref import WeakValueDictionary
 
 from flint import arb, fmpz
@@ -66,10 +66,10 @@ class Expr:
             cls.op = cls.spelling
             cls._lineage |= {cls.spelling}
 
-    def __new__(cls, *operands: Operand, data: Any = None) -> Any:
+    def __new__(cls, *operands: Operand, data: Any = None) -> Self:
         """Raises ShapeError or UnsupportedError. Python's numbers may stand for numerals."""
         if (found := _NODES.get((cls, operands, data))) is not None:
-            return found
+            return found  # type: ignore[return-value]
         args: Any = operands
         for arg in args:
             if not isinstance(arg, Expr):
@@ -80,9 +80,9 @@ class Expr:
             raise UnsupportedError(f"{cls.spelling} cannot take {len(args)} arguments: it takes {cls.arity}")
         checked = cls.checked(args, data)
         if isinstance(checked, Expr):
-            return checked
+            return checked  # type: ignore[return-value]  # eye(1), ones(1) and a 1x1 zero are numerals
         args, shape = checked
-        return _interned(cls, args, data, None if shape and shape[0] is ONE and shape[1] is ONE else shape)
+        return _interned(cls, args, data, None if shape == (ONE, ONE) else shape)  # type: ignore[return-value]
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a formula cannot be changed")

@@ -25,7 +25,7 @@ class Relation(Condition):
     right: Expr
 
     @classmethod
-    def ball(cls, left: Value, right: Value) -> bool:  # type: ignore[override]
+    def ball(cls, left: Value, right: Value) -> bool:
         return sign_of_gap(left - right) in cls.signs
 
     @staticmethod

@@ -165,7 +165,7 @@ class Delta(Function):
 
     spelling, arity, sympy, has_steps = "delta", 2, "KroneckerDelta", True
     ball = staticmethod(lambda i, j: fmpq(int(sign(i - j) == 0)))
-    __match_args__ = ("argument", "other")  # type: ignore[assignment]
+    __match_args__ = ("argument", "other")
     other: Expr
 
 

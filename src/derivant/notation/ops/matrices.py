@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from derivant.errors import ShapeError, UnsupportedError
 from derivant.notation.ops.arithmetic import total_size
@@ -14,7 +14,7 @@ from derivant.reals import matrices
 class OfMatrix(Expr):
     """A function of one matrix or vector."""
 
-    arity = 1
+    arity: ClassVar[int | None] = 1
     __match_args__ = ("matrix",)
     matrix: Expr
 

@@ -40,7 +40,7 @@ class Expectation(Moment):
 
 class Covariance(Moment):
     spelling, arity = "Cov", 2
-    __match_args__ = ("subject", "other")  # type: ignore[assignment]
+    __match_args__ = ("subject", "other")
     other: Expr
 
     def differential(self, d: Differential) -> Expr | None:

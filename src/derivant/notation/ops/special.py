@@ -37,7 +37,7 @@ class Factorial(Function):
 class Polygamma(Function):
     spelling, arity, sympy = "polygamma", 2, "polygamma"
     ball, numpy = staticmethod(functions.polygamma), Twin("scipy.special.polygamma")
-    __match_args__ = ("order", "argument")  # type: ignore[assignment]
+    __match_args__ = ("order", "argument")
     order: Expr
 
     def differential(self, d: Differential) -> Expr | None:
@@ -56,7 +56,7 @@ class Binomial(Function):
 
     spelling, arity, sympy = "binomial", 2, "binomial"
     ball, numpy = staticmethod(functions.binomial), Twin("scipy.special.binom")
-    __match_args__ = ("n", "k")  # type: ignore[assignment]
+    __match_args__ = ("n", "k")
     n: Expr
     k: Expr
 
