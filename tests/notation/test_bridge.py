@@ -7,8 +7,10 @@ import sympy
 
 import derivant as dv
 from derivant.bridge.outward import to_sympy
+from derivant.bridge.twins import TWINS
 from derivant.derivation.inputs import understand
 from derivant.errors import DerivantError, LimitError
+from derivant.notation import ops
 
 x, m, s, p, n, i = sympy.symbols("x m s p n i")
 A, v = sympy.MatrixSymbol("A", n, n), sympy.MatrixSymbol("v", n, 1)
@@ -142,3 +144,51 @@ def test_a_shifted_index_stays_in_range():
     y, k = sympy.IndexedBase("y"), sympy.Symbol("k", integer=True, positive=True)
     claim = sympy.Eq(sympy.Sum(y[i] - y[i - 1], (i, 1, k)), y[k] - y[0], evaluate=False)
     assert dv.prove(claim).status != "refuted"
+
+
+def raised(value, *assume):
+    return understand([value], assume).exprs[0]
+
+
+@pytest.mark.parametrize(
+    "kind", [kind for kind in TWINS if issubclass(kind, ops.Function)], ids=lambda kind: kind.spelling
+)
+def test_each_function_with_a_twin_goes_out_and_comes_back(kind):
+    node = kind(*map(raised, (m, x)[: kind.arity]))
+    assert raised(to_sympy(node)) is node
+
+
+def test_a_function_without_a_twin_goes_out_as_its_meaning():
+    assert lowered("sigmoid(2*x)") == 1 / (1 + sympy.exp(-2 * x))
+
+
+def test_an_indicator_is_a_piecewise_with_sympys_connectives():
+    t, u = raised(x), raised(m)
+    node = ops.Indicator(ops.Or(ops.And(ops.Greater(t, 0), ops.Less(t, 1)), ops.Not(ops.AtMost(u, 2))))
+    value = to_sympy(node)
+    assert [value.subs({x: a, m: b}) for a, b in ((0.5, 0), (1, 2), (-1, 3))] == [1, 0, 1]
+    assert to_sympy(raised(value)) == value
+
+
+def test_a_piecewise_takes_the_first_piece_whose_condition_holds():
+    value = to_sympy(raised(sympy.Piecewise((0, x < 0), (x**2, x < 2), (4, True))))
+    assert [value.subs(x, at) for at in (-1, 1, 3)] == [0, 1, 4]
+    with pytest.raises(DerivantError, match="must be polynomials"):
+        raised(sympy.Piecewise((sympy.log(x), x > 0), (0, True)))
+
+
+def test_a_slice_is_a_row_as_a_column_or_one_of_a_stack():
+    row = ops.Slice(raised(A), raised(i))
+    assert raised(to_sympy(row)) is row
+    grid = sympy.ImmutableMatrix([[1, 2], [3, 4]])
+    second = to_sympy(ops.Slice(raised(sympy.MatrixSymbol("B", 2, 2)), 2))
+    assert second.subs(sympy.MatrixSymbol("B", 2, 2), grid).as_explicit().tolist() == [[3], [4]]
+    stack = ops.Symbol(3, 2, 2, data="S")
+    assert to_sympy(ops.Slice(stack, 3))[0, 1] == sympy.IndexedBase("S")[2, 0, 1]
+
+
+@pytest.mark.parametrize("text", ["v.T*inv(c*A)*v", "-(c*A)", "A*inv(c*A + I)*A/c", "norm(c*v)", "A*inv(A*(c*A + I))"])
+def test_sums_in_a_matrix_formula_are_not_searched_for_closed_forms(text, monkeypatch):
+    monkeypatch.setattr(sympy.Sum, "doit", lambda *_, **__: pytest.fail("SymPy was set to work on the sum"))
+    value = lowered(text, "matrix A : n x n", "vector v : n", "let c = Sum(log(v[i])**2, (i, 1, n))")
+    assert value.has(sympy.Sum)

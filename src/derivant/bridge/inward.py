@@ -13,8 +13,9 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derivant.bridge.flags import SIGNS, flag_facts
-from derivant.bridge.outward import MAX_TIDIED_SIZE, SAME_NAME
+from derivant.bridge.outward import MAX_TIDIED_SIZE
 from derivant.bridge.python_numbers import from_number
+from derivant.bridge.twins import BINDERS, PREDICATES, TWINS, backwards
 from derivant.errors import DomainError, LimitError, NotationError, ShapeError
 from derivant.notation import build, ops
 from derivant.notation.context import Context
@@ -22,20 +23,10 @@ from derivant.notation.declarations import entrywise
 from derivant.notation.ops import MINUS_INFINITY, describe, fresh_name
 from derivant.notation.tree import INFINITY, ONE, PI, ZERO, Expr
 
-_OPS = {
-    **{getattr(sympy, name): name for name in SAME_NAME},
-    sympy.KroneckerDelta: "delta",
-    sympy.Transpose: "T",
-    sympy.Adjoint: "T",
-    sympy.Determinant: "det",
-    sympy.Trace: "trace",
-    sympy.DiagMatrix: "diag",
-    sympy.Identity: "identity",
-    sympy.ZeroMatrix: "zero",
-    sympy.MatPow: "pow",
-}
+_KINDS = backwards(TWINS) | {sympy.Adjoint: ops.Transpose, sympy.MatPow: ops.Pow}
+_BINDERS, _PROPERTIES = backwards(BINDERS), backwards(PREDICATES)
 _CONSTANTS = {sympy.pi: PI, sympy.oo: INFINITY, -sympy.oo: MINUS_INFINITY, sympy.E: ops.Exp(1)}
-_PROPERTIES = {"integer": "integer", "symmetric": "symmetric", "positive_definite": "spd", "fullrank": "full rank"}
+_RANKS = {ops.Number: 0, ops.Pi: 1, ops.Symbol: 2, ops.Exp: 4}
 
 
 def _parts(roots: Iterable[Any]) -> Iterator[Any]:
@@ -101,20 +92,14 @@ class SympyReader:
         return facts
 
     def assumption(self, value: Any) -> list[Expr]:
-        """The facts in a relation, a predicate such as Q.positive(x), or a conjunction of those."""
+        """The facts in a relation, a predicate such as Q.positive(x), or those joined by And, Or and Not."""
         if value is sympy.false:
             raise DomainError("an assumption is false, given the flags of its SymPy symbols")
         if value is sympy.true or isinstance(value, sympy.And):
             return [fact for part in value.args for fact in self.assumption(part)]
-        if isinstance(value, sympy.AppliedPredicate):
-            name, subject = str(value.function.name), self.read(value.arguments[0])
-            if name in SIGNS:
-                return [entrywise(SIGNS[name], subject, ZERO)]
-            if name in _PROPERTIES:
-                return [ops.operator(_PROPERTIES[name])(subject)]
-        if not value.is_Relational:
+        if not (value.is_Relational or isinstance(value, sympy.AppliedPredicate | sympy.Or | sympy.Not)):
             raise NotationError(f"an assumption is a relation such as x > 0, and {value} is not")
-        return [self.read(value)]
+        return list(ops.conjuncts(self.read(value)))
 
     def read(self, value: Any) -> Expr:
         try:
@@ -139,24 +124,32 @@ class SympyReader:
             return ops.Div(*(ops.Log(read(arg)) for arg in value.args))
         if isinstance(value, sympy.beta) and len(value.args) == 1:
             return ops.Beta(read(value.args[0]), read(value.args[0]))
+        if isinstance(value, sympy.Transpose) and isinstance(value.arg, sympy.MatrixSlice):
+            return read(value.arg).T
         if isinstance(value, sympy.DiagMatrix) and read(value.args[0]).rows is ONE:
             return ops.Diag(read(value.args[0]).T)
         if value in _CONSTANTS:
             return _CONSTANTS[value]
-        if type(value) in _OPS:
-            return ops.operator(_OPS[type(value)])(*map(read, value.args))
         if value.is_Add:
             return self._sum(value)
         if value.is_Mul or value.is_Pow:
             return self._product(value)
+        if isinstance(value, sympy.Inverse):  # its operands include the exponent
+            return ops.Inverse(read(value.arg))
+        if type(value) in _KINDS:
+            return _KINDS[type(value)](*map(read, value.args))
         if value.is_Relational:
-            return ops.operator(value.rel_op)(read(value.lhs), read(value.rhs))
-        if isinstance(value, sympy.Integral | sympy.Sum | sympy.Product):
+            return ops.RELATIONS[value.rel_op](read(value.lhs), read(value.rhs))
+        if isinstance(value, sympy.AppliedPredicate):
+            return self._predicate(value)
+        if isinstance(value, sympy.Piecewise):
+            return self._pieces(value)
+        if type(value) in _BINDERS:
             body = read(value.function)
             for limit in value.limits:
                 if len(limit) != 3:
                     raise NotationError(f"{value} needs both limits for {limit[0]}")
-                body = self._over(type(value).__name__, body, *limit)
+                body = self._over(_BINDERS[type(value)], body, *limit)
             return body
         if isinstance(value, sympy.Derivative):
             body = read(value.expr)
@@ -167,15 +160,38 @@ class SympyReader:
             return body
         return self._shaped(value) or self._special(value)
 
-    def _over(self, op: str, body: Expr, variable: Any, lower: Any, upper: Any) -> Expr:
+    def _predicate(self, value: Any) -> Expr:
+        name, subject = str(value.function.name), self._read(value.arguments[0])
+        if name in SIGNS:
+            return entrywise(SIGNS[name], subject, ZERO)
+        if value.function not in _PROPERTIES:
+            raise NotationError(f"an assumption is a relation such as x > 0, and {value} is not")
+        return _PROPERTIES[value.function](subject)
+
+    def _pieces(self, value: Any) -> Expr:
+        """Each piece times an indicator. A product needs both its factors, so each piece must be defined everywhere."""
+        if value.args[-1].cond is not sympy.true or not all(piece.is_polynomial() for piece, _ in value.args):
+            raise NotationError(
+                f"derivant has no counterpart of SymPy's Piecewise in `{str(value)[:60]}`: "
+                "its pieces must be polynomials, and its last condition True"
+            )
+        terms, passed = [], list[Expr]()
+        for piece, condition in value.args:
+            own = [] if condition is sympy.true else [self._read(condition)]
+            facts = [*passed, *own]
+            terms.append(self._read(piece) * ops.Indicator(ops.And(*facts) if facts[1:] else facts[0]))
+            passed += map(ops.negation, own)
+        return build.plus(*terms)
+
+    def _over(self, kind: type[Expr], body: Expr, variable: Any, lower: Any, upper: Any) -> Expr:
         """Here a sum from 5 to 2 is empty. In SymPy it is minus the sum from 3 to 4, after Karr."""
-        terms = sympy.S.One if op == "Integral" else upper - lower + 1
+        terms = sympy.S.One if kind is ops.Integral else upper - lower + 1
         if terms.is_extended_negative:
-            backwards = ops.operator(op)(body, *map(self._read, (variable, upper + 1, lower - 1)))
-            return ops.Neg(backwards) if op == "Sum" else ops.Div(1, backwards)
+            turned = kind(body, *map(self._read, (variable, upper + 1, lower - 1)))
+            return ops.Neg(turned) if kind is ops.Sum else ops.Div(1, turned)
         if not terms.is_extended_nonnegative and not terms.has(sympy.oo):
             self.context = self.context.assuming(self._ordered(terms))  # the two meanings agree there
-        return ops.operator(op)(body, *map(self._read, (variable, lower, upper)))
+        return kind(body, *map(self._read, (variable, lower, upper)))
 
     def _ordered(self, terms: Any) -> Expr:
         """The fact that a number of terms is not negative, for each value of the indices of the sums around it."""
@@ -228,8 +244,12 @@ class SympyReader:
             shift = isinstance(value, MatrixElement) or value.base in self._from_zero
             indices = [self._read(index + 1 if shift else index) for index in indices]
             return ops.Entry(whole, *indices[: 1 if whole.is_vector else None]) if whole.shape else whole
-        if isinstance(value, sympy.Inverse):
-            return ops.Inverse(self._read(value.arg))
+        if isinstance(value, sympy.MatrixSlice) and value.rowslice[2] == value.colslice[2] == 1:
+            whole = self._read(value.parent)
+            if value.shape == (1, value.parent.cols):
+                return ops.indexed(whole, self._read(value.rowslice[1])).T
+            if value.shape == (value.parent.rows, 1):
+                return ops.indexed(whole.T, self._read(value.colslice[1]))
         if isinstance(value, sympy.OneMatrix):
             return ops.Ones(self._read(value.rows)) * ops.Ones(self._read(value.cols)).T
         if isinstance(value, sympy.MatrixBase | sympy.BlockMatrix):
@@ -307,7 +327,6 @@ def _power(base: Expr, exponent: Expr) -> Expr:
 
 def _joined(factors: list[Expr]) -> Expr:
     """Numerals, then π, then the other scalars with exponentials last; matrices keep their order."""
-    rank = {"number": 0, "pi": 1, "symbol": 2, "exp": 4}
     kept = [factor for factor in factors if factor is not ONE]
-    kept.sort(key=lambda factor: 5 if factor.shape else rank.get(factor.op, 3))
+    kept.sort(key=lambda factor: 5 if factor.shape else _RANKS.get(type(factor), 3))
     return ops.Mul(*kept) if len(kept) > 1 else kept[0] if kept else ONE

@@ -1,18 +1,17 @@
-"""Tree to plain SymPy. The way back is `bridge_back`. No text is ever handed to SymPy's parser."""
+"""Tree to plain SymPy. The way back is `inward`. No text is ever handed to SymPy's parser."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
-from operator import mul
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from derivant.bridge.twins import BINDERS, PREDICATES, TWINS
 from derivant.errors import LimitError, NotationError
 from derivant.notation import ops
-from derivant.notation.ops import RELATIONS, is_unsized
+from derivant.notation.ops import is_unsized
 from derivant.notation.rewrite import unfold
 from derivant.notation.tree import ONE, Expr, walk
 
@@ -22,27 +21,8 @@ MAX_FACTORIAL = 5000
 MAX_TIDIED_SIZE = 2000
 MAX_BOUND_SIZE = 100_000
 
-SAME_NAME = (
-    *("exp", "log", "Abs", "sign", "floor", "gamma", "loggamma", "factorial", "erf", "erfc", "polygamma"),
-    *("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "beta", "binomial", "Max", "Min"),
-)
-_FACTORIALS = ("gamma", "loggamma", "factorial", "polygamma", "binomial")
-_PLAIN: dict[str, Callable[..., Any]] = {
-    **{name: getattr(sympy, name) for name in SAME_NAME},
-    "add": sympy.Add,
-    "mul": sympy.Mul,
-    "pow": sympy.Pow,
-    "sqrt": sympy.sqrt,
-    "neg": lambda a, evaluate: sympy.Mul(-1, a, evaluate=evaluate),
-    "div": lambda a, b, evaluate: sympy.Mul(a, sympy.Pow(b, -1, evaluate=evaluate), evaluate=evaluate),
-    "inv": lambda a, evaluate: sympy.Pow(a, -1, evaluate=evaluate),
-    "norm": sympy.Abs,
-    "delta": lambda a, b, evaluate: sympy.KroneckerDelta(a, b, evaluate=evaluate),
-    "gammainc": lambda a, x, evaluate: sympy.lowergamma(a, x, evaluate=False) / sympy.gamma(a, evaluate=False),
-    "gammaincc": lambda a, x, evaluate: sympy.uppergamma(a, x, evaluate=False) / sympy.gamma(a, evaluate=False),
-    "betainc": lambda a, b, x, evaluate: sympy.betainc_regularized(a, b, 0, x),
-    **dict.fromkeys(("T", "det", "trace", "diag", "block"), lambda a, evaluate: a),
-}
+_OF_SCALARS = (ops.Function, ops.Add, ops.Mul, ops.Neg, ops.Div, ops.Pow, ops.Extreme, ops.OfMatrix, ops.Block)
+_FACTORIALS = (ops.Gamma, ops.LogGamma, ops.Factorial, ops.Polygamma, ops.Binomial)
 
 
 def to_sympy(expr: Expr, symbols: Mapping[str, Any] | None = None) -> Any:
@@ -50,35 +30,71 @@ def to_sympy(expr: Expr, symbols: Mapping[str, Any] | None = None) -> Any:
     whole = unfold(expr)
     done: dict[Expr, Any] = {}
     sizes: dict[Expr, int] = {}
-    try:
-        for part in walk(whole):
+
+    def convert(root: Expr) -> Any:
+        for part in walk(root, enter=lambda part: part not in done):
+            if part in done:
+                continue
             sizes[part] = 1 + sum(sizes[arg] for arg in part.args)
-            if sizes[part] > MAX_BOUND_SIZE and not _is_plain(part):
-                raise LimitError(f"with its abbreviations written out, this {part.op} is too large for SymPy")
+            is_plain = isinstance(part, _OF_SCALARS) and not part.shape and not any(arg.shape for arg in part.args)
+            if sizes[part] > MAX_BOUND_SIZE and not is_plain:
+                raise LimitError(f"with its abbreviations written out, this {part.spelling} is too large for SymPy")
             args = [done[arg] for arg in part.args]
-            if isinstance(part, ops.Symbol):
-                done[part] = _symbol(part, args, symbols or {})
-            elif _is_plain(part):
-                _refuse_huge(part.op, args)
-                done[part] = _PLAIN[part.op](*args, evaluate=sizes[part] <= MAX_TIDIED_SIZE)
-            else:
-                done[part] = _structured(part, args)
+            try:
+                if isinstance(part, ops.Symbol):
+                    done[part] = _symbol(part, args, symbols or {})
+                elif type(part) not in TWINS and (meaning := part.meaning()) is not None:
+                    done[part] = convert(meaning)
+                elif is_plain:
+                    _refuse_huge(part, args)
+                    done[part] = _plain(part, args, evaluate=sizes[part] <= MAX_TIDIED_SIZE)
+                else:
+                    done[part] = _structured(part, args)
+            except (ValueError, TypeError, IndexError) as error:
+                raise NotationError(f"SymPy cannot express {part}: {error}") from None
+        return done[root]
+
+    try:
+        return _matrix(whole, convert(whole))
     except RecursionError:
         raise LimitError("with its abbreviations written out, this formula is nested too deeply for SymPy") from None
-    except (ValueError, TypeError, IndexError) as error:
-        raise NotationError(f"SymPy cannot express {part}: {error}") from None
-    return _matrix(whole, done[whole])
 
 
-def _is_plain(part: Expr) -> bool:
-    return part.op in _PLAIN and not part.shape and not any(arg.shape for arg in part.args)
+def _plain(part: Expr, args: list[Any], evaluate: bool) -> Any:
+    """An operator on scalars, which may stand for 1x1 matrices."""
+    match part:
+        case ops.Neg():
+            return sympy.Mul(-1, *args, evaluate=evaluate)
+        case ops.Div():
+            return sympy.Mul(args[0], sympy.Pow(args[1], -1, evaluate=evaluate), evaluate=evaluate)
+        case ops.Inverse():
+            return sympy.Pow(*args, -1, evaluate=evaluate)
+        case ops.Norm():
+            return sympy.Abs(*args, evaluate=evaluate)
+        case ops.Transpose() | ops.Invariant() | ops.Diag() | ops.Block():
+            return args[0]
+        case ops.GammaInc() | ops.GammaIncC():
+            incomplete = sympy.lowergamma if isinstance(part, ops.GammaInc) else sympy.uppergamma
+            return incomplete(*args, evaluate=False) / sympy.gamma(args[0], evaluate=False)
+        case ops.BetaInc():
+            a, b, x = args
+            return sympy.betainc_regularized(a, b, 0, x)
+    return _twin(part)(*args, evaluate=evaluate)
 
 
-def _symbol(part: Expr, shape: Sequence[Any], symbols: Mapping[str, Any]) -> Any:
+def _twin(part: Expr) -> Any:
+    if type(part) not in TWINS:
+        raise NotationError(f"SymPy has no form for `{part}`")
+    return TWINS[type(part)]
+
+
+def _symbol(part: Expr, sizes: Sequence[Any], symbols: Mapping[str, Any]) -> Any:
+    if part.plates:
+        return sympy.IndexedBase(part.name, shape=tuple(sizes))
     own = symbols.get(part.name)
-    if own is not None and bool(shape) == isinstance(own, sympy.IndexedBase | sympy.MatrixSymbol):
+    if own is not None and bool(sizes) == isinstance(own, sympy.IndexedBase | sympy.MatrixSymbol):
         return own
-    return sympy.MatrixSymbol(part.name, *shape) if shape else sympy.Symbol(part.name)
+    return sympy.MatrixSymbol(part.name, *sizes) if sizes else sympy.Symbol(part.name)
 
 
 def _bits(value: Any) -> int:
@@ -87,27 +103,27 @@ def _bits(value: Any) -> int:
     return sum(max(abs(base.p), base.q).bit_length() - 1 for base in bases if base.is_Rational)
 
 
-def _refuse_huge(op: str, args: Sequence[Any]) -> None:
+def _refuse_huge(part: Expr, args: Sequence[Any]) -> None:
     bits = 0
-    if op in ("mul", "div"):
+    if isinstance(part, ops.Mul | ops.Div):
         bits = sum(map(_bits, args))
-    elif op == "pow":
+    elif isinstance(part, ops.Pow):
         bits = _bits(args[0]) * abs(args[1].as_coeff_Add(rational=True)[0])
-    elif op == "exp":  # exp(k*log(2)) becomes 2**k
+    elif isinstance(part, ops.Exp):  # exp(k*log(2)) becomes 2**k
         terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(args[0]))
         bits = sum(abs(k) * _bits(rest.args[0]) for k, rest in terms if isinstance(rest, sympy.log))
-    elif op in _FACTORIALS:
-        if op == "binomial" and args[1].is_Integer:  # a product of that many factors
+    elif isinstance(part, _FACTORIALS):
+        if isinstance(part, ops.Binomial) and args[1].is_Integer:  # a product of that many factors
             args = [min(args[1], abs(args[0] - args[1])) if args[0].is_Integer else args[1]]
         if any(arg.is_Rational and abs(arg) > MAX_FACTORIAL for arg in args):
-            raise LimitError(f"SymPy would work out {op} exactly, which is refused past {MAX_FACTORIAL}")
+            raise LimitError(f"SymPy would work out {part.spelling} exactly, which is refused past {MAX_FACTORIAL}")
     if bits > MAX_BITS:
         raise LimitError(f"SymPy would work out a number of more than {MAX_BITS} bits")
 
 
 def _matrix(part: Expr, value: Any) -> Any:
     """An IndexedBase can only be indexed, so used whole it becomes a matrix."""
-    if isinstance(value, sympy.IndexedBase):
+    if isinstance(value, sympy.IndexedBase) and not part.plates:
         return sympy.MatrixSymbol(value.name, to_sympy(part.rows), to_sympy(part.cols))
     return value
 
@@ -117,95 +133,123 @@ def _scalar(one_by_one: Any) -> Any:
 
 
 def _structured(part: Expr, args: list[Any]) -> Any:
-    op = part.op
-    if op == "entry":
+    if isinstance(part, ops.Entry):
         whole, *indices = args
         if isinstance(whole, sympy.IndexedBase):
             return whole[tuple(indices)]
         if len(indices) == 1:
-            indices.insert(part.args[0].is_vector, 1)
+            indices.insert(part.whole.is_vector, 1)
         return MatrixElement(whole, indices[0] - 1, indices[1] - 1)
     args = [_matrix(arg, value) for arg, value in zip(part.args, args, strict=True)]
-    if op in RELATIONS:
-        return sympy.Rel(*args, op, evaluate=False)
-    if isinstance(part, ops.Binder):
-        return _bound(part, *args)
-    match op:
-        case "number":
-            return sympy.Rational(part.data[0].numerator, part.data[0].denominator)
-        case "pi" | "oo":
-            return getattr(sympy, op)
-        case "any size":
+    match part:
+        case ops.Number(value):
+            return sympy.Rational(value.numerator, value.denominator)
+        case ops.Pi():
+            return sympy.pi
+        case ops.Infinity():
+            return sympy.oo
+        case ops.AnySize():
             return sympy.Dummy("n")
-        case "diff":
+        case ops.Slice():
+            return _slice(part, *args)
+        case ops.Binder():
+            return _bound(part, *args)
+        case ops.Derivative():
             return sympy.Derivative(*args)
-        case "E" | "Var" | "Cov":
-            return sympy.Function(op)(*args)
-        case "apply":
-            return sympy.Function(part.data[0])(*args)
-        case "integer":
-            return sympy.Q.integer(*args)
-        case "symmetric" | "spd" | "full rank":
-            return {"symmetric": sympy.Q.symmetric, "spd": sympy.Q.positive_definite}.get(op, sympy.Q.fullrank)(*args)
+        case ops.Moment():
+            return sympy.Function(part.spelling)(*args)
+        case ops.Apply():
+            return sympy.Function(part.function)(*args)
+        case ops.Relation():
+            return sympy.Rel(*args, part.spelling, evaluate=False)
+        case ops.Indicator():
+            return sympy.Piecewise((1, *args), (0, True))
+        case ops.Property() if type(part) in PREDICATES:
+            return PREDICATES[type(part)](*args)
     return _linear_algebra(part, args)
 
 
-def _bound(part: Expr, body: Any, variable: Any, lower: Any, upper: Any) -> Any:
+def _slice(part: ops.Slice, whole: Any, index: Any) -> Any:
+    """A stack is an IndexedBase that counts from 0, as a matrix does."""
+    if not part.whole.plates:
+        return sympy.Transpose(sympy.MatrixSlice(whole, (index - 1, index), (0, whole.cols)))
+    base, indices = (whole.base, whole.indices) if isinstance(whole, sympy.Indexed) else (whole, ())
+    if not isinstance(base, sympy.IndexedBase):
+        raise NotationError(f"SymPy has no form for `{part}`")
+    chosen = sympy.Indexed(sympy.IndexedBase(base.label), *indices, index - 1)
+    if part.plates:
+        return chosen
+    place = sympy.Dummy("i"), sympy.Dummy("j")
+    entry = chosen.base[(*chosen.indices, *place[: len(part.axes)])]
+    return sympy.FunctionMatrix(to_sympy(part.rows), to_sympy(part.cols), sympy.Lambda(place, entry))
+
+
+def _bound(part: ops.Binder, body: Any, variable: Any, lower: Any, upper: Any) -> Any:
     match part:
         case ops.Integral() if part.variable.shape:
             raise NotationError(f"SymPy has no integral over the vector {variable}")
         case ops.Integral() | ops.Sum() | ops.Product():
-            return getattr(sympy, part.op)(body, (variable, lower, upper))
+            return BINDERS[type(part)](body, (variable, lower, upper))
         case ops.Between():
             return sympy.Limit(body, variable, upper, "-") - sympy.Limit(body, variable, lower, "+")
-        case ops.Vector():
+        case ops.Vector() if not part.body.shape:
             entry = sympy.Lambda((variable, sympy.Dummy("j")), body.xreplace({variable: variable + 1}))
             return sympy.FunctionMatrix(upper, 1, entry) if part.shape else entry(0, 0)
     raise NotationError(f"SymPy has no form for `{part}`")
 
 
 def _linear_algebra(part: Expr, args: list[Any]) -> Any:
-    first = args[0] if args else None
     match part:
         case ops.Add():
-            return sympy.MatAdd(*args).doit(deep=False)
+            return _tidied(sympy.MatAdd(*(term for arg in args for term in sympy.Add.make_args(arg))))
         case ops.Mul():
             return _product(part, args)
         case ops.Neg():
-            return -args[0]
+            return _times(sympy.S.NegativeOne, *args)
         case ops.Div():
-            return args[0] / args[1]
-        case ops.Pow() | ops.Sqrt():
-            return sympy.MatPow(first, args[1] if isinstance(part, ops.Pow) else sympy.S.Half)
-        case ops.Transpose() | ops.Inverse() | ops.Det() | ops.Trace() | ops.Diag() | ops.Identity() | ops.Zero():
-            names = {"T": "Transpose", "inv": "Inverse", "det": "Determinant", "trace": "Trace"}
-            names |= {"diag": "DiagMatrix", "identity": "Identity", "zero": "ZeroMatrix"}
-            return getattr(sympy, names[part.op])(*args)
+            return _times(1 / args[1], args[0])
+        case ops.Pow():
+            return sympy.MatPow(*args)
+        case ops.Sqrt():
+            return sympy.MatPow(*args, sympy.S.Half)
         case ops.Ones():
-            return sympy.OneMatrix(first, 1)
-        case ops.Norm():
-            return sympy.sqrt(_scalar(args[0].T * first if part.matrix.is_vector else first * args[0].T))
+            return sympy.OneMatrix(*args, 1)
+        case ops.Norm(matrix):
+            sides = [sympy.Transpose(*args), *args]
+            return sympy.sqrt(_scalar(_times(*sides[:: 1 if matrix.is_vector else -1])))
         case ops.Extreme():
-            return sympy.Function(f"{part.op.lower()}_entry")(first)
+            return sympy.Function(f"{part.spelling.lower()}_entry")(*args)
         case ops.Block():
             nested = any(cell.shape for cell in part.args)
             cells = [sympy.ImmutableMatrix([cell]) if nested and not cell.is_Matrix else cell for cell in args]
             rows = [cells[start : start + part.data] for start in range(0, len(cells), part.data)]
             return sympy.BlockMatrix(rows) if nested else sympy.ImmutableMatrix(rows)
-    raise NotationError(f"SymPy has no form for `{part}`")
+    return _twin(part)(*args)
 
 
-def _product(part: Expr, args: list[Any]) -> Any:
+def _product(part: ops.Mul, args: list[Any]) -> Any:
     """Each run of factors from a row to a column is closed into a scalar."""
     run: list[Any] = []
     scalars, opened_by_row = [], False
-    for factor, value in zip(part.args, args, strict=True):
+    for factor, value in zip(part.factors, args, strict=True):
         if factor.shape is None:
             scalars.append(value)
         elif not (is_unsized(factor) and run):
             opened_by_row = opened_by_row if run else factor.rows is ONE
             run.append(value)
             if opened_by_row and factor.is_vector:
-                scalars.append(_scalar(reduce(mul, run)))
+                scalars.append(_scalar(_times(*run)))
                 run = []
-    return reduce(mul, run, sympy.Mul(*scalars))
+    return _times(*scalars, *run)
+
+
+def _times(*factors: Any) -> Any:
+    flat = [part for factor in factors for part in sympy.Mul.make_args(factor)]
+    scale = sympy.Mul(*(part for part in flat if not part.is_Matrix))
+    kept = [*[scale] * (scale != 1), *(part for part in flat if part.is_Matrix)]
+    return _tidied(sympy.MatMul(*kept)) if kept[1:] else kept[0] if kept else scale
+
+
+def _tidied(matrix: Any) -> Any:
+    """SymPy's arithmetic on matrices searches for a closed form of every sum inside, which may never end."""
+    return matrix if matrix.has(*BINDERS.values(), sympy.Derivative, sympy.Limit) else matrix.doit(deep=False)

@@ -66,7 +66,7 @@ def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivatio
     return derivation
 
 
-def _innermost(expr: Expr, context: Context) -> tuple[Expr, Context] | None:
+def _innermost(expr: Expr, context: Context) -> tuple[ops.Binder, Context] | None:
     """An integral or a sum that can be worked on first, and the facts that hold where it stands."""
     if not expr.has(ops.Integral, ops.Sum) or isinstance(expr, ops.Let):
         return None
@@ -88,7 +88,7 @@ def _is_of_data(total: Expr) -> bool:
 
 
 def explained(
-    failure: Unproved, derivation: Derivation, problem: Expr | None = None, context: Context | None = None
+    failure: Unproved, derivation: Derivation, problem: ops.Binder | None = None, context: Context | None = None
 ) -> NotDerivedError:
     """The kernel's reason in the user's terms, with the assumption that is missing if there is one."""
     reason, needs, context = without_marks(str(failure)), failure.needs, context or derivation.context
@@ -114,7 +114,7 @@ def _diverges_unless(fact: Expr, problem: Expr, context: Context) -> bool:
     """Whether a condition of the method is one of the integral too: it is shown to diverge where that fails."""
     if not isinstance(fact, (ops.Less, ops.Greater)) or has_bound_variable(fact):
         return False
-    for opposite in (type(fact)(*fact.args[::-1]), ops.Equal(*fact.args)):
+    for opposite in (type(fact)(fact.right, fact.left), ops.Equal(fact.left, fact.right)):
         try:
             if not workspace(context.assuming(opposite)).integrals.diverges(problem):
                 return False
@@ -136,7 +136,7 @@ def _would_help(fact: Expr, problem: Expr, context: Context) -> bool:
     return True
 
 
-def density_in(expr: Expr, variables: Sequence[Expr], context: Context) -> Expr | None:
+def density_in(expr: Expr, variables: Sequence[Expr], context: Context) -> ops.Density | None:
     """The `density` node that equals the formula, in the first of these variables in which it is one."""
     for x in variables:
         folded = frozenset(name for name in abbreviations(expr) if x.name not in name.free)
@@ -154,7 +154,8 @@ def _subjects(problem: Expr) -> list[Expr]:
     """
     found = symbols(problem)
     if densities := [part for part in walk(problem) if isinstance(part, ops.Density)]:
-        before, after = (frozenset[str]().union(*(part.args[k].free for part in densities)) for k in (0, 1))
+        before = {name for density in densities for name in density.at.free}
+        after = {name for density in densities for name in density.law.free}
         found = [x for x in found if x.name in before] or [x for x in found if x.name not in after]
     differences = (
         term for part in walk(problem) if isinstance(part, ops.Add) for term in part.terms if isinstance(term, ops.Neg)
@@ -174,7 +175,7 @@ def name_the_law(derivation: Derivation, variable: Expr | None = None) -> bool:
     if len(found) != 1:
         return False
     [density] = found
-    x, law = density.args[0], derivation.names.used(density.args[1])
+    x, law = density.at, derivation.names.used(density.law)
     names = {"scale": ("sigma", "tau"), "var": ("v", "tau"), "mean": ("mu", "m"), "loc": ("mu", "m")}
     parameters = [
         derivation.names.abbreviate(value, *names[name]) if name in names and size(value) > LONG else value
@@ -199,7 +200,8 @@ def write_out(derivation: Derivation) -> Derivation:
 
 def take_logs(derivation: Derivation) -> Derivation:
     """The logarithm of a product of densities, as a sum."""
-    product, context = Product.of(written_out(derivation.line.args[0])), derivation.context
+    [argument] = derivation.line.args
+    product, context = Product.of(written_out(argument)), derivation.context
     constants = Product(product.powers).groups(lambda k: simplify(k, context))
     logs = [k * ops.Log(base) for k, base in constants]
     return derivation.follow(

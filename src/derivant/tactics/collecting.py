@@ -13,16 +13,16 @@ from derivant.notation.rewrite import substitute
 from derivant.search.certificates.anatomy import Variable
 from derivant.tactics.presenting import Presenter, ordered_sum, shortest
 
-_BINDERS = frozenset({"Integral", "Sum", "between", "beta"})
+_BINDERS = (ops.Integral, ops.Sum, ops.Between, ops.Beta)
 
 
 class Integrand:
-    def __init__(self, normaliser: Normaliser, problem: Expr) -> None:
+    def __init__(self, normaliser: Normaliser, problem: ops.Binder) -> None:
         self.normaliser, self.algebra, self.problem = normaliser, normaliser.algebra, problem
         self.shown: dict[str, Expr] = {}  # the kernel's bound variables, under the names that the page gives them
         self.present = Presenter(normaliser, problem)
 
-    def open(self, problem: Expr) -> tuple[Expr, Range]:
+    def open(self, problem: ops.Binder) -> tuple[Expr, Range]:
         """The body in a bound variable of the kernel's."""
         body, variable, lower, upper = problem.args
         over = self.normaliser.bind(problem, lower, upper, isinstance(problem, ops.Sum))
@@ -35,7 +35,7 @@ class Integrand:
 
     def is_whole(self, form: Form, over: Range) -> bool:
         """Whether this is the problem's own body."""
-        body, variable = self.problem.args[:2]
+        body, variable = self.problem.body, self.problem.variable
         return self.shown[over.variable.name] is variable and form == self.normaliser.scalar(
             substitute(body, {variable.name: over.variable})
         )
@@ -43,9 +43,9 @@ class Integrand:
     def show(self, expr: Expr) -> Expr:
         return substitute(expr, self.shown)
 
-    def binder(self, body: Expr, over: Range) -> Expr:
-        op = "Sum" if over.discrete else "Integral"
-        return ops.operator(op)(self.show(body), self.shown[over.variable.name], over.lower, over.upper)
+    def binder(self, body: Expr, over: Range) -> ops.Binder:
+        kind = ops.Sum if over.discrete else ops.Integral
+        return kind(self.show(body), self.shown[over.variable.name], over.lower, over.upper)
 
     def collected(self, form: Form, over: Range) -> Expr:
         constant, kernel = self.split(form, over)
@@ -57,11 +57,11 @@ class Integrand:
         if isinstance(tree, ops.Neg) or isinstance(rest, ops.Neg):
             return -(self.front(-tree, rest) if isinstance(tree, ops.Neg) else self.front(tree, -rest))
         *before, last = ops.factors_of(rest)
-        if last.op in _BINDERS and before:
+        if isinstance(last, _BINDERS) and before:
             tree, rest = build.times(tree, *before), last
             if self.normaliser.folded.issuperset(abbreviations(tree)):
                 return self.front(shortest(tree, self.present.of(tree)), rest)
-        if tree is ONE or (not isinstance(tree, ops.Div) and not rest.ops & _BINDERS):
+        if tree is ONE or (not isinstance(tree, ops.Div) and not rest.has(*_BINDERS)):
             return tree * rest
         return ops.Mul(*ops.factors_of(tree), *ops.factors_of(rest)) if rest is not ONE else tree
 

@@ -42,9 +42,9 @@ def listing(items: Iterable[Expr | Prose], comma: bool = False) -> Prose:
     )
 
 
-def naming(law: Expr, noun: str, x: Expr) -> Prose:
+def naming(law: ops.Law, noun: str, x: Expr) -> Prose:
     """As in: this is an inverse gamma kernel in s."""
-    title = law.data.title
+    title = law.family.title
     return prose(f"this is {'an' if title[0] in 'aeio' else 'a'} {title} {noun} in {{}}", x)
 
 
@@ -87,11 +87,12 @@ class Names:
         """The formula with the names already given in place of what they stand for, as M for X.T*X in X.T*X*b."""
 
         def named(part: Expr) -> Expr:
+            factors = ops.factors_of(part)
             for definition, name in self._given.items() if isinstance(part, ops.Mul) else ():
                 run = definition.factors if isinstance(definition, ops.Mul) else ()
-                for k in range(len(part.args) - len(run) + 1) if run else ():
-                    if part.args[k : k + len(run)] == run:
-                        return named(times(*part.args[:k], name, *part.args[k + len(run) :]))
+                for k in range(len(factors) - len(run) + 1) if run else ():
+                    if factors[k : k + len(run)] == run:
+                        return named(times(*factors[:k], name, *factors[k + len(run) :]))
             return self._given.get(part, part)
 
         parts = {part: part for part in walk(expr, enter=lambda part: not isinstance(part, ops.Let))}

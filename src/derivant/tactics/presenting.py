@@ -69,7 +69,9 @@ class Presenter:
             opposite = self._written.get(-form)
             written += (
                 [-opposite]
-                if opposite and self.algebra.sign(form) != POSITIVE and not isinstance(opposite.args[0], ops.Neg)
+                if opposite
+                and self.algebra.sign(form) != POSITIVE
+                and not isinstance(ops.terms_of(opposite)[0], ops.Neg)
                 else []
             )
             self._done[form] = shortest(*written[:1], *self._choices(form))
@@ -357,5 +359,5 @@ def present_fact(fact: Expr, context: Context, folded: frozenset[Expr] = frozens
     core = core.scaled(1 / abs(core.leading)) if len(core.atoms) == 1 else core
     above = total(gap.ring, (Form.of(gap.ring.monomial(m)) * c for c, m in core.monomials() if c > 0))
     left, right = present(above), present(above - Form.of(core))
-    mirrored = fact.op.translate(str.maketrans("<>", "><"))
-    return type(fact)(left, right) if left.free else ops.operator(mirrored)(right, left)
+    balanced = type(fact)(left, right)
+    return balanced if left.free else balanced.mirrored()

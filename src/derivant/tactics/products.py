@@ -10,7 +10,7 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, PI, Expr, build, ops
 
 HALF = Fraction(1, 2)
-_KINDS = {"number": 0, "pi": 1, "symbol": 2, "let": 2, "Abs": 3, "add": 4}
+_KINDS = {ops.Number: 0, ops.Pi: 1, ops.Symbol: 2, ops.Let: 2, ops.Abs: 3, ops.Add: 4}
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Factor:
 
     @property
     def place(self) -> tuple[int, int]:
-        return 9 if self.base.shape else _KINDS.get(self.base.op, 5), self.mentioned
+        return 9 if self.base.shape else _KINDS.get(type(self.base), 5), self.mentioned
 
     @property
     def is_constant(self) -> bool:
@@ -87,8 +87,13 @@ def _with_one_bar(factors: list[Factor]) -> list[Factor]:
     merged: list[Factor] = []
     for factor in factors:
         last = merged[-1] if merged else None
-        if last and last.base.op == factor.base.op == "Abs" and last.exponent == factor.exponent:
-            last.base = ops.Abs(last.base.args[0] * factor.base.args[0])
+        if (
+            last
+            and isinstance(last.base, ops.Abs)
+            and isinstance(factor.base, ops.Abs)
+            and last.exponent == factor.exponent
+        ):
+            last.base = ops.Abs(last.base.argument * factor.base.argument)
         else:
             merged.append(factor)
     return merged
@@ -105,7 +110,7 @@ def _by_exponent(factors: list[Factor]) -> list[tuple[Form, list[tuple[Expr, int
             rests = ((k, (factor.exponent - exponent * k).value) for k in multiples)
             if found := next(((k, r) for k, r in rests if r == 0 or (r is not None and factor.is_constant)), None):
                 members.append((factor.base, found[0]))
-                members.sort(key=lambda member: _KINDS.get(member[0].op, 5))
+                members.sort(key=lambda member: _KINDS.get(type(member[0]), 5))
                 factor.exponent = factor.exponent - exponent * found[0]
                 break
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from typing import cast
 
 from derivant.kernel.analysis.axioms import AXIOMS, instantiate, statement
 from derivant.kernel.certificates import Cut, Instance, Known, Parts, Range, Substitution
@@ -29,19 +30,19 @@ HALF = Fraction(1, 2)
 SIMPLIFY = prose("simplify")
 
 
-def integration(problem: Expr, context: Context, names: Names) -> list[Move]:
+def integration(problem: ops.Binder, context: Context, names: Names) -> list[Move]:
     """For an Integral or Sum node with none inside it. The last line is the value; Unproved says why there is none."""
     whole, (body, variable, lower, upper) = problem, problem.args
     problem = type(problem)(written_out(body), variable, lower, upper)
     held = Held(problem, variable)
     moves = [Move(problem, prose("write out the densities"))] * (problem is not whole)
-    for move in _worked(held.expr, context, names):
+    for move in _worked(cast(ops.Binder, held.expr), context, names):
         reason = tuple(held.released(part) if isinstance(part, Expr) else part for part in move.reason)
         moves.append(Move(held.released(move.right), reason))
     return moves
 
 
-def _worked(problem: Expr, context: Context, names: Names) -> list[Move]:
+def _worked(problem: ops.Binder, context: Context, names: Names) -> list[Move]:
     fixed = _fixed_names(problem)
     for folded in dict.fromkeys((fixed, frozenset[Expr]())):
         lines = _Lines(workspace(context, folded), problem, names)
@@ -56,12 +57,12 @@ def _worked(problem: Expr, context: Context, names: Names) -> list[Move]:
         moves = list(lines.of())
     result = lines.present(value)
     if not moves:
-        is_constant = problem.args[1].name not in problem.args[0].free
+        is_constant = problem.variable.name not in problem.body.free
         return [
-            Move(result, prose("nothing in it depends on {}", problem.args[1]) if is_constant else prose("evaluate"))
+            Move(result, prose("nothing in it depends on {}", problem.variable) if is_constant else prose("evaluate"))
         ]
     is_done = size(moves[-1].right) <= size(result) and fixed.issuperset(abbreviations(moves[-1].right))
-    if is_done and len(moves) == 1 and problem.args[1].shape is None:  # it was a standard integral as it stood
+    if is_done and len(moves) == 1 and problem.variable.shape is None:  # it was a standard integral as it stood
         body, x, lower, upper = problem.args
         if law := recognise(body, x, Support(lower, upper, isinstance(problem, ops.Sum)), context, fixed):
             total = type(problem)(ops.Density(x, law), x, lower, upper)
@@ -70,7 +71,7 @@ def _worked(problem: Expr, context: Context, names: Names) -> list[Move]:
     return moves if is_done else [*moves, Move(result, SIMPLIFY)]
 
 
-def furthest(problem: Expr, context: Context) -> Expr:
+def furthest(problem: ops.Binder, context: Context) -> Expr:
     """How far an integral with no closed form can be taken: its constant in front, and its kernel collected."""
     with suppress(Unproved):
         integrand = Integrand(workspace(context), problem)
@@ -80,12 +81,12 @@ def furthest(problem: Expr, context: Context) -> Expr:
     return problem
 
 
-def _fixed_names(problem: Expr) -> frozenset[Expr]:
-    return frozenset(name for name in abbreviations(problem) if problem.args[1].name not in name.free)
+def _fixed_names(problem: ops.Binder) -> frozenset[Expr]:
+    return frozenset(name for name in abbreviations(problem) if problem.variable.name not in name.free)
 
 
 class _Lines(Integrand):
-    def __init__(self, normaliser: Normaliser, problem: Expr, names: Names) -> None:
+    def __init__(self, normaliser: Normaliser, problem: ops.Binder, names: Names) -> None:
         super().__init__(normaliser, problem)
         self.names = names
 
@@ -97,7 +98,7 @@ class _Lines(Integrand):
             return -self._named(constant.operand)
         return self.names.abbreviate(constant, "C", "K") if size(constant) > 2 * LONG else constant
 
-    def _afresh(self, problem: Expr, is_collected: bool = False) -> Iterator[Move]:
+    def _afresh(self, problem: ops.Binder, is_collected: bool = False) -> Iterator[Move]:
         """Go on with the new abbreviations kept as names."""
         lines = _Lines(workspace(self.normaliser.context, _fixed_names(problem)), problem, self.names)
         if not is_collected:
@@ -126,7 +127,7 @@ class _Lines(Integrand):
             yield from list(self._gaussian(form, over, problem)) or self._collect(form, over)
 
     def _collect(self, form: Form, over: Range) -> Iterator[Move]:
-        x, present, variable = Variable(self.normaliser, over.variable), self.present, self.problem.args[1]
+        x, present, variable = Variable(self.normaliser, over.variable), self.present, self.problem.variable
         constant, kernel = self.split(form, over)
         what = "the powers of {} and the exponents" if kernel.has(ops.Exp) else "what involves {}"
         reason, front = prose(f"collect {what}", variable), self._named(present(constant))
@@ -224,7 +225,7 @@ class _Lines(Integrand):
         ]
         return prose(", which converges because {}", listing(dict.fromkeys(stated))) if stated else ()
 
-    def _cut(self, problem: Expr, point: Expr) -> Iterator[Move]:
+    def _cut(self, problem: ops.Binder, point: Expr) -> Iterator[Move]:
         body, variable, lower, upper = problem.args
         left, right = (ops.Integral(body, variable, *half) for half in ((lower, point), (point, upper)))
         if self.normaliser.is_zero(left - right):
@@ -234,7 +235,7 @@ class _Lines(Integrand):
         yield Move(left + right, prose("split the range at {}", point))
         yield from self._in_turn([(ONE, left), (ONE, right)])
 
-    def _in_turn(self, terms: list[tuple[Expr, Expr]]) -> Iterator[Move]:
+    def _in_turn(self, terms: list[tuple[Expr, ops.Binder]]) -> Iterator[Move]:
         """Each of several integrals, while the others wait."""
         current = [self.front(*term) for term in terms]
         for k, (constant, problem) in enumerate(terms):
@@ -249,7 +250,7 @@ class _Lines(Integrand):
             case Cut(point):
                 yield from self._cut(
                     self.binder(
-                        shortest(self.problem.args[0], present(form)) if self.is_whole(form, over) else present(form),
+                        shortest(self.problem.body, present(form)) if self.is_whole(form, over) else present(form),
                         over,
                     ),
                     present.of(point),
@@ -341,8 +342,7 @@ class _Lines(Integrand):
             pieces = [c * part for part, c in x.parts(form).items()]
         else:
             pieces = [
-                normaliser.scalar(i.coefficient * at(statement(i.axiom, i.derivatives)[0].args[0], i))
-                for i in instances
+                normaliser.scalar(i.coefficient * at(statement(i.axiom, i.derivatives)[0].body, i)) for i in instances
             ]
         terms = [(constant, self.binder(kernel, over)) for constant, kernel in (self.split(p, over) for p in pieces)]
         if len(terms) > 1:
@@ -351,8 +351,10 @@ class _Lines(Integrand):
         last = instances[-1]
         if len(terms) == 1 and last.axiom == "Beta" and not last.derivatives:
             value = self.front(present.of(last.coefficient), ops.Beta(*map(present.of, last.parameters)))
-        facts = [at(fact, last) for fact in statement(last.axiom)[2] if len(fact.args) == 2 and "n" not in fact.free]
-        because = self._because([type(fact)(present.of(fact.args[0]), fact.args[1]) for fact in facts])
+        facts = [at(fact, last) for fact in statement(last.axiom)[2] if "n" not in fact.free]
+        because = self._because(
+            [type(fact)(present.of(fact.left), fact.right) for fact in facts if isinstance(fact, ops.Relation)]
+        )
         titles = " and ".join(dict.fromkeys(AXIOMS[instance.axiom].title for instance in instances))
         if any(instance.derivatives for instance in instances):
             reason = f"differentiate {titles} in its parameters"
@@ -367,7 +369,7 @@ class _Lines(Integrand):
         yield Move(value, prose(reason + "{}", because))
 
     def _over_vectors(self, body: Expr, over: Range) -> Iterator[Move]:
-        certificate, x = SEARCH.evaluate(self.normaliser, body, over), self.problem.args[1]
+        certificate, x = SEARCH.evaluate(self.normaliser, body, over), self.problem.variable
         if not isinstance(certificate, Known) or certificate.instances[0].axiom == "Dirichlet":
             return
         [instance] = certificate.instances

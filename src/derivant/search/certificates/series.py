@@ -158,7 +158,7 @@ def _as_moments(k: Variable, term: Form, name: str, parameters: tuple[Expr, ...]
     normaliser = k.normaliser
 
     def summand(derivatives: tuple[str, ...], values: tuple[Expr, ...] = parameters) -> Form:
-        return normaliser.scalar(instantiate(statement(name, derivatives)[0].args[0], name, values, k.symbol))
+        return normaliser.scalar(instantiate(statement(name, derivatives)[0].body, name, values, k.symbol))
 
     instances, rest = list[Instance](), term
     while rest:
