@@ -23,7 +23,7 @@ from derivant.tactics.factoring import Product, terms, written_out
 from derivant.tactics.moves import Move, naming, prose
 from derivant.tactics.normal_laws import law_of_kernel
 from derivant.tactics.presenting import present_fact, simplify, size
-from derivant.tactics.recognition import Support, recognise, recognise_t, support_of
+from derivant.tactics.recognition import recognise, recognise_t, support_of
 from derivant.tactics.stationary import presented
 from derivant.tactics.working import SIMPLIFY, furthest, integration
 
@@ -72,7 +72,7 @@ def _innermost(expr: Expr, context: Context) -> tuple[ops.Binder, Context] | Non
         return None
     inner = context
     if isinstance(expr, (ops.Integral, ops.Sum)) and expr.variable.shape is None:
-        inner = context.assuming(*Support(expr.lower, expr.upper, isinstance(expr, ops.Sum)).facts(expr.variable))
+        inner = context.assuming(*expr.domain.facts(expr.variable))
     for k, arg in enumerate(expr.args):
         if found := _innermost(arg, context if k else inner):
             return found

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from derivant.errors import NotationError, ShapeError
-from derivant.notation import INFINITY, MINUS_INFINITY, ONE, Expr, ops
+from derivant.notation import ONE, Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
@@ -43,7 +43,7 @@ class Family:
     def keywords(self) -> list[str | None]:
         return [name if name in self.spread or name in self.defaults else None for name in self.parameters]
 
-    def law(self, positional: Sequence[Expr], named: Mapping[str, Expr]) -> Expr:
+    def law(self, positional: Sequence[Expr], named: Mapping[str, Expr]) -> ops.Law:
         """The `law` node for arguments as a user writes them."""
         if self.multivariate and ("cov" in named or any(value.shape for value in (*positional, *named.values()))):
             return self.multivariate.law(positional, named)
@@ -64,7 +64,7 @@ class Family:
             raise NotationError(f"{self.name} is written {self.usage()}")
         return self.of(*(values[name] for name in self.parameters))
 
-    def of(self, *parameters: Expr) -> Expr:
+    def of(self, *parameters: Expr) -> ops.Law:
         """The `law` node for the parameters themselves, in order."""
         size = self.size(parameters)
         return ops.Law(*parameters, data=self) if size is None else self._sized(parameters, size)
@@ -82,13 +82,13 @@ class Family:
         shaped = [value.rows for value in parameters if value.shape and not isinstance(value.rows, ops.AnySize)]
         return shaped[0] if shaped else None if _declared(self).named else ONE
 
-    def law_of(self, x: Expr, parameters: Sequence[Expr]) -> Expr:
+    def law_of(self, x: Expr, parameters: Sequence[Expr]) -> ops.Law:
         """The law, with `I` and `0` sized to suit the variable x."""
         if x.shape != ((x.rows, ONE) if self.over_vectors and x.rows is not ONE else None):
             raise ShapeError(f"a {self.title} law does not suit {describe(x)}")
         return self._sized(parameters, x.rows if self.over_vectors else self.size(parameters) or ONE)
 
-    def _sized(self, parameters: Sequence[Expr], size: Expr) -> Expr:
+    def _sized(self, parameters: Sequence[Expr], size: Expr) -> ops.Law:
         fitted = []
         for name, value in zip(self.parameters, parameters, strict=True):
             wanted = substitute(_declared(self).lookup(name), {"d": size})
@@ -100,7 +100,7 @@ class Family:
 
     def instance(self, template: Expr | str, x: Expr, parameters: Sequence[Expr]) -> Expr:
         """One of the declaration's formulas, at this variable and these parameters."""
-        parameters = self.law_of(x, parameters).args
+        parameters = self.law_of(x, parameters).parameters
         values = dict(zip(self.parameters, parameters, strict=True)) | {"x": x, "d": self.size(parameters) or ONE}
         return substitute(_template(self, template) if isinstance(template, str) else template, values, tidy=True)
 
@@ -112,22 +112,19 @@ class Family:
         facts = (fact for fact in _declared(self).facts if fact.free != {"d"})
         return tuple(self.instance(fact, x, parameters) for fact in facts)
 
+    def domain(self, x: Expr, parameters: Sequence[Expr]) -> ops.Domain:
+        """The support."""
+        kind = ops.Simplex if self.on_simplex else ops.Integers if self.discrete else ops.Interval
+        return kind(*(self.instance(end, x, parameters) for end in self.support))
+
     def limits(self, x: Expr, parameters: Sequence[Expr]) -> tuple[Expr, Expr]:
         """The ends of the support; for a vector, those of each entry."""
-        lower, upper = (self.instance(end, x, parameters) for end in self.support)
-        return lower, upper
+        domain = self.domain(x, parameters)
+        return domain.lower, domain.upper
 
     def membership(self, x: Expr, parameters: Sequence[Expr]) -> tuple[Expr, ...]:
         """The facts that put x in the support."""
-        if self.on_simplex:
-            return tuple(self.instance(fact, x, parameters) for fact in _SIMPLEX)
-        lower, upper = self.limits(x, parameters)
-        facts = [ops.IsInteger(x)] if self.discrete else []
-        if lower is not MINUS_INFINITY:
-            facts.append((ops.AtLeast if self.discrete else ops.Greater)(x, lower))
-        if upper is not INFINITY:
-            facts.append((ops.AtMost if self.discrete else ops.Less)(x, upper))
-        return tuple(facts)
+        return self.domain(x, parameters).facts(x)
 
     def requirements(self, x: Expr, parameters: Sequence[Expr]) -> tuple[Expr, ...]:
         return self.constraints(x, parameters) + self.membership(x, parameters)
@@ -136,9 +133,6 @@ class Family:
         """The declaration's own variable and parameters."""
         context = _declared(self)
         return context.names.get("x", symbol("x")), [context.lookup(name) for name in self.parameters]
-
-
-_SIMPLEX = read_declarations(["positive vector x : d", "Sum(x[k], (k, 1, d)) == 1"]).facts[2:]
 
 
 @cache

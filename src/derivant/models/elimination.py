@@ -25,10 +25,9 @@ from derivant.notation.rewrite import substitute
 from derivant.tactics.factoring import side_by_side
 from derivant.tactics.gaussians import on_plate
 from derivant.tactics.moves import prose
-from derivant.tactics.recognition import Support
 
 # By a variable, its range and its factors: what is left, and the density.
-Proved = dict[tuple[Expr, Support, tuple[Expr, ...]], tuple[list[Expr], Expr]]
+Proved = dict[tuple[Expr, ops.Domain, tuple[Expr, ...]], tuple[list[Expr], Expr]]
 
 
 @dataclass
@@ -109,7 +108,7 @@ class Elimination:
 
     def _has_normal_parent(self, variable: Variable, pending: set[str]) -> bool:
         own = (f.law for f in self.joint.factors if isinstance(f, ops.Density) and f.at is variable.symbol)
-        return any(law.data.name == "Normal" and law.args[0].free & pending for law in own)
+        return any(law.family.name == "Normal" and law.parameters[0].free & pending for law in own)
 
     def eliminate(self, variable: Variable, needed: bool) -> Joint:
         """Integrate a variable out. Gives its conditional density, which is brought to a named form if `needed`."""
@@ -158,9 +157,10 @@ class Elimination:
             body = kernel
             self._leave([constant])
         facts = derivation.context.facts
-        if (support.lower.ops | support.upper.ops) & ranges.EXTREMES and not {support.lower, support.upper} & {
-            *INFINITE
-        }:
+        if any(end.has(*ranges.EXTREMES) for end in (support.lower, support.upper)) and not {
+            support.lower,
+            support.upper,
+        } & {*INFINITE}:
             # Each lower end is known to be below each upper one. For the greatest and the least, it needs saying.
             not_empty = (ops.AtMost if support.discrete else ops.Less)(support.lower, support.upper)
             derivation.context = derivation.context.assuming(not_empty)

@@ -17,8 +17,6 @@ from derivant.notation.rewrite import replace, substitute
 Plate = tuple[Expr, Expr, Expr]  # an index, and its first and last values
 Holds = Callable[[Expr], bool]  # whether a fact is proved to hold all over the joint support
 
-_ORDERS = ("<", "<=", ">", ">=")
-
 
 @dataclass(frozen=True)
 class Variable:
@@ -133,7 +131,7 @@ def one_entry(joint: Joint, variable: Variable, one: Expr) -> Joint:
 
     def opened(part: Expr) -> Expr:
         body = ops.IsInteger(one) if part is ops.IsInteger(variable.symbol) else part
-        if isinstance(part, (ops.Product, ops.Every)) and list(part.args[2:]) == span:
+        if isinstance(part, (ops.Product, ops.Every)) and [part.lower, part.upper] == span:
             body = replace(substitute(part.body, {part.variable.name: index}), {variable.element: one})
         if variable.name in body.free:
             raise NotDerivedError(
@@ -155,6 +153,7 @@ class Range:
     uppers: tuple[Expr, ...] = ()
     discrete: bool = False
     remaining: tuple[Expr, ...] = ()  # that it is not empty: what is left of the conditions once it is integrated out
+    on_simplex: bool = False
 
 
 class _Bound(NamedTuple):
@@ -200,33 +199,33 @@ def range_of_vector(variable: Variable, conditions: Iterable[Expr]) -> Range:
     for fact in conditions:
         if law is None or fact not in variable.support:
             raise NotDerivedError(f"the vector {x} must cover all space or the simplex, so `{fact}` cannot be kept")
-    return Range((ZERO,), (ONE,)) if law and law.data.on_simplex else Range()
+    return Range((ZERO,), (ONE,), on_simplex=True) if law and law.data.on_simplex else Range()
 
 
 def _over_a_plate(fact: Expr) -> Expr:
     """Every y[i] is below a bound just when the greatest is."""
-    if isinstance(fact, ops.Every) and fact.body.op in _ORDERS:
-        body, index, first, last = fact.args
+    if isinstance(fact, ops.Every) and isinstance(body := fact.body, ops.Order):
+        index, first, last = fact.variable, fact.lower, fact.upper
         for k, side in enumerate(body.args):
             is_whole = (
                 isinstance(side, ops.Entry) and side.indices == (index,) and (first, last) == (ONE, side.whole.rows)
             )
             if is_whole and index.name not in body.args[1 - k].free | side.args[0].free:
-                extreme = (ops.Max if (body.op[0] == "<") == (k == 0) else ops.Min)(side.args[0])
+                extreme = (ops.Max if (-1 in body.signs) == (k == 0) else ops.Min)(side.args[0])
                 return type(body)(*(extreme if part is side else part for part in body.args))
     return fact
 
 
 def _solved(x: Expr, fact: Expr, holds: Holds) -> _Bound | None:
-    if fact.op not in _ORDERS:
+    if not isinstance(fact, ops.Order):
         return None
-    small, large = (_linear(side, x) for side in (fact.args if fact.op[0] == "<" else fact.args[::-1]))
+    small, large = (_linear(side, x) for side in (fact.args if -1 in fact.signs else fact.args[::-1]))
     if small is None or large is None:
         return None
     for is_lower, (steep, flat) in ((True, (large, small)), (False, (small, large))):
         slope = steep[0] - flat[0]
         if holds(ops.Greater(slope, 0)):
-            return _Bound((flat[1] - steep[1]) / slope, is_lower, "=" not in fact.op)
+            return _Bound((flat[1] - steep[1]) / slope, is_lower, 0 not in fact.signs)
     return None
 
 

@@ -13,20 +13,19 @@ from derivant.tactics.factoring import Product, determinant, quadratic_form, sid
 from derivant.tactics.gaussians import Affine, Square, common_scale, scaled_matrix, solved
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, size
-from derivant.tactics.recognition import Support
 
 MARGINAL = prose("the Gaussian integral carries the mean through the linear map, and adds the two spreads")
 LONG = 5  # the size from which a mean or a covariance gets a name
 
 
-def _density(x: Expr, mean: Expr, scale: Expr, covariance: Expr) -> Expr:
+def _density(x: Expr, mean: Expr, scale: Expr, covariance: Expr) -> ops.Density:
     family = NORMAL.multivariate if x.shape else NORMAL
     assert family is not None
     return ops.Density(x, family.of(mean, scaled_matrix(scale, covariance) if x.shape else scale * covariance))
 
 
 def _squares(round_: Round) -> tuple[Expr, list[Square]] | None:
-    if round_.support != Support() or not round_.factors:
+    if round_.support != ops.REALS or not round_.factors:
         return None
     return gaussians.squares_in(round_.parts[0], [round_.variable, *round_.others], round_.derivation.context)
 
@@ -76,8 +75,8 @@ def complete_square(round_: Round) -> Split | None:
 class _Pair:
     """x ~ N(mean, scale*spread), and a child y ~ N(child_mean, scale*noise) whose mean is affine in x."""
 
-    own: Expr
-    child: Expr
+    own: ops.Density
+    child: ops.Density
     mean: Affine
     child_mean: Affine
     scale: Expr
@@ -88,15 +87,14 @@ class _Pair:
 def _pair(round_: Round) -> _Pair | None:
     """The variable's own density and its first child, taking what is known before what is not."""
     x, context, variables = round_.variable, round_.derivation.context, [round_.variable, *round_.others]
-    if round_.support != Support() or not all(
-        isinstance(f, ops.Density) and f.law.data.name == "Normal" for f in round_.factors
-    ):
+    normals = [f for f in round_.factors if isinstance(f, ops.Density) and f.law.family.name == "Normal"]
+    if round_.support != ops.REALS or normals != round_.factors:
         return None
-    own = [factor for factor in round_.factors if factor.args[0] is x]
-    children = sorted((f for f in round_.factors if f not in own), key=lambda factor: factor.args[0] in round_.others)
-    if len(own) != 1 or not children or any(x.name in factor.args[1].args[1].free for factor in children):
+    own = [factor for factor in normals if factor.at is x]
+    children = sorted((f for f in normals if f not in own), key=lambda factor: factor.at in round_.others)
+    if len(own) != 1 or not children or any(x.name in factor.law.parameters[1].free for factor in children):
         return None
-    (mean, spread), (child_mean, noise) = own[0].args[1].args, children[0].args[1].args
+    (mean, spread), (child_mean, noise) = own[0].law.parameters, children[0].law.parameters
     means = [Affine.of(mean, variables, context), Affine.of(child_mean, variables, context)]
     if means[0] is None or means[1] is None or x not in means[1].slopes:
         return None
@@ -108,7 +106,7 @@ def _pair(round_: Round) -> _Pair | None:
 
 def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
     """The child's mean and spread once x is integrated out."""
-    x, y = round_.variable, pair.child.args[0]
+    x, y = round_.variable, pair.child.at
     slope, child = pair.child_mean.slopes[x], Round(round_.derivation, y, [], [], round_.support)
     is_state = y in round_.others
     carried = (
@@ -141,17 +139,17 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
     return mean, named(spread, "V" if is_state else "S")
 
 
-def marginal(round_: Round) -> Expr | None:
+def marginal(round_: Round) -> ops.Density | None:
     """The density of the only child, with the variable integrated out."""
     if len(round_.factors) != 2 or (pair := _pair(round_)) is None or not _suits_moments(round_, pair):
         return None
     mean, spread = _predicted(round_, pair)
-    return _density(pair.child.args[0], mean.tree(), pair.scale, spread)
+    return _density(pair.child.at, mean.tree(), pair.scale, spread)
 
 
 def _suits_moments(round_: Round, pair: _Pair) -> bool:
     """Regression, with its many observations of equal variance, is better left as a sum of squares."""
-    y = pair.child.args[0]
+    y = pair.child.at
     return (
         y in round_.others
         or y.shape is None
@@ -168,7 +166,7 @@ def reverse(round_: Round) -> Split | None:
     """p(x) p(y | x) = p(y) p(x | y), in the Kalman filter's form."""
     if (pair := _pair(round_)) is None or not _suits_moments(round_, pair):
         return None
-    x, y, slope = round_.variable, pair.child.args[0], pair.child_mean.slopes[round_.variable]
+    x, y, slope = round_.variable, pair.child.at, pair.child_mean.slopes[round_.variable]
     predicted, total = _predicted(round_, pair)
     stems = ("J", "b", "B") if y in round_.others else ("K", "m", "P")
     names, numbered = round_.derivation.names, x.name[-1].isdigit()

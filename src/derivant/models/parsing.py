@@ -171,7 +171,7 @@ def _draw(model: Specification, reader: Reader) -> Variable:
     law = family.law_of(element, law.parameters)
     support = [
         ops.IsInteger(whole) if isinstance(fact, ops.IsInteger) else ops.Every(fact, *plate) if plate else fact
-        for fact in family.membership(element, law.args)
+        for fact in family.membership(element, law.parameters)
     ]
     return Variable(known if known and isinstance(known, ops.Let) else whole, law, plate, tuple(support))
 
@@ -212,7 +212,7 @@ def _check(model: Specification, line: str) -> None:
         )
     )
     normaliser = workspace(context.about(variable.law, variable.symbol))
-    for fact in variable.law.data.constraints(variable.element, variable.law.args):
+    for fact in variable.law.family.constraints(variable.element, variable.law.parameters):
         try:
             normaliser.require(ops.Every(fact, *variable.plate) if variable.plate else fact, "")
         except Unproved:

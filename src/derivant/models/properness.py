@@ -18,14 +18,14 @@ from derivant.search.counterexamples import witness
 from derivant.tactics.presenting import present_fact
 
 
-def is_proper(round_: Round, density: Expr) -> bool:
+def is_proper(round_: Round, density: ops.Density) -> bool:
     """Raises NotDerivedError where the kernel's integral is finite only under a condition that was not declared."""
-    derivation, (x, law) = round_.derivation, density.args
+    derivation, x, law = round_.derivation, density.at, density.law
     family, context = law.data, derivation.context
     if not round_.is_range_of(law) or not has_mass_one(family):
         return False
     if x.shape is None:  # a range that the data have narrowed, as for the end of a uniform
-        context = context.assuming(*(fact for fact in family.membership(x, law.args) if fact.ops & EXTREMES))
+        context = context.assuming(*(fact for fact in family.membership(x, law.args) if fact.has(*EXTREMES)))
     for fact in family.constraints(x, law.args):
         if not any(_follows(fact, context, folded) for folded in (frozenset(abbreviations(fact)), frozenset[Expr]())):
             if not round_.may_diverge or round_.support.is_finite:

@@ -10,9 +10,8 @@ from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops
 from derivant.notation.context import Context
 from derivant.notation.ops import rational
 from derivant.proving.decide import prove_only
-from derivant.tactics.recognition import Support
 
-EXTREMES = frozenset({"Max", "Min", "Abs"})
+EXTREMES = (ops.Max, ops.Min, ops.Abs)
 
 
 def holds(context: Context, fact: Expr) -> bool:
@@ -37,21 +36,23 @@ def not_implied(facts: Iterable[Expr], context: Context) -> list[Expr]:
     return kept
 
 
-def support(span: Range, derivation: Derivation) -> Support:
-    lower = _extreme("Max", span.lowers, derivation) if span.lowers else MINUS_INFINITY
-    upper = _extreme("Min", span.uppers, derivation) if span.uppers else INFINITY
-    return Support(lower, upper, span.discrete)
+def support(span: Range, derivation: Derivation) -> ops.Domain:
+    lower = _extreme(ops.Max, span.lowers, derivation) if span.lowers else MINUS_INFINITY
+    upper = _extreme(ops.Min, span.uppers, derivation) if span.uppers else INFINITY
+    return (ops.Integers if span.discrete else ops.Simplex if span.on_simplex else ops.Interval)(lower, upper)
 
 
-def _extreme(op: str, ends: Sequence[Expr], derivation: Derivation) -> Expr:
+def _extreme(op: type[ops.Extreme], ends: Sequence[Expr], derivation: Derivation) -> Expr:
     kept = list(ends)
     for end in ends:
         others = [other for other in kept if other is not end]
-        if any(holds(derivation.context, (ops.AtLeast if op == "Max" else ops.AtMost)(other, end)) for other in others):
+        if any(
+            holds(derivation.context, (ops.AtLeast if op is ops.Max else ops.AtMost)(other, end)) for other in others
+        ):
             kept = others
     if len(kept) == 1:
         return kept[0]
-    if op == "Max" and len(kept) == 2 and kept[0] is -kept[1]:
+    if op is ops.Max and len(kept) == 2 and kept[0] is -kept[1]:
         return ops.Abs(kept[isinstance(kept[0], ops.Neg)])
     with derivation.names.showing(derivation.names.varying):
-        return derivation.names.abbreviate(ops.operator(op)(*kept), "M" if op == "Max" else "L", "c")
+        return derivation.names.abbreviate(op(*kept), "M" if op is ops.Max else "L", "c")

@@ -15,7 +15,6 @@ from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose
 from derivant.tactics.presenting import simplify, size
-from derivant.tactics.recognition import Support
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Round:
     variable: Expr
     factors: list[Expr]  # those that involve the variable
     others: list[Expr]  # the variables that are not yet integrated out or known
-    support: Support
+    support: ops.Domain
     may_diverge: bool = False  # only under a `prior` line: laws alone give a proper posterior
 
     def with_factors(self, factors: list[Expr]) -> Round:
@@ -41,9 +40,11 @@ class Round:
             return False
         return self.is_range_of(self.factors[0].law)
 
-    def is_range_of(self, law: Expr) -> bool:
-        ends = zip(law.data.limits(self.variable, law.args), (self.support.lower, self.support.upper), strict=True)
-        return law.data.discrete == self.support.discrete and all(
+    def is_range_of(self, law: ops.Law) -> bool:
+        ends = zip(
+            law.family.limits(self.variable, law.parameters), (self.support.lower, self.support.upper), strict=True
+        )
+        return law.family.discrete == self.support.discrete and all(
             own is end
             or (own not in INFINITE and end not in INFINITE and holds(self.derivation.context, ops.Equal(own, end)))
             for own, end in ends
@@ -71,7 +72,7 @@ class Round:
             if (
                 isinstance(part, ops.Sum)
                 and isinstance(part.body, ops.Entry)
-                and part.body.indices == part.args[1:2]
+                and part.body.indices == (part.variable,)
                 and part.lower is ONE
             ):
                 data, count = part.body.whole, part.upper
@@ -98,7 +99,7 @@ class Split:
 
     used: Sequence[Expr]
     left: Sequence[Expr]
-    density: Expr
+    density: ops.Density
     moves: Sequence[Move]  # the lines in between
     kernels: Sequence[Move]  # the same lines up to a constant
     reason: Prose  # for the last line

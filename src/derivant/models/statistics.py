@@ -17,7 +17,7 @@ from derivant.tactics.gaussians import on_plate
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, naming, prose
 from derivant.tactics.presenting import ordered_sum, simplify, size
-from derivant.tactics.recognition import Support, recognise
+from derivant.tactics.recognition import recognise
 
 _STEMS = {"shape": "a", "a": "a", "rate": "b", "scale": "b", "b": "b", "mean": "mu", "var": "v", "alpha": "alpha"}
 
@@ -47,16 +47,16 @@ def collect(round_: Round) -> tuple[Expr, Expr]:
 def gather(round_: Round) -> Split | None:
     x, context = round_.variable, round_.derivation.context
     kernel, constant = collect(round_)
-    if round_.support == Support(ZERO, ONE, True):
+    if round_.support == ops.Integers(ZERO, ONE):
         return _by_odds(round_, kernel, constant)
     law = _dirichlet(round_, kernel) if x.shape else _recognised(round_, kernel)
     if law is None:
         return None
-    stems = (_STEMS.get(name, name) for name in law.data.parameters)
-    law = law.data.of(
+    stems = (_STEMS.get(name, name) for name in law.family.parameters)
+    law = law.family.of(
         *(
             round_.name(value, stem) if size(value) > 2 and value.free else value
-            for value, stem in zip(law.args, stems, strict=True)
+            for value, stem in zip(law.parameters, stems, strict=True)
         )
     )
     density = ops.Density(x, law)
@@ -90,18 +90,18 @@ def _by_odds(round_: Round, kernel: Expr, constant: Expr) -> Split:
     return Split(round_.factors, [left], ops.Density(x, law), moves, kernels, naming(law, "kernel", x))
 
 
-def _recognised(round_: Round, kernel: Expr) -> Expr | None:
+def _recognised(round_: Round, kernel: Expr) -> ops.Law | None:
     """With the statistics held whole, so that the parameters are written in them."""
     held, support_ = Held(kernel, round_.variable), round_.support
     folded = held.folded.union(abbreviations(support_.lower, support_.upper))
     law = recognise(held.expr, round_.variable, support_, round_.derivation.context.about(kernel), folded)
-    return None if law is None else held.released(law)
+    return None if law is None else law.family.of(*map(held.released, law.parameters))
 
 
-def _dirichlet(round_: Round, kernel: Expr) -> Expr | None:
+def _dirichlet(round_: Round, kernel: Expr) -> ops.Law | None:
     """A product of powers of the entries: each exponent is x[k] times the derivative of the logarithm."""
     x, k = round_.variable, round_.derivation.names.variable("k", "j", "l")
-    if (round_.support.lower, round_.support.upper) != (ZERO, ONE):
+    if round_.support != ops.SIMPLEX:
         return None
     with suppress(Unproved):
         normaliser, entry = workspace(on_plate(round_.derivation.context, (k, ONE, x.rows))), ops.Entry(x, k)
@@ -112,12 +112,12 @@ def _dirichlet(round_: Round, kernel: Expr) -> Expr | None:
     return None
 
 
-def mixture(round_: Round) -> Expr | None:
+def mixture(round_: Round) -> ops.Density | None:
     """The law of one category drawn with Dirichlet weights: its probabilities are their means."""
-    laws = {factor.law.data: factor for factor in round_.factors if isinstance(factor, ops.Density)}
+    laws = {factor.law.family: factor for factor in round_.factors if isinstance(factor, ops.Density)}
     if len(round_.factors) != 2 or laws.keys() != {DIRICHLET, CATEGORICAL}:
         return None
-    weights, k = laws[DIRICHLET].law.args[0], symbol(round_.derivation.names.variable("k", "j", "l").name)
+    weights, k = laws[DIRICHLET].law.parameters[0], symbol(round_.derivation.names.variable("k", "j", "l").name)
     return ops.Density(
         laws[CATEGORICAL].at,
         CATEGORICAL.of(weights / ops.Sum(ops.Entry(weights, k), k, 1, weights.rows)),
@@ -129,7 +129,7 @@ def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedE
     x, derivation, support_ = round_.variable, round_.derivation, round_.support
     kernel, _ = collect(round_)
     with suppress(Unproved):
-        whole = (ops.Sum if support_.discrete else ops.Integral)(kernel, x, support_.lower, support_.upper)
+        whole = support_.total(kernel, x)
         if round_.may_diverge and workspace(derivation.context).integrals.diverges(whole):
             return NotDerivedError(f"the posterior is improper: the integral of {kernel} over {x} diverges", derivation)
     if round_.may_diverge and cause is not None and "converges only if" in str(cause):

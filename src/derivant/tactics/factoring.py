@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from derivant.notation import ONE, TWO, ZERO, Expr, build, ops, walk
+from derivant.notation import ONE, PI, TWO, ZERO, Expr, build, ops, walk
 from derivant.notation.ops import rational
 from derivant.notation.rewrite import replace, transform
 
@@ -74,14 +74,14 @@ def written_out(expr: Expr) -> Expr:
         square = as_square(part) if isinstance(part, ops.Mul) else None
         return part if square is None else quadratic_form(*square)
 
-    def formula(density: Expr) -> Expr:
+    def formula(density: ops.Density) -> Expr:
         names = {
             part: build.symbol(f"kept {part.name}", *part.shape or ())
             for part in walk(density, enter=lambda p: not isinstance(p, ops.Let))
             if isinstance(part, ops.Let)
         }
-        plain = replace(density, names).formula
-        plain = transform(plain, tidied, tidy=True) if density.args[0].shape else plain
+        plain = ops.Density(replace(density.at, names), replace(density.law, names)).formula
+        plain = transform(plain, tidied, tidy=True) if density.at.shape else plain
         return replace(plain, {symbol: name for name, symbol in names.items()})
 
     return replace(
@@ -183,8 +183,8 @@ class Product:
             self._include(expr.top, power, distribute)
             self._include(expr.bottom, -power, distribute)
         elif isinstance(expr, (ops.Pow, ops.Sqrt)) and distribute and (is_plain or not _is_even_power(expr)):
-            exponent = expr.exponent if isinstance(expr, ops.Pow) else HALF
-            self._include(expr.args[0], exponent if power is ONE else power * exponent, distribute)
+            base, exponent = (expr.base, expr.exponent) if isinstance(expr, ops.Pow) else (expr.argument, HALF)
+            self._include(base, exponent if power is ONE else power * exponent, distribute)
         elif isinstance(expr, ops.Exp):
             self.exponents.append(power * expr.argument)
         elif isinstance(expr, ops.Product) and distribute:
@@ -192,7 +192,7 @@ class Product:
         else:
             self.powers[expr] = self.powers[expr] + power if expr in self.powers else power
 
-    def _include_plate(self, expr: Expr, power: Expr) -> None:
+    def _include_plate(self, expr: ops.Product, power: Expr) -> None:
         """A base that is free of the index comes out, with its exponents summed."""
         body, index, first, last = expr.args
         plate, inner = (index, first, last), Product.of(body)
@@ -214,7 +214,7 @@ class Product:
             if isinstance(base, ops.Product) and chosen(base) and Product.of(base.body).sign > 0:
                 for part, inner in zip(parts, Product.of(base.body).partition(chosen), strict=True):
                     if inner.powers:
-                        part.powers[ops.Product(inner.tree(), *base.args[1:])] = k
+                        part.powers[base.with_body(inner.tree())] = k
             else:
                 parts[not (chosen(base) or chosen(k))].powers[base] = k
         for k in self.exponents:
@@ -239,7 +239,8 @@ class Product:
         lines: tuple[list[Expr], list[Expr]] = ([], [])
         for k, (above, below) in sorted(groups.items(), key=lambda group: group[0] is HALF):
             above, below = (
-                sorted(bases, key=lambda base: {"number": 0, "pi": 1}.get(base.op, 2)) for bases in (above, below)
+                sorted(bases, key=lambda base: (not isinstance(base, ops.Number), base is not PI))
+                for bases in (above, below)
             )
             if k is ONE or any(isinstance(base, (ops.Product, ops.Gamma)) for base in above + below):
                 lines[0].extend(base**k for base in above)

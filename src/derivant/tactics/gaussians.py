@@ -16,7 +16,6 @@ from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
 from derivant.tactics.factoring import Plate, Product, as_square, quadratic_form, split_scale, summed, terms
 from derivant.tactics.presenting import ordered_sum, scaled
-from derivant.tactics.recognition import Support
 from derivant.tactics.stationary import presented
 
 
@@ -108,7 +107,7 @@ def scaled_matrix(scale: Expr, matrix: Expr) -> Expr:
 
 
 def on_plate(context: Context, plate: Plate | None) -> Context:
-    return context.assuming(*Support(plate[1], plate[2], True).facts(plate[0])) if plate else context
+    return context.assuming(*ops.Integers(*plate[1:]).facts(plate[0])) if plate else context
 
 
 def squares_in(kernel: Product, variables: Sequence[Expr], context: Context) -> tuple[Expr, list[Square]] | None:

@@ -18,7 +18,7 @@ from derivant.tactics.presenting import Presenter, shortest, size
 from derivant.tactics.stationary import presented
 
 
-def normal(mean: Expr, spread: Expr) -> Expr:
+def normal(mean: Expr, spread: Expr) -> ops.Law:
     return (MULTIVARIATE_NORMAL if spread.shape else NORMAL).of(mean, spread)
 
 
@@ -28,11 +28,11 @@ def slope(expr: Expr, x: Expr, context: Context) -> Expr:
     return presented(gradient.T if expr.shape is None else gradient, context, x)
 
 
-def law_of_affine(expr: Expr, noise: Mapping[Expr, Expr], context: Context, names: Names) -> Expr:
+def law_of_affine(expr: Expr, noise: Mapping[Expr, ops.Law], context: Context, names: Names) -> ops.Law:
     """For independent symbols with these normal laws."""
-    mean = substitute(expr, {x.name: law.args[0] for x, law in noise.items()}, tidy=True)
+    mean = substitute(expr, {x.name: law.parameters[0] for x, law in noise.items()}, tidy=True)
     slopes = {x: slope(expr, x, context) for x in noise}
-    spread = plus(*(_carried(slopes[x], law.args[1]) for x, law in noise.items()))
+    spread = plus(*(_carried(slopes[x], law.parameters[1]) for x, law in noise.items()))
     return normal(_briefly(mean, context, names), _briefly(spread, context, names))
 
 
@@ -47,7 +47,7 @@ def _briefly(expr: Expr, context: Context, names: Names) -> Expr:
     return shortest(unfolded, presented(expr, context)) if size(expr) > 3 else expr
 
 
-def law_of_kernel(kernel: Expr, x: Expr, context: Context) -> Expr:
+def law_of_kernel(kernel: Expr, x: Expr, context: Context) -> ops.Law:
     """The precision is minus the Hessian of the logarithm, and the mean is where its gradient vanishes."""
     normaliser = keeping_names(kernel, context, x)
     logarithm = normaliser.algebra.log(normaliser.scalar(kernel)).tree()

@@ -7,7 +7,6 @@ Equating the kernel's score with a family's gives polynomial equations in the pa
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from derivant.distributions.families import ALL, MULTIVARIATE_T
 from derivant.distributions.family import Family
@@ -24,27 +23,9 @@ from derivant.tactics.factoring import as_square
 from derivant.tactics.presenting import Presenter, scaled
 
 
-@dataclass(frozen=True)
-class Support:
-    lower: Expr = MINUS_INFINITY
-    upper: Expr = INFINITY
-    discrete: bool = False
-
-    @property
-    def is_finite(self) -> bool:
-        return self.discrete and self.lower not in INFINITE and self.upper not in INFINITE
-
-    def facts(self, x: Expr) -> tuple[Expr, ...]:
-        bounds = ((">", self.lower), ("<", self.upper))
-        facts = (
-            ops.operator(relation + "=" * self.discrete)(x, end) for relation, end in bounds if end not in INFINITE
-        )
-        return (ops.IsInteger(x),) * self.discrete + tuple(facts)
-
-
 def recognise(
-    kernel: Expr, x: Expr, support: Support, context: Context, folded: frozenset[Expr] = frozenset()
-) -> Expr | None:
+    kernel: Expr, x: Expr, support: ops.Domain, context: Context, folded: frozenset[Expr] = frozenset()
+) -> ops.Law | None:
     """The law, if any, whose density in the scalar x is a multiple of the kernel. Its parameters may be invalid."""
     inside = support.facts(x)
     if support.discrete and support.upper is not INFINITY:  # so that k + 1 is in the support too
@@ -83,7 +64,7 @@ def _score(normaliser: Normaliser, density: Expr, x: Expr, discrete: bool) -> Fo
 
 
 def _fit(
-    x: Variable, family: Family, unknowns: list[Expr], support: Support, kernel: Expr, score: Form
+    x: Variable, family: Family, unknowns: list[Expr], support: ops.Domain, kernel: Expr, score: Form
 ) -> list[Expr] | None:
     normaliser = x.normaliser
     values: dict[str, Expr] = {}
@@ -105,7 +86,7 @@ def _fit(
         if not fact.free.isdisjoint(unknown.name for unknown in unknowns):
             normaliser.facts.assume(fact)
     gap = _score(normaliser, family.density(x.symbol, parameters), x.symbol, family.discrete) - score
-    if (support.lower, support.upper, support.discrete) == (ZERO, ONE, True):  # two points give one ratio
+    if support == ops.Integers(ZERO, ONE):  # two points give one ratio
         gap = x.at(gap, x.algebra.zero)
     equations = list(x.parts(x.algebra.cleared(gap)[0]).values())
     open_ = [unknown for unknown in unknowns if unknown.name not in values]
@@ -144,7 +125,7 @@ def _solutions(normaliser: Normaliser, equations: list[Form], unknowns: list[Exp
                     yield unknown, value.tree() if high - low == 1 else ops.Sqrt(value.tree())
 
 
-def recognise_t(kernel: Expr, x: Expr, context: Context) -> Expr | None:
+def recognise_t(kernel: Expr, x: Expr, context: Context) -> ops.Law | None:
     """The multivariate t law of a kernel (c + q)**-e, in which q = (x - m).T*W*(x - m) is written out as such."""
     square = next(filter(None, (as_square(part) for part in walk(kernel) if x.name in part.free)), None)
     if square is None or not x.is_vector:
@@ -163,15 +144,15 @@ def recognise_t(kernel: Expr, x: Expr, context: Context) -> Expr | None:
     return MULTIVARIATE_T.of(present(dof), -substitute(residual, {x.name: ops.Zero(x.rows, 1)}, tidy=True), shape)
 
 
-def support_of(x: Expr, context: Context) -> Support:
+def support_of(x: Expr, context: Context) -> ops.Domain:
     """The range that the facts give to a free variable."""
     lower, upper, discrete = MINUS_INFINITY, INFINITY, context.has(ops.IsInteger, x)
     for fact in context.facts:
         if isinstance(fact, ops.Order) and x in fact.args:
-            other = fact.args[fact.left is x]
-            step = int(discrete and "=" not in fact.op)
-            if (fact.op[0] == ">") == (fact.left is x):
-                lower = other + step
+            bound = fact if fact.left is x else fact.mirrored()
+            step = int(discrete and 0 not in bound.signs)
+            if 1 in bound.signs:
+                lower = bound.right + step
             else:
-                upper = other - step
-    return Support(lower, upper, discrete)
+                upper = bound.right - step
+    return (ops.Integers if discrete else ops.Interval)(lower, upper)

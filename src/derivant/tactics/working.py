@@ -23,7 +23,7 @@ from derivant.tactics.factoring import quadratic_form, split_scale, written_out
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
 from derivant.tactics.presenting import ordered_sum, present_fact, shortest, simplify, size
-from derivant.tactics.recognition import Support, recognise
+from derivant.tactics.recognition import recognise
 
 LONG = 9  # the size from which a constant gets a name
 HALF = Fraction(1, 2)
@@ -64,7 +64,7 @@ def _worked(problem: ops.Binder, context: Context, names: Names) -> list[Move]:
     is_done = size(moves[-1].right) <= size(result) and fixed.issuperset(abbreviations(moves[-1].right))
     if is_done and len(moves) == 1 and problem.variable.shape is None:  # it was a standard integral as it stood
         body, x, lower, upper = problem.args
-        if law := recognise(body, x, Support(lower, upper, isinstance(problem, ops.Sum)), context, fixed):
+        if law := recognise(body, x, problem.domain, context, fixed):
             total = type(problem)(ops.Density(x, law), x, lower, upper)
             reason = prose("up to a constant this is the density of {}; {}", law, moves[0].reason)
             return [Move(lines.front(result, total), reason), Move(result, prose("a density has total mass 1"))]
@@ -308,7 +308,7 @@ class _Lines(Integrand):
     def _with_family(self, form: Form, over: Range, reason: Prose) -> Prose:
         if over.variable.name != next(iter(self.shown)) or len(form.terms) > 1:
             return reason
-        support = Support(over.lower, over.upper, over.discrete)
+        support = (ops.Integers if over.discrete else ops.Interval)(over.lower, over.upper)
         variable, normaliser = self.shown[over.variable.name], self.normaliser
         law = recognise(self.show(form.tree()), variable, support, normaliser.context, normaliser.folded)
         return reason if law is None else prose("the kernel is that of {}; {}", law, reason)

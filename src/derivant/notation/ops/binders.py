@@ -159,6 +159,11 @@ class Domain:
     upper: Expr = INFINITY
     discrete: ClassVar[bool] = False
 
+    @property
+    def is_finite(self) -> bool:
+        """Whether it has finitely many points."""
+        return False
+
     def facts(self, x: Expr) -> Args:
         """Those that say that x lies in it."""
         raise NotImplementedError
@@ -179,6 +184,10 @@ class Integers(Domain):
     """With its ends."""
 
     discrete = True
+
+    @property
+    def is_finite(self) -> bool:
+        return self.lower not in INFINITE and self.upper not in INFINITE
 
     def facts(self, x: Expr) -> Args:
         bounds = ((AtLeast, self.lower), (AtMost, self.upper))
