@@ -121,3 +121,24 @@ def test_what_is_not_understood_is_named(links, right, token):
     (link,) = links(f"a + b = {right}", "positive a")
     assert link.status == "unread"
     assert f"`{token}`" in link.message
+
+
+@pytest.mark.parametrize(
+    ("true", "false", "declared"),
+    [
+        (r"\arcsin(1) = \pi/2", r"\arcsin(1) = \pi/3", ""),
+        (
+            r"\operatorname{sigmoid}(x) = \frac{e^x}{1 + e^x}",
+            r"\operatorname{sigmoid}(x) = \frac{1}{1 + e^x}",
+            "real x",
+        ),
+        (r"A B = (B^T A^T)^T", r"A B = B A", "matrix A : n x p; matrix B : m x n; n = p; m = n"),
+        (
+            r"\sum_{i=1}^n x_i^T x_i = \sum_{j=1}^n \|x_j\|^2",
+            r"\sum_{i=1}^n x_i^T x_i = \sum_{j=1}^n \|x_j\|",
+            "vector x[i] : p for i in 1..n",
+        ),
+    ],
+)
+def test_what_declarations_bring(statuses, true, false, declared):
+    assert (statuses(true, declared), statuses(false, declared)) == ("ok", "refuted")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TypeGuard
 
 from derivant.documents.guesses import Problem
 from derivant.documents.latex.binders import limits_of_all
@@ -16,27 +17,31 @@ from derivant.notation.rewrite import transform
 
 def with_limits(problem: Problem, relation: str) -> Problem:
     """Integrals of unknown functions keep their unknown limits."""
-    loose = [part for part in walk(*problem.sides) if _is_loose(part)]
-    if not loose or any(part.args[0].has(ops.Apply) and not _is_loose(part.args[0]) for part in loose):
+    loose = _loose(*problem.sides)
+    if not loose or any(part.body.has(ops.Apply) and part.body not in loose for part in loose):
         return problem
-    variable = loose[0].args[1]
+    variable = loose[0].variable
     if variable.name in problem.left.free | problem.right.free and relation == "==" and not variable.shape:
         return _differentiated(problem, variable) or problem
 
     def over_all(part: Expr) -> Expr:
-        return ops.Integral(*part.args[:2], *_range(part.args[1], problem)) if _is_loose(part) else part
+        return ops.Integral(part.body, part.variable, *_range(part.variable, problem)) if _is_loose(part) else part
 
     left, right = (transform(side, over_all) for side in problem.sides)
     return replace(problem, left=left, right=right, must_converge=True)
 
 
-def _is_loose(part: Expr) -> bool:
-    return isinstance(part, ops.Integral) and part.args[2:] == limits_of_all(part.variable.name)
+def _is_loose(part: Expr) -> TypeGuard[ops.Integral]:
+    return isinstance(part, ops.Integral) and (part.lower, part.upper) == limits_of_all(part.variable.name)
+
+
+def _loose(*formulas: Expr) -> list[ops.Integral]:
+    return [part for part in walk(*formulas) if _is_loose(part)]
 
 
 def _range(variable: Expr, problem: Problem) -> tuple[Expr, Expr]:
     facts = [fact for fact in problem.context.facts if isinstance(fact, ops.Order) and variable in fact.args]
-    ordered = [fact.args if "<" in fact.op else fact.args[::-1] for fact in facts]
+    ordered = [fact.args if -1 in fact.signs else fact.args[::-1] for fact in facts]
     lower = next((low for low, high in ordered if high is variable), MINUS_INFINITY)
     return lower, next((high for low, high in ordered if low is variable), INFINITY)
 
@@ -45,26 +50,26 @@ def _differentiated(problem: Problem, variable: Expr) -> Problem | None:
     """Two antiderivatives are equal, up to a constant, if their derivatives are. None unless they enter linearly."""
     stand_in, sides = symbol("\\int"), []
     for side in problem.sides:
-        slopes = []
+        slopes: list[Expr] = []
         for term in terms_of(side):
-            integrals = [part for part in walk(term) if _is_loose(part)]
+            integrals = _loose(term)
             if not integrals:
                 slopes += [ops.Derivative(term, variable)] * (term is not CONSTANT)
                 continue
             marked = swap(term, {integrals[0]: stand_in})
             if (
                 len(integrals) > 1
-                or integrals[0].args[1] is not variable
+                or integrals[0].variable is not variable
                 or not _is_multiple(marked, stand_in, variable)
             ):
                 return None
-            slopes.append(swap(term, {integrals[0]: integrals[0].args[0]}))
+            slopes.append(swap(term, {integrals[0]: integrals[0].body}))
         sides.append(plus(*slopes))
     return replace(problem, left=sides[0], right=sides[1])
 
 
 def _is_multiple(term: Expr, of: Expr, variable: Expr) -> bool:
-    factors = term.args if isinstance(term, (ops.Mul, ops.Neg)) else term.args[:1] if isinstance(term, ops.Div) else ()
+    factors = term.args if isinstance(term, (ops.Mul, ops.Neg)) else (term.top,) if isinstance(term, ops.Div) else ()
     holding = [factor for factor in factors if of.name in factor.free]
     is_alone = len(holding) == 1 and sum(of.name in arg.free for arg in term.args) == 1
     return term is of or (variable.name not in term.free and is_alone and _is_multiple(holding[0], of, variable))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from derivant.documents import labels, matrices
 from derivant.documents.claims import Claim, Side, read_sides
 from derivant.documents.deductions import deduce
-from derivant.documents.definitions import MOMENTS, shown
+from derivant.documents.definitions import shown
 from derivant.documents.judge import judge
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.brackets import solid, spell
@@ -118,7 +118,7 @@ class Chain:
             and not labels.is_same_head(earlier.label, label)
         ):  # f'(x) or f(0) after f(x)
             return self._judged(k, ())
-        could_follow = earlier or label.op in MOMENTS or "apply" in label.ops & value.ops
+        could_follow = earlier or isinstance(label, ops.Moment) or (label.has(ops.Apply) and value.has(ops.Apply))
         if (
             self._was_read_ahead(place)
             or self._relations[k] in (":=", "=:")
@@ -185,7 +185,7 @@ class Chain:
             doubts.append(self.statement.doubt)
         if k == 0 and (self.statement.deduced or self.statement.role == "aside"):
             doubts.append("it is a premise or a consequence")
-        if self._relations[k] not in _EQUALITIES and {left.value.op, right.value.op} <= {"symbol", "number"}:
+        if self._relations[k] not in _EQUALITIES and {type(left.value), type(right.value)} <= {ops.Symbol, ops.Number}:
             doubts += ["it may state a condition: declare it"] * bool(left.value.free | right.value.free)
         for lone, other in ((left.value, right.value), (right.value, left.value)):
             if isinstance(lone, ops.Symbol) and other.shape and not self._known.lexicon.knows(lone.name):

@@ -17,6 +17,7 @@ from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Verdict
 from derivant.render.latex import latex
 
+_BRANCHING: tuple[type[Expr], ...] = (ops.Abs, ops.Sqrt, ops.Extreme, ops.Norm, ops.Integral, ops.Factorial)
 _MOST_RANGES = 4
 _MOST_SPECIAL = 4  # symbols that are given special values
 
@@ -51,13 +52,13 @@ def is_about_domain(verdict: Verdict) -> bool:
 
 def _has_branches(problem: Problem, verdict: Verdict) -> bool:
     """Whether more assumptions could matter. Analytic formulas that differ at a point differ almost everywhere."""
-    marks = {"Abs", "sqrt", "Max", "Min", "sign", "norm", "floor", "atan", "Integral", "factorial"}
-    marks |= {"log", "gamma", "density", "beta"} if verdict.status != "refuted" else set()
+    marks = _BRANCHING if verdict.status == "refuted" else (*_BRANCHING, ops.Log, ops.Gamma, ops.Density, ops.Beta)
     for part in walk(*problem.sides):
         is_square = isinstance(part, ops.Symbol) and part.shape and part.rows is part.cols
-        if part.op in marks or is_square or _is_root(part):
+        has_steps = isinstance(part, ops.Function) and (part.has_steps or part.supremum() is not None)
+        if isinstance(part, marks) or is_square or has_steps or _is_root(part):
             return True
-    return verdict.status != "refuted" and "apply" not in problem.left.ops | problem.right.ops
+    return verdict.status != "refuted" and not problem.has(ops.Apply)
 
 
 def _is_root(part: Expr) -> bool:
@@ -79,10 +80,12 @@ def _customary(problem: Problem) -> list[Expr]:
 
 def _ranges(problem: Problem) -> list[Expr]:
     """That the differences under a root or a logarithm are positive, as 1 - p is."""
-    facts = []
+    facts: list[Expr] = []
     for part in walk(*map(unfold, problem.sides)):
-        if _is_root(part) or isinstance(part, (ops.Log, ops.Sqrt, ops.Gamma, ops.Factorial)):
-            facts += [ops.Greater(base, 0) for base in _differences(part.args[0])]
+        if isinstance(part, ops.Pow) and _is_root(part):
+            facts += [ops.Greater(base, 0) for base in _differences(part.base)]
+        elif isinstance(part, (ops.Log, ops.Sqrt, ops.Gamma, ops.Factorial)):
+            facts += [ops.Greater(base, 0) for base in _differences(part.argument)]
         elif isinstance(part, ops.Sum) and part.upper.has(ops.Infinity):  # the ratio of a geometric series
             powers = (
                 inner for inner in walk(part.body) if isinstance(inner, ops.Pow) and inner.exponent is part.variable
@@ -128,11 +131,15 @@ def as_declarations(facts: Sequence[Expr]) -> tuple[str, ...]:
     for fact in facts:
         plain = fact.body if isinstance(fact, ops.Every) else fact
         subject = (
-            plain.args[0].whole
-            if isinstance(fact, ops.Every) and isinstance(plain.args[0], ops.Entry)
-            else plain.args[0]
+            plain.subject
+            if isinstance(plain, ops.Property)
+            else plain.left
+            if isinstance(plain, ops.Relation)
+            else plain
         )
-        quality = "positive" if isinstance(plain, ops.Greater) and plain.right is ZERO else plain.op
+        if isinstance(fact, ops.Every) and isinstance(subject, ops.Entry):
+            subject = subject.whole
+        quality = "positive" if isinstance(plain, ops.Greater) and plain.right is ZERO else plain.spelling
         if not isinstance(subject, ops.Symbol) or not quality.isalpha():
             others.append(latex(plain, inline=True))
         elif subject.shape:

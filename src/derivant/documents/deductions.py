@@ -48,13 +48,13 @@ def _sufficient(claim: Claim, premise: Claim) -> Iterator[list[Claim]]:
         yield [identity(after, ops.Neg(before))]
     if {claim.relation, premise.relation} != {"=="} or before.shape or after.shape:
         return
-    for op in ("log", "exp"):
-        if op in c.ops | d.ops or {"log", "exp"} & (a.ops | b.ops):
-            yield [identity(ops.operator(op)(a), c), identity(ops.operator(op)(b), d)]
+    for function in (ops.Log, ops.Exp):
+        if c.has(function) or d.has(function) or before.has(ops.Log, ops.Exp):
+            yield [identity(function(a), c), identity(function(b), d)]
     # Both sides were multiplied by a factor that is free of some unknown, and so is not the gap itself.
     unknowns = [part for part in symbols(before) if part.name in after.free and not part.shape]
     unknowns.sort(key=lambda part: -sum(part in walk(term) for side in (a, b, c, d) for term in terms_of(side)))
-    for unknown in unknowns[:_MOST_UNKNOWNS] if "apply" not in before.ops | after.ops else ():
+    for unknown in unknowns[:_MOST_UNKNOWNS] if not (before.has(ops.Apply) or after.has(ops.Apply)) else ():
         yield [replace(claim, left=after, relation="propto", right=before, varying=(unknown,))]
     if ZERO not in (a, b, c, d):
         yield [identity(ops.Mul(c, b), ops.Mul(a, d))]

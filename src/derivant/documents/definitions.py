@@ -5,10 +5,10 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Hashable, Iterator
 from string import ascii_lowercase
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from derivant.documents.claims import Claim
-from derivant.documents.latex.derivatives import DERIVATIVE
+from derivant.documents.latex.derivatives import DERIVATIVE, untaken
 from derivant.documents.latex.reading import PLACE, Lexicon
 from derivant.documents.latex.vocabulary import GREEK, bare, letter_of
 from derivant.errors import DerivantError
@@ -16,7 +16,6 @@ from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute
 
-MOMENTS = frozenset({"E", "Var", "Cov"})
 DENSITIES = ("p", "q", "P", "Pr", "pi")  # told apart by their arguments: p(x) is not p(y) at another point
 _VARIABLES = (*ascii_lowercase, *(letter[1:] for letter in GREEK if letter[1].islower()))
 _ROUNDS = 7
@@ -36,7 +35,7 @@ def _key(label: Expr) -> Hashable:
     """A function is found by its name, and anything else as it stands."""
     if not isinstance(label, ops.Apply):
         return label
-    name, before = label.data
+    name, before = label.function, len(label.subjects)
     is_functional = name.startswith("\\math") and any(bare(str(arg))[:1].isupper() for arg in label.args)
     if before < len(label.args) or not label.args or bare(name) in DENSITIES or name == DERIVATIVE or is_functional:
         return label
@@ -69,8 +68,8 @@ class Definitions:
     def add(self, definition: Definition) -> None:
         label, value = definition.label, definition.value
         self._present.update([label] * (isinstance(label, ops.Symbol)))
-        if isinstance(label, ops.Entry) and label.whole.is_vector and isinstance(label.args[1], ops.Symbol):
-            whole, index = label.args
+        if isinstance(label, ops.Entry) and label.whole.is_vector and isinstance(label.indices[0], ops.Symbol):
+            whole, index = label.whole, label.indices[0]
             if index.name in value.free and index is not whole.rows:  # z_i = ... defines all of z
                 definition = definition._replace(label=whole, value=ops.Vector(value, index, ONE, whole.rows))
         self._known[_key(definition.label) if _parameters(label) else definition.label] = definition
@@ -84,7 +83,7 @@ class Definitions:
             return found
         if not isinstance(label, ops.Apply):
             return None
-        name, before = label.data
+        name, before = label.function, len(label.subjects)
         primes = len(name) - len(name.rstrip("'"))
         found = self._known.get(_key(label))
         if found is None and primes and before == len(label.args) == 1:
@@ -96,7 +95,7 @@ class Definitions:
         try:
             value = found.value
             for _ in range(primes):
-                value = ops.Derivative(value, found.label.args[0])
+                value = ops.Derivative(value, *found.label.args)
             values = dict(zip(_parameters(found.label) or (), label.args, strict=True))
             return found._replace(value=substitute(value, values))
         except DerivantError:
@@ -175,7 +174,7 @@ def _next_to_write_out(claim: Claim, usable: dict[Expr, Definition]) -> dict[Exp
         if part in left | right and (part in left) != (label in left)
     }
     lone = {label: found for label, found in lone.items() if label not in beneath} or lone
-    functions = {
+    functions: dict[Expr, Definition] = {
         label: found for label, found in lone.items() if isinstance(label, ops.Apply) and not is_sequence(label)
     }
     # A number given to a name is often an example, and would make a false identity true.
@@ -199,11 +198,13 @@ def _recurs(label: Expr, done: dict[Expr, set[Expr]]) -> bool:
 
 
 def _bound_names(claim: Claim, binders: type[Expr] | tuple[()] = ops.Binder) -> frozenset[str]:
-    variables = (
-        part.args[1]
-        for part in walk(*claim.sides)
-        if isinstance(part, (binders, ops.Derivative)) or (isinstance(part, ops.Apply) and part.function == DERIVATIVE)
-    )
+    parts = list(walk(*claim.sides))
+    variables = [
+        part.variable
+        for part in parts
+        if isinstance(part, (ops.Binder, ops.Derivative)) and isinstance(part, (binders, ops.Derivative))
+    ]
+    variables += [pair[1] for part in parts if (pair := untaken(part))]
     return frozenset(variable.name for variable in variables if isinstance(variable, ops.Symbol))
 
 
@@ -212,11 +213,10 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -
 
     def rewrite(side: Expr) -> Expr:
         side = replace(side, values)
-        taken = {
-            part: ops.Derivative(*part.args)
+        taken: dict[Expr, Expr] = {
+            part: ops.Derivative(*pair)
             for part in walk(side)
-            if isinstance(part, ops.Apply) and part.function == DERIVATIVE and isinstance(part.args[1], ops.Symbol)
-            if part.args[1].name in part.args[0].free
+            if (pair := untaken(part)) and isinstance(pair[1], ops.Symbol) and pair[1].name in pair[0].free
         }
         return replace(side, taken)
 
@@ -238,7 +238,7 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -
     )
 
 
-def is_sequence(part: Expr) -> bool:
+def is_sequence(part: Expr) -> TypeGuard[ops.Apply]:
     """An unknown function of nothing but its indices, such as x_i."""
     return bool(isinstance(part, ops.Apply) and part.function.count(PLACE) == len(part.args) > 0)
 
@@ -246,7 +246,7 @@ def is_sequence(part: Expr) -> bool:
 def shown(expr: Expr) -> str:
     """For a message, with the indices of a sequence back in their places."""
     if is_sequence(expr):
-        pieces = expr.data[0].split(PLACE)
+        pieces = expr.function.split(PLACE)
         indices = [str(arg).replace(" ", "") for arg in expr.args]
         return "".join(piece + index for piece, index in zip(pieces, [*indices, ""], strict=True))
     return str(expr)

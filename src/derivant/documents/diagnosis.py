@@ -100,7 +100,7 @@ def _changes(expr: Expr, change: Change) -> Iterator[tuple[str, Expr]]:
     for k, arg in enumerate(expr.args):
         for message, changed in (*change(expr, k), *islice(_changes(arg, change), _MOST_CHANGES)):
             try:
-                yield message, type(expr)(*expr.args[:k], changed, *expr.args[k + 1 :], data=expr.data)
+                yield message, expr.with_args([*expr.args[:k], changed, *expr.args[k + 1 :]])
             except DerivantError:
                 continue
 

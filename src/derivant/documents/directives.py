@@ -17,9 +17,12 @@ from derivant.documents.latex.reading import Lexicon, Reading
 from derivant.documents.latex.tokens import Source, Token, tokenize
 from derivant.documents.latex.vocabulary import GREEK, RELATIONS
 from derivant.errors import DerivantError, NotationError
-from derivant.notation import Expr, ops, symbols
+from derivant.notation import ONE, Expr, ops, symbols
 from derivant.notation.build import symbol
+from derivant.notation.context import Context
 from derivant.notation.declarations import QUALITIES, declare, define, entrywise
+from derivant.notation.rewrite import substitute
+from derivant.notation.ties import shared_size, with_equal_dimensions
 from derivant.proving.decide import check_consistent
 
 _QUALITY = re.compile(rf"({'|'.join(QUALITIES).replace(' ', '[ -]')})\s+", re.IGNORECASE)
@@ -96,14 +99,44 @@ class Directive:
         lexicon.defined.pop(name, None)
 
     def _qualify(self, lexicon: Lexicon, qualities: list[str], text: str) -> None:
-        listed, _, shape = text.partition(":")
+        plate = _PLATE.fullmatch(text)
+        listed, _, shape = (plate[1] if plate else text).partition(":")
         spelled = re.split(r"\s+x\s+|\\times\b|×|(?<=\d)x(?=\d)", shape.strip()) if shape else []
         sizes = [self._formula(self._tokens(size), lexicon) for size in spelled]
         for part in split(self._tokens(listed), ","):
-            name = _name(part, lexicon)
-            lexicon.context = declare(lexicon.context, qualities, name, sizes)
+            if plate:
+                name = self._stack(lexicon, qualities, part, sizes, plate)
+            else:
+                name = _name(part, lexicon)
+                lexicon.context = declare(lexicon.context, qualities, name, sizes)
             lexicon.declared |= {name}.union(*(size.free for size in sizes))
             lexicon.defined.pop(name, None)
+
+    def _stack(
+        self, lexicon: Lexicon, qualities: list[str], member: list[Token], sizes: list[Expr], plate: re.Match[str]
+    ) -> str:
+        """`vector x_i : p for i in 1..n`, with its index below or in square brackets. Returns the stack's name."""
+        index = symbol(_name(self._tokens(plate[2]), lexicon))
+        lower, upper = (self._formula(self._tokens(plate[k]), lexicon) for k in (3, 4))
+        *stem, script = solid(member) or [self._comment]
+        if lower is not ONE or script.text not in ("_", "[]") or spell(solid(script.inner)) != index.name:
+            raise NotationError(f"write the members as in `vector x_{index} : p for {index} in 1..n`")
+        name, upper = _name(stem, lexicon), shared_size(upper, lexicon.context)
+        own = declare(Context(), qualities, name, [shared_size(size, lexicon.context) for size in sizes])
+        whole = symbol(name, upper, *(one := own.lookup(name)).axes[:1])
+        whole = ops.Symbol(upper, *one.axes, data=name) if len(one.axes) > 1 else whole
+        if lexicon.context.names.get(name, whole) is not whole:
+            raise NotationError(f"{name} already has another shape")
+        facts = (substitute(fact, {name: ops.indexed(whole, index)}) for fact in own.facts if name in fact.free)
+        lexicon.context = lexicon.context.naming(whole).assuming(
+            *(
+                ops.IsRandom(whole) if isinstance(fact, ops.IsRandom) else ops.Every(fact, index, ONE, upper)
+                for fact in facts
+            )
+        )
+        lexicon.declared |= upper.free
+        lexicon.stacks.add(name)
+        return name
 
     def _relate(self, lexicon: Lexicon, tokens: list[Token], plate: re.Match[str] | None) -> None:
         """`0 < p < 1`, or `t_i > 0 for i in 1..n`."""
@@ -118,9 +151,9 @@ class Directive:
         else:
             sides = [self._formula(part, lexicon) for part in split(tokens, *RELATIONS)]
         for left, mark, right in zip(sides, marks, sides[1:], strict=False):
-            fact = ops.operator(mark)(left, right) if mark in ("==", "!=") else entrywise(mark, left, right)
+            fact = ops.RELATIONS[mark](left, right) if mark in ("==", "!=") else entrywise(mark, left, right)
             fact = ops.Every(fact, index, lower, upper) if plate else fact
-            lexicon.context = lexicon.context.assuming(fact)
+            lexicon.context = with_equal_dimensions(lexicon.context.assuming(fact))
             lexicon.declared |= {part.name for part in symbols(fact)}
 
     def _tokens(self, text: str) -> Sequence[Token]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from derivant.documents.claims import Claim
-from derivant.documents.definitions import MOMENTS, is_sequence, shown
+from derivant.documents.definitions import is_sequence, shown
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.reading import PLACE
 from derivant.documents.latex.vocabulary import bare
@@ -33,6 +33,9 @@ class Problem:
     @property
     def sides(self) -> tuple[Expr, Expr]:
         return self.left, self.right
+
+    def has(self, *kinds: type[Expr]) -> bool:
+        return self.left.has(*kinds) or self.right.has(*kinds)
 
     def assuming(self, *facts: Expr) -> Problem:
         return replace(self, context=self.context.assuming(*facts))
@@ -101,10 +104,10 @@ def _uses(problem: Problem) -> dict[str, list[tuple[Expr, Ranges]]]:
             continue
         seen.add((part, id(ranges)))
         if is_sequence(part):
-            found[part.data[0]].append((part, ranges))
+            found[part.function].append((part, ranges))
         elif isinstance(part, ops.Binder):
             scopes.append(ranges | {part.variable.name: (part.lower, part.upper)})
-            pending += [(part.body, scopes[-1]), *((limit, ranges) for limit in part.args[2:])]
+            pending += [(part.body, scopes[-1]), *((limit, ranges) for limit in (part.lower, part.upper))]
         else:
             pending += [(arg, ranges) for arg in part.args]
     return found
@@ -165,23 +168,25 @@ def _sizes(uses: list[tuple[Expr, Ranges]]) -> list[Expr] | None:
 
 def _inherited(context: Context, member: Expr, whole: Expr) -> list[Expr]:
     """What was declared of the name x_i holds of each entry."""
-    name, facts = shown(member), []
+    name, facts = shown(member), list[Expr]()
     for fact in context.facts:
         if fact.free == {name} and isinstance(fact, ops.Property):
             facts.append(type(fact)(whole))
         elif fact.free == {name} and whole.is_vector:
             entry = rewrite.substitute(fact, {name: ops.Entry(whole, *member.args)})
-            facts.append(ops.Every(entry, member.args[0], ONE, whole.rows))
+            facts.append(ops.Every(entry, *member.args, ONE, whole.rows))
     return facts
 
 
 def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
     """Without `random`, what stands in a moment is random, but for coefficients and what also stands outside."""
-    moments = [part for part in walk(*problem.sides) if part.op in MOMENTS]
+    moments = [part for part in walk(*problem.sides) if isinstance(part, ops.Moment)]
     if not moments:
         return problem
     declared = {subject.name for subject in problem.context.having(ops.IsRandom)}
-    outside = {part for side in problem.sides for part in walk(side, enter=lambda part: part.op not in MOMENTS)}
+    outside = {
+        part for side in problem.sides for part in walk(side, enter=lambda part: not isinstance(part, ops.Moment))
+    }
     alone = {arg for moment in moments for arg in moment.args}
     counted = {name for fact in problem.context.having(ops.IsInteger) for name in fact.free}
 
@@ -197,7 +202,7 @@ def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
         unknowns = [
             part
             for part in inside
-            if is_sequence(part) or (isinstance(part, ops.Apply) and part.free.isdisjoint(declared))
+            if isinstance(part, ops.Apply) and (is_sequence(part) or part.free.isdisjoint(declared))
         ]
     else:
         free = problem.left.free | problem.right.free
@@ -211,7 +216,7 @@ def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
         problem = problem.doubting("nothing is declared random: add `derivant: random X`")
     if not unknowns:
         return problem
-    names = {part.data[0] for part in unknowns}
+    names = {part.function for part in unknowns}
 
     def by_chance(part: Expr) -> Expr:
         return (

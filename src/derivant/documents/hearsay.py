@@ -20,7 +20,8 @@ from derivant.documents.passages import Passage
 _END_OF_SENTENCE = re.compile(r"(?<!\b[a-z]\.[a-z])(?<!\b[Ee]q)[.!?](?=\s|$)|\n\s*\n")
 _MARKUP = re.compile(
     r"\\(?:\w*ref|cite\w*|label|(?:sub)*section|chapter|paragraph|title|begin|end|[hv]space|index) ?\*? ?\{[^}]*\}"
-    r"|^ *#.*|\{[#.][^}]*\}|</?\w[^<>]*>|\]\([^)]*\)|\[[\^@][^]]*\]|\([\w.:-]*\d[\w.:-]*\)|^ *\d+[.)]|\\[a-zA-Z]+",
+    r"|^ *#.*|\{[#.][^}]*\}|</?\w[^<>]*>|\]\([^)]*\)|\[[\^@][^]]*\]|\([\w.:-]*\d[\w.:-]*\)|^ *\d+[.)]|\\[a-zA-Z]+"
+    r"|\\?\$\d[\d,.]*\b",  # a price is the value of no symbol
     re.MULTILINE,
 )
 _CAUSES = {"as", "because", "by", "given", "recall", "since", "using"}

@@ -79,13 +79,12 @@ def _put(claim: Claim, problem: Problem) -> Verdict:
             return approximate(problem)
         if kernels := problem if claim.relation == "propto" else claim.relation == "==" and up_to_constant(problem):
             return proportional(kernels, claim.varying, claim.label)
-        relation = ops.operator(claim.relation)(*problem.sides)
+        relation = ops.RELATIONS[claim.relation](*problem.sides)
         if claim.is_speculative and relation.has(ops.Integral, ops.Infinity):  # not worth the time of a quadrature
             return prove_only(relation, problem.context) or Verdict("undecided")
         return decide(relation, problem.context)
     except ShapeError as error:
-        is_known = "apply" not in problem.left.ops | problem.right.ops
-        return Verdict("refuted" if is_known else "undecided", f"the shapes do not fit: {error}")
+        return Verdict("undecided" if problem.has(ops.Apply) else "refuted", f"the shapes do not fit: {error}")
     except DerivantError as error:
         return Verdict("undecided", str(error))
 

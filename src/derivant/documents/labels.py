@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from derivant.documents.claims import Side
-from derivant.documents.definitions import MOMENTS, Definition, is_sequence
+from derivant.documents.definitions import Definition, is_sequence
 from derivant.documents.knowledge import Knowledge
 from derivant.documents.latex.brackets import solid, spell
-from derivant.documents.latex.derivatives import DERIVATIVE
+from derivant.documents.latex.derivatives import untaken
 from derivant.documents.latex.layout import Statement
-from derivant.documents.latex.vocabulary import EXTREMA
+from derivant.documents.latex.vocabulary import EXTREMA, MOMENTS
 from derivant.notation import Expr, ops, walk
 from derivant.notation.build import symbol
 from derivant.notation.ops import rational
@@ -18,25 +18,24 @@ from derivant.notation.ops import rational
 
 def core_of(side: Expr) -> Expr | None:
     """What a side names, if it is a name: f(y), E[X], or one under a wrapper, as in log p(y), s^2 and dL/dx."""
-    if isinstance(side, ops.Apply) and side.function == DERIVATIVE:
-        return core_of(side.args[0])
-    if isinstance(side, ops.Apply) and side.function.partition("_{")[0] in EXTREMA and "_{" in side.function:
-        return None
-    if isinstance(side, (ops.Symbol, ops.Apply)) or (
-        isinstance(side, ops.Entry) and isinstance(side.whole, ops.Symbol)
-    ):
-        return side
-    if side.op in MOMENTS:
-        return None if any(arg.ops & MOMENTS for arg in side.args) or not side.free else side
-    if isinstance(side, (ops.Log, ops.Inverse)) or (isinstance(side, ops.Pow) and rational(side.exponent) in (2, -1)):
-        return core_of(side.args[0]) if side.args[0].op not in MOMENTS else None
-    inner = (
-        side.factors[1] if isinstance(side, ops.Mul) and len(side.factors) == 2 and not side.factors[0].free else None
-    )
-    if (inner or isinstance(side, (ops.Derivative, ops.Integral, ops.Neg, ops.Abs))) and (
-        core := core_of(inner or side.args[0])
-    ):
-        return core if isinstance(core, ops.Apply) and not is_sequence(core) else None
+    if pair := untaken(side):
+        return core_of(pair[0])
+    match side:
+        case ops.Apply(function) if function.partition("_{")[0] in EXTREMA and "_{" in function:
+            return None
+        case ops.Symbol() | ops.Apply() | ops.Indexed(ops.Symbol()):
+            return side
+        case ops.Moment():
+            return None if any(arg.has(ops.Moment) for arg in side.args) or not side.free else side
+        case ops.Pow(_, exponent) if rational(exponent) not in (2, -1):
+            return None
+        case ops.Log(inner) | ops.Inverse(inner) | ops.Pow(inner):
+            return None if isinstance(inner, ops.Moment) else core_of(inner)
+        case ops.Mul([coefficient, _]) if coefficient.free:
+            return None
+        case ops.Mul([_, inner]) | ops.Derivative(inner) | ops.Integral(inner) | ops.Neg(inner) | ops.Abs(inner):
+            core = core_of(inner)
+            return core if isinstance(core, ops.Apply) and not is_sequence(core) else None
     return None
 
 
@@ -52,11 +51,11 @@ def is_label(label: Expr, value: Expr, known: Knowledge) -> bool:
         return not value.free or value.has(ops.Apply) or not value.free <= known.lexicon.declared
     if _is_moment(core) and isinstance(core, ops.Apply) and any(map(_is_moment, shown)):
         return False
-    if core.op in MOMENTS:
+    if isinstance(core, ops.Moment):
         meanings = [
             found.value for part in shown if not isinstance(part, ops.Apply) and (found := definitions.of(part))
         ]
-        averaged = {name for part in walk(value, *meanings) if part.op in MOMENTS for name in part.free}
+        averaged = {name for part in walk(value, *meanings) if isinstance(part, ops.Moment) for name in part.free}
         random = {part.name for part in context.having(ops.IsRandom)}
         return core.free.isdisjoint(averaged | (random & value.free)) and not core.free <= value.free
     return core is label or bool(definitions.of(label)) or not definitions.of(core)
@@ -64,9 +63,9 @@ def is_label(label: Expr, value: Expr, known: Knowledge) -> bool:
 
 def _is_moment(part: Expr) -> bool:
     """A plain one, or one under a condition or a named measure."""
-    return (
-        part.function.partition("_{")[0] if isinstance(part, ops.Apply) and "_{" in part.function else part.op
-    ) in MOMENTS
+    if isinstance(part, ops.Apply):
+        return any(part.function.startswith(f"{kind.spelling}_{{") for kind in MOMENTS.values())
+    return isinstance(part, ops.Moment)
 
 
 def is_same_head(first: Expr, second: Expr) -> bool:
@@ -103,7 +102,7 @@ def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Defin
     value = (explicit or list(usable))[-1]
     reading, line = usable[value].reading, usable[value].tokens[0].line
     if (
-        label.op in MOMENTS
+        isinstance(label, ops.Moment)
         and (name := core_of(value))
         and isinstance(name, ops.Symbol)
         and name.name not in label.free

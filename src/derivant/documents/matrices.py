@@ -19,8 +19,8 @@ from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.ops import rational
 
-_MATRIX_OPS = ("T", "det", "trace", "norm")
-_LINEAR = ("add", "neg", "E", "Sum", "Integral", "div", "let")
+_MATRIX_OPS = (ops.Transpose, ops.Det, ops.Trace, ops.Norm)
+_LINEAR = (ops.Add, ops.Neg, ops.Expectation, ops.Sum, ops.Integral, ops.Div, ops.Let)  # in their first operand
 _IDENTITY, _ONES, _ZERO = "\\mathbf{I}", "\\mathbf{1}", "\\mathbf{0}"
 Size = Expr | int  # a dimension, or the number of one that is still unknown
 Sizes = tuple[Size, Size]
@@ -33,11 +33,7 @@ def _named(expr: Expr) -> Iterator[Expr]:
         yield expr
     elif isinstance(expr, ops.Mul):
         yield from _named(expr.factors[-1])
-    elif (
-        expr.op in _LINEAR
-        or isinstance(expr, ops.Transpose)
-        or (isinstance(expr, ops.Pow) and rational(expr.exponent) == -1)
-    ):
+    elif isinstance(expr, (*_LINEAR, ops.Transpose)) or (isinstance(expr, ops.Pow) and rational(expr.exponent) == -1):
         for arg in expr.terms if isinstance(expr, ops.Add) else expr.args[:1]:
             yield from _named(arg)
 
@@ -46,8 +42,8 @@ def marked(*sides: Expr) -> list[Expr]:
     """The scalars that these formulas transpose, or otherwise treat as matrices."""
     found: list[Expr] = []
     for part in walk(*sides):
-        if part.op in _MATRIX_OPS and not any(inner.shape for inner in walk(part)):
-            found += _named(part.args[0])
+        if isinstance(part, _MATRIX_OPS) and not any(inner.shape for inner in walk(part)):
+            found += _named(part.matrix)
         elif isinstance(part, (ops.Symbol, ops.Apply)) and not part.shape and "\\mathbf" in stem_of(part):
             found.append(part)
     return found
@@ -169,8 +165,12 @@ class _Guess:
 
     def _infer(self, part: Expr) -> Sizes:
         args = part.args
-        if isinstance(part, ops.Apply) and name_of(part) in (_IDENTITY, _ONES) and isinstance(part.args[0], ops.Symbol):
-            return part.args[0], part.args[0] if name_of(part) == _IDENTITY else ONE
+        if (
+            isinstance(part, ops.Apply)
+            and name_of(part) in (_IDENTITY, _ONES)
+            and isinstance(size := part.subjects[0], ops.Symbol)
+        ):
+            return size, size if name_of(part) == _IDENTITY else ONE
         if isinstance(part, ops.Apply) and name_of(part) == _ZERO:
             return next(self._fresh), next(self._fresh)
         if isinstance(part, ops.Symbol) and part in self._shaped:
@@ -192,11 +192,11 @@ class _Guess:
             self._join(*first)
         if (
             isinstance(part, ops.Density)
-            and part.law.data is NORMAL
-            and (spread := self._of(part.law.args[1])) != _SCALAR
+            and part.law.family is NORMAL
+            and (spread := self._of(part.law.parameters[1])) != _SCALAR
         ):
             self._join(*spread)
-            for vector in (part.at, part.law.args[0]):
+            for vector in (part.at, part.law.parameters[0]):
                 if not self._promote(vector) and vector.free:
                     self._join(self._of(vector)[0], spread[0])
                     self._join(self._of(vector)[1], ONE)
@@ -209,7 +209,7 @@ class _Guess:
         for slot in _scalar_slots(part):
             for size in self._of(slot):
                 self._join(size, ONE)
-        return first if part.op in (*_LINEAR, "pow", "inv") else _SCALAR
+        return first if isinstance(part, (*_LINEAR, ops.Pow, ops.Inverse)) else _SCALAR
 
     def _product(self, factors: tuple[Expr, ...]) -> Sizes:
         rows, cols = _SCALAR
@@ -250,20 +250,21 @@ class _Guess:
             return (ops.Norm if args[0].is_vector else ops.Det)(*args)
         if isinstance(part, ops.Pow) and args[0].shape and rational(args[1]) == -1:
             return ops.Inverse(args[0])
-        if isinstance(part, ops.Density) and args[0].shape and part.law.data is NORMAL:
-            return ops.Density(args[0], MULTIVARIATE_NORMAL.law_of(args[0], args[1].args))
-        if isinstance(part, ops.Density):
-            args[1].data.law_of(args[0], args[1].args)
+        if isinstance(part, ops.Density) and isinstance(law := self.made[part.law], ops.Law):
+            at = self.made[part.at]
+            family = MULTIVARIATE_NORMAL if at.shape and part.law.family is NORMAL else law.family
+            return ops.Density(at, family.law_of(at, law.parameters))
         if isinstance(part, ops.Integral) and args[1].shape and not args[1].is_vector:
             raise ShapeError("an integral over a matrix")
         return part.with_args(args)
 
 
 def _scalar_slots(part: Expr) -> tuple[Expr, ...]:
-    if isinstance(part, (ops.Div, ops.Pow)):
-        return part.args[1:]
-    if isinstance(part, ops.Binder):
-        return part.args[2:]
+    match part:
+        case ops.Div(_, slot) | ops.Pow(_, slot):
+            return (slot,)
+        case ops.Binder(_, _, lower, upper):
+            return lower, upper
     return part.args if isinstance(part, (ops.Function, ops.Extreme)) and not isinstance(part, ops.Abs) else ()
 
 
@@ -271,7 +272,7 @@ def _exposed(slot: Expr) -> list[Expr]:
     """The names that must be scalars where a scalar is wanted: those outside any transpose or determinant."""
 
     def is_open(part: Expr) -> bool:
-        return part.op not in (*_MATRIX_OPS, "Abs", "apply", "density") and not (
+        return not isinstance(part, (*_MATRIX_OPS, ops.Abs, ops.Apply, ops.Density)) and not (
             isinstance(part, ops.Mul) and part.has(ops.Transpose)
         )
 

@@ -29,8 +29,8 @@ def proportional(problem: Problem, varying: Sequence[Expr], label: Expr | None) 
         return _in(problem, _names(varying))
     label = label.argument if label is not None and isinstance(label, ops.Log) else label
     if label is not None and isinstance(label, (ops.Apply, ops.Density)):
-        before = label.data[1] if isinstance(label, ops.Apply) else 1
-        own, given = _names(label.args[:before]), _names(label.args[before:])
+        subjects, others = (label.subjects, label.given) if isinstance(label, ops.Apply) else ([label.at], [label.law])
+        own, given = _names(subjects), _names(others)
         if own & problem.right.free:
             verdict = _in(problem, own)
             # p(y | θ) may be a likelihood, and so a function of what it is given.
@@ -71,7 +71,7 @@ def _names(parts: Sequence[Expr], exponents: bool = True) -> set[str]:
     while pending:
         for part in walk(pending.pop(), enter=lambda part: not isinstance(part, (ops.Symbol, ops.Pow))):
             found |= {part.name} if isinstance(part, ops.Symbol) else set()
-            pending += part.args[: 1 + exponents] if isinstance(part, ops.Pow) else ()
+            pending += (part.base, part.exponent)[: 1 + exponents] if isinstance(part, ops.Pow) else ()
     return found & frozenset[str]().union(*(part.free for part in parts))
 
 

@@ -18,12 +18,12 @@ from derivant.documents.latex.reading import Lexicon, Reading, is_one_name
 from derivant.documents.latex.tokens import Token
 from derivant.documents.latex.vocabulary import RELATIONS
 from derivant.errors import DerivantError
-from derivant.notation import ZERO, Expr, ops, symbols, walk
+from derivant.notation import ONE, ZERO, Expr, ops, symbols, walk
 from derivant.notation.build import symbol
 
-_MONOMIAL = {"symbol", "number", "mul", "div", "pow", "neg", "sqrt"}
+_MONOMIAL = (ops.Symbol, ops.Number, ops.Mul, ops.Div, ops.Pow, ops.Neg, ops.Sqrt)
 _MOST_FACTS = 4  # kept for one name
-_NUMBER_SETS = {"\\mathbb{R}": (), "\\mathbb{Z}": ("integer",), "\\mathbb{N}": ("integer", ">")}
+_NUMBER_SETS = {"\\mathbb{R}": ops.REALS, "\\mathbb{Z}": ops.Integers(), "\\mathbb{N}": ops.Integers(ONE)}
 
 
 def conditions_of(statement: Statement, lexicon: Lexicon) -> tuple[list[Expr], list[str]]:
@@ -55,7 +55,8 @@ def _facts(remark: Statement, lexicon: Lexicon) -> list[Expr] | None:
     if marks == ["="] and remark.is_range:
         return [ops.IsInteger(values[0]), ops.AtLeast(*values)]
     return [
-        ops.operator(RELATIONS[mark])(left, right) for left, mark, right in zip(values, marks, values[1:], strict=False)
+        ops.RELATIONS[RELATIONS[mark]](left, right)
+        for left, mark, right in zip(values, marks, values[1:], strict=False)
     ]
 
 
@@ -63,8 +64,8 @@ def _membership(member: list[Token], region: list[Token], lexicon: Lexicon) -> l
     """x in a set of numbers or an interval."""
     reader, region = Reader((), Reading(lexicon)), solid(region)
     x = reader.read(member)
-    if (qualities := _NUMBER_SETS.get(spell(region))) is not None:
-        return [ops.operator(quality)(x, *[0] * (quality == ">")) for quality in qualities]
+    if domain := _NUMBER_SETS.get(spell(region)):
+        return list(domain.facts(x))
     if (
         len(region) != 1
         or region[0].text not in ("()", "[]", "(]", "[)")
@@ -73,12 +74,12 @@ def _membership(member: list[Token], region: list[Token], lexicon: Lexicon) -> l
         return None
     marks = (">" if region[0].text[0] == "(" else ">=", "<" if region[0].text[1] == ")" else "<=")
     limits = zip(marks, map(reader.read, ends), strict=True)
-    return [ops.operator(mark)(x, limit) for mark, limit in limits if not limit.has(ops.Infinity)]
+    return [ops.RELATIONS[mark](x, limit) for mark, limit in limits if not limit.has(ops.Infinity)]
 
 
 def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Knowledge) -> None:
     """`X ∼ Gam(a, b)` says that X is random and a and b are positive, and `x ∈ R^n` that x is no scalar."""
-    points = {part.law: part.at for part in walk(*values) if isinstance(part, ops.Density)}
+    points: dict[ops.Law, Expr] = {part.law: part.at for part in walk(*values) if isinstance(part, ops.Density)}
     laws = list(points)
     for left, mark, right in zip(statement.sides, statement.marks, statement.sides[1:], strict=False):
         left, right = solid(left), solid(right)
@@ -95,19 +96,19 @@ def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Kn
             _learn_from_law(law, points.get(law), known)
 
 
-def _learn_from_law(law: Expr, x: Expr | None, known: Knowledge) -> None:
+def _learn_from_law(law: ops.Law, x: Expr | None, known: Knowledge) -> None:
     """The symbols of a spread such as σ² or 1/(τλ) are taken as positive, and a lone matrix in it as a covariance."""
-    spread = [part for part in symbols(law.args[-1]) if looks_like_matrix(part)]
-    if law.data is NORMAL and spread:
-        is_multiple = len(spread) == 1 and not law.args[-1].has(ops.Add, ops.Transpose, ops.Apply)
+    spread = [part for part in symbols(law.parameters[-1]) if looks_like_matrix(part)]
+    if law.family is NORMAL and spread:
+        is_multiple = len(spread) == 1 and not law.parameters[-1].has(ops.Add, ops.Transpose, ops.Apply)
         known.covariances.update([spread[0].name] * is_multiple)
-    elif not law.data.over_vectors and not any(part.shape for part in walk(law)):
+    elif not law.family.over_vectors and not any(part.shape for part in walk(law)):
         at = x if x is not None and isinstance(x, ops.Symbol) else symbol("")
-        for fact in law.data.requirements(at, law.args):
+        for fact in law.family.requirements(at, law.parameters):
             is_monomial = (
                 isinstance(fact, ops.Greater)
                 and fact.right is ZERO
-                and fact.left.ops <= _MONOMIAL
+                and all(isinstance(part, _MONOMIAL) for part in walk(fact.left))
                 and _has_no_sign(fact.left)
             )
             for part in [ops.Greater(name, 0) for name in symbols(fact)] if is_monomial else [fact]:
@@ -122,11 +123,11 @@ def _has_no_sign(monomial: Expr) -> bool:
     )
 
 
-def _law(tokens: list[Token], lexicon: Lexicon) -> list[Expr]:
+def _law(tokens: list[Token], lexicon: Lexicon) -> list[ops.Law]:
     reader = Reader(tokens, Reading(lexicon))
     try:
         name = read_name(reader)
         law = law_of(reader, name, symbol("x"), reader.take().inner if reader.peek() else ())
     except DerivantError:
         return []
-    return [law] if law and not reader.peek() else []
+    return [law] if isinstance(law, ops.Law) and not reader.peek() else []

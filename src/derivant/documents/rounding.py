@@ -18,7 +18,7 @@ _SLACK = Fraction(1, 50)  # the relative error that numerals which are themselve
 
 def approximate(problem: Problem) -> Verdict:
     def verdict_on(relation: str, left: Expr, right: Expr | Fraction) -> Verdict:
-        return decide(ops.operator(relation)(left, right), problem.context)
+        return decide(ops.RELATIONS[relation](left, right), problem.context)
 
     exact = verdict_on("==", *problem.sides)
     pair = None if exact.accepted else _value_and_numeral(problem)
@@ -43,7 +43,7 @@ def is_rounded(problem: Problem) -> bool:
         return False
     if _has_decimals(left, right) and _value_and_numeral(problem):
         return approximate(problem).status != "refuted"
-    is_numerical = not (left.free | right.free) and "number" in (left.op, right.op) and not left.has(ops.Sum)
+    is_numerical = not (left.free | right.free) and ops.Number in (type(left), type(right)) and not left.has(ops.Sum)
     bound = ops.Abs(right) * _SLACK / 10
     return is_numerical and decide(ops.Less(ops.Abs(left - right), bound), problem.context).accepted
 

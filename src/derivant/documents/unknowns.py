@@ -82,7 +82,10 @@ def by_linearity(problem: Problem) -> Problem | None:
             facts.extend(ops.Every(end, index, ONE, points.rows) for end in ends)
         return ops.Sum(substitute(body, {variable.name: point}), index, ONE, points.rows)
 
-    if any(upper.op == lower.op == "number" and upper.data[0] <= lower.data[0] for lower, upper in ranges):
+    if any(
+        isinstance(upper, ops.Number) and isinstance(lower, ops.Number) and upper.value <= lower.value
+        for lower, upper in ranges
+    ):
         return None
     left, right = (transform(side, summed) for side in problem.sides)
     return replace(

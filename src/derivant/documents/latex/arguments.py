@@ -7,11 +7,12 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from derivant.documents.latex import vocabulary as words
-from derivant.documents.latex.brackets import solid, spell, split
+from derivant.documents.latex.brackets import SET, solid, spell, split
+from derivant.documents.latex.names import Name
 from derivant.documents.latex.reading import unknown
 from derivant.documents.latex.tokens import Token, leaves
-from derivant.errors import NotationError
-from derivant.notation import Expr
+from derivant.errors import DerivantError, NotationError
+from derivant.notation import Expr, ops
 from derivant.notation.build import symbol
 
 if TYPE_CHECKING:
@@ -41,6 +42,42 @@ def read_arguments(reader: Reader, tokens: Sequence[Token]) -> list[Expr]:
         except NotationError:
             found.append(by_spelling(reader, part))
     return found
+
+
+def read_indicator(reader: Reader, name: Name, bracket: Token | None) -> Expr | None:
+    """1[x > 0], with any brackets, or with the condition below."""
+    is_below = any(token.text in words.RELATIONS for token in leaves(name.lower))
+    if name.label or name.primes or not (is_below or (bracket and not name.lower)):
+        return None
+    try:
+        value = ops.Indicator(read_condition(reader, bracket.inner if bracket and not is_below else name.lower))
+    except DerivantError:
+        return None
+    reader.position += not is_below
+    return reader.raised(value, name.power) if name.power else value
+
+
+def read_condition(reader: Reader, tokens: Sequence[Token]) -> Expr:
+    """Relations, joined by "and", "or" and "not" in words or in signs. A comma is an "and"."""
+    tokens = [_as_connective(token) for token in solid(tokens) if token.text != "\\quad"]
+    for connective, marks in ((ops.Or, ["\\vee"]), (ops.And, ["\\wedge", ","])):
+        if len(parts := split(tokens, *marks)) > 1:
+            return connective(*(read_condition(reader, part) for part in parts))
+    if tokens and tokens[0].text == "\\neg":
+        return ops.Not(read_condition(reader, tokens[1:]))
+    if len(tokens) == 1 and tokens[0].text in ("()", "[]", SET):
+        return read_condition(reader, tokens[0].inner)
+    marks = [words.RELATIONS[token.text] for token in tokens if token.text in words.RELATIONS]
+    if not marks or not set(marks) <= ops.RELATIONS.keys():
+        raise NotationError(f"cannot read `{spell(tokens)[:40]}` as a condition")
+    sides = [reader.read(side) for side in split(tokens, *words.RELATIONS)]
+    relations = [ops.RELATIONS[mark](*pair) for mark, pair in zip(marks, pairwise(sides), strict=True)]
+    return ops.And(*relations) if relations[1:] else relations[0]
+
+
+def _as_connective(token: Token) -> Token:
+    sign = token.kind and {"and": "\\wedge", "or": "\\vee", "not": "\\neg"}.get(words.bare(token.text).strip())
+    return token._replace(text=sign, kind="") if sign else token
 
 
 def by_spelling(reader: Reader, tokens: Sequence[Token]) -> Expr:

@@ -37,7 +37,7 @@ def _variable(reader: Reader, tokens: Sequence[Token]) -> Expr:
 
 def _sum(reader: Reader) -> Expr:
     """A sum or product reaches as far as the last factor of its term that mentions its index."""
-    reading, op = reader.reading, "Sum" if reader.take().text == "\\sum" else "Product"
+    reading, op = reader.reading, ops.Sum if reader.take().text == "\\sum" else ops.Product
     below, above = reader.scripts()
     head, *start = split(below, "=")
     if len(bounds := split(below, "\\le")) == 3 and not above:  # 1 \le i \le n
@@ -69,7 +69,7 @@ def _sum(reader: Reader) -> Expr:
     if not stated and not all(is_one_name(part) for part in split(below, ",") if part):
         return _over_set(reader, op, body, indices, [*below, *above])
     for index in reversed(indices):
-        body = ops.operator(op)(body, symbol(index), lower, upper if stated else _extent(reader, body, index))
+        body = op(body, symbol(index), lower, upper if stated else _extent(reader, body, index))
     return body
 
 
@@ -92,6 +92,8 @@ def _loose_indices(reader: Reader, below: Sequence[Token]) -> list[str]:
 def _extent(reader: Reader, body: Expr, index: str) -> Expr:
     """The upper limit of a sum without limits: the length of a vector that its index runs along."""
     for part in walk(body):
+        if isinstance(part, ops.Slice) and symbol(index) in part.indices:
+            return part.whole.axes[0]
         if isinstance(part, ops.Entry) and symbol(index) in part.indices:
             whole, place = part.whole, part.args.index(symbol(index))
             return whole.rows if place == 1 and whole.rows is not ONE else whole.cols
@@ -103,7 +105,7 @@ def _extent(reader: Reader, body: Expr, index: str) -> Expr:
     return size if index not in body.free else unknown("unstated", size)
 
 
-def _over_set(reader: Reader, op: str, body: Expr, indices: list[str], script: Sequence[Token]) -> Expr:
+def _over_set(reader: Reader, op: type[ops.Termwise], body: Expr, indices: list[str], script: Sequence[Token]) -> Expr:
     """A sum over a set runs through its members, which are unknown, as is their number."""
     label = spell(script)
     outer = [symbol(token.text) for token in leaves(script) if token.text in set(reader.reading.bound) - set(indices)]
@@ -116,7 +118,7 @@ def _over_set(reader: Reader, op: str, body: Expr, indices: list[str], script: S
     members = {index: unknown(f"{index}:{label}", place, *outer) for index in indices}
     if any(isinstance(part, ops.Symbol) and part.shape and part.name in members for part in walk(body)):
         raise NotationError(f"cannot read a sum over the vectors `{label[:40]}`")
-    return ops.operator(op)(substitute(body, members), place, ONE, count)
+    return op(substitute(body, members), place, ONE, count)
 
 
 def _integral(reader: Reader) -> Expr:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from derivant.documents.latex import vocabulary as words
-from derivant.documents.latex.arguments import GIVEN, read_arguments
+from derivant.documents.latex.arguments import GIVEN, read_arguments, read_indicator
 from derivant.documents.latex.brackets import SET, solid, spell, split
 from derivant.documents.latex.densities import read_density
 from derivant.documents.latex.moments import is_moment, read_moment
@@ -25,8 +25,13 @@ CONSTANT = unknown("const")
 _ROUND = ("()", "[]", SET)
 _FUNCTION_LETTERS = ("f", "g", "h", "F", "G", "p", "q", "P", "phi", "varphi", "Phi", "ell", "L", "Pr")
 _INFINITIES = {"\\to\\infty": ops.INFINITY, "\\to+\\infty": ops.INFINITY, "\\to-\\infty": ops.MINUS_INFINITY}
-_SPECIAL = {("Gamma", 1): "gamma", ("B", 2): "beta", ("Beta", 2): "beta", ("delta", 2): "delta"}
-_SPECIAL |= {(name, ops.operator(name).arity or 0): name for name in ("gammainc", "gammaincc", "betainc")}
+_SPECIAL: dict[tuple[str, int | None], type[Expr]] = {
+    (kind.spelling, kind.arity): kind
+    for kind in ops.OPERATORS.values()
+    if issubclass(kind, ops.Function) and kind.arity != 1
+}
+_SPECIAL |= {("Gamma", 1): ops.Gamma, ("B", 2): ops.Beta, ("Beta", 2): ops.Beta}
+_EXTREMES = {"max": ops.Max, "min": ops.Min}
 
 
 def named(reader: Reader) -> Expr:
@@ -35,7 +40,9 @@ def named(reader: Reader) -> Expr:
     bracket = reader.next if reader.peek() in _ROUND else None
     if name.text not in lexicon.declared or (bracket and is_argument_list(bracket)):
         if word in words.FUNCTIONS and len(name.stem) > 1 and not name.label:
-            return _function(reader, name, words.FUNCTIONS[word])
+            return _function(reader, name, word)
+        if word in ("1", "I") and (indicator := read_indicator(reader, name, bracket)):
+            return indicator
         if word in words.EXTREMA:
             return _extremum(reader, name, word)
         if word in words.MOMENTS and is_moment(reader, name, bracket):
@@ -133,30 +140,22 @@ def _is_plain_factor(reader: Reader) -> bool:
     return word not in words.WORDS and not is_call
 
 
-def _function(reader: Reader, name: Name, op: str) -> Expr:
-    if op in ("log", "sin", "cos", "tan"):
+def _function(reader: Reader, name: Name, word: str) -> Expr:
+    function = words.FUNCTIONS[word]
+    if getattr(function, "is_bare", False):
         argument, power = _operand(reader)
     else:  # a power after the bracket of exp, det or tr is a power of the value
         argument, power = reader.read([reader.take()]) if reader.peek() in _ROUND else _operand(reader)[0], []
     if spell(name.power) == "-1":
-        return ops.Atan(argument) if op == "tan" else unknown(f"{op}^{{-1}}", argument)
-    match op:
-        case "cot":
-            value = ops.Div(ops.Cos(argument), ops.Sin(argument))
-        case "sec" | "csc":
-            value = ops.Div(1, (ops.Cos if op == "sec" else ops.Sin)(argument))
-        case "logit":
-            value = ops.Log(ops.Div(argument, ONE - argument))
-        case "arcsin" | "arccos":
-            value = unknown(op, argument)
-        case "diag" if not argument.is_vector:
-            value = (
-                ops.Diag(argument.T) if argument.rows is ONE and argument.shape else unknown("\\mathbf{diag}", argument)
-            )
-        case _:
-            value = ops.operator(op)(argument)
+        inverse = words.FUNCTIONS.get(f"arc{word}")
+        return inverse(argument) if inverse else unknown(f"{word}^{{-1}}", argument)
+    if function is ops.Diag and not argument.is_vector:
+        is_row = argument.rows is ONE and argument.shape
+        value = function(argument.T) if is_row else unknown("\\mathbf{diag}", argument)
+    else:
+        value = function(argument)
     if name.lower:
-        if op != "log":
+        if function is not ops.Log:
             raise NotationError(f"cannot read the subscript of `{name.text}`")
         value = ops.Div(value, ops.Log(reader.read(name.lower)))
     for script in filter(None, (name.power, power)):
@@ -169,15 +168,20 @@ def _special(reader: Reader, name: Name, bracket: Token) -> Expr | None:
     word, parts = words.bare(name.stem), split(bracket.inner, ",")
     if any(token.text in GIVEN for token in bracket.inner) or name.stem in reader.reading.usage.alone:
         return None
+    value: Expr
     if word == "psi" and len(parts) == 1:
         script = solid(name.label[0].inner) if name.label else name.lower
         order = reader.read(script) if script else number(name.primes)
         if script and name.lower and rational(order) is None:
             return None  # the multivariate digamma function
         value = ops.Polygamma(order, reader.read(bracket.inner))
-    elif (word, len(parts)) in _SPECIAL and name.text == name.stem and name.stem not in ("\\delta", "\\mathcal{B}"):
+    elif (
+        (word, len(parts)) in _SPECIAL
+        and name.text == name.stem
+        and name.stem not in ("\\delta", "\\beta", "\\mathcal{B}")
+    ):
         arguments = [reader.read(part) for part in parts]
-        value = ops.operator(_SPECIAL[word, len(parts)])(*arguments)
+        value = _SPECIAL[word, len(parts)](*arguments)
     elif name.text == "\\Gamma'" and len(parts) == 1:
         argument = reader.read(bracket.inner)
         value = ops.Mul(ops.Gamma(argument), ops.Polygamma(0, argument))
@@ -193,7 +197,7 @@ def _extremum(reader: Reader, name: Name, word: str) -> Expr:
     if word in ("max", "min") and not name.lower and reader.peek() in _ROUND:
         arguments = [reader.read(part) for part in split(reader.take().inner, ",")]
         if len(arguments) > 1 or arguments[0].is_vector:
-            return ops.operator(word.title())(*arguments)
+            return _EXTREMES[word](*arguments)
         return unknown(word, *arguments)
     variable = next((token.text for token in leaves(name.lower) if token.kind == "name"), "")
     with reader.reading.binding(variable, ONE, symbol(f"\\mathrm{{size}}_{variable}")):
@@ -204,7 +208,7 @@ def _extremum(reader: Reader, name: Name, word: str) -> Expr:
         and len(name.lower) == 1
         and word in ("max", "min")
     ):
-        return ops.operator(word.title())(operand.whole)
+        return _EXTREMES[word](operand.whole)
     if (
         word == "lim"
         and not operand.shape

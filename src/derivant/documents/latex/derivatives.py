@@ -24,6 +24,14 @@ _MARKS = (*DIFFERENTIALS, "\\partial")
 _MAX_ORDER = 12
 
 
+def untaken(part: Expr) -> tuple[Expr, Expr] | None:
+    """The body and the variable of a derivative that could not be taken."""
+    match part:
+        case ops.Apply(function, [body, variable, *_]) if function == DERIVATIVE:
+            return body, variable
+    return None
+
+
 def operator(reader: Reader) -> Expr:
     """∇_x f, ∂_x f, and ∂f/∂x with a slash."""
     start, mark = reader.position, reader.take()

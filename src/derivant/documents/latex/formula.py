@@ -277,6 +277,7 @@ class Reader:
     def _norm(self, inside: Expr) -> Expr:
         power = self.accept("^")
         kind = bare(spell(self.scripts_below()))
+        value: Expr
         if kind == "F" or (kind in ("", "2") and ONE not in (inside.rows, inside.cols)):
             if kind != "F":
                 raise NotationError("cannot tell which norm of a matrix `\\|` is: write \\|A\\|_F for Frobenius's")
@@ -293,4 +294,4 @@ def _times(factors: Sequence[Expr]) -> Expr:
 
 
 def _magnitude(inside: Expr) -> Expr:
-    return ops.operator("Abs" if inside.shape is None else "norm" if ONE in inside.shape else "det")(inside)
+    return (ops.Abs if inside.shape is None else ops.Norm if ONE in inside.shape else ops.Det)(inside)

@@ -39,22 +39,24 @@ def is_moment(reader: Reader, name: Name, bracket: Token | None) -> bool:
     )
 
 
-def read_moment(reader: Reader, op: str, name: Name, bracket: Token | None) -> Expr:
+def read_moment(reader: Reader, op: type[ops.Moment], name: Name, bracket: Token | None) -> Expr:
     before, *given = split(bracket.inner, *GIVEN) if bracket else [[]]
     arguments = [reader.read(part) for part in split(before, ",")] if bracket else [reader.factor()]
-    if op == "Cov" and len(arguments) == 1:
-        op = "Var"
-    if len(arguments) != 1 + (op == "Cov"):
+    if op is ops.Covariance and len(arguments) == 1:
+        op = ops.Variance
+    if len(arguments) != op.arity:
         raise NotationError(f"cannot read `{name.text}` of {len(arguments)} arguments")
     # E(X - \mu)^2 is usually the mean of a square.
-    is_sum = op == "E" and bracket and bracket.text == "()" and isinstance(arguments[0], ops.Add)
+    is_sum = op is ops.Expectation and bracket and bracket.text == "()" and isinstance(arguments[0], ops.Add)
     if is_sum and reader.peek() == "^" and reader.reading.usual("power"):
         arguments = [reader.postfix(arguments[0])]
     value = _under(reader, op, arguments, name.lower, [token for part in given for token in part])
     return reader.raised(value, name.power) if name.power else value
 
 
-def _under(reader: Reader, op: str, arguments: list[Expr], measure: list[Token], given: list[Token]) -> Expr:
+def _under(
+    reader: Reader, op: type[ops.Moment], arguments: list[Expr], measure: list[Token], given: list[Token]
+) -> Expr:
     """A moment under a named measure or a condition. While a chain has only one such, it is the plain moment."""
     random = {part.name for part in reader.reading.lexicon.context.having(ops.IsRandom)}
     averaged = {words.bare(name).lower() for argument in arguments for name in argument.free & random}
@@ -63,12 +65,12 @@ def _under(reader: Reader, op: str, arguments: list[Expr], measure: list[Token],
     label = f"{spell(measure)}|{spell(solid(given))}"
     reader.reading.measures.add(label)
     if label == "|":
-        return ops.operator(op)(*arguments)
+        return op(*arguments)
     if reader.reading.separate_measures:
-        return unknown(f"{op}_{{{spell(measure)}}}", *arguments, given=read_arguments(reader, given))
+        return unknown(f"{op.spelling}_{{{spell(measure)}}}", *arguments, given=read_arguments(reader, given))
     if given:
         reader.reading.doubts.append(f"a moment given {spell(solid(given))} is read as a plain one")
-    return ops.operator(op)(*arguments)
+    return op(*arguments)
 
 
 def angle_brackets(reader: Reader, token: Token) -> Expr:
@@ -79,4 +81,8 @@ def angle_brackets(reader: Reader, token: Token) -> Expr:
         return ops.Mul(ops.Transpose(parts[0]), parts[1])
     if len(parts) > 1 or given:
         reader.fail(token)
-    return _under(reader, "E", parts, measure, []) if (measure := reader.scripts_below()) else ops.Expectation(*parts)
+    return (
+        _under(reader, ops.Expectation, parts, measure, [])
+        if (measure := reader.scripts_below())
+        else ops.Expectation(*parts)
+    )

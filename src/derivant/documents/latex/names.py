@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _INDEX_LETTERS = ("i", "j", "k", "l")
 _LABELS = ("\\cdot", "\\star", "\\dagger", "+", "-", "\\circ", "\\perp")  # a star has become \cdot by now
+_CAPITAL = re.compile(r"(hat|tilde|bar)*[A-Z]")
 _MATRIX_NAME = re.compile(r"(\\(hat|tilde|bar)\{)*(\\mathbf|[A-Z]|\\(Sigma|Lambda|Omega|Psi|Phi|Theta))")
 
 
@@ -233,29 +234,48 @@ def _indices(script: Sequence[Token]) -> list[list[Token]]:
 
 
 def _is_index(reader: Reader, whole: Expr, script: Sequence[Token]) -> bool:
-    """Whether a subscript picks an entry. In \\mu_0 and \\beta_{OLS} it is part of a name."""
-    if ONE in (whole.rows, whole.cols) and spell(script).isdigit():
+    """Whether a subscript picks a part. In \\mu_0 and \\beta_{OLS} it is part of a name."""
+    if (ONE in (whole.rows, whole.cols) or whole.plates) and spell(script).isdigit():
         return not spell(script).startswith("0")
+    if _is_label_of_row(reader, script):
+        return True
     parts = _indices(script)
-    if len(parts) != (1 if ONE in (whole.rows, whole.cols) else 2):
+    if len(parts) not in _counts_of_indices(reader, whole):
         return False
     letters = {*reader.reading.bound, *_INDEX_LETTERS, *reader.reading.lexicon.declared, *whole.free - {whole.name}}
     marks = ("+", "-", "()", *"123456789")
     return all(token.text in letters or token.text in marks for part in parts for token in leaves(part))
 
 
+def _counts_of_indices(reader: Reader, whole: Expr) -> range:
+    """How many indices a name takes. A matrix takes one only if it is a list of vectors: then it is a small letter."""
+    if ONE in (whole.rows, whole.cols) and not whole.plates:
+        return range(1, 2)
+    is_list = whole.plates or whole.name in reader.reading.lexicon.stacks or not _CAPITAL.match(bare(whole.name))
+    return range(1 if is_list else 2, len(whole.axes) + 1)
+
+
+def _is_label_of_row(reader: Reader, script: Sequence[Token]) -> bool:
+    """As the z_i of \\mu_{z_i}, where z is a declared vector."""
+    return len(script) == 2 and script[1].text == "_" and reader.reading.lexicon.lookup(script[0].text).is_vector
+
+
 def part_of(reader: Reader, whole: Expr, script: Sequence[Token]) -> Expr:
-    """The entry that a subscript picks."""
+    """The entry, the row or the matrix that a subscript picks."""
     if whole.shape is None:
         reader.reading.doubts.append(f"the subscript {spell(script)} stands on what is not declared a matrix")
         template, indices = indexed(reader, Name("\\mathbf{entry}", list(script), [], 0, []))
         return unknown(template, whole, *indices)
-    is_vector = ONE in whole.shape
-    parts = [script] if is_vector else _indices(script)
-    sizes = [whole.rows if whole.is_vector else whole.cols] if is_vector else whole.shape
-    if len(parts) != len(sizes):
-        raise NotationError(f"cannot tell whether the subscript `{spell(script)[:40]}` picks a row or a column")
-    return ops.Entry(whole, *(_index(reader, part, size) for part, size in zip(parts, sizes, strict=True)))
+    is_line = ONE in whole.shape and not whole.plates
+    parts = [script] if is_line else _indices(script)
+    sizes = [whole.rows if whole.is_vector else whole.cols] if is_line else whole.axes
+    if len(parts) > len(sizes):
+        raise NotationError(f"the subscript `{spell(script)[:40]}` has too many indices")
+    if len(parts) < len(sizes) and not (
+        isinstance(whole, ops.Symbol) and whole.name in reader.reading.lexicon.declared
+    ):
+        reader.reading.doubts.append(f"the subscript {spell(script)} is read as a row, but may pick a column")
+    return ops.indexed(whole, *(_index(reader, part, size) for part, size in zip(parts, sizes, strict=False)))
 
 
 def _index(reader: Reader, tokens: Sequence[Token], size: Expr | None = None) -> Expr:

@@ -27,6 +27,7 @@ class Lexicon:
     declared: set[str] = field(default_factory=set)
     defined: dict[str, Expr] = field(default_factory=dict)  # by a display or in prose: the symbol, with its shape
     functions: set[str] = field(default_factory=set)
+    stacks: set[str] = field(default_factory=set)  # declared member by member, as in `vector x_i : p for i in 1..n`
     words: set[str] = field(default_factory=set)  # names typed as several plain letters, such as SSE
 
     def knows(self, name: str) -> bool:

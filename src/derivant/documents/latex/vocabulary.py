@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
+
+from derivant.notation import Expr, ops
 
 
 def commands(names: str) -> tuple[str, ...]:
@@ -92,6 +95,9 @@ _SYNONYMS = {
     "\\to": "rightarrow longrightarrow",
     "\\gets": "leftarrow",
     "\\top": "intercal",
+    "\\wedge": "land",
+    "\\vee": "lor",
+    "\\neg": "lnot",
     "\\log": "ln",
     "\\{": "lbrace",
     "\\}": "rbrace",
@@ -117,13 +123,24 @@ for _code in range(ord("Α"), ord("ω") + 1):
         SYNONYMS[chr(_code)] = _letter
 OLD_FONTS = {"\\rm": "\\mathrm", "\\sf": "\\mathrm", "\\it": "\\mathrm", "\\bf": "\\mathbf", "\\cal": "\\mathcal"}
 
-# By the bare word, in whatever font: the tree's name for each function that may go without brackets.
-FUNCTIONS = {name: name for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf", "erfc", "det")}
-FUNCTIONS |= {"ln": "log", "arctan": "atan", "sgn": "sign", "sign": "sign", "diag": "diag", "abs": "Abs"}
-FUNCTIONS |= {"sqrt": "sqrt", "inv": "inv"}
-FUNCTIONS |= dict.fromkeys(("tr", "Tr", "trace", "Trace"), "trace")
-FUNCTIONS |= {name: name for name in ("cot", "sec", "csc", "logit", "arcsin", "arccos")}
-MOMENTS = {"E": "E", "Var": "Var", "var": "Var", "V": "Var", "Cov": "Cov", "cov": "Cov", "C": "Cov"}
+# By the bare word, in whatever font: each function that may go without brackets.
+FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
+    **{name: kind for kind in ops.OPERATORS.values() if issubclass(kind, ops.Function) for name in kind.latex},
+    **dict.fromkeys(("tr", "Tr", "trace", "Trace"), ops.Trace),
+    "det": ops.Det,
+    "inv": ops.Inverse,
+    "diag": ops.Diag,
+}
+for _name, _meaning in {
+    "cot": lambda x: ops.Div(ops.Cos(x), ops.Sin(x)),
+    "sec": lambda x: ops.Div(1, ops.Cos(x)),
+    "csc": lambda x: ops.Div(1, ops.Sin(x)),
+    "logit": lambda x: ops.Log(ops.Div(x, 1 - x)),
+    "arccos": lambda x: ops.PI / 2 - ops.Asin(x),
+}.items():
+    FUNCTIONS.setdefault(_name, _meaning)
+MOMENTS: dict[str, type[ops.Moment]] = {"E": ops.Expectation}
+MOMENTS |= dict.fromkeys(("Var", "var", "V"), ops.Variance) | dict.fromkeys(("Cov", "cov", "C"), ops.Covariance)
 EXTREMA = ("max", "min", "sup", "inf", "lim", "argmax", "argmin", "limsup", "liminf")
 WORDS = {*FUNCTIONS, *EXTREMA, "Var", "var", "Cov", "cov", "Pr", "arg"}
 
