@@ -9,7 +9,9 @@ import sympy
 import derivant as dv
 from derivant.derivation.inputs import understand
 from derivant.errors import DomainError, NotDerivedError
-from derivant.proving.optima import Candidate, prove_optimum
+from derivant.kernel.rules.optima import CONVEXITY, Candidate, optimal
+from derivant.kernel.rules.premises import Prover
+from derivant.search.certificates.proposer import SEARCH
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,7 @@ def test_the_rule_believes_nothing_that_the_search_says(fault):
         ["(x - 1)**2", "x", "1", "2*x - 2", "2", "(x - 1)**3/(x - 1)"]
     )
     right = Candidate(f, 1, {x: one}, [slope], [[two]])
-    assert prove_optimum(right, context, lambda expr: expr).ground == "convexity"
+    assert CONVEXITY in optimal(right, Prover(SEARCH, context), lambda expr: expr).axioms
     wrong = {"sign": -1, "point": {x: two}, "gradient": [x - 1], "hessian": [[one]], "objective": holed}
     with pytest.raises(NotDerivedError):
-        prove_optimum(replace(right, **{fault: wrong[fault]}), context, lambda _: one)
+        optimal(replace(right, **{fault: wrong[fault]}), Prover(SEARCH, context), lambda _: one)

@@ -1,11 +1,13 @@
-"""Pages built by hand, so that output is tested apart from the tactics. Their verdicts are labels, not proofs."""
+"""Pages built by hand, so that output is tested apart from the tactics. Their theorems are sealed unproved."""
 
 import math
 import os
+from dataclasses import replace
 
 import pytest
 
 from derivant.distributions.families import FAMILIES
+from derivant.kernel.seal import sealed
 from derivant.notation import ops
 from derivant.notation.build import probability
 from derivant.notation.declarations import read_declarations
@@ -13,8 +15,6 @@ from derivant.notation.reader import read
 from derivant.proving.verdict import Verdict
 from derivant.render.book import find_engine
 from derivant.render.page import Chain, Curve, Definitions, Figure, Heading, Page, Paragraph, Result, Step, Table
-
-PROVED = Verdict("proved")
 
 
 class Author:
@@ -42,14 +42,17 @@ class Author:
         return Definitions(tuple(map(self, names)), self.context)
 
     def result(self, *statements):
-        return Result(tuple(map(self, statements)), self.context)
+        return Result(tuple(sealed(self(statement), (), (), ()) for statement in statements), self.context)
 
     def chain(self, left, *lines, relation="==", varying=()):
-        """Each line is a reason, a right side and, unless it is proved, a verdict."""
+        """Each line is a reason, a right side and, perhaps, a verdict or what its proof rests on."""
         steps = []
         for reason, right, *verdict in lines:
-            parts = (self(left), relation, self(right), self.prose(reason), *(verdict or [PROVED]))
-            steps.append(Step(*parts, tuple(map(self, varying))))
+            step = Step(self(left), relation, self(right), self.prose(reason), None, tuple(map(self, varying)))
+            [verdict] = verdict or [{}]
+            if isinstance(verdict, dict):
+                verdict = Verdict.of(sealed(step.statement, (), verdict.get("provisos", ()), verdict.get("axioms", ())))
+            steps.append(replace(step, verdict=verdict))
             left = right
         return Chain(tuple(steps), self.context)
 
@@ -69,12 +72,12 @@ def student_page():
         (
             "substitute $t == Q/(2*s)$, so that the limits change places",
             "C*(Q/2)**(-(nu + 1)/2)*Integral(t**((nu + 1)/2 - 1)*exp(-t), (t, 0, oo))",
-            Verdict("proved", axioms=("change of variables",)),
+            {"axioms": ("change of variables",)},
         ),
         (
             "this is the Gamma integral, which converges because $(nu + 1)/2 > 0$",
             "C*(Q/2)**(-(nu + 1)/2)*gamma((nu + 1)/2)",
-            Verdict("proved", axioms=("the Gamma integral",)),
+            {"axioms": ("the Gamma integral",)},
         ),
         (
             "take $R$ out of $Q$ and put $sigma**2 == R*(1 + h)/nu$",
@@ -126,7 +129,7 @@ def matrix_page():
         k.chain(
             "(I - K*H)*P*(I - K*H).T + K*R*K.T",
             ("expand", "P - P*H.T*inv(S)*H*P - P*H.T*inv(S)*H*P + P*H.T*inv(S)*H*P*H.T*inv(S)*H*P + K*R*K.T"),
-            ("by Woodbury's identity", "inv(inv(P) + H.T*inv(R)*H)", Verdict("proved", provisos=(k("det(S) != 0"),))),
+            ("by Woodbury's identity", "inv(inv(P) + H.T*inv(R)*H)", {"provisos": (k("det(S) != 0"),)}),
         ),
         k.chain("inv([[P, P*H.T], [H*P, S]])", ("", "[[inv(P) + H.T*inv(R)*H, -H.T*inv(R)], [-inv(R)*H, inv(R)]]")),
         Heading(("Moments",)),

@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 from derivant.derivation.inputs import understand
 from derivant.derivation.premises import assembled, premises
-from derivant.derivation.results import Results, conditions_on, result_name
+from derivant.derivation.results import Results, chain_theorem, conditions_on, is_given_by, result_name
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, NotationError, NotDerivedError, RefutedError
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.rules import chains
+from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, abbreviations, ops, symbols
 from derivant.notation.context import Context
 from derivant.notation.declarations import define, read_declarations
 from derivant.notation.ops import RELATIONS, fit
 from derivant.notation.ties import with_tied_random
 from derivant.proving.decide import check_consistent, decide, prove_only
-from derivant.proving.laws import decide_law
-from derivant.proving.proportion import decide_proportional
-from derivant.proving.rewriting import decide_by_rewriting
+from derivant.proving.inference import decide_by_rewriting, decide_law, decide_proportional
 from derivant.proving.verdict import Verdict
 from derivant.render import page as pages
 from derivant.render.page import Block, Chain, Page, Prose, Step
@@ -45,6 +46,7 @@ class Derivation:
     ) -> None:
         self.context, self.name, self.names = Context(), name, Names()
         self.quantities: dict[str, Expr] = {}  # the named results, as trees; the last is the main one
+        self.theorems: dict[str, Theorem | None] = {}  # what each was read off, if it is proved
         self._valid: dict[str, Context] = {}  # what each result rested on when it was named
         self.supports: dict[str, tuple[Expr, ...]] = {}  # for a density, the facts outside which it is 0
         self.accepts: set[str] = set()  # names that an evaluator takes though it may not need them
@@ -212,7 +214,7 @@ class Derivation:
         right = self.formula(formula)
         if not isinstance(using, list | tuple) or not all(isinstance(step, Step) for step in using):
             raise NotationError("rewrite() applies a list of earlier steps, as in [d.steps[0]]")
-        equations = [(step.left, step.right, step.verdict) for step in using if step.relation == "==" and step.verdict]
+        equations = [step.verdict.theorem for step in using if step.verdict and step.verdict.theorem]
         verdict = decide_by_rewriting(self.line, right, equations, self.context)
         return self._append(Step(self.line, "==", right, self.prose(because), verdict))
 
@@ -222,7 +224,7 @@ class Derivation:
         if not isinstance(relation, ops.Relation):
             raise NotationError(f"`{relation}` is not a claim: it needs one of == != < <= > >=")
         with self.attempt():
-            return self.start(relation.left).step(relation.right, because, relation.op)
+            return self.start(relation.left).step(relation.right, because, relation.spelling)
 
     def distributed(
         self, law: object, noise: Mapping[Any, Any], because: Text = "", via: Sequence[object] = ()
@@ -286,12 +288,15 @@ class Derivation:
         if quantity is not None and (formula := self.formula(quantity)) is not self.line:
             with self.attempt():
                 self.step(formula).require_proof()
-        return self.keep(name, self.line, self._grounds)
+        return self.keep(name, self.line, self.last_theorem if self._was_stepped_to else None, self._grounds)
 
-    def keep(self, name: str, quantity: Expr, facts: Sequence[Expr] = ()) -> Self:
-        """For this package's routines: name a tree that they have established, which needs these further facts."""
+    def keep(self, name: str, quantity: Expr, theorem: Theorem | None = None, facts: Sequence[Expr] = ()) -> Self:
+        """Name a part of a theorem's statement as a result. Its evaluator checks these further facts too."""
+        if theorem is not None and not is_given_by(theorem, quantity):
+            raise NotDerivedError(f"{quantity} is no part of {theorem.statement}", self)
         self.quantities.pop(name, None)
         self.quantities[name] = quantity = self.formula(quantity)
+        self.theorems[name] = theorem
         self._valid[name] = conditions_on(quantity, self.context, facts, self._verdicts)
         return self
 
@@ -299,13 +304,16 @@ class Derivation:
         """Box these claims, each of which must be proved; or, given none, what the last chain has shown."""
         if not statements:
             return self._conclude_chain(self.prose(lead))
-        claims = tuple(map(self.formula, statements))
-        proofs = tuple(decide(claim, self.context) for claim in claims)
-        for claim, verdict in zip(claims, proofs, strict=True):
-            if verdict.status != "proved":
+        theorems = []
+        for claim in map(self.formula, statements):
+            if (theorem := (verdict := decide(claim, self.context)).theorem) is None:
                 raise NotDerivedError(f"the conclusion {claim} is {verdict}", self)
+            theorems.append(theorem)
+        return self.box(theorems, lead)
+
+    def box(self, theorems: Sequence[Theorem], lead: Text = "Hence") -> Self:
         self._end_suppositions()
-        return self.say(lead).add(pages.Result(claims, self.context, proofs))
+        return self.say(lead).add(pages.Result(tuple(theorems), self.context))
 
     def _conclude_chain(self, lead: Prose) -> Self:
         """The box holds where the chain did, and no more firmly."""
@@ -315,32 +323,46 @@ class Derivation:
             is_reshaped = isinstance((now := self.context.lookup(x.name)), ops.Symbol) and now.shape and not x.shape
             if is_reshaped or (present.has(ops.IsRandom, x) and not past.has(ops.IsRandom, x)):
                 raise DerivantError(f"{x} has been declared anew since the last chain: conclude before that")
+        if isinstance(shown, ops.Proportional):
+            raise DerivantError("a chain with propto in it has no single conclusion")
         used = dict.fromkeys(fact for step in chain.steps if step.verdict for fact in step.verdict.assumptions)
         if lapsed := [fact for fact in used if fact in chain.context.facts and fact not in self.context.facts]:
             lead = prose("{}, if {},", lead, listing(lapsed))
-        status = Page(self.name, self.title, [chain]).status
-        caveat = {"proved": "", "tested": "tested, not proved"}.get(status, "not established")
-        return self.say(lead).add(pages.Result((shown,), self.context.assuming(*lapsed), caveat=caveat))
+        theorem, context = chain_theorem(chain.steps), self.context.assuming(*lapsed)
+        caveat = (
+            "tested, not proved"
+            if all(step.verdict is None or step.verdict for step in chain.steps)
+            else "not established"
+        )
+        box = pages.Result((theorem,), context) if theorem else pages.Result((), context, (shown, caveat))
+        return self.say(lead).add(box)
 
     def shown(self) -> Expr:
         """What the last chain shows of its first formula."""
         steps = self._chain().steps
-        first, last, relations = steps[0].left, steps[-1].right, {step.relation for step in steps} - {"=="}
-        if relations == {"~"}:
-            return ops.Follows(first, last)
-        if (
-            isinstance(first, ops.Apply)
-            and isinstance(last, ops.Density)
-            and first.args[0] is last.at
-            and relations <= {"propto"}
-        ):
-            return ops.Follows(*last.args, *first.args[1:])
-        for strict, weak in (("<", "<="), (">", ">=")):
-            if relations and relations <= {strict, weak}:
-                return ops.operator(strict if strict in relations else weak)(first, last)
-        if relations:
-            raise DerivantError(f"a chain with {' and '.join(sorted(relations))} in it has no single conclusion")
-        return ops.Equal(first, last)
+        try:
+            return chains.as_law(chains.assumed(chains.joined([step.statement for step in steps]))).statement
+        except Unproved:
+            relations = " and ".join(sorted({step.relation for step in steps} - {"=="}))
+            raise DerivantError(f"a chain with {relations} in it has no single conclusion") from None
+
+    @property
+    def last_theorem(self) -> Theorem | None:
+        """What the last chain proves of its first formula, if every step is proved and they have one conclusion."""
+        return chain_theorem(self._chain().steps)
+
+    @property
+    def _was_stepped_to(self) -> bool:
+        """Whether the last line was reached by a step, and is not just where a chain starts."""
+        steps = next((block.steps for block in reversed(self._blocks) if isinstance(block, Chain)), ())
+        return bool(steps) and steps[-1].right is self._line
+
+    @property
+    def theorem(self) -> Theorem | None:
+        """The theorem that the main result was read off, if it is proved."""
+        if self.theorems:
+            return self.theorems[next(reversed(self.quantities))]
+        return self.last_theorem if self._was_stepped_to else None
 
     @property
     def page(self) -> Page:

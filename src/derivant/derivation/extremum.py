@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
+from derivant.kernel.rules import optima
+from derivant.kernel.rules.optima import Candidate, second_derivative
+from derivant.kernel.rules.premises import Prover
+from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.build import block, inverse
 from derivant.notation.rewrite import substitute, unfold
-from derivant.proving.decide import almost_surely, decide, prove_only
-from derivant.proving.optima import Candidate, Ground, prove_optimum, second_derivative
-from derivant.render.page import Result
+from derivant.proving.decide import almost_surely, decide, prove_only, verdict_of
+from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose, listing, prose
 from derivant.tactics.presenting import present_fact, shortest, size
@@ -22,20 +25,24 @@ from derivant.tactics.stationary import gradient, presented, solve
 class Found(NamedTuple):
     point: dict[str, Expr]  # the abbreviation that names each variable's value
     value: Expr
-    is_global: bool
+    theorem: Theorem
+
+    @property
+    def is_global(self) -> bool:
+        return optima.LOCAL not in self.theorem.axioms
 
     def keep(self, derivation: Derivation, kind: str) -> None:
         """Make these the derivation's results. They need a range that is not empty: 0 < x < a needs a > 0."""
         bounds = [fact for fact in derivation.context.facts if not fact.free.isdisjoint(self.point)]
         needed = [substitute(fact, self.point) for fact in bounds if any(b.free - {*self.point} for b in bounds)]
         for name, quantity in (*self.point.items(), (kind, self.value)):
-            derivation.keep(name, quantity, needed)
+            derivation.keep(name, quantity, self.theorem, needed)
 
 
 def optimise(
     derivation: Derivation, objective: Expr, variables: Sequence[Expr], kind: str, suffix: str = "hat"
 ) -> Found:
-    """`kind` is "minimum" or "maximum". The lines are for the reader: the box rests on `prove_optimum` alone."""
+    """`kind` is "minimum" or "maximum". The lines are for the reader: the box rests on `optima.optimal` alone."""
     gradients = {}
     for x in variables:
         *chain_rule, expanded = gradient(objective, x, derivation.context)
@@ -68,24 +75,25 @@ def optimise(
     point, context = {x: solution[x.name] for x in variables}, derivation.context
     candidate = Candidate(objective, 1 if kind == "minimum" else -1, point, list(gradients.values()), hessian)
     try:
-        optimum = prove_optimum(candidate, context, lambda expr: presented(expr, context))
+        optimum = optima.optimal(candidate, Prover(SEARCH, context), lambda expr: presented(expr, context))
     except NotDerivedError as error:
         raise NotDerivedError(str(error), derivation) from None
-    statements = tuple(ops.Equal(name, name.args[0]) for name in solution.values())
-    derivation.say(_lead(optimum.ground, kind, len(variables)))
-    derivation.add(Result(statements, context, (optimum.verdict,), "" if optimum.ground else f"local {kind}"))
-    value = substitute(objective, solution)
+    if not (verdict := verdict_of(optimum, context.about(optimum.statement))):
+        raise NotDerivedError(f"the stationary point may be no {kind}: {verdict.reason}", derivation)
+    derivation.box([optimum], _lead(optimum.axioms[0], kind, len(variables)))
+    value = start = substitute(objective, solution)
     if not any(x.shape for x in variables):
         worked = presented(value, derivation.context, unfold=list(solution.values()))
         if not worked.has(ops.Sum) and size(worked) < size(unfold(value)):
             value = derivation.start(value).follow([Move(worked, prose("its value is"))]).line
-    return Found(solution, value, optimum.ground is not None)
+    evaluated = None if value is start else derivation.last_theorem
+    return Found(solution, value, optima.optimal_value(optimum, evaluated))
 
 
-def _lead(ground: Ground | None, kind: str, variables: int) -> str:
-    if ground is None:
+def _lead(ground: str, kind: str, variables: int) -> str:
+    if ground == optima.LOCAL:
         return f"So there is a local {kind}, not shown to be the global one, at"
-    if ground == "convexity":
+    if ground == optima.CONVEXITY:
         return f"The objective is {'convex' if kind == 'minimum' else 'concave'} throughout, so the {kind} is at"
     subject = (
         "The derivative changes" if variables == 1 else "With the variables fixed in turn, each derivative changes"

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
-from derivant.notation import Expr, ops, symbols
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.rules import chains
+from derivant.kernel.theorem import Theorem
+from derivant.notation import Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Verdict
+from derivant.render.page import Step
 
 MAX_IMPLIED = 64
 
@@ -30,6 +35,28 @@ class Results(dict[str, Any]):
         return super().get(result_name(key), default)
 
 
+def chain_theorem(steps: Sequence[Step]) -> Theorem | None:
+    """What these steps prove of the first formula. A step that defines a label is a hypothesis of it."""
+    theorems = [chains.assumed(step.statement) if step.verdict is None else step.verdict.theorem for step in steps]
+    with suppress(Unproved):
+        return (
+            chains.as_law(chains.chained(proved)) if len(proved := list(filter(None, theorems))) == len(steps) else None
+        )
+    return None
+
+
+def is_given_by(theorem: Theorem, quantity: Expr) -> bool:
+    """Whether each factor of a formula stands in the statement. A law stands for its density."""
+    parts = set(walk(theorem.statement))
+    parts |= {ops.Density(part.subject, part.law) for part in parts if isinstance(part, ops.Follows)}
+    parts |= {
+        ops.Product(ops.Density(part.body.subject, part.body.law), *part.args[1:])
+        for part in parts
+        if isinstance(part, ops.Every) and isinstance(part.body, ops.Follows)
+    }
+    return quantity in parts or parts.issuperset(ops.factors_of(quantity))
+
+
 def conditions_on(quantity: Expr, context: Context, grounds: Sequence[Expr], verdicts: Iterable[Verdict]) -> Context:
     """The context, the facts that this formula was derived from, and the provisos on its symbols."""
     provisos = (proviso for verdict in verdicts for proviso in verdict.provisos)
@@ -41,11 +68,9 @@ def _implied(facts: Sequence[Expr], quantity: Expr) -> list[Expr]:
     """An evaluator is not given y, so of x > y and y > 0 it could check neither. Together they say x > 0."""
     orders: list[tuple[Expr, Expr, bool]] = []  # the lesser, the greater, and whether strictly
     for fact in facts:
-        if isinstance(fact, (ops.Order, ops.Equal)) and not any(side.shape for side in fact.args):
-            (left, right), strictly = fact.args, "=" not in fact.op
-            orders += [(left, right, strictly)] * (">" not in fact.op) + [(right, left, strictly)] * (
-                "<" not in fact.op
-            )
+        if isinstance(fact, (ops.Order, ops.Equal)) and not fact.left.shape:
+            pairs = {1: (fact.left, fact.right), -1: (fact.right, fact.left)}
+            orders += [(*pair, 0 not in fact.signs) for sign, pair in pairs.items() if sign not in fact.signs]
     stated = len(orders)
     for absent in (x for x in symbols(*facts) if x.name not in quantity.free):
         below, above = ([order for order in orders if order[side] is absent] for side in (1, 0))
@@ -61,7 +86,7 @@ def _signs(grounds: Context, quantity: Expr) -> Iterator[Expr]:
     ]
     for x in symbols(*unchecked):
         if x.name in quantity.free and x.shape is None:
-            for sign in (ops.operator(relation)(x, 0) for relation in (">", "<", ">=", "<=")):
+            for sign in (order(x, 0) for order in (ops.Greater, ops.Less, ops.AtLeast, ops.AtMost)):
                 if sign in grounds.facts or ((proof := prove_only(sign, grounds)) and not proof.provisos):
                     yield sign
                     break

@@ -87,9 +87,9 @@ class _Integration(Derivation):
 
     def _finish(self) -> None:
         if not self._finished and self.quantities.get("value") is self.line:
-            self._finished, value = True, self.line
+            self._finished, value, proved = True, self.line, self.theorems["value"]
             if applying.name_the_law(self):
-                self.quantities = {"density": self.line, "value": value}
+                self.record("density").keep("value", value, proved, self._grounds)
             self.conclude()
 
     @property

@@ -10,7 +10,7 @@ from derivant.documents.latex.calls import CONSTANT
 from derivant.notation import Expr, ops, symbols, walk
 from derivant.notation.build import plus
 from derivant.notation.ops import factors_of, terms_of
-from derivant.proving.proportion import decide_proportional
+from derivant.proving.inference import decide_proportional
 from derivant.proving.verdict import Verdict
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from derivant.kernel.outcome import Unproved
 from derivant.kernel.theorem import Theorem
-from derivant.notation import Expr
+from derivant.notation import Expr, ops
 
 
 def sealed(statement: Expr, assumptions: Iterable[Expr], provisos: Iterable[Expr], axioms: Iterable[str]) -> Theorem:
@@ -16,11 +17,16 @@ def sealed(statement: Expr, assumptions: Iterable[Expr], provisos: Iterable[Expr
     return theorem
 
 
-def inferred(statement: Expr, premises: Sequence[Theorem], *axioms: str) -> Theorem:
+def inferred(statement: Expr, premises: Sequence[Theorem], *axioms: str, assuming: Iterable[Expr] = ()) -> Theorem:
     """What a rule concludes from these premises. It rests on all that they rest on."""
+    assumptions = [*(fact for premise in premises for fact in premise.assumptions), *assuming]
+    # More assumptions keep a theorem true, but for `random X`: E[X*Y] == X*E[Y] needs a constant X.
+    for fact in (fact for fact in assumptions if isinstance(fact, ops.IsRandom)):
+        for premise in (premise for premise in premises if fact not in premise.assumptions):
+            parts = (premise.statement, *premise.hypotheses)
+            if any(part.has(ops.Moment, ops.Follows) and fact.subject.name in part.free for part in parts):
+                raise Unproved(f"{premise.statement} was proved for a constant {fact.subject}")
+    provisos = (fact for premise in premises for fact in premise.provisos)
     return sealed(
-        statement,
-        (fact for premise in premises for fact in premise.assumptions),
-        (fact for premise in premises for fact in premise.provisos),
-        (*axioms, *(axiom for premise in premises for axiom in premise.axioms)),
+        statement, assumptions, provisos, (*axioms, *(name for premise in premises for name in premise.axioms))
     )

@@ -264,7 +264,9 @@ class Model:
         hidden = self._model.variables.keys() - {*own, *known}
         support = tuple(f for f in derivation.context.facts if not f.free.isdisjoint(own) and f.free.isdisjoint(hidden))
         derivation.say(self._lead(derivation.context, statements, support))
-        derivation.add(Result(tuple(statements), derivation.context))
+        derivation.add(
+            Result((), derivation.context, (statements[0] if len(statements) == 1 else ops.And(*statements), ""))
+        )
         derivation.supports[name] = support
         return derivation.keep(name, side_by_side(*densities))
 

@@ -34,7 +34,7 @@ def shared_size(size: Expr, context: Context) -> Expr:
         terms = [shared_size(term, context) for term in size.terms]
         return size if tuple(terms) == size.terms else total_size(terms)
     pairs, equal = [set(fact.args) for fact in context.facts if _equates_names(fact)], {size}
-    while linked := [pair for pair in pairs if len(pair & equal) == 1]:
+    while linked := [pair for pair in pairs if pair & equal and pair - equal]:
         equal.update(*linked)
     return next((name for name in _dimensions(*context.named) if name in equal), size) if len(equal) > 1 else size
 

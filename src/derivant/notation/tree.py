@@ -45,6 +45,7 @@ class Expr:
     ball: ClassVar[Callable[..., Any] | None] = None  # its rigorous value, from its operands' values
     sympy: ClassVar[str | None] = None  # the class in SymPy that has the same operands and meaning
     is_tall: ClassVar[bool] = False  # it stands beside a fraction, not on its bar
+    has_steps: ClassVar[bool] = False  # it is constant between its jumps
     takes_stacks: ClassVar[bool] = False
     _lineage: ClassVar[frozenset[Any]]
     _fields: ClassVar[tuple[str, ...]]
@@ -372,6 +373,11 @@ def walk(*roots: Expr, enter: Callable[[Expr], bool] | None = None) -> Iterator[
         else:
             if (finished := stack.pop()[0]) is not None:
                 yield finished
+
+
+def may_jump(expr: Expr) -> bool:
+    """Whether an operator with jumps occurs anywhere in it."""
+    return any(getattr(kind, "has_steps", False) for kind in expr.kinds)
 
 
 def symbols(*roots: Expr) -> list[Expr]:

@@ -17,22 +17,25 @@ from derivant.errors import (
 from derivant.kernel import proof as kernel
 from derivant.kernel.outcome import Contradiction, Unproved
 from derivant.kernel.ranges import has_bound_variable, without_marks
+from derivant.kernel.rules.premises import Prover
+from derivant.kernel.theorem import Theorem
 from derivant.notation import ZERO, Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.declarations import entrywise
 from derivant.notation.ties import with_tied_random
-from derivant.proving.exclusions import forced_dimensions, poles
+from derivant.proving.exclusions import poles
 from derivant.proving.verdict import Verdict
 from derivant.search.certificates.proposer import SEARCH, workspace
 from derivant.search.counterexamples import search, witness
 from derivant.tactics.presenting import present_fact
 
 MAX_RESCUES = 16
+_UNMET = "no point was found that meets the assumptions"
 
 
 def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict:
     """Raises DomainError if the assumptions contradict each other. `given` is the kernel's hint."""
-    if not isinstance(claim, (ops.Relation, ops.Property)):
+    if not isinstance(claim, (ops.Relation, ops.Property, ops.Connective)):
         raise NotationError(f"`{claim}` is not a claim: it needs one of == != < <= > >=")
     context = with_tied_random(context, claim)
     check_consistent(context)
@@ -41,7 +44,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     if isinstance(attempt, Verdict):
         return attempt
     reason = without_marks(str(attempt))
-    if isinstance(claim, ops.Property):
+    if not isinstance(claim, ops.Relation):
         return Verdict("undecided", f"{claim} did not follow", context.facts)
     difference = attempt.difference if isinstance(attempt, kernel.NotShown) else None
     found = search(claim, context, partial(kernel.resolve, search=SEARCH), difference)
@@ -64,19 +67,25 @@ def prove_only(claim: Expr, context: Context, given: frozenset[Expr] | None = No
 
 
 def almost_surely(fact: Expr, context: Context) -> Verdict | None:
-    """A proof of a fact, in which a strict inequality may fail on a null set: its logarithm is then defined."""
-    if isinstance(fact, (ops.Less, ops.Greater, ops.Unequal)) and fact.left.shape is None:
-        gap = ops.Add(fact.args[isinstance(fact, ops.Less)], ops.Neg(fact.args[not isinstance(fact, ops.Less)]))
-        gap = fact.left if not isinstance(fact, ops.Less) and fact.right is ZERO else gap
-        defined = ops.Div(1, gap) if isinstance(fact, ops.Unequal) else ops.Log(gap)
-        return prove_only(ops.Equal(defined, defined), context)
-    return prove_only(fact, context)
+    """A proof of a fact, in which a strict inequality may fail on a null set."""
+    theorem = Prover(SEARCH, context).almost_surely(fact)
+    return (theorem and verdict_of(theorem, context.about(fact))) or None
+
+
+def verdict_of(theorem: Theorem, context: Context) -> Verdict:
+    """`proved`, if a point shows that the theorem is not vacuous. The context is the one that it was proved in."""
+    # The sampler cannot draw an unknown function, and one can always be chosen so that a quantity is not zero.
+    if witness(context, [proviso for proviso in theorem.provisos if not proviso.has(ops.Apply)]):
+        return Verdict.of(theorem)
+    wanted = " and ".join(map(str, theorem.provisos))
+    reason = f"it follows if {wanted}, which was not seen to hold" if wanted else _UNMET
+    return Verdict("undecided", reason, context.facts)
 
 
 def _attempt(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict | Unproved | LimitError:
     """The kernel's proof, if a point shows that it is not vacuous."""
     try:
-        proof = kernel.prove(claim, context, SEARCH, given)
+        theorem = kernel.prove(claim, context, SEARCH, given)
     except Contradiction as error:
         raise DomainError(str(error)) from None
     except (Unproved, LimitError) as failure:
@@ -85,16 +94,7 @@ def _attempt(claim: Expr, context: Context, given: frozenset[Expr] | None = None
         return Unproved(str(failure))
     except RecursionError:
         return LimitError("the formula is nested too deeply for the kernel")
-    # The sampler cannot draw an unknown function, and one can always be chosen so that a quantity is not zero.
-    if not witness(context, [proviso for proviso in proof.provisos if not proviso.has(ops.Apply)]):
-        wanted = " and ".join(map(str, proof.provisos))
-        return Unproved(
-            f"it follows if {wanted}, which was not seen to hold"
-            if wanted
-            else "no point was found that meets the assumptions"
-        )
-    provisos = (*proof.provisos, *forced_dimensions(proof.provisos, context))
-    return Verdict("proved", assumptions=context.facts, provisos=provisos, axioms=proof.axioms)
+    return (verdict := verdict_of(theorem, context)) or Unproved(verdict.reason)
 
 
 def _follows(fact: Expr, context: Context) -> bool:

@@ -2,29 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr
-
-if TYPE_CHECKING:
-    from derivant.search.counterexamples import Counterexample
+from derivant.notation.context import Context
+from derivant.proving.exclusions import forced_dimensions
+from derivant.search.counterexamples import Counterexample
 
 Status = Literal["proved", "tested", "refuted", "undecided"]
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """It is `proved` just when it holds a theorem, and then its conditions and axioms are the theorem's."""
+
     status: Status
     reason: str = ""  # why it is undecided or refuted, or how it was tested
-    assumptions: tuple[Expr, ...] = ()  # the declared facts that bear on the claim
-    provisos: tuple[Expr, ...] = ()  # what the proof adds; these fail only on a null set
-    axioms: tuple[str, ...] = ()
+    facts: tuple[Expr, ...] = ()  # without a theorem: the declared facts that bear on the claim
+    theorem: Theorem | None = None
     counterexample: Counterexample | None = None
     poles: tuple[Expr, ...] = ()  # what keeps a tested claim off the points that the sampler passes over
     find_rescue: Callable[[], Expr | None] | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if (self.status == "proved") != isinstance(self.theorem, Theorem):
+            raise TypeError("a verdict is proved just when it has a theorem")
+
+    @staticmethod
+    def of(theorem: Theorem) -> Verdict:
+        return Verdict("proved", theorem=theorem)
+
+    @property
+    def assumptions(self) -> tuple[Expr, ...]:
+        return self.theorem.assumptions if self.theorem else self.facts
+
+    @cached_property
+    def provisos(self) -> tuple[Expr, ...]:
+        """What the proof adds, which fails only on a null set; and any equation between dimensions that this forces."""
+        added = self.theorem.provisos if self.theorem else ()
+        return (*added, *forced_dimensions(added, Context((), self.assumptions))) if added else ()
+
+    @property
+    def axioms(self) -> tuple[str, ...]:
+        return self.theorem.axioms if self.theorem else ()
 
     @cached_property
     def rescue(self) -> Expr | None:
@@ -57,13 +81,3 @@ class Verdict:
         return "\n  ".join(lines)
 
     __repr__ = __str__
-
-
-def jointly(proofs: Sequence[Verdict], axioms: Sequence[str] = ()) -> Verdict:
-    """The verdict on what follows from these proved claims and these further axioms."""
-    return Verdict(
-        "proved",
-        assumptions=tuple(dict.fromkeys(fact for proof in proofs for fact in proof.assumptions)),
-        provisos=tuple(dict.fromkeys(proviso for proof in proofs for proviso in proof.provisos)),
-        axioms=tuple(dict.fromkeys([*axioms, *(axiom for proof in proofs for axiom in proof.axioms)])),
-    )

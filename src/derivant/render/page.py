@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from derivant.notation import Expr
+from derivant.kernel.theorem import Theorem
+from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
 from derivant.proving.verdict import Verdict
 
@@ -41,6 +42,16 @@ class Step:
     verdict: Verdict | None  # None where the right side defines the label on the left, as in p(y) = ...
     varying: tuple[Expr, ...] = ()  # for "propto": the variables that the constant is free of
 
+    def __post_init__(self) -> None:
+        if self.verdict and self.verdict.theorem is not None and self.verdict.theorem.statement is not self.statement:
+            raise TypeError(f"{self.verdict.theorem} is not a proof of {self.statement}")
+
+    @property
+    def statement(self) -> Expr:
+        return (ops.Follows if self.relation == "~" else ops.operator(self.relation))(
+            self.left, self.right, *self.varying
+        )
+
 
 @dataclass(frozen=True)
 class Chain:
@@ -52,12 +63,33 @@ class Chain:
 
 @dataclass(frozen=True)
 class Result:
-    """A boxed conclusion: relations and `follows` statements that the steps above have established."""
+    """A boxed conclusion. It states its theorems; or else a `conjecture`, and then says how far that was shown."""
 
-    statements: tuple[Expr, ...]
+    theorems: tuple[Theorem, ...]
     context: Context
-    proofs: tuple[Verdict, ...] = ()  # what it rests on besides the steps
-    caveat: str = ""  # printed inside the box, as "local minimum" is
+    conjecture: tuple[Expr, str] | None = None
+
+    @property
+    def statements(self) -> tuple[Expr, ...]:
+        stated = (part for theorem in self.theorems for part in ops.conjuncts(theorem.statement))
+        return (
+            *(line for part in stated for line in _lines(part)),
+            *(ops.conjuncts(self.conjecture[0]) if self.conjecture else ()),
+        )
+
+    @property
+    def caveat(self) -> str:
+        """What is printed inside the box, beside the statements."""
+        optima = (theorem.statement for theorem in self.theorems if isinstance(theorem.statement, ops.Optimum))
+        return self.conjecture[1] if self.conjecture else next((o.kind for o in optima if "local" in o.kind), "")
+
+
+def _lines(statement: Expr) -> list[Expr]:
+    if not isinstance(statement, ops.Optimum):
+        return [statement]
+    names = [name for name in abbreviations(*statement.point.values()) if name in statement.point.values()]
+    unnamed = (ops.Equal(x, value) for x, value in statement.point.items() if value not in names)
+    return [*(ops.Equal(name, name.definition) for name in names), *unnamed]
 
 
 @dataclass(frozen=True)
@@ -95,9 +127,10 @@ class Page:
         return (step for chain in chains for step in chain.steps if step.verdict is not None)
 
     def verdicts(self) -> list[Verdict]:
-        """Of the steps, and then of the boxes that have proofs of their own."""
-        boxed = (proof for block in self.blocks if isinstance(block, Result) for proof in block.proofs)
-        return [*(step.verdict for step in self.steps() if step.verdict is not None), *boxed]
+        """Of the steps, and then of the boxes, but for those that only repeat what a label was defined as."""
+        boxed = (theorem for block in self.blocks if isinstance(block, Result) for theorem in block.theorems)
+        own = (theorem for theorem in boxed if not any(fact.has(ops.Apply) for fact in theorem.assumptions))
+        return [*(step.verdict for step in self.steps() if step.verdict is not None), *map(Verdict.of, own)]
 
     @property
     def status(self) -> str:

@@ -8,6 +8,7 @@ from dataclasses import fields, is_dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
+from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
@@ -42,6 +43,10 @@ def formulas(value: object) -> Iterator[Expr]:
     elif isinstance(value, tuple | list):
         for item in value:
             yield from formulas(item)
+    elif isinstance(value, Result):
+        yield from formulas([value.statements, value.context, [theorem.hypotheses for theorem in value.theorems]])
+    elif isinstance(value, Theorem):
+        yield from value.hypotheses
     elif is_dataclass(value):
         yield from formulas([getattr(value, field.name) for field in fields(value)])
 
@@ -84,7 +89,7 @@ class Writer(ABC):
                 return [self.figure(block)]
             case Definitions(named, context) if named:
                 return self._statements([ops.Equal(name, name.args[0]) for name in named], context, stop, boxed=False)
-            case Result(statements, context, _, caveat) if statements:
+            case Result(statements=statements, context=context, caveat=caveat) if statements:
                 return self._statements(statements, context, stop, boxed=True, caveat=caveat)
             case Chain(steps, context) if steps:
                 return self._chain(steps, context, stop)

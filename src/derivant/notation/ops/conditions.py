@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 from flint import fmpq
 
 from derivant.errors import NotationError
 from derivant.notation.ops.sizing import alike, require_square
-from derivant.notation.tree import OPERATORS, Args, Binding, Checked, Expr
+from derivant.notation.tree import OPERATORS, Args, Binding, Checked, Expr, listed
 from derivant.reals import matrices
 from derivant.reals.values import Value, entries, sign_of_gap, whole
 
@@ -30,7 +31,8 @@ class Relation(Condition):
 
     @staticmethod
     def allowing(signs: Iterable[int]) -> type[Relation]:
-        return next(relation for relation in RELATIONS.values() if relation.signs == frozenset(signs))
+        wanted = frozenset(signs)
+        return next(relation for relation in RELATIONS.values() if relation.signs == wanted)
 
     def negated(self) -> Relation:
         return self.allowing({-1, 0, 1} - self.signs)(self.left, self.right)
@@ -80,6 +82,48 @@ class AtLeast(Order):
 
 
 RELATIONS = {spelling: kind for spelling, kind in OPERATORS.items() if issubclass(kind, Relation)}
+
+
+class Proportional(Condition):
+    """The ratio of the sides is not zero, and is the same at any two values of the varying symbols."""
+
+    spelling = "propto"
+    __match_args__ = ("left", "right", "varying")
+    left: Expr
+    right: Expr
+    varying: Args
+    takes_stacks = True
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        return args, None
+
+    def parts(self) -> Iterable[Any]:
+        return *self.args[:2], self.args[2:]
+
+    def text(self) -> str:
+        return f"{self.left} ∝ {self.right} in {listed(self.varying)}"
+
+
+class Optimum(Condition):
+    """Its operands are the objective, the variables, then their values. Its data is a kind, such as "local minimum"."""
+
+    spelling = "optimum"
+    __match_args__ = ("kind", "objective", "point")
+    kind: str
+    objective: Expr
+    point: Mapping[Expr, Expr]
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        return args, None
+
+    def parts(self) -> Iterable[Any]:
+        objective, *rest = self.args
+        return self.data, objective, MappingProxyType(dict(zip(rest, rest[len(rest) // 2 :], strict=False)))
+
+    def text(self) -> str:
+        return f"{self.objective} has a {self.kind} at {', '.join(f'{x} = {v}' for x, v in self.point.items())}"
 
 
 class Property(Condition):
@@ -169,7 +213,7 @@ class Not(Connective):
 class Indicator(OfConditions):
     """1 where its one condition holds, and 0 elsewhere."""
 
-    spelling, ball = "indicator", staticmethod(lambda truth: fmpq(int(truth)))
+    spelling, has_steps, ball = "indicator", True, staticmethod(lambda truth: fmpq(int(truth)))
 
     @property
     def condition(self) -> Expr:

@@ -36,7 +36,6 @@ class Function(Expr):
     analytic: ClassVar[str | None] = None  # its method on complex balls, if that is meromorphic
     is_positive: ClassVar[bool] = False
     is_odd_increasing: ClassVar[bool] = False  # and continuous on its domain
-    has_steps: ClassVar[bool] = False
     __match_args__ = ("argument",)
     argument: Expr  # the first, if it has several
 
@@ -193,7 +192,7 @@ class Extreme(Expr):
         return Div(Add(first, rest, gap if self.side > 0 else Neg(gap)), 2)
 
     def differential(self, d: Differential) -> Expr | None:
-        return None if (meaning := self.meaning()) is None else d(meaning)
+        return d(meaning) if len(self.choices) == 2 and (meaning := self.meaning()) else None
 
 
 class Max(Extreme):

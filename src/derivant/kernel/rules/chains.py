@@ -1,0 +1,49 @@
+"""What a chain of steps shows of its first formula."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.seal import inferred, sealed
+from derivant.kernel.theorem import Theorem
+from derivant.notation import Expr, ops
+
+
+def assumed(statement: Expr) -> Theorem:
+    """A statement follows from itself. This is how a label such as p(y) gets its meaning."""
+    return sealed(statement, [statement], (), ())
+
+
+def chained(steps: Sequence[Theorem]) -> Theorem:
+    """Each step must begin with the very formula that the one before ended with."""
+    return steps[0] if len(steps) == 1 else inferred(joined([step.statement for step in steps]), steps)
+
+
+def joined(statements: Sequence[Expr]) -> Expr:
+    """The statement that follows from these by transitivity. Raises Unproved if none does."""
+    return reduce(_joined, statements)
+
+
+def _joined(first: Expr, second: Expr) -> Expr:
+    match first, second:
+        case ops.Equal(a, b), ops.Relation(c) | ops.Proportional(c) | ops.Follows(c, _, ()) if b is c:
+            return second.with_args([a, *second.args[1:]])
+        case ops.Relation(a, b) | ops.Proportional(a, b), ops.Equal(c, d) if b is c:
+            return first.with_args([a, d, *first.args[2:]])
+        case ops.Order(a, b), ops.Order(c, d) if b is c and first.signs - {0} == second.signs - {0}:
+            return ops.Relation.allowing(first.signs & second.signs)(a, d)
+        case ops.Proportional(a, b, xs), ops.Proportional(c, d, ys) if b is c and set(xs) & set(ys):
+            return ops.Proportional(a, d, *(x for x in xs if x in ys))
+    raise Unproved(f"no single conclusion follows from {first} and {second}")
+
+
+def as_law(theorem: Theorem) -> Theorem:
+    """The label p(x | y) names the density of x given y. If it is a law's density, up to a constant, x has that law."""
+    match theorem.statement:
+        case ops.Equal(ops.Apply(_, [x], given), ops.Density(at, law)) if at is x:
+            return inferred(ops.Follows(x, law, *given), [theorem])
+        case ops.Proportional(ops.Apply(_, [x], given), ops.Density(at, law), varying) if at is x and x in varying:
+            return inferred(ops.Follows(x, law, *given), [theorem])
+    return theorem
