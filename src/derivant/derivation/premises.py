@@ -10,7 +10,8 @@ from derivant.notation.context import Context
 from derivant.render.page import Block, Chain, Definitions, Paragraph, Prose, Result
 from derivant.tactics.moves import listing, prose
 
-_ADJECTIVES = {"spd": "positive definite ", "symmetric": "symmetric ", "random": "random ", "integer": "integer "}
+_ADJECTIVES: dict[type[ops.Property], str] = {ops.IsDefinite: "positive definite ", ops.IsSymmetric: "symmetric "}
+_ADJECTIVES |= {ops.IsRandom: "random ", ops.IsInteger: "integer ", ops.HasFullRank: ""}
 
 
 class _Kind(NamedTuple):
@@ -26,13 +27,13 @@ def premises(context: Context, known: Context | None = None, verb: str = "Assume
     said = {*known.facts, *Context().with_dimensions_of(*shaped).facts}
     kinds: dict[_Kind, list[Expr]] = {}
     for name in shaped:
-        qualities = [quality for quality in (*_ADJECTIVES, "full rank") if context.has(ops.operator(quality), name)]
-        said |= {ops.operator(quality)(name) for quality in qualities}
+        qualities = [quality for quality in _ADJECTIVES if context.has(quality, name)]
+        said |= {quality(name) for quality in qualities}
         kinds.setdefault(_kind(name, qualities), []).append(name)
     facts = [fact for fact in context.facts if fact not in said]
-    for quality, noun in (("integer", "integer"), ("random", "random variable")):
-        for fact in [fact for fact in facts if fact.op == quality]:
-            kinds.setdefault(_Kind(noun, f"{noun}s", ()), []).append(fact.args[0])
+    for quality, noun in ((ops.IsInteger, "integer"), (ops.IsRandom, "random variable")):
+        for fact in [fact for fact in facts if isinstance(fact, quality)]:
+            kinds.setdefault(_Kind(noun, f"{noun}s", ()), []).append(fact.subject)
             facts.remove(fact)
     clauses = [_clause(names, kind, first=not k) for k, (kind, names) in enumerate(kinds.items())]
     facts.sort(key=lambda fact: isinstance(fact, ops.Property))
@@ -41,12 +42,15 @@ def premises(context: Context, known: Context | None = None, verb: str = "Assume
     return prose(" ".join(["{}"] * len(sentences)), *sentences)
 
 
-def _kind(name: Expr, qualities: list[str]) -> _Kind:
-    adjectives = "".join(_ADJECTIVES.get(quality, "") for quality in qualities)
+def _kind(name: Expr, qualities: list[type[ops.Property]]) -> _Kind:
+    adjectives = "".join(_ADJECTIVES[quality] for quality in qualities)
+    if name.plates:
+        count = prose("\xa0×\xa0".join(["{}"] * len(name.plates)), *name.plates)
+        return _Kind("list", "lists", prose(" of {} matrices ({}\xa0×\xa0{})", count, name.rows, name.cols))
     if name.is_vector or name.rows is ONE:
         noun = adjectives + ("vector" if name.is_vector else "row")
         return _Kind(noun, f"{noun}s", prose(" of length {}", name.rows if name.is_vector else name.cols))
-    rank = " of full rank" * ("full rank" in qualities)
+    rank = " of full rank" * (ops.HasFullRank in qualities)
     return _Kind(f"{adjectives}matrix", f"{adjectives}matrices", prose(" ({}\xa0×\xa0{})" + rank, name.rows, name.cols))
 
 

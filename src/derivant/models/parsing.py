@@ -13,8 +13,9 @@ from derivant.models.joint import Network, Variable
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
-from derivant.notation.declarations import read_declaration, read_plate
+from derivant.notation.declarations import read_declaration
 from derivant.notation.ops import describe
+from derivant.notation.plates import read_plates
 from derivant.notation.reader import NAME, Reader
 from derivant.proving.decide import almost_surely, check_consistent
 from derivant.search.certificates.proposer import workspace
@@ -143,7 +144,7 @@ def _draw(model: Specification, reader: Reader) -> Variable:
         reader.expect("]")
     reader.expect("~")
     place, law = reader.peek(), reader.expression()
-    plate = read_plate(reader)
+    plate = next(iter(read_plates(reader)), None)
     reader.finish()
     if not isinstance(law, ops.Law):
         reader.fail(f"expected a distribution ({', '.join(FAMILIES)})", place)

@@ -9,39 +9,55 @@ from derivant.errors import NotationError, ShapeError
 from derivant.notation import ops
 from derivant.notation.build import let, symbol
 from derivant.notation.context import Context
-from derivant.notation.ops import Family, describe, fresh_name, total_size
-from derivant.notation.reader import Reader
+from derivant.notation.ops import Family, describe, fresh_name
+from derivant.notation.plates import (
+    Plate,
+    array,
+    checked_size,
+    for_all,
+    in_order,
+    read_indexed_name,
+    read_plates,
+    with_array,
+    write_plates,
+)
+from derivant.notation.reader import NAME, Reader
 from derivant.notation.rewrite import substitute
 from derivant.notation.ties import shared_size, with_equal_dimensions
 from derivant.notation.tree import ONE, ZERO, Expr, walk
 
 _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonzero": "!="}
 _SQUARE = ("symmetric", "spd")
-QUALITIES = (*_SIGNS, "real", "integer", "random", "vector", "matrix", *_SQUARE, "full rank")
+_OF_VECTORS = ("vector", "simplex")
+_OF_ARRAYS = {*_OF_VECTORS, "matrix", "full rank", *_SQUARE}
+_WORDS = {"in", "for", "not", "and", "or"}
+_LABELS = re.compile(rf"\s*{NAME}\s*\[\s*{NAME}(\s*,\s*{NAME})*\s*\]\s*in\b")
+QUALITIES = (*_SIGNS, "real", "integer", "random", *_OF_VECTORS, "matrix", *_SQUARE, "full rank")
 
 
-def declare(context: Context, qualities: Sequence[str], name: str, sizes: Sequence[Expr] = ()) -> Context:
-    """Give one name these QUALITIES, and the shape that the sizes after the colon spell."""
-    subject = context.lookup(name)
-    if sizes:
-        shape = _shape(qualities, name, [shared_size(size, context) for size in sizes])
-        if name not in context.names:
-            if any(name in expr.free for expr in (*context.facts, *context.named, *sizes)):
-                raise NotationError(f"{name} is already in use as a scalar: declare its shape first")
-            subject = symbol(name, *shape)
-            context = context.naming(subject)
-        elif (subject.rows, subject.cols) != shape:
-            raise ShapeError(f"{describe(subject)} cannot also be {shape[0]} x {shape[1]}")
-    elif name not in context.names and (shaped := {"vector", "matrix", "full rank", *_SQUARE} & set(qualities)):
+def declare(
+    context: Context, qualities: Sequence[str], name: str, sizes: Sequence[Expr] = (), plates: Sequence[Plate] = ()
+) -> Context:
+    """Give a name, or its part at each index of the plates, these QUALITIES and the shape that the sizes spell."""
+    if name not in context.names and not sizes and (shaped := _OF_ARRAYS.intersection(qualities)):
         example = f"matrix {name} : n x p" if shaped & {"matrix", "full rank"} else f"{min(shaped)} {name} : n"
         raise NotationError(f"{name} needs a size, as in `{example}`")
+    if sizes or (plates and name not in context.names):
+        shape = _shape(qualities, name, [shared_size(size, context) for size in sizes]) if sizes else (ONE, ONE)
+        context = with_array(context, array(name, *shape, plates))
+    whole = context.lookup(name)
+    each = ops.indexed(whole, *(index for index, _, _ in plates))
     for quality in qualities:
+        if quality == "random" and not isinstance(whole, ops.Symbol):
+            raise NotationError(f"{name} is an abbreviation: declare as random the symbols in it")
         if quality in _SIGNS:
-            context = context.assuming(entrywise(_SIGNS[quality], subject, ZERO))
+            context = context.assuming(for_all(entrywise(_SIGNS[quality], each, ZERO), plates))
+        elif quality == "simplex":
+            context = context.assuming(*(for_all(fact, plates) for fact in ops.SIMPLEX.facts(each)))
+        elif quality in ("integer", "random"):
+            context = context.assuming(ops.operator(quality)(whole))
         elif quality not in ("real", "vector", "matrix"):
-            if quality == "random" and not isinstance(subject, ops.Symbol):
-                raise NotationError(f"{name} is an abbreviation: declare as random the symbols in it")
-            context = context.assuming(ops.operator(quality)(subject))
+            context = context.assuming(for_all(ops.operator(quality)(each), plates))
     return context
 
 
@@ -73,13 +89,8 @@ def entrywise(relation: str, left: Expr, right: Expr) -> Expr:
 
 
 def _shape(qualities: Sequence[str], name: str, sizes: Sequence[Expr]) -> tuple[Expr, Expr]:
-    for size in sizes:
-        for part in size.terms if isinstance(size, ops.Add) else (size,):
-            whole = isinstance(part, ops.Number) and part.decimal is None and part is not ZERO
-            if not whole and (not isinstance(part, ops.Symbol) or part.shape):
-                raise NotationError(f"a size is a name, a positive integer or a sum of those, and {size} is not")
-    rows, *rest = (total_size([size]) for size in sizes)
-    if "vector" in qualities:
+    rows, *rest = map(checked_size, sizes)
+    if {*qualities} & {*_OF_VECTORS}:
         if rest and rest != [ONE]:
             raise NotationError(f"a vector has one size, as in `vector {name} : n`")
         return rows, ONE
@@ -100,7 +111,7 @@ def read_declarations(
 def read_declaration(line: str, context: Context, families: Mapping[str, Family] | None = None) -> Context:
     reader = Reader(re.sub(r"(?<=\d)x(?=\d)", " x ", line) if ":" in line else line, context, families)
     start = reader.peek()
-    update = _definition(reader) or _qualities(reader) or _relations(reader)
+    update = _definition(reader) or _qualities(reader) or _labels(reader) or _relations(reader)
     reader.finish()
     try:
         return with_equal_dimensions(update())
@@ -119,7 +130,7 @@ def _definition(reader: Reader) -> Callable[[], Context] | None:
 
 def _qualities(reader: Reader) -> Callable[[], Context] | None:
     qualities = []
-    while reader.peek().kind == reader.peek(1).kind == "name":
+    while all(token.kind == "name" and token.text not in _WORDS for token in (reader.peek(), reader.peek(1))):
         word = next((word for word in QUALITIES if reader.accept(*word.split())), None)
         if word is None:
             reader.fail(
@@ -128,20 +139,40 @@ def _qualities(reader: Reader) -> Callable[[], Context] | None:
         qualities.append(word)
     if not qualities:
         return None
-    names = [reader.name()]
+    names = [read_indexed_name(reader)]
     while reader.accept(","):
-        names.append(reader.name())
+        names.append(read_indexed_name(reader))
     sizes = []
     if reader.accept(":"):
         sizes.append(reader.expression())
         while reader.accept("x") or reader.accept("×"):
             sizes.append(reader.expression())
+    plates = read_plates(reader)
 
     def update() -> Context:
         context = reader.context
-        for name in names:
-            context = declare(context, qualities, name, sizes)
+        for name, indices in names:
+            context = declare(context, qualities, name, sizes, in_order(name, indices, plates))
         return context
+
+    return update
+
+
+def _labels(reader: Reader) -> Callable[[], Context] | None:
+    """`g[i] in 1..m for i in 1..n`, which also gives g its shape, and makes m a count."""
+    if not _LABELS.match(reader.text):
+        return None
+    name, indices = read_indexed_name(reader)
+    reader.expect("in")
+    labels, plates = ops.Integers(*reader.limits()), read_plates(reader)
+
+    def update() -> Context:
+        own = in_order(name, indices, plates)
+        context = declare(reader.context, ["integer"], name, plates=own)
+        if labels.lower is ONE and isinstance(labels.upper, ops.Symbol):
+            context = context.with_dimensions(labels.upper)
+        _, *bounds = labels.facts(ops.indexed(context.lookup(name), *indices))
+        return context.assuming(*(for_all(bound, own) for bound in bounds))
 
     return update
 
@@ -152,20 +183,8 @@ def _relations(reader: Reader) -> Callable[[], Context]:
     facts = list(ops.conjuncts(condition))
     if not isinstance(condition, ops.Condition):
         reader.unexpected("a relation such as `> 0`")
-    if plate := read_plate(reader):
-        facts = [ops.Every(fact, *plate) for fact in facts]
-    return lambda: reader.context.assuming(*facts)
-
-
-def read_plate(reader: Reader) -> tuple[Expr, Expr, Expr] | None:
-    """`for i in 1..n`, as index and limits."""
-    if not reader.accept("for"):
-        return None
-    index = symbol(reader.name())
-    reader.expect("in")
-    lower = reader.expression()
-    reader.expect("..")
-    return index, lower, shared_size(reader.expression(), reader.context)
+    plates = read_plates(reader)
+    return lambda: reader.context.assuming(*(for_all(fact, plates) for fact in facts))
 
 
 def write_declarations(context: Context, write: Callable[[Expr], str] = str) -> list[str]:
@@ -174,16 +193,25 @@ def write_declarations(context: Context, write: Callable[[Expr], str] = str) -> 
     for expr in context.named:
         if isinstance(expr, ops.Let):
             lines.append(f"let {write(expr)} = {write(expr.definition)}")
+        elif expr.plates:
+            indices = [symbol(fresh_name("klmn"[k % 4] * (1 + k // 4), expr.free)) for k in range(len(expr.plates))]
+            ranges = write_plates([(index, ONE, size) for index, size in zip(indices, expr.plates, strict=True)], write)
+            part = f"{write(expr)}[{ops.listed(indices)}]"
+            lines.append(f"matrix {part} : {write(expr.rows)} x {write(expr.cols)}{ranges}")
         elif expr.is_vector:
             lines.append(f"vector {write(expr)} : {write(expr.rows)}")
         elif expr.shape:
             lines.append(f"matrix {write(expr)} : {write(expr.rows)} x {write(expr.cols)}")
     sizes = [size for expr in context.named if isinstance(expr, ops.Symbol) for size in expr.args]
     implied = Context().with_dimensions(*(part for part in walk(*sizes) if isinstance(part, ops.Symbol))).facts
-    for fact in context.facts:
-        if isinstance(fact, ops.Every):
-            relation, index, lower, upper = map(write, fact.args)
-            lines.append(f"{relation} for {index} in {lower}..{upper}")
-        elif fact not in implied:
-            lines.append(write(fact) if isinstance(fact, ops.Relation) else f"{fact.op} {write(fact.args[0])}")
-    return lines
+    return lines + [_written(fact, write) for fact in context.facts if fact not in implied]
+
+
+def _written(fact: Expr, write: Callable[[Expr], str]) -> str:
+    fact, plates = fact.opened() if isinstance(fact, ops.Every) else (fact, [])
+    match fact:
+        case ops.Property(ops.Indexed(ops.Symbol() as whole, indices)) if plates:
+            return f"{fact.spelling} {write(whole)}[{', '.join(map(write, indices))}]{write_plates(plates, write)}"
+        case ops.Property(subject):
+            return f"{fact.spelling} {write(subject)}"
+    return write(fact) + write_plates(plates, write)

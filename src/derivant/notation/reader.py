@@ -285,9 +285,7 @@ class Reader:
         while True:
             self.expect("(")
             place, variable = self.peek(), self.context.lookup(self.name())
-            if not isinstance(variable, ops.Symbol) or (
-                variable.shape and (token.text != "Integral" or not variable.is_vector)
-            ):
+            if not isinstance(variable, ops.Symbol) or (variable.shape and token.text != "Integral"):
                 self.fail(f"{token.text} cannot run over {variable}", place)
             self.expect(",")
             limits = self._list(")")

@@ -9,10 +9,9 @@ from derivant.notation.ops import total_size
 from derivant.notation.rewrite import transform
 from derivant.notation.tree import Expr, symbols, walk
 
-_MOMENTS = ("E", "Var", "Cov")
 # The arguments of a node that are its dimensions.
 _SIZES: dict[object, tuple[int, ...]] = {
-    ops.Symbol: (0, 1),
+    ops.Symbol: tuple(range(8)),
     ops.Zero: (0, 1),
     ops.Identity: (0,),
     ops.Ones: (0,),
@@ -21,7 +20,7 @@ _SIZES: dict[object, tuple[int, ...]] = {
 
 
 def _dimensions(*exprs: Expr) -> list[Expr]:
-    return symbols(*(size for part in walk(*exprs) for size in part.shape or ()))
+    return symbols(*(size for part in walk(*exprs) for size in part.axes))
 
 
 def _equates_names(fact: Expr) -> bool:
@@ -52,7 +51,7 @@ def with_equal_dimensions(context: Context) -> Context:
         return context
 
     def resized(part: Expr) -> Expr:
-        return type(part)(*with_shared_sizes(type(part), part.args, context), data=part.data)
+        return part.with_args(with_shared_sizes(type(part), part.args, context))
 
     named, facts = (tuple(transform(expr, resized) for expr in exprs) for exprs in (context.named, context.facts))
     return Context(named, tuple(dict.fromkeys(facts)))
@@ -79,7 +78,9 @@ def with_tied_random(context: Context, claim: Expr) -> Context:
 
 
 def _outside_moments(expr: Expr) -> set[Expr]:
-    return {part for part in walk(expr, enter=lambda part: part.op not in _MOMENTS) if isinstance(part, ops.Symbol)}
+    return {
+        part for part in walk(expr, enter=lambda part: not isinstance(part, ops.Moment)) if isinstance(part, ops.Symbol)
+    }
 
 
 def _tied(fact: Expr, random: frozenset[Expr], claim: Expr) -> list[Expr]:
@@ -92,7 +93,7 @@ def _tied(fact: Expr, random: frozenset[Expr], claim: Expr) -> list[Expr]:
     fixed = {*random, *_dimensions(fact)}
     undeclared = [name for name in symbols(fact) if name not in fixed and any(name in side for side in sides)]
     # Nobody takes the moment of a constant: Cov[X, Y] shows that Y is the random one in `e == Y - b*X`.
-    subjects = [_outside_moments(arg) for part in walk(claim) if part.op in _MOMENTS for arg in part.args]
+    subjects = [_outside_moments(arg) for part in walk(claim) if isinstance(part, ops.Moment) for arg in part.args]
     if shown := [
         name for name in undeclared if any(subject - fixed == {name} and not subject & random for subject in subjects)
     ]:

@@ -23,7 +23,7 @@ def poles(expr: Expr, context: Context, follows: Follows) -> list[Expr]:
     return list(dict.fromkeys(found))
 
 
-def _poles_inside(binder: Expr, context: Context, follows: Follows) -> Iterator[Expr]:
+def _poles_inside(binder: ops.Binder, context: Context, follows: Follows) -> Iterator[Expr]:
     body, variable, lower, upper = binder.args
     is_discrete = not isinstance(binder, (ops.Integral, ops.Between))
     inner = Context(context.named, tuple(fact for fact in context.facts if variable.name not in fact.free))
@@ -63,16 +63,18 @@ def _conditions(part: Expr, follows: Callable[[Expr], bool]) -> list[Expr]:
         case ops.Gamma() | ops.LogGamma() | ops.Polygamma():
             return regular(args[-1])
         case ops.Beta():
-            return [*regular(part.args[0]), *regular(part.args[1]), *regular(part.args[0] + part.args[1])]
+            return [fact for x in (*args, ops.Add.tidy(*args)) for fact in regular(x)]
         case ops.Binomial() if follows(ops.IsInteger(part.k)) and follows(ops.AtLeast(part.k, 0)):
             return []
-        case ops.Factorial() | ops.Binomial():
-            return regular(part.args[0] + 1)
+        case ops.Factorial(n) | ops.Binomial(n):
+            return regular(n + 1)
         case ops.GammaInc() | ops.GammaIncC() | ops.BetaInc():
             return [ops.Greater(shape, 0) for shape in args[:-1]]
         case ops.Density():
             strict = (fact for fact in part.requirements if isinstance(fact, (ops.Less, ops.Greater)))
             return [ops.Unequal(*fact.args) for fact in strict]
+        case ops.Slice(whole, [index]):
+            return [ops.AtLeast(index, 1), ops.AtMost(index, whole.axes[0])]
         case ops.Entry():
             sizes = [size for size in (part.whole.rows, part.whole.cols) if size is not ONE or len(args) == 3]
             spans = zip(args[1:], sizes, strict=True)
@@ -83,7 +85,7 @@ def _conditions(part: Expr, follows: Callable[[Expr], bool]) -> list[Expr]:
 def forced_dimensions(provisos: Sequence[Expr], context: Context) -> list[Expr]:
     """The equations between dimensions that provisos imply: X.T*X and X*X.T are both invertible only if n == p."""
     determinants = (
-        part for fact in provisos for part in walk(fact.args[0], enter=_is_product) if isinstance(part, ops.Det)
+        part for fact in provisos for part in walk(*fact.args[:1], enter=_is_product) if isinstance(part, ops.Det)
     )
     implied = [
         (matrix.rows, size)
@@ -96,7 +98,7 @@ def forced_dimensions(provisos: Sequence[Expr], context: Context) -> list[Expr]:
     at_most = [*implied, *((ONE, small) for small, _ in implied)]
     for fact in context.facts:
         if isinstance(fact, (ops.AtMost, ops.AtLeast)):
-            at_most.append((fact.args[isinstance(fact, ops.AtLeast)], fact.args[isinstance(fact, ops.AtMost)]))
+            at_most.append((fact.left, fact.right) if isinstance(fact, ops.AtMost) else (fact.right, fact.left))
     forced = {frozenset(pair): ops.Equal(*pair) for pair in implied if pair[0] in _above(pair[1], at_most)}
     return list(forced.values())
 

@@ -128,7 +128,13 @@ class Every(Binder, Condition):
     spelling = "every"
 
     def text(self) -> str:
-        return f"{self.body} for {self.variable} in {self.lower}..{self.upper}"
+        fact, plates = self.opened()
+        return f"{fact} for " + ", ".join("{} in {}..{}".format(*plate) for plate in plates)
+
+    def opened(self) -> tuple[Expr, list[tuple[Expr, Expr, Expr]]]:
+        """The innermost fact, and each index with its limits, outermost first."""
+        fact, plates = self.body.opened() if isinstance(self.body, Every) else (self.body, [])
+        return fact, [(self.variable, self.lower, self.upper), *plates]
 
 
 class Integral(Binder):

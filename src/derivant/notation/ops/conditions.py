@@ -141,12 +141,12 @@ class Property(Condition):
 class IsInteger(Property):
     """Of a vector or a matrix, it speaks of each entry."""
 
-    spelling = "integer"
+    spelling, takes_stacks = "integer", True
     ball = staticmethod(lambda value: all(whole(cell) is not None for cell in entries(value)))
 
 
 class IsRandom(Property):
-    spelling, ball = "random", staticmethod(lambda value: True)
+    spelling, takes_stacks, ball = "random", True, staticmethod(lambda value: True)
 
 
 class HasFullRank(Property):

@@ -43,6 +43,8 @@ class Entry(Indexed):
     def checked(cls, args: Args, data: Any) -> Checked:
         whole, *indices = args
         cls.require_indexable(whole, *indices)
+        if isinstance(whole, Slice) and not whole.whole.plates and len(indices) == 1:
+            return Entry(whole.whole, *whole.indices, *indices)
         is_line = ONE in (whole.rows, whole.cols)
         if len(indices) != 2 and not (len(indices) == 1 and is_line):
             raise UnsupportedError(f"an entry of {describe(whole)} takes {'1 index' if is_line else '2 indices'}")
