@@ -7,8 +7,9 @@ import pytest
 from flint import arb, ctx, fmpq
 
 from derivant import balls
-from derivant.balls import Imprecise, Outcome, OutOfReach, Scope, Singular, Undefined, constant_sign, exact
+from derivant.balls import Imprecise, Outcome, OutOfReach, Scope, Singular, Undefined, exact
 from derivant.distributions.families import FAMILIES
+from derivant.kernel.scalar.constants import constant_sign
 from derivant.notation import ops
 from derivant.notation.build import number
 from derivant.notation.declarations import read_declarations

@@ -1,18 +1,20 @@
 """The search is not trusted: whatever it answers, the kernel proves nothing false."""
 
+from dataclasses import fields, is_dataclass
 from types import SimpleNamespace
 
 import pytest
 
 from derivant.derivation.inputs import understand
-from derivant.kernel.certificates import Cut, Instance, Known, Parts, Range, Substitution
+from derivant.kernel.certificates import Answer, Cut, FindOverlaps, Instance, Known, Parts, Range, Substitution
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.proof import prove
-from derivant.notation import INFINITY, ONE, ops
+from derivant.notation import INFINITY, ONE, ZERO, Expr, ops
 from derivant.notation.build import exp, symbol
 from derivant.notation.context import Context
 from derivant.notation.reader import read
 from derivant.notation.rewrite import substitute
+from derivant.search.certificates.proposer import SEARCH
 
 
 class Scripted:
@@ -21,8 +23,10 @@ class Scripted:
     def __init__(self, **answers):
         self.answers = answers
 
-    def __getattr__(self, question):
-        return self.answers.get(question, lambda *_: None)
+    def answer(self, question):
+        if script := self.answers.get(type(question).__name__):
+            return script(question)
+        return SEARCH.answer(question) if isinstance(question, FindOverlaps) else None
 
 
 def proves(claim, assume="", **answers):
@@ -38,21 +42,20 @@ def certificate(*scripts):
     """The scripts answer in turn, with t for the variable. After them, each answer is that the body is 1."""
     remaining = iter(scripts)
 
-    def evaluate(normaliser, body, over):
-        def formula(text, **values):
-            return substitute(read(text, normaliser.context), {"t": over.variable, **values})
+    def evaluate(question):
+        over = question.over
 
-        def change(value, lower, upper, then, discrete=over.discrete, forged=False, avoiding=body):
-            ends = formula(lower), formula(upper)
-            new = (
-                Range(symbol("u"), *ends, discrete) if forged else normaliser.bind(avoiding, *ends, discrete, name="u")
-            )
+        def formula(text, **values):
+            return substitute(read(text, Context()), {"t": over.variable, **values})
+
+        def change(value, lower, upper, then, discrete=over.discrete, name="u"):
+            new = Range(symbol(name), formula(lower), formula(upper), discrete)
             return Substitution(formula(value, u=new.variable), new, Known(primitive=formula(then, u=new.variable)))
 
         def instance(coefficient, axiom, *parameters, derivatives=()):
             return Known((Instance(formula(coefficient), axiom, tuple(map(formula, parameters)), derivatives),))
 
-        return next(remaining, lambda c: c.primitive("t"))(
+        found = next(remaining, lambda c: c.primitive("t"))(
             SimpleNamespace(
                 primitive=lambda text: Known(primitive=formula(text)),
                 cut=lambda text: Cut(formula(text)),
@@ -61,6 +64,7 @@ def certificate(*scripts):
                 instance=instance,
             )
         )
+        return Answer(found)
 
     return evaluate
 
@@ -108,7 +112,7 @@ WRONG = {
     "the outer variable captured": (
         "Integral(y*Integral(y, (x, 0, 1)), (y, 0, 1)) == 1/4",
         lambda c: c.primitive("t**2/4"),
-        lambda c: c.change("u", "0", "1", "u**2/2", avoiding=ONE),
+        lambda c: c.change("u", "0", "1", "u**2/2", name="y#0"),
     ),
     "a start between the integers": ("Sum(1/2**k, (k, a, oo)) == 2/2**a", lambda c: c.primitive("-2/2**t")),
     "a missing part": ("Integral(2*x + 1, (x, 0, 1)) == 1", lambda c: c.parts(("2*t", "t**2"))),
@@ -123,7 +127,7 @@ WRONG = {
     "oo for a finite end": ("Integral(exp(-x), (x, 0, 1)) == 1", lambda c: c.change("u", "0", "oo", "-exp(-u)")),
     "no Jacobian": ("Integral(1, (x, 0, 4)) == 2", lambda c: c.change("u**2", "0", "2", "u")),
     "not monotone": ("Integral(1, (x, 1, 4)) == 3", lambda c: c.change("u**2", "-2", "1", "-u**2")),
-    "a forged range": ("Integral(u, (x, 0, 1)) == 1/2", lambda c: c.change("u", "0", "1", "u**2/2", forged=True)),
+    "a forged range": ("Integral(u, (x, 0, 1)) == 1/2", lambda c: c.change("u", "0", "1", "u**2/2")),
     "the old variable kept": ("Integral(2*x, (x, 1, 2)) == 3", lambda c: c.change("u + t - t", "1", "2", "u**2")),
     "a sum for an integral": ("Integral(1/2**x, (x, 0, oo)) == 2", lambda c: c.change("u", "0", "oo", "-2/2**u", True)),
     "an integral for a sum": ("Sum(exp(-k), (k, 0, oo)) == 1", lambda c: c.change("u", "0", "oo", "-exp(-u)", False)),
@@ -159,18 +163,18 @@ WRONG = {
 
 @pytest.mark.parametrize("claim", RIGHT)
 def test_a_right_certificate_is_accepted(claim):
-    assert proves(claim, evaluate=certificate(RIGHT[claim]))
+    assert proves(claim, FindValue=certificate(RIGHT[claim]))
 
 
 @pytest.mark.parametrize("fault", WRONG)
 def test_a_wrong_certificate_is_rejected(fault):
     claim, *scripts = WRONG[fault]
-    assert not proves(claim, evaluate=certificate(*scripts))
+    assert not proves(claim, FindValue=certificate(*scripts))
 
 
 def test_a_new_variable_cannot_borrow_the_assumptions_on_a_free_one():
-    forged = certificate(lambda c: c.change("u", "-1", "1", "u**2/2", forged=True))
-    assert not proves("Integral(Abs(x), (x, -1, 1)) == 0", "u > 0", evaluate=forged)
+    forged = certificate(lambda c: c.change("u", "-1", "1", "u**2/2"))
+    assert not proves("Integral(Abs(x), (x, -1, 1)) == 0", "u > 0", FindValue=forged)
 
 
 @pytest.mark.parametrize(
@@ -182,26 +186,24 @@ def test_a_new_variable_cannot_borrow_the_assumptions_on_a_free_one():
     ],
 )
 def test_a_primitive_between_unordered_limits_is_checked(claim, primitive, accepted):
-    def answer(normaliser, body, over):
-        return substitute(read(primitive, normaliser.context), {"t": over.variable})
+    def answer(question):
+        return Answer(Known(primitive=substitute(read(primitive, Context()), {"t": question.over.variable})))
 
-    assert proves(claim, primitive=answer) == accepted
+    assert proves(claim, FindPrimitive=answer) == accepted
 
 
 def test_a_proposed_inverse_is_checked():
-    def identity(normaliser, matrix):
-        return normaliser.matrices.words.identity(matrix.rows)
-
-    assert not proves("inv(A + B) == I", "spd A, B : n", inverse=identity)
+    assert not proves("inv(A + B) == I", "spd A, B : n", FindInverse=lambda _: ops.Identity(symbol("n")))
 
 
 @pytest.mark.parametrize(("factor", "accepted"), [("x", True), ("2*x", False)])
 def test_a_split_for_the_determinant_lemma_is_checked(factor, accepted):
-    def split(normaliser, matrix):
-        return tuple(read(text, normaliser.context) for text in ("eye(n)", factor, "1", "y.T"))
+    def split(question):
+        context = understand(["x == y"], ["vector x, y : n"])[1]
+        return tuple(read(text, context) for text in ("eye(n)", factor, "1", "y.T"))
 
     claim = f"det(I + x*y.T) == 1 + y.T*({factor})"
-    assert proves(claim, "vector x, y : n", determinant=split) == accepted
+    assert proves(claim, "vector x, y : n", FindUpdate=split) == accepted
 
 
 def test_a_primitive_is_evaluated_at_infinity_only_where_it_has_a_limit():
@@ -209,3 +211,74 @@ def test_a_primitive_is_evaluated_at_infinity_only_where_it_has_a_limit():
     prove(ops.Equal(ops.Between(exp(-x), x, 0, INFINITY), -1), Context(), Scripted())
     with pytest.raises(Unproved, match="unbounded"):
         prove(ops.Equal(ops.Between(exp(x), x, 0, INFINITY), 0), Context(), Scripted())
+
+
+def test_a_scalar_cannot_stand_for_the_matrix_of_an_axiom():
+    n = symbol("n")
+    answer = Answer(Known((Instance(ONE, "Gauss in a vector", (symbol("a"), ops.Zero(n, ONE))),)))
+    claim = "Integral(exp(-a*x.T*x/2), (x, -oo, oo)) == (2*pi)**(n/2)/sqrt(a)"
+    assert not proves(claim, "vector x : n; a > 0", FindValue=lambda _: answer)
+
+
+def test_a_certificate_cannot_leave_out_an_integer():
+    primitive = certificate(lambda c: c.primitive("t*(k - 1)/(k - 1)"))
+    assert not proves("Integral(1, (x, 0, 1)) + k == 1 + k", "integer k", FindValue=primitive)
+
+
+MATRIX = symbol("M", symbol("m"), symbol("m"))
+GARBAGE = [
+    *(7, "text", [ONE], (), (ONE,) * 3, (MATRIX,) * 4, (ONE,) * 4, MATRIX, INFINITY, Known(), object(), ((0, 0),)),
+    *(
+        ((0, 99, 0),),
+        ((0, 1, -1),),
+        ((0, 1, 5),),
+        Answer(7),
+        Answer(Known([])),
+        Answer(reason=1),
+        Answer(unsettled=(1,)),
+    ),
+    *map(
+        Answer,
+        [
+            *(Known(primitive=each) for each in (1, MATRIX, INFINITY, symbol("x#7"), ops.Greater(ONE, ZERO))),
+            *(Known((Instance(ONE, *each),)) for each in (("none", ()), ("Gamma", ()), ("Gamma", (ONE, ONE), ("z",)))),
+            *(
+                Known((Instance(ONE, "Gamma", (ops.Ones(2), ONE)),)),
+                Known((Instance(ops.Ones(2), "Beta", (ONE, ONE)),)),
+            ),
+            *(Cut(None), Cut(ops.Ones(2)), Cut(INFINITY), Parts(()), Parts(((ops.Ones(2), Known()),))),
+            *(Substitution(ONE, Range(x, ZERO, ops.Ones(2), False), Known()) for x in (ONE, MATRIX, symbol("u"))),
+        ],
+    ),
+]
+QUESTIONS = {
+    "FindValue": ("Integral(exp(-x), (x, 0, oo)) == 2", ""),
+    "FindPrimitive": ("Integral(x, (x, a, b)) == 2", ""),
+    "FindInverse": ("inv(A + B) == A", "spd A, B : n"),
+    "FindUpdate": ("det(A + B) == 2", "spd A, B : n"),
+    "FindOverlaps": ("inv(A + B) == A", "spd A, B : n"),
+}
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_an_ill_formed_answer_proves_nothing_and_breaks_nothing(question):
+    for garbage in GARBAGE:
+        assert not proves(*QUESTIONS[question], **{question: lambda _, garbage=garbage: garbage})
+
+
+def is_frozen(value):
+    if is_dataclass(value):
+        return value.__dataclass_params__.frozen and all(is_frozen(getattr(value, f.name)) for f in fields(value))
+    return all(map(is_frozen, value)) if isinstance(value, tuple | frozenset) else isinstance(value, Expr | int | str)
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_the_search_is_given_nothing_that_it_can_change(question):
+    asked = []
+    proves(*QUESTIONS[question], **{question: asked.append})
+    assert asked and all(map(is_frozen, asked))
+
+
+def test_an_assumption_may_hold_what_the_search_is_asked_about():
+    (claim,), context, _ = understand(["a > 1"], ["Integral(exp(-x), (x, 0, oo)) < a", "Integral(x, (x, 0, 1)) < b"])
+    assert prove(claim, context, SEARCH).statement is claim

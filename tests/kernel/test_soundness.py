@@ -20,6 +20,41 @@ class Trap(NamedTuple):
 
 
 TRAPS = {
+    "declared functions": [
+        Trap("asin(x) < pi/2", "-1 <= x <= 1", "x = 1", true="asin(x) <= pi/2"),
+        Trap("asin(-x) == -asin(x)", "", "undefined at x = 2", given="-1 <= x <= 1"),
+        Trap("asin(1) == pi/4", "", "it is pi/2", true="asin(1) + asin(-1/2) == pi/3"),
+        Trap("asin(x) > 0", "0 <= x <= 1", "x = 0", given="0 < x <= 1"),
+        Trap("diff(asin(x), x) == 1/(1 - x**2)", "-1 < x < 1", "x = 1/2", true="diff(asin(x), x) == 1/sqrt(1 - x**2)"),
+        Trap("Integral(diff(asin(x), x), (x, -1, 1)) == 2", "", "it is pi", true="asin(1/3) > 1/3"),
+        Trap("sigmoid(-x) == sigmoid(x)", "", "x = 1", true="sigmoid(-x) == 1 - sigmoid(x)"),
+        Trap("gammainc(a, x) == gammainc(a, x)", "", "undefined at x = -1", given="positive a, x"),
+    ],
+    "rows": [
+        Trap("X[1] == X[2]", "matrix X : 3 x 3", "any X", true="X[1].T*X[2] == (X*X.T)[1, 2]"),
+        Trap("X[4] == X[4]", "matrix X : 3 x 5", "there is no such row", given="matrix X : 5 x 3"),
+        Trap(
+            "Sum(X[i].T*X[i], (i, 1, n)) == trace(X*X)",
+            "matrix X : n x n",
+            "any X that is not symmetric",
+            true="Sum(X[i].T*X[i], (i, 1, n)) == trace(X.T*X)",
+        ),
+    ],
+    "conditions": [
+        Trap("indicator(x > 0) + indicator(x < 0) == 1", "", "x = 0", given="x != 0"),
+        Trap("indicator(x >= 0) == indicator(x > 0)", "", "x = 0", true="indicator(x >= 0) == 1 - indicator(x < 0)"),
+        Trap("x*indicator(x > 0) == Abs(x)", "", "x = -1", true="x*indicator(x > 0) == Max(x, 0)"),
+        Trap("indicator(x > y) < 1", "", "x > y", true="indicator(x > y)**2 == indicator(y < x)"),
+        Trap("indicator(a == b) == 0", "", "a = b", true="a*indicator(a == b) == b*indicator(b == a)"),
+        Trap("indicator(log(x) > 0) <= 1", "", "undefined at x = -1", given="x > 0"),
+        Trap("diff(indicator(x > 0), x) == 0", "", "undefined at x = 0", given="x > 0"),
+        Trap("Integral(indicator(x > 1), (x, 0, 3)) == 3", "", "2", true="Integral(indicator(x > 1), (x, 0, 3)) == 2"),
+        Trap("x > 0 or x < 0", "", "x = 0", true="x > 0 or not x > 0"),
+        Trap("x**2 >= 0 or log(x) > 0", "", "undefined at x = -1", given="x > 0"),
+        Trap("x > 0 and y > 0", "x > 0", "y = 0", given="x > 0 and not y <= 0"),
+        Trap("x > 1", "x > 1 or x < -1", "x = -2", true="x**2 > 1"),
+        Trap("E[X]**2 > 0", "random X; X > 0 or X < 0", "X = 1 or -1, by a coin", given="random X; X > 0"),
+    ],
     "powers and logarithms": [
         Trap("sqrt(x**2) == x", "", "x = -1", given="x >= 0"),
         Trap("(x**2)**(1/2) == x", "", "x = -1", true="(x**2)**(1/2) == Abs(x)"),

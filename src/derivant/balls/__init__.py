@@ -1,6 +1,6 @@
 """Rigorous evaluation of a formula: exact rationals while possible, and balls that enclose the value otherwise."""
 
-from derivant.balls.refinement import constant_sign, evaluate, refine
+from derivant.balls.refinement import evaluate, refine
 from derivant.balls.scope import Outcome, Scope
 from derivant.reals.precision import working_precision
 from derivant.reals.values import (
@@ -27,7 +27,6 @@ __all__ = [
     "Singular",
     "Undefined",
     "Value",
-    "constant_sign",
     "entries",
     "evaluate",
     "exact",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 from flint import arb
@@ -11,7 +10,7 @@ from flint import arb
 from derivant.balls.scope import MAX_WORK, Scope
 from derivant.notation import Expr
 from derivant.reals.precision import working_precision
-from derivant.reals.values import Imprecise, NoValue, Value, entries, exact, is_exact, is_infinite, sign
+from derivant.reals.values import Imprecise, Value, entries, exact, is_exact, is_infinite
 
 
 def evaluate(
@@ -49,14 +48,3 @@ def refine(
             if precision >= max_precision:
                 raise
         precision = min(4 * precision, max_precision)
-
-
-@lru_cache(maxsize=4096)
-def constant_sign(expr: Expr) -> int | None:
-    """+1 or -1 for a scalar formula without symbols whose sign balls settle, and otherwise None."""
-    if expr.free or expr.shape:
-        return None
-    try:
-        return sign(refine(expr, {}, bits=2, max_precision=4096, work=20_000)) or None
-    except NoValue:
-        return None

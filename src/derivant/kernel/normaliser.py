@@ -2,55 +2,44 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
 from functools import lru_cache
 
 from derivant.kernel.analysis.gradients import differentiate
 from derivant.kernel.analysis.integrals import Integrals
 from derivant.kernel.analysis.sums import Sums
-from derivant.kernel.certificates import Search
+from derivant.kernel.assumptions import Assumptions
+from derivant.kernel.attempt import Summary
+from derivant.kernel.certificates import Search, Situation
 from derivant.kernel.facts import Facts, gap_of
 from derivant.kernel.matrix import blocks
-from derivant.kernel.matrix.definiteness import Definiteness
-from derivant.kernel.matrix.determinants import Determinants
-from derivant.kernel.matrix.operations import Matrices
-from derivant.kernel.matrix.words import Matrix
+from derivant.kernel.matrix.words import Matrix, Words
+from derivant.kernel.operators.determinants import Determinants
+from derivant.kernel.operators.expectations import moment
+from derivant.kernel.operators.matrices import Matrices
+from derivant.kernel.operators.scalars import scalar_form
 from derivant.kernel.outcome import (
     ANY,
     NEGATIVE,
     NONNEGATIVE,
     NULL,
     POSITIVE,
-    SIGN_OF_RELATION,
     Contradiction,
     Unproved,
+    signs_of,
     within,
 )
-from derivant.kernel.probability.expectations import moment
 from derivant.kernel.provisos import Provisos
-from derivant.kernel.ranges import Ranges
+from derivant.kernel.ranges import Ranges, has_bound_variable
 from derivant.kernel.scalar.algebra import Algebra
 from derivant.kernel.scalar.forms import Form
-from derivant.kernel.scalar.operations import scalar_form
 from derivant.kernel.scalar.special import SpecialFunctions
-from derivant.kernel.scalar.written_signs import is_worth_noting, vanishing_factors, written_sign
+from derivant.kernel.signs.definiteness import Definiteness
+from derivant.kernel.signs.written import is_worth_noting, vanishing_factors, written_sign
 from derivant.notation import INFINITE, ONE, Expr, abbreviations, ops, walk
 from derivant.notation.context import Context
 
-_SHAPED = frozenset({"T", "norm", "Sum", "Var"})  # a search seldom sharpens the written sign of one of these
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What is known of a folded abbreviation, which a proof otherwise treats as a symbol."""
-
-    sign: int
-    integer: bool
-    level: int
-    symmetric: bool
-    provisos: tuple[Expr, ...]
-    leaves_points_out: bool
-    axioms: frozenset[str]
+_SHAPED = (ops.Transpose, ops.Norm, ops.Sum, ops.Variance)  # a search seldom sharpens the written sign of these
 
 
 class Normaliser:
@@ -59,14 +48,18 @@ class Normaliser:
     def __init__(self, context: Context, search: Search, folded: frozenset[Expr] = frozenset()) -> None:
         self.context, self.search, self.folded = context, search, folded
         self.axioms: set[str] = set()
-        self.unsettled: list[tuple[Expr, bool]] = []  # whose sign would help, and whether 0 is a case of its own
+        self.unsettled: list[tuple[Expr, bool]] = []
         self.forms: dict[Expr, Matrix] = {}  # of each formula met so far
         self._signs: dict[Expr, int] = {}
-        self.algebra = Algebra()
-        self.facts, self.provisos, self.ranges = Facts(self), Provisos(self), Ranges(self)
-        self.special, self.sums, self.integrals = SpecialFunctions(self.algebra), Sums(self), Integrals(self)
-        self.matrices, self.determinants, self.definiteness = Matrices(self), Determinants(self), Definiteness(self)
-        self.require, self.tentatively, self.bind = self.provisos.require, self.provisos.tentatively, self.ranges.bind
+        self.algebra, self.facts = Algebra(), Facts(context.facts)
+        self.ranges, self.special = Ranges(self.scalar, self.sign, self.assume), SpecialFunctions(self.algebra)
+        self.words: Words = Words(self.algebra, lambda word: self.matrices.scalar_atom(word), self.scalar)
+        self.assumptions, self.definiteness = Assumptions(self), Definiteness(self)
+        self.provisos: Provisos = Provisos(self, self.definiteness)
+        self.matrices: Matrices = Matrices(self, self.provisos)
+        self.integrals = Integrals(self, self.provisos)
+        self.sums, self.determinants = Sums(self, self.integrals), Determinants(self, self.matrices)
+        self.bind = self.ranges.bind
         self.reload()
 
     def reload(self) -> None:
@@ -74,9 +67,28 @@ class Normaliser:
         for _ in range(2):
             solved = len(self.algebra.values)
             self.forms, self._signs, self.determinants.known = {}, {}, {}
-            self.facts.assume_all()
+            self.assumptions.assume_all()
             if len(self.algebra.values) == solved:
                 break
+
+    def assume(self, fact: Expr) -> None:
+        self.assumptions.assume(fact)
+        if isinstance(fact, ops.Equal):
+            self.forget_forms()
+
+    def require(self, fact: Expr, failure: str, generic: bool = True, defining: bool = True) -> None:
+        self.provisos.require(fact, failure, generic, defining)
+
+    def tentatively(self) -> AbstractContextManager[None]:
+        return self.provisos.tentatively()
+
+    def situation(self, *subjects: Expr) -> Situation:
+        """For a question to the search about these formulas."""
+        ranges, pending = self.ranges.around(*subjects), self.assumptions.pending
+        facts = tuple(fact for fact in self.facts.stated if fact not in pending and not has_bound_variable(fact))
+        parts = (*subjects, *(end for over in ranges for end in (over.lower, over.upper)))
+        names = frozenset[str]().union(*(part.free for part in parts))
+        return Situation(facts, tuple(self.provisos.added), ranges, self.folded, not self.provisos.tentative, names)
 
     def forget_forms(self) -> None:
         self.forms = {}
@@ -94,15 +106,21 @@ class Normaliser:
             made = self._normalise(expr)
             found = self.forms[expr] = Matrix(ONE, ONE, {(): made} if made else {}) if isinstance(made, Form) else made
             if isinstance(expr, ops.Entry):
-                self.facts.instantiate(expr)
-            elif found.terms and is_worth_noting(expr) and (sign := written_sign(self, expr)) != ANY:
+                self.assumptions.instantiate(expr)
+            elif found.terms and is_worth_noting(expr) and (sign := written_sign(self, self.definiteness, expr)) != ANY:
                 self._learn(found.terms[()], sign)
         return found
 
     def _normalise(self, expr: Expr) -> Form | Matrix:
         args = expr.args
-        if isinstance(expr, ops.Binder) and expr.body.has(ops.Moment) and any(map(self.facts.is_random, args[2:])):
+        if (
+            isinstance(expr, ops.Binder)
+            and expr.body.has(ops.Moment)
+            and any(map(self.facts.is_random, (expr.lower, expr.upper)))
+        ):
             raise Unproved(f"the limits of {expr} are random, and would pass into an expectation")
+        if expr.plates:
+            raise Unproved(f"the kernel has no rule for the stack of matrices {expr}")
         if expr.shape is None and not isinstance(expr, (ops.Apply, ops.Density)) and any(map(blocks.is_blocked, args)):
             for part in walk(*args, enter=blocks.is_blocked):  # each cell must be defined, wanted or not
                 if not blocks.is_blocked(part):
@@ -121,7 +139,7 @@ class Normaliser:
             case ops.Moment():
                 return moment(self, expr)
             case ops.Derivative():
-                return differentiate(self, *args)
+                return differentiate(self, self.provisos, expr)
             case ops.Integral() | ops.Between() if expr.shape is None:
                 return self.integrals.of(expr) if isinstance(expr, ops.Integral) else self.integrals.between(expr)
             case ops.Sum() if expr.shape is None and (expr.lower in INFINITE or expr.upper in INFINITE):
@@ -132,12 +150,14 @@ class Normaliser:
                 return self.sums.sum(expr) if isinstance(expr, ops.Sum) else self.sums.product(expr)
             case ops.Entry():
                 return self.matrices.entry(expr)
+            case ops.Slice():
+                return self.matrices.row(expr)
             case ops.Det() if expr.matrix.shape:
                 return self.determinants.of(expr.matrix)
             case ops.Trace() if expr.matrix.shape:
-                return self.matrices.words.trace(self.matrix(expr.matrix))
-            case ops.Mul() if any(arg.shape for arg in args):
-                return self.matrices.product(args)
+                return self.words.trace(self.matrix(expr.matrix))
+            case ops.Mul() if not expr.is_of_scalars:
+                return self.matrices.product(expr.factors)
         return self.matrices.of(expr) if expr.shape else scalar_form(self, expr)
 
     def reciprocal(self, form: Form) -> Form:
@@ -156,11 +176,11 @@ class Normaliser:
             form = self.scalar(expr)
             if (value := form.value) is not None:
                 return POSITIVE if value > 0 else NEGATIVE if value < 0 else NULL
-            sign, is_product = written_sign(self, expr), vanishing_factors(expr) != [expr]
+            sign, is_product = written_sign(self, self.definiteness, expr), vanishing_factors(expr) != [expr]
             if sign != ANY and not is_product:  # a product's factors have been learnt one by one
                 self._learn(form, sign)
             if sign not in (POSITIVE, NEGATIVE) and not (is_product and within(sign, NONNEGATIVE)):
-                sign &= self.algebra.sign(form, searching=sign == ANY or not expr.ops & _SHAPED)
+                sign &= self.algebra.sign(form, searching=sign == ANY or not expr.has(*_SHAPED))
             self._signs[expr] = sign
         return self._signs[expr]
 
@@ -177,22 +197,29 @@ class Normaliser:
 
     def holds(self, fact: Expr) -> bool:
         """Whether a fact follows. Its sides must be defined, which may add provisos or raise Unproved."""
-        subject = fact.args[0]
-        if isinstance(fact, ops.Every):
-            return self.holds(self.ranges.open(fact)[0])
-        if not isinstance(fact, ops.Property):
-            gap = gap_of(fact)
-            if isinstance(fact, ops.Equal) and self.is_zero(gap):
-                return True
-            return gap.shape is None and within(self.sign(gap), SIGN_OF_RELATION[fact.op])
-        if self.facts.has(type(fact), subject):
-            return True
         match fact:
-            case ops.IsInteger():
+            case ops.Relation():
+                gap = gap_of(fact)
+                if isinstance(fact, ops.Equal) and self.is_zero(gap):
+                    return True
+                return gap.shape is None and within(self.sign(gap), signs_of(fact))
+            case ops.Every():
+                return self.holds(self.ranges.open(fact)[0])
+            case ops.And(parts):
+                return all(map(self.holds, parts))
+            case ops.Or() | ops.Not() if fact in self.facts.stated:
+                return True
+            case ops.Not([inner]) if (opposite := ops.negation(inner)) is not fact:
+                return self.holds(opposite)
+            case ops.Or():  # each of its conditions must be defined, as they are if its indicator is
+                return self.is_zero(ops.Indicator(fact) - 1)
+            case ops.Property(subject) if self.facts.has(type(fact), subject):
+                return True
+            case ops.IsInteger(subject):
                 return subject.shape is None and self.scalar(subject).is_integer
-            case ops.IsSymmetric():
+            case ops.IsSymmetric(subject):
                 return self.is_zero(ops.Add(subject, ops.Neg(ops.Transpose(subject))))
-            case ops.IsDefinite():
+            case ops.IsDefinite(subject):
                 return self.holds(ops.IsSymmetric(subject)) and self.definiteness.is_definite(subject)
         return False
 
@@ -206,14 +233,14 @@ class Normaliser:
 
 
 @lru_cache(maxsize=4096)
-def _summarise(abbreviation: Expr, context: Context, search: Search) -> Summary:
+def _summarise(abbreviation: ops.Let, context: Context, search: Search) -> Summary:
     """From the definition alone, under those facts that mention neither this abbreviation nor any later one."""
-    inner = frozenset(abbreviations(abbreviation.args[0]))
+    inner = frozenset(abbreviations(abbreviation.definition))
     facts = tuple(fact for fact in context.facts if not fact.has(ops.Let) or inner.issuperset(abbreviations(fact)))
     narrowed = Context((), facts).about(abbreviation)
     if narrowed != context:
         return _summarise(abbreviation, narrowed, search)
-    definition = abbreviation.args[0]
+    definition = abbreviation.definition
     try:
         found = _summary(Normaliser(context, search, inner), definition)
         # The sign of a + n - n*mean rests on what the mean is a sum of. Only a few names are worth unfolding for that.

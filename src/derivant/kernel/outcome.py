@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from derivant.notation import Expr
+from derivant.notation import Expr, ops
 
 NEGATIVE, NULL, POSITIVE = 1, 2, 4
 NONNEGATIVE, NONPOSITIVE, NONZERO, ANY = NULL | POSITIVE, NULL | NEGATIVE, NEGATIVE | POSITIVE, 7
-SIGN_OF_RELATION = {"==": NULL, "!=": NONZERO, ">": POSITIVE, ">=": NONNEGATIVE, "<": NEGATIVE, "<=": NONPOSITIVE}
+
+
+def signs_of(relation: ops.Relation) -> int:
+    """Those of left - right that satisfy it."""
+    return sum(NEGATIVE << (sign + 1) for sign in relation.signs)
 
 
 def within(sign: int, allowed: int) -> bool:

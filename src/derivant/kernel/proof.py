@@ -8,13 +8,14 @@ from typing import Literal, TypeVar
 
 from derivant.errors import DerivantError, LimitError
 from derivant.kernel.certificates import Search
+from derivant.kernel.facts import gap_of
 from derivant.kernel.matrix.blocks import is_blocked
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NULL, Contradiction, Unproved
 from derivant.kernel.ranges import has_bound_variable
 from derivant.kernel.scalar.forms import rational_tree
-from derivant.kernel.scalar.inequalities import MAX_LEMMAS, lemmas
 from derivant.kernel.seal import sealed
+from derivant.kernel.signs.inequalities import MAX_LEMMAS, lemmas
 from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, abbreviations, ops, symbols, walk
 from derivant.notation.context import Context
@@ -121,7 +122,9 @@ class _Cases:
 
     def _leaves_too_much_out(self, normaliser: Normaliser) -> bool:
         """A strict claim is apt to fail on just the null set that a method's proviso excludes, and is then false."""
-        return normaliser.provisos.leave_points_out and isinstance(self.claim, (ops.Less, ops.Greater, ops.Unequal))
+        is_weak = isinstance(self.claim, (ops.Equal, ops.AtMost, ops.AtLeast))
+        is_strict = not is_weak and self.claim.has(ops.Less, ops.Greater, ops.Unequal, ops.Not)
+        return normaliser.provisos.leave_points_out and is_strict
 
     def _check(self, normaliser: Normaliser) -> None:
         claim = self.claim
@@ -134,22 +137,25 @@ class _Cases:
                 return
         if isinstance(claim, ops.Order):
             for axiom, lemma in islice(lemmas(claim), MAX_LEMMAS):
-                normaliser.facts.assume(lemma)
+                normaliser.assume(lemma)
                 normaliser.axioms.add(axiom)
                 if normaliser.holds(claim):
                     return
-        gap = ops.Add(claim.args[0], ops.Neg(claim.args[1])) if len(claim.args) == 2 else None
+        gap = gap_of(claim) if isinstance(claim, ops.Relation) else None
         raise NotShown(None if gap is None or self.folded or is_blocked(gap) else normaliser.matrix(gap).tree())
 
     def _split(self, normaliser: Normaliser) -> list[Expr]:
-        algebra = normaliser.algebra
+        algebra, facts = normaliser.algebra, normaliser.facts
+        for fact in normaliser.context.facts if self.left else ():
+            is_choice = isinstance(fact, ops.Or) and not facts.is_random(fact)  # a random one may go both ways
+            if is_choice and not any(facts.stated.keys() >= set(ops.conjuncts(part)) for part in fact.args):
+                return list(fact.args)
         unsigned = [(rational_tree(base.polynomial), False) for base in algebra.bases.values() if base.kind == "abs"]
         for subject, strictly in normaliser.unsettled + unsigned if self.left else ():
             if has_bound_variable(subject) or normaliser.facts.is_random(subject):
                 continue
-            cases = [
-                ops.operator(relation)(subject, 0) for relation in ((">", "<", "==") if strictly else (">=", "<="))
-            ]
+            relations = (ops.Greater, ops.Less, ops.Equal) if strictly else (ops.AtLeast, ops.AtMost)
+            cases: list[Expr] = [relation(subject, 0) for relation in relations]
             if not any(case in normaliser.context.facts for case in cases):
                 # Where a proviso rules 0 out, its case is not needed; the proviso stays in the proof.
                 return cases[:2] if not normaliser.sign(subject) & NULL else cases
@@ -169,11 +175,11 @@ def _as_unproved(failure: Unproved) -> Unproved:
 def settle(normaliser: Normaliser, work: Callable[[], T]) -> T:
     """Do some work, and again if it failed after making matrix rules that its earlier forms had not seen."""
     for _ in range(2):
-        rules = normaliser.matrices.words.rules_made
+        rules = len(normaliser.words.rules)
         try:
             return work()
         except Unproved:
-            if normaliser.matrices.words.rules_made == rules:
+            if len(normaliser.words.rules) == rules:
                 raise
             normaliser.reload()
     return work()

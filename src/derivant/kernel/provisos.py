@@ -4,38 +4,47 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
+from derivant.kernel.attempt import Attempt
 from derivant.kernel.facts import gap_of
-from derivant.kernel.outcome import NONNEGATIVE, NONZERO, NULL, SIGN_OF_RELATION, Unproved, within
+from derivant.kernel.outcome import NONNEGATIVE, NONZERO, NULL, Unproved, signs_of, within
 from derivant.kernel.scalar.forms import Form
-from derivant.kernel.scalar.written_signs import vanishing_factors
-from derivant.notation import INFINITY, ZERO, Expr, ops, symbols
+from derivant.kernel.signs.definiteness import Definiteness
+from derivant.kernel.signs.written import vanishing_factors
+from derivant.notation import INFINITY, ZERO, Expr, ops, symbols, walk
 
-if TYPE_CHECKING:
-    from derivant.kernel.normaliser import Normaliser
+_NOT_OPEN = (ops.Equal, ops.AtMost, ops.AtLeast, ops.Not, ops.IsInteger, ops.SquareProperty)
 
 
 class Provisos:
-    def __init__(self, normaliser: Normaliser) -> None:
-        self.normaliser, self.algebra = normaliser, normaliser.algebra
+    def __init__(self, attempt: Attempt, definiteness: Definiteness) -> None:
+        self.attempt, self.algebra, self.definiteness = attempt, attempt.algebra, definiteness
         self.added: dict[Expr, None] = {}
         self.leave_points_out = False  # whether one may exclude points at which the claim has a value
-        self.differentiating = 0  # a derivative's own denominators are the method's, not the claim's
-        self._tentative = False
+        self._of_method = False
+        self.tentative = False
 
     @contextmanager
     def tentatively(self) -> Iterator[None]:
         """For a search that may come to nothing: what would have been a new proviso raises Unproved instead."""
-        before, self._tentative = self._tentative, True
+        before, self.tentative = self.tentative, True
         try:
             yield
         finally:
-            self._tentative = before
+            self.tentative = before
+
+    @contextmanager
+    def of_method(self) -> Iterator[None]:
+        """The denominators of a derivative or of a certificate are the method's, not the claim's."""
+        before, self._of_method = self._of_method, True
+        try:
+            yield
+        finally:
+            self._of_method = before
 
     def add(self, *provisos: Expr) -> None:
-        new = [each for each in provisos if each not in self.added and each not in self.normaliser.facts.stated]
-        if self._tentative and new:
+        new = [each for each in provisos if each not in self.added and each not in self.attempt.facts.stated]
+        if self.tentative and new:
             raise Unproved(f"it would need {new[0]}", new[0])
         self.added.update(dict.fromkeys(new))
 
@@ -44,48 +53,38 @@ class Provisos:
 
         A `defining` fact is one without which the formula has no value, and not one that only this method needs.
         """
-        if self.normaliser.holds(fact):
+        if self.attempt.holds(fact):
             return
         if generic and isinstance(fact, (ops.Unequal, ops.Greater)) and fact.right is ZERO:
             self._require_nonzero(
-                fact, failure, is_divisor=defining and isinstance(fact, ops.Unequal) and not self.differentiating
+                fact, failure, is_divisor=defining and isinstance(fact, ops.Unequal) and not self._of_method
             )
         elif generic and isinstance(fact, ops.Every):
-            self.require(self.normaliser.ranges.open(fact)[0], failure)
-        elif generic and isinstance(fact, ops.IsDefinite) and self.normaliser.definiteness.of(fact.subject):
+            self.require(self.attempt.ranges.open(fact)[0], failure)
+        elif generic and isinstance(fact, ops.IsDefinite) and self.definiteness.of(fact.subject):
             self.require_invertible(fact.subject)
         else:
             raise Unproved(failure, fact)
 
     def require_invertible(self, matrix: Expr) -> None:
-        definiteness = self.normaliser.definiteness
+        definiteness = self.definiteness
         if not (definiteness.has_independent_columns(matrix) or definiteness.is_definite(matrix)):
             self.add(self._for_each_index(ops.Unequal(ops.Det(matrix), 0), f"{matrix} may be singular"))
 
     def require_room(self, variable: Expr) -> None:
         """The facts must let this symbol move a little either way: an assumed `<=` becomes strict, by a proviso."""
-        for fact in [fact for fact in self.normaliser.facts.stated if variable.name in fact.free]:
+        for fact in [fact for fact in self.attempt.facts.stated if variable.name in fact.free]:
             if isinstance(fact, (ops.AtMost, ops.AtLeast)):
                 self.require(ops.Unequal(gap_of(fact), 0), f"{variable} may be at the end of its range", defining=False)
-            elif fact.has(
-                ops.Equal,
-                ops.AtMost,
-                ops.AtLeast,
-                ops.IsInteger,
-                ops.IsSymmetric,
-                ops.IsDefinite,
-                ops.Floor,
-                ops.Sign,
-                ops.Delta,
-            ):
+            elif fact.has(*_NOT_OPEN) or _has_steps(fact):
                 raise Unproved(f"`{fact}` leaves {variable} no room to vary")
 
-    def _require_nonzero(self, fact: Expr, failure: str, is_divisor: bool) -> None:
-        normaliser, expr = self.normaliser, fact.args[0]
-        if isinstance(fact, ops.Greater) and not within(normaliser.sign(expr), NONNEGATIVE):
+    def _require_nonzero(self, fact: ops.Relation, failure: str, is_divisor: bool) -> None:
+        attempt, expr = self.attempt, fact.left
+        if isinstance(fact, ops.Greater) and not within(attempt.sign(expr), NONNEGATIVE):
             raise Unproved(failure, fact)
         for factor in vanishing_factors(expr, through_names=True):
-            sign, form = normaliser.sign(factor), normaliser.scalar(factor)
+            sign, form = attempt.sign(factor), attempt.scalar(factor)
             if not sign & NULL:
                 continue
             # Max(x, 0) vanishes on a half-line; a proof by cases may still find the true provisos.
@@ -98,14 +97,14 @@ class Provisos:
                 self._for_each_index((ops.Greater if within(sign, NONNEGATIVE) else ops.Unequal)(factor, 0), failure)
             )
             self.leave_points_out |= not is_divisor
-            normaliser.forget_signs()
-            normaliser.learn(factor, sign & NONZERO)
-        normaliser.learn(expr, SIGN_OF_RELATION[fact.op])
+            attempt.forget_signs()
+            attempt.learn(factor, sign & NONZERO)
+        attempt.learn(expr, signs_of(fact))
 
     def _seldom_vanishes(self, expr: Expr) -> bool:
         """Whether each factor that can vanish involves a real, non-random quantity."""
-        algebra, facts = self.algebra, self.normaliser.facts
-        rational, powers = algebra.single(self.normaliser.scalar(expr))
+        algebra, facts = self.algebra, self.attempt.facts
+        rational, powers = algebra.single(self.attempt.scalar(expr))
         factors = [factor for factor, _ in rational.factors()[1]] + [base.polynomial for base, _ in powers]
         vanishing = (factor for factor in factors if algebra.polynomials.of(factor) & NULL)
         involved = (symbols(*(atom.tree for atom in factor.atoms if not atom.integer)) for factor in vanishing)
@@ -115,18 +114,22 @@ class Provisos:
 
     def _for_each_index(self, proviso: Expr, failure: str) -> Expr:
         """A proviso may mention a bound variable only as the index of data in a finite sum."""
-        ranges = self.normaliser.ranges
+        ranges = self.attempt.ranges
         for name, over in reversed(ranges.by_name.items()):
             if name in proviso.free:
-                if not over.discrete or over.upper is INFINITY or not proviso.has(ops.Entry):
+                if not over.discrete or over.upper is INFINITY or not proviso.has(ops.Indexed):
                     raise Unproved(failure)
-                proviso = ranges.closed("every", proviso, over)
+                proviso = ranges.closed(ops.Every, proviso, over)
         return proviso
+
+
+def _has_steps(expr: Expr) -> bool:
+    return expr.has(ops.Indicator) or any(isinstance(part, ops.Function) and part.has_steps for part in walk(expr))
 
 
 def _is_piecewise(form: Form) -> bool:
     has_kink = len(form.terms) > 1 and any(base.kind == "abs" for powers in form.terms for base, _ in powers)
     atoms = set(form.atoms())
     nested = (part for atom in atoms for part in (atom.data if isinstance(atom.data, tuple) else (atom.data,)))
-    has_steps = any(atom.tree.has(ops.Floor, ops.Sign, ops.Delta) for atom in atoms)
+    has_steps = any(_has_steps(atom.tree) for atom in atoms)
     return has_kink or has_steps or any(_is_piecewise(part) for part in nested if isinstance(part, Form))

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from itertools import count
 
 from derivant.kernel.certificates import Range
-from derivant.kernel.outcome import NONNEGATIVE, POSITIVE, within
-from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
+from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, within
+from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.ops import fresh_name
-from derivant.notation.rewrite import substitute
-
-if TYPE_CHECKING:
-    from derivant.kernel.normaliser import Normaliser
+from derivant.notation.rewrite import at, substitute
 
 _MARK = "#"  # in the name of each variable made here; no reader yields such a name
 
@@ -29,54 +27,66 @@ def without_marks(text: str) -> str:
 
 
 class Ranges:
-    def __init__(self, normaliser: Normaliser) -> None:
-        self.normaliser = normaliser
+    def __init__(
+        self, form: Callable[[Expr], Hashable], sign: Callable[[Expr], int], assume: Callable[[Expr], None]
+    ) -> None:
+        self._form, self._sign, self._assume = form, sign, assume
         self.by_name: dict[str, Range] = {}  # outermost first
         self._by_limits: dict[Hashable, list[Range]] = {}
 
-    def bind(self, binder: Expr, lower: Expr, upper: Expr, discrete: bool, name: str = "") -> Range:
-        """A variable that is not free in `binder` and is known to lie between the limits.
+    def bind(self, scope: Expr, lower: Expr, upper: Expr, discrete: bool, name: str = "") -> Range:
+        """A variable that is not free in `scope` and lies between the limits. A binder needs no `name`."""
+        old = scope.variable if isinstance(scope, ops.Binder) and not name else symbol(name)
+        return self.like(Range(old, lower, upper, discrete), scope.free)
 
-        Equal ranges share their variables, so that sums which differ in the name of their index are equal.
-        A range that may be empty gives no bounds: they would claim that it is not.
-        """
-        normaliser, old = self.normaliser, symbol(name) if name else binder.args[1]
-        key = (discrete, old.shape, *(end if end in INFINITE else normaliser.scalar(end) for end in (lower, upper)))
-        ranges = self._by_limits.setdefault(key, [])
-        if found := next((over for over in ranges if over.variable.name not in binder.free), None):
+    def like(self, model: Range, taken: frozenset[str]) -> Range:
+        """Equal ranges share their variables, so that sums which differ in the name of their index are equal."""
+        if found := next((over for over in self._alike(model) if over.variable.name not in taken), None):
             return found
-        new = ops.Symbol(*old.args, data=f"{without_marks(old.name)}{_MARK}{len(self.by_name)}")
-        ranges.append(over := Range(new, lower, upper, discrete))
-        self.by_name[new.name] = over
-        facts = [ops.IsInteger(new)] * discrete
-        if new.shape and (lower, upper) == (ZERO, ONE):
-            k = symbol(fresh_name("k", new.free))
-            entry, span = ops.Entry(new, k), (k, ONE, new.rows)
-            facts = [ops.Every(ops.Greater(entry, 0), *span), ops.Equal(ops.Sum(entry, *span), 1)]
-        elif new.shape is None and self.is_nonempty(over):
-            facts += [(ops.AtLeast if discrete else ops.Greater)(new, lower)] * (lower is not MINUS_INFINITY)
-            facts += [(ops.AtMost if discrete else ops.Less)(new, upper)] * (upper is not INFINITY)
-        for fact in facts:
-            normaliser.facts.assume(fact)
-            if isinstance(fact, ops.Equal):
-                normaliser.forget_forms()
+        names = (f"{without_marks(model.variable.name)}{_MARK}{k}" for k in count(len(self.by_name)))
+        name = next(name for name in names if name not in self.by_name)
+        return self.enter(replace(model, variable=ops.Symbol(*model.variable.args, data=name)))
+
+    def _alike(self, over: Range) -> list[Range]:
+        ends = (end if end in INFINITE else self._form(end) for end in (over.lower, over.upper))
+        return self._by_limits.setdefault((over.discrete, over.variable.shape, *ends), [])
+
+    def enter(self, over: Range) -> Range:
+        """Take in a new variable. A range that may be empty gives no bounds: they would claim that it is not."""
+        self._alike(over).append(over)
+        self.by_name[over.variable.name] = over
+        has_bounds = over.variable.shape or self.is_nonempty(over)
+        for fact in over.domain.facts(over.variable) if has_bounds else [ops.IsInteger(over.variable)] * over.discrete:
+            self._assume(fact)
         return over
 
-    def open(self, binder: Expr) -> tuple[Expr, Range]:
+    def open(self, binder: ops.Binder) -> tuple[Expr, Range]:
         """The body of a binder, in such a variable."""
-        body, variable, lower, upper = binder.args
-        over = self.bind(binder, lower, upper, discrete=not isinstance(binder, (ops.Integral, ops.Between)))
-        return substitute(body, {variable.name: over.variable}), over
+        over = self.bind(binder, binder.lower, binder.upper, binder.domain.discrete)
+        return at(binder, over.variable), over
 
-    def closed(self, op: str, body: Expr, over: Range) -> Expr:
+    def closed(self, binder: type[ops.Binder], body: Expr, over: Range) -> Expr:
         """The reverse: a binder whose variable has a plain name."""
         plain = symbol(fresh_name(without_marks(over.variable.name), body.free))
-        return ops.operator(op)(substitute(body, {over.variable.name: plain}), plain, over.lower, over.upper)
+        return binder(substitute(body, {over.variable.name: plain}), plain, over.lower, over.upper)
 
-    def is_own(self, over: Range) -> bool:
-        """Whether `bind` made this range, and the kernel can integrate or sum over it."""
-        return self.by_name.get(over.variable.name) == over and (over.discrete or self.is_nonempty(over))
+    def around(self, *exprs: Expr) -> tuple[Range, ...]:
+        """Those of the variables in these formulas, and in their limits."""
+        names, found = set[str]().union(*(expr.free for expr in exprs)), []
+        for name, over in reversed(self.by_name.items()):
+            if name in names:
+                found.append(over)
+                names |= over.lower.free | over.upper.free
+        return tuple(reversed(found))
+
+    def order(self, lower: Expr, upper: Expr) -> int:
+        """The sign of upper - lower, either of which may be infinite."""
+        if lower not in INFINITE and upper not in INFINITE:
+            return self._sign(ops.Add(upper, ops.Neg(lower)))
+        for limit in (lower, upper):
+            if limit not in INFINITE:
+                self._form(limit)  # it must be defined
+        return NULL if lower is upper else POSITIVE if lower is MINUS_INFINITY or upper is INFINITY else NEGATIVE
 
     def is_nonempty(self, over: Range) -> bool:
-        order = self.normaliser.integrals.order(over.lower, over.upper)
-        return within(order, NONNEGATIVE if over.discrete else POSITIVE)
+        return within(self.order(over.lower, over.upper), NONNEGATIVE if over.discrete else POSITIVE)

@@ -84,7 +84,7 @@ def _fit(
     parameters = [values.get(unknown.name, unknown) for unknown in unknowns]
     for fact in family.constraints(x.symbol, parameters):
         if not fact.free.isdisjoint(unknown.name for unknown in unknowns):
-            normaliser.facts.assume(fact)
+            normaliser.assume(fact)
     gap = _score(normaliser, family.density(x.symbol, parameters), x.symbol, family.discrete) - score
     if support == ops.Integers(ZERO, ONE):  # two points give one ratio
         gap = x.at(gap, x.algebra.zero)

@@ -8,7 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
-from derivant.notation import Expr
+from derivant.kernel.outcome import Unproved
+from derivant.notation import Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.declarations import read_declarations
 from derivant.notation.ops import derivative
@@ -97,18 +98,20 @@ AXIOMS = {
 
 
 @cache
-def statement(name: str, derivatives: tuple[str, ...] = ()) -> tuple[Expr, Expr, tuple[Expr, ...]]:
+def statement(name: str, derivatives: tuple[str, ...] = ()) -> tuple[ops.Binder, Expr, tuple[Expr, ...]]:
     """The two sides, differentiated in each of these parameters in turn, and the conditions."""
     axiom = AXIOMS[name]
     if not derivatives:
         context = read_declarations(axiom.conditions)
-        return read(axiom.left, context), read(axiom.right, context), context.facts
+        left = read(axiom.left, context)
+        assert isinstance(left, ops.Binder)
+        return left, read(axiom.right, context), context.facts
     left, right, conditions = statement(name, derivatives[:-1])
     if derivatives[-1] not in axiom.smooth_in:
-        raise KeyError(f"{axiom.title} may not be differentiated in {derivatives[-1]}")
+        raise Unproved(f"{axiom.title} may not be differentiated in {derivatives[-1]}")
     parameter = symbol(derivatives[-1])
-    body, value = (derivative(side, parameter) for side in (left.args[0], right))
-    return type(left)(body, *left.args[1:]), value, conditions
+    body, value = (derivative(side, parameter) for side in (left.body, right))
+    return type(left)(body, left.variable, left.lower, left.upper), value, conditions
 
 
 def instantiate(expr: Expr, name: str, parameters: tuple[Expr, ...], variable: Expr) -> Expr:

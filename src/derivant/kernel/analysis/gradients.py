@@ -2,50 +2,46 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from derivant.errors import NotDerivedError
+from derivant.kernel.attempt import Attempt
 from derivant.kernel.matrix.words import Letter, Matrix, Word, transposed
 from derivant.kernel.outcome import Unproved
+from derivant.kernel.provisos import Provisos
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.ops import derivative, differential, fresh_name
 
-if TYPE_CHECKING:
-    from derivant.kernel.normaliser import Normaliser
 
-
-def differentiate(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
-    value = normaliser.matrix(body)  # the formula itself must be defined
-    if normaliser.facts.is_random(variable) and body.has(ops.Moment):
+def differentiate(attempt: Attempt, provisos: Provisos, expr: ops.Derivative) -> Matrix:
+    body, variable = expr.body, expr.variable
+    value = attempt.matrix(body)  # the formula itself must be defined
+    if attempt.facts.is_random(variable) and body.has(ops.Moment):
         raise Unproved(f"an expectation is not a function of the random {variable}")
     if body.has(ops.Moment):
-        normaliser.axioms.add("differentiation under an expectation")
-    normaliser.provisos.differentiating += 1
-    try:
-        return _by_rules(normaliser, body, variable)
-    except NotDerivedError as error:
-        # The normal form has no integrals or gradients left in it. It may stand in for the formula if the two
-        # agree all around the point, which they need not where the variable is confined to a thin set.
-        whole = variable.whole if isinstance(variable, ops.Entry) else variable
-        if whole.cols is not ONE:
-            raise Unproved(str(error)) from error
-        normaliser.provisos.require_room(whole)
+        attempt.axioms.add("differentiation under an expectation")
+    with provisos.of_method():
         try:
-            return _by_rules(normaliser, value.tree(), variable)
-        except NotDerivedError:
-            raise Unproved(str(error)) from error
-    finally:
-        normaliser.provisos.differentiating -= 1
+            return _by_rules(attempt, body, variable)
+        except NotDerivedError as error:
+            # The normal form has no integrals or gradients left in it. It may stand in for the formula if the two
+            # agree all around the point, which they need not where the variable is confined to a thin set.
+            whole = expr.symbol
+            if whole.cols is not ONE:
+                raise Unproved(str(error)) from error
+            provisos.require_room(whole)
+            try:
+                return _by_rules(attempt, value.tree(), variable)
+            except NotDerivedError:
+                raise Unproved(str(error)) from error
 
 
-def _by_rules(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
+def _by_rules(attempt: Attempt, body: Expr, variable: Expr) -> Matrix:
     if variable.shape is None:
-        return normaliser.matrix(derivative(body, variable))
+        return attempt.matrix(derivative(body, variable))
     direction = symbol(fresh_name("the direction", body.free), variable.rows, variable.cols)
-    change = normaliser.matrix(differential(body, variable, direction))
-    words = normaliser.matrices.words
+    change = attempt.matrix(differential(body, variable, direction))
+    words = attempt.words
     letter = words.letter("symbol", direction, direction)
     try:
         if body.shape is None:
@@ -63,7 +59,7 @@ def _by_rules(normaliser: Normaliser, body: Expr, variable: Expr) -> Matrix:
         if body.shape or not variable.is_vector:
             raise
     k = symbol(fresh_name("k", body.free))
-    return normaliser.matrix(ops.Vector(derivative(body, ops.Entry(variable, k)), k, 1, variable.rows))
+    return attempt.matrix(ops.Vector(derivative(body, ops.Entry(variable, k)), k, 1, variable.rows))
 
 
 def _gradient(change: Form, direction: Letter) -> list[tuple[Word, Form]]:

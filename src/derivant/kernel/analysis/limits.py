@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from fractions import Fraction
 from math import factorial
-from typing import TYPE_CHECKING
 
+from derivant.kernel.attempt import Attempt
 from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, Unproved
 from derivant.kernel.scalar.forms import Base, Form, ordered
 from derivant.kernel.scalar.rational import Atom, Rational
 from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops
-
-if TYPE_CHECKING:
-    from derivant.kernel.normaliser import Normaliser
 
 
 @dataclass(frozen=True)
@@ -39,9 +35,9 @@ class Growth:
 class Approach:
     """The variable tends to `end`, from above if `side` is 1 and from below if it is -1."""
 
-    def __init__(self, normaliser: Normaliser, variable: Expr, end: Expr, side: int) -> None:
-        self.normaliser, self.algebra, self.variable, self.side = normaliser, normaliser.algebra, variable, side
-        self.end = None if end in (INFINITY, MINUS_INFINITY) else normaliser.scalar(end)
+    def __init__(self, attempt: Attempt, variable: Expr, end: Expr, side: int) -> None:
+        self.attempt, self.algebra, self.variable, self.side = attempt, attempt.algebra, variable, side
+        self.end = None if end in (INFINITY, MINUS_INFINITY) else attempt.scalar(end)
         self._end_tree = end
 
     def limit(self, form: Form) -> Form | int:
@@ -69,10 +65,10 @@ class Approach:
     def _unknown(self, needs: Expr | None = None) -> Unproved:
         return Unproved(f"the behaviour as {self.variable} tends to {self._end_tree} is not settled", needs)
 
-    def _strict_sign(self, form: Form, hoped: str = "<") -> int:
+    def _strict_sign(self, form: Form, hoped: type[ops.Order] = ops.Less) -> int:
         sign = self.algebra.sign(form)
         if sign not in (POSITIVE, NEGATIVE):
-            raise self._unknown(ops.operator(hoped)(form.tree(), 0))
+            raise self._unknown(hoped(form.tree(), 0))
         return 1 if sign == POSITIVE else -1
 
     def _trend(self, growth: Growth) -> tuple[int, Form]:
@@ -94,7 +90,7 @@ class Approach:
     def _limit_of(self, growth: Growth) -> Form | int:
         trend, constant = self._trend(growth)
         if trend > 0:
-            return self._strict_sign(growth.coefficient, ">")
+            return self._strict_sign(growth.coefficient, ops.Greater)
         return growth.coefficient * constant if trend == 0 else self.algebra.zero
 
     def _constant(self, form: Form) -> Growth:
@@ -169,7 +165,7 @@ class Approach:
             forms, order = forms[1:], order + 1
 
     def _atom(self, atom: Atom) -> Growth:
-        algebra, special = self.algebra, self.normaliser.special
+        algebra, call = self.algebra, atom.tree
         if atom.kind == "sum":
             return self.growth(atom.data)
         if atom.kind == "log":
@@ -187,11 +183,12 @@ class Approach:
         if atom.kind == "polygamma" and (order := int(atom.data[0].value)) and self.limit(atom.data[1]) == 1:
             size = self._power(self.growth(atom.data[1]), algebra.constant(-order), of_magnitude=False)
             return self._constant(algebra.constant((-1) ** (order + 1) * factorial(order - 1))) * size
-        if atom.kind in ("erf", "atan", "sin", "cos"):
+        if isinstance(call, (ops.Sin, ops.Cos)) or (isinstance(call, ops.Function) and call.is_odd_increasing):
             limit = self.limit(atom.data[0])
-            if isinstance(limit, Form):
-                return self._constant(self.normaliser.scalar(ops.operator(atom.kind)(limit.tree())))
-            if atom.kind in ("erf", "atan"):
-                return self._constant(special.supremum(atom.kind) * Fraction(limit))
-            return Growth(algebra.zero, algebra.zero, algebra.zero, algebra.one)  # bounded, so it is o(log t)
+            if isinstance(limit, Form):  # the function is continuous
+                return self._constant(self.attempt.scalar(type(call)(limit.tree())))
+            if not call.is_odd_increasing:
+                return Growth(algebra.zero, algebra.zero, algebra.zero, algebra.one)  # bounded, so it is o(log t)
+            if (supremum := call.supremum()) is not None:
+                return self._constant(self.attempt.scalar(supremum) * limit)
         raise self._unknown()

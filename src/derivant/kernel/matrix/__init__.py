@@ -1,1 +1,1 @@
-"""Matrices: words in letters that do not commute, determinants and definiteness."""
+"""Matrices: words in letters that do not commute, and blocks."""

@@ -65,8 +65,10 @@ def grid(expr: Expr) -> Grid:
             return expr.grid
         case ops.Let():
             return grid(expr.definition)
-        case ops.Neg() | ops.Div() | ops.Expectation():
-            return [[type(expr)(cell, *args[1:]) for cell in row] for row in grid(expr.args[0])]
+        case ops.Neg(whole) | ops.Expectation(whole):
+            return [[type(expr)(cell) for cell in row] for row in grid(whole)]
+        case ops.Div(top, bottom):
+            return [[ops.Div(cell, bottom) for cell in row] for row in grid(top)]
         case ops.Transpose():
             return [[ops.Transpose(cell) for cell in column] for column in zip(*grid(expr.matrix), strict=True)]
         case ops.Add():
@@ -140,19 +142,18 @@ def _inverse(cells: Grid) -> Grid:
 
 def without_blocks(scalar: Expr) -> Expr:
     """A scalar made from a block matrix, in terms of the blocks."""
-    matrix = scalar.args[0]
     try:
         match scalar:
             case ops.Mul():
                 [[cell]] = grid(scalar)
                 return cell
-            case ops.Det():
+            case ops.Det(matrix):
                 return _determinant(_square(matrix))
-            case ops.Trace():
+            case ops.Trace(matrix):
                 return _sum([ops.Trace(row[k]) for k, row in enumerate(_square(matrix))])
-            case ops.Norm():
+            case ops.Norm(matrix):
                 return ops.Sqrt(_sum([ops.Pow(ops.Norm(cell), 2) for row in grid(matrix) for cell in row]))
-            case ops.Entry():
+            case ops.Entry(matrix):
                 cells, places = grid(matrix), [rational(index) for index in scalar.indices]
                 flat = [cell for row in cells for cell in row]
                 limits = (len(cells), len(cells[0])) if len(places) == 2 else (len(flat),)

@@ -6,14 +6,17 @@ reduced by rules, and a rule is only ever made from a matrix that is known to be
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from derivant.kernel.outcome import NULL
+from derivant.kernel.certificates import FindOverlaps, Search, Terms, ask
+from derivant.kernel.outcome import NULL, Unproved
 from derivant.kernel.scalar.algebra import Algebra
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, build, ops
+
+MAX_NEW_RULES = 60  # in one completion
 
 
 @dataclass(eq=False)
@@ -71,6 +74,9 @@ class Matrix:
     def __sub__(self, other: Matrix) -> Matrix:
         return self + -other
 
+    def term_trees(self) -> Terms:
+        return tuple((c.tree(), tuple(letter.tree for letter in word)) for word, c in self.terms.items())
+
     def tree(self) -> Expr:
         identity = ops.Identity(self.rows)
         terms = (c.tree() * (word_tree(word) if word else identity) for word, c in self.terms.items())
@@ -89,7 +95,7 @@ class Words:
         self.algebra = algebra
         self._size = size  # the value of a dimension
         self.rules: dict[Word, Matrix] = {}
-        self.rules_made = 0
+        self._examined = 0  # how many rules the search has seen
         self._scalar_atom = scalar_atom  # the value of the trace of a word that is reduced and in least rotation
         self._letters: dict[Hashable, Letter] = {}
         self._reduced: dict[Word, dict[Word, Form]] = {}
@@ -139,9 +145,12 @@ class Words:
         """The word after one rule, if any applies."""
         for length in range(1, len(word) + 1) if self.rules else ():
             for start in range(len(word) - length + 1):
-                if (value := self.rules.get(word[start : start + length])) is not None:
-                    return [(word[:start] + v + word[start + length :], c) for v, c in value.terms.items()]
+                if (side := word[start : start + length]) in self.rules:
+                    return self._applied(side, word, start)
         return None
+
+    def _applied(self, side: Word, word: Word, start: int) -> list[tuple[Word, Form]]:
+        return [(word[:start] + v + word[start + len(side) :], c) for v, c in self.rules[side].terms.items()]
 
     def _reduce(self, word: Word) -> dict[Word, Form]:
         if word not in self._reduced:
@@ -181,9 +190,8 @@ class Words:
                 self._tracing.remove(spellings[0])
         return self._scalar_atom(spellings[0])
 
-    def add_relation(self, zero: Matrix) -> Word | None:
-        """Make a rule of a matrix known to be zero, and of its transpose. Returns the rule's left side."""
-        made = None
+    def add_relation(self, zero: Matrix) -> None:
+        """Make a rule of a matrix known to be zero, and of its transpose."""
         for flip in (False, True):
             terms = ((transposed(word) if flip else word, c) for word, c in zero.terms.items())
             relation = self.reduced(*((zero.cols, zero.rows) if flip else (zero.rows, zero.cols)), terms)
@@ -192,22 +200,29 @@ class Words:
             if lead and not self.algebra.sign(rest[lead]) & NULL:
                 factor = -self.algebra.inverse(rest.pop(lead))
                 self.rules[lead] = Matrix(relation.rows, relation.cols, rest).scaled(factor)
-                self.rules_made += 1
                 self._reduced.clear()
-                made = made or lead
-        return made
 
-    def add_consequence(self, certificate: Sequence[tuple[int, Word, Word, Word]]) -> Word | None:
-        """Expand the sum of c * left * relation * right, which is zero since each relation is, and keep it as a rule.
+    def complete(self, search: Search) -> None:
+        """Where two rules apply to one word, the difference of their results is a further relation. Shortest first."""
+        pending: list[tuple[Word, Word, Word, int]] = []
+        limit = len(self.rules) + MAX_NEW_RULES
+        while len(self.rules) < limit:
+            if self._examined < len(self.rules):
+                pending = sorted(pending + self._new_overlaps(search), key=lambda overlap: -len(overlap[0]))
+            if not pending:
+                return
+            word, first, second, start = pending.pop()
+            terms = self._applied(first, word, 0) + [(v, -c) for v, c in self._applied(second, word, start)]
+            self.add_relation(collect(word[0].tree.rows, word[-1].tree.cols, terms))
 
-        A relation is named by the left side of its rule.
-        """
-        terms: list[tuple[Word, Form]] = []
-        shapes = set()
-        for c, left, lead, right in certificate:
-            whole = word_tree(left + lead + right)  # checks that the shapes fit
-            shapes.add((whole.rows, whole.cols))
-            terms.append((left + lead + right, self.algebra.constant(c)))
-            terms += [(left + word + right, value * -c) for word, value in self.rules[lead].terms.items()]
-        [(rows, cols)] = shapes
-        return self.add_relation(collect(rows, cols, terms))
+    def _new_overlaps(self, search: Search) -> list[tuple[Word, Word, Word, int]]:
+        sides, found = dict(enumerate(self.rules)), []
+        question = FindOverlaps(tuple(tuple(letter.index for letter in side) for side in self.rules), self._examined)
+        self._examined = len(sides)
+        for i, j, start in ask(search, question):
+            first, second = sides.get(i, ()), sides.get(j, ())
+            word = first + second[len(first) - start :]
+            if not (second and 0 <= start < len(first) and word[start : start + len(second)] == second):
+                raise Unproved("a certificate is wrong: two rules do not overlap")
+            found.append((word, first, second, start))
+        return found

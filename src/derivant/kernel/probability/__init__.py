@@ -1,1 +1,1 @@
-"""Expectations, laws and Bayes' rule."""
+"""Laws and Bayes' rule."""

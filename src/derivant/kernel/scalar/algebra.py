@@ -13,7 +13,6 @@ from typing import Any
 
 from flint import fmpz
 
-from derivant.balls import constant_sign
 from derivant.kernel.outcome import (
     ANY,
     NEGATIVE,
@@ -30,6 +29,7 @@ from derivant.kernel.outcome import (
     sign_of_sum,
     within,
 )
+from derivant.kernel.scalar.constants import constant_sign
 from derivant.kernel.scalar.forms import NO_POWERS, Base, Form, Powers, base_tree, ordered, total
 from derivant.kernel.scalar.polynomial_signs import PolynomialSigns
 from derivant.kernel.scalar.rational import Atom, Rational, Ring
@@ -214,11 +214,9 @@ class Algebra:
     def _log_of(self, base: Base) -> Form:
         def tree() -> Expr:
             inner = base_tree(base)
-            return ops.LogGamma(*inner.args) if base.kind == "plain" and _is_positive_gamma(base) else build.log(inner)
-
-        def _is_positive_gamma(base: Base) -> bool:
-            atom = base.polynomial.atoms[0] if len(base.polynomial) == 1 and base.polynomial.atoms else None
-            return atom is not None and atom.kind == "gamma" and self.sign(atom.data) == POSITIVE
+            if isinstance(inner, ops.Gamma) and self.sign(base.polynomial.atoms[0].data) == POSITIVE:
+                return ops.LogGamma(inner.argument)
+            return build.log(inner)
 
         sign = ANY
         if base.kind == "plain" and not self.find("log", base):

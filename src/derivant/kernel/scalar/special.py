@@ -1,8 +1,7 @@
-"""The Gamma function and its relatives, erf and the trigonometric functions, on normal forms."""
+"""The Gamma function and its relatives, and the trigonometric functions, on normal forms."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from fractions import Fraction
 from math import factorial
 
@@ -12,7 +11,7 @@ from derivant.kernel.outcome import ANY, NEGATIVE, NONNEGATIVE, NONZERO, POSITIV
 from derivant.kernel.scalar.algebra import Algebra
 from derivant.kernel.scalar.forms import NO_POWERS, Form
 from derivant.kernel.scalar.rational import Atom
-from derivant.notation import ops
+from derivant.notation import Expr, ops
 
 MAX_SHIFT = 64
 MAX_FACTORIAL = 5_000
@@ -99,7 +98,7 @@ class SpecialFunctions:
             raise Unproved("the upper argument of a binomial coefficient may be a pole", ops.Greater(n.tree(), -1))
         first, second = self.reciprocal_gamma(k + 1), self.reciprocal_gamma(n - k + 1)
         if first is None or second is None:
-            return self.opaque("binomial", n, k)
+            return self.opaque(ops.Binomial, n, k)
         return self.gamma(n + 1) * first * second
 
     def polygamma(self, order: int, argument: Form) -> Form:
@@ -124,26 +123,6 @@ class SpecialFunctions:
             value = value + (step if shift > 0 else -step)
         return value
 
-    def odd(self, name: str, argument: Form) -> Form:
-        """erf or atan: odd, increasing and bounded."""
-        algebra = self.algebra
-        if not argument:
-            return argument
-        if name == "atan" and argument.value in (1, -1):
-            return algebra.pi * argument * Fraction(1, 4)
-        if self._prefers_negative(name, argument):
-            return -self.odd(name, -argument)
-        if algebra.find(name, (argument,)):
-            return self.opaque(name, argument)
-        value = self.opaque(name, argument, sign=algebra.sign(argument))
-        bound = self.supremum(name)
-        algebra.learn(bound - value, POSITIVE)
-        algebra.learn(bound + value, POSITIVE)
-        return value
-
-    def supremum(self, name: str) -> Form:
-        return self.algebra.one if name == "erf" else self.algebra.pi * HALF
-
     def cos_sin(self, argument: Form) -> tuple[Form, Form]:
         """By the addition formulas down to single terms. cos**2 + sin**2 = 1 is left to `reduce_squares`."""
         algebra = self.algebra
@@ -160,10 +139,10 @@ class SpecialFunctions:
             if first != argument:
                 (c, s), (d, t) = self.cos_sin(first), self.cos_sin(argument - first)
                 return c * d - s * t, s * d + c * t
-        if self._prefers_negative("cos", argument):
-            return self.opaque("cos", -argument), -self.opaque("sin", -argument)
-        new = not algebra.find("cos", (argument,))
-        pair = self.opaque("cos", argument), self.opaque("sin", argument)
+        if self.prefers_negative(ops.Cos, argument):
+            return self.opaque(ops.Cos, -argument), -self.opaque(ops.Sin, -argument)
+        new = not self.has_met(ops.Cos, argument)
+        pair = self.opaque(ops.Cos, argument), self.opaque(ops.Sin, argument)
         for value in pair if new else ():
             algebra.learn(value + 1, NONNEGATIVE)
             algebra.learn(-value + 1, NONNEGATIVE)
@@ -173,7 +152,7 @@ class SpecialFunctions:
         """Put 1 - cos**2 for sin**2 in the numerators."""
         sines: list[Atom] = [atom for atom in dict.fromkeys(form.atoms()) if atom.kind == "sin"]
         for sine in sines:
-            square = -(self.opaque("cos", *sine.data) ** 2) + 1
+            square = -(self.opaque(ops.Cos, *sine.data) ** 2) + 1
             reduced = self.algebra.zero
             for powers, rational in form.terms.items():
                 for k, coefficient in enumerate(rational.coefficients(sine)):
@@ -182,12 +161,16 @@ class SpecialFunctions:
             form = reduced
         return form
 
-    def _prefers_negative(self, name: str, argument: Form) -> bool:
-        """Of u and -u, the one that already has an atom; failing that, the one that starts with a plus."""
-        has_atom: Callable[[Form], bool] = lambda u: self.algebra.find(name, (u,)) is not None  # noqa: E731
-        return not has_atom(argument) and (has_atom(-argument) or next(iter(argument.terms.values())).leading < 0)
+    def has_met(self, function: type[Expr], *arguments: Form) -> bool:
+        return self.algebra.find(function.spelling, arguments) is not None
 
-    def opaque(self, name: str, *arguments: Form, sign: int = ANY, integer: bool = False) -> Form:
+    def prefers_negative(self, function: type[Expr], argument: Form) -> bool:
+        """Of u and -u, the one that already has an atom; failing that, the one that starts with a plus."""
+        starts_with_minus = next(iter(argument.terms.values())).leading < 0
+        return not self.has_met(function, argument) and (starts_with_minus or self.has_met(function, -argument))
+
+    def opaque(self, function: type[Expr], *arguments: Form, sign: int = ANY, integer: bool = False) -> Form:
+        """The function's value as an atom, whose kind is its spelling."""
         return self.algebra.atom(
-            name, arguments, lambda: ops.operator(name)(*(u.tree() for u in arguments)), sign, integer
+            function.spelling, arguments, lambda: function(*(u.tree() for u in arguments)), sign, integer
         )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from derivant.notation.ops.arithmetic import Add, Div, Mul, Neg
+from derivant.notation.ops.conditions import AtLeast, AtMost, Greater
 from derivant.notation.ops.elementary import Exp, Function, Sqrt, Twin
-from derivant.notation.tree import ONE, PI, Differential, Expr
+from derivant.notation.tree import ONE, PI, Args, Differential, Expr
 from derivant.reals import functions
 
 
@@ -68,6 +69,11 @@ class Incomplete(Function):
     """Regularised, with SciPy's order of arguments: the shapes, then the end of the range."""
 
     arity = 2
+
+    def domain(self) -> Args:
+        *shapes, end = self.args
+        within = (AtLeast(end, 0), AtMost(end, 1)) if isinstance(self, BetaInc) else (AtLeast(end, 0),)
+        return *(Greater(shape, 0) for shape in shapes), *within
 
 
 class GammaInc(Incomplete):

@@ -3,50 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
-from weakref import WeakKeyDictionary
 
-from derivant.kernel.matrix.words import Matrix, Word, Words, collect, rank, word_tree
+from derivant.kernel.certificates import FindOverlaps, FindUpdate, Terms
+from derivant.kernel.matrix.words import Matrix, Word, collect, rank, word_tree
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NULL, Unproved
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, ops
 
 MAX_OVERLAP = 7  # letters
-MAX_NEW_RULES = 60
-
-Overlap = tuple[tuple[Word, Word, Word], tuple[Word, Word, Word]]  # one word, split around each of two rules
-_EXAMINED: WeakKeyDictionary[Words, set[Word]] = WeakKeyDictionary()
 
 
-def complete(words: Words) -> None:
-    """Where two rules apply to one word, the difference of their results is a further relation. Shortest first."""
-    examined = _EXAMINED.setdefault(words, set())
-    pending: list[Overlap] = []
-    limit = words.rules_made + MAX_NEW_RULES
-    while words.rules_made < limit:
-        if new := [lead for lead in words.rules if lead not in examined]:
-            for lead in new:
-                examined.add(lead)
-                for other in (other for other in words.rules if other in examined):
-                    pending += _overlaps(lead, other)
-                    pending += _overlaps(other, lead) if other is not lead else ()
-            pending.sort(key=lambda overlap: -sum(map(len, overlap[0])))
-        if not pending:
-            return
-        first, second = pending.pop()
-        words.add_consequence([(1, *first), (-1, *second)])
+def overlaps(question: FindOverlaps) -> Iterator[tuple[int, int, int]]:
+    """The critical pairs in which a new rule takes part."""
+    sides = question.sides
+    for new in range(question.examined, len(sides)):
+        for other in range(new + 1):
+            for i, j in dict.fromkeys(((new, other), (other, new))):
+                yield from ((i, j, start) for start in _starts(sides[i], sides[j]) if start or i != j)
 
 
-def _overlaps(first: Word, second: Word) -> Iterator[Overlap]:
-    for start in range(len(first)):
+def _starts(first: tuple[int, ...], second: tuple[int, ...]) -> Iterator[int]:
+    for start in (start for start, letter in enumerate(first) if letter == second[0]):
         tail = first[start:]
-        if tail[0] is not second[0] or (first is second and not start):
-            continue
-        if tail[: len(second)] == second:
-            yield ((), first, ()), (first[:start], second, tail[len(second) :])
-        elif second[: len(tail)] == tail and start + len(second) <= MAX_OVERLAP:
-            yield ((), first, second[len(tail) :]), (first[:start], second, ())
+        if tail[: len(second)] == second or (second[: len(tail)] == tail and start + len(second) <= MAX_OVERLAP):
+            yield start
+
+
+def summed(normaliser: Normaliser, terms: Terms) -> Matrix:
+    size = next(letters[0].rows for _, letters in terms if letters)
+    return normaliser.matrix(ops.Add(*(ops.Mul(c, *(letters or [ops.Identity(size)])) for c, letters in terms)))
+
+
+def has_outer_product(terms: Terms) -> bool:
+    return any(letter.is_vector for _, letters in terms for letter in letters)
+
+
+def may_be_an_update(question: FindUpdate) -> bool:
+    """Whether the lemma is worth a search: it needs an outer product, a known determinant or an inverted sum."""
+    letters = (letter for _, word in question.terms for letter in word)
+    has_inverse = any(letter.has(ops.Inverse) and letter.has(ops.Add) for letter in letters)
+    return has_outer_product(question.terms) or (2 <= len(question.terms) <= 4 and bool(question.known or has_inverse))
 
 
 def _rank_one_update(normaliser: Normaliser, matrix: Matrix) -> tuple[Matrix, Matrix, Matrix] | None:
@@ -61,26 +60,30 @@ def _rank_one_update(normaliser: Normaliser, matrix: Matrix) -> tuple[Matrix, Ma
     u = collect(matrix.rows, ONE, ((left, c) for (left, right), c in table.items() if right == row))
     v = collect(ONE, matrix.cols, ((right, c) for (left, right), c in table.items() if left == column))
     v = v.scaled(normaliser.algebra.inverse(pivot) if len(v.terms) == 1 else normaliser.reciprocal(pivot))
-    rest = matrix - normaliser.matrices.words.product(u, v)
+    rest = matrix - normaliser.words.product(u, v)
     return (rest, u, v) if rest.terms else None
 
 
-def inverse(normaliser: Normaliser, matrix: Matrix) -> Matrix | None:
+def inverse(normaliser: Normaliser, matrix: Matrix) -> Expr | None:
     """The Sherman-Morrison formula, where the matrix holds an outer product."""
     if (update := _rank_one_update(normaliser, matrix)) is None:
         return None
     b, u, v = (part.tree() for part in update)
     w = ops.Inverse(b)
-    return normaliser.matrix(w - w * u * v * w / (1 + v * w * u))
+    return w - w * u * v * w / (1 + v * w * u)
 
 
-def determinant(normaliser: Normaliser, matrix: Matrix) -> tuple[Expr, Expr, Expr, Expr] | None:
+def determinant(normaliser: Normaliser, question: FindUpdate) -> tuple[Expr, Expr, Expr, Expr] | None:
+    matrix = summed(normaliser, question.terms)
     if (update := _rank_one_update(normaliser, matrix)) is not None:
         b, u, v = (part.tree() for part in update)
         return b, u, ONE, v
-    has_inverse = any(letter.kind == "inv" and len(letter.data[1]) > 1 for word in matrix.terms for letter in word)
-    if not (normaliser.determinants.known or has_inverse) or not 2 <= len(matrix.terms) <= 4:
+    if not 2 <= len(matrix.terms) <= 4:
         return None
+    for tree in question.known:
+        with suppress(Unproved):
+            if (monic := _monic(normaliser, normaliser.matrix(tree))) is not None:
+                normaliser.determinants.known.setdefault(monic.key, (tree, normaliser.algebra.one))
     for word, coefficient in matrix.terms.items():
         a = (matrix - Matrix(matrix.rows, matrix.cols, {word: coefficient})).tree()
         for i, j in product(range(len(word) + 1), repeat=2):
@@ -90,6 +93,12 @@ def determinant(normaliser: Normaliser, matrix: Matrix) -> tuple[Expr, Expr, Exp
                 if _is_known(normaliser, ops.Inverse(c) + v * ops.Inverse(a) * u, matrix):
                     return a, u, c, v
     return None
+
+
+def _monic(normaliser: Normaliser, matrix: Matrix) -> Matrix | None:
+    if not matrix.terms or normaliser.algebra.sign(lead := matrix.terms[max(matrix.terms, key=rank)]) & NULL:
+        return None
+    return matrix.scaled(normaliser.algebra.inverse(lead))
 
 
 def _is_known(normaliser: Normaliser, inner: Expr, original: Matrix) -> bool:
@@ -103,9 +112,8 @@ def _is_known(normaliser: Normaliser, inner: Expr, original: Matrix) -> bool:
             matrix = normaliser.matrix(inner)
     except Unproved:
         return False
-    if not matrix.terms or normaliser.algebra.sign(lead := matrix.terms[max(matrix.terms, key=rank)]) & NULL:
+    if (monic := _monic(normaliser, matrix)) is None:
         return False
-    monic = matrix.scaled(normaliser.algebra.inverse(lead))
     return (len(monic.terms) == 1 and all(x.tree.rows is x.tree.cols for x in next(iter(monic.terms)))) or (
         normaliser.determinants.recall(monic) is not None
     )

@@ -21,6 +21,7 @@ MAX_SUBSTITUTIONS = 3
 MAX_DERIVATIVES = 6
 HALF = Fraction(1, 2)
 LINE, HALF_LINE, UNIT = (MINUS_INFINITY, INFINITY), (ZERO, INFINITY), (ZERO, ONE)
+_SINGULAR = (ops.Div, ops.Sqrt, ops.Log, ops.Pow)
 
 Change = tuple[Expr, tuple[Expr, Expr]]  # the old variable in terms of `NEW`, and the range of `NEW`
 NEW = symbol("the new variable")
@@ -50,23 +51,26 @@ def cut(normaliser: Normaliser, body: Expr, over: Range) -> Expr | None:
     """A point inside the range at which an absolute value turns, or a denominator or a root vanishes."""
     x = Variable(normaliser, over.variable)
     for part in walk(unfold(body), enter=lambda part: over.variable.name in part.free):
-        if over.variable.name not in part.free or not isinstance(
-            part, (ops.Abs, ops.Sign, ops.Extreme, ops.Div, ops.Sqrt, ops.Log, ops.Pow)
-        ):
-            continue
-        if isinstance(part, ops.Pow) and isinstance(part.exponent, ops.Number) and part.exponent.value.denominator == 1:
-            continue
-        pairs = (
-            [a - b for k, a in enumerate(part.choices) for b in part.choices[:k]]
-            if isinstance(part, ops.Extreme)
-            else None
-        )
-        for subject in pairs or [part.args[-1 if isinstance(part, ops.Div) else 0]]:
+        for subject in _turning(part) if over.variable.name in part.free else ():
             if subject.shape is None and subject.free <= body.free and over.variable.name in subject.free:
                 for point in _zeros(x, subject):
-                    if _is_inside(normaliser, point, over, ask=isinstance(part, (ops.Abs, ops.Sign, ops.Extreme))):
+                    if _is_inside(normaliser, point, over, ask=not isinstance(part, _SINGULAR)):
                         return point
     return None
+
+
+def _turning(part: Expr) -> list[Expr]:
+    """The formulas at whose zeros this one has a kink, a step or a pole."""
+    match part:
+        case ops.Pow(_, ops.Number(value)) if value.denominator == 1:
+            return []
+        case ops.Abs(u) | ops.Sign(u) | ops.Sqrt(u) | ops.Log(u) | ops.Pow(u) | ops.Div(_, u):
+            return [u]
+        case ops.Extreme(choices):
+            return [a - b for k, a in enumerate(choices) for b in choices[:k]]
+        case ops.Relation(left, right):
+            return [left - right]
+    return []
 
 
 def _zeros(x: Variable, subject: Expr) -> Iterator[Expr]:
@@ -307,7 +311,7 @@ def over_vectors(normaliser: Normaliser, body: Expr, over: Range) -> Certificate
     if parts.bases or not parts.exponent:
         return None
     constant, exponent = x.ratio(form, x.algebra.exp(parts.exponent)).tree(), parts.exponent.tree()
-    if (over.lower, over.upper) == UNIT:
+    if over.domain == ops.SIMPLEX:
         k = symbol(fresh_name("k", body.free))
         entry = normaliser.bind(body, ONE, vector.rows, discrete=True, name="k").variable
         power = normaliser.scalar(1 + ops.Entry(vector, entry) * ops.Derivative(exponent, ops.Entry(vector, entry)))

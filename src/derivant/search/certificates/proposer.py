@@ -2,8 +2,25 @@
 
 from __future__ import annotations
 
-from derivant.kernel.certificates import Certificate, Range
+from functools import lru_cache
+
+from derivant.kernel.certificates import (
+    Answer,
+    Certificate,
+    Cut,
+    FindCut,
+    FindInverse,
+    FindOverlaps,
+    FindPrimitive,
+    FindUpdate,
+    Known,
+    OfBody,
+    Question,
+    Range,
+    Situation,
+)
 from derivant.kernel.normaliser import Normaliser
+from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
 from derivant.search.certificates import completion, definite, primitives, series
@@ -11,10 +28,12 @@ from derivant.search.certificates.anatomy import Variable
 
 
 class _Search:
-    complete = staticmethod(completion.complete)
-    inverse = staticmethod(completion.inverse)
-    determinant = staticmethod(completion.determinant)
+    """The kernel calls `answer`. The other methods are for a tactic, with a workspace of its own."""
+
     cut = staticmethod(definite.cut)
+
+    def answer(self, question: Question) -> object:
+        return _answer(question)
 
     def evaluate(self, normaliser: Normaliser, body: Expr, over: Range) -> Certificate | None:
         if over.variable.shape:
@@ -27,6 +46,52 @@ class _Search:
 
 
 SEARCH = _Search()
+
+
+@lru_cache(maxsize=2048)
+def _answer(question: Question) -> object:
+    """One derivation asks for the same integral at several of its steps."""
+    try:
+        match question:
+            case OfBody():
+                return _of_body(question)
+            case FindOverlaps():
+                return tuple(completion.overlaps(question))
+            case FindInverse(situation, terms) if completion.has_outer_product(terms):
+                normaliser = _workspace_in(situation)
+                return completion.inverse(normaliser, completion.summed(normaliser, terms))
+            case FindUpdate(situation) if completion.may_be_an_update(question):
+                return completion.determinant(_workspace_in(situation), question)
+    except Unproved as failure:
+        return Answer(None, str(failure), failure.needs) if isinstance(question, OfBody) else None
+    return None
+
+
+def _of_body(question: OfBody) -> Answer:
+    normaliser, body, over = _workspace_in(question.situation), question.body, question.over
+    found: Certificate | None
+    try:
+        if isinstance(question, FindCut):
+            found = None if (point := SEARCH.cut(normaliser, body, over)) is None else Cut(point)
+        elif isinstance(question, FindPrimitive):
+            found = None if (primitive := SEARCH.primitive(normaliser, body, over)) is None else Known((), primitive)
+        else:
+            found = SEARCH.evaluate(normaliser, body, over)
+    except Unproved as failure:
+        return Answer(None, str(failure), failure.needs, tuple(normaliser.unsettled))
+    return Answer(found, unsettled=tuple(normaliser.unsettled))
+
+
+def _workspace_in(situation: Situation) -> Normaliser:
+    normaliser = workspace(Context((), situation.facts), situation.folded)
+    for proviso in situation.provisos:
+        if not (isinstance(proviso, ops.Unequal) and isinstance(proviso.left, ops.Det)):  # that only permits an inverse
+            normaliser.assume(proviso)
+        normaliser.provisos.added[proviso] = None
+    for over in situation.ranges:
+        normaliser.ranges.enter(over)
+    normaliser.provisos.tentative = not situation.may_add_provisos
+    return normaliser
 
 
 def workspace(context: Context, folded: frozenset[Expr] = frozenset()) -> Normaliser:

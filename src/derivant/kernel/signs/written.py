@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from fractions import Fraction
 from functools import reduce
-from typing import TYPE_CHECKING
 
+from derivant.kernel.attempt import Attempt
 from derivant.kernel.outcome import (
     ANY,
     NEGATIVE,
@@ -18,66 +18,63 @@ from derivant.kernel.outcome import (
     sign_of_sum,
     within,
 )
+from derivant.kernel.signs.definiteness import Definiteness
 from derivant.notation import TWO, Expr, ops
-from derivant.notation.rewrite import substitute
-
-if TYPE_CHECKING:
-    from derivant.kernel.normaliser import Normaliser
 
 
-def written_sign(normaliser: Normaliser, expr: Expr) -> int:
+def written_sign(attempt: Attempt, definiteness: Definiteness, expr: Expr) -> int:
     """For a scalar formula that is already known to be defined."""
-    sign, args = normaliser.sign, expr.args
+    sign = attempt.sign
     match expr:
         case ops.Let():
-            return normaliser.summary(expr).sign if expr in normaliser.folded else sign(expr.definition)
+            return attempt.summary(expr).sign if expr in attempt.folded else sign(expr.definition)
         case ops.Neg():
             return negated(sign(expr.operand))
         case ops.Add():
             found = sign(expr.terms[0])
-            for arg in args[1:]:
+            for arg in expr.terms[1:]:
                 found = ANY if found == ANY else sign_of_sum(found, sign(arg))
             return found
-        case ops.Mul() if any(arg.shape for arg in args):
-            return normaliser.definiteness.sign_of_word(expr)
+        case ops.Mul() if not expr.is_of_scalars:
+            return definiteness.sign_of_word(expr)
         case ops.Mul():
-            return reduce(sign_of_product, map(sign, args))
+            return reduce(sign_of_product, map(sign, expr.factors))
         case ops.Div():
             return sign_of_product(sign(expr.top), sign(expr.bottom) & NONZERO)
         case ops.Pow() if isinstance(expr.base, ops.Norm) and expr.exponent is TWO:
-            return written_sign(normaliser, expr.base)
+            return written_sign(attempt, definiteness, expr.base)
         case ops.Pow():
-            degree, of_base = normaliser.scalar(expr.exponent), sign(expr.base)
+            degree, of_base = attempt.scalar(expr.exponent), sign(expr.base)
             if not degree:
                 return POSITIVE
             if within(of_base, NONNEGATIVE) or (degree * Fraction(1, 2)).is_integer:
                 return sign_of_square(of_base) | (POSITIVE if degree.value is None else 0)
             return of_base if degree.value is not None else ANY
-        case ops.Exp() | ops.Density():
-            return POSITIVE if isinstance(expr, ops.Exp) else NONNEGATIVE
+        case ops.Function() if expr.is_positive:
+            return POSITIVE
         case ops.Sqrt() | ops.Abs():
             return sign_of_square(sign(expr.argument))
         case ops.Norm():
-            return POSITIVE if normaliser.definiteness.has_independent_columns(expr.matrix) else NONNEGATIVE
-        case ops.Variance():
+            return POSITIVE if definiteness.has_independent_columns(expr.matrix) else NONNEGATIVE
+        case ops.Variance() | ops.Density() | ops.Indicator():
             return NONNEGATIVE
         case ops.Expectation():
             return _one_sided(sign(expr.subject))
         case ops.Extreme() if expr.choices[0].shape is None:
-            signs = [sign(arg) if isinstance(expr, ops.Max) else negated(sign(arg)) for arg in args]
+            signs = [sign(arg) if isinstance(expr, ops.Max) else negated(sign(arg)) for arg in expr.choices]
             floor = (
                 POSITIVE if POSITIVE in signs else NONNEGATIVE if any(within(s, NONNEGATIVE) for s in signs) else ANY
             )
             found = floor & reduce(int.__or__, signs)
             return found if isinstance(expr, ops.Max) else negated(found)
         case ops.Det():
-            return (ANY, NONNEGATIVE, POSITIVE)[normaliser.definiteness.of(expr.matrix)]
+            return (ANY, NONNEGATIVE, POSITIVE)[definiteness.of(expr.matrix)]
         case ops.Trace():
-            return normaliser.definiteness.sign_of_word(expr)
-        case ops.Sum() if not expr.upper.has(ops.Infinity) and normaliser.scalar(expr.upper - expr.lower).value is None:
-            over = normaliser.bind(expr, expr.lower, expr.upper, discrete=True)
-            if normaliser.ranges.is_nonempty(over):
-                return _one_sided(sign(substitute(expr.body, {expr.variable.name: over.variable})))
+            return definiteness.sign_of_word(expr)
+        case ops.Sum() if not expr.upper.has(ops.Infinity) and attempt.scalar(expr.upper - expr.lower).value is None:
+            term, over = attempt.ranges.open(expr)
+            if attempt.ranges.is_nonempty(over):
+                return _one_sided(sign(term))
         case ops.Log():
             return sign(ops.Add(expr.argument, ops.Neg(1))) if isinstance(expr.argument, (ops.Add, ops.Div)) else ANY
     return ANY
@@ -90,8 +87,7 @@ def _one_sided(sign: int) -> int:
 
 def is_worth_noting(expr: Expr) -> bool:
     """Whether this scalar's written sign would be lost once it is part of a larger polynomial."""
-    args = expr.args
-    matrices = [arg for arg in args if arg.shape] if isinstance(expr, ops.Mul) else []
+    matrices = [arg for arg in expr.factors if arg.shape] if isinstance(expr, ops.Mul) else []
     is_quadratic_form = bool(matrices) and matrices[0] is matrices[-1].T
     is_squared_norm = isinstance(expr, ops.Pow) and isinstance(expr.base, ops.Norm)
     return expr.shape is None and (
@@ -103,16 +99,13 @@ def is_worth_noting(expr: Expr) -> bool:
 
 def vanishing_factors(expr: Expr, through_names: bool = False) -> list[Expr]:
     """Formulas, one of which vanishes wherever this one does."""
-    if isinstance(expr, (ops.Neg, ops.Div, ops.Sqrt, ops.Abs)) or (
-        isinstance(expr, ops.Pow) and not isinstance(expr.base, ops.Norm)
-    ):
-        return vanishing_factors(expr.args[0], through_names)
-    if isinstance(expr, ops.Mul) and not any(arg.shape for arg in expr.factors):
-        return [factor for arg in expr.factors for factor in vanishing_factors(arg, through_names)]
-    if (
-        through_names
-        and isinstance(expr, ops.Let)
-        and (inner := vanishing_factors(expr.definition, True)) != [expr.definition]
-    ):
-        return inner
+    match expr:
+        case ops.Pow(ops.Norm()):
+            pass
+        case ops.Neg(part) | ops.Div(part) | ops.Sqrt(part) | ops.Abs(part) | ops.Pow(part):
+            return vanishing_factors(part, through_names)
+        case ops.Mul(factors) if expr.is_of_scalars:
+            return [factor for part in factors for factor in vanishing_factors(part, through_names)]
+        case ops.Let(definition) if through_names and (inner := vanishing_factors(definition, True)) != [definition]:
+            return inner
     return [expr]

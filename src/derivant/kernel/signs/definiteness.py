@@ -3,44 +3,40 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
+from derivant.kernel.attempt import Attempt
 from derivant.kernel.matrix.blocks import is_blocked
 from derivant.kernel.outcome import ANY, NONNEGATIVE, NULL, POSITIVE, within
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.ops import rational
 
-if TYPE_CHECKING:
-    from derivant.kernel.normaliser import Normaliser
-
 INDEFINITE, SEMIDEFINITE, DEFINITE = range(3)  # the first means only that nothing is known
 
 
-def _is_two_by_two(expr: Expr) -> bool:
-    return (
-        isinstance(expr, ops.Block)
-        and expr.data == 2
-        and len(expr.args) == 4
-        and expr.args[0].rows is expr.args[0].cols
-    )
+def _quarters(expr: Expr) -> tuple[Expr, Expr, Expr, Expr] | None:
+    """The blocks of a 2x2 block matrix that has square ones on its diagonal."""
+    match expr:
+        case ops.Block(grid=[[a, b], [c, d]]) if a.rows is a.cols:
+            return a, b, c, d
+    return None
 
 
 class Definiteness:
     """Both of the definite levels include symmetry. Every formula asked about is already known to be defined."""
 
-    def __init__(self, normaliser: Normaliser) -> None:
-        self.normaliser = normaliser
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt = attempt
         self._levels: dict[Expr, int] = {}
 
     def is_symmetric(self, name: Expr) -> bool:
         """For a symbol or a folded abbreviation."""
-        normaliser = self.normaliser
-        declared = normaliser.facts.has(ops.IsSymmetric, name) or normaliser.facts.has(ops.IsDefinite, name)
-        return declared or (isinstance(name, ops.Let) and normaliser.summary(name).symmetric)
+        attempt = self.attempt
+        declared = attempt.facts.has(ops.IsSymmetric, name) or attempt.facts.has(ops.IsDefinite, name)
+        return declared or (isinstance(name, ops.Let) and attempt.summary(name).symmetric)
 
     def of(self, expr: Expr) -> int:
         if expr.shape is None:
-            sign = self.normaliser.sign(expr)
+            sign = self.attempt.sign(expr)
             return DEFINITE if sign == POSITIVE else SEMIDEFINITE if within(sign, NONNEGATIVE) else INDEFINITE
         if expr.rows is not expr.cols:
             return INDEFINITE
@@ -48,7 +44,7 @@ class Definiteness:
             self._levels[expr] = INDEFINITE
             level = self._by_structure(expr)
             if level < DEFINITE and any(
-                self._equal(expr, known) for known in self.normaliser.facts.having(ops.IsDefinite)
+                self._equal(expr, known) for known in self.attempt.facts.having(ops.IsDefinite)
             ):
                 level = DEFINITE
             self._levels[expr] = level
@@ -57,22 +53,19 @@ class Definiteness:
     def is_definite(self, expr: Expr) -> bool:
         """As it is written, or once it is multiplied out."""
         return self.of(expr) == DEFINITE or (
-            not is_blocked(expr) and self.of(self.normaliser.matrix(expr).tree()) == DEFINITE
+            not is_blocked(expr) and self.of(self.attempt.matrix(expr).tree()) == DEFINITE
         )
 
     def _by_structure(self, expr: Expr) -> int:
-        args = expr.args
         match expr:
             case ops.Identity():
                 return DEFINITE
             case ops.Zero() | ops.Variance():
                 return SEMIDEFINITE
             case ops.Let():
-                return (
-                    self.normaliser.summary(expr).level if expr in self.normaliser.folded else self.of(expr.definition)
-                )
-            case ops.Transpose() | ops.Sqrt():
-                return self.of(expr.args[0])
+                return self.attempt.summary(expr).level if expr in self.attempt.folded else self.of(expr.definition)
+            case ops.Transpose(inner) | ops.Sqrt(inner):
+                return self.of(inner)
             case ops.Expectation():
                 return min(self.of(expr.subject), SEMIDEFINITE)
             case ops.Inverse():
@@ -82,25 +75,25 @@ class Definiteness:
             case ops.Div():
                 return min(self.of(expr.top), DEFINITE if self.of(expr.bottom) else INDEFINITE)
             case ops.Add():
-                levels = [self.of(arg) for arg in args]
+                levels = [self.of(arg) for arg in expr.terms]
                 return max(levels) if all(levels) else self._as_schur_complement(expr)
             case ops.Mul():
-                return self._of_product(args)
+                return self._of_product(expr.factors)
             case ops.Diag():
-                over = self.normaliser.bind(expr, ONE, expr.rows, discrete=True, name="k")
+                over = self.attempt.ranges.bind(expr, ONE, expr.rows, discrete=True, name="k")
                 return self.of(ops.Entry(expr.matrix, over.variable))
-            case ops.Block() if _is_two_by_two(expr) and self._equal(expr.args[1].T, expr.args[2]):
-                a, b, c, d = args
-                if self.of(a) == DEFINITE:
+            case ops.Block() if quarters := _quarters(expr):
+                a, b, c, d = quarters
+                if self._equal(b.T, c) and self.of(a) == DEFINITE:
                     return self.of(d - c * ops.Inverse(a) * b)
         return INDEFINITE
 
     def _as_schur_complement(self, expr: Expr) -> int:
         """A - B*inv(D)*B.T is positive definite if a block matrix of which it is a Schur complement is."""
-        for known in self.normaliser.facts.having(ops.IsDefinite):
+        for known in self.attempt.facts.having(ops.IsDefinite):
             known = known.definition if isinstance(known, ops.Let) else known
-            if _is_two_by_two(known):
-                a, b, c, d = known.args
+            if quarters := _quarters(known):
+                a, b, c, d = quarters
                 if any(self._equal(expr, w - x * ops.Inverse(z) * y) for w, x, y, z in ((a, b, c, d), (d, c, b, a))):
                     return DEFINITE
         return INDEFINITE
@@ -108,40 +101,31 @@ class Definiteness:
     def _equal(self, left: Expr, right: Expr) -> bool:
         if left is right or left.shape != right.shape:
             return left is right
-        if left.op == right.op == "symbol" or (isinstance(left, ops.Transpose) and left.matrix is right):
-            return isinstance(left, ops.Transpose) and left.rows is left.cols and self.normaliser.is_zero(left - right)
-        return self.normaliser.is_zero(ops.Add(left, ops.Neg(right)))
+        if isinstance(left, ops.Symbol) and isinstance(right, ops.Symbol):
+            return False
+        return self.attempt.is_zero(ops.Add(left, ops.Neg(right)))
 
     def _flatten(self, factors: tuple[Expr, ...]) -> tuple[list[Expr], list[Expr]]:
         scalars: list[Expr] = []
         matrices: list[Expr] = []
         for factor in factors:
-            if factor.shape is None:
-                scalars.append(factor)
-            elif isinstance(factor, (ops.Mul, ops.Div, ops.Neg)) or (
-                isinstance(factor, ops.Transpose) and isinstance(factor.matrix, (ops.Mul, ops.Div, ops.Neg))
-            ):
-                whole = factor.matrix if isinstance(factor, ops.Transpose) else factor
-                rest = (
-                    ops.Neg(1)
-                    if isinstance(whole, ops.Neg)
-                    else ops.Div(1, whole.args[-1])
-                    if isinstance(whole, ops.Div)
-                    else None
+            whole = factor.matrix if isinstance(factor, ops.Transpose) else factor
+            match whole if factor.shape else None:
+                case ops.Mul(parts):
+                    pass
+                case ops.Div(top, bottom):
+                    parts = top, ops.Div(1, bottom)
+                case ops.Neg(operand):
+                    parts = operand, ops.Neg(1)
+                case _:
+                    (matrices if factor.shape else scalars).append(factor)
+                    continue
+            if whole is not factor:
+                parts = tuple(
+                    ops.Transpose(p) if p.shape and not isinstance(p, ops.Transpose) else p.T for p in reversed(parts)
                 )
-                parts = whole.args if rest is None else (whole.args[0], rest)
-                parts = (
-                    parts
-                    if whole is factor
-                    else tuple(
-                        ops.Transpose(p) if p.shape and not isinstance(p, ops.Transpose) else p.T
-                        for p in reversed(parts)
-                    )
-                )
-                inner = self._flatten(parts)
-                scalars, matrices = scalars + inner[0], matrices + inner[1]
-            else:
-                matrices.append(factor)
+            inner = self._flatten(parts)
+            scalars, matrices = scalars + inner[0], matrices + inner[1]
         return scalars, matrices
 
     def _of_product(self, factors: tuple[Expr, ...]) -> int:
@@ -160,26 +144,26 @@ class Definiteness:
     def sign_of_word(self, expr: Expr) -> int:
         """The sign of a trace, of a diagonal entry, or of a product that runs from a row to a column."""
         level = INDEFINITE
-        if isinstance(expr, ops.Trace) or (
-            isinstance(expr, ops.Entry) and len(expr.args) == 3 and expr.args[1] is expr.args[2]
-        ):
-            level = self.of(expr.args[0])
-        elif isinstance(expr, ops.Mul):
-            level = self._of_product(expr.factors)
+        match expr:
+            case ops.Trace(matrix):
+                level = self.of(matrix)
+            case ops.Entry(matrix, (row, column)) if row is column:
+                level = self.of(matrix)
+            case ops.Mul(factors):
+                level = self._of_product(factors)
         return (ANY, NONNEGATIVE, POSITIVE)[level]
 
     def has_independent_columns(self, expr: Expr) -> bool:
-        normaliser = self.normaliser
+        attempt = self.attempt
         if expr.shape is None:
-            return not normaliser.sign(expr) & NULL
-        if isinstance(expr, (ops.Ones, ops.Inverse)) or (expr.is_vector and normaliser.facts.say_nonzero(expr)):
+            return not attempt.sign(expr) & NULL
+        if isinstance(expr, (ops.Ones, ops.Inverse)) or (expr.is_vector and attempt.facts.say_nonzero(expr)):
             return True
-        if normaliser.facts.has(ops.HasFullRank, expr) or normaliser.facts.has(ops.HasFullRank, expr.T):
-            return within(normaliser.sign(expr.rows - expr.cols), NONNEGATIVE)
-        if isinstance(expr, ops.Mul):
-            return all(map(self.has_independent_columns, expr.factors))
-        if isinstance(expr, (ops.Let, ops.Neg, ops.Div)) or (
-            isinstance(expr, ops.Transpose) and expr.rows is expr.cols
-        ):
-            return self.has_independent_columns(expr.args[0]) or self.of(expr) == DEFINITE
+        if attempt.facts.has(ops.HasFullRank, expr) or attempt.facts.has(ops.HasFullRank, expr.T):
+            return within(attempt.sign(expr.rows - expr.cols), NONNEGATIVE)
+        match expr:
+            case ops.Mul(factors):
+                return all(map(self.has_independent_columns, factors))
+            case ops.Let(inner) | ops.Neg(inner) | ops.Div(inner) | ops.Transpose(inner) if inner.shape == expr.shape:
+                return self.has_independent_columns(inner) or self.of(expr) == DEFINITE
         return self.of(expr) == DEFINITE

@@ -3,35 +3,33 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
-from derivant.kernel.matrix.words import Letter, Matrix, Word, Words, rank, word_tree
+from derivant.kernel.attempt import Attempt
+from derivant.kernel.certificates import FindInverse, ask
+from derivant.kernel.matrix.words import Letter, Matrix, Word, rank, word_tree
 from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NULL, Unproved
+from derivant.kernel.provisos import Provisos
 from derivant.kernel.ranges import has_bound_variable
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import ONE, Expr, build, ops
+from derivant.notation import ONE, Expr, build, ops, rewrite
 from derivant.notation.ops import fresh_name, rational
-from derivant.notation.rewrite import substitute
-
-if TYPE_CHECKING:
-    from derivant.kernel.normaliser import Normaliser
 
 MAX_POWER = 64
 
 
 class Matrices:
-    def __init__(self, normaliser: Normaliser) -> None:
-        self.normaliser, self.algebra = normaliser, normaliser.algebra
-        self.words = Words(self.algebra, self._scalar_atom, normaliser.scalar)
+    def __init__(self, attempt: Attempt, provisos: Provisos) -> None:
+        self.attempt, self.algebra, self.words = attempt, attempt.algebra, attempt.words
+        self.provisos, self.definiteness = provisos, provisos.definiteness
         self._inverses: dict[Expr, Matrix] = {}
         self._inverted: dict[Letter, Matrix] = {}  # for an inverse letter, what it inverts
 
     def of(self, expr: Expr) -> Matrix:
         """The normal form of a node that is not a scalar."""
-        normaliser, words, args = self.normaliser, self.words, expr.args
+        attempt, words = self.attempt, self.words
         match expr:
             case ops.Symbol() | ops.Let():
-                symmetric = expr.rows is expr.cols and normaliser.definiteness.is_symmetric(expr)
+                symmetric = expr.rows is expr.cols and self.definiteness.is_symmetric(expr)
                 return words.matrix((words.letter("symbol", expr, expr, symmetric),))
             case ops.Identity() if not isinstance(expr.rows, ops.AnySize):
                 return words.identity(expr.rows)
@@ -40,23 +38,23 @@ class Matrices:
             case ops.Ones():
                 return words.matrix((words.letter("ones", expr.rows, expr),))
             case ops.Add():
-                return sum(map(normaliser.matrix, args[1:]), normaliser.matrix(expr.terms[0]))
+                return sum(map(attempt.matrix, expr.terms[1:]), attempt.matrix(expr.terms[0]))
             case ops.Neg():
-                return -normaliser.matrix(expr.operand)
+                return -attempt.matrix(expr.operand)
             case ops.Mul():
-                return self.product(args)
+                return self.product(expr.factors)
             case ops.Div():
-                return normaliser.matrix(expr.top).scaled(normaliser.scalar(ops.Div(1, expr.bottom)))
+                return attempt.matrix(expr.top).scaled(attempt.scalar(ops.Div(1, expr.bottom)))
             case ops.Transpose():
-                return words.transpose(normaliser.matrix(expr.matrix))
+                return words.transpose(attempt.matrix(expr.matrix))
             case ops.Inverse():
                 return self.inverse(expr.matrix)
             case ops.Sqrt():
                 return self._root(expr.argument)
             case ops.Pow():
-                return self._power(expr.base, normaliser.scalar(expr.exponent).value)
+                return self._power(expr.base, attempt.scalar(expr.exponent).value)
             case ops.Diag():
-                vector = normaliser.matrix(expr.matrix)
+                vector = attempt.matrix(expr.matrix)
                 return words.matrix((words.letter("diag", vector.key, expr, symmetric=True),))
             case ops.Vector():
                 return self._vector(expr)
@@ -66,111 +64,110 @@ class Matrices:
         scale, matrix = self.algebra.one, self.words.identity(ONE)
         for factor in factors:
             if factor.shape is None:
-                scale = scale * self.normaliser.scalar(factor)
+                scale = scale * self.attempt.scalar(factor)
             elif matrix.rows is ONE and matrix.cols is ONE:
-                scale, matrix = scale * self.words.scalar(matrix), self.normaliser.matrix(factor)
+                scale, matrix = scale * self.words.scalar(matrix), self.attempt.matrix(factor)
             else:
-                matrix = self.words.product(matrix, self.normaliser.matrix(factor))
+                matrix = self.words.product(matrix, self.attempt.matrix(factor))
         return matrix.scaled(scale)
 
     def _power(self, base: Expr, exponent: Fraction | None) -> Matrix:
         if exponent is None or exponent.denominator > 2 or abs(exponent) > MAX_POWER:
             raise Unproved(f"a power of the matrix {base} must be a small multiple of 1/2")
-        self.normaliser.matrix(base)
+        self.attempt.matrix(base)
         factor = ops.Sqrt(base) if exponent.denominator == 2 else base
         factor = ops.Inverse(factor) if exponent < 0 else factor
-        factors = [self.normaliser.matrix(factor) for _ in range(abs(exponent.numerator))]
+        factors = [self.attempt.matrix(factor) for _ in range(abs(exponent.numerator))]
         return self.words.product(self.words.identity(base.rows), *factors)
 
     def _relate(self, *zeros: Matrix) -> None:
         for zero in zeros:
             self.words.add_relation(zero)
-        self.normaliser.search.complete(self.words)
+        self.words.complete(self.attempt.search)
 
     def _root(self, expr: Expr) -> Matrix:
-        normaliser, words = self.normaliser, self.words
+        attempt, words = self.attempt, self.words
         if isinstance(expr, ops.Inverse):
             return self.inverse(ops.Sqrt(expr.matrix))
-        if not normaliser.definiteness.of(expr):
+        if not self.definiteness.of(expr):
             raise Unproved(f"{expr} has a square root only if it is positive semidefinite", ops.IsDefinite(expr))
-        square = normaliser.matrix(expr)
+        square = attempt.matrix(expr)
         new = not words.find("sqrt", square.key)
         word = (words.letter("sqrt", square.key, ops.Sqrt(expr), symmetric=True),)
         if new:
             self._relate(words.matrix(word + word) - square)
         return words.matrix(word)
 
-    def _vector(self, expr: Expr) -> Matrix:
-        body, index, lower, size = expr.args
+    def _vector(self, expr: ops.Vector) -> Matrix:
+        body, index, size = expr.body, expr.variable, expr.upper
         if isinstance(body, ops.Delta) and body.argument is index and index.name not in body.other.free:
             return self.words.matrix((self.unit(body.other, size),))
-        over = self.normaliser.bind(expr, lower, size, discrete=True)
-        entry = self.normaliser.scalar(substitute(body, {index.name: over.variable}))
+        body, over = self.attempt.ranges.open(expr)
+        entry = self.attempt.scalar(body)
         if not entry.mentions(over.variable.name):
-            return self.normaliser.matrix(ops.Ones(size)).scaled(entry)
+            return self.attempt.matrix(ops.Ones(size)).scaled(entry)
         return self.words.matrix((self.words.letter("Vector", (entry, over), expr),))
 
     def unit(self, index: Expr, size: Expr) -> Letter:
         """The vector e with 1 at this index. An entry is e.T*v, which ties sums to products."""
         for fact in (ops.IsInteger(index), ops.AtLeast(index, 1), ops.AtMost(index, size)):
-            self.normaliser.require(fact, f"{index} must be an index from 1 to {size}", generic=False)
-        k = build.symbol(fresh_name("k", index.free | size.free))
-        tree = ops.Vector(ops.Delta(k, index), k, 1, size)
-        return self.words.letter("unit", (self.normaliser.scalar(index), size), tree)
+            self.attempt.require(fact, f"{index} must be an index from 1 to {size}", generic=False)
+        return self.words.letter("unit", (self.attempt.scalar(index), size), ops.unit_vector(index, size))
 
-    def entry(self, expr: Expr) -> Form:
-        matrix, *indices = expr.args
+    def row(self, expr: ops.Slice) -> Matrix:
+        """X[i] is X.T*e."""
+        [index] = expr.indices
+        columns, unit = self.words.transpose(self.attempt.matrix(expr.whole)), self.unit(index, expr.whole.rows)
+        return columns if columns.cols is ONE else self.words.product(columns, self.words.matrix((unit,)))
+
+    def entry(self, expr: ops.Entry) -> Form:
+        matrix, indices = expr.whole, list(expr.indices)
         if len(indices) == 1:
             indices = [indices[0], ONE] if matrix.is_vector else [ONE, indices[0]]
-        factors = [self.normaliser.matrix(matrix)]
+        factors = [self.attempt.matrix(matrix)]
         for side, (index, size) in enumerate(zip(indices, (matrix.rows, matrix.cols), strict=True)):
             unit = self.unit(index, size)
             if size is not ONE:
                 factors.insert(side * len(factors), self.words.matrix((unit if side else unit.T,)))
         return self.words.scalar(self.words.product(*factors))
 
-    def _scalar_atom(self, word: Word) -> Form:
-        normaliser, first, last = self.normaliser, word[0], word[-1]
+    def scalar_atom(self, word: Word) -> Form:
+        attempt, first, last = self.attempt, word[0], word[-1]
         if atom := self.algebra.find("word", word):
             return self.algebra.form_of(atom)
         kinds = [letter.kind for letter in word]
         if "Vector" in kinds or "diag" in kinds:
             return self._by_entries(word, kinds.index("Vector" if "Vector" in kinds else "diag"))
         if sorted(kinds) in (["ones", "ones"], ["ones", "unit"]):
-            return self.algebra.one if "unit" in kinds else normaliser.scalar(last.tree.rows)
+            return self.algebra.one if "unit" in kinds else attempt.scalar(last.tree.rows)
         if kinds == ["unit", "unit"]:
             gap = first.data[0] - last.data[0]
             if not gap or not self.algebra.sign(gap) & NULL:
                 return self.algebra.zero if gap else self.algebra.one
         tree = _scalar_tree(word)
         integer = all(letter.kind in ("ones", "unit") or self._has_integer_entries(letter) for letter in word)
-        sign = NONNEGATIVE if kinds == ["unit", "unit"] else normaliser.definiteness.sign_of_word(tree)
+        sign = NONNEGATIVE if kinds == ["unit", "unit"] else self.definiteness.sign_of_word(tree)
         return self.algebra.atom("word", word, lambda: tree, sign, integer)
 
     def _has_integer_entries(self, letter: Letter) -> bool:
-        return letter.kind == "symbol" and self.normaliser.facts.has(ops.IsInteger, letter.data)
+        return letter.kind == "symbol" and self.attempt.facts.has(ops.IsInteger, letter.data)
 
     def _by_entries(self, word: Word, at: int) -> Form:
         """A vector given by its entries is the sum of v[k]*e, and diag(v) that of v[k]*e*e.T."""
         letter = word[at]
         whole = letter.tree.matrix if isinstance(letter.tree, ops.Transpose) else letter.tree
-        vector = whole.args[0] if letter.kind == "diag" else whole
+        vector = whole.matrix if isinstance(whole, ops.Diag) else whole
         k = build.symbol(fresh_name("k", word_tree(word).free))
-        j = build.symbol(fresh_name("j", {k.name} | vector.rows.free))
-        unit = ops.Vector(ops.Delta(j, k), j, 1, vector.rows)
-        weight = (
-            substitute(vector.body, {vector.variable.name: k})
-            if isinstance(vector, ops.Vector)
-            else ops.Entry(vector, k)
-        )
+        unit = ops.unit_vector(k, vector.rows)
+        weight = rewrite.at(vector, k) if isinstance(vector, ops.Vector) else ops.Entry(vector, k)
         middle = [unit, unit.T] if letter.kind == "diag" else [unit if whole is letter.tree else unit.T]
         trees = [other.tree for other in word]
         rest = ops.Trace(ops.Mul(*trees[:at], *middle, *trees[at + 1 :]))
-        return self.normaliser.scalar(ops.Sum(ops.Mul(weight, rest), k, 1, vector.rows))
+        return self.attempt.scalar(ops.Sum(ops.Mul(weight, rest), k, 1, vector.rows))
 
     def square_factors(self, expr: Expr) -> list[Expr] | None:
         """Scalars and square matrices whose product this is, if it is written as such a product."""
-        while isinstance(expr, ops.Let) and expr not in self.normaliser.folded:
+        while isinstance(expr, ops.Let) and expr not in self.attempt.folded:
             expr = expr.definition
         match expr:
             case ops.Mul() if all(arg.rows is arg.cols for arg in expr.factors):
@@ -185,17 +182,17 @@ class Matrices:
         return None
 
     def inverse(self, expr: Expr) -> Matrix:
-        normaliser, words = self.normaliser, self.words
+        attempt, words = self.attempt, self.words
         if factors := self.square_factors(expr):
             return self.product(tuple(ops.Inverse(factor) for factor in reversed(factors)))
-        if isinstance(expr, ops.Let) and expr not in normaliser.folded:
+        if isinstance(expr, ops.Let) and expr not in attempt.folded:
             return self.inverse(expr.definition)
-        matrix = normaliser.matrix(expr)
+        matrix = attempt.matrix(expr)
         if isinstance(expr, ops.Inverse):
-            return normaliser.matrix(expr.matrix)
+            return attempt.matrix(expr.matrix)
         if isinstance(expr, ops.Diag):
             k = build.symbol(fresh_name("k", expr.free))
-            return normaliser.matrix(ops.Diag(ops.Vector(1 / ops.Entry(expr.matrix, k), k, 1, expr.rows)))
+            return attempt.matrix(ops.Diag(ops.Vector(1 / ops.Entry(expr.matrix, k), k, 1, expr.rows)))
         if (known := self._inverses.get(expr)) is not None:
             return words.reduced(known.rows, known.cols, known.terms.items())
         if not matrix.terms:
@@ -204,11 +201,14 @@ class Matrices:
             [(word, coefficient)] = matrix.terms.items()
             if all(letter.tree.rows is letter.tree.cols for letter in word):
                 inverses = [self._inverse_of_letter(letter) for letter in reversed(word)]
-                return words.product(words.identity(expr.rows), *inverses).scaled(normaliser.reciprocal(coefficient))
-        normaliser.provisos.require_invertible(expr)
-        proposed = normaliser.search.inverse(normaliser, matrix)
-        if proposed is not None and words.is_zero(words.product(matrix, proposed) - words.identity(expr.rows)):
-            return proposed
+                return words.product(words.identity(expr.rows), *inverses).scaled(attempt.reciprocal(coefficient))
+        self.provisos.require_invertible(expr)
+        situation = attempt.situation(expr)
+        proposed = ask(attempt.search, FindInverse(situation, matrix.term_trees()))
+        if proposed is not None and proposed.shape == expr.shape and situation.covers(proposed):
+            found = attempt.matrix(proposed)
+            if words.is_zero(words.product(matrix, found) - words.identity(expr.rows)):
+                return found
         scale, monic = self.monic(matrix)
         self._inverses[expr] = self._inverse_letter(monic, expr / scale.tree()).scaled(self.algebra.inverse(scale))
         return self._inverses[expr]
@@ -217,7 +217,7 @@ class Matrices:
         """A nonzero scalar, and the matrix divided by it: alike, up to sign, for all multiples of the matrix."""
         lead = matrix.terms[max(matrix.terms, key=rank)]
         if self.algebra.sign(lead) & NULL and not has_bound_variable(lead.tree()):
-            self.normaliser.reciprocal(lead)
+            self.attempt.reciprocal(lead)
         sign = self.algebra.sign(lead)
         scale = self.algebra.one if sign & NULL else -lead if sign == NEGATIVE else lead
         return scale, matrix.scaled(self.algebra.inverse(scale))
@@ -227,7 +227,7 @@ class Matrices:
             return self.words.transpose(self._inverse_of_letter(letter.T))
         if letter in self._inverted:
             return self.words.product(self._inverted[letter], self.words.identity(letter.tree.rows))
-        self.normaliser.provisos.require_invertible(letter.tree)
+        self.provisos.require_invertible(letter.tree)
         return self._inverse_letter(
             Matrix(letter.tree.rows, letter.tree.cols, {(letter,): self.algebra.one}), letter.tree
         )
@@ -249,12 +249,17 @@ class Matrices:
         return words.matrix((letter,))
 
 
+def _index(unit: Letter) -> Expr:
+    assert isinstance(unit.tree, ops.Vector) and isinstance(unit.tree.body, ops.Delta)
+    return unit.tree.body.other
+
+
 def _scalar_tree(word: Word) -> Expr:
     """The trace of a word as a formula, with unit vectors written as indices."""
     if word[0].tree.rows is not ONE:
         return ops.Trace(word_tree(word))
-    before = [word[0].T.tree.args[0].args[1]] if word[0].kind == "unit" else []
-    after = [word[-1].tree.args[0].args[1]] if word[-1].kind == "unit" else []
+    before = [_index(word[0].T)] if word[0].kind == "unit" else []
+    after = [_index(word[-1])] if word[-1].kind == "unit" else []
     middle = word[len(before) : len(word) - len(after)]
     if not middle:
         return ops.Delta(*before, *after)

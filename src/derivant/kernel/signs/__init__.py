@@ -1,0 +1,1 @@
+"""What can be read from a formula as it is written: signs, definiteness, and standard inequalities."""
