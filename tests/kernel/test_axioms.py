@@ -10,7 +10,8 @@ import derivant as dv
 from derivant.bridge.outward import to_sympy
 from derivant.distributions.families import ALL
 from derivant.kernel.analysis.axioms import AXIOMS, statement
-from derivant.models.properness import has_mass_one
+from derivant.kernel.probability.supports import has_mass_one
+from derivant.search.certificates.proposer import SEARCH
 from derivant.notation import ops
 from derivant.notation.build import symbol
 from derivant.notation.ops import derivative
@@ -75,4 +76,4 @@ def test_derivative_of_each_function(function):
     ids=lambda f: f.title,
 )
 def test_the_axioms_give_each_family_mass_one(family):
-    assert has_mass_one(family)
+    assert has_mass_one(family, SEARCH)

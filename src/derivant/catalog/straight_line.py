@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from derivant.catalog.gaussians import combine, simplify_parameters
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError
+from derivant.notation.build import side_by_side
 from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops
 from derivant.notation.build import plus, probability
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import keeping_names
-from derivant.tactics.factoring import side_by_side
 from derivant.tactics.moves import prose
 from derivant.tactics.normal_laws import law_of_kernel, normal
 from derivant.tactics.presenting import Presenter

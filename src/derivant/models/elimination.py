@@ -1,131 +1,126 @@
-"""Variable elimination. Each round proves one identity,
+"""Variable elimination, as a page shows it. Each round proves one identity,
 
     the product of the factors that involve z  =  what is left, free of z  *  a density in z,
 
-so the density is the conditional law of z, and integrating z out leaves the rest. Tactics propose the right side.
+so the density is the conditional law of z, and integrating z out leaves the rest. Here the order and the right sides
+are chosen. The page's theorems go to the kernel's rules, which alone advance the state.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
-from derivant.models import normals, ranges, statistics
-from derivant.models.joint import Joint, Range, Variable, one_entry, range_of, range_of_vector, require_sizes_nothing
+from derivant.kernel.probability.bayes import Factorisation
+from derivant.kernel.probability.network import Variable
+from derivant.kernel.rules.chains import chained
+from derivant.kernel.theorem import Theorem
+from derivant.models import normals, statistics
 from derivant.models.properness import is_proper
-from derivant.models.rounds import Round, Split
-from derivant.notation import INFINITE, ONE, Expr, ops
-from derivant.notation.build import probability
+from derivant.models.rounds import EXTREMES, Round, Split, tidy
+from derivant.notation import INFINITE, Expr, ops
+from derivant.notation.build import probability, side_by_side
 from derivant.notation.context import Context
-from derivant.notation.rewrite import substitute
-from derivant.tactics.factoring import side_by_side
-from derivant.tactics.gaussians import on_plate
-from derivant.tactics.moves import prose
+from derivant.tactics.factoring import Product
+from derivant.tactics.moves import Move, prose
+from derivant.tactics.presenting import shortest
 
-# By a variable, its range and its factors: what is left, and the density.
-Proved = dict[tuple[Expr, ops.Domain, tuple[Expr, ...]], tuple[list[Expr], Expr]]
+# By a variable, its range and its factors: how they split, and the proof of it.
+Proved = dict[tuple[Expr, ops.Domain, tuple[Expr, ...]], tuple[Split, Theorem | None]]
 
 
 @dataclass
 class Elimination:
     derivation: Derivation
-    joint: Joint
-    pending: list[Variable]  # the variables still to be integrated out, parents first
-    known: list[Expr]  # what is conditioned on
-    declared: Context  # what holds whatever the variables are
+    state: Factorisation
     free: Sequence[Variable] = ()  # variables that stay
     done: Proved | None = None  # on a page that several questions share
-    may_diverge: bool = False
 
-    def _range(self, variable: Variable) -> Range:
-        mine = self.joint.split(variable.name)[0]
-        live = (other.symbol for other in (*self.pending, *self.free))
-        require_sizes_nothing(variable.name, [*mine.factors, *self.known, *live])
-        if variable.symbol.shape:
-            return range_of_vector(variable, mine.conditions)
-        return range_of(variable.symbol, mine.conditions, partial(ranges.holds, self.derivation.context))
+    @property
+    def pending(self) -> list[Variable]:
+        """The variables still to be integrated out, parents first."""
+        return [variable for variable in self.state.pending if variable not in self.free]
 
-    def _round(self, variable: Variable, span: Range) -> Round:
-        factors = list(self.joint.split(variable.name)[0].factors)
+    def _advance(self, state: Factorisation) -> None:
+        """The page may use what the kernel has found of the support."""
+        self.state, self.derivation.context = state, self.derivation.context.assuming(*state.context.facts)
+
+    def _shown_since(self, count: int) -> Theorem | None:
+        """What the page's steps after the first so many have proved; None if there are none."""
+        verdicts = [step.verdict for step in self.derivation.steps[count:] if step.verdict is not None]
+        theorems = [verdict.theorem for verdict in verdicts if verdict.theorem]
+        return chained(theorems) if theorems else None
+
+    def _follow(self, factors: Sequence[Expr], moves: Sequence[Move]) -> Theorem | None:
+        count = len(self.derivation.steps)
+        self.derivation.start(side_by_side(*factors)).follow(moves)
+        return self._shown_since(count)
+
+    def _round(self, variable: Variable, domain: ops.Domain) -> Round:
+        factors = list(self.state.involving(variable).factors)
         others = [other.symbol for other in (*self.pending, *self.free) if other is not variable and not other.plate]
-        support = ranges.support(span, self.derivation)
-        return Round(self.derivation, variable.symbol, factors, others, support, self.may_diverge)
+        may_diverge = bool(self.state.may_diverge) and not self.state.is_conditioned
+        return Round(self.derivation, variable.symbol, factors, others, domain, may_diverge)
 
-    def _take(self, variable: Variable) -> tuple[Round, tuple[Expr, ...]]:
-        """Take what involves a variable out of the joint density. Gives its round, and the conditions on it."""
-        round_ = self._round(variable, span := self._range(variable))
-        mine, self.joint = self.joint.split(variable.name)
-        self.pending.remove(variable)
-        self._leave(conditions=span.remaining)
-        own = round_.support.facts(variable.symbol) if variable.symbol.shape is None else ()
-        # Ends that are fixed by now are passed on under their names; others must still be solved for their variables.
-        is_fixed = own and not any(other.name in fact.free for fact in own for other in self.pending)
-        return round_, own if is_fixed else mine.conditions
+    def _take(self, variable: Variable) -> Round:
+        state, names = self.state.taking(variable), self.derivation.names
+        with names.showing(names.varying):
+            ends = [
+                names.abbreviate(end, "M" if isinstance(end, ops.Max) else "L", "c")
+                if isinstance(end, ops.Extreme) and end.choices[1:]
+                else end
+                for end in (state.taken[1].lower, state.taken[1].upper)
+            ]
+        self._advance(state.naming(*ends))
+        return self._round(*self.state.taken)
 
-    def _leave(self, factors: Sequence[Expr] = (), conditions: Sequence[Expr] = ()) -> None:
-        """Put back what is left of a variable."""
-        if conditions:
-            conditions = ranges.not_implied(conditions, self.declared.assuming(*self.joint.conditions))
-            # They follow from the model's support, so they are no new assumptions; but the kernel may not find them.
-            self.derivation.context = self.derivation.context.assuming(*conditions)
-        self.joint *= Joint(tuple(factor for factor in factors if factor is not ONE), tuple(conditions))
-
-    def next(self, last: Sequence[str] = ()) -> Variable:
+    def next(self, last: Sequence[str] = (), among: Collection[str] | None = None) -> Variable:
         """Normal variables first, since integrating out a scale would spoil their kernels; parents before children."""
-        plated = [variable for variable in self.pending if variable.plate and variable.name not in last]
+        pending = [variable for variable in self.pending if among is None or variable.name in among]
+        plated = [variable for variable in pending if variable.plate and variable.name not in last]
         if plated:
             return plated[-1]
-        names = {variable.name for variable in self.pending}
+        names = {variable.name for variable in pending}
         # Going forward, a variable with a single child folds into it.
-        branches = {
-            v.name: bool(self.free) and sum(v.name in f.free for f in self.joint.factors) > 2 for v in self.pending
-        }
-        ranked = sorted(
-            self.pending, key=lambda v: (branches[v.name], self._has_normal_parent(v, names), v.name in last)
-        )
+        branches = {v.name: bool(self.free) and len(self.state.involving(v).factors) > 2 for v in pending}
+        ranked = sorted(pending, key=lambda v: (branches[v.name], self._has_normal_parent(v, names), v.name in last))
         if normal := next((v for v in ranked if not v.plate and self._is_normal(v)), None):
             return normal
-        return min(reversed(self.pending), key=lambda v: (self._is_stuck(v), v.name in last))
+        return min(reversed(pending), key=lambda v: (self._is_stuck(v), v.name in last))
 
     def _is_stuck(self, variable: Variable) -> bool:
         """Whether its range cannot be had while the others are still there."""
         try:
-            return not variable.plate and not self._range(variable)
+            return not variable.plate and not self.state.range_of(variable)
         except NotDerivedError:
             return True
 
     def _is_normal(self, variable: Variable) -> bool:
-        is_unbounded = not self.joint.split(variable.name)[0].conditions
-        return is_unbounded and normals.is_normal(self._round(variable, Range()))
-
-    def stands_alone(self, variable: Variable) -> bool:
-        """Whether no factor or condition ties it to another variable that is pending."""
-        return len(self.joint.linked([variable.name], [other.name for other in self.pending])) == 1
+        return not self.state.involving(variable).conditions and normals.is_normal(self._round(variable, ops.REALS))
 
     def _has_normal_parent(self, variable: Variable, pending: set[str]) -> bool:
-        own = (f.law for f in self.joint.factors if isinstance(f, ops.Density) and f.at is variable.symbol)
+        own = (f.law for f in self.state.joint.factors if isinstance(f, ops.Density) and f.at is variable.symbol)
         return any(law.family.name == "Normal" and law.parameters[0].free & pending for law in own)
 
-    def eliminate(self, variable: Variable, needed: bool) -> Joint:
-        """Integrate a variable out. Gives its conditional density, which is brought to a named form if `needed`."""
+    def eliminate(self, variable: Variable, needed: bool) -> None:
+        """Integrate a variable out. Its conditional density is brought to a named form if it is `needed`."""
         if variable.plate:
-            return self._on_plate(variable)
-        round_, conditions = self._take(variable)
-        return Joint((self._single(round_, needed),), conditions)
+            self._on_plate(variable, variable.plate[0])
+        else:
+            self._single(self._take(variable), needed)
 
-    def _single(self, round_: Round, needed: bool) -> Expr:
-        hidden = [round_.variable.name, *(other.name for other in (*self.pending, *self.free))]
-        with self.derivation.names.hiding_none_of(hidden):
-            while not round_.is_settled:
+    def _single(self, round_: Round, needed: bool) -> None:
+        with self.derivation.names.hiding_none_of(other.name for other in self.state.pending):
+            while (density := round_.settled) is None:
                 factors, key = round_.factors, (round_.variable, round_.support, tuple(round_.factors))
                 if self.done is not None and key in self.done:
-                    left, density = self.done[key]
-                    self._leave(left)
-                    return density
+                    with suppress(NotDerivedError):  # it may rest on what only the earlier question knew
+                        round_ = self._split(round_, *self.done[key])
+                        continue
                 if not needed and (marginal := normals.marginal(round_)) is not None:
                     return self._integrate(round_, marginal)
                 if not needed and self.free and not any(isinstance(factor, ops.Product) for factor in factors):
@@ -133,42 +128,33 @@ class Elimination:
                 split = normals.reverse(round_) or normals.complete_square(round_) or statistics.gather(round_)
                 if split is None or not is_proper(round_, split.density):
                     return self._integrate(round_, None)
-                self._prove(round_, split)
+                proof = self._follow(split.used, [*split.moves, split.last(side_by_side(*split.left, split.density))])
                 if self.done is not None and len(split.used) == len(factors):
-                    self.done[key] = list(split.left), split.density
-                round_ = round_.with_factors([split.density, *(f for f in factors if f not in split.used)])
-        return round_.factors[0]
+                    self.done[key] = split, proof
+                round_ = self._split(round_, split, proof)
+        self._advance(self.state.normalised(density))
 
-    def _prove(self, round_: Round, split: Split) -> None:
-        derivation, x = self.derivation, round_.variable
-        if any(x.name in factor.free for factor in split.left) or split.density.args[0] is not x:
-            raise NotDerivedError(f"{x} was not separated from the rest", derivation)
-        derivation.start(side_by_side(*split.used)).follow(split.moves)
-        derivation.follow([split.last(side_by_side(*split.left, split.density))])
-        self._leave(split.left)
+    def _split(self, round_: Round, split: Split, proof: Theorem | None) -> Round:
+        self._advance(self.state.rewritten(split.used, [*split.left, split.density], proof))
+        return round_.with_factors([split.density, *(f for f in round_.factors if f not in split.used)])
 
-    def _integrate(self, round_: Round, value: Expr | None) -> Expr:
+    def _integrate(self, round_: Round, value: ops.Density | None) -> None:
         """By the integral itself. The conditional density is then the integrand over the integral, and has no name."""
-        derivation, x, support = self.derivation, round_.variable, round_.support
-        body = side_by_side(*round_.factors)
-        if value is None and (support.lower.free or support.upper.free or body.has(ops.Product) or not self.free):
+        derivation, x, support, factors = self.derivation, round_.variable, round_.support, round_.factors
+        ends, has_plate = (support.lower, support.upper), any(factor.has(ops.Product) for factor in factors)
+        if value is None and (any(end.free for end in ends) or has_plate or not self.free):
             kernel, constant = statistics.collect(round_)
-            derivation.start(body).follow([statistics.collecting(x, side_by_side(constant, kernel))])
-            body = kernel
-            self._leave([constant])
-        facts = derivation.context.facts
-        if any(end.has(*ranges.EXTREMES) for end in (support.lower, support.upper)) and not {
-            support.lower,
-            support.upper,
-        } & {*INFINITE}:
+            proof = self._follow(factors, [statistics.collecting(x, side_by_side(constant, kernel))])
+            self._advance(self.state.rewritten(factors, [constant, kernel], proof))
+            factors = [kernel]
+        facts, count, body = derivation.context.facts, len(derivation.steps), side_by_side(*factors)
+        if any(end.has(*EXTREMES) for end in ends) and not any(end in INFINITE for end in ends):
             # Each lower end is known to be below each upper one. For the greatest and the least, it needs saying.
-            not_empty = (ops.AtMost if support.discrete else ops.Less)(support.lower, support.upper)
-            derivation.context = derivation.context.assuming(not_empty)
-        derivation.start((ops.Sum if support.discrete else ops.Integral)(body, x, support.lower, support.upper))
+            derivation.context = derivation.context.assuming((ops.AtMost if support.discrete else ops.Less)(*ends))
+        derivation.start(support.total(body, x))
         if value is not None:
-            derivation.step(
-                value, normals.MARGINAL if value.args[1].data.name == "Normal" else prose("integrate over {}", x)
-            ).require_proof()
+            is_normal = value.law.family.name == "Normal"
+            derivation.step(value, normals.MARGINAL if is_normal else prose("integrate over {}", x)).require_proof()
         else:
             try:
                 with derivation.attempt(), derivation.names.showing(other.name for other in self.free):
@@ -177,52 +163,53 @@ class Elimination:
                 if not support.is_finite:  # a finite sum can stand as it is
                     raise statistics.obstacle(round_, error) from None
         derivation.context = Context(derivation.context.named, facts)
-        self._leave([derivation.line])
-        return side_by_side(1 / derivation.line, body)
+        self._advance(self.state.integrated(factors, self._shown_since(count)))
 
-    def _on_plate(self, variable: Variable) -> Joint:
+    def _on_plate(self, variable: Variable, index: Expr) -> None:
         """The entries of a plate are independent given the rest, so one entry stands for all."""
-        derivation, plate, before = self.derivation, variable.plate, self.derivation.context
-        assert plate is not None
-        one = Variable(derivation.names.variable(f"{variable.name}_{plate[0].name}"), None)
-        mine, self.joint = self.joint.split(variable.name)
-        each = one_entry(mine, variable, one.symbol)
-        self.pending.remove(variable)
-        derivation.say(
-            prose("The integral over {} factorises. Take one entry, and call it {}.", variable.symbol, one.symbol)
-        )
-        derivation.context = on_plate(before, plate).assuming(*each.conditions)
-        inner = Elimination(
-            derivation, each, [*self.pending, one], self.known, self.declared, may_diverge=self.may_diverge
-        )
-        with derivation.names.hiding_none_of([plate[0].name, *(other.name for other in self.free)]):
-            [conditional] = inner.eliminate(one, needed=True).factors
-        derivation.context = Context(derivation.context.named, before.facts)
-        self._leave(
-            [ops.Product(factor, *plate) for factor in inner.joint.factors],
-            [ops.Every(fact, *plate) if plate[0].name in fact.free else fact for fact in inner.joint.conditions],
-        )
-        whole = ops.Product(substitute(conditional, {one.name: variable.element}), *plate)
-        return Joint((whole,), mine.conditions)
+        derivation, facts = self.derivation, self.derivation.context.facts
+        one = derivation.names.variable(f"{variable.name}_{index.name}")
+        inner = Elimination(derivation, self.state)
+        state = self.state.entry(variable, one)
+        derivation.say(prose("The integral over {} factorises. Take one entry, and call it {}.", variable.symbol, one))
+        inner._advance(state)
+        with derivation.names.hiding_none_of([index.name]):
+            inner.eliminate(state.pending[-1], needed=True)
+        derivation.context = Context(derivation.context.named, facts)
+        self._advance(inner.state.over_the_plate())
 
-    def last(self, variable: Variable) -> Joint:
-        """The density of a variable that stands alone: by a chain of proportions, unless the constant may be wanted."""
-        if self.done is not None or variable.plate:
-            return self.eliminate(variable, needed=True)
+    def condition(self, variable: Variable) -> None:
+        """Find its conditional density: by a chain of proportions, unless the constant may be wanted."""
         derivation, x, split = self.derivation, variable.symbol, None
-        round_, conditions = self._take(variable)
-        if round_.factors and not normals.can_reverse(round_) and not round_.is_settled:
+        ties = (*self.state.joint.factors, *derivation.context.facts)
+        if self.done is not None or variable.plate or not self.state.is_untied({x.name}, ties):
+            return self.eliminate(variable, needed=True)
+        round_ = self._take(variable)
+        if round_.factors and not normals.can_reverse(round_) and not round_.settled:
             with derivation.names.hiding_none_of([x.name]):
                 split = normals.complete_square(round_) or statistics.gather(round_)
         if split is None or not is_proper(round_, split.density):
-            return Joint((self._single(round_, needed=True),), conditions)
-        derivation.start(
-            side_by_side(*round_.factors),
-            prose("keep the factors that involve {}", x),
-            probability([x], self.known),
-            [x],
-        )
+            return self._single(round_, needed=True)
+        count, reason = len(derivation.steps), prose("keep the factors that involve {}", x)
+        derivation.start(side_by_side(*round_.factors), reason, probability([x], self._known), [x])
         for move in (*split.kernels, split.last(split.density)):
             if move.right is not derivation.line:
                 derivation.proportional(move.right, [x], move.reason).require_proof()
-        return Joint((split.density,), conditions)
+        state = self.state.rewritten(round_.factors, [split.density], self._shown_since(count))
+        self._advance(state.normalised(split.density))
+
+    @property
+    def _known(self) -> list[Expr]:
+        return [self.state.network.variables[name].symbol for name in self.state.known]
+
+    def gather(self) -> None:
+        """The factors that are left make the answer."""
+        derivation, factors, count = self.derivation, self.state.joint.factors, len(self.derivation.steps)
+        label = probability([x.symbol for x in self.free], self._known) if self.free else probability(self._known)
+        derivation.start(side_by_side(*factors), prose("what is left is"), label)
+        if not any(factor.has(ops.Density, ops.Floor) for factor in factors):
+            collected = Product.of(*factors).tree(lambda k: tidy(k, derivation.context))
+            line = shortest(tidy(collected, derivation.context), derivation.line)
+            with suppress(NotDerivedError), derivation.attempt():  # the answer stands without it
+                derivation.follow([Move(line, prose("collect"))])
+                self._advance(self.state.rewritten(factors, [line], self._shown_since(count)))

@@ -14,16 +14,18 @@ from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotationError, NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.elimination import Elimination, Proved
-from derivant.models.joint import Joint
+from derivant.kernel.probability.bayes import Answer, Factorisation
+from derivant.kernel.probability.supports import not_implied
+from derivant.search.certificates.proposer import SEARCH
 from derivant.models.parsing import parse
-from derivant.models.ranges import not_implied
 from derivant.models.rounds import tidy
 from derivant.models.statement import stated
-from derivant.notation import Expr, ops
+from derivant.notation.build import side_by_side
+from derivant.notation import ONE, Expr, ops
 from derivant.notation.build import probability
 from derivant.notation.context import Context
 from derivant.render.page import Result
-from derivant.tactics.factoring import Product, side_by_side, written_out
+from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.moves import Move, Prose, listing, prose
 from derivant.tactics.presenting import shortest
 
@@ -81,17 +83,15 @@ class Model:
             raise NotDerivedError(
                 "the evidence is not defined under a `prior` line, which is improper or known only up to a constant"
             )
-        data = [model.variables[name].symbol for name in model.observed]
         derivation = self._open(page, prose("The evidence"))
-        run = self._elimination(derivation, self._network.ancestors(model.observed), model.observed)
+        run = self._elimination(derivation, model.observed)
         try:
             while run.pending:
                 run.eliminate(run.next(), needed=False)
         except Unproved as failure:
             raise applying.explained(failure, derivation) from None
-        self._gather(derivation, run.joint.factors, probability(data))
-        statement = ops.Equal(probability(data), derivation.line)
-        return self._close(derivation, "evidence", [derivation.line], [statement], model.observed, ())
+        run.gather()
+        return self._close(derivation, "evidence", Answer(run.state))
 
     def everything(self, page: Derivation | None = None) -> Derivation:
         """Every posterior and predictive, and the evidence, on one page. What has no closed form is said there."""
@@ -142,21 +142,13 @@ class Model:
         if page is None:
             return self.page(title)
         self._shared.setdefault(page, {})
-        page.context = Context(page.context.named, self._model.context.facts)
+        page.context = Context(page.context.named, self._network.context.facts)
         return page.section(title)
 
-    def _elimination(self, derivation: Derivation, relevant: set[str], known: Sequence[str]) -> Elimination:
-        variables = self._model.variables
-        pending = [variable for name, variable in variables.items() if name in relevant and name not in known]
-        return Elimination(
-            derivation,
-            self._network.joint(relevant, known),
-            pending,
-            [variables[name].symbol for name in known],
-            self._model.declared,
-            done=self._shared.get(derivation),
-            may_diverge=any(variable.law is None for variable in pending),
-        )
+    def _elimination(self, derivation: Derivation, known: Sequence[str], also: Sequence[str] = ()) -> Elimination:
+        derivation.context = Context(derivation.context.named, self._network.context.facts)
+        state = Factorisation(self._network, known, also, SEARCH)
+        return Elimination(derivation, state, done=self._shared.get(derivation))
 
     def _conditional(self, kind: str, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
         model = self._model
@@ -172,110 +164,58 @@ class Model:
         symbols = [model.variables[name].symbol for name in targets]
         condition = prose(" given {}", listing(model.variables[name].symbol for name in given)) if given else ()
         derivation = self._open(page, prose(f"The {kind} of {{}}{{}}", listing(symbols), condition))
-        densities, statements = [], []
-        for k, target in enumerate(targets):
-            known = list(dict.fromkeys([*targets[k + 1 :], *fixed, *lengths]))
-            try:
-                density = self._density(derivation, target, known)
-            except Unproved as failure:
-                raise applying.explained(failure, derivation) from None
-            conditions = [model.variables[name].symbol for name in known]
-            each = density.body if isinstance(density, ops.Product) else density
-            statements.append(
-                ops.Follows(*each.args, *conditions)
-                if isinstance(each, ops.Density)
-                else ops.Equal(probability([symbols[k]], conditions), density)
-            )
-            densities.append(density)
-        name = "_".join([*targets, *["given"] * bool(given), *given])
-        return self._close(derivation, name, densities, statements, targets, [*fixed, *lengths])
+        try:
+            states = [
+                self._density(derivation, target, list(dict.fromkeys([*targets[k + 1 :], *fixed, *lengths])))
+                for k, target in enumerate(targets)
+            ]
+        except Unproved as failure:
+            raise applying.explained(failure, derivation) from None
+        return self._close(derivation, "_".join([*targets, *["given"] * bool(given), *given]), Answer(*states))
 
-    def _density(self, derivation: Derivation, target: str, known: list[str]) -> Expr:
+    def _density(self, derivation: Derivation, target: str, known: list[str]) -> Factorisation:
         """First the latent variables' chain of conditionals given what is known; then forward from it to the target."""
-        variables, upstream = self._model.variables, self._network.ancestors(known)
-        ahead = self._network.ancestors([target]) - upstream
-        if any(variables[name].law is None for name in ahead):
-            upstream, ahead = upstream | ahead, set()
-        run = self._elimination(derivation, upstream, known)
-        wanted = {target}.union(*map(self._network.parents, ahead))
-        pending = [variable.name for variable in run.pending]
-        may_diverge = run.joint.linked((name for name in pending if variables[name].law is None), pending)
-        conditionals: dict[str, Joint] = {}
+        variables = self._model.variables
+        ahead = self._network.ancestors([target]) - self._network.ancestors(known)
+        is_under_prior = any(variables[name].law is None for name in ahead)
+        run = self._elimination(derivation, known, [target] * is_under_prior)
+        wanted = {target}.union(*map(self._network.parents, () if is_under_prior else ahead))
         while any(variable.name in wanted for variable in run.pending):
-            variable = run.next(last=sorted(wanted))
-            if variable.name not in wanted:
+            if (variable := run.next(last=sorted(wanted))).name in wanted:
+                run.condition(variable)
+                wanted |= dict(run.state.conditionals)[variable.name].free & variables.keys()
+            else:
                 run.eliminate(variable, needed=False)
-                continue
-            found = run.last(variable) if run.stands_alone(variable) else run.eliminate(variable, needed=True)
-            conditionals[variable.name] = found
-            wanted |= found.free & variables.keys()
-        run.pending = [variable for variable in run.pending if variable.name in may_diverge]
-        while run.pending:  # whatever is tied to a `prior` must have a finite integral too
-            run.eliminate(run.next(), needed=False)
-        label = probability([variables[target].symbol], run.known)
-        if list(conditionals) == [target]:
-            [density] = conditionals[target].factors
-            return (
-                density
-                if isinstance(density, (ops.Density, ops.Product))
-                else self._gather(derivation, [density], label)
-            )
-        order = [
-            name for name in (*reversed(conditionals), *(name for name in variables if name in ahead)) if name != target
-        ]
-        future = self._network.joint(ahead, known)
-        joint = reduce(mul, conditionals.values(), Joint(future.factors[::-1], future.conditions))
-        forward = Elimination(
-            derivation, joint, [variables[name] for name in order], run.known, self._model.declared, [variables[target]]
-        )
-        if order:
-            derivation.say(prose("Now average over {}.", listing(variables[name].symbol for name in reversed(order))))
+        while run.state.may_diverge.intersection(variable.name for variable in run.pending):
+            run.eliminate(run.next(among=run.state.may_diverge), needed=False)  # its integral must be finite too
+        forward = Elimination(derivation, run.state.conditioned(target), [variables[target]])
+        if averaged := forward.pending:
+            derivation.say(prose("Now average over {}.", listing(variable.symbol for variable in reversed(averaged))))
         while forward.pending:
             forward.eliminate(forward.next(), needed=False)
-        factors = forward.joint.factors
-        return factors[0] if len(factors) == 1 and order else self._gather(derivation, factors, label)
+        first, *others = forward.state.joint.factors or [ONE]
+        is_named = target in dict(run.state.conditionals) and isinstance(first, (ops.Density, ops.Product))
+        if others or not (averaged or is_named):
+            forward.gather()
+        return forward.state
 
-    def _gather(self, derivation: Derivation, factors: Sequence[Expr], label: Expr) -> Expr:
-        """The factors that are left make the answer."""
-        derivation.start(side_by_side(*factors), prose("what is left is"), label)
-        if not any(factor.has(ops.Density, ops.Floor) for factor in factors):
-            collected = Product.of(*factors).tree(lambda k: tidy(k, derivation.context))
-            line = shortest(tidy(collected, derivation.context), derivation.line)
-            with suppress(NotDerivedError):  # the answer stands without it
-                derivation.follow([Move(line, prose("collect"))])
+    def _close(self, derivation: Derivation, name: str, answer: Answer) -> Derivation:
+        """The result, its support and the box are read off the kernel's theorems."""
+        (_, density), (_, confined) = answer.density.statement.args, answer.vanishing.statement.args
         if not derivation.steps:
-            derivation.step(written_out(derivation.line), "write out the density").require_proof()
-        return derivation.line
-
-    def _close(
-        self,
-        derivation: Derivation,
-        name: str,
-        densities: list[Expr],
-        statements: list[Expr],
-        own: Sequence[str],
-        known: Sequence[str],
-    ) -> Derivation:
-        if not derivation.steps:
-            derivation.start(densities[0]).step(
-                written_out(densities[0]), "the model gives it directly"
-            ).require_proof()
-        # Each condition that elimination has left is among the facts, and each fact holds all over the support.
-        hidden = self._model.variables.keys() - {*own, *known}
-        support = tuple(f for f in derivation.context.facts if not f.free.isdisjoint(own) and f.free.isdisjoint(hidden))
-        derivation.say(self._lead(derivation.context, statements, support))
-        derivation.add(
-            Result((), derivation.context, (statements[0] if len(statements) == 1 else ops.And(*statements), ""))
-        )
+            derivation.start(density).step(written_out(density), "the model gives it directly").require_proof()
+        facts = (fact for fact in answer.density.assumptions if fact not in self._network.lines)
+        derivation.context = derivation.context.assuming(*facts)
+        support = tuple(part.condition for part in ops.factors_of(confined) if isinstance(part, ops.Indicator))
+        derivation.box(answer.parts, self._lead(answer, support))
         derivation.supports[name] = support
-        return derivation.keep(name, side_by_side(*densities))
+        return derivation.keep(name, density, answer.density)
 
-    def _lead(self, context: Context, statements: list[Expr], support: tuple[Expr, ...]) -> Prose:
+    def _lead(self, answer: Answer, support: tuple[Expr, ...]) -> Prose:
         """The words before the box. They give the support where neither a named law nor the model's lines do."""
-        if all(isinstance(s, ops.Follows) for s in statements) or set(support) <= set(self._model.context.facts):
+        is_named = not any(isinstance(part.statement, ops.Equal) for part in answer.parts)
+        if is_named or set(support) <= set(self._network.context.facts):
             return prose("Hence")
         bounds = [fact for fact in support if not isinstance(fact, ops.IsInteger)]
-        rest = Context(context.named, tuple(f for f in support if f not in bounds)).assuming(
-            *self._model.declared.facts
-        )
-        return prose("Hence the density is 0 unless {}, and there", listing(not_implied(bounds, rest)))
+        rest = self._network.declared.assuming(*(fact for fact in support if fact not in bounds))
+        return prose("Hence the density is 0 unless {}, and there", listing(not_implied(bounds, rest, SEARCH)))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from derivant.distributions.families import NORMAL
 from derivant.models.rounds import Round, Split
+from derivant.notation.build import side_by_side
 from derivant.notation import ONE, PI, Expr, build, ops
 from derivant.notation.build import exp, inverse
 from derivant.tactics import gaussians
-from derivant.tactics.factoring import Product, determinant, quadratic_form, side_by_side, split_scale, written_out
+from derivant.tactics.factoring import Product, determinant, quadratic_form, split_scale, written_out
 from derivant.tactics.gaussians import Affine, Square, common_scale, scaled_matrix, solved
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, size

@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, DomainError, LimitError, NotationError, ShapeError
 from derivant.kernel.outcome import Unproved
-from derivant.models.joint import Network, Variable
+from derivant.kernel.probability.network import Network, Variable
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
@@ -40,7 +40,7 @@ class Specification:
 
     @property
     def network(self) -> Network:
-        return Network(self.variables, self.priors)
+        return Network(self.declared, self.variables, self.priors)
 
 
 def parse(text: str) -> Specification:
@@ -91,8 +91,9 @@ def _in_order(lines: dict[int, str]) -> list[int]:
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
-        cycle = " -> ".join(introduced[number][0] for number in error.args[1])
-        raise NotationError(f"line {error.args[1][0]}: the model has a cycle, {cycle}") from None
+        _, cycle = error.args
+        names = " -> ".join(introduced[number][0] for number in cycle)
+        raise NotationError(f"line {cycle[0]}: the model has a cycle, {names}") from None
     order: dict[int, None] = {}
 
     def place(number: int) -> None:
@@ -170,11 +171,7 @@ def _draw(model: Specification, reader: Reader) -> Variable:
     plate = plate if whole.shape else None
     element = Variable(whole, law, plate).element
     law = family.law_of(element, law.parameters)
-    support = [
-        ops.IsInteger(whole) if isinstance(fact, ops.IsInteger) else ops.Every(fact, *plate) if plate else fact
-        for fact in family.membership(element, law.parameters)
-    ]
-    return Variable(known if known and isinstance(known, ops.Let) else whole, law, plate, tuple(support))
+    return Variable(known if known and isinstance(known, ops.Let) else whole, law, plate)
 
 
 def _confine_priors(model: Specification) -> None:
@@ -215,7 +212,7 @@ def _check(model: Specification, line: str) -> None:
     normaliser = workspace(context.about(variable.law, variable.symbol))
     for fact in variable.law.family.constraints(variable.element, variable.law.parameters):
         try:
-            normaliser.require(ops.Every(fact, *variable.plate) if variable.plate else fact, "")
+            normaliser.require(variable.for_each(fact), "")
         except Unproved:
             wanted = present_fact(fact, context)
             raise DomainError(

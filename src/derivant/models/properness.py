@@ -1,4 +1,4 @@
-"""That a density proposed for a variable really is one: valid parameters, the variable's own range, and mass 1."""
+"""Whether a density proposed for a variable is worth proving, and what would mend an improper one."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from functools import cache
 from derivant.distributions.family import Family
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
-from derivant.models.ranges import EXTREMES
-from derivant.models.rounds import Round
+from derivant.models.rounds import EXTREMES, Round
 from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
@@ -21,12 +20,12 @@ from derivant.tactics.presenting import present_fact
 def is_proper(round_: Round, density: ops.Density) -> bool:
     """Raises NotDerivedError where the kernel's integral is finite only under a condition that was not declared."""
     derivation, x, law = round_.derivation, density.at, density.law
-    family, context = law.data, derivation.context
-    if not round_.is_range_of(law) or not has_mass_one(family):
+    family, context = law.family, derivation.context
+    if not round_.is_range_of(density):
         return False
     if x.shape is None:  # a range that the data have narrowed, as for the end of a uniform
-        context = context.assuming(*(fact for fact in family.membership(x, law.args) if fact.has(*EXTREMES)))
-    for fact in family.constraints(x, law.args):
+        context = context.assuming(*(fact for fact in family.membership(x, law.parameters) if fact.has(*EXTREMES)))
+    for fact in family.constraints(x, law.parameters):
         if not any(_follows(fact, context, folded) for folded in (frozenset(abbreviations(fact)), frozenset[Expr]())):
             if not round_.may_diverge or round_.support.is_finite:
                 return False
@@ -47,11 +46,3 @@ def _follows(fact: Expr, context: Context, folded: frozenset[Expr]) -> bool:
     except Unproved:
         return False
     return witness(context, tuple(normaliser.provisos.added))
-
-
-@cache
-def has_mass_one(family: Family) -> bool:
-    x, parameters = family.generic()
-    density = ops.Density(x, family.of(*parameters))
-    total = (ops.Sum if family.discrete else ops.Integral)(density, x, *family.limits(x, parameters))
-    return prove_only(ops.Equal(total, 1), read_declarations(family.valid)) is not None

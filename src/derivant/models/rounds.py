@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derivant.derivation.derivation import Derivation
-from derivant.models.ranges import holds
+from derivant.kernel.probability.supports import follows, is_support_of
+from derivant.search.certificates.proposer import SEARCH
 from derivant.notation import INFINITE, ONE, Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace as replace_parts
@@ -15,6 +16,8 @@ from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose
 from derivant.tactics.presenting import simplify, size
+
+EXTREMES = (ops.Max, ops.Min, ops.Abs)
 
 
 @dataclass(frozen=True)
@@ -30,25 +33,15 @@ class Round:
         return replace(self, factors=factors)
 
     @property
-    def is_settled(self) -> bool:
-        """Whether the only factor is a density of the variable itself, over the whole of its range."""
-        if (
-            len(self.factors) != 1
-            or not isinstance(self.factors[0], ops.Density)
-            or self.factors[0].at is not self.variable
-        ):
-            return False
-        return self.is_range_of(self.factors[0].law)
+    def settled(self) -> ops.Density | None:
+        """The only factor, if it is a density of the variable itself over the whole of its range."""
+        match self.factors:
+            case [ops.Density(at, law) as density] if at is self.variable and at.name not in law.free:
+                return density if self.is_range_of(density) else None
+        return None
 
-    def is_range_of(self, law: ops.Law) -> bool:
-        ends = zip(
-            law.family.limits(self.variable, law.parameters), (self.support.lower, self.support.upper), strict=True
-        )
-        return law.family.discrete == self.support.discrete and all(
-            own is end
-            or (own not in INFINITE and end not in INFINITE and holds(self.derivation.context, ops.Equal(own, end)))
-            for own, end in ends
-        )
+    def is_range_of(self, density: ops.Density) -> bool:
+        return is_support_of(density, self.support, lambda fact: follows(fact, self.derivation.context, SEARCH))
 
     @cached_property
     def parts(self) -> tuple[Product, Product]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from derivant.derivation.derivation import Derivation, Text
-from derivant.models.joint import Variable
+from derivant.kernel.probability.network import Network, Variable
 from derivant.models.parsing import Specification
 from derivant.notation import Expr, ops
 from derivant.notation.build import probability
@@ -21,7 +21,7 @@ class _Page(Derivation):
 
 
 def stated(model: Specification, title: Text, name: str) -> Derivation:
-    variables = model.variables.values()
+    variables, network = model.variables.values(), model.network
     laws = [variable.law for variable in variables if variable.law is not None]
     derivation = _Page(None, _premises(model), title=title, name=name)
     derivation.context = context = model.context
@@ -33,7 +33,7 @@ def stated(model: Specification, title: Text, name: str) -> Derivation:
     for names, kernel in model.priors:
         label = probability([model.variables[name].symbol for name in names])
         clauses.append(prose("{} is proportional to {}", label, kernel) if kernel.free else prose("{} is flat", label))
-    clauses += [_draw(variable, model) for variable in variables if variable.law is not None]
+    clauses += [_draw(variable, network) for variable in variables if variable.law is not None]
     derivation.say(prose("In the model, {}.", listing(clauses, comma=True)))
     if model.observed:
         derivation.say(prose("We observe {}.", listing(model.variables[name].symbol for name in model.observed)))
@@ -49,10 +49,9 @@ def _premises(model: Specification) -> Context:
     return Context(named, tuple(fact for fact in model.declared.facts if fact not in implied)).assuming(*ranges)
 
 
-def _draw(variable: Variable, model: Specification) -> Prose:
+def _draw(variable: Variable, network: Network) -> Prose:
     assert variable.law is not None
-    given = [other.element for other in model.variables.values() if other.name in variable.law.free]
-    line = ops.Follows(variable.element, variable.law, *given)
+    line = ops.Follows(variable.element, variable.law, *network.given(variable))
     if variable.plate is None:
         return (line,)
     return prose("{} independently for {} from 1 to {}", line, variable.plate[0], variable.plate[2])

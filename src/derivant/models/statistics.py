@@ -8,11 +8,12 @@ from derivant.distributions.families import BERNOULLI, CATEGORICAL, DIRICHLET
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import Round, Split
+from derivant.notation.build import side_by_side
 from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops
 from derivant.notation.build import symbol
 from derivant.notation.rewrite import substitute
 from derivant.search.certificates.proposer import workspace
-from derivant.tactics.factoring import Product, numeral_last, side_by_side, terms
+from derivant.tactics.factoring import Product, numeral_last, terms
 from derivant.tactics.gaussians import on_plate
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, naming, prose

@@ -173,6 +173,17 @@ def block(rows: Sequence[Sequence[Expr]]) -> Expr:
     return ops.Block(*(cell for row in rows for cell in row), data=len(rows[0]))
 
 
+def side_by_side(*factors: Expr) -> Expr:
+    """A product in which a fraction does not swallow what follows it."""
+    flat = [
+        part
+        for factor in factors
+        if factor is not ONE
+        for part in ((factor,) if any(a.shape for a in factor.args) else ops.factors_of(factor))
+    ]
+    return ops.Mul(*flat) if len(flat) > 1 else flat[0] if flat else ONE
+
+
 def probability(variables: Sequence[Expr], given: Sequence[Expr] = (), name: str = "p") -> Expr:
     """The label p(variables | given)."""
     return ops.Apply(*variables, *given, data=(name, len(variables)))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from derivant.notation.build import side_by_side
 from derivant.notation import ONE, PI, TWO, ZERO, Expr, build, ops, walk
 from derivant.notation.ops import rational
 from derivant.notation.rewrite import replace, transform
@@ -261,14 +262,3 @@ def numeral_last(expr: Expr) -> Expr:
 def _is_even_power(expr: Expr) -> bool:
     """The root of s**2 is not s."""
     return isinstance(expr, ops.Pow) and (k := rational(expr.exponent)) is not None and k % 2 == 0
-
-
-def side_by_side(*factors: Expr) -> Expr:
-    """A product in which a fraction does not swallow what follows it."""
-    flat = [
-        part
-        for factor in factors
-        if factor is not ONE
-        for part in ((factor,) if any(a.shape for a in factor.args) else ops.factors_of(factor))
-    ]
-    return ops.Mul(*flat) if len(flat) > 1 else flat[0] if flat else ONE
