@@ -11,10 +11,10 @@ from derivant.bridge.outward import to_sympy
 from derivant.distributions.families import ALL
 from derivant.kernel.analysis.axioms import AXIOMS, statement
 from derivant.kernel.probability.supports import has_mass_one
-from derivant.search.certificates.proposer import SEARCH
 from derivant.notation import ops
 from derivant.notation.build import symbol
 from derivant.notation.ops import derivative
+from derivant.search.certificates.proposer import SEARCH
 
 POINTS = [
     {"a": "3/2", "b": "7/10", "c": "-4/5", "e": "1/3", "x": "2/5", "n": "4"},

@@ -6,9 +6,8 @@ from functools import cache
 
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
-from derivant.notation.build import side_by_side
 from derivant.notation import Expr, abbreviations, ops
-from derivant.notation.build import exp, plus, sqrt
+from derivant.notation.build import exp, plus, side_by_side, sqrt
 from derivant.notation.rewrite import substitute, unfold
 from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.normal_laws import law_of_kernel, normal

@@ -3,9 +3,8 @@
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.kernel.matrix.blocks import grid
-from derivant.notation.build import side_by_side
 from derivant.notation import ops
-from derivant.notation.build import block, exp, inverse, plus, probability
+from derivant.notation.build import block, exp, inverse, plus, probability, side_by_side
 from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.normal_laws import law_of_affine, law_of_kernel, normal
 from derivant.tactics.stationary import presented

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from derivant.catalog.gaussians import combine, simplify_parameters
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError
-from derivant.notation.build import side_by_side
 from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops
-from derivant.notation.build import plus, probability
+from derivant.notation.build import plus, probability, side_by_side
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import keeping_names
 from derivant.tactics.moves import prose

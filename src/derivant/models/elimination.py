@@ -116,23 +116,30 @@ class Elimination:
     def _single(self, round_: Round, needed: bool) -> None:
         with self.derivation.names.hiding_none_of(other.name for other in self.state.pending):
             while (density := round_.settled) is None:
-                factors, key = round_.factors, (round_.variable, round_.support, tuple(round_.factors))
-                if self.done is not None and key in self.done:
-                    with suppress(NotDerivedError):  # it may rest on what only the earlier question knew
-                        round_ = self._split(round_, *self.done[key])
-                        continue
-                if not needed and (marginal := normals.marginal(round_)) is not None:
-                    return self._integrate(round_, marginal)
-                if not needed and self.free and not any(isinstance(factor, ops.Product) for factor in factors):
-                    return self._integrate(round_, statistics.mixture(round_))
-                split = normals.reverse(round_) or normals.complete_square(round_) or statistics.gather(round_)
-                if split is None or not is_proper(round_, split.density):
-                    return self._integrate(round_, None)
-                proof = self._follow(split.used, [*split.moves, split.last(side_by_side(*split.left, split.density))])
-                if self.done is not None and len(split.used) == len(factors):
-                    self.done[key] = split, proof
-                round_ = self._split(round_, split, proof)
+                if (following := self._work_on(round_, needed)) is None:
+                    return
+                round_ = following
         self._advance(self.state.normalised(density))
+
+    def _work_on(self, round_: Round, needed: bool) -> Round | None:
+        """Split a density off the factors; or else integrate the variable out, and give None."""
+        key = round_.variable, round_.support, tuple(round_.factors)
+        if self.done is not None and key in self.done:
+            with suppress(NotDerivedError):  # it may rest on what only the earlier question knew
+                return self._split(round_, *self.done[key])
+        value = None if needed else normals.marginal(round_)
+        is_averaged = not needed and self.free and not any(isinstance(f, ops.Product) for f in round_.factors)
+        if value is not None or is_averaged:
+            self._integrate(round_, value or statistics.mixture(round_))
+            return None
+        split = normals.reverse(round_) or normals.complete_square(round_) or statistics.gather(round_)
+        if split is None or not is_proper(round_, split.density):
+            self._integrate(round_, None)
+            return None
+        proof = self._follow(split.used, [*split.moves, split.last(side_by_side(*split.left, split.density))])
+        if self.done is not None and len(split.used) == len(round_.factors):
+            self.done[key] = split, proof
+        return self._split(round_, split, proof)
 
     def _split(self, round_: Round, split: Split, proof: Theorem | None) -> Round:
         self._advance(self.state.rewritten(split.used, [*split.left, split.density], proof))
@@ -183,13 +190,15 @@ class Elimination:
         derivation, x, split = self.derivation, variable.symbol, None
         ties = (*self.state.joint.factors, *derivation.context.facts)
         if self.done is not None or variable.plate or not self.state.is_untied({x.name}, ties):
-            return self.eliminate(variable, needed=True)
+            self.eliminate(variable, needed=True)
+            return
         round_ = self._take(variable)
         if round_.factors and not normals.can_reverse(round_) and not round_.settled:
             with derivation.names.hiding_none_of([x.name]):
                 split = normals.complete_square(round_) or statistics.gather(round_)
         if split is None or not is_proper(round_, split.density):
-            return self._single(round_, needed=True)
+            self._single(round_, needed=True)
+            return
         count, reason = len(derivation.steps), prose("keep the factors that involve {}", x)
         derivation.start(side_by_side(*round_.factors), reason, probability([x], self._known), [x])
         for move in (*split.kernels, split.last(split.density)):

@@ -4,30 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial, reduce
+from functools import partial
 from inspect import cleandoc
-from operator import mul
 from weakref import WeakKeyDictionary
 
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotationError, NotDerivedError
 from derivant.kernel.outcome import Unproved
-from derivant.models.elimination import Elimination, Proved
 from derivant.kernel.probability.bayes import Answer, Factorisation
 from derivant.kernel.probability.supports import not_implied
-from derivant.search.certificates.proposer import SEARCH
+from derivant.models.elimination import Elimination, Proved
 from derivant.models.parsing import parse
-from derivant.models.rounds import tidy
 from derivant.models.statement import stated
-from derivant.notation.build import side_by_side
 from derivant.notation import ONE, Expr, ops
-from derivant.notation.build import probability
 from derivant.notation.context import Context
-from derivant.render.page import Result
-from derivant.tactics.factoring import Product, written_out
-from derivant.tactics.moves import Move, Prose, listing, prose
-from derivant.tactics.presenting import shortest
+from derivant.search.certificates.proposer import SEARCH
+from derivant.tactics.factoring import written_out
+from derivant.tactics.moves import Prose, listing, prose
 
 Names = str | Sequence[str]
 
@@ -194,8 +188,7 @@ class Model:
         while forward.pending:
             forward.eliminate(forward.next(), needed=False)
         first, *others = forward.state.joint.factors or [ONE]
-        is_named = target in dict(run.state.conditionals) and isinstance(first, (ops.Density, ops.Product))
-        if others or not (averaged or is_named):
+        if others or not (averaged or isinstance(first, (ops.Density, ops.Product))):
             forward.gather()
         return forward.state
 

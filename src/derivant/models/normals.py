@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from derivant.distributions.families import NORMAL
 from derivant.models.rounds import Round, Split
-from derivant.notation.build import side_by_side
 from derivant.notation import ONE, PI, Expr, build, ops
-from derivant.notation.build import exp, inverse
+from derivant.notation.build import exp, inverse, side_by_side
 from derivant.tactics import gaussians
 from derivant.tactics.factoring import Product, determinant, quadratic_form, split_scale, written_out
 from derivant.tactics.gaussians import Affine, Square, common_scale, scaled_matrix, solved

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cache
-
-from derivant.distributions.family import Family
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import EXTREMES, Round
 from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
-from derivant.notation.declarations import read_declarations
-from derivant.proving.decide import prove_only
 from derivant.search.certificates.proposer import workspace
 from derivant.search.counterexamples import witness
 from derivant.tactics.presenting import present_fact

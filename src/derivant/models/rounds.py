@@ -8,10 +8,10 @@ from functools import cached_property
 
 from derivant.derivation.derivation import Derivation
 from derivant.kernel.probability.supports import follows, is_support_of
-from derivant.search.certificates.proposer import SEARCH
-from derivant.notation import INFINITE, ONE, Expr, ops, walk
+from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace as replace_parts
+from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose

@@ -8,9 +8,8 @@ from derivant.distributions.families import BERNOULLI, CATEGORICAL, DIRICHLET
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import Round, Split
-from derivant.notation.build import side_by_side
 from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops
-from derivant.notation.build import symbol
+from derivant.notation.build import side_by_side, symbol
 from derivant.notation.rewrite import substitute
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.factoring import Product, numeral_last, terms

@@ -127,9 +127,11 @@ class Page:
         return (step for chain in chains for step in chain.steps if step.verdict is not None)
 
     def verdicts(self) -> list[Verdict]:
-        """Of the steps, and then of the boxes, but for those that only repeat what a label was defined as."""
+        """Of the steps, and then of the boxes, but for those that add only a label's definition or a model."""
         boxed = (theorem for block in self.blocks if isinstance(block, Result) for theorem in block.theorems)
-        own = (theorem for theorem in boxed if not any(fact.has(ops.Apply) for fact in theorem.assumptions))
+        own = (
+            theorem for theorem in boxed if not any(fact.has(ops.Apply, ops.Follows) for fact in theorem.assumptions)
+        )
         return [*(step.verdict for step in self.steps() if step.verdict is not None), *map(Verdict.of, own)]
 
     @property

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from derivant.notation.build import side_by_side
 from derivant.notation import ONE, PI, TWO, ZERO, Expr, build, ops, walk
+from derivant.notation.build import side_by_side
 from derivant.notation.ops import rational
 from derivant.notation.rewrite import replace, transform
 

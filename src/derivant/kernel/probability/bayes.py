@@ -266,7 +266,9 @@ class Factorisation:
         chain = (conditional for name, conditional in self.conditionals if name in wanted)
         return self._with(
             joint=reduce(mul, chain, Joint(future.factors[::-1], future.conditions)),
-            pending=tuple(variables[name] for name in (*reversed(found), *(n for n in variables if n in ahead)) if name in wanted),
+            pending=tuple(
+                variables[name] for name in (*reversed(found), *(n for n in variables if n in ahead)) if name in wanted
+            ),
             conditionals=(),
             is_conditioned=True,
             is_exact=True,
@@ -313,12 +315,12 @@ def _subjects_and_given(state: Factorisation) -> tuple[list[Expr], list[Expr]]:
 
 
 def _statement(state: Factorisation, subjects: list[Expr], given: list[Expr]) -> Expr:
-    """A density of mass 1 that agrees with a law's all over its own support is that law's."""
+    """A density is a law's if they agree everywhere; or on its own support, since that takes all the law's mass."""
     formula = side_by_side(*state.joint.factors)
-    if len(subjects) == 1 and state.is_conditioned:
-        x = state.pending[0]
-        each = formula.body if isinstance(formula, ops.Product) else formula
-        is_its_law = isinstance(each, ops.Density) and formula is x.density(each.law) and x.name not in each.law.free
-        if isinstance(each, ops.Density) and is_its_law and supports.has_mass_one(each.law.family, state.search):
-            return x.for_each(ops.Follows(x.element, each.law, *given))
+    each = formula.body if isinstance(formula, ops.Product) else formula
+    if len(subjects) == 1 and state.is_conditioned and isinstance(each, ops.Density):
+        x, law = state.pending[0], each.law
+        is_whole = not state.involving(x).conditions or supports.has_mass_one(law.family, state.search)
+        if formula is x.density(law) and x.name not in law.free and is_whole:
+            return x.for_each(ops.Follows(x.element, law, *given))
     return ops.Equal(probability(subjects, given), formula)

@@ -8,11 +8,10 @@ from functools import cache
 from typing import NamedTuple
 
 from derivant.distributions.family import Family
-from derivant.errors import DerivantError, NotDerivedError
+from derivant.errors import NotDerivedError
 from derivant.kernel.certificates import Search
-from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.network import Variable
-from derivant.kernel.proof import prove
+from derivant.kernel.rules.premises import Prover
 from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
@@ -25,12 +24,11 @@ def follows(fact: Expr, context: Context, search: Search) -> bool:
     match fact:
         case ops.IsInteger(subject) if (value := ops.rational(subject)) is not None:
             return value.denominator == 1
-        case ops.Relation(left, right) if (a := ops.rational(left)) is not None and (b := ops.rational(right)) is not None:
+        case ops.Relation(left, right) if (a := ops.rational(left)) is not None and (
+            b := ops.rational(right)
+        ) is not None:
             return (a > b) - (a < b) in fact.signs
-    try:
-        return fact in context.facts or not prove(fact, context.about(fact), search, None).provisos
-    except (Unproved, DerivantError, RecursionError):
-        return False
+    return fact in context.facts or Prover(search, context).follows(fact)
 
 
 def not_implied(facts: Iterable[Expr], context: Context, search: Search) -> list[Expr]:
