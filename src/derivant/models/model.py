@@ -201,7 +201,17 @@ class Model:
         derivation.context = derivation.context.assuming(*facts)
         support = tuple(part.condition for part in ops.factors_of(confined) if isinstance(part, ops.Indicator))
         derivation.box(answer.parts, self._lead(answer, support))
-        derivation.supports[name] = support
+        # In a joint density one variable may be a parameter of another's law, which is valid only on the support.
+        laws = (part for part in ops.factors_of(density) if isinstance(part, ops.Density))
+        valid = (fact for part in laws for fact in part.law.family.constraints(part.at, part.law.parameters))
+        derivation.supports[name] = (
+            *support,
+            *(
+                fact
+                for fact in valid
+                if isinstance(fact, ops.Order) and any(x.name in fact.free for x in answer.subjects)
+            ),
+        )
         return derivation.keep(name, density, answer.density)
 
     def _lead(self, answer: Answer, support: tuple[Expr, ...]) -> Prose:

@@ -280,6 +280,7 @@ class Factorisation:
 class Answer:
     """What finished eliminations show. Each theorem assumes the model, and that the variables lie in its support."""
 
+    subjects: tuple[Expr, ...]
     density: Theorem  # p(subjects | given) == formula
     parts: tuple[Theorem, ...]  # for each subject, its law if that has a name, and otherwise its density
     vanishing: Theorem  # p(subjects | given) == indicator(support)*p(subjects | given), wherever the subjects lie
@@ -302,6 +303,7 @@ class Answer:
         inside = [fact for fact in facts if not fact.free.isdisjoint(own) and fact.free.isdisjoint(hidden)]
         vanishing = ops.Equal(label, ops.Mul(*map(ops.Indicator, inside), label) if inside else label)
         vars(self).update(
+            subjects=tuple(subjects),
             density=theorem(ops.Equal(label, side_by_side(*(f for state in states for f in state.joint.factors)))),
             parts=tuple(theorem(_statement(state, *side)) for state, side in zip(states, sides, strict=True)),
             vanishing=theorem(vanishing, (fact for fact in facts if fact.free.isdisjoint(own | hidden))),
