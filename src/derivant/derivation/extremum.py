@@ -51,7 +51,7 @@ def optimise(
         derivation.follow(Move(line, prose("differentiate in {} under the expectation", x)) for line in chain_rule)
         derivation.follow([Move(expanded, prose("expand") if chain_rule else prose("differentiate in {}", x))])
         gradients[x] = expanded
-    solution, equations = _solution(derivation, objective, gradients, suffix)
+    solution, equations = _solution(derivation, objective, gradients, suffix, kind)
     derivation.say(
         prose(
             "Setting {} to zero, and solving for {}, gives",
@@ -102,7 +102,7 @@ def _lead(ground: str, kind: str, variables: int) -> str:
 
 
 def _solution(
-    derivation: Derivation, objective: Expr, gradients: dict[Expr, Expr], suffix: str
+    derivation: Derivation, objective: Expr, gradients: dict[Expr, Expr], suffix: str, kind: str
 ) -> tuple[dict[str, Expr], list[Expr]]:
     context, used, solution = derivation.context, derivation.names.used, dict[str, Expr]()
 
@@ -113,7 +113,7 @@ def _solution(
             )
         return solution[x.name]
 
-    found = list(solve(gradients, context, objective, named))
+    found = list(solve(gradients, context, objective, named, kind))
     for solved in reversed(found):
         named(solved.variable, substitute(solved.value, solution, tidy=True))
     for fact in context.facts:  # the point must lie where the variables are allowed to be

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from derivant.errors import NotDerivedError
 from derivant.kernel.normaliser import Normaliser
-from derivant.kernel.outcome import POSITIVE, Unproved
+from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, SIGN_OF_RELATION, Unproved, within
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import ZERO, Expr, abbreviations, ops
 from derivant.notation.build import inverse
@@ -23,12 +24,15 @@ from derivant.tactics.presenting import Presenter, shortest
 
 @dataclass(frozen=True)
 class Solved:
-    """The equation `left == right`, in which `variable` is linear, gives it this value."""
+    """The equation `left == right` gives `variable` this value."""
 
     variable: Expr
     left: Expr
     right: Expr
     value: Expr
+
+
+Solver = Callable[[Normaliser, Presenter, Expr, Expr], Solved | None]
 
 
 def presented(expr: Expr, context: Context, *variables: Expr, like: Expr = ZERO, unfold: Sequence[Expr] = ()) -> Expr:
@@ -52,14 +56,16 @@ def gradient(objective: Expr, variable: Expr, context: Context) -> list[Expr]:
 
 
 def solve(
-    gradients: dict[Expr, Expr], context: Context, objective: Expr, name: Callable[[Expr, Expr], Expr]
+    gradients: dict[Expr, Expr], context: Context, objective: Expr, name: Callable[[Expr, Expr], Expr], kind: str
 ) -> Iterator[Solved]:
     """One variable at a time. A value may mention the variables solved after it; one that does not is named."""
     equations = dict(gradients)
     while equations:
-        attempts = (_solve_for(x, equation, context, objective) for x, equation in equations.items())
-        found = [solved for solved in attempts if solved is not None]
-        if not found:
+        for of_scalar in (_in_one_power, partial(_among_roots, curvature=POSITIVE if kind == "minimum" else NEGATIVE)):
+            attempts = (_solve_for(x, equation, context, objective, of_scalar) for x, equation in equations.items())
+            if found := [solved for solved in attempts if solved is not None]:
+                break
+        else:
             raise NotDerivedError(f"no closed form is in reach for {' == 0, '.join(map(str, equations.values()))} == 0")
         solved = min(found, key=lambda each: sum(x.name in each.value.free for x in equations))
         del equations[solved.variable]
@@ -69,19 +75,19 @@ def solve(
         equations = {x: substitute(equation, {solved.variable.name: solved.value}) for x, equation in equations.items()}
 
 
-def _solve_for(x: Expr, equation: Expr, context: Context, objective: Expr) -> Solved | None:
+def _solve_for(x: Expr, equation: Expr, context: Context, objective: Expr, of_scalar: Solver) -> Solved | None:
     held = Held(equation, x)
     try:
         normaliser = keeping_names(held.expr, context, x)
         present = Presenter(normaliser, held.expr, objective)
-        solved = (_for_a_vector if x.shape else _for_a_scalar)(normaliser, present, x, held.expr)
+        solved = (_for_a_vector if x.shape else of_scalar)(normaliser, present, x, held.expr)
     except Unproved:
         return None
     return solved and Solved(x, *map(held.released, (solved.left, solved.right, solved.value)))
 
 
-def _for_a_scalar(normaliser: Normaliser, present: Presenter, x: Expr, equation: Expr) -> Solved | None:
-    """The numerator must be linear in one function of x that has an inverse."""
+def _in_one_power(normaliser: Normaliser, present: Presenter, x: Expr, equation: Expr) -> Solved | None:
+    """The numerator must be linear in one power of x, as it is for the usual likelihoods."""
     variable, algebra = Variable(normaliser, x), normaliser.algebra
     top = algebra.cleared(normaliser.scalar(equation))[0]
     parts = variable.parts(
@@ -94,21 +100,34 @@ def _for_a_scalar(normaliser: Normaliser, present: Presenter, x: Expr, equation:
     value, anatomy = -variable.ratio(constant, slope), variable.anatomy(part)
     if isinstance(present(slope), ops.Neg):
         slope, constant = -slope, -constant
-    if part == algebra.log(variable.form):
-        value = algebra.exp(value)
-    elif part != variable.form:
-        rate = variable.polynomial(anatomy.exponent)
-        if not anatomy.bases and rate is not None and len(rate) == 2:
-            value = variable.ratio(algebra.log(value), rate[1])
-        elif (
-            list(anatomy.bases) == [variable.form] and not anatomy.exponent and algebra.sign(variable.form) == POSITIVE
-        ):
-            value = algebra.power(value, algebra.inverse(anatomy.bases[variable.form]))
-        else:
+    if part != variable.form:
+        if list(anatomy.bases) != [variable.form] or anatomy.exponent or algebra.sign(variable.form) != POSITIVE:
             return None
+        value = algebra.power(value, algebra.inverse(anatomy.bases[variable.form]))
     return Solved(
         x, present.in_moments(slope) * present(part), present.in_moments(-constant), present.in_moments(value)
     )
+
+
+def _among_roots(normaliser: Normaliser, present: Presenter, x: Expr, equation: Expr, curvature: int) -> Solved | None:
+    """Of the roots that SymPy proposes, the one that best shows itself to be in range and of the wanted kind."""
+    from derivant.search.certificates import sympy_search
+
+    variable, algebra = Variable(normaliser, x), normaliser.algebra
+    slope = normaliser.scalar(equation)
+    bounds = [fact for fact in normaliser.context.facts if x.name in fact.free and isinstance(fact, ops.Relation)]
+    wanted = [(fact.left - fact.right, SIGN_OF_RELATION[fact.spelling]) for fact in bounds]
+    wanted += [(slope.tree(), NULL), (variable.derivative(slope).tree(), curvature)]
+    doubts: dict[Expr, int] = {}
+    for root in sympy_search.roots(variable, algebra.cleared(slope)[0]):
+        try:
+            signs = [(normaliser.sign(substitute(gap, {x.name: root})), allowed) for gap, allowed in wanted]
+            if all(sign & allowed for sign, allowed in signs):
+                doubts[present.of(root)] = sum(not within(sign, allowed) for sign, allowed in signs)
+        except Unproved as failure:
+            if failure.needs is not None and failure.needs.free:  # the page will ask for that assumption
+                doubts[root] = len(wanted) + 1
+    return Solved(x, equation, ZERO, min(doubts, key=doubts.__getitem__)) if doubts else None
 
 
 def _without_units(x: Variable, term: Form) -> Form:

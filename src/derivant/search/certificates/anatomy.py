@@ -9,7 +9,7 @@ from derivant.kernel.outcome import NULL
 from derivant.kernel.scalar.forms import Form, ordered, total
 from derivant.kernel.scalar.linear import separate
 from derivant.kernel.scalar.rational import Atom
-from derivant.notation import Expr, ops
+from derivant.notation import Expr, ops, walk
 from derivant.notation.rewrite import substitute
 
 
@@ -67,6 +67,16 @@ class Variable:
         if found is None:
             return None
         return [found.get((k,), self.algebra.zero) for k in range(max((k for (k,) in found), default=0) + 1)]
+
+    def is_rational(self, form: Form) -> bool:
+        """Whether it is a ratio of polynomials in the variable."""
+        return all(self.is_arithmetic(part) for part in walk(form.tree()) if self.symbol.name in part.free)
+
+    @staticmethod
+    def is_arithmetic(part: Expr) -> bool:
+        if isinstance(part, ops.Pow):
+            return (exponent := ops.rational(part.exponent)) is not None and exponent.denominator == 1
+        return isinstance(part, ops.Symbol | ops.Add | ops.Neg | ops.Mul | ops.Div)
 
     def anatomy(self, term: Form) -> Anatomy:
         algebra = self.algebra

@@ -35,6 +35,8 @@ def certificate(normaliser: Normaliser, body: Expr, over: Range, depth: int = MA
     parts = [(term, each) for term, each in found if each is not None]
     if len(parts) < len(found):
         whole = primitives.primitive(x, form) if len(found) > 1 else None
+        if whole is None and depth == MAX_SUBSTITUTIONS:
+            whole = primitives.proposed(x, form)
         return None if whole is None else Known(primitive=whole.tree())
     return combined(parts)
 

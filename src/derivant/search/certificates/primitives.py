@@ -1,4 +1,8 @@
-"""Antiderivatives, by guessing a piece whose derivative removes the leading part and going on with what is left."""
+"""Antiderivatives.
+
+Those of the usual densities are found here, fast: guess a piece whose derivative removes the leading part, and go on
+with what is left. SymPy is asked for the others.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,8 @@ from fractions import Fraction
 
 from derivant.kernel.outcome import NEGATIVE, POSITIVE, Unproved
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import ops
+from derivant.notation import Expr, ops
+from derivant.notation.rewrite import transform
 from derivant.search.certificates.anatomy import Anatomy, Variable
 
 MAX_PIECES = 60
@@ -15,7 +20,27 @@ HALF = Fraction(1, 2)
 
 def primitive(x: Variable, form: Form) -> Form | None:
     found, rest = reduce(x, form)
+    if rest and x.is_rational(rest):
+        more = proposed(x, rest)
+        return None if more is None else found + more
     return None if rest else found
+
+
+def proposed(x: Variable, form: Form) -> Form | None:
+    """The first of SymPy's answers that is defined throughout the range, and has the right derivative."""
+    from derivant.search.certificates import sympy_search
+
+    def real(part: Expr) -> Expr:  # SymPy's logarithms are complex
+        return ops.Log(ops.Abs(part.argument)) if isinstance(part, ops.Log) else part
+
+    for answer in sympy_search.antiderivatives(x, form):
+        try:
+            found = x.varying(x.normaliser.scalar(transform(answer, real)))
+            if x.normaliser.is_zero((x.derivative(found) - form).tree()):
+                return found
+        except Unproved:
+            continue
+    return None
 
 
 def reduce(x: Variable, form: Form, keep_gaussians: bool = False, depth: int = 4) -> tuple[Form, Form]:
@@ -44,15 +69,10 @@ def _piece(x: Variable, term: Form, keep_gaussians: bool, depth: int) -> Form | 
     if (piece := _chain_rule(x, term, parts)) is not None:
         return piece
     special = [atom for rational in term.terms.values() for atom in rational.numerator.atoms if x.moves(atom)]
-    if factor := next((atom for atom in special if atom.kind in ("log", "erf", "atan", "sin", "cos")), None):
+    if factor := next((atom for atom in special if _simplifies(atom.tree)), None):
         [(powers, rational)] = term.terms.items()
         *lower, top = rational.coefficients(factor)
         cofactor, function = Form.of(top / rational.denominator, powers), algebra.form_of(factor)
-        if factor.kind in ("sin", "cos") and len(lower) == 1:  # the function is minus its second derivative, scaled
-            rate = x.derivative(factor.data[0])
-            other = normal(x, "cos" if factor.kind == "sin" else "sin", factor.data[0])
-            whole = x.polynomial(cofactor) is not None and not x.within(rate) and x.is_nonzero(rate)
-            return x.ratio(cofactor * other, -rate if factor.kind == "sin" else rate) if whole else None
         if not depth:
             return None
         outer, rest = reduce(x, cofactor, keep_gaussians, depth - 1)  # by parts
@@ -62,8 +82,9 @@ def _piece(x: Variable, term: Form, keep_gaussians: bool, depth: int) -> Form | 
     return _against_powers(x, term, parts)
 
 
-def normal(x: Variable, function: str, argument: Form) -> Form:
-    return x.normaliser.scalar(ops.operator(function)(argument.tree()))
+def _simplifies(function: Expr) -> bool:
+    """Whether its derivative is of a simpler kind, as for log, erf and the inverse circular functions."""
+    return isinstance(function, ops.Log) or (isinstance(function, ops.Function) and function.is_odd_increasing)
 
 
 def _chain_rule(x: Variable, term: Form, parts: Anatomy) -> Form | None:
@@ -102,37 +123,32 @@ def _against_exponential(x: Variable, term: Form, parts: Anatomy, keep_gaussians
         return None
     root, centre = algebra.power(-minus_a, algebra.constant(HALF)), x.ratio(b, minus_a * -2)
     height = factor[0] * algebra.exp(b * centre * HALF) * algebra.power(algebra.pi, algebra.constant(HALF))
-    return x.ratio(height, root * 2) * normal(x, "erf", root * (x.form - centre))
+    return x.ratio(height, root * 2) * x.normaliser.scalar(ops.Erf((root * (x.form - centre)).tree()))
 
 
 def _against_powers(x: Variable, term: Form, parts: Anatomy) -> Form | None:
-    """A polynomial times a power of a linear function, or a rational function by partial fractions."""
-    algebra = x.algebra
+    """A polynomial times a power of a linear function, by its leading term about the root; or Cauchy's kernel."""
     singular = [(b, e) for b, e in parts.bases.items() if e.value is None or e.value < 0 or e.value.denominator != 1]
-    if not singular or any(x.within(exponent) for _, exponent in singular):
+    if len(singular) != 1:
         return None
-    if all(exponent.is_integer and exponent.value is not None for _, exponent in singular) and term.rational:
-        [rational] = term.terms.values()
-        top, bottom = x.polynomial(Form.of(rational.numerator)), x.polynomial(Form.of(rational.denominator))
-        if top is None or bottom is None:
-            return None
-        if (degree := len(top) - len(bottom) + 1) > 0:
-            return x.ratio(top[-1], bottom[-1] * degree) * x.form**degree
-    elif len(singular) > 1:
+    [(base, exponent)] = singular
+    if x.within(exponent):
         return None
-    for base, exponent in singular:
-        if (root := x.root(base)) is not None:  # the leading term about the root
-            raised = x.power(base, exponent)
-            height = x.at(x.ratio(term, raised), root)
-            return _power_rule(x, x.ratio(height * raised, x.derivative(base)), base, exponent)
-    [(base, exponent), *others] = singular
-    quadratic, top = x.polynomial(base), x.polynomial(term * base)
-    if others or exponent.value != -1 or quadratic is None or len(quadratic) != 3 or top is None:
+    if (root := x.root(base)) is None:
+        return _arctangent(x, term * base, base)
+    raised = x.power(base, exponent)
+    if x.polynomial(factor := x.ratio(term, raised)) is None:
+        return None
+    return _power_rule(x, x.ratio(x.at(factor, root) * raised, x.derivative(base)), base, exponent)
+
+
+def _arctangent(x: Variable, top: Form, bottom: Form) -> Form | None:
+    """For a constant over a quadratic with no real root."""
+    quadratic = x.polynomial(bottom)
+    if x.within(top) or quadratic is None or len(quadratic) != 3:
         return None
     c, b, a = quadratic
-    if len(top) == 2:
-        return x.ratio(top[1], a * 2) * algebra.log(base)
-    if algebra.sign(gap := a * c * 4 - b * b) != POSITIVE:
+    if x.algebra.sign(gap := a * c * 4 - b * b) != POSITIVE:
         return None
-    scale = algebra.power(gap, algebra.constant(-HALF))
-    return top[0] * scale * 2 * normal(x, "atan", (a * x.form * 2 + b) * scale)
+    scale = x.algebra.power(gap, x.algebra.constant(-HALF))
+    return top * scale * 2 * x.normaliser.scalar(ops.Atan(((a * x.form * 2 + b) * scale).tree()))

@@ -41,7 +41,8 @@ class _Search:
         return (series.certificate if over.discrete else definite.certificate)(normaliser, body, over)
 
     def primitive(self, normaliser: Normaliser, body: Expr, over: Range) -> Expr | None:
-        found = primitives.primitive(Variable(normaliser, over.variable), normaliser.scalar(body))
+        x, form = Variable(normaliser, over.variable), normaliser.scalar(body)
+        found = primitives.primitive(x, form) or primitives.proposed(x, form)
         return None if found is None else found.tree()
 
 

@@ -1,8 +1,10 @@
-"""Certificates for sums: telescope, or match one of the axioms by the ratio of successive terms."""
+"""Certificates for sums: telescope, match an axiom by the ratio of successive terms, or else ask SymPy."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
 from itertools import product
 from math import factorial
 
@@ -11,7 +13,7 @@ from derivant.kernel.certificates import Certificate, Cut, Instance, Known, Part
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import POSITIVE, Unproved
 from derivant.kernel.scalar.forms import Form, ordered
-from derivant.notation import INFINITY, ONE, ZERO, Expr, ops
+from derivant.notation import INFINITY, ONE, ZERO, Expr, ops, walk
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.definite import combined
 
@@ -19,11 +21,11 @@ MAX_DEGREE = 24
 MAX_MOMENT = 6
 
 
-def certificate(normaliser: Normaliser, body: Expr, over: Range) -> Certificate | None:
+def certificate(normaliser: Normaliser, body: Expr, over: Range, asks_sympy: bool = True) -> Certificate | None:
     k, form = Variable(normaliser, over.variable), normaliser.scalar(body)
     parts = []
     for term in form.summands():
-        found = _of_term(k, term, over)
+        found = _of_term(k, term, over) or (_proposed(k, term) if asks_sympy else None)
         if found is None:
             return None
         parts.append((term, found))
@@ -42,7 +44,9 @@ def _of_term(k: Variable, term: Form, over: Range) -> Certificate | None:
         taken = term.tree() + over.variable + over.lower + (ZERO if upper is INFINITY else over.upper)
         new = normaliser.bind(taken, ZERO, upper, discrete=True, name="j")
         change = Substitution(new.variable + over.lower, new, Known())
-        then = certificate(normaliser, normaliser.integrals.substituted(term.tree(), over, change), new)
+        then = certificate(
+            normaliser, normaliser.integrals.substituted(term.tree(), over, change), new, asks_sympy=False
+        )
         return None if then is None else Substitution(change.value, new, then)
     for name, parameters in _candidates(k, term, over):
         try:
@@ -100,7 +104,7 @@ def _telescoped(k: Variable, term: Form) -> Known | None:
             return Known(primitive=(found * geometric).tree())
         coefficients = k.polynomial(rest)
         if coefficients is None:
-            return _partial_fractions(k, term) if x.value == 1 else None
+            return None
         degree = len(coefficients) - 1
         if x.value == 1:
             piece = k.ratio(coefficients[-1], algebra.constant(degree + 1)) * k.form ** (degree + 1)
@@ -110,27 +114,34 @@ def _telescoped(k: Variable, term: Form) -> Known | None:
     return None
 
 
-def _partial_fractions(k: Variable, term: Form) -> Known | None:
+def _proposed(k: Variable, term: Form) -> Known | None:
+    """For a hypergeometric term: Gosper's sum, and for a rational one its partial fractions."""
+    moving = (part for part in walk(term.tree()) if k.symbol.name in part.free)
+    if not all(k.is_arithmetic(part) or isinstance(part, ops.Pow | ops.Exp | ops.Gamma) for part in moving):
+        return None
+    from derivant.search.certificates import sympy_search
+
+    with suppress(Unproved):
+        if k.is_rational(term):
+            pieces = [_of_fraction(k, k.normaliser.scalar(part)) for part in sympy_search.partial_fractions(k, term)]
+            if pieces and None not in pieces:
+                return Known(primitive=k.normaliser.scalar(ops.Add(ZERO, *filter(None, pieces))).tree())
+        for multiple in sympy_search.gosper_multiples(k, term):
+            top, bottom = map(k.normaliser.scalar, multiple)  # a factor of the term may cancel a pole of the multiple
+            return Known(primitive=k.ratio(term * top, bottom).tree())
+    return None
+
+
+def _of_fraction(k: Variable, fraction: Form) -> Expr | None:
     """c/(k + a)**m is the difference of a polygamma function; those of poles a whole step apart cancel."""
-    found, rest = k.algebra.zero, term
-    for _ in range(MAX_DEGREE):
-        if not rest:
-            break
-        poles = (
-            [(k.root(base), power.value or 0) for base, power in k.anatomy(rest).bases.items()]
-            if len(rest.terms) == 1
-            else []
-        )
-        root, power = next(((root, power) for root, power in poles if root is not None and power < 0), (None, 0))
-        if root is None or power.denominator != 1:
-            return None
-        order, shifted = -int(power) - 1, k.form - root
-        height = k.at(rest * shifted ** (order + 1), root)
-        found = found + k.ratio(height, k.algebra.constant((-1) ** order * factorial(order))) * k.normaliser.scalar(
-            ops.Polygamma(order, shifted.tree())
-        )
-        rest = rest - k.ratio(height, shifted ** (order + 1))
-    return None if rest else Known(primitive=found.tree())
+    if known := _telescoped(k, fraction):
+        return known.primitive
+    [(base, power), *others] = k.anatomy(fraction).bases.items()
+    if others or (root := k.root(base)) is None:
+        return None
+    order, shifted = -int(power.value or 0) - 1, k.form - root
+    height = fraction * shifted ** (order + 1) * Fraction((-1) ** order, factorial(order))
+    return height.tree() * ops.Polygamma(order, shifted.tree())
 
 
 def _candidates(k: Variable, term: Form, over: Range) -> Iterator[tuple[str, tuple[Expr, ...]]]:

@@ -1,0 +1,170 @@
+"""SymPy as a proposer: of antiderivatives, partial fractions, Gosper sums and roots. No answer is trusted.
+
+Importing SymPy takes longer than most derivations, so this module is imported only when there is a question for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import sympy
+from sympy.concrete.gosper import gosper_term
+from sympy.integrals import manualintegrate
+from sympy.integrals.heurisch import heurisch
+from sympy.integrals.rationaltools import ratint
+from sympy.simplify.fu import sincos_to_sum
+
+from derivant.bridge.inward import SympyReader
+from derivant.bridge.outward import to_sympy
+from derivant.errors import DerivantError
+from derivant.kernel.outcome import NEGATIVE, POSITIVE, Unproved
+from derivant.kernel.scalar.forms import Form
+from derivant.notation import ONE, Expr, ops, walk
+from derivant.notation.build import symbol
+from derivant.notation.context import Context
+from derivant.notation.rewrite import replace, substitute
+from derivant.search.certificates.allowance import Spent, allowance
+from derivant.search.certificates.anatomy import Variable
+
+MAX_NODES = 80
+MAX_EXPONENT = 24  # arithmetic on polynomials is done in FLINT, where no calls are counted
+MAX_CALLS = 2_000_000
+
+Method = Callable[[Any, Any], list[Any]]  # SymPy's answers, for a formula and its variable
+
+
+def antiderivatives(x: Variable, form: Form) -> Iterator[Expr]:
+    methods = [_by_partial_fractions] if x.is_rational(form) else [_by_hand, _by_ansatz]
+    return _answers(x, form, *methods)
+
+
+def partial_fractions(x: Variable, form: Form) -> Iterator[Expr]:
+    """The terms of a rational function."""
+    return _answers(x, form, _apart)
+
+
+def gosper_multiples(k: Variable, term: Form) -> Iterator[tuple[Expr, Expr]]:
+    """Polynomials p and q, if there are any, for which the term is the forward difference of term*p/q."""
+    for found in _answers(k, term, _gosper):
+        sign, size = (-1, found.operand) if isinstance(found, ops.Neg) else (1, found)
+        yield (sign * size.top, size.bottom) if isinstance(size, ops.Div) else (found, ONE)
+
+
+def roots(x: Variable, form: Form) -> Iterator[Expr]:
+    return _answers(x, form, _solved)
+
+
+def _by_partial_fractions(f: Any, x: Any) -> list[Any]:
+    return [sympy.Add(*(_of_fraction(term, x) for term in _apart(f, x)))]
+
+
+def _of_fraction(term: Any, x: Any) -> Any:
+    constant, varying = term.factor().as_independent(x, as_Add=False)
+    return constant * ratint(varying, x, real=True)
+
+
+def _by_hand(f: Any, x: Any) -> list[Any]:
+    """Substitutions and parts."""
+    if f.has(sympy.sin, sympy.cos) and f.is_polynomial(*f.atoms(sympy.sin, sympy.cos)):
+        f = _in_multiple_angles(f)
+    try:
+        return _branches(manualintegrate.manualintegrate(_under_one_root(f, x), x))
+    finally:  # if it was stopped, these would tell the user's next call that the integrals under way have no answer
+        for cache in ("_integral_cache", "_parts_u_cache"):
+            getattr(manualintegrate, cache, {}).clear()
+
+
+def _in_multiple_angles(f: Any) -> Any:
+    """Normal forms hold sin(2x) as 2 sin(x) cos(x). Here such products become sums again."""
+    while (summed := sympy.expand_mul(sincos_to_sum(f))) != f:
+        f = summed
+    return f
+
+
+def _under_one_root(f: Any, x: Any) -> Any:
+    """Normal forms hold sqrt(1 - x**2) as sqrt(1 - x)*sqrt(1 + x), in which SymPy sees no pattern."""
+    powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(f))
+    bases = [base for base, k in powers if base.has(x) and k.is_Rational and k.q == 2 and base.is_polynomial(x)]
+    if len(bases) < 2:
+        return f
+    radicand, power = sympy.expand(sympy.Mul(*bases)), sympy.S.Half
+    rest = sympy.cancel(f / sympy.Mul(*map(sympy.sqrt, bases)))
+    while sympy.denom(rest).is_polynomial(x) and sympy.rem(sympy.denom(rest), radicand, x) == 0:
+        rest, power = sympy.cancel(rest * radicand), power - 1
+    return rest * radicand**power
+
+
+def _by_ansatz(f: Any, x: Any) -> list[Any]:
+    found = heurisch(_under_one_root(f, x), x)
+    return [] if found is None else _branches(found)
+
+
+def _apart(f: Any, x: Any) -> list[Any]:
+    return list(sympy.Add.make_args(sympy.apart(f, x)))
+
+
+def _gosper(f: Any, k: Any) -> list[Any]:
+    found = gosper_term(f, k)
+    return [] if found is None else [sympy.factor(found)]
+
+
+def _solved(f: Any, x: Any) -> list[Any]:
+    return list(sympy.solve(f, x, check=False, simplify=False, cubics=False, quartics=False))
+
+
+def _branches(answer: Any) -> list[Any]:
+    """The first case of each Piecewise, and then the last. The kernel finds out which holds."""
+    cases = (answer.replace(sympy.Piecewise, lambda *pieces, k=k: pieces[k][0]) for k in (0, -1))
+    return list(dict.fromkeys(cases))
+
+
+def _in_known_functions(answer: Any) -> Any:
+    answer = answer.rewrite([sympy.asinh, sympy.acosh, sympy.atanh, sympy.acoth], sympy.log)
+    return answer.rewrite(sympy.acos, sympy.asin).rewrite([sympy.sec, sympy.csc, sympy.cot], "sincos")
+
+
+@lru_cache(maxsize=256)
+def _ask(method: Method, f: Any, x: Any) -> tuple[Any, ...]:
+    """The search and the page ask the same question several times, and must get the same answer."""
+    try:
+        with allowance(MAX_CALLS, "sympy"):
+            return tuple(map(_in_known_functions, method(f, x)))
+    except (Spent, Exception):  # SymPy gives up with errors of many kinds
+        return ()
+
+
+def _answers(x: Variable, form: Form, *methods: Method) -> Iterator[Expr]:
+    """SymPy sees plain symbols, with their signs, for the variable and for each constant that is not arithmetic."""
+    tree = form.tree()
+
+    def is_open(part: Expr) -> bool:
+        return isinstance(part, ops.Add | ops.Neg | ops.Mul | ops.Div | ops.Pow) and not any(a.shape for a in part.args)
+
+    parts = list(walk(tree, enter=lambda part: x.symbol.name in part.free or is_open(part)))
+    if len(parts) > MAX_NODES or any(part.shape or _is_high_power(part) for part in parts):
+        return
+    constants = [part for part in parts if part.free and x.symbol.name not in part.free and not is_open(part)]
+    names = {part: symbol(f"c{k}") for k, part in enumerate([x.symbol, *constants])}
+    try:
+        own = {name.name: _signed(name.name, x.normaliser.sign(part)) for part, name in names.items()}
+        f = to_sympy(replace(tree, names), own)
+    except (DerivantError, Unproved):
+        return
+    for method in methods:
+        for answer in _ask(method, f, own["c0"]):
+            with suppress(DerivantError):  # it may be complex, or in functions that we lack
+                found = SympyReader([answer], Context()).read(answer)
+                if found.free <= own.keys() and not found.has(ops.Binder):
+                    yield substitute(found, {name.name: part for part, name in names.items()})
+
+
+def _is_high_power(part: Expr) -> bool:
+    exponent = ops.rational(part.exponent) if isinstance(part, ops.Pow) else None
+    return exponent is not None and max(abs(exponent.numerator), exponent.denominator) > MAX_EXPONENT
+
+
+def _signed(name: str, sign: int) -> Any:
+    return sympy.Symbol(name, **{{POSITIVE: "positive", NEGATIVE: "negative"}.get(sign, "real"): True})
