@@ -11,9 +11,10 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, abbreviations, build, ops
 from derivant.notation.rewrite import substitute
 from derivant.search.certificates.anatomy import Variable
-from derivant.tactics.presenting import Presenter, ordered_sum, shortest
+from derivant.tactics.presenting import Presenter, ordered_sum, shortest, size
 
 _BINDERS = (ops.Integral, ops.Sum, ops.Between, ops.Beta)
+_NONE = build.symbol("no variable")
 
 
 class Integrand:
@@ -39,6 +40,19 @@ class Integrand:
         return self.shown[over.variable.name] is variable and form == self.normaliser.scalar(
             substitute(body, {variable.name: over.variable})
         )
+
+    def closed(self, form: Form) -> Expr:
+        """An antiderivative or a value, with products of sines and cosines as multiple angles if that is shorter."""
+        plain = self.present(form)
+        if len({atom for atom in form.atoms() if isinstance(atom.tree, ops.Sin | ops.Cos)}) < 2:
+            return plain
+        from derivant.search.certificates import sympy_search
+
+        for tree in sorted(sympy_search.in_multiple_angles(Variable(self.normaliser, _NONE), form), key=size):
+            with suppress(Unproved):
+                if size(tree) < size(plain) and self.normaliser.is_zero(tree - plain):
+                    return tree
+        return plain
 
     def show(self, expr: Expr) -> Expr:
         return substitute(expr, self.shown)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 from derivant.errors import NotDerivedError
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, SIGN_OF_RELATION, Unproved, within
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import ZERO, Expr, abbreviations, ops
-from derivant.notation.build import inverse
+from derivant.notation import TWO, ZERO, Expr, abbreviations, ops, walk
+from derivant.notation.build import inverse, sqrt
 from derivant.notation.context import Context
 from derivant.notation.ops import derivative
 from derivant.notation.rewrite import replace, substitute
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import keeping_names, workspace
-from derivant.tactics.factoring import Product
+from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.holding import Held, is_statistic
 from derivant.tactics.presenting import Presenter, shortest
+from derivant.tactics.products import HALF
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,33 @@ def solve(
             raise NotDerivedError(f"no closed form is in reach for {' == 0, '.join(map(str, equations.values()))} == 0")
         solved = min(found, key=lambda each: sum(x.name in each.value.free for x in equations))
         del equations[solved.variable]
-        if not any(x.name in solved.value.free for x in equations):
-            solved = Solved(solved.variable, solved.left, solved.right, name(solved.variable, solved.value))
-        yield solved
-        equations = {x: substitute(equation, {solved.variable.name: solved.value}) for x, equation in equations.items()}
+        value = _in_sums_of_squares(solved.value, objective, context)
+        value = value if any(x.name in value.free for x in equations) else name(solved.variable, value)
+        yield Solved(solved.variable, solved.left, solved.right, value)
+        objective = substitute(objective, {solved.variable.name: value})
+        equations = {x: substitute(equation, {solved.variable.name: value}) for x, equation in equations.items()}
+
+
+def _in_sums_of_squares(value: Expr, objective: Expr, context: Context) -> Expr:
+    """With the objective's sums of squares put together again, since multiplied out they do not show their sign."""
+    if not value.has(ops.Sum):
+        return value
+    totals = (part for part in walk(written_out(objective)) if isinstance(part, ops.Sum))
+    squares = [
+        total.with_body(part)
+        for total in totals
+        for part in walk(total.body)
+        if isinstance(part, ops.Pow) and part.exponent is TWO and total.variable.name in part.free and not part.shape
+    ]
+    found = {}
+    for part, square in product(walk(value, enter=lambda part: not isinstance(part, ops.Sum | ops.Let)), squares):
+        if isinstance(part, ops.Add) and part.has(ops.Sum) and not part.shape and square.free <= value.free:
+            with suppress(Unproved):
+                normaliser = workspace(context)
+                whole, unit = normaliser.scalar(part), normaliser.scalar(square)
+                if unit and not (multiple := whole * normaliser.algebra.inverse(unit)).tree().has(ops.Sum):
+                    found[part] = Presenter(normaliser)(multiple) * square
+    return replace(value, found, tidy=True)
 
 
 def _solve_for(x: Expr, equation: Expr, context: Context, objective: Expr, of_scalar: Solver) -> Solved | None:
@@ -100,13 +126,16 @@ def _in_one_power(normaliser: Normaliser, present: Presenter, x: Expr, equation:
     value, anatomy = -variable.ratio(constant, slope), variable.anatomy(part)
     if isinstance(present(slope), ops.Neg):
         slope, constant = -slope, -constant
+    shown = present.in_moments(value)
     if part != variable.form:
         if list(anatomy.bases) != [variable.form] or anatomy.exponent or algebra.sign(variable.form) != POSITIVE:
             return None
-        value = algebra.power(value, algebra.inverse(anatomy.bases[variable.form]))
-    return Solved(
-        x, present.in_moments(slope) * present(part), present.in_moments(-constant), present.in_moments(value)
-    )
+        root = algebra.inverse(anatomy.bases[variable.form])
+        if algebra.sign(value) == POSITIVE:
+            shown = present.in_moments(algebra.power(value, root))
+        else:  # a normal form would take the root of its size
+            shown = sqrt(shown) if root.value == HALF else shown ** present(root)
+    return Solved(x, present.in_moments(slope) * present(part), present.in_moments(-constant), shown)
 
 
 def _among_roots(normaliser: Normaliser, present: Presenter, x: Expr, equation: Expr, curvature: int) -> Solved | None:

@@ -55,7 +55,7 @@ def _worked(problem: ops.Binder, context: Context, names: Names) -> list[Move]:
     moves = []
     with suppress(Unproved):
         moves = list(lines.of())
-    result = lines.present(value)
+    result = lines.closed(value)
     if not moves:
         is_constant = problem.variable.name not in problem.body.free
         return [
@@ -315,7 +315,7 @@ class _Lines(Integrand):
 
     def _by_primitive(self, primitive: Expr, over: Range) -> Iterator[Move]:
         present, x = self.present, over.variable
-        tree = present.of(primitive)
+        tree = self.closed(self.normaliser.scalar(primitive))
         if over.discrete:
             difference = ops.Add(substitute(tree, {x.name: x + 1}, tidy=True), ops.Neg(tree))
             line, reason = self.binder(difference, over), prose("write each term as a difference")
@@ -326,7 +326,7 @@ class _Lines(Integrand):
             with self.normaliser.tentatively():
                 value = self.normaliser.scalar(line)
             yield Move(line, reason)
-            yield Move(present(value), prose("the sum telescopes" if over.discrete else "evaluate at the limits"))
+            yield Move(self.closed(value), prose("the sum telescopes" if over.discrete else "evaluate at the limits"))
         except Unproved:  # it has only a limit at an end
             whole = self.binder(ops.Derivative(tree, x), over)
             yield Move(whole, prose("write the integrand as a derivative"))

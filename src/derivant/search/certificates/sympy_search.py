@@ -31,14 +31,17 @@ from derivant.search.certificates.anatomy import Variable
 
 MAX_NODES = 80
 MAX_EXPONENT = 24  # arithmetic on polynomials is done in FLINT, where no calls are counted
-MAX_CALLS = 2_000_000
+MAX_CALLS = 1_000_000
+_OPEN = (ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Pow, ops.Sin, ops.Cos)  # SymPy sees inside these constants
 
 Method = Callable[[Any, Any], list[Any]]  # SymPy's answers, for a formula and its variable
 
 
 def antiderivatives(x: Variable, form: Form) -> Iterator[Expr]:
-    methods = [_by_partial_fractions] if x.is_rational(form) else [_by_hand, _by_ansatz]
-    return _answers(x, form, *methods)
+    if x.is_rational(form):
+        return _answers(x, form, _by_partial_fractions)
+    has_roots = any(x.moves(atom) for powers in form.terms for base, _ in powers for atom in base.polynomial.atoms)
+    return _answers(x, form, *((_by_hand, _by_ansatz) if has_roots else (_by_ansatz, _by_hand)))
 
 
 def partial_fractions(x: Variable, form: Form) -> Iterator[Expr]:
@@ -57,6 +60,11 @@ def roots(x: Variable, form: Form) -> Iterator[Expr]:
     return _answers(x, form, _solved)
 
 
+def in_multiple_angles(x: Variable, form: Form) -> Iterator[Expr]:
+    """Normal forms hold sin(2x) as 2 sin(x) cos(x). Here such products become sums again."""
+    return _answers(x, form, _factored_sum)
+
+
 def _by_partial_fractions(f: Any, x: Any) -> list[Any]:
     return [sympy.Add(*(_of_fraction(term, x) for term in _apart(f, x)))]
 
@@ -68,20 +76,29 @@ def _of_fraction(term: Any, x: Any) -> Any:
 
 def _by_hand(f: Any, x: Any) -> list[Any]:
     """Substitutions and parts."""
-    if f.has(sympy.sin, sympy.cos) and f.is_polynomial(*f.atoms(sympy.sin, sympy.cos)):
-        f = _in_multiple_angles(f)
     try:
-        return _branches(manualintegrate.manualintegrate(_under_one_root(f, x), x))
+        return _branches(manualintegrate.manualintegrate(sympy.Add(*_as_written(f, x)), x))
     finally:  # if it was stopped, these would tell the user's next call that the integrals under way have no answer
         for cache in ("_integral_cache", "_parts_u_cache"):
             getattr(manualintegrate, cache, {}).clear()
 
 
-def _in_multiple_angles(f: Any) -> Any:
-    """Normal forms hold sin(2x) as 2 sin(x) cos(x). Here such products become sums again."""
+def _as_written(f: Any, x: Any) -> list[Any]:
+    """The terms of an integrand, in the shape that SymPy's patterns expect."""
+    if f.has(sympy.sin, sympy.cos) and f.is_polynomial(*f.atoms(sympy.sin, sympy.cos)):
+        return list(sympy.Add.make_args(_summed(f)))
+    return [_under_one_root(f, x)]
+
+
+def _summed(f: Any) -> Any:
     while (summed := sympy.expand_mul(sincos_to_sum(f))) != f:
         f = summed
     return f
+
+
+def _factored_sum(f: Any, x: Any) -> list[Any]:
+    summed = _summed(f)
+    return [summed, sympy.factor_terms(summed)]
 
 
 def _under_one_root(f: Any, x: Any) -> Any:
@@ -98,8 +115,9 @@ def _under_one_root(f: Any, x: Any) -> Any:
 
 
 def _by_ansatz(f: Any, x: Any) -> list[Any]:
-    found = heurisch(_under_one_root(f, x), x)
-    return [] if found is None else _branches(found)
+    """The heuristic Risch algorithm."""
+    found = [heurisch(term, x) for term in _as_written(f, x)]
+    return [] if None in found else _branches(sympy.Add(*found))
 
 
 def _apart(f: Any, x: Any) -> list[Any]:
@@ -107,7 +125,7 @@ def _apart(f: Any, x: Any) -> list[Any]:
 
 
 def _gosper(f: Any, k: Any) -> list[Any]:
-    found = gosper_term(f, k)
+    found = gosper_term(sympy.factor(f), k)
     return [] if found is None else [sympy.factor(found)]
 
 
@@ -137,11 +155,11 @@ def _ask(method: Method, f: Any, x: Any) -> tuple[Any, ...]:
 
 
 def _answers(x: Variable, form: Form, *methods: Method) -> Iterator[Expr]:
-    """SymPy sees plain symbols, with their signs, for the variable and for each constant that is not arithmetic."""
+    """SymPy sees plain symbols, with their signs, for the variable and for each constant of another kind."""
     tree = form.tree()
 
     def is_open(part: Expr) -> bool:
-        return isinstance(part, ops.Add | ops.Neg | ops.Mul | ops.Div | ops.Pow) and not any(a.shape for a in part.args)
+        return isinstance(part, _OPEN) and not any(a.shape for a in part.args)
 
     parts = list(walk(tree, enter=lambda part: x.symbol.name in part.free or is_open(part)))
     if len(parts) > MAX_NODES or any(part.shape or _is_high_power(part) for part in parts):
