@@ -85,7 +85,9 @@ def _by_hand(f: Any, x: Any) -> list[Any]:
 
 def _as_written(f: Any, x: Any) -> list[Any]:
     """The terms of an integrand, in the shape that SymPy's patterns expect."""
-    if f.has(sympy.sin, sympy.cos) and f.is_polynomial(*f.atoms(sympy.sin, sympy.cos)):
+    waves = f.atoms(sympy.sin, sympy.cos)
+    are_whole = all(wave.args[0].as_coeff_Mul()[0].is_Integer for wave in waves)  # the kernel relates only such angles
+    if waves and are_whole and f.is_polynomial(*waves):
         return list(sympy.Add.make_args(_summed(f)))
     return [_under_one_root(f, x)]
 
