@@ -10,7 +10,7 @@ from itertools import product
 
 from derivant.errors import NotDerivedError
 from derivant.kernel.normaliser import Normaliser
-from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, SIGN_OF_RELATION, Unproved, within
+from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, Unproved, signs_of, within
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import TWO, ZERO, Expr, abbreviations, ops, walk
 from derivant.notation.build import inverse, sqrt
@@ -90,7 +90,7 @@ def _in_sums_of_squares(value: Expr, objective: Expr, context: Context) -> Expr:
         for part in walk(total.body)
         if isinstance(part, ops.Pow) and part.exponent is TWO and total.variable.name in part.free and not part.shape
     ]
-    found = {}
+    found: dict[Expr, Expr] = {}
     for part, square in product(walk(value, enter=lambda part: not isinstance(part, ops.Sum | ops.Let)), squares):
         if isinstance(part, ops.Add) and part.has(ops.Sum) and not part.shape and square.free <= value.free:
             with suppress(Unproved):
@@ -145,7 +145,7 @@ def _among_roots(normaliser: Normaliser, present: Presenter, x: Expr, equation: 
     variable, algebra = Variable(normaliser, x), normaliser.algebra
     slope = normaliser.scalar(equation)
     bounds = [fact for fact in normaliser.context.facts if x.name in fact.free and isinstance(fact, ops.Relation)]
-    wanted = [(fact.left - fact.right, SIGN_OF_RELATION[fact.spelling]) for fact in bounds]
+    wanted = [(fact.left - fact.right, signs_of(fact)) for fact in bounds]
     wanted += [(slope.tree(), NULL), (variable.derivative(slope).tree(), curvature)]
     doubts: dict[Expr, int] = {}
     for root in sympy_search.roots(variable, algebra.cleared(slope)[0]):
