@@ -1,50 +1,88 @@
 """Derive the algebra of statistics step by step, prove each step, typeset it and evaluate it."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from derivant.errors import DerivantError as DerivantError
-
-if TYPE_CHECKING:
-    from derivant.derivation.derivation import Derivation as Derivation
-    from derivant.derivation.functions import evaluator as evaluator
-    from derivant.derivation.verbs import assert_identity as assert_identity
-    from derivant.derivation.verbs import complete_square as complete_square
-    from derivant.derivation.verbs import integrate as integrate
-    from derivant.derivation.verbs import maximize as maximize
-    from derivant.derivation.verbs import minimize as minimize
-    from derivant.derivation.verbs import prove as prove
-    from derivant.derivation.verbs import summation as summation
-    from derivant.documents.check import check_file as check_file
-    from derivant.models.model import Model as Model
-    from derivant.proving.verdict import Verdict as Verdict
-    from derivant.regression.fit import regress as regress
+from derivant.errors import (
+    DerivantError,
+    DomainError,
+    LimitError,
+    NotationError,
+    NotDerivedError,
+    RefutedError,
+    ShapeError,
+    UnsupportedError,
+)
 
 __version__ = "0.1.0"
+__all__ = [  # noqa: RUF022  (by kind)
+    "assert_identity", "complete_square", "integrate", "maximize", "minimize", "prove", "summation", "Derivation",
+    "evaluator", "check_file", "Theorem", "Model", "Evaluator", "Law", "Verdict", "regress",
+    "DerivantError", "DomainError", "LimitError", "NotationError", "NotDerivedError", "RefutedError", "ShapeError",
+    "UnsupportedError",
+    "Bernoulli", "Beta", "BetaBinomial", "BetaPrime", "Binomial", "Categorical", "ChiSquared", "Dirichlet",
+    "Exponential", "Gamma", "Geometric", "InvGamma", "Laplace", "LogNormal", "Lomax", "NegativeBinomial", "Normal",
+    "Pareto", "Poisson", "StudentT", "Uniform",
+]  # fmt: skip
 
 # Each name is imported on first use, so that the command and the pytest plugin start quickly.
 _HOMES = {
-    **dict.fromkeys(("prove", "assert_identity", "complete_square", "integrate"), "derivation.verbs"),
-    **dict.fromkeys(("summation", "minimize", "maximize"), "derivation.verbs"),
-    "Derivation": "derivation.derivation",
-    "evaluator": "derivation.functions",
-    "check_file": "documents.check",
-    "Model": "models.model",
-    "Verdict": "proving.verdict",
-    "regress": "regression.fit",
+    "derivation.verbs": (
+        "assert_identity",
+        "complete_square",
+        "integrate",
+        "maximize",
+        "minimize",
+        "prove",
+        "summation",
+    ),
+    "derivation.derivation": ("Derivation",),
+    "derivation.functions": ("evaluator",),
+    "documents.check": ("check_file",),
+    "kernel.theorem": ("Theorem",),
+    "models.model": ("Model",),
+    "numeric.evaluator": ("Evaluator",),
+    "numeric.frozen.distribution": ("Law",),
+    "proving.verdict": ("Verdict",),
+    "regression.fit": ("regress",),
 }
 
+if TYPE_CHECKING:
+    from derivant.derivation.derivation import Derivation
+    from derivant.derivation.functions import evaluator
+    from derivant.derivation.verbs import (
+        assert_identity,
+        complete_square,
+        integrate,
+        maximize,
+        minimize,
+        prove,
+        summation,
+    )
+    from derivant.documents.check import check_file
+    from derivant.kernel.theorem import Theorem
+    from derivant.models.model import Model
+    from derivant.numeric.evaluator import Evaluator
+    from derivant.numeric.frozen.distribution import Law
+    from derivant.proving.verdict import Verdict
+    from derivant.regression.fit import regress
 
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        value = getattr(import_module(f"derivant.{_HOMES[name]}"), name)
-    elif name[0].isupper() and name in import_module("derivant.distributions.families").FAMILIES:
-        value = import_module("derivant.numeric.frozen.distribution").constructor(name)
-    else:
-        raise AttributeError(f"module 'derivant' has no attribute {name!r}")
-    globals()[name] = value
-    return value
+    def _family(*parameters: object, **named: object) -> Law: ...
 
+    Bernoulli = Beta = BetaBinomial = BetaPrime = Binomial = Categorical = ChiSquared = Dirichlet = _family
+    Exponential = Gamma = Geometric = InvGamma = Laplace = LogNormal = Lomax = NegativeBinomial = _family
+    Normal = Pareto = Poisson = StudentT = Uniform = _family
+else:
 
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES, *import_module("derivant.distributions.families").FAMILIES})
+    def __getattr__(name: str) -> object:
+        if home := next((home for home, names in _HOMES.items() if name in names), None):
+            value = getattr(import_module(f"derivant.{home}"), name)
+        elif name[0].isupper() and name in import_module("derivant.distributions.families").FAMILIES:
+            value = import_module("derivant.numeric.frozen.distribution").constructor(name)
+        else:
+            raise AttributeError(f"module 'derivant' has no attribute {name!r}")
+        globals()[name] = value
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -60,10 +60,12 @@ def with_equal_dimensions(context: Context) -> Context:
 def unused_ties(context: Context, *exprs: Expr) -> list[Expr]:
     """Assumptions that may make dimensions of these formulas equal, in a way that shapes do not take in."""
     names = {name.name for name in _dimensions(*exprs)}
-    about = [fact for fact in context.facts if fact.free & names and not any(part.shape for part in walk(fact))]
+    about: list[Expr] = [
+        fact for fact in context.facts if fact.free & names and not any(part.shape for part in walk(fact))
+    ]
     bounds = [fact for fact in about if isinstance(fact, (ops.AtMost, ops.AtLeast))]
     squeezing = [fact for fact in bounds if any(other is not fact and other.free == fact.free for other in bounds)]
-    return [fact for fact in about if isinstance(fact, ops.Equal) and not _equates_names(fact)] + squeezing
+    return [*(fact for fact in about if isinstance(fact, ops.Equal) and not _equates_names(fact)), *squeezing]
 
 
 def with_tied_random(context: Context, claim: Expr) -> Context:
