@@ -62,6 +62,11 @@ MANY_HARD = [
     ("loggamma(x + 1) - loggamma(x)", {"x": X * 1e11}, np.log(X * 1e11)),
     ("x**2 - y**2", {"x": X, "y": X}, 0),
     ("x*log(y)", {"x": X, "y": 0 * X}, -np.inf),
+    ("sigmoid(x) - 1", {"x": 15 * X}, -1 / (1 + np.exp(15 * X))),
+    ("log(sigmoid(x))", {"x": -1000 * X}, -1000 * X),
+    ("asin(x/2)", {"x": X}, np.arcsin(X / 2)),
+    ("indicator(x/3 < 1/2 or not x <= 1.9)", {"x": X}, (X < 1.5) | (X > 1.9)),
+    ("log(indicator(x > 1.5 and x < 3))", {"x": X}, np.where(X > 1.5, 0, -np.inf)),
     ("x**y", {"x": -X, "y": X}, np.nan),
     ("log(erfc(x)/2)", {"x": 100 * X}, stats.norm.logsf(100 * X * math.sqrt(2))),
 ]
@@ -154,6 +159,8 @@ def test_nan_in_nan_out(formula):
 def test_where_there_is_no_value():
     assert_array_equal(dv.evaluator("log(x)")(x=[-1, 0, np.inf]), [np.nan, -np.inf, np.inf])
     assert math.isnan(dv.evaluator("x/x")(x=0))
+    assert_array_equal(dv.evaluator("indicator(log(x) > 0)")(x=[-1, 1, 2, np.nan]), [np.nan, 0, 1, np.nan])
+    assert_array_equal(dv.evaluator("asin(x/3)")(x=[3, np.nextafter(3, 4), np.inf]), [math.pi / 2, np.nan, np.nan])
     assert math.isnan(dv.evaluator("(1 + 1/n)**n")(n=math.inf))
     assert dv.evaluator("exp(x)")(x=1e3) == math.inf
 

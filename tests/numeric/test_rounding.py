@@ -5,15 +5,17 @@ import pytest
 from flint import arb, ctx
 
 from derivant.derivation.inputs import understand
-from derivant.numeric import precise, wide
-from derivant.numeric.formula import Formula
-from derivant.numeric.program import compiled, step
-from derivant.numeric.rounding import UNIT
+from derivant.numeric import precise
+from derivant.numeric.scalars import wide
+from derivant.numeric.scalars.formula import Formula
+from derivant.numeric.scalars.rounding import UNIT
+from derivant.numeric.scalars.steps import compiled, step
 
 ONE_ARGUMENT = ("exp", "log", "sqrt", "gamma", "loggamma", "factorial", "erf", "erfc", "sin", "cos", "tan", "atan")
 RULES = [
-    *(f"{name}(X)" for name in (*ONE_ARGUMENT, "sinh", "cosh", "tanh", "Abs")),
+    *(f"{name}(X)" for name in (*ONE_ARGUMENT, "sinh", "cosh", "tanh", "Abs", "sigmoid", "asin")),
     *("log(1 + X)", "log(1 + X**2)", "exp(X) - 1", "1 + erf(X)", "X**Y", "X**(-7/2)", "X/Y", "X*Y - 1", "Max(X, Y)"),
+    *("asin(1 - 1/(1 + X**4))", "sigmoid(X)*10**300", "indicator(X > 1 or not Y < 5)"),
     *("digamma(X)", "polygamma(1, X)", "polygamma(6, X)"),
     *("gammainc(Y, X)", "gammaincc(Y, X)", "gammainc(Y, Y + sqrt(Y)*log(X))", "gammaincc(Y, Y + sqrt(Y)*log(X))"),
     *("betainc(X, Y, z/(z + 1))", "betainc(Y, 1/2, Y/(Y + X))", "betainc(X, Y, X/(X + Y*z**(1/16)))"),
@@ -54,7 +56,7 @@ def test_the_bound_holds(rule):
 
 
 WIDE = ["x + y", "x*y/z", "sqrt(y)", "exp(x)", "log(y)", "loggamma(y)", "loggamma(y + 16)", "y**x", "Max(x/3, y/7)"]
-WIDE += ["erfc(x/3)"]
+WIDE += ["erfc(x/3)", "sigmoid(x)", "indicator(x > 1 and not y < 5 or z == 2)"]
 
 
 @pytest.mark.parametrize("text", WIDE)

@@ -1,7 +1,8 @@
 """Rigorous evaluation of a formula: exact rationals while possible, and balls that enclose the value otherwise."""
 
+from derivant.balls.frame import Outcome
 from derivant.balls.refinement import evaluate, refine
-from derivant.balls.scope import Outcome, Scope
+from derivant.balls.scope import Scope
 from derivant.reals.precision import working_precision
 from derivant.reals.values import (
     Imprecise,

@@ -12,7 +12,14 @@ from derivant.reals.functions import MAX_FACTORS
 from derivant.reals.values import Scalar, Value, is_exact, is_matrix
 
 # The operations that eliminate, by their relative cost.
-_CUBIC = {"det": 2, "full rank": 2, "inv": 8, "spd": 16, "pow": 64, "sqrt": 64}
+_CUBIC: dict[type[Expr], int] = {
+    ops.Det: 2,
+    ops.HasFullRank: 2,
+    ops.Inverse: 8,
+    ops.IsDefinite: 16,
+    ops.Pow: 64,
+    ops.Sqrt: 64,
+}
 
 
 def cost_for(expr: Expr) -> Callable[..., int] | None:
@@ -21,10 +28,12 @@ def cost_for(expr: Expr) -> Callable[..., int] | None:
         return lambda *sides: (
             _capped(sides[0], 10**9) * (1 if isinstance(expr, ops.Ones) else _capped(sides[-1], 10**9)) // 16
         )
+    if isinstance(expr, ops.Slice):
+        return None
     if isinstance(expr, (ops.Entry, ops.Let)) or not any(arg.shape for arg in expr.args):
-        return _SPECIAL.get(expr.op)
-    if expr.op in _CUBIC:
-        return partial(_cubic, _CUBIC[expr.op])
+        return _SPECIAL.get(type(expr))
+    if type(expr) in _CUBIC:
+        return partial(_cubic, _CUBIC[type(expr)])
     return _product if isinstance(expr, ops.Mul) else lambda *values: sum(map(_bulk, values)) // 16
 
 
@@ -65,8 +74,8 @@ def _factors(count: Scalar) -> int:
     return _capped(count, MAX_FACTORS) if is_exact(count) and count.q == 1 else _series()
 
 
-def _gamma(x: Scalar) -> int:
-    return _series() + _factors(x) // 32
+def _gamma(*args: Scalar) -> int:
+    return _series() + _factors(*args) // 32
 
 
 def _polygamma(order: Scalar, x: Scalar) -> int:
@@ -78,12 +87,11 @@ def _incomplete(*args: Scalar) -> int:
     return 20 * _series() + (16 * int(ctx.prec) if any(shape > 100 for shape in args[:-1]) else 0)
 
 
-_SPECIAL: dict[str, Callable[..., int]] = {
-    **dict.fromkeys(("loggamma", "erf", "erfc"), _series),
-    "gamma": _gamma,
-    "factorial": _gamma,
-    **dict.fromkeys(("gammainc", "gammaincc", "betainc"), _incomplete),
-    "beta": lambda a, b: 3 * _series(),
-    "binomial": lambda n, k: _factors(k),
-    "polygamma": _polygamma,
+_SPECIAL: dict[type[Expr], Callable[..., int]] = {
+    **dict.fromkeys((ops.LogGamma, ops.Erf, ops.Erfc), _series),
+    **dict.fromkeys((ops.Gamma, ops.Factorial), _gamma),
+    **dict.fromkeys((ops.GammaInc, ops.GammaIncC, ops.BetaInc), _incomplete),
+    ops.Beta: lambda a, b: 3 * _series(),
+    ops.Binomial: lambda n, k: _factors(k),
+    ops.Polygamma: _polygamma,
 }

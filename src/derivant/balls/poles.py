@@ -11,40 +11,40 @@ from derivant.notation import Expr, ops
 from derivant.reals.values import Scalar, Singular, Undefined, Value, exact, is_infinite, is_matrix, sign, whole
 
 # At -∞ and at ∞, in the last argument. None is for no limit.
-_LIMITS: dict[str, tuple[float | None, float | None]] = {
-    **dict.fromkeys(("erf", "tanh", "sign"), (-1, 1)),
-    **dict.fromkeys(("sinh", "floor"), (-math.inf, math.inf)),
-    **dict.fromkeys(("log", "sqrt", "gamma", "loggamma", "factorial"), (None, math.inf)),
-    "cosh": (math.inf, math.inf),
-    "exp": (0, math.inf),
-    "erfc": (2, 0),
-    "gammainc": (None, 1),
-    "gammaincc": (None, 0),
+_LIMITS: dict[type[Expr], tuple[float | None, float | None]] = {
+    **dict.fromkeys((ops.Erf, ops.Tanh, ops.Sign), (-1, 1)),
+    **dict.fromkeys((ops.Sinh, ops.Floor), (-math.inf, math.inf)),
+    **dict.fromkeys((ops.Log, ops.Sqrt, ops.Gamma, ops.LogGamma, ops.Factorial), (None, math.inf)),
+    ops.Cosh: (math.inf, math.inf),
+    ops.Exp: (0, math.inf),
+    ops.Erfc: (2, 0),
+    ops.GammaInc: (None, 1),
+    ops.GammaIncC: (None, 0),
 }
-_BY_ARB = ("let", "neg", "add", "mul", "div", "Abs", "Min", "Max", "atan", "Sum", "Product")
+_BY_ARB = (ops.Let, ops.Neg, ops.Add, ops.Mul, ops.Div, ops.Abs, ops.Extreme, ops.Atan, ops.Sum, ops.Product)
 
 
 def extended(part: Expr, rule: Callable[..., Value], operands: Sequence[Value], known: Mapping[Expr, Value]) -> Value:
     """The rule's value, where it and the operands may be infinite."""
     try:
-        return _at_infinity(part.op, rule, operands) if any(map(is_infinite, operands)) else rule(*operands)
+        return _at_infinity(part, rule, operands) if any(map(is_infinite, operands)) else rule(*operands)
     except Singular:
         if part.shape or not (side := _side_of_pole(part, known)):
             raise
         return arb(side * math.inf)
 
 
-def _at_infinity(op: str, rule: Callable[..., Value], operands: Sequence[Value]) -> Scalar:
+def _at_infinity(part: Expr, rule: Callable[..., Value], operands: Sequence[Value]) -> Scalar:
     *shapes, last = operands
     limit = None
-    if op in _BY_ARB and not any(map(is_matrix, operands)):
+    if isinstance(part, _BY_ARB) and not any(map(is_matrix, operands)):
         value = rule(*operands)
         if type(value) is fmpq or value.is_finite() or is_infinite(value):
             return value
-    elif op == "pow" and not is_matrix(operands[0]):
+    elif isinstance(part, ops.Pow) and not is_matrix(operands[0]):
         limit = _power(*operands)
-    elif op in _LIMITS and all(shape > 0 and not is_infinite(shape) for shape in shapes):
-        limit = _LIMITS[op][last > 0]
+    elif type(part) in _LIMITS and all(shape > 0 and not is_infinite(shape) for shape in shapes):
+        limit = _LIMITS[type(part)][last > 0]
     if limit is None:
         raise Undefined("it has no limit there")
     return arb(limit) if math.isinf(limit) else exact(limit)
@@ -68,7 +68,7 @@ def _side_of_pole(part: Expr, known: Mapping[Expr, Value]) -> int:
         return _side(part.argument, known) if known[part.argument] == 0 else 0
     if isinstance(part, ops.Polygamma):
         return 1 if (whole(known[part.order]) or 0) % 2 else -1 * (known[part.argument] == 0)
-    return {"log": -1, "loggamma": 1}.get(part.op, 0)
+    return -1 if isinstance(part, ops.Log) else int(isinstance(part, ops.LogGamma))
 
 
 def _side(part: Expr, known: Mapping[Expr, Value]) -> int:

@@ -7,7 +7,8 @@ from typing import Any
 
 from flint import arb
 
-from derivant.balls.scope import MAX_WORK, Scope
+from derivant.balls.frame import MAX_WORK
+from derivant.balls.scope import Scope
 from derivant.notation import Expr
 from derivant.reals.precision import working_precision
 from derivant.reals.values import Imprecise, Value, entries, exact, is_exact, is_infinite

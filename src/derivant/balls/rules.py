@@ -40,10 +40,10 @@ def rule_for(expr: Expr) -> Rule:
     return (_OF_MATRICES.get(type(expr)) if expr.shape else None) or cast(Rule, expr.ball)
 
 
-def _chain(product: Expr) -> Rule:
+def _chain(product: ops.Mul) -> Rule:
     """A running product that is 1x1 becomes a scalar. Shapes say when: n x 1 is a matrix even at n = 1."""
     rows, closes = None, []
-    for factor in product.args:
+    for factor in product.factors:
         rows = rows or (factor.rows if factor.shape else None)
         closes.append(factor.is_vector and rows is ONE)
         rows = None if closes[-1] else rows

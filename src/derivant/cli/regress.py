@@ -15,7 +15,7 @@ import numpy as np
 
 from derivant.cli.options import add_reading, reading
 from derivant.errors import DerivantError
-from derivant.numeric.shaped.structure import Array
+from derivant.numeric.arguments import Array
 from derivant.regression.design import Design
 from derivant.regression.fit import IMPROPER, Fit, Prediction, require_level, tabulate
 from derivant.render.files import write_file

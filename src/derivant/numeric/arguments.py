@@ -13,12 +13,14 @@ from numbers import Rational
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from derivant.errors import DomainError, LimitError, ShapeError
 
 # A float, a Fraction that no float equals, an array of floats, or an object array of both.
 Number: TypeAlias = Any
 Values: TypeAlias = Mapping[str, Number]
+Array: TypeAlias = NDArray[Any]
 
 MAX_EXPONENT = 100_000  # of a Decimal or an mpmath number, which is taken as an exact fraction
 _WHOLE_FLOATS = 2**53

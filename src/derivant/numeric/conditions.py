@@ -1,150 +1,212 @@
-"""Facts about scalar arguments: where they hold, and the error when one that must hold does not."""
+"""Facts about the arguments: where they hold, and the error when one that must hold does not."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
+from derivant import balls
 from derivant.errors import DomainError
-from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops, walk
+from derivant.notation import INFINITY, MINUS_INFINITY, ZERO, Expr, ops
 from derivant.notation.build import minus
 from derivant.notation.ops import rational
-from derivant.numeric.analysis import Analysis
-from derivant.numeric.arguments import Number, Values, common_shape, everywhere, has_nan, narrow_type, select, to_float
-from derivant.numeric.blocks import BULK
-from derivant.numeric.formula import Formula
-from derivant.numeric.program import step
-from derivant.numeric.rounding import UNIT
+from derivant.numeric import precise
+from derivant.numeric.arguments import Array, Number, everywhere, has_nan, narrow_type, to_float
+from derivant.numeric.point import Point
+from derivant.numeric.quantity import CHEAP_WORK, Quantity
+from derivant.numeric.scalars.blocks import BULK
+from derivant.numeric.shaped.ranges import laid_out
+from derivant.numeric.trees import has_matrices
 
 EQUALITY = 1e-12  # computed sides this close, relatively, count as equal: 0.3 + 0.7 == 1
+_ROUGH = 1e-6  # the accuracy of a side. Where the two are about this close, their difference is computed
+_NEAR_MISS = 1e-6  # as of numbers that have been through float32
 _LARGEST_COUNT = 2.0**64  # a float beyond this is whole by accident
 _NO_FRACTION = 2.0**52  # from here on, every float is whole
-_COMPARISONS = dict(
-    zip(
-        ("<", "<=", ">", ">=", "==", "!="),
-        (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne),
-        strict=True,
+_COMPARISONS: dict[type[Expr], Callable[[Any, Any], Any]] = {
+    ops.Less: operator.lt,
+    ops.AtMost: operator.le,
+    ops.Greater: operator.gt,
+    ops.AtLeast: operator.ge,
+    ops.Equal: operator.eq,
+    ops.Unequal: operator.ne,
+}
+
+
+def is_checkable(fact: Expr) -> bool:
+    """Numbers cannot show whether a fact about random variables holds, or one for each of infinitely many indices."""
+    is_endless = isinstance(fact, ops.Every) and fact.upper is INFINITY
+    return not is_endless and not fact.has(
+        ops.IsRandom, ops.Follows, ops.Proportional, ops.Optimum, ops.Moment, ops.Apply
     )
-)
 
 
-def equality_for(fact: Expr, given: Mapping[str, object]) -> float:
-    """How close the sides must be to count as equal. Arguments in float32 can meet an equation only to their own ε."""
-    types = (narrow_type(given[name]) for name in fact.free if name in given)
-    return max((8 * float(np.finfo(narrow).eps) for narrow in types if narrow is not None), default=EQUALITY)
+class Condition:
+    """Its methods take points at which each of its symbols has a value."""
 
-
-def is_about_scalars(fact: Expr) -> bool:
-    return isinstance(fact, (ops.Relation, ops.IsInteger)) and not any(part.shape for part in walk(fact))
-
-
-class Fact:
-    """A relation, or `integer`, among scalars."""
-
-    def __init__(self, expr: Expr) -> None:
-        self.expr = expr
-        self._numerals = [_numeral(side) for side in expr.args]
-        pairs = zip(expr.args, self._numerals, strict=True)
-        self._is_plain = all(isinstance(side, ops.Symbol) or numeral is not None for side, numeral in pairs)
+    def __init__(self, fact: Expr) -> None:
+        self.fact = fact = ops.negation(fact.conditions[0]) if isinstance(fact, ops.Not) else fact
+        self._inner = [Condition(part) for part in fact.args if isinstance(part, ops.Condition)]
+        self._terms = (fact.lower, fact.upper) if isinstance(fact, ops.Every) else () if self._inner else fact.args
+        self._numerals = [_numeral(term) for term in self._terms]
+        pairs = zip(self._terms, self._numerals, strict=True)
+        self._is_plain = all(_is_argument(term) or numeral is not None for term, numeral in pairs)
 
     @cached_property
-    def _formulas(self) -> list[Formula]:
-        return [Formula(side) for side in self.expr.args]
+    def _quantities(self) -> list[Quantity]:
+        if not isinstance(self.fact, ops.Relation):
+            return list(map(Quantity, self._terms))
+        is_sign = isinstance(self.fact, ops.Order) and ZERO in self._terms
+        return [Quantity(term, tolerance=_ROUGH, sign_only=is_sign) for term in self._terms]
 
     @cached_property
-    def _gap(self) -> Formula:
-        return Formula(ops.Add(self.expr.args[0], minus(self.expr.args[1])))
+    def _gap(self) -> Quantity:
+        """What must be 0 for the sides to be equal, or for the subject to be whole."""
+        first, last = self._terms[0], self._terms[-1]
+        return Quantity(ops.Add(first, minus(last if isinstance(self.fact, ops.Relation) else ops.Floor(first))))
 
-    def _sides(self, values: Values) -> list[Number]:
+    @cached_property
+    def _indicator(self) -> Quantity:
+        return Quantity(ops.Indicator(self.fact))
+
+    def holds(self, point: Point, closed: bool = False) -> Any:
+        """A bool, or one for each point. A NaN in a matrix breaks nothing; at a NaN scalar the answer means nothing.
+
+        With `closed` the fact is a support, taken with its edges, and a near miss of an equation is an error.
+        """
+        point = point.about(self.fact.free)
+        match self.fact:
+            case ops.Relation():
+                return self._relation_holds(self.fact, point, closed)
+            case ops.IsInteger(subject) if not subject.shape:
+                return self._is_whole(point)
+            case ops.Every():
+                indexed, owners = self._for_each_index(self.fact, point)
+                failures = owners[~np.broadcast_to(self._inner[0].holds(indexed, closed), owners.shape)]
+                return np.bincount(failures, minlength=np.prod(point.shape, dtype=int)).reshape(point.shape) == 0
+            case ops.Not():
+                return np.logical_not(self._inner[0].holds(point)) | (not point.is_finite())
+            case ops.Connective():
+                join = np.logical_and if isinstance(self.fact, ops.And) else np.logical_or
+                return reduce(join, (part.holds(point, closed) for part in self._inner))
+        return self._has_property(point)
+
+    def require(self, point: Point) -> None:
+        """Raise DomainError where it is broken. It is passed at a NaN, and if one of its symbols has no value."""
+        if self.fact.free <= point.values.keys() and not everywhere(holds := self.holds(point)):
+            point = point.about(self.fact.free)
+            if np.any(broken := ~np.broadcast_to(holds | has_nan(point.scalars), point.shape)):
+                raise DomainError(f"the condition {self.fact} does not hold{self._example(point, broken)}")
+
+    def _sides(self, point: Point) -> list[Number]:
         """A numeral is rounded as an argument was, so that the float 0.1 meets x <= 0.1, and 1/10 does too."""
-        is_exact = self._is_plain and any(_is_exact(values[name]) for name in self.expr.free)
+        is_exact = self._is_plain and not point.matrices and point.exact
         sides = []
-        for k, (side, numeral) in enumerate(zip(self.expr.args, self._numerals, strict=True)):
+        for k, (term, numeral) in enumerate(zip(self._terms, self._numerals, strict=True)):
             if numeral is not None:
-                sides.append(rational(side) or numeral if is_exact else numeral)
+                sides.append(rational(term) or numeral if is_exact else numeral)
+            elif self._is_plain and isinstance(term, ops.Symbol):
+                sides.append(point.scalars[term.name])
             else:
-                sides.append(values[side.name] if isinstance(side, ops.Symbol) else self._formulas[k](values))
+                sides.append(self._quantities[k](point))
         return sides
 
-    def holds(self, values: Values, equality: float = EQUALITY) -> Any:
-        """A bool or an array of them. The answer at a NaN means nothing."""
-        values = {name: values[name] for name in self.expr.free}
-        shape = common_shape(values)
-        if isinstance(self.expr, ops.Relation) and (self._is_plain or self.expr.has(ops.Infinity)):
-            return _compared(self.expr.op, *self._sides(values))
-        with np.errstate(all="ignore"):
-            if isinstance(self.expr, ops.IsInteger):
-                return self._is_integer(values, shape)
-            compare = _COMPARISONS[self.expr.op]
-            gap = self._gap(values)
-            if isinstance(self.expr, (ops.Equal, ops.AtMost, ops.AtLeast)):
-                if everywhere(holds := compare(gap, 0)):
-                    return holds
-                return holds | ((abs(gap) <= equality * abs(self._sides(values)[0])) & ~_are_counts(values))
-            holds, vanished = np.array(compare(gap, 0)), np.asarray(gap == 0)
-            if vanished.any():  # perhaps by underflow
-                holds[vanished] = compare(self._gap.to_digits(select(values, shape, vanished), 1), 0)
-            return holds
+    def _relation_holds(self, fact: ops.Relation, point: Point, closed: bool) -> Any:
+        left, right = self._sides(point)
+        if (self._is_plain and not (point.matrices and point.exact)) or fact.has(ops.Infinity):
+            holds = _compared(fact, left, right)
+            holds = holds | (left == right) if closed and isinstance(fact, ops.Order) else holds
+        else:
+            with np.errstate(all="ignore"):
+                holds = self._computed_holds(fact, point, left, right, closed)
+        if point.matrices and not everywhere(holds) and not point.is_finite():
+            holds = holds | np.isnan(left) | np.isnan(right)
+        if fact.left.shape:
+            join = np.any if isinstance(fact, ops.Unequal) else np.all
+            return join(np.reshape(holds, (*point.shape, -1)), axis=-1)
+        if (
+            closed
+            and isinstance(fact, ops.Equal)
+            and np.any(near := np.logical_not(holds) & _are_close(left, right, _NEAR_MISS))
+        ):
+            raise DomainError(f"{fact} nearly holds, but not quite{self._example(point, near)}: rescale the point")
+        return holds
 
-    def _is_integer(self, values: Values, shape: tuple[int, ...]) -> Any:
-        (side,) = self._sides(values)
-        if self._is_plain:
-            return side % 1 == 0
-        whole = np.array(side % 1 == 0)
-        if (large := whole & (abs(side) >= _NO_FRACTION)).any():
-            fraction = Formula(ops.Add(self.expr.args[0], minus(ops.Floor(self.expr.args[0]))))
-            whole[large] = fraction(select(values, shape, large)) == 0
+    def _computed_holds(self, fact: ops.Relation, point: Point, left: Number, right: Number, closed: bool) -> Array:
+        """Entry by entry."""
+        compare = _COMPARISONS[type(fact)]
+        holds, near = np.array(compare(left, right)), np.array(_are_close(left, right, 8 * _ROUGH))
+        if not near.any():
+            return holds
+        closed = closed and isinstance(fact, ops.Order)
+        share = _equality(point) if 0 in fact.signs else 0.0 if closed else np.nan  # of the left side, as slack
+        slack = np.where(_are_counts(point) | self._is_plain, np.nan, share * abs(left))
+        holds |= (equal := abs(left - right) <= slack)
+        if (near := near & ~equal).any():
+            gap = self._gap(point)[near] if fact.left.shape else self._gap.off_zero(point.where(near))
+            holds[near] = (
+                compare(gap, 0) | (abs(gap) <= np.broadcast_to(slack, near.shape)[near]) | (closed & (gap == 0))
+            )
+        return holds
+
+    def _is_whole(self, point: Point) -> Any:
+        (subject,) = self._sides(point)
+        with np.errstate(invalid="ignore"):
+            whole = subject % 1 == 0
+        if point.matrices:
+            return whole | (np.isnan(subject) & (not point.is_finite()))
+        if not self._is_plain and (large := (whole := np.array(whole)) & (abs(subject) >= _NO_FRACTION)).any():
+            whole[large] = self._gap(point.where(large)) == 0
         return whole
 
-    def is_tight(self, values: Values) -> Any:
-        """Where a strict inequality fails only just, its sides being equal."""
-        if not isinstance(self.expr, (ops.Less, ops.Greater)):
-            return False
-        values = {name: values[name] for name in self.expr.free}
-        equal = operator.eq(*self._sides(values))
-        if self._is_plain or self.expr.has(ops.Infinity):
-            return equal
-        return (self._gap(values) == 0) | (equal & ~_are_counts(values))
+    def _has_property(self, point: Point) -> Array:
+        if not point.is_finite():
+            return np.asarray(True)
+        try:
+            holds = self._indicator.in_floats(point.flat()) != 0
+        except np.linalg.LinAlgError:
+            holds = np.zeros(point.flat().shape, bool)
+        holds = np.array(holds).reshape(point.shape)
+        if isinstance(self.fact, ops.SquareProperty):  # a computed matrix may have lost the property to rounding
+            with suppress(balls.NoValue):
+                for place in map(tuple, np.argwhere(~holds)):
+                    holds[place] = precise.holds(self._indicator.expr, point.where(place), CHEAP_WORK / np.sum(~holds))
+        return holds
 
-    def guard(self, analysis: Analysis) -> None:
-        """Add checks that pass only where this certainly holds. Raises NoFastPath."""
-        if isinstance(self.expr, ops.IsInteger):
-            side = analysis(self._formulas[0].expr)
-            analysis.checks.append(step("==", step("%", side.value, 1.0), 0.0))
-            if not self._is_plain:
-                analysis.require(side.size, "<", _NO_FRACTION)
-        elif self._is_plain:
-            pairs = zip(self.expr.args, self._numerals, strict=True)
-            sides = (analysis(side).value if numeral is None else numeral for side, numeral in pairs)
-            analysis.checks.append(step(self.expr.op, *sides))
-        else:
-            gap = analysis(self._gap.expr)
-            analysis.checks += [step(self.expr.op, gap.value, 0.0), step("<=", gap.error * (2 * UNIT), gap.size)]
-            analysis.require_finite(gap)
-            analysis.require(0.0, "<", gap.size)
+    def _for_each_index(self, fact: ops.Every, point: Point) -> tuple[Point, Array]:
+        """A point for each index of each point, and the place of the point that it comes from."""
+        point = point.flat()
+        lower, upper = (np.broadcast_to(np.asarray(end, float), point.shape or 1) for end in self._sides(point))
+        owners, indices = laid_out(np.nan_to_num(lower), np.nan_to_num(upper, nan=-1.0))
+        return point.with_scalars({**point.where(owners).scalars, fact.variable.name: indices}), owners
 
-
-def _is_exact(value: Number) -> bool:
-    return type(value) is not float and np.asarray(value).dtype == object
-
-
-def _are_counts(values: Values) -> Any:
-    """Where all arguments are whole numbers. Those were not rounded, so no allowance is made for rounding."""
-    with np.errstate(invalid="ignore"):
-        whole = ((value % 1 == 0) & (abs(value) <= _LARGEST_COUNT) for value in values.values())
-        return reduce(np.logical_and, whole, np.bool_(bool(values)))
+    def _example(self, point: Point, broken: Any) -> str:
+        """The first point at which it is broken, to end a message."""
+        place = tuple(map(int, np.unravel_index(np.argmax(broken), np.shape(broken))))
+        shown, condition, indices = point.arrays if point.matrices else point.scalars.keys(), self, []
+        point = point.where(place)
+        at = [f"{name} = {value}" for name, value in point.scalars.items() if name in shown]
+        while isinstance(fact := condition.fact, ops.Every):
+            point, condition = condition._for_each_index(fact, point)[0], condition._inner[0]
+            point = point.where(np.argmin(condition.holds(point)))
+            indices.append(f"{fact.variable} = {point.scalars[fact.variable.name]:.0f}")
+        terms = [term for term in condition._terms if has_matrices(term) and not term.shape]
+        sides = " and ".join(f"{term} is {float(Quantity(term, tolerance=_ROUGH)(point))!r}" for term in terms)
+        where, index = ", ".join([*indices, *at]), f" (index {', '.join(map(str, place))})" * bool(place)
+        return f"{': ' * bool(sides)}{sides}{' at ' * bool(where)}{where}{index}"
 
 
-def _compared(mark: str, left: Number, right: Number) -> Any:
-    compare = _COMPARISONS[mark]
-    if isinstance(left, np.ndarray) and left.size > BULK and not np.ndim(right) and mark[0] in "<>":
-        nearest = left.min() if mark[0] == ">" else left.max()
-        return compare(nearest, right) or compare(left, right)  # as a rule, without making an array
-    return compare(left, right)
+def _is_argument(term: Expr) -> bool:
+    """Whether it is a scalar that was passed, alone or in an array."""
+    whole = term
+    while isinstance(whole, ops.Indexed):
+        whole = whole.whole
+    return isinstance(whole, ops.Symbol) and not term.shape
 
 
 def _numeral(side: Expr) -> float | None:
@@ -155,27 +217,25 @@ def _numeral(side: Expr) -> float | None:
     return {INFINITY: np.inf, MINUS_INFINITY: -np.inf}.get(side) if value is None else to_float(value)
 
 
-class Conditions:
-    """Those of the facts that speak of scalars alone."""
-
-    def __init__(self, facts: Iterable[Expr]) -> None:
-        self.facts = [Fact(fact) for fact in dict.fromkeys(facts) if is_about_scalars(fact)]
-        self.names = frozenset[str]().union(*(fact.expr.free for fact in self.facts))
-
-    def check(self, values: Values, given: Mapping[str, object], known: Collection[Expr] = ()) -> None:
-        """Raise DomainError at the first that is broken. One that mentions a name not given, or a NaN, is passed.
-
-        `given` has the values as they were passed.
-        """
-        for fact in self.facts:
-            if fact.expr not in known and fact.expr.free <= values.keys() and not everywhere(fact.holds(values)):
-                own = {name: value for name, value in values.items() if name in fact.expr.free}
-                if np.any(broken := ~(fact.holds(values, equality_for(fact.expr, given)) | has_nan(own))):
-                    raise DomainError(_broken(fact.expr, own, broken))
+def _equality(point: Point) -> float:
+    """How close the sides must be to count as equal. Arguments in float32 can meet an equation only to their own ε."""
+    types = (narrow_type(point.given[name]) for name in point.values if name in point.given)
+    return max((8 * float(np.finfo(narrow).eps) for narrow in types if narrow is not None), default=EQUALITY)
 
 
-def _broken(fact: Expr, values: Values, broken: Any) -> str:
-    place = tuple(map(int, np.unravel_index(np.argmax(broken), np.shape(broken))))
-    at = ", ".join(f"{name} = {value}" for name, value in select(values, np.shape(broken), place).items())
-    index = f" (index {', '.join(map(str, place))})" if place else ""
-    return f"the condition {fact} does not hold{' at ' * bool(at)}{at}{index}"
+def _are_close(left: Number, right: Number, share: float) -> Any:
+    return (abs(left - right) <= share * abs(left)) | (left == right)
+
+
+def _are_counts(point: Point) -> Any:
+    """Where all arguments are whole scalars. Those were not rounded, so no allowance is made for rounding."""
+    whole = ((value % 1 == 0) & (abs(value) <= _LARGEST_COUNT) for value in point.scalars.values())
+    return np.False_ if point.matrices else reduce(np.logical_and, whole, np.bool_(bool(point.scalars)))
+
+
+def _compared(fact: ops.Relation, left: Number, right: Number) -> Any:
+    compare = _COMPARISONS[type(fact)]
+    if isinstance(left, np.ndarray) and left.size > BULK and not np.ndim(right) and isinstance(fact, ops.Order):
+        nearest = left.min() if 1 in fact.signs else left.max()
+        return compare(nearest, right) or compare(left, right)  # as a rule, without making an array
+    return compare(left, right)

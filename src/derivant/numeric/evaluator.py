@@ -3,58 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import mpmath
 import numpy as np
 
-from derivant.errors import DomainError, NotationError, NotDerivedError
+from derivant.errors import DomainError, LimitError, NotationError, NotDerivedError, ShapeError
 from derivant.notation import Expr, ops, symbols, walk
 from derivant.notation.context import Context
-from derivant.numeric import program
-from derivant.numeric.analysis import NoFastPath
-from derivant.numeric.arguments import (
-    Values,
-    as_number,
-    check_names,
-    common_shape,
-    everywhere,
-    has_infinity,
-    has_nan,
-    select,
-)
-from derivant.numeric.conditions import Conditions
-from derivant.numeric.formula import Formula, guarded
-from derivant.numeric.labels import labelled_axes, require_aligned
-from derivant.numeric.log_space import outside_binders, written_out
-from derivant.numeric.precise import checked_digits
-from derivant.numeric.program import Term, step
+from derivant.notation.ops import describe, is_unsized
+from derivant.numeric.arguments import check_names, everywhere, has_infinity, has_nan
+from derivant.numeric.conditions import Condition, is_checkable
+from derivant.numeric.point import Point, read_point
+from derivant.numeric.quantity import Quantity
+from derivant.numeric.scalars.analysis import NoFastPath
+from derivant.numeric.scalars.log_space import written_out
+from derivant.numeric.trees import has_matrices, meaning, outside_binders
 
-_WITHOUT_VALUE = {"E", "Var", "Cov", "apply"}
-
-
-def require_quantity(expr: Expr) -> None:
-    if isinstance(expr, (ops.Condition, ops.Law)) or not expr.ops.isdisjoint(_WITHOUT_VALUE):
-        raise NotationError(f"{expr} has no numerical value")
+MAX_DIGITS = 10_000
 
 
 class Evaluator:
-    """Call it with each symbol's value by name: numbers, or arrays that broadcast together.
+    """Call it with each symbol's value by name. Scalars may be arrays that broadcast together.
 
     A result is within 1e-12, relatively, of the exact value at those arguments. The context's facts are conditions,
     and breaking one is an error. Where a fact of `support` fails the result is 0 instead, or -inf with `log`.
-    Names in `accepts` may be passed although the formula does not need them.
-
-    A formula that holds a vector or a matrix gives a `ShapedEvaluator`, which is called in the same way.
+    Names in `accepts` may be passed although the formula does not need them: they are checked, and may fix a dimension.
     """
-
-    def __new__(cls, expr: Expr, context: Context, **options: Any) -> Any:
-        if any(part.shape for part in walk(expr, *options.get("support", ()))):
-            from derivant.numeric.shaped import ShapedEvaluator
-
-            return ShapedEvaluator(expr, context, **options)
-        return super().__new__(cls)
 
     def __init__(
         self,
@@ -66,25 +42,42 @@ class Evaluator:
         support: Sequence[Expr] = (),
         accepts: Collection[str] = (),
     ) -> None:
-        require_quantity(expr)
-        self._made_from = expr, context, {"log": log, "digits": digits, "support": support, "accepts": accepts}
-        self._digits = checked_digits(digits)
-        self.arguments = tuple(part.name for part in symbols(expr, *support))
-        self._allowed = frozenset(accepts).union(*(fact.free for fact in context.facts))
+        if isinstance(expr, (ops.Condition, ops.Law)) or expr.has(ops.Moment, ops.Apply):
+            raise NotationError(f"{expr} has no numerical value")
+        if is_unsized(expr):
+            raise ShapeError(f"nothing fixes the size of I in {expr}: write eye(n)")
+        if log and expr.shape:
+            raise ShapeError(f"log=True needs a scalar, not {describe(expr)}")
+        if digits is not None and not (isinstance(digits, int) and 1 <= digits <= MAX_DIGITS):
+            raise LimitError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}")
+        self._remake = partial(Evaluator, expr, context, log=log, digits=digits, support=support, accepts=accepts)
+        self._shown, self._digits, needed = ops.Log(expr) if log else expr, digits, symbols(expr, *support)
 
-        body = written_out(expr)
-        if not log and isinstance(body, ops.Log) and isinstance(body.argument, ops.Density):
-            body, log = body.argument, True
-        required, membership = density_facts(body)
-        support = (*support, *membership)
-        excused = {*support, *map(written_out, support)}
-        self._conditions = Conditions(fact for fact in (*context.facts, *required) if written_out(fact) not in excused)
-        self._support = Conditions(support).facts
+        body = _spelled_out(expr)
+        if not log and isinstance(inner := meaning(body), ops.Log) and _requirements(inner.argument)[1]:
+            body, log = inner.argument, True
+        required, membership = _requirements(body)
+        support = list(dict.fromkeys((*support, *membership)))
+        excused = set(map(_spelled_out, support))
+        facts = [fact for fact in dict.fromkeys((*context.facts, *required)) if is_checkable(fact)]
+        facts = [fact for fact in facts if not excused or _spelled_out(fact) not in excused]
+        self._conditions, self._support = list(map(Condition, facts)), list(map(Condition, support))
         self._outside = -np.inf if log else 0.0
-        self._facts = [
-            fact for fact in (*self._conditions.facts, *self._support) if fact.expr.free <= {*self.arguments}
-        ]
-        self._formula = Formula(ops.Log(body) if log else body, [fact.expr for fact in self._facts])
+
+        declared = (*context.named, *symbols(*facts), *needed)
+        self._shaped = {part.name: part for part in declared if isinstance(part, ops.Symbol) and part.shape}
+        self._needed = [part.name for part in needed]
+        given_sizes = _names(*(size for part in needed for size in part.args))
+        self.arguments = tuple(name for name in self._needed if name not in given_sizes)
+        self._sizes = _names(*(size for part in self._shaped.values() for size in part.args))
+        self._dimensions = expr.free & _names(*(size for part in walk(expr) for size in part.axes))
+        self._used = self._sizes.union(self._needed, self._shaped, _names(*context.facts))
+        self._allowed = self._used.union(accepts)
+
+        known = [fact for fact in (*facts, *support) if fact.free.issubset(self._needed)]
+        self._quantity = Quantity(ops.Log(body) if log else body, known)
+        if self._quantity.formula is None:
+            self._quantity.program()  # refuse now what cannot be compiled
         self._quick: Callable[[dict[str, Any]], float | None] = self._compile_quick
 
     def __call__(self, /, *unnamed: Any, **given: Any) -> Any:
@@ -97,101 +90,98 @@ class Evaluator:
         return self._in_general(given) if value is None else value
 
     def __repr__(self) -> str:
-        expr, _, options = self._made_from
-        return f"<evaluator ({', '.join(self.arguments)}) -> {ops.Log(expr) if options['log'] else expr}>"
+        return f"<evaluator ({', '.join(self.arguments)}) -> {self._shown}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, self._made_from
+        return self._remake, ()
 
     def _compile_quick(self, given: dict[str, Any]) -> float | None:
         """The whole of an ordinary call on single floats as one generated function, made when first it is needed."""
         if not all(isinstance(value, float | int) for value in given.values()):
             return None
-        self._quick = lambda _: None
-        if self._digits is None:
-            keys = {f"key{k}": name for k, name in enumerate(self.arguments)}
-            analysis = self._formula.analysis({name: _fetched(key) for key, name in keys.items()})
-            analysis.checks.append(step("==", step("len", step("name", "given")), step("name", "count")))
-            try:
-                for fact in self._facts:
-                    fact.guard(analysis)
-                output = guarded(analysis, self._formula.forms()[0])
-            except NoFastPath:
-                return None
-            names = {**keys, "count": len(keys), "as_float": _as_float}
-            self._quick = program.compiled(["given"], output, names, on_floats=True)
+        formula = self._quantity.formula if self._digits is None else None
+        self._quick = (formula and formula.of_keywords(self._needed)) or (lambda _: None)
         return self._quick(given)
 
     def _in_general(self, given: dict[str, Any]) -> Any:
-        check_names(given, self.arguments, self._allowed)
-        used = self._conditions.names.union(self.arguments)
-        numbers = {name: as_number(name, value) for name, value in given.items() if name in used}
-        require_aligned(labelled_axes({name: given[name] for name in numbers}, {}))
-        values = {name: numbers[name] for name in self.arguments}
+        check_names(given, [name for name in self.arguments if name not in self._sizes or name in given], self._allowed)
+        whole = read_point({name: value for name, value in given.items() if name in self._used}, self._shaped)
+        point = whole.about(frozenset(self._needed))
+        check_names(point.values, self._needed, ())
+        if unknown := [name for name in self._dimensions if not np.isfinite(point.floats[name]).all()]:
+            raise ShapeError(f"{unknown[0]} is a dimension, so it must be a positive integer")
+
+        def verify(seen: Collection[Expr] = ()) -> None:
+            for condition in self._conditions:
+                if condition.fact not in seen:
+                    condition.require(whole)
+
         if not self._support and self._digits is None:
-            return self._formula(values, verify=lambda seen: self._conditions.check(numbers, given, seen))
-        self._conditions.check(numbers, given)
-        shape = common_shape(values)
-        held = [fact.holds(values) for fact in self._support]
-        if all(map(everywhere, held)) and everywhere((result := self._evaluated(values)) == result):
+            return self._quantity(point, verify)
+        verify()
+        held = [condition.holds(point) for condition in self._support]
+        if all(map(everywhere, held)) and everywhere((result := self._evaluated(point)) == result):
             return result
-        return self._with_edges(values, shape, held)
+        return self._with_edges(point, held)
 
-    def _evaluated(self, values: Values) -> Any:
-        return self._formula(values) if self._digits is None else self._formula.to_digits(values, self._digits)
+    def _evaluated(self, point: Point) -> Any:
+        return self._quantity(point) if self._digits is None else self._quantity.to_digits(point, self._digits)
 
-    def _with_edges(self, values: Values, shape: tuple[int, ...], held: Sequence[Any]) -> Any:
+    def _with_edges(self, point: Point, held: Sequence[Any]) -> Any:
         """At an end of its support a density takes its limit; where that reads 0·∞, the exponential decay wins."""
-        edges = [fact.is_tight(values) for fact in self._support]
-        missing = np.broadcast_to(has_nan(values), shape)
-        inside = reduce(np.logical_and, map(np.logical_or, held, edges), ~missing)
-        variables = {name: values[name] for fact in self._support for name in fact.expr.args[0].free}
-        at_end = reduce(np.logical_or, edges, has_infinity(variables))
+        missing = np.broadcast_to(has_nan(point.scalars), point.shape)
+        inside = reduce(np.logical_and, (condition.holds(point, closed=True) for condition in self._support), ~missing)
+        variables = _names(*(one.fact.left for one in self._support if isinstance(one.fact, ops.Relation)))
+        at_end = reduce(np.logical_or, map(np.logical_not, held), has_infinity(point.about(variables).scalars))
         number = float if self._digits is None else mpmath.mpf
-        result = np.full(shape, number(self._outside))
+        result = self._quantity.filled(point, number(self._outside))
         if inside.any():
-            result[inside] = self._evaluated(select(values, shape, inside))
-        result[at_end & (result != result)] = number(self._outside)
+            result[inside] = self._evaluated(point.where(inside))
+        if not self._quantity.expr.shape:
+            result[at_end & (result != result)] = number(self._outside)
         result[missing] = number("nan")
-        return result if shape else result.item()
+        return result if result.ndim else result.item()
 
     @cached_property
     def source(self) -> str:
-        """The fast path as a NumPy function `f`, to read or to paste. It has neither the guard nor the conditions."""
-        plain = program.identifiers(self.arguments)
-        analysis = self._formula.analysis({name: step("name", plain[name]) for name in plain})
+        """The fast path as a Python module, to read or to paste. It has neither the guard nor the conditions."""
+        if self._quantity.formula is None:
+            return self._quantity.program().source
+        support = [condition.fact for condition in self._support]
         try:
-            value = analysis(self._formula.forms()[0]).value
-            for fact in reversed(self._support):
-                sides = [analysis(written_out(side)).value for side in fact.expr.args]
-                test = step("==", step("%", *sides, 1.0), 0.0) if len(sides) == 1 else step(fact.expr.op, *sides)
-                value = step("where", test, value, self._outside)
+            return self._quantity.formula.source(self._needed, support, self._outside)
         except NoFastPath as error:
             raise NotDerivedError(f"{error} has no fast path: it is evaluated in ball arithmetic") from None
-        return program.source(plain, value)
 
 
-def density_facts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
-    """All that the formula's densities require, and the support of those that are its factors, which make it 0."""
-    densities = [part for part in outside_binders(expr) if isinstance(part, ops.Density)]
+def _names(*exprs: Expr) -> frozenset[str]:
+    return frozenset[str]().union(*(expr.free for expr in exprs))
+
+
+def _spelled_out(expr: Expr) -> Expr:
+    """Matrices keep their abbreviations, which name the steps of the source."""
+    return expr if has_matrices(expr) else written_out(expr)
+
+
+def _requirements(expr: Expr) -> tuple[list[Expr], list[Expr]]:
+    """All that the formula's densities require, and the support of those that are its factors, which make it 0.
+
+    Balls see to the densities in a sum of scalars alone, term by term.
+    """
     factors = set(walk(expr, enter=lambda part: isinstance(part, (ops.Let, ops.Mul, ops.Div))))
     factors -= set(walk(*(part.bottom for part in factors if isinstance(part, ops.Div))))
-    pairs = (part.args for part in densities if part in factors)
-    membership = [fact for x, law in pairs for fact in law.data.membership(x, law.args)]
-    return [fact for part in densities for fact in part.requirements], membership
+    required: list[Expr] = []
+    support: list[Expr] = []
+    for part in outside_binders(expr):
+        if isinstance(part, ops.Density):
+            required += part.requirements
+            support += part.law.family.membership(part.at, part.law.parameters) if part in factors else ()
+        elif isinstance(part, ops.Termwise) and part.has(ops.Density) and has_matrices(expr):
+            needs, within = ([_for_each(fact, part) for fact in facts] for facts in _requirements(part.body))
+            required += needs
+            support += within if isinstance(part, ops.Product) and part in factors else ()
+    return required, support
 
 
-def _fetched(key: str) -> Term:
-    """given[key] as a float. The key is a global of the generated code, so no name of the user's is spelled there."""
-    item = step("item", step("name", "given"), step("name", key))
-    return step("if", step("is", step("type", item), step("name", "float")), item, step("as_float", item))
-
-
-def _as_float(value: object) -> float:
-    if isinstance(value, float | int) and float(value) == value:
-        return float(value)
-    raise ValueError
-
-
-def _rebuilt(expr: Expr, context: Context, options: dict[str, Any]) -> Evaluator:
-    return Evaluator(expr, context, **options)
+def _for_each(fact: Expr, binder: ops.Binder) -> Expr:
+    return ops.Every(fact, binder.variable, binder.lower, binder.upper) if binder.variable.name in fact.free else fact

@@ -9,16 +9,21 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 _CACHE_LINE, HUGE_PAGE = 8, 2**18  # in floats
 _THREADS = min(os.cpu_count() or 1, 4)  # more would only queue for the interpreter's lock
 _OF_THREAD = threading.local()
 _SPARE: deque[Any] = deque(maxlen=1)  # the memory of the result that was freed last
 _MAX_SPARE = 2**22  # floats
+_FEW_ROWS = 10_000  # are not worth the search for BLAS libraries
+_WIDE = 100  # columns make a block large enough to share out
+_controller = cache(ThreadpoolController)
 
 
 def _aligned(size: int, boundary: int) -> Any:
@@ -76,3 +81,8 @@ def share(work: Callable[[], None], most: int) -> None:
         if not other.cancel():
             other.result()
     return None
+
+
+def threads_for(rows: float, columns: int) -> AbstractContextManager[Any]:
+    """BLAS on one thread, for loops over small blocks: on a busy machine each call would wait for the others."""
+    return _controller().limit(limits=1, user_api="blas") if rows > _FEW_ROWS and columns < _WIDE else nullcontext()

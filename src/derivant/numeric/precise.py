@@ -1,37 +1,90 @@
-"""The last resort: one point at a time in ball arithmetic, at as much precision as the answer needs."""
+"""The last resort: one point at a time in ball arithmetic, at as much precision as the answer needs.
+
+Tall data are compressed first, so that the work stays linear.
+"""
 
 from __future__ import annotations
 
-import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import mpmath
+import numpy as np
 from flint import arb
 
 from derivant import balls
 from derivant.errors import LimitError
-from derivant.notation import Expr, ops
+from derivant.notation import ONE, Expr, ops, symbols, walk
+from derivant.notation.rewrite import transform
 from derivant.numeric.arguments import Values
+from derivant.numeric.point import Point
+from derivant.numeric.tall.compression import Compressed, compress
+from derivant.numeric.tall.gram import PRECISION, Gram, balls_of
+from derivant.numeric.tall.weights import with_weights_applied
+from derivant.numeric.trees import has_matrices
 from derivant.reals.precision import working_precision
 
-MAX_DIGITS = 10_000
-_MAX_WORK = 4_000_000
-_BELOW_FLOATS = arb(2) ** -1100
+FLOAT_BITS = 60
+NEGLIGIBLE = arb(2) ** -1100  # it rounds to the float 0
+MAX_COLUMNS = 200  # of data that are compressed
+_SCALAR_PRECISION, _SCALAR_WORK = 16384, 4_000_000
+_MAX_RATIONAL = 400  # entries of a matrix that is kept exact; the fractions in a larger inverse grow too long
+_FLOPS_PER_STEP = 20  # multiplications inside FLINT that take as long as one step of the evaluator
+
+
+def enclose(
+    expr: Expr,
+    point: Point,
+    work: float,
+    bits: int = FLOAT_BITS,
+    negligible: Any = NEGLIGIBLE,
+    past_poles: bool = False,
+) -> balls.Value:
+    """The value at a single point, in about so many steps at most. Raises balls.NoValue.
+
+    Balls cannot prove a 0, so even where nothing is `negligible`, one that stays around 0 at every precision passes.
+    """
+    is_scalar = not has_matrices(expr)
+    precision = _SCALAR_PRECISION + 4 * bits if is_scalar else max(PRECISION, 4 * bits)
+    small, values = (expr, point.scalars) if is_scalar else _for_balls(expr, point, work, precision)
+
+    def refine(part: Expr) -> balls.Value:
+        try:
+            return balls.refine(part, values, bits, negligible, precision, int(work), past_poles)
+        except balls.Imprecise:
+            if negligible != 0:
+                raise
+        return balls.refine(part, values, bits, arb(2) ** (-precision // 2), precision, int(work), past_poles)
+
+    while True:
+        try:
+            return refine(small)
+        except balls.NoValue as failure:
+            is_stuck = is_scalar or not isinstance(failure, balls.Imprecise)
+            if is_stuck or not (vanishing := _vanishing(failure.part, small, refine)):
+                failure.part = expr if failure.part is small else failure.part
+                raise
+            small = transform(small, lambda part: ops.Zero(part.rows, part.cols) if part in vanishing else part)
 
 
 def enclosure(
-    forms: Sequence[Expr], values: Values, bits: int = 60, negligible: Any = _BELOW_FLOATS, past_poles: bool = False
+    forms: Sequence[Expr],
+    values: Values,
+    bits: int = FLOAT_BITS,
+    negligible: Any = NEGLIGIBLE,
+    past_poles: bool = False,
 ) -> Any:
-    """A ball around the value of the first form, or None where it has none. The other forms are equal to it."""
-    if not all(-math.inf < value < math.inf for value in values.values()):
+    """A ball around a scalar formula, or None where its first form has no value. The other forms are equal to it."""
+    if not (point := Point(values)).is_finite():
         return None
     failure = None
     for form in forms:
-        work = sys.maxsize if not form.has(ops.Binder) else _MAX_WORK  # only sums can outgrow their formula
+        work = _SCALAR_WORK if form.has(ops.Binder) else sys.maxsize  # only sums can outgrow their formula
         try:
-            value = balls.refine(form, values, bits, negligible, _most_precision(bits), work, past_poles)
+            value = enclose(form, point, work, bits, negligible, past_poles)
         except balls.NoValue as error:
             if isinstance(error, balls.Undefined) and failure is None:
                 return None
@@ -41,38 +94,99 @@ def enclosure(
                 return arb(value)
     assert failure is not None
     part = failure.part or forms[0]
-    hint = (
-        "; derive its closed form first, with integrate or summation"
-        if isinstance(part, (ops.Integral, ops.Sum))
-        else ""
-    )
+    hint = "; derive its closed form first, with integrate or summation" * isinstance(part, (ops.Integral, ops.Sum))
     at = ", ".join(f"{name} = {value}" for name, value in values.items() if name in part.free)
     raise LimitError(f"{part} could not be evaluated{' at ' * bool(at)}{at}: {failure}{hint}")
 
 
-def _most_precision(bits: int) -> int:
-    return 16384 + 4 * bits
+def holds(fact: Expr, point: Point, work: float) -> bool:
+    """Raises balls.NoValue."""
+    return bool(balls.evaluate(*_for_balls(fact, point, work, PRECISION), PRECISION // 4, int(work)))
 
 
-def nearest_float(ball: Any) -> float:
-    return 0.0 if abs(ball) < _BELOW_FLOATS else float(ball)
+def rounded(value: balls.Value, bits: int | None = None) -> list[Any]:
+    """The entries as floats, or with `bits` as mpmath's numbers. One that cannot be told from 0 is 0."""
+    with working_precision((bits or FLOAT_BITS) + 60):
+        cells = map(arb, balls.entries(value))
+        return [_to_mpmath(x, bits) if bits else 0.0 if abs(x) < NEGLIGIBLE else float(x) for x in cells]
 
 
-def to_digits(forms: Sequence[Expr], values: Values, digits: int, past_poles: bool = False) -> Any:
-    """An mpmath number with that many correct digits, or None. Balls cannot prove a 0, so a tiny one around 0 is 0."""
-    bits = mpmath.libmp.dps_to_prec(digits) + 8
-    try:
-        ball = enclosure(forms, values, bits, 0, past_poles)
-    except LimitError:
-        ball = enclosure(forms, values, bits, arb(2) ** (-_most_precision(bits) // 2), past_poles)
-        if ball is not None and ball.rel_accuracy_bits() < bits:
-            return mpmath.mpf(0)
-    if balls.is_infinite(ball):
+def _to_mpmath(ball: arb, bits: int) -> Any:
+    if not ball.is_finite():
         return mpmath.mpf(float(ball))
-    return None if ball is None else mpmath.mpf(tuple(map(int, ball.mid().man_exp())), prec=bits)
+    return mpmath.mpf(tuple(map(int, ball.mid().man_exp())) if ball.rel_accuracy_bits() >= bits else 0, prec=bits)
 
 
-def checked_digits(digits: int | None) -> int | None:
-    if digits is not None and not (isinstance(digits, int) and 1 <= digits <= MAX_DIGITS):
-        raise LimitError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}")
-    return digits
+def _for_balls(expr: Expr, point: Point, work: float, precision: int) -> tuple[Expr, dict[str, Any]]:
+    point = point.about(expr.free)
+    if not point.is_finite():
+        raise balls.OutOfReach("an argument is not finite")
+    if expr.has(ops.Diag):
+        expr, point = with_weights_applied(expr, point)
+    values: dict[str, Any] = dict(point.scalars)
+    for size in dict.fromkeys(free.rows for free in symbols(expr) if free.shape and isinstance(free.rows, ops.Symbol)):
+        if (small := _compress(expr, size)) and (columns := _columns(small, point, size, precision)):
+            expr = small.expr
+            values |= columns
+    if _matrix_work(expr, values) > work:
+        raise balls.OutOfReach("its matrices are too large")
+    for name, matrix in point.matrices.items():
+        if name in expr.free and name not in values:
+            values[name] = matrix.tolist() if matrix.size <= _MAX_RATIONAL else balls_of(matrix)
+    return expr, values
+
+
+def _vanishing(part: Expr | None, whole: Expr, refine: Callable[[Expr], balls.Value]) -> list[Expr]:
+    """The part's arguments that stay around 0 at every precision, as the residuals of a perfect fit do.
+
+    Such a ball has no root or sign, so it has to be replaced by 0 itself.
+    """
+    found = []
+    for arg in part.args if part and part.free <= whole.free else ():
+        with suppress(balls.NoValue):
+            if not balls.is_exact(value := refine(arg)) and all(cell.contains(0) for cell in balls.entries(value)):
+                found.append(arg)
+    return found
+
+
+_compress = lru_cache(maxsize=256)(compress)
+
+
+def _columns(small: Compressed, point: Point, size: Expr, precision: int) -> dict[str, Any] | None:
+    """The values that the compressed formula takes, unless the data are not tall."""
+    count = int(point.scalars[size.name])
+    parts = [point.matrices[part.name] if isinstance(part, ops.Symbol) else np.ones((count, 1)) for part in small.tall]
+    ends = np.cumsum([part.shape[1] for part in parts])
+    if ends[-1] > MAX_COLUMNS or count <= max(2 * ends[-1], 16):
+        return None
+    key = (tuple(small.tall), precision)
+    if key not in point.cache:
+        if any(part.dtype == object for part in parts):
+            exact = balls_of(np.hstack(parts))
+            gram = Gram.of_rationals(exact.transpose() * exact)
+        else:
+            gram = Gram.of_floats(*parts)
+        point.cache[key] = np.vstack([gram.triangle(precision), np.zeros(ends[-1])])
+    columns = map(balls_of, np.hsplit(point.cache[key], ends[:-1]))
+    return {small.rows: int(ends[-1]) + 1, **dict(zip(small.tall.values(), columns, strict=True))}
+
+
+def _matrix_work(expr: Expr, values: dict[str, Any]) -> float:
+    """Balls multiply from left to right and write every matrix out, so their cost is known from the shapes."""
+
+    def length(size: Expr) -> float:
+        known = {name: values[name] for name in size.free & values.keys()}
+        return float(balls.evaluate(size, known)) if size is not ONE and len(known) == len(size.free) else 1.0
+
+    work = 0.0
+    for part in walk(expr):
+        factors = [arg for arg in part.args if arg.shape]
+        work += length(part.rows) * length(part.cols)
+        if isinstance(part, ops.Mul) and factors:
+            rows = length(factors[0].rows)
+            work += sum(rows * length(f.cols) * (1 + length(f.rows) / _FLOPS_PER_STEP) for f in factors[1:])
+        elif isinstance(part, (ops.Inverse, ops.Det, ops.Pow, ops.Sqrt, ops.IsDefinite)) and factors:
+            work += (
+                length(factors[0].rows) ** 3 * (1 if isinstance(part, (ops.Inverse, ops.Det)) else 20) / _FLOPS_PER_STEP
+            )
+    return work

@@ -9,7 +9,7 @@ from flint import arb, arb_mat, fmpq, fmpq_mat
 
 Scalar: TypeAlias = Any  # fmpq, or a finite arb
 Matrix: TypeAlias = Any  # fmpq_mat or arb_mat; a vector is a column
-Value: TypeAlias = Any  # either
+Value: TypeAlias = Any  # either, or a stack, which is a tuple of matrices
 
 MAX_EXACT_BITS = 40_000  # a longer rational becomes a ball
 _LARGEST_WHOLE = arb(2) ** MAX_EXACT_BITS
@@ -38,11 +38,17 @@ class OutOfReach(NoValue):
 
 
 def exact(value: Any) -> Value:
-    """A finite Python number as a rational; a list as a column; a list of lists as a matrix."""
+    """A finite Python number as a rational; a list as a column; a list of lists as a matrix; and on, as a stack."""
     if isinstance(value, list | tuple):
+        if value and _axes(value[0]) > 1:
+            return tuple(map(exact, value))
         rows = [row if isinstance(row, list | tuple) else [row] for row in value]
         return matrix(len(rows), len(rows[0]) if rows else 1, [exact(cell) for row in rows for cell in row])
     return fmpq(*value.as_integer_ratio()) if isinstance(value, int | float | Fraction) else value
+
+
+def _axes(value: Any) -> int:
+    return 1 + _axes(value[0]) if isinstance(value, list | tuple) and value else 2 * is_matrix(value)
 
 
 def fraction(value: fmpq) -> Fraction:
@@ -54,7 +60,7 @@ def is_matrix(value: Value) -> bool:
 
 
 def is_exact(value: Value) -> bool:
-    return type(value) in (fmpq, fmpq_mat)
+    return type(value) in (fmpq, fmpq_mat) or (type(value) is tuple and all(map(is_exact, value)))
 
 
 def is_infinite(value: Value) -> bool:
@@ -64,6 +70,8 @@ def is_infinite(value: Value) -> bool:
 
 def entries(value: Value) -> list[Scalar]:
     """Row by row; a scalar is its own only entry."""
+    if type(value) is tuple:
+        return [cell for part in value for cell in entries(part)]
     return value.entries() if is_matrix(value) else [value]
 
 

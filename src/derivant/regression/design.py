@@ -12,9 +12,9 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from derivant.errors import DerivantError, LimitError
-from derivant.numeric.shaped.gram import Gram
-from derivant.numeric.shaped.structure import Array
-from derivant.numeric.shaped.threads import threads_for
+from derivant.numeric.arguments import Array
+from derivant.numeric.machine import threads_for
+from derivant.numeric.tall.gram import Gram
 from derivant.regression.reduction import Reduction, reduce_exactly, require_independent, require_more_rows
 from derivant.tables.numerals import EXACT
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from derivant.errors import DomainError, ShapeError
+from derivant.numeric.arguments import Array
 from derivant.numeric.frozen.distribution import Law, constructor
-from derivant.numeric.shaped.structure import Array
 from derivant.regression import frames, results
 from derivant.regression.reduction import Reduction, reduce_arrays
 

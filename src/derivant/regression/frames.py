@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from derivant.errors import ShapeError
-from derivant.numeric.arguments import as_number
-from derivant.numeric.shaped.structure import Array
+from derivant.numeric.arguments import Array, as_number
 
 
 def exact_array(name: str, value: Any) -> Array:

@@ -11,7 +11,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from derivant.errors import DerivantError
-from derivant.numeric.shaped.structure import Array
+from derivant.numeric.arguments import Array
 from derivant.regression.design import Design
 from derivant.regression.fit import Fit
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from derivant.numeric.arguments import as_number
+from derivant.numeric.arguments import Array, as_number
 from derivant.numeric.frozen.distribution import Law, constructor
-from derivant.numeric.shaped.structure import Array
 from derivant.regression import results
 from derivant.regression.reduction import Reduction
 from derivant.regression.whitening import inverse

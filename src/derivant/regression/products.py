@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from derivant.numeric.shaped.structure import Array
+from derivant.numeric.arguments import Array
 
 _BLOCK_ENTRIES = 20_000  # the slices of a block stay in the cache
 

@@ -12,10 +12,9 @@ from flint import arb, fmpq_mat
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from derivant.errors import DomainError
-from derivant.numeric.arguments import to_float
+from derivant.numeric.arguments import Array, to_float
 from derivant.numeric.shaped.factors import BENIGN, condition, triangular_factor
-from derivant.numeric.shaped.gram import PRECISION, Gram, balls_of
-from derivant.numeric.shaped.structure import Array
+from derivant.numeric.tall.gram import PRECISION, Gram, balls_of
 from derivant.reals.precision import working_precision
 from derivant.regression.products import power_above, product
 

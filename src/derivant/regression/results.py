@@ -14,13 +14,13 @@ from derivant.errors import LimitError
 from derivant.notation import ONE, ZERO, Expr, ops
 from derivant.notation.build import block, sqrt, symbol
 from derivant.notation.rewrite import transform
+from derivant.numeric.arguments import Array
 from derivant.numeric.frozen.distribution import Law
-from derivant.numeric.shaped.compression import compress
+from derivant.numeric.precise import FLOAT_BITS, NEGLIGIBLE, rounded
 from derivant.numeric.shaped.factors import condition
-from derivant.numeric.shaped.gram import PRECISION, balls_of
-from derivant.numeric.shaped.precise import FLOAT_BITS, NEGLIGIBLE, to_floats, to_mpmath
 from derivant.numeric.shaped.program import Program
-from derivant.numeric.shaped.structure import Array
+from derivant.numeric.tall.compression import compress
+from derivant.numeric.tall.gram import PRECISION, balls_of
 from derivant.regression.reduction import Reduction, is_in_range
 from derivant.regression.whitening import whitened
 
@@ -43,13 +43,13 @@ def law(name: str, reduction: Reduction) -> Law:
 
     A shape matrix gets 60 digits, since one rounded to floats loses the square of X's condition number.
     """
-    derived = formulas()[name]
-    parameters = derived.data.generic()[1]
-    bits = _LAW_BITS if derived.data.over_vectors else FLOAT_BITS
-    in_balls = reduction.is_exact or (derived.data.over_vectors and _condition(reduction) > _MILD**2)
-    values = [_evaluate(parameter, reduction, in_balls, bits=bits) for parameter in derived.args]
+    derived = _law(name)
+    parameters = derived.family.generic()[1]
+    bits = _LAW_BITS if derived.family.over_vectors else FLOAT_BITS
+    in_balls = reduction.is_exact or (derived.family.over_vectors and _condition(reduction) > _MILD**2)
+    values = [_evaluate(parameter, reduction, in_balls, bits=bits) for parameter in derived.parameters]
     values = [np.where(np.tri(len(a), dtype=bool), a, a.T) if a.ndim == 2 else a for a in values]  # exactly symmetric
-    return Law(derived.data.of(*parameters)).at(**dict(zip(derived.data.parameters, values, strict=True)))
+    return Law(derived.family.of(*parameters)).at(**dict(zip(derived.family.parameters, values, strict=True)))
 
 
 def predictions(reduction: Reduction, new: Array) -> Array:
@@ -64,13 +64,19 @@ def predictions(reduction: Reduction, new: Array) -> Array:
     return np.vstack([np.empty((0, 3)), *parts])
 
 
+def _law(name: str) -> ops.Law:
+    derived = formulas()[name]
+    assert isinstance(derived, ops.Law)
+    return derived
+
+
 def _condition(reduction: Reduction) -> float:
     return condition(reduction.triangle[:-1, :-1].astype(float))
 
 
 @cache
 def _estimates() -> Expr:
-    _, centre, shape = formulas()["posterior_beta"].args
+    _, centre, shape = _law("posterior_beta").parameters
     errors = ops.Vector(sqrt(ops.Entry(shape, _INDEX, _INDEX)), _INDEX, ONE, shape.rows)
     return block([[centre], [errors], [sqrt(formulas()["s_hat"])], [formulas()["nu"]]])
 
@@ -86,7 +92,7 @@ def _predictions() -> Expr:
         whole = ops.Mul(*({_ROW: rows, _ROW.T: rows.T}.get(factor, factor) for factor in part.factors))
         return ops.Entry(whole, *[_INDEX] * (1 if whole.is_vector else 2))
 
-    wanted = (*formulas()["predictive"].args[1:], formulas()["predictive_mean"].args[2])
+    wanted = (*_law("predictive").parameters[1:], _law("predictive_mean").parameters[-1])
     return block([[ops.Vector(transform(part, by_rows), _INDEX, ONE, rows.rows) for part in wanted]])
 
 
@@ -109,7 +115,7 @@ def _evaluate(
     except balls.NoValue:
         raise LimitError(f"the columns are too close to dependent to fit with {PRECISION} bits") from None
     shape = () if expr.shape is None else (-1,) if expr.is_vector else (value.nrows(), value.ncols())
-    return np.reshape(to_floats(value) if bits == FLOAT_BITS else np.array(to_mpmath(value, bits)), shape)
+    return np.reshape(np.array(rounded(value, None if bits == FLOAT_BITS else bits)), shape)
 
 
 @cache

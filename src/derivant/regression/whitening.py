@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from derivant.numeric.shaped.gram import PRECISION, balls_of
-from derivant.numeric.shaped.structure import Array
+from derivant.numeric.arguments import Array
+from derivant.numeric.tall.gram import PRECISION, balls_of
 from derivant.reals.precision import working_precision
 from derivant.regression.products import power_above, product
 from derivant.regression.reduction import Reduction

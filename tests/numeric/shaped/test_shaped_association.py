@@ -5,16 +5,16 @@ import pytest
 
 from derivant import balls
 from derivant.derivation.inputs import understand
-from derivant.numeric.shaped.association import from_the_right
-from derivant.numeric.shaped.point import Point
-from derivant.numeric.shaped.weights import with_weights_applied
+from derivant.numeric.point import Point
+from derivant.numeric.tall.association import from_the_right
+from derivant.numeric.tall.weights import with_weights_applied
 
 ASSUME = ["matrix X : n x p", "matrix A : n x n", "vector y, w : n", "let H = X*inv(X.T*X)*X.T"]
 SHAPES = {"X": (4, 2), "A": (4, 4), "y": (4, 1), "w": (4, 1)}
 
 
 def exactly(expr, point):
-    return balls.evaluate(expr, point.numbers | {name: array.tolist() for name, array in point.matrices.items()})
+    return balls.evaluate(expr, point.scalars | {name: array.tolist() for name, array in point.matrices.items()})
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def exactly(expr, point):
 def test_the_value_is_kept(formula):
     (expr,), _, _ = understand([formula], ASSUME)
     rng = np.random.default_rng(0)
-    point = Point({name: rng.normal(size=shape) for name, shape in SHAPES.items()}, {"n": 4, "p": 2, "s": 0.3}, {})
+    point = Point({"n": 4, "p": 2, "s": 0.3}, {name: rng.normal(size=shape) for name, shape in SHAPES.items()})
     expected = exactly(expr, point)
     assert balls.is_exact(expected)
     assert exactly(from_the_right(expr), point) == expected

@@ -12,8 +12,9 @@ import pytest
 import derivant as dv
 from derivant.notation.declarations import read_declarations
 from derivant.notation.reader import read
-from derivant.numeric.shaped import ShapedEvaluator, quantity
-from derivant.numeric.shaped.gram import Gram
+from derivant.numeric import quantity
+from derivant.numeric.evaluator import Evaluator
+from derivant.numeric.tall.gram import Gram
 
 TALL = ["matrix X : n x p", "vector y, w : n", "spd A : p", "let H = X*inv(X.T*X)*X.T"]
 
@@ -206,7 +207,7 @@ def test_a_density_is_zero_outside_its_support():
 
 def test_an_accepted_argument_fixes_a_dimension():
     context = read_declarations(TALL)
-    function = ShapedEvaluator(read("n*det(A)", context), context, accepts=["y", "unused"])
+    function = Evaluator(read("n*det(A)", context), context, accepts=["y", "unused"])
     assert pickle.loads(pickle.dumps(function))(A=[[2]], y=[0, 0, 0], unused=np.ones((4, 4))) == pytest.approx(6)
     with pytest.raises(dv.DerivantError, match="missing argument n"):
         function(A=[[2]])

@@ -16,9 +16,10 @@ from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.ops import fresh_name
 from derivant.numeric.arguments import Number, Values, as_number, as_vectors, common_shape, has_nan, select
-from derivant.numeric.conditions import Conditions, Fact
+from derivant.numeric.conditions import Condition, is_checkable
 from derivant.numeric.evaluator import Evaluator
 from derivant.numeric.frozen.quantiles import crossing
+from derivant.numeric.point import Point
 
 _MANY = 16  # quantiles, from which SciPy's estimates are worth their import
 _ACCURACY = 2e-12  # of a tail probability, with room to spare
@@ -55,13 +56,13 @@ class _Goal(NamedTuple):
 class NumericLaw:
     """A `law` node with a value for each of its symbols. Its vectors and matrices are symbols, or their inverses."""
 
-    def __init__(self, node: Expr, context: Context, values: Values) -> None:
-        self.family: Family = node.data
+    def __init__(self, node: ops.Law, context: Context, values: Values) -> None:
+        self.family: Family = node.family
         self._node, self._values = node, values
-        self._is_shaped = any(parameter.shape for parameter in node.args)
+        self._is_shaped = any(parameter.shape for parameter in node.parameters)
         name = fresh_name("x", node.free)
-        self._x = symbol(name, self.family.size(node.args)) if self.family.over_vectors else symbol(name)
-        self._context = context.assuming(*self.family.constraints(self._x, node.args)).with_dimensions_of(node)
+        self._x = symbol(name, self.family.size(node.parameters)) if self.family.over_vectors else symbol(name)
+        self._context = context.assuming(*self.family.constraints(self._x, node.parameters)).with_dimensions_of(node)
         self._functions: dict[tuple[Expr | str, bool], Callable[..., Any]] = {}
         if infinite := [name for name, value in values.items() if np.any(abs(value) == np.inf)]:
             raise DomainError(f"the parameters of a law must be finite, and {infinite[0]} is not")
@@ -69,7 +70,8 @@ class NumericLaw:
             self.moment(1)  # its evaluator checks the conditions on vectors and matrices
         else:
             common_shape(values)
-            Conditions(self._context.facts).check(values, {})
+            for fact in filter(is_checkable, self._context.facts):
+                Condition(fact).require(Point(values))
 
     def _function(self, formula: Expr | str | None, log: bool = False) -> Callable[..., Any]:
         """A tree, or a formula of the declaration, as a function of a mapping that may hold more than it needs."""
@@ -83,7 +85,7 @@ class NumericLaw:
         return self._functions[formula, log]
 
     def _instance(self, formula: str) -> Expr:
-        return self.family.instance(formula, self._x, self._node.args)
+        return self.family.instance(formula, self._x, self._node.parameters)
 
     def _over(self, function: Callable[..., Any], x: Number, values: Values) -> Any:
         """The function at x. Where the parameters are vectors they do not broadcast, so x goes point by point."""
@@ -104,13 +106,13 @@ class NumericLaw:
         return self._over(self._function(self._density, log), x, self._values)
 
     def _ends(self, values: Values) -> list[Any]:
-        ends = self.family.limits(self._x, self._node.args)
+        ends = self.family.limits(self._x, self._node.parameters)
         return [{INFINITY: np.inf, MINUS_INFINITY: -np.inf}.get(end) or self._function(end)(values) for end in ends]
 
     def _beyond(self, x: Number, values: Values) -> tuple[Any, Any]:
         """Where all the mass lies above x, and where none does. An end need not be a float, so it is not rounded."""
         sides = []
-        for end in self.family.limits(self._x, self._node.args):
+        for end in self.family.limits(self._x, self._node.parameters):
             if end in (INFINITY, MINUS_INFINITY):
                 sides.append((x, np.inf if end is INFINITY else -np.inf))
             elif self._is_shaped or end in (ZERO, ONE):
@@ -254,7 +256,8 @@ class NumericLaw:
         formula = (family.mean, family.variance)[order - 1]
         if formula is None:
             raise NotDerivedError(f"the {family.title} family declares no moments")
-        exists = [np.asarray(Fact(self._instance(need)).holds(self._values)) for need in family.moments_need[:order]]
+        point = Point(self._values)
+        exists = [np.asarray(Condition(self._instance(need)).holds(point)) for need in family.moments_need[:order]]
         if self.family.over_vectors and order == 2 and not all(exists):
             variances = np.full(len(self.moment(1)), np.inf if exists[0] else np.nan)
             return variances if root else np.where(np.eye(len(variances)), variances, np.nan)

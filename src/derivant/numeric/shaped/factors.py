@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from derivant.numeric.shaped.structure import Array, LowRank, Matrix, Solver, dense, explicit
-from derivant.numeric.shaped.threads import threads_for
+from derivant.numeric.arguments import Array
+from derivant.numeric.machine import threads_for
+from derivant.numeric.shaped.structure import LowRank, Matrix, Solver, dense, explicit
 
 BLOCK_ROWS = 8192
 BENIGN = 30  # a condition number whose square costs under three digits

@@ -6,7 +6,7 @@ from derivant.notation import ONE, Expr, ops
 from derivant.notation.build import plus, symbol, times
 from derivant.notation.ops import derivative, differential, fresh_name
 from derivant.notation.rewrite import substitute, transform
-from derivant.numeric.shaped.prepare import split_product
+from derivant.numeric.trees import split_product
 
 
 def without_derivatives(expr: Expr) -> Expr:
@@ -16,7 +16,7 @@ def without_derivatives(expr: Expr) -> Expr:
 def _written_out(part: Expr) -> Expr:
     if not isinstance(part, ops.Derivative):
         return part
-    body, variable = part.args
+    body, variable = part.body, part.variable
     if variable.shape is None:
         return derivative(body, variable)
     if body.shape:  # a Jacobian, column by column
@@ -33,18 +33,17 @@ def _adjoint(linear: Expr, weight: Expr, step: Expr) -> Expr:
         return weight
     if step.name not in linear.free:
         return ops.Zero(step.rows, step.cols)
-    first = linear.args[0]
     match linear:
         case ops.Add():
             return plus(*(_adjoint(term, weight, step) for term in linear.terms))
-        case ops.Neg():
-            return _adjoint(first, -weight, step)
-        case ops.Div():
-            return _adjoint(first, weight / linear.bottom, step)
-        case ops.Transpose():
-            return _adjoint(first, weight.T, step)
-        case ops.Trace():
-            return _adjoint(first, weight * ops.Identity(first.rows), step)
+        case ops.Neg(operand):
+            return _adjoint(operand, -weight, step)
+        case ops.Div(top, bottom):
+            return _adjoint(top, weight / bottom, step)
+        case ops.Transpose(matrix):
+            return _adjoint(matrix, weight.T, step)
+        case ops.Trace(matrix):
+            return _adjoint(matrix, weight * ops.Identity(matrix.rows), step)
         case ops.Mul():
             return _adjoint_of_product(linear, weight, step)
     i, j = (symbol(fresh_name(name, linear.free | weight.free)) for name in "ij")
@@ -53,8 +52,8 @@ def _adjoint(linear: Expr, weight: Expr, step: Expr) -> Expr:
     return column if step.is_vector else ops.Sum(column * _unit(j, step.cols).T, j, ONE, step.cols)
 
 
-def _adjoint_of_product(linear: Expr, weight: Expr, step: Expr) -> Expr:
-    scalars, closed, chain = split_product(linear.args)
+def _adjoint_of_product(linear: ops.Mul, weight: Expr, step: Expr) -> Expr:
+    scalars, closed, chain = split_product(linear.factors)
     if not scalars and len(closed) == 1 and not chain:
         closed, chain = [], closed[0]
     scalars += [ops.Mul(*run) for run in closed]
@@ -72,5 +71,4 @@ def _inner(left: Expr, right: Expr) -> Expr:
 
 
 def _unit(index: Expr, size: Expr) -> Expr:
-    place = symbol(fresh_name("k", index.free | size.free))
-    return ONE if size is ONE else ops.Vector(ops.Delta(place, index), place, ONE, size)
+    return ONE if size is ONE else ops.unit_vector(index, size)

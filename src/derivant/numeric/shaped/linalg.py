@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from derivant.errors import DomainError
+from derivant.numeric.arguments import Array
 from derivant.numeric.shaped import structure
 from derivant.numeric.shaped.factors import gram_solver as gram_solver
 from derivant.numeric.shaped.factors import least_squares as least_squares
@@ -18,7 +19,7 @@ from derivant.numeric.shaped.properties import has_full_rank as has_full_rank
 from derivant.numeric.shaped.properties import is_integer as is_integer
 from derivant.numeric.shaped.properties import is_spd as is_spd
 from derivant.numeric.shaped.properties import is_symmetric as is_symmetric
-from derivant.numeric.shaped.structure import Array, LowRank, Matrix, Solver, explicit, is_thin
+from derivant.numeric.shaped.structure import LowRank, Matrix, Solver, explicit, is_thin
 from derivant.numeric.shaped.structure import dense as dense
 
 

@@ -15,7 +15,8 @@ from derivant.notation import ONE, Expr, abbreviations, build, ops, symbols, wal
 from derivant.notation.build import symbol
 from derivant.notation.ops import rational
 from derivant.notation.rewrite import substitute
-from derivant.numeric.shaped.prepare import gram_parts, is_finite_range, meaning
+from derivant.numeric.shaped.prepare import gram_parts, is_finite_range
+from derivant.numeric.trees import meaning
 
 MAX_NESTING = 40
 _CALLS = {
@@ -92,7 +93,7 @@ class _Block:
         if isinstance(part, (ops.Entry, ops.Inverse, ops.Transpose)) and isinstance(first, (ops.Symbol, ops.Let)):
             indices = "_".join(index.name if isinstance(index, ops.Symbol) else "at" for index in part.args[1:])
             return self.whole.fresh(f"{first.name}_{indices or ('T' if isinstance(part, ops.Transpose) else 'solver')}")
-        stem = {"mul": "product", "add": "sum", "inv": "solver", "Sum": "sum"}.get(part.op, part.op)
+        stem = {"mul": "product", "add": "sum", "inv": "solver", "Sum": "sum"}.get(part.spelling, part.spelling)
         return self.whole.fresh(stem if part.shape or _is_leaf(part) else "scalar", numbered=True)
 
     def statements(self) -> list[str]:
@@ -110,19 +111,19 @@ class _Block:
         varying = self.arrays & part.free
         if varying and any(_is_built(inner) and varying & inner.free for inner in walk(part)):
             return self._at_each_point(part, varying)
-        if part.op in ("Sum", "Product", "Vector", "largest"):
+        if part.spelling in ("Sum", "Product", "Vector", "largest"):
             return self._over_range(part)
         return [self._operation(part)]
 
     def _operation(self, part: Expr) -> str:
         first, *rest = part.args
-        match part.op:
+        match part.spelling:
             case "T":
                 return f"{self.name(first)}.T"
             case "det_sign" | "log_abs_det":
-                return f"{self.name(first)}.{part.op}"
+                return f"{self.name(first)}.{part.spelling}"
             case "Max" | "Min":
-                return f"la.dense({self.name(first)}).{part.op.lower()}()"
+                return f"la.dense({self.name(first)}).{part.spelling.lower()}()"
             case "inv":
                 return (
                     self._call("gram_solver", *parts) if (parts := gram_parts(first)) else self._call("solver", first)
@@ -135,11 +136,13 @@ class _Block:
                 return f"la.power({self.name(first)}, 0.5)"
             case "entry":
                 return self._call("entries", first, *([ONE] if first.rows is ONE and len(rest) == 1 else []), *rest)
-            case "block":
-                return f"la.block({', '.join(f'[{self._list(row)}]' for row in part.grid)})"
-        if part.op not in _CALLS:
-            raise DerivantError(f"{part.op} of a vector or a matrix has no numerical value: derive its closed form")
-        return self._call(_CALLS[part.op], *part.args)
+        if isinstance(part, ops.Block):
+            return f"la.block({', '.join(f'[{self._list(row)}]' for row in part.grid)})"
+        if part.spelling not in _CALLS:
+            raise DerivantError(
+                f"{part.spelling} of a vector or a matrix has no numerical value: derive its closed form"
+            )
+        return self._call(_CALLS[part.spelling], *part.args)
 
     def _call(self, function: str, *args: Expr) -> str:
         return f"la.{function}({self._list(args)})"
@@ -155,7 +158,7 @@ class _Block:
         return [*_function(name, operands, lines, result), f"ranges.each({name}, {operands})"]
 
     def _over_range(self, part: Expr) -> list[str]:
-        body, index, lower, upper = (part.args[0] if part.op == "largest" else part).args
+        body, index, lower, upper = (part.args[0] if part.spelling == "largest" else part).args
         if isinstance(part, ops.Sum) and not is_finite_range(part):
             raise DerivantError("an infinite sum of vectors or matrices has no numerical value: derive its closed form")
         arrays = frozenset() if body.shape else self.arrays | {index.name}
@@ -167,7 +170,7 @@ class _Block:
         if body.shape:
             call = f"matrix_total({self._call('zero', body.rows, body.cols)}, {arguments})"
         else:
-            call = f"{'total' if isinstance(part, ops.Sum) else part.op.lower()}({arguments})"
+            call = f"{'total' if isinstance(part, ops.Sum) else part.spelling.lower()}({arguments})"
         return [*_function(name, ", ".join([inner.names[index], *inner.operands]), lines, result), f"ranges.{call}"]
 
     def _formula(self, expr: Expr) -> str:
@@ -176,10 +179,11 @@ class _Block:
         for part in walk(expr, enter=lambda part: not _is_leaf(part) and not _is_opaque(part)):
             if _is_opaque(part):
                 if any(inner.shape for inner in walk(part)):
-                    raise DerivantError(f"{part.op} has no numerical value here: derive its closed form first")
+                    raise DerivantError(f"{part.spelling} has no numerical value here: derive its closed form first")
                 done[part] = substitute(part, {free.name: symbol(self.name(free)) for free in symbols(part)})
             elif _is_leaf(part):
-                done[part] = symbol(self.name(part))
+                value = symbol(self.name(part))
+                done[part] = ops.Equal(value, ONE) if isinstance(part, ops.Condition) else value
             elif isinstance(part, ops.Let):
                 inner = done[part.definition]
                 done[part] = build.let(self.whole.fresh(part.name), inner) if inner.args else inner
@@ -194,7 +198,7 @@ def _is_leaf(part: Expr) -> bool:
     """Whether a scalar formula takes this as an argument."""
     if isinstance(part, (ops.Extreme, ops.Property)):
         return part.args[0].shape is not None
-    return part.op in ("symbol", "entry", *_REDUCTIONS) or is_finite_range(part)
+    return part.spelling in ("symbol", "entry", *_REDUCTIONS) or is_finite_range(part)
 
 
 def _is_opaque(part: Expr) -> bool:

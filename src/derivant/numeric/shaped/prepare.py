@@ -1,13 +1,7 @@
 """Rewrites that leave a scalar formula around a few reductions of matrices.
 
 Scalars move out of products, inverses, determinants and sums, so that an array of them costs no more linear algebra
-than one number. A determinant or a product becomes sign·exp(log), which cannot overflow. These nodes are new:
-
-    inner                        the factors of a 1x1 product
-    squared_norm                 (v,)
-    least_squares                (A, B) or (A, B, W): (A'WA)⁻¹A'WB
-    largest                      (a Sum,): the largest of its terms, or 0 if none is finite
-    det_sign, log_abs_det        (inv(A),), since the factorisation of A gives both
+than one number. A determinant or a product becomes sign·exp(log), which cannot overflow.
 """
 
 from __future__ import annotations
@@ -19,9 +13,10 @@ from derivant.notation import ONE, TWO, Expr, build, ops, walk
 from derivant.notation.build import over
 from derivant.notation.ops import rational
 from derivant.numeric.shaped import reductions
+from derivant.numeric.trees import meaning, split_product
 
 Scaled: TypeAlias = tuple[Expr, Expr]  # a scalar coefficient and a matrix; for a scalar, itself and ONE
-_STEEP = frozenset({"exp", "gamma", "factorial", "beta", "binomial"})
+_STEEP = (ops.Exp, ops.Gamma, ops.Factorial, ops.Beta, ops.Binomial)
 
 
 def prepare(expr: Expr) -> Expr:
@@ -35,12 +30,6 @@ def prepare(expr: Expr) -> Expr:
     return _joined(done[expr])
 
 
-def meaning(expr: Expr) -> Expr:
-    while isinstance(expr, ops.Let):
-        expr = expr.definition
-    return expr
-
-
 def gram_parts(matrix: Expr) -> tuple[Expr, ...]:
     """(A,) for A'A, (A, W) for A'WA with a symbol A, and otherwise nothing."""
     first, *rest = ops.factors_of(meaning(matrix))
@@ -51,18 +40,6 @@ def gram_parts(matrix: Expr) -> tuple[Expr, ...]:
 
 def _multiplied(factors: Sequence[Expr]) -> Expr:
     return ops.Mul(*factors) if len(factors) > 1 else factors[0] if factors else ONE
-
-
-def split_product(factors: Sequence[Expr]) -> tuple[list[Expr], list[list[Expr]], list[Expr]]:
-    """The scalar factors, each run of matrices that closes to 1x1, and the matrices that remain."""
-    closed: list[list[Expr]] = []
-    chain: list[Expr] = []
-    for factor in factors:
-        if factor.shape:
-            chain.append(factor)
-            if chain[0].rows is ONE and factor.cols is ONE:
-                closed, chain = [*closed, chain], []
-    return [factor for factor in factors if factor.shape is None], closed, chain
 
 
 def _joined(scaled: Scaled) -> Expr:
@@ -125,9 +102,9 @@ def _scalar(part: Expr, args: list[Scaled]) -> Expr:
             return ops.Sqrt(_times([build.power(coefficient, 2), reductions.SquaredNorm(matrix)]))
         case ops.Pow() if isinstance(part.base, ops.Norm) and part.base.matrix.shape:
             return coefficient.args[0] if part.exponent is TWO else ops.Pow(coefficient, args[1][0])
-        case ops.IsDefinite() if matrix is not ONE and coefficient is not ONE:  # as 1 or 0
-            above, below = (ops.Max(ops.Sign(side), 0) for side in (coefficient, -coefficient))
-            return above * ops.IsDefinite(matrix) + below * ops.IsDefinite(ops.Mul(-ONE, matrix))
+        case ops.IsDefinite() if matrix is not ONE and coefficient is not ONE:
+            above = ops.And(ops.Greater(coefficient, 0), ops.IsDefinite(matrix))
+            return ops.Or(above, ops.And(ops.Less(coefficient, 0), ops.IsDefinite(ops.Mul(-ONE, matrix))))
         case ops.Det() | ops.Trace() | ops.Transpose() | ops.Diag():
             return coefficient
         case ops.Inverse():
@@ -145,7 +122,7 @@ def _scalar(part: Expr, args: list[Scaled]) -> Expr:
         return _exponential(signs, ops.Sum(ops.Log(size), *whole.args[1:]))
     outside, inside = _separated(coefficient, part.args[1].name)
     factors = walk(inside, enter=lambda factor: isinstance(factor, (ops.Mul, ops.Div, ops.Neg, ops.Let)))
-    if any(factor.op in _STEEP for factor in factors) and part.args[1].name not in whole.free:
+    if any(isinstance(factor, _STEEP) for factor in factors) and part.args[1].name not in whole.free:
         # Terms such as exp(x[i]) are summed relative to the largest, which then stands outside as an exponential.
         top = reductions.Largest(ops.Sum(ops.Log(_sign_and_size(inside)[1]), *whole.args[1:]))
         outside, inside = _times([outside, ops.Exp(top)]), _times([inside, ops.Exp(-top)])
@@ -187,7 +164,9 @@ def _sign_and_size(factor: Expr) -> tuple[Expr, Expr]:
     ):
         sign, size = _sign_and_size(factor.base)
         return sign if exponent % 2 else ONE, ops.Pow(size, factor.exponent)
-    if factor.op in (*_STEEP, "number", "pi", "pow", "sqrt") or (isinstance(factor, ops.Add) and factor.ops & _STEEP):
+    if isinstance(factor, (*_STEEP, ops.Number, ops.Pi, ops.Pow, ops.Sqrt)) or (
+        isinstance(factor, ops.Add) and factor.has(*_STEEP)
+    ):
         return ONE, factor
     return ops.Sign(factor), ops.Abs(factor)
 

@@ -10,7 +10,7 @@ import numpy as np
 from derivant.notation import Expr, abbreviations
 from derivant.notation.context import Context
 from derivant.notation.declarations import write_declarations
-from derivant.numeric.formula import Formula
+from derivant.numeric.scalars.formula import Formula
 from derivant.numeric.shaped import linalg, ranges
 from derivant.numeric.shaped.lowering import Lowering
 from derivant.numeric.shaped.prepare import prepare

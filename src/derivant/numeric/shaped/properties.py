@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import lapack
 
+from derivant.numeric.arguments import Array
 from derivant.numeric.shaped.factors import triangular_factor
-from derivant.numeric.shaped.structure import Array, LowRank, Matrix, dense, explicit
+from derivant.numeric.shaped.structure import LowRank, Matrix, dense, explicit
 
 ASYMMETRY = 1e-8  # numpy.linalg.inv of a symmetric matrix is symmetric only to rounding, times its condition number
 RANK_TOLERANCE = 2e-15  # for the least singular value, once each column has length 1

@@ -12,8 +12,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from derivant.errors import DomainError, LimitError
+from derivant.numeric.arguments import Array
 from derivant.numeric.shaped import linalg, structure
-from derivant.numeric.shaped.structure import Array, Matrix
+from derivant.numeric.shaped.structure import Matrix
 
 Numbers: TypeAlias = Array | float
 CHUNK = 2**16  # terms in memory at a time
@@ -82,6 +83,14 @@ def each(function: Callable[..., Any], *operands: Numbers) -> Numbers:
     points = np.broadcast(*operands)
     _require_within(points.size, MAX_LOOP)
     return np.array([function(*point) for point in zip(*points.iters, strict=True)], float).reshape(points.shape)
+
+
+def laid_out(lower: Array, upper: Array) -> tuple[Array, Array]:
+    """These ranges end to end: for each of their indices, the place of its range, and the index itself."""
+    counts = _count(lower, upper, MAX_TERMS)
+    structure.require_room(int(counts.sum()))
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (lower + counts - np.cumsum(counts))[owners]
 
 
 def _count(lower: Numbers, upper: Numbers, limit: int) -> Array:

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from derivant.numeric.arguments import Array
 from derivant.numeric.shaped import linalg, ranges
-from derivant.numeric.shaped.structure import Array, LowRank, Solver
+from derivant.numeric.shaped.structure import LowRank, Solver
 
 NOISE = 2.0**-48  # 32 times a rounding error
 _UNDERFLOW = 2.0**-1068  # so that a result which was flushed to 0 moves too

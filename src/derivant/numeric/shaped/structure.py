@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from derivant.errors import LimitError
+from derivant.numeric.arguments import Array
 
-Array: TypeAlias = NDArray[Any]
 MAX_ENTRIES = 2**27  # of a matrix that has to be written out
 
 
@@ -76,10 +76,15 @@ class Solver:
 Matrix: TypeAlias = Array | LowRank | Solver
 
 
-def zeros(rows: int, cols: int) -> Array:
-    if rows * cols > MAX_ENTRIES:
-        raise LimitError(f"this needs a {rows} x {cols} matrix in memory, and the limit is {MAX_ENTRIES} entries")
-    return np.zeros((rows, cols))
+def require_room(*sizes: int) -> None:
+    if math.prod(sizes) > MAX_ENTRIES:
+        shape = " x ".join(map(str, (*sizes, 1)[: max(len(sizes), 2)]))
+        raise LimitError(f"this needs a {shape} matrix in memory, and the limit is {MAX_ENTRIES} entries")
+
+
+def zeros(*sizes: int) -> Array:
+    require_room(*sizes)
+    return np.zeros(sizes)
 
 
 def dense(matrix: Matrix) -> Array:

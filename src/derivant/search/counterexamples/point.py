@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from derivant.balls import Outcome, OutOfReach, Scalar, Scope, Value
-from derivant.balls.scope import MAX_WORK, no_limits
+from derivant.balls.frame import MAX_WORK, no_limits
 from derivant.notation import Expr
 from derivant.reals.matrices import size
 from derivant.reals.values import matrix

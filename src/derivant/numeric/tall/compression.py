@@ -13,11 +13,12 @@ from derivant.notation import ONE, TWO, ZERO, Expr, ops, walk
 from derivant.notation.build import plus, symbol
 from derivant.notation.ops import fresh_name, rational, terms_of
 from derivant.notation.rewrite import transform
-from derivant.numeric.shaped.prepare import meaning, split_product
+from derivant.numeric.trees import meaning, split_product
 
 _INVARIANT = (
-    *("let", "add", "neg", "mul", "div", "T", "inv", "pow", "norm", "trace", "det", "identity", "zero"),
-    *("symmetric", "spd"),  # for these, T must keep one row of zeros
+    *(ops.Let, ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Pow, ops.Identity, ops.Zero),
+    *(ops.Transpose, ops.Inverse, ops.Norm, ops.Trace, ops.Det),
+    ops.SquareProperty,  # for these, T must keep one row of zeros
 )
 
 
@@ -35,7 +36,7 @@ def compress(expr: Expr, size: Expr) -> Compressed | None:
     multiples: dict[Expr, Expr] = {}  # of the identity, that each n x n matrix is on the dropped rows
 
     def has_size(part: Expr) -> bool:
-        return not size.free.isdisjoint(part.rows.free | part.cols.free)
+        return any(not size.free.isdisjoint(axis.free) for axis in part.axes)
 
     expr = _with_sums_as_products(expr, size)
     for part in walk(expr):
@@ -43,12 +44,12 @@ def compress(expr: Expr, size: Expr) -> Compressed | None:
         if not has_size(part) and not any(map(has_size, part.args)):
             done[part] = part.with_args(args)
             continue
-        is_tall = part.rows is size and size.free.isdisjoint(part.cols.free)
+        is_tall = part.rows is size and not part.plates and size.free.isdisjoint(part.cols.free)
         if is_tall and isinstance(part, (ops.Symbol, ops.Ones)):
             tall[part] = part.name if isinstance(part, ops.Symbol) else fresh_name("ones", expr.free)
             done[part] = symbol(tall[part], rows, part.cols)
             continue
-        if part.op not in _INVARIANT and not (is_tall and isinstance(part, ops.Block)):
+        if not isinstance(part, _INVARIANT) and not (is_tall and isinstance(part, ops.Block)):
             return None
         if isinstance(part, ops.Pow) and ((exponent := rational(part.exponent)) is None or exponent.denominator != 1):
             return None
@@ -73,11 +74,10 @@ def _with_sums_as_products(expr: Expr, size: Expr) -> Expr:
         term = meaning(term)
         if index.name not in term.free:
             return [ops.Mul(term, ones)]
-        first = term.args[0] if term.args else term
-        if isinstance(term, ops.Entry) and term.indices == (index,) and first.shape == ones.shape:
-            return None if index.name in first.free else [first]
+        if isinstance(term, ops.Entry) and term.indices == (index,) and term.whole.shape == ones.shape:
+            return None if index.name in term.whole.free else [term.whole]
         if isinstance(term, ops.Pow) and term.exponent is TWO:
-            return vectors(ops.Mul(first, first), index)
+            return vectors(ops.Mul(term.base, term.base), index)
         if isinstance(term, ops.Add):
             parts = [vectors(arg, index) or [] for arg in term.terms]
             return [ops.Add(*(part[0] for part in parts))] if all(len(part) == 1 for part in parts) else None
@@ -92,7 +92,7 @@ def _with_sums_as_products(expr: Expr, size: Expr) -> Expr:
         return [ops.Mul(coefficient, head), *rest]
 
     def product(part: Expr) -> Expr:
-        if not isinstance(part, ops.Sum) or part.shape or part.args[2:] != (ONE, size):
+        if not isinstance(part, ops.Sum) or part.shape or (part.lower, part.upper) != (ONE, size):
             return part
         terms = [vectors(term, part.variable) or [] for term in terms_of(meaning(part.body))]
         if not all(0 < len(term) <= 2 for term in terms):

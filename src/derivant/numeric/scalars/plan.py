@@ -12,14 +12,15 @@ import numpy as np
 from derivant.errors import LimitError
 from derivant.notation import ZERO, Expr, ops, walk
 from derivant.notation.ops import rational
-from derivant.numeric import precise, wide
-from derivant.numeric.analysis import Analysis, NoFastPath
+from derivant.numeric import precise
 from derivant.numeric.arguments import Number, Values
-from derivant.numeric.blocks import Kernel
-from derivant.numeric.log_space import Signs
 from derivant.numeric.machine import empty
-from derivant.numeric.program import step
-from derivant.numeric.rounding import Rounded
+from derivant.numeric.scalars import wide
+from derivant.numeric.scalars.analysis import Analysis, NoFastPath
+from derivant.numeric.scalars.blocks import Kernel
+from derivant.numeric.scalars.log_space import Signs
+from derivant.numeric.scalars.rounding import Rounded
+from derivant.numeric.scalars.steps import step
 
 _WIDE_BLOCK = 8192
 
@@ -31,7 +32,8 @@ class Plan:
         self.form, self._signs = form, Signs(facts)
 
         def is_leaf(part: Expr) -> bool:  # a change of sign is exact, so it is left to floats
-            return isinstance(part, ops.Symbol) or (arrays.isdisjoint(part.free) and not isinstance(part, ops.Neg))
+            is_constant = arrays.isdisjoint(part.free) and not isinstance(part, (ops.Neg, ops.Condition))
+            return is_constant or isinstance(part, ops.Symbol)
 
         leaves = [part for part in walk(form, enter=lambda part: not is_leaf(part)) if is_leaf(part)]
         # A part that mentions the index of a sum belongs to that sum, which only balls evaluate.

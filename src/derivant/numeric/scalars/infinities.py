@@ -15,7 +15,7 @@ import numpy as np
 from derivant.notation import Expr, ops
 from derivant.notation.build import number, symbol
 from derivant.numeric.arguments import Number, Values, common_shape, select
-from derivant.numeric.log_space import outside_binders
+from derivant.numeric.trees import outside_binders
 
 Evaluate = Callable[[Expr, Values], Number]
 Part = Expr | float  # a finite formula, or else an infinity or NaN
@@ -60,8 +60,12 @@ def _absorbed(expr: Expr, values: Values, accurately: Evaluate, in_ieee: Evaluat
             and (math.inf if isinstance(part, ops.Max) else -math.inf) not in args
         ):
             done[part] = type(part)(*finite) if len(finite) > 1 else finite[0]
-        elif isinstance(part, ops.Atan):
-            done[part] = ops.Div(ops.Pi(), 2 if args[0] == math.inf else -2)
+        elif (
+            isinstance(part, ops.Function) and part.is_odd_increasing and not part.domain() and (top := part.supremum())
+        ):
+            done[part] = top if args[0] == math.inf else -top
+        elif isinstance(part, ops.Condition):
+            return math.nan
         else:
             operands = {
                 f"x{k}": accurately(arg, values) if isinstance(arg, Expr) else arg for k, arg in enumerate(args)

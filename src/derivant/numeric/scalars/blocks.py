@@ -10,7 +10,7 @@ import numpy as np
 
 from derivant.numeric.arguments import everywhere
 from derivant.numeric.machine import HUGE_PAGE, scratch, share
-from derivant.numeric.program import Step, Term, compiled, in_order, on_arrays, step
+from derivant.numeric.scalars.steps import Step, Term, compiled, in_order, on_arrays, step
 
 BLOCK = 131072
 BULK = 16384  # points, from which a reduction is cheaper than a temporary

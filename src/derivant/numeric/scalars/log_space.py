@@ -12,15 +12,12 @@ from functools import lru_cache
 from derivant.notation import ONE, ZERO, Expr, ops, walk
 from derivant.notation.build import minus, number
 from derivant.notation.ops import derivative, rational
-from derivant.notation.rewrite import substitute, transform
+from derivant.notation.rewrite import at, transform
+from derivant.numeric.trees import outside_binders
 
 MAX_SMALL_POWER = 16  # is multiplied out
 MAX_UNROLLED = 64  # terms of a sum or product
 _MAX_FLATTENED = 64  # shared parts would otherwise be copied without bound
-
-
-def outside_binders(expr: Expr) -> Iterable[Expr]:
-    return walk(expr, enter=lambda part: not isinstance(part, ops.Binder))
 
 
 def written_out(expr: Expr) -> Expr:
@@ -30,14 +27,13 @@ def written_out(expr: Expr) -> Expr:
         if isinstance(part, ops.Let):
             return part.definition
         if isinstance(part, ops.Derivative):
-            return derivative(*part.args)
+            return derivative(part.body, part.variable)
         if isinstance(part, (ops.Sum, ops.Product)) and not part.body.has(ops.Binder):
-            body, index, *limits = part.args
-            lower, upper = map(rational, limits)
+            lower, upper = rational(part.lower), rational(part.upper)
             whole = lower is not None and upper is not None and lower.denominator == upper.denominator == 1
             if whole and lower is not None and upper is not None and 0 <= upper - lower < MAX_UNROLLED:
-                terms = [substitute(body, {index.name: number(k)}) for k in range(int(lower), int(upper) + 1)]
-                return _joined("add" if isinstance(part, ops.Sum) else "mul", terms)
+                terms = [at(part, number(k)) for k in range(int(lower), int(upper) + 1)]
+                return _joined(ops.Add if isinstance(part, ops.Sum) else ops.Mul, terms)
         return part
 
     return expr if not expr.has(ops.Let, ops.Derivative, ops.Sum, ops.Product) else transform(expr, meaning)
@@ -58,7 +54,7 @@ class Signs:
         self._known: dict[Expr, int] = {}
         for fact in facts:
             if isinstance(fact, ops.Order):
-                low, high = fact.args if fact.op[0] == "<" else fact.args[::-1]
+                low, high = (fact.left, fact.right) if -1 in fact.signs else (fact.right, fact.left)
                 if isinstance(high, ops.Symbol) and (bound := rational(low)) is not None and bound >= 0:
                     self._known[high] = 1
 
@@ -71,7 +67,9 @@ class Signs:
 
 def _sign(part: Expr, signs: list[int]) -> int:
     match part:
-        case ops.Number() | ops.Pi() | ops.Exp() | ops.Sqrt() | ops.Abs() | ops.Cosh() | ops.Erfc():
+        case ops.Number() | ops.Pi() | ops.Sqrt() | ops.Abs() | ops.Indicator() | ops.Delta():
+            return 1
+        case ops.Function() if part.is_positive:
             return 1
         case ops.Neg():
             return -signs[0]
@@ -106,8 +104,8 @@ def _is_steep(expr: Expr) -> bool:
     return isinstance(expr, (ops.Exp, ops.Pow, ops.Gamma, ops.Factorial, ops.Beta, ops.Binomial))
 
 
-def _joined(op: str, parts: Sequence[Expr]) -> Expr:
-    return ops.operator(op)(*parts) if len(parts) > 1 else parts[0] if parts else ONE if op == "mul" else ZERO
+def _joined(operator: type[Expr], parts: Sequence[Expr]) -> Expr:
+    return operator(*parts) if len(parts) > 1 else parts[0] if parts else ONE if operator is ops.Mul else ZERO
 
 
 def signed_terms(expr: Expr) -> list[Expr]:
@@ -117,7 +115,7 @@ def signed_terms(expr: Expr) -> list[Expr]:
     while pending:
         term = pending.pop()
         negated = isinstance(term, ops.Neg)
-        inner = term.args[0] if negated else term
+        inner = term.operand if isinstance(term, ops.Neg) else term
         if isinstance(inner, ops.Add) and (term is expr or len(terms) + len(pending) < _MAX_FLATTENED):
             pending += [minus(part) if negated else part for part in reversed(inner.terms)]
         else:
@@ -148,7 +146,7 @@ def _factors(expr: Expr) -> tuple[bool, list[Factor]]:
 
 
 def _quotient(factors: Sequence[Factor], negative: bool = False) -> Expr:
-    top, bottom = (_joined("mul", [part for part, above in factors if above is side]) for side in (True, False))
+    top, bottom = (_joined(ops.Mul, [part for part, above in factors if above is side]) for side in (True, False))
     whole = top if bottom is ONE else ops.Div(top, bottom)
     return minus(whole) if negative else whole
 
@@ -166,11 +164,6 @@ def _log_of(expr: Expr) -> Expr:
             return expr.argument
         case ops.Gamma():
             return ops.LogGamma(expr.argument)
-        case ops.Factorial():
-            return ops.LogGamma(ops.Add(expr.argument, 1))
-        case ops.Beta():
-            a, b, both = (ops.LogGamma(arg) for arg in (*args, ops.Add(*args)))
-            return ops.Add(a, b, minus(both))
         case ops.Binomial():
             n, k, rest = (_log_of(ops.Factorial(arg)) for arg in (*args, ops.Add(expr.n, minus(expr.k))))
             return ops.Add(n, minus(k), minus(rest))
@@ -182,7 +175,7 @@ def _log_of(expr: Expr) -> Expr:
             negative, factors = _factors(expr)
             gentle = _quotient([factor for factor in factors if not _is_steep(factor[0])], negative)
             steep = _sum_of_logs([factor for factor in factors if _is_steep(factor[0])])
-            return _joined("add", steep if gentle is ONE else [_log_of(gentle), *steep])
+            return _joined(ops.Add, steep if gentle is ONE else [_log_of(gentle), *steep])
         case ops.Div() if expr.top is ONE:
             return minus(_log_of(expr.bottom))
         case ops.Add() if any(map(_is_steep, args)) and not any(isinstance(term, ops.Neg) for term in args):
@@ -194,6 +187,8 @@ def _log_of(expr: Expr) -> Expr:
             else:
                 ratios = [ops.Exp(ops.Add(log, minus(top))) for log in logs]
             return ops.Add(top, ops.Log(ops.Add(*ratios)))
+        case ops.Function() if (meaning := expr.meaning()) and not isinstance(log := _log_of(meaning), ops.Log):
+            return log
     return ZERO if expr is ONE else ops.Log(expr)
 
 
@@ -223,7 +218,7 @@ def in_log_space(expr: Expr, signs: Signs, varying: frozenset[str] | None = None
                 if (varying.isdisjoint(factor.free) or factor in logged) and not _is_steep(factor) and signs(factor) > 0
             ]
         gentle = [factor for factor in factors if factor not in steep]
-        return _quotient([*gentle, (ops.Exp(_joined("add", _sum_of_logs(steep))), True)], negative)
+        return _quotient([*gentle, (ops.Exp(_joined(ops.Add, _sum_of_logs(steep))), True)], negative)
 
     return transform(expr, rewritten)
 

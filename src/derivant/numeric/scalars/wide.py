@@ -18,10 +18,10 @@ from flint import arb
 from derivant.notation import Expr, ops, walk
 from derivant.notation.ops import rational
 from derivant.numeric import pairs
-from derivant.numeric.analysis import NoFastPath
-from derivant.numeric.log_space import small_power
 from derivant.numeric.pairs import Array, Pair
-from derivant.numeric.rounding import NEGLIGIBLE, TOLERANCE
+from derivant.numeric.scalars.analysis import NoFastPath
+from derivant.numeric.scalars.log_space import small_power
+from derivant.numeric.scalars.rounding import NEGLIGIBLE, TOLERANCE
 from derivant.reals.precision import working_precision
 
 BITS = 110  # to which a constant is computed
@@ -172,6 +172,11 @@ class Wide:
         doubt = Wide((0.0, 0.0), np.where(abs(gap.high) > 2 * gap.radius, 0.0, 4 * gap.radius), gap.exponent)
         return self.where(gap.high > 0, other) + doubt
 
+    def has_sign(self, *signs: int) -> Wide:
+        """1 where its sign is one of these, and 0 elsewhere."""
+        is_known = self.is_zero | (abs(self.high) > 2 * self.radius)
+        return Wide.exactly(np.where(is_known, np.isin(np.sign(self.high), signs), np.nan))
+
     def rounded(self) -> tuple[Array, Array]:
         """The nearest floats, and where they are within the tolerance."""
         exponent = np.minimum(np.maximum(self.exponent, -2200), 2200).astype(np.int32)
@@ -193,53 +198,60 @@ def _factorial(x: Wide) -> Wide:
     return (x + Wide.exactly(1.0)).loggamma().exp()
 
 
-_RULES: dict[str, Callable[..., Wide]] = {
-    "add": lambda *terms: reduce(Wide.__add__, terms),
-    "mul": lambda *factors: reduce(Wide.__mul__, factors),
-    "div": lambda top, bottom: top * bottom.reciprocal(),
-    "pow": lambda base, exponent: (exponent * base.log()).exp(),
-    "neg": Wide.__neg__,
-    "Abs": Wide.__abs__,
-    "sqrt": Wide.sqrt,
-    "exp": Wide.exp,
-    "log": Wide.log,
-    "erfc": Wide.erfc,
-    "erf": lambda x: Wide.exactly(1.0) - x.erfc(),
-    "loggamma": Wide.loggamma,
-    "gamma": lambda x: x.loggamma().exp(),
-    "factorial": _factorial,
-    "beta": lambda a, b: (a.loggamma() + b.loggamma() - (a + b).loggamma()).exp(),
-    "binomial": lambda n, k: _factorial(n) * (_factorial(k) * _factorial(n - k)).reciprocal(),
-    "Max": lambda *args: reduce(Wide.maximum, args),
-    "Min": lambda *args: -reduce(Wide.maximum, (-arg for arg in args)),
+_RULES: dict[type[Expr], Callable[..., Wide]] = {
+    **dict.fromkeys((ops.Mul, ops.And, ops.Indicator), lambda *factors: reduce(Wide.__mul__, factors)),
+    **{kind: lambda left, right, signs=kind.signs: (left - right).has_sign(*signs) for kind in ops.RELATIONS.values()},
+    ops.Or: lambda *truths: reduce(Wide.__add__, truths).has_sign(1),
+    ops.Not: lambda truth: truth.has_sign(0),
+    ops.Delta: lambda left, right: (left - right).has_sign(0),
+    ops.Add: lambda *terms: reduce(Wide.__add__, terms),
+    ops.Div: lambda top, bottom: top * bottom.reciprocal(),
+    ops.Pow: lambda base, exponent: (exponent * base.log()).exp(),
+    ops.Neg: Wide.__neg__,
+    ops.Abs: Wide.__abs__,
+    ops.Sqrt: Wide.sqrt,
+    ops.Exp: Wide.exp,
+    ops.Log: Wide.log,
+    ops.Erfc: Wide.erfc,
+    ops.Erf: lambda x: Wide.exactly(1.0) - x.erfc(),
+    ops.LogGamma: Wide.loggamma,
+    ops.Gamma: lambda x: x.loggamma().exp(),
+    ops.Binomial: lambda n, k: _factorial(n) * (_factorial(k) * _factorial(n - k)).reciprocal(),
+    ops.Max: lambda *args: reduce(Wide.maximum, args),
+    ops.Min: lambda *args: -reduce(Wide.maximum, (-arg for arg in args)),
 }
-_UNDEFINED: dict[str, Callable[..., Array]] = {
-    "log": lambda x: x.is_zero | x.is_negative,
-    "sqrt": lambda x: x.is_negative,
-    "div": lambda _, bottom: bottom.is_zero,
-    "pow": lambda base, exponent: base.is_negative & _is_fractional(exponent),
+_UNDEFINED: dict[type[Expr], Callable[..., Array]] = {
+    ops.Log: lambda x: x.is_zero | x.is_negative,
+    ops.Sqrt: lambda x: x.is_negative,
+    ops.Div: lambda _, bottom: bottom.is_zero,
+    ops.Pow: lambda base, exponent: base.is_negative & _is_fractional(exponent),
 }
 
 
 def evaluate(expr: Expr, leaves: Mapping[Expr, Wide]) -> tuple[Wide, Array]:
     """The value, and where the formula certainly has none. Raises NoFastPath."""
     done, undefined = dict(leaves), np.False_
-    for part in walk(expr, enter=lambda part: part not in leaves and part.op in _RULES):
-        if part in done:
-            continue
-        if (value := rational(part)) is not None:
-            done[part] = _numeral(value)
-            continue
-        if part.op not in _RULES:
-            raise NoFastPath(part)
-        args = [done[arg] for arg in part.args]
-        if isinstance(part, ops.Pow) and (doubled := small_power(part.exponent)):
-            done[part] = args[0].small_power(doubled)
-        else:
-            done[part] = _RULES[part.op](*args)
-        if part.op in _UNDEFINED:
-            undefined = undefined | _UNDEFINED[part.op](*args)
-    return done[expr], undefined
+
+    def value(whole: Expr) -> Wide:
+        nonlocal undefined
+        for part in walk(whole, enter=lambda part: part not in done and type(part) in _RULES):
+            if part in done:
+                continue
+            if (numeral := rational(part)) is not None:
+                done[part] = _numeral(numeral)
+            elif type(part) in _RULES:
+                args = [done[arg] for arg in part.args]
+                doubled = isinstance(part, ops.Pow) and small_power(part.exponent)
+                done[part] = args[0].small_power(doubled) if doubled else _RULES[type(part)](*args)
+                if type(part) in _UNDEFINED:
+                    undefined = undefined | _UNDEFINED[type(part)](*args)
+            elif meaning := part.meaning():
+                done[part] = value(meaning)
+            else:
+                raise NoFastPath(part)
+        return done[whole]
+
+    return value(expr), undefined
 
 
 def _numeral(value: Fraction) -> Wide:

@@ -20,13 +20,20 @@ from derivant.errors import LimitError
 from derivant.notation import Expr
 from derivant.notation.build import symbol
 from derivant.numeric import precise
-from derivant.numeric.analysis import Analysis, NoFastPath
 from derivant.numeric.arguments import Number, Values, common_shape, has_infinity, has_nan, select, to_float
-from derivant.numeric.infinities import at_infinity
-from derivant.numeric.log_space import Signs, in_log_space, with_constants_gathered, without_densities, written_out
-from derivant.numeric.plan import Plan
-from derivant.numeric.program import Term, compiled, step
-from derivant.numeric.rounding import Rounded
+from derivant.numeric.scalars import steps
+from derivant.numeric.scalars.analysis import Analysis, NoFastPath
+from derivant.numeric.scalars.infinities import at_infinity
+from derivant.numeric.scalars.log_space import (
+    Signs,
+    in_log_space,
+    with_constants_gathered,
+    without_densities,
+    written_out,
+)
+from derivant.numeric.scalars.plan import Plan
+from derivant.numeric.scalars.rounding import Rounded
+from derivant.numeric.scalars.steps import Term, compiled, step
 
 _FEW = 8  # points are quicker one by one
 
@@ -75,20 +82,37 @@ class Formula:
             verify(())
             return np.full(shape, self._at_point(own)) if shape else self._at_point(own)
 
-    def to_digits(self, values: Values, digits: int) -> Any:
+    def to_bits(self, values: Values, bits: int) -> Any:
         """An mpmath number, or an object array of them."""
 
         def at_point(*point: Number) -> Any:
             at = {name: value for name, value in zip(values, point, strict=True) if name in self.names}
-            value = precise.to_digits(self._forms[::-1], at, digits)
-            value = self._limit(at, digits) if value is None else value
+            value = self._by_balls(at, bits)
             return value if isinstance(value, mpmath.mpf) else mpmath.mpf(float(value))
 
-        return (
-            np.frompyfunc(at_point, len(values), 1)(*values.values())
-            if common_shape(values)
-            else at_point(*values.values())
-        )
+        return (np.frompyfunc(at_point, len(values), 1) if common_shape(values) else at_point)(*values.values())
+
+    def of_keywords(self, names: Sequence[str]) -> Callable[[dict[str, Any]], float | None] | None:
+        """A function of a dict with just these keys. It gives None, or raises, unless it vouches for the facts too."""
+        keys = {f"key{k}": name for k, name in enumerate(names)}
+        analysis = self.analysis({name: _fetched(key) for key, name in keys.items()})
+        analysis.checks.append(step("==", step("len", step("name", "given")), step("name", "count")))
+        try:
+            tests = [analysis.test(written_out(fact)) for fact in self._facts]
+            analysis.checks += tests
+            output = guarded(analysis, self._forms[0])
+        except NoFastPath:
+            return None
+        return compiled(["given"], output, {**keys, "count": len(keys), "as_float": _as_float}, on_floats=True)
+
+    def source(self, names: Sequence[str], support: Sequence[Expr], outside: float) -> str:
+        """A module that defines `f` of these names, without the guard. Raises NoFastPath."""
+        plain = steps.identifiers(names)
+        analysis = self.analysis({name: step("name", plain[name]) for name in plain})
+        value = analysis(self._forms[0]).value
+        for fact in reversed(support):
+            value = step("where", analysis.test(written_out(fact)), value, outside)
+        return steps.source(plain, value)
 
     def _at_point(self, values: Values) -> float:
         if Fraction not in map(type, values.values()):
@@ -96,7 +120,7 @@ class Formula:
                 with suppress(ArithmeticError, ValueError):
                     if (value := function(*values.values())) is not None:
                         return float(value)
-        return self._by_balls(values)
+        return float(self._by_balls(values))
 
     @cached_property
     def _parameters(self) -> dict[str, str]:
@@ -114,9 +138,10 @@ class Formula:
                 functions.append(compiled(list(self._parameters.values()), output, on_floats=True))
         return functions
 
-    def _by_balls(self, values: Values) -> float:
-        ball = precise.enclosure(self._forms[::-1], values)
-        return float(self._limit(values)) if ball is None else precise.nearest_float(ball)
+    def _by_balls(self, values: Values, bits: int | None = None) -> Any:
+        """A float, or with `bits` as a rule an mpmath number."""
+        value = _in_balls(self._forms[::-1], values, bits)
+        return self._limit(values, bits) if value is None else value
 
     @cached_property
     def _unguarded(self) -> list[Callable[..., Any]]:
@@ -134,7 +159,7 @@ class Formula:
                 result = np.where(np.isnan(result) & ~(is_infinite & bool(k)), function(*floats), result)
         return np.where(has_nan(values), np.nan, result)
 
-    def _limit(self, values: Values, digits: int | None = None) -> Number:
+    def _limit(self, values: Values, bits: int | None = None) -> Number:
         """At a point where an argument is infinite or the formula has no value, as at a pole.
 
         What IEEE arithmetic makes of it stands if it is infinite. A finite result may have cancelled, so it is redone.
@@ -143,14 +168,10 @@ class Formula:
         if np.isinf(rough) or has_nan(values):
             return rough
         if has_infinity(values):
-            value = rough if np.isnan(rough) else _past_infinities(self.expr, values, digits)
+            value = rough if np.isnan(rough) else _past_infinities(self.expr, values, bits)
             return rough if value != value else value
         with suppress(LimitError):
-            if digits is not None:
-                value = precise.to_digits([self.expr], values, digits, past_poles=True)
-            elif (value := precise.enclosure([self.expr], values, past_poles=True)) is not None:
-                value = precise.nearest_float(value)
-            if value is not None:
+            if (value := _in_balls([self.expr], values, bits, past_poles=True)) is not None:
                 return value
         return 0.0 if rough == 0 else np.nan
 
@@ -213,9 +234,26 @@ class Formula:
 _formula = lru_cache(maxsize=256)(Formula)
 
 
-def _past_infinities(expr: Expr, values: Values, digits: int | None = None) -> Number:
+def _in_balls(forms: Sequence[Expr], values: Values, bits: int | None, past_poles: bool = False) -> Any:
+    ball = precise.enclosure(forms, values, bits or precise.FLOAT_BITS, 0 if bits else precise.NEGLIGIBLE, past_poles)
+    return None if ball is None else precise.rounded(ball, bits)[0]
+
+
+def _fetched(key: str) -> Term:
+    """given[key] as a float. The key is a global of the generated code, so no name of the user's is spelled there."""
+    item = step("item", step("name", "given"), step("name", key))
+    return step("if", step("is", step("type", item), step("name", "float")), item, step("as_float", item))
+
+
+def _as_float(value: object) -> float:
+    if isinstance(value, float | int) and float(value) == value:
+        return float(value)
+    raise ValueError
+
+
+def _past_infinities(expr: Expr, values: Values, bits: int | None = None) -> Number:
     def accurately(part: Expr, at: Values) -> Number:
-        return _formula(part)(at) if digits is None else _formula(part).to_digits(at, digits)
+        return _formula(part)(at) if bits is None else _formula(part).to_bits(at, bits)
 
     return at_infinity(expr, values, accurately, lambda part, at: _formula(part)._in_ieee(at))
 

@@ -6,14 +6,14 @@ from derivant.notation import ONE, Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.ops import fresh_name
 from derivant.notation.rewrite import transform
-from derivant.numeric.shaped.prepare import meaning, split_product
+from derivant.numeric.trees import meaning, split_product
 
 
 def from_the_right(expr: Expr) -> Expr:
     """(I - X·M·X')·y as y - X·(M·(X'·y))."""
 
     def regrouped(part: Expr) -> Expr:
-        if isinstance(part, ops.Entry) and len(part.args) == 3:
+        if isinstance(part, ops.Entry) and len(part.indices) == 2:
             return _entry(meaning(part.whole), *part.indices)
         if not isinstance(part, ops.Mul) or not any(factor.shape for factor in part.factors):
             return part

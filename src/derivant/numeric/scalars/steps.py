@@ -12,13 +12,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from pkgutil import resolve_name
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
-import numpy as np
 import sympy
 from sympy.printing.pycode import PythonCodePrinter
 
+from derivant.notation import ops
 from derivant.notation.ops import fresh_name
 
 Term: TypeAlias = "Step | float"
@@ -27,6 +28,7 @@ Term: TypeAlias = "Step | float"
 _OPERATORS = {
     "if": ("{1} if {0} else {2}", 0, (1, 1, 0)),
     "and": ("{} and {}", 1, (1, 2)),
+    **{mark: (f"{{}} {mark} {{}}", 2, (3, 3)) for mark in "&|"},
     "is": ("{} is {}", 2, (3, 3)),
     **{mark: (f"{{}} {mark} {{}}", 2, (3, 3)) for mark in ("<", "<=", ">", ">=", "==", "!=")},
     **dict.fromkeys(("+", "plus", "pad"), ("{} + {}", 3, (3, 4))),
@@ -37,29 +39,18 @@ _OPERATORS = {
     "neg": ("-{}", 5, (6,)),
     "item": ("{}[{}]", 6, (6, 0)),
 }
-_NUMPY = (
-    *("exp", "expm1", "log", "log1p", "sqrt", "power", "sign", "floor", "maximum", "minimum", "where"),
-    *("sin", "cos", "tan", "arctan", "sinh", "cosh", "tanh"),
-)
-_SCIPY = (
-    "gamma",
-    "gammaln",
-    "erf",
-    "erfc",
-    "beta",
-    "binom",
-    "polygamma",
-    "digamma",
-    "gammainc",
-    "gammaincc",
-    "betainc",
-    "betaincc",
-    "betaln",
-)
+_DECLARED = [kind for kind in ops.OPERATORS.values() if issubclass(kind, ops.Function) and kind is not ops.Abs]
+_TWINS = {kind.numpy.path: kind for kind in _DECLARED if kind.numpy}
+_PATHS = {  # of the functions that steps call, by name
+    **{name: f"numpy.{name}" for name in ("expm1", "log1p", "power", "maximum", "minimum", "where")},
+    **{name: f"scipy.special.{name}" for name in ("digamma", "betaincc", "betaln")},
+    **{path.rpartition(".")[2]: path for path in _TWINS},
+}
 _ON_FLOATS: dict[str, Any] = {
-    **{name: getattr(math, name) for name in (*_NUMPY, *_SCIPY) if hasattr(math, name)},
+    **{path.rpartition(".")[2]: getattr(math, kind.spelling, None) for path, kind in _TWINS.items()},
+    "expm1": math.expm1,
+    "log1p": math.log1p,
     "power": math.pow,
-    "arctan": math.atan,
     "gammaln": math.lgamma,
     "maximum": max,
     "minimum": min,
@@ -171,7 +162,7 @@ def compiled(
     several = isinstance(outputs, Sequence)
     terms = list(outputs) if isinstance(outputs, Sequence) else [outputs]
     order, uses = in_order(terms)
-    called = {one.op for one in order}.intersection((*_NUMPY, *_SCIPY))
+    called = {one.op for one in order} & _PATHS.keys()
     namespace = {name: (_on_floats if on_floats else on_arrays)(name) for name in called}
     namespace |= {"nan": math.nan, **(names or {})}
 
@@ -208,24 +199,20 @@ def compiled(
 
 def on_arrays(name: str) -> Any:
     """The function of NumPy or SciPy that a step of this name calls, if any."""
-    if name not in _SCIPY:
-        return getattr(np, name) if name in _NUMPY else None
-    from scipy import special
-
-    return getattr(special, name)
+    return resolve_name(_PATHS[name]) if name in _PATHS else None
 
 
 def _on_floats(name: str) -> Any:
     """Python's floats raise where NumPy's would warn, so no NumPy scalar is let in."""
-    if name in _ON_FLOATS:
-        return _ON_FLOATS[name]
+    if own := _ON_FLOATS.get(name):
+        return own
     function = on_arrays(name)
     return lambda *args: float(function(*args))
 
 
 def identifiers(names: Sequence[str]) -> dict[str, str]:
     """For each of the user's names, a plain identifier that shadows nothing: the name itself if it is one."""
-    taken = {*keyword.kwlist, *_NUMPY, *_SCIPY, "abs", "nan", "f"}
+    taken = {*keyword.kwlist, *_PATHS, "abs", "nan", "f"}
     chosen = {}
     for name in names:
         plain = "_".join(re.findall(r"[A-Za-z0-9]+", name))
@@ -238,9 +225,11 @@ def identifiers(names: Sequence[str]) -> dict[str, str]:
 
 def source(parameters: Mapping[str, str], output: Term) -> str:
     """A module that defines `f`. `parameters` maps the user's names to the identifiers that the steps use."""
-    called = {one.op for one in in_order([output])[0]}
-    libraries = {"numpy": sorted(called.intersection(_NUMPY)), "scipy.special": sorted(called.intersection(_SCIPY))}
-    imports = "".join(f"from {library} import {', '.join(used)}\n" for library, used in libraries.items() if used)
+    libraries: dict[str, list[str]] = {}
+    for path in sorted({_PATHS[one.op] for one in in_order([output])[0] if one.op in _PATHS}):
+        library, _, name = path.rpartition(".")
+        libraries.setdefault(library, []).append(name)
+    imports = "".join(f"from {library} import {', '.join(used)}\n" for library, used in libraries.items())
     renamed = "".join(f"# {plain} is {name!r}\n" for name, plain in parameters.items() if plain != name)
     body = inspect.getsource(compiled(list(parameters.values()), output)).replace("_lambdifygenerated", "f", 1)
     return f"{imports}\n\n{renamed}{body}".lstrip()

@@ -12,13 +12,12 @@ or a NaN either reaches the result or fails a check.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 
 from derivant.numeric.arguments import to_float
-from derivant.numeric.program import Step, Term, step
+from derivant.numeric.scalars.steps import Step, Term, step
 
 UNIT = 2.0**-53
 TOLERANCE = 0.9e-12  # the rest of 1e-12 covers what linearising leaves out
@@ -168,15 +167,6 @@ class Arithmetic:
     def unbounded(self, value: Term) -> Rounded:
         self.require(1.0, "<", 0.0)
         return Rounded(value)
-
-    def smooth(self, name: str, x: Rounded, own: float, slope: Callable[[Step], Term] | None = None) -> Rounded:
-        """Without `slope`: an odd function, concave for x > 0 and with a slope below 2, which keeps relative errors."""
-        self.require_finite(x)
-        value = step(name, x.value)
-        if slope is None:
-            return Rounded(value, x.relative + own, 2 * x.absolute + UNDERFLOW)
-        self.require(x.error * slope(value) if name == "tan" else x.error, "<", LINEAR)
-        return Rounded(value, own, x.error * slope(value) + UNDERFLOW)
 
 
 def _sum(left: Rounded, right: Rounded) -> Rounded:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import reduce
 
-from derivant.numeric.program import Step, Term, step
-from derivant.numeric.rounding import LINEAR, UNDERFLOW, UNIT, Arithmetic, Rounded
+from derivant.numeric.scalars.rounding import LINEAR, UNDERFLOW, UNIT, Arithmetic, Rounded
+from derivant.numeric.scalars.steps import Step, Term, step
 
 INCOMPLETE = 1000.0  # SciPy's incomplete gamma and beta functions, up to these shapes
 MAX_GAMMA_SHAPE, MAX_BETA_SHAPE = 5e4, 1e7

@@ -11,9 +11,9 @@ from derivant.notation.build import symbol
 from derivant.notation.ops import fresh_name
 from derivant.notation.rewrite import transform
 from derivant.numeric import pairs
-from derivant.numeric.shaped.point import Point
-from derivant.numeric.shaped.prepare import meaning
-from derivant.numeric.shaped.structure import Array
+from derivant.numeric.arguments import Array
+from derivant.numeric.point import Point
+from derivant.numeric.trees import meaning
 
 
 def with_weights_applied(expr: Expr, point: Point) -> tuple[Expr, Point]:
@@ -34,7 +34,7 @@ def with_weights_applied(expr: Expr, point: Point) -> tuple[Expr, Point]:
             for half in pairs.times((matrices[weights.name], 0.0), (matrices[data.name], 0.0)):
                 names.append(fresh_name(f"{weights.name}_{data.name}", expr.free.union(matrices)))
                 matrices[names[-1]] = half
-            made[weights, data] = ops.Add(*(symbol(name, *data.args) for name in names))
+            made[weights, data] = ops.Add(*(symbol(name, data.rows, data.cols) for name in names))
         return made[weights, data]
 
     def applied(part: Expr) -> Expr:

@@ -10,8 +10,8 @@ import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
 from derivant.balls import Value, exact
-from derivant.numeric.shaped.structure import Array
-from derivant.numeric.shaped.threads import threads_for
+from derivant.numeric.arguments import Array
+from derivant.numeric.machine import threads_for
 from derivant.reals.precision import working_precision
 
 # Numbers are cut into slices of 20 bits. Then 4096 products of two slices add up to less than 2**53, so BLAS

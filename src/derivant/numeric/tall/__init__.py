@@ -1,0 +1,1 @@
+"""Exact rewrites that bring formulas in long data within the reach of balls."""
