@@ -195,7 +195,7 @@ class SympyReader:
 
     def _ordered(self, terms: Any) -> Expr:
         """The fact that a number of terms is not negative, for each value of the indices of the sums around it."""
-        fact = ops.AtLeast(self._read(terms), ZERO)
+        fact: Expr = ops.AtLeast(self._read(terms), ZERO)
         for part in reversed(self._parts):
             for limit in part.limits if isinstance(part, sympy.Sum | sympy.Product) else ():
                 if self._read(limit[0]).name in fact.free and limit[0] in terms.free_symbols:

@@ -31,13 +31,27 @@ LONG = 7  # the size from which a law's parameter gets a name
 
 
 def complete_square(derivation: Derivation, x: Expr, within: Expr | None = None) -> Derivation:
-    """In the last line, or in one part of it."""
+    """In the last line, or in one part of it. In a product of exponentials, that part is their whole exponent."""
+    within = within or _one_exponent(derivation, x)
     line, target = derivation.line, within or derivation.line
     try:
         moves = list(squares.complete_square(target, x, derivation.context, derivation.names))
     except Unproved as failure:
         raise explained(failure, derivation) from None
     return derivation.follow(Move(replace(line, {target: move.right}), move.reason) for move in moves)
+
+
+def _one_exponent(derivation: Derivation, x: Expr) -> Expr | None:
+    """If x stands only in the exponents of the last line, add them up, and give their sum."""
+    line = derivation.line
+    if line.shape or not line.has(ops.Exp, ops.Density):
+        return None
+    whole = Product.of(written_out(line))
+    front, exponent = Product(whole.powers).tree(), plus(*whole.exponents)
+    if x.name in front.free or x.name not in exponent.free:
+        return None
+    derivation.follow([Move(front * ops.Exp(exponent), prose("write this with one exponential"))])
+    return exponent
 
 
 def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivation:
@@ -110,7 +124,7 @@ def explained(
     return NotDerivedError(reason, derivation)
 
 
-def _diverges_unless(fact: Expr, problem: Expr, context: Context) -> bool:
+def _diverges_unless(fact: Expr, problem: ops.Binder, context: Context) -> bool:
     """Whether a condition of the method is one of the integral too: it is shown to diverge where that fails."""
     if not isinstance(fact, (ops.Less, ops.Greater)) or has_bound_variable(fact):
         return False
@@ -175,14 +189,14 @@ def name_the_law(derivation: Derivation, variable: Expr | None = None) -> bool:
     if len(found) != 1:
         return False
     [density] = found
-    x, law = density.at, derivation.names.used(density.law)
+    x, law = density.at, derivation.names.in_law(density.law)
     names = {"scale": ("sigma", "tau"), "var": ("v", "tau"), "mean": ("mu", "m"), "loc": ("mu", "m")}
     parameters = [
         derivation.names.abbreviate(value, *names[name]) if name in names and size(value) > LONG else value
-        for name, value in zip(law.data.parameters, law.args, strict=True)
+        for name, value in zip(law.family.parameters, law.parameters, strict=True)
     ]
-    density = ops.Density(x, law.data.of(*parameters))
-    moves = [Move(density.formula, prose("put this in standard form"))] * (law.data is STUDENT_T)
+    density = ops.Density(x, law.family.of(*parameters))
+    moves = [Move(density.formula, prose("put this in standard form"))] * (law.family is STUDENT_T)
     derivation.follow([*moves, Move(density, naming(law, "density", x))])
     return True
 
@@ -232,6 +246,6 @@ def recognise_kernel(derivation: Derivation, x: Expr) -> Expr:
     law = law_of_kernel(line, x, context) if x.shape else recognise(line, x, support_of(x, context), context, folded)
     if law is None:
         raise NotDerivedError(f"{line} is the kernel of no known family in {x}", derivation)
-    law = derivation.names.used(law)
+    law = derivation.names.in_law(law)
     derivation.proportional(ops.Density(x, law), [x], naming(law, "kernel", x)).require_proof()
     return law

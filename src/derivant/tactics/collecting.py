@@ -11,14 +11,17 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, abbreviations, build, ops
 from derivant.notation.rewrite import substitute
 from derivant.search.certificates.anatomy import Variable
-from derivant.tactics.presenting import Presenter, ordered_sum, shortest, size
+from derivant.tactics.moves import Names, Prose, listing, prose
+from derivant.tactics.presenting import Presenter, ordered_sum, present_fact, shortest, size
 
+LONG = 9  # the size from which a constant gets a name
 _BINDERS = (ops.Integral, ops.Sum, ops.Between, ops.Beta)
 _NONE = build.symbol("no variable")
 
 
 class Integrand:
-    def __init__(self, normaliser: Normaliser, problem: ops.Binder) -> None:
+    def __init__(self, normaliser: Normaliser, problem: ops.Binder, names: Names) -> None:
+        self.names = names
         self.normaliser, self.algebra, self.problem = normaliser, normaliser.algebra, problem
         self.shown: dict[str, Expr] = {}  # the kernel's bound variables, under the names that the page gives them
         self.present = Presenter(normaliser, problem)
@@ -53,6 +56,22 @@ class Integrand:
                 if size(tree) < size(plain) and self.normaliser.is_zero(tree - plain):
                     return tree
         return plain
+
+    def named(self, constant: Expr) -> Expr:
+        if isinstance(constant, ops.Neg):
+            return -self.named(constant.operand)
+        return self.names.abbreviate(constant, "C", "K") if size(constant) > 2 * LONG else constant
+
+    def because(self, facts: list[Expr]) -> Prose:
+        normaliser = self.normaliser
+        stated = [
+            fact
+            if size(fact) <= 3
+            else present_fact(fact, normaliser.context, frozenset(abbreviations(fact)), keep_sums=True)
+            for fact in facts
+            if fact.free
+        ]
+        return prose(", which converges because {}", listing(dict.fromkeys(stated))) if stated else ()
 
     def show(self, expr: Expr) -> Expr:
         return substitute(expr, self.shown)

@@ -83,6 +83,10 @@ class Names:
         finally:
             self.varying = before
 
+    def in_law(self, law: ops.Law) -> ops.Law:
+        """The law with the names already given in its parameters."""
+        return ops.Law(*map(self.used, law.parameters), data=law.family)
+
     def used(self, expr: Expr) -> Expr:
         """The formula with the names already given in place of what they stand for, as M for X.T*X in X.T*X*b."""
 
