@@ -8,7 +8,8 @@ from string import ascii_lowercase
 
 from derivant.notation import Expr, ops, walk
 from derivant.notation.build import let
-from derivant.render.printer import Printer, Style
+from derivant.render.printer import Printer
+from derivant.render.setter import Style
 
 _SHORT_CELL = 4  # em
 
@@ -29,7 +30,7 @@ def shortened(formulas: Sequence[Expr], printer: Printer) -> dict[Expr, Expr]:
     for node in walk(*formulas, enter=lambda node: node.has(ops.Block, ops.Pow)):
         if isinstance(node, ops.Block) and printer.box(node, Style.DISPLAY).width > printer.room + 4:
             cells = (named(c) if printer.box(c, Style.INLINE).width > _SHORT_CELL else c for c in node.args)
-            short[node] = ops.Block(*cells, data=node.data)
+            short[node] = node.with_args([*cells])
         elif isinstance(node, ops.Pow) and printer.box(node.exponent, Style.SCRIPT).width > printer.room:
             short[node] = ops.Pow(node.base, named(node.exponent))
     return short

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from derivant.notation import Expr, walk
+from derivant.notation import Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.declarations import write_declarations
-from derivant.render.printer import Printer, Style
+from derivant.render.printer import Printer
+from derivant.render.setter import Style
 
 # Scalars that a reader could take for a constant, a function, an entry or a transpose.
 _MISREAD = re.compile(r"[deBEIT]|\\(Gamma|psi|delta)|\\mathit.*|.*[_'].*")
-_NAMES = ("symbol", "let")
+_NAMES = (ops.Symbol, ops.Let)
 
 
 class Declarer:
@@ -30,11 +31,11 @@ class Declarer:
         assumed, comments = {*context.named, *context.facts}, []
         roots = [root for root in (*context.named, *context.facts, *formulas) if root not in self._seen]
         nodes = [node for node in walk(*roots, enter=lambda node: node not in self._seen) if node not in self._seen]
-        renamed = any(node.op in _NAMES and node.name in self._meanings for node in nodes)
+        renamed = any(isinstance(node, _NAMES) and node.name in self._meanings for node in nodes)
         if self._assumed is None or renamed or not self._assumed <= assumed:
             self._assumed, self._seen, self._meanings, self._varying = set(), set(), {}, ()
             nodes, comments = list(walk(*context.named, *context.facts, *formulas)), ["reset"]
-        names = {node.name: node for node in nodes if node.op in _NAMES}
+        names = {node.name: node for node in nodes if isinstance(node, _NAMES)}
         facts = tuple(fact for fact in context.facts if fact not in self._assumed)
         self._assumed = assumed
         self._seen.update(nodes)
@@ -42,7 +43,7 @@ class Declarer:
         scalars = (self._write(node) for node in names.values() if not node.args)
         if doubtful := list(filter(_MISREAD.fullmatch, scalars)):
             comments.append(f"real {', '.join(doubtful)}")
-        named = tuple(node for node in nodes if node.op in _NAMES and node.args and names[node.name] is node)
+        named = tuple(node for node in nodes if isinstance(node, _NAMES) and node.args and names[node.name] is node)
         return comments + write_declarations(Context(named, facts), self._write)
 
     def varying(self, variables: tuple[Expr, ...]) -> list[str]:

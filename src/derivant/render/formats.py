@@ -6,10 +6,11 @@ import json
 from typing import Any
 
 from derivant.errors import DerivantError
+from derivant.notation import ops
 from derivant.render import html, tex
 from derivant.render.markdown import MarkdownWriter
 from derivant.render.page import Chain, Definitions, Page, Result, Step
-from derivant.render.printer import Style
+from derivant.render.setter import Style
 from derivant.render.terminal import TerminalWriter
 from derivant.render.writer import Writer
 
@@ -38,9 +39,13 @@ def render(page: Page, format: str = "text", standalone: bool | None = None) -> 
 def _page_record(page: Page) -> dict[str, Any]:
     """Formulas are in the text notation, which can be read back."""
     writer, blocks = TerminalWriter(page), page.blocks
-    named = (name for block in blocks if isinstance(block, Definitions) for name in block.named)
+    listed = (name for block in blocks if isinstance(block, Definitions) for name in block.named)
+    named = (name for name in listed if isinstance(name, ops.Let))
     labels = (step for block in blocks if isinstance(block, Chain) for step in block.steps if step.verdict is None)
-    defined = [*((name, name.args[0]) for name in named), *((step.left, step.right) for step in labels)]
+    defined = [
+        *((name, name.definition) for name in named),
+        *((step.left, step.right) for step in labels),
+    ]
     return {
         "name": page.name,
         "title": writer.plain(page.title),

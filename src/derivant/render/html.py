@@ -7,10 +7,10 @@ from html import escape
 from derivant.render.boxes import Box
 from derivant.render.breaking import break_lines
 from derivant.render.escaping import plain
+from derivant.render.figures import svg
 from derivant.render.layout import Row
 from derivant.render.page import Figure, Prose, Table
-from derivant.render.plots import svg
-from derivant.render.printer import Style
+from derivant.render.setter import Style
 from derivant.render.writer import Line, Writer, grid
 
 # Every rule is scoped, since a fragment shares its page with a notebook.

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from derivant.notation import Expr
 from derivant.render.boxes import EMPTY, Box, mark, row, space
 from derivant.render.breaking import Measure, break_lines, pieces
-from derivant.render.operators import RELATION_SIGNS, sides
 from derivant.render.page import Step
-from derivant.render.printer import Printer, Style
+from derivant.render.printer import Printer
+from derivant.render.setter import Style
+from derivant.render.statements import SIGNS, sides
 
 _QUAD, _QQUAD = space(r"\quad ", "  ", 1), space(r" \qquad ", "    ", 2)
 _COMMA, _STOP = mark(",", ",", 0.28), mark(".", ".", 0.28)
@@ -78,7 +79,7 @@ class Layout:
 
 def _sign(step: Step) -> Box:
     """The relation, under a question mark unless it is established."""
-    sign = RELATION_SIGNS[step.relation]
+    sign = SIGNS[type(step.statement)]
     if step.verdict is None or step.verdict.accepted:
         return sign
     mathml = f"<mover>{sign.mathml}<mo>?</mo></mover>"

@@ -7,10 +7,10 @@ from base64 import b64encode
 
 from derivant.render.boxes import Box
 from derivant.render.escaping import escape_markdown
+from derivant.render.figures import svg
 from derivant.render.layout import Row
 from derivant.render.page import Figure, Prose, Table
-from derivant.render.plots import svg
-from derivant.render.printer import Style
+from derivant.render.setter import Style
 from derivant.render.tex import aligned
 from derivant.render.writer import Line, Writer, grid
 

@@ -1,121 +1,49 @@
 """The one printer: a tree to boxes, in the author's order and with no bracket that the meaning does not need.
 
-This module sets the arithmetic. `operators` sets functions, big operators, laws and statements.
+This module sets the arithmetic, and hands the rest to `functions`, `operators` and `statements`.
 """
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Iterable, Sequence
-from copy import copy
-from enum import IntEnum
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from derivant.errors import LimitError
-from derivant.notation import ONE, ZERO, Expr, ops, walk
+from derivant.notation import ONE, ZERO, Expr, ops
 from derivant.notation.build import number
 from derivant.notation.ops import factors_of, rational
 from derivant.notation.reader import numeral
 from derivant.render import boxes
-from derivant.render.boxes import EMPTY, THIN, TIMES, Box, bracketed, gap, infix, mark, row
-from derivant.render.names import spell
-
-MAX_NESTING = 100
-
-
-class Style(IntEnum):
-    """Only a display stacks its fractions, and brackets do not grow in a script."""
-
-    SCRIPT = 0
-    INLINE = 1
-    DISPLAY = 2
-
-
-class Binding(IntEnum):
-    SUM = 0
-    SLASH = 1
-    PRODUCT = 2
-    FACTOR = 3  # may stand in a product, but needs brackets to take a power
-    ATOM = 4
-
-
-class Set(NamedTuple):
-    """A formula that has been set, with how tightly it holds together."""
-
-    box: Box
-    binding: Binding = Binding.ATOM
-
+from derivant.render.boxes import EMPTY, THIN, TIMES, Box, gap, infix, mark, row
+from derivant.render.functions import COMMANDS, set_function
+from derivant.render.operators import set_operator
+from derivant.render.setter import TRANSPOSE, Binding, Set, Setter, Style, visible_factors
+from derivant.render.statements import set_statement
 
 MINUS, DOT = mark("-", "−", 0.78), infix(r"\cdot", "·", 0.73)
 _ADD, _SUBTRACT = row(gap(1), infix("+", "+")), row(gap(1), infix("-", "−"))
-COMMA = row(mark(", ", ", ", 0.28), gap(2, boxes.space("", "", 0.17)))
-_SPACED = re.compile(r"\\(operatorname|log|exp|det|sin|cos|tan|arctan|max|min|sum|prod|int)")  # TeX pads these itself
+_SPACED = re.compile(rf"\\(operatorname|sum|prod|int|{'|'.join(COMMANDS.values())})")  # TeX pads these itself
 # Names of several letters, of functions and of laws must not run into their neighbours.
-_WORDLIKE = re.compile(r"\\(mathit|mathcal|mathbb|mathrm|operatorname|Gamma(\(|\\[bB]ig))")
+_WORDLIKE = re.compile(r"\\(mathit|mathbf\{1\}(?!_)|mathcal|mathbb|mathrm|operatorname|Gamma(\(|\\[bB]ig))")
 _BRACKETED_NAME = re.compile(r"\([^ ()]*\)_")  # the entry (m_0)_i, which must not look like an argument
-TRANSPOSE = boxes.upright(r"\top", "⊤", 0.78)
 
 
-class Printer:
-    """Sets the formulas of one page, and keeps their names apart."""
-
-    def __init__(self, formulas: Iterable[Expr]) -> None:
-        nodes = list(walk(*formulas))
-        labels = {node.function for node in nodes if isinstance(node, ops.Apply)}
-        symbols = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let))}
-        self.names, self.room = spell(symbols | labels), math.inf
-        self.symbols = {self.names[name].tex for name in symbols}
-        self._callable = {self.names[name].tex for name in labels} | {"E", r"\Gamma", r"\psi"}
-        self._done: dict[tuple[Expr, Style, bool], Set] = {}
-        self._nesting = 0
-
-    def within(self, room: float) -> Printer:
-        """A printer that opens up any fraction, root or numeral wider than `room` em, so that it can be broken."""
-        narrow = copy(self)
-        narrow.room, narrow._done = room, {}
-        return narrow
-
-    def box(self, expr: Expr, style: Style, binding: Binding = Binding.SUM, followed: bool = False) -> Box:
-        """`followed` says that a factor comes next, which a logarithm or a sum must not seem to reach."""
-        found = self.set(expr, style, followed and binding < Binding.ATOM)
-        return found.box if found.binding >= binding else self.group(self.set(expr, style).box, style)
-
-    def group(self, body: Box, style: Style, pair: str = "()") -> Box:
-        return bracketed(body, pair, grow=style > Style.SCRIPT)
-
-    def listed(self, exprs: Sequence[Expr], style: Style) -> Box:
-        return boxes.joined(COMMA, (self.box(expr, style) for expr in exprs))
-
-    def set(self, expr: Expr, style: Style, followed: bool = False) -> Set:
-        key = (expr, style, followed)
-        if key not in self._done:
-            if self._nesting >= MAX_NESTING:
-                raise LimitError(f"a formula may be nested {MAX_NESTING} deep at most to be printed: name its parts")
-            self._nesting += 1
-            self._done[key] = self._set(expr, style, followed)
-            self._nesting -= 1
-        return self._done[key]
-
+class Printer(Setter):
     def _set(self, expr: Expr, style: Style, followed: bool) -> Set:
-        args = expr.args
         match expr:
             case ops.Symbol() | ops.Let():
                 return Set(self.names[expr.name])
             case ops.Number():
                 return self._number(expr, style)
-            case ops.Add():
-                parts = [
-                    self.box(expr.terms[0], style, Binding.SUM if isinstance(expr.terms[0], ops.Neg) else Binding.SLASH)
-                ]
-                for term in args[1:]:
+            case ops.Add([first, *others]):
+                parts = [self.box(first, style, Binding.SUM if isinstance(first, ops.Neg) else Binding.SLASH)]
+                for term in others:
                     sign, size = (_SUBTRACT, term.operand) if isinstance(term, ops.Neg) else (_ADD, term)
                     parts += [sign, self.box(size, style, Binding.SLASH)]
                 return Set(row(*parts), Binding.SUM)
             case ops.Neg():
                 return Set(row(MINUS, self.box(expr.operand, style, Binding.SLASH)), Binding.SUM)
             case ops.Mul():
-                return self._product(args, style, followed)
+                return self._product(expr.factors, style, followed)
             case ops.Div():
                 return self._quotient(expr.top, expr.bottom, style, followed)
             case ops.Pow():
@@ -129,8 +57,10 @@ class Printer:
                 if expr.argument.shape or body.width + 1 > self.room:
                     return self.raised(expr.argument, self.box(ops.Div(1, 2), Style.SCRIPT), style)
                 return Set(boxes.root(body), Binding.FACTOR)
-        from derivant.render.operators import set_operator
-
+            case ops.Condition() | ops.Law() | ops.Density() | ops.Apply() | ops.Indicator():
+                return set_statement(self, expr, style)
+            case ops.Function() | ops.Extreme() | ops.OfMatrix() | ops.Moment():
+                return set_function(self, expr, style, followed)
         return set_operator(self, expr, style, followed)
 
     def raised(self, base: Expr, exponent: Box, style: Style) -> Set:
@@ -178,7 +108,7 @@ class Printer:
             or (isinstance(previous, ops.Number) and (stacked or right.text[0].isdigit()))
             or (stacked and rational(previous) and right.text[1].isdigit())
             or (_BRACKETED_NAME.match(right.tex) and not left.parts and not isinstance(previous, (ops.Number, ops.Div)))
-            or (left.tex in self._callable and right.text[0] in "([" and not stacked)
+            or (left.tex in self.callables and right.text[0] in "([" and not stacked)
         ):
             sign = DOT
         elif _SPACED.match(right.tex):
@@ -186,7 +116,7 @@ class Printer:
         elif (
             _WORDLIKE.match(left.tex)
             or _WORDLIKE.match(right.tex)
-            or isinstance(previous, (ops.Sqrt, ops.Factorial, ops.Integral))
+            or isinstance(previous, (ops.Sqrt, ops.Factorial, ops.Integral, ops.Indicator))
         ):
             sign = THIN
         elif re.search(r"[_^/√]|[^\W\d]{2}\(", left.text) or right.text[0] in "√Γ":
@@ -218,15 +148,3 @@ class Printer:
         return Set(
             row(above, gap(-2 if min(above.width, under.width) > 10 else 3), mark("/", "/", 0.5), under), Binding.SLASH
         )
-
-
-def visible_factors(factors: Sequence[Expr]) -> list[Expr]:
-    """A product without its 1s. Inner products are opened, except where their brackets group matrices."""
-    opened: list[Expr] = []
-    shaped = sum(any(part.shape for part in (factor, *factors_of(factor))) for factor in factors)
-    for factor in factors:
-        if isinstance(factor, ops.Mul) and (shaped < 2 or not any(part.shape for part in factor.factors)):
-            opened += visible_factors(factor.factors)
-        else:
-            opened.append(factor)
-    return [factor for factor in opened if factor is not ONE] or [ONE]

@@ -9,7 +9,7 @@ from derivant.render.boxes import Box
 from derivant.render.escaping import plain
 from derivant.render.layout import Row
 from derivant.render.page import Figure, Prose, Table
-from derivant.render.printer import Style
+from derivant.render.setter import Style
 from derivant.render.writer import Line, Writer, grid
 
 COLUMNS = 80

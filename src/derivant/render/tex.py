@@ -5,10 +5,10 @@ from __future__ import annotations
 from derivant.render.boxes import Box, Height, row, space
 from derivant.render.breaking import pieces
 from derivant.render.escaping import escape_tex
+from derivant.render.figures import tikz
 from derivant.render.layout import Row
 from derivant.render.page import Figure, Prose, Table
-from derivant.render.plots import tikz
-from derivant.render.printer import Style
+from derivant.render.setter import Style
 from derivant.render.writer import Line, Writer, grid
 
 _UNBROKEN_ROWS = 15  # in a box or a tabular, which cannot cross a page

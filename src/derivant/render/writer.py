@@ -20,7 +20,8 @@ from derivant.render.declaring import Declarer
 from derivant.render.escaping import plain
 from derivant.render.layout import Layout, Row
 from derivant.render.page import Block, Chain, Definitions, Figure, Heading, Page, Paragraph, Prose, Result, Step, Table
-from derivant.render.printer import Printer, Style
+from derivant.render.printer import Printer
+from derivant.render.setter import Style
 
 
 class Line(NamedTuple):
@@ -88,7 +89,8 @@ class Writer(ABC):
             case Figure():
                 return [self.figure(block)]
             case Definitions(named, context) if named:
-                return self._statements([ops.Equal(name, name.args[0]) for name in named], context, stop, boxed=False)
+                definitions = [ops.Equal(name, name.definition) for name in named if isinstance(name, ops.Let)]
+                return self._statements(definitions, context, stop, boxed=False)
             case Result(statements=statements, context=context, caveat=caveat) if statements:
                 return self._statements(statements, context, stop, boxed=True, caveat=caveat)
             case Chain(steps, context) if steps:

@@ -1,0 +1,77 @@
+"""How the printer sets a function. One that is not named here is set as its declaration says."""
+
+from __future__ import annotations
+
+from derivant.notation import ZERO, Expr, ops
+from derivant.render.boxes import Box, binomial, glyph, mark, operator_name, row, scripted, upright
+from derivant.render.setter import PAD, Binding, Set, Setter, Style
+
+# The functions for which LaTeX has a command.
+COMMANDS: dict[type[Expr], str] = {ops.Exp: "exp", ops.Det: "det", ops.Max: "max", ops.Min: "min"} | {
+    kind: kind.latex[0] for kind in ops.OPERATORS.values() if issubclass(kind, ops.Function) and kind.is_bare
+}
+_GREEK: dict[type[Expr], Box] = {
+    ops.Gamma: upright(r"\Gamma", "Γ", 0.63),
+    ops.Polygamma: glyph("mi", r"\psi", "ψ", 0.69),
+    ops.Delta: glyph("mi", r"\delta", "δ", 0.48),
+}
+_NAMES = {
+    **{kind: operator_name(name, "\\" + name) for kind, name in COMMANDS.items()},
+    **_GREEK,
+    ops.Trace: operator_name("tr"),
+    ops.Beta: upright(r"\mathrm{B}", "B", 0.71),
+}
+_PLAIN_ARGUMENTS = (
+    *(ops.Symbol, ops.Let, ops.Number, ops.Pi, ops.Entry),
+    *(ops.Det, ops.Gamma, ops.Beta, ops.Abs, ops.Apply, ops.Density),
+)
+_FENCES: dict[type[Expr], str] = {ops.Abs: "||", ops.Norm: "‖‖", ops.Floor: "⌊⌋"}
+_SHORT_EXPONENT = 3.6  # em
+
+
+def set_function(printer: Setter, expr: Expr, style: Style, followed: bool) -> Set:
+    if type(expr) in _FENCES:
+        return Set(printer.group(printer.listed(expr.args, style), style, _FENCES[type(expr)]))
+    name, arguments = _name(printer, type(expr)), expr.args
+    is_bare = isinstance(expr, ops.Function) and expr.is_bare
+    match expr:
+        case ops.Exp(argument) if style > Style.SCRIPT and "e" not in printer.symbols:
+            exponent = printer.box(argument, Style.SCRIPT)
+            if exponent.width <= _SHORT_EXPONENT and "^" not in exponent.tex:
+                return Set(scripted(glyph("mi", "e", "e", 0.47), above=exponent), Binding.FACTOR)
+        case ops.Factorial(argument):
+            return Set(row(printer.box(argument, style, Binding.ATOM), mark("!", "!", 0.28)), Binding.FACTOR)
+        case ops.Binomial():
+            top, bottom = (printer.box(argument, min(style, Style.INLINE)) for argument in arguments)
+            return Set(binomial(top, bottom, style == Style.DISPLAY))
+        case ops.Delta() if name is _GREEK[ops.Delta]:
+            return Set(scripted(name, printer.subscript(arguments)))
+        case ops.Polygamma(order, argument):
+            arguments = (argument,)
+            if order is not ZERO:
+                name = scripted(name, above=printer.group(printer.box(order, Style.SCRIPT), Style.SCRIPT))
+        case ops.LogGamma(argument):
+            inner = row(_name(printer, ops.Gamma), printer.group(printer.box(argument, style), style))
+            inner = printer.group(inner, style) if followed else row(PAD, inner)
+            return Set(row(_NAMES[ops.Log], inner), Binding.FACTOR)
+        case ops.Expectation(subject):
+            body = printer.group(printer.box(subject, style), style, "[]")
+            return Set(row(upright(r"\mathbb{E}", "𝔼", 0.67)._replace(text="E"), body))
+        case ops.Invariant(ops.Block() as matrix):  # which brings its own brackets
+            return Set(row(name, printer.box(matrix, style)))
+        case ops.Function(argument) if is_bare and not followed and isinstance(argument, _PLAIN_ARGUMENTS):
+            plain = printer.set(argument, style)
+            if plain.binding == Binding.ATOM and plain.box.text[0] != "(":
+                return Set(row(name, PAD, plain.box), Binding.FACTOR)
+    call = row(name, printer.group(printer.listed(arguments, style), style))
+    return Set(call, Binding.FACTOR if is_bare or isinstance(expr, ops.Exp) else Binding.ATOM)
+
+
+def _name(printer: Setter, kind: type[Expr]) -> Box:
+    """A letter that is also a symbol on the page is marked as an operator."""
+    if kind not in _NAMES:
+        return operator_name(kind.latex[0] if issubclass(kind, ops.Function) and kind.latex else kind.spelling)
+    name = _NAMES[kind]
+    if kind in _GREEK and any(tex.partition("_")[0] == name.tex for tex in printer.symbols):
+        return name._replace(tex=rf"\operatorname{{{name.tex}}}")
+    return name
