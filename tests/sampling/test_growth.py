@@ -5,6 +5,7 @@ import random
 from flint import acb, arb, ctx, fmpq
 
 from derivant.balls import NoValue, Scope, exact
+from derivant.notation import ops
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.reader import read
@@ -14,7 +15,7 @@ from derivant.search.counterexamples.infinite.growth import Tail, x_to
 
 CALLS = ("exp", "log", "sqrt", "Abs", "sign", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "erfc")
 FORMS = (
-    *(f"{name}(#)" for name in (*CALLS, "gamma", "loggamma", "factorial")),
+    *(f"{name}(#)" for name in (*CALLS, "gamma", "loggamma", "factorial", "asin", "sigmoid")),
     *(f"{name}(#, #)" for name in ("Max", "Min", "beta", "binomial")),
     *("(# + #)", "(# - #)", "(#*#)", "(#/#)", "(#**#)", "(-#)") * 4,
 )
@@ -49,5 +50,5 @@ def test_expansions_enclose_their_functions():
             for x in (64, 65, 300, 10**5):
                 value = curve.complex(acb(x), False).real
                 assert value.overlaps(arb(value_at(expansion, arb(x)))), (body, x)
-                checked |= body.ops if value.is_finite() else set()
-    assert checked >= EXPANSIONS.keys()
+                checked |= body.kinds if value.is_finite() else set()
+    assert checked >= {*EXPANSIONS, ops.Asin, ops.Sigmoid, ops.Tanh}

@@ -31,12 +31,12 @@ _FAILURES: dict[type[NoValue], Result] = {
     Singular: "singular",
 }
 # Functions that come close to a constant, each with about its distance from it.
-_SATURATING: dict[str, Callable[[arb], arb]] = {
-    "erf": lambda x: (-x * x).exp(),
-    "erfc": lambda x: (-x * x).exp() if x < 0 else arb(1),
-    "tanh": lambda x: (-2 * abs(x)).exp(),
-    "exp": abs,
-    "cos": lambda x: x * x,
+_SATURATING: dict[type[Expr], Callable[[arb], arb]] = {
+    ops.Erf: lambda x: (-x * x).exp(),
+    ops.Erfc: lambda x: (-x * x).exp() if x < 0 else arb(1),
+    ops.Tanh: lambda x: (-2 * abs(x)).exp(),
+    ops.Exp: abs,
+    ops.Cos: lambda x: x * x,
 }
 
 
@@ -59,7 +59,7 @@ class Comparison:
 
 
 class Comparer:
-    def __init__(self, claim: Expr, difference: Expr | None, limits: Limits) -> None:
+    def __init__(self, claim: ops.Relation, difference: Expr | None, limits: Limits) -> None:
         self.claim, self.difference, self.limits = claim, difference, limits
         self.work_left = MAX_WORK
 
@@ -157,7 +157,7 @@ def _hidden_bits(scope: Scope) -> int:
         sizes = [max(each) for term in terms if (each := _sizes([term]))]
         hidden = max(hidden, max(sizes, default=0) - min(sizes, default=0))
     for part in scope.computed():
-        if part.op in _SATURATING:
-            distance = _SATURATING[part.op](arb(scope.value(part.args[0])))
+        if isinstance(part, ops.Function) and type(part) in _SATURATING:
+            distance = _SATURATING[type(part)](arb(scope.value(part.argument)))
             hidden = max(hidden, 0 if distance == 0 or not distance.is_finite() else -exponent_of(distance))
     return hidden

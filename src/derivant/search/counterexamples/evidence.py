@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import arb
 
-from derivant.balls import Scalar, Value, entries, is_exact
+from derivant.balls import Value, entries, is_exact
 from derivant.reals.precision import working_precision
 from derivant.reals.values import exponent_of, fraction, is_matrix
 from derivant.search.counterexamples.point import Point
@@ -19,8 +19,9 @@ _MOST_DIGITS = 40
 
 @dataclass(frozen=True)
 class Counterexample:
-    """A value in `point` is a Fraction, a list for a vector, a list of rows for a matrix, or for a random symbol a
-    list of those, one for each of the `probabilities`. An irrational value is a ball around it.
+    """A value in `point` is a Fraction, a list for a vector, a list of rows for a matrix, a list of matrices for a
+    stack, or for a random symbol a list of those, one for each of the `probabilities`. An irrational value is a ball
+    around it.
 
     `left` and `right` are the sides' values in the same form, or None where a side has none.
     """
@@ -72,22 +73,28 @@ def _digits_to_differ(left: Value | str, gap: Value | None) -> int:
 def _plain(value: Value | str) -> Any:
     if isinstance(value, str):
         return None
+    if isinstance(value, tuple):
+        return [_plain(part) for part in value]
     if is_matrix(value):
         rows = [[_plain(cell) for cell in row] for row in value.tolist()]
         return rows if value.ncols() > 1 else [row[0] for row in rows]
     return fraction(value) if is_exact(value) else value
 
 
-def _is_short(value: Scalar, in_full: bool) -> bool:
+def _is_short(value: Value, in_full: bool) -> bool:
+    if isinstance(value, tuple) or is_matrix(value):
+        return all(_is_short(part, in_full) for part in (value if isinstance(value, tuple) else entries(value)))
     return is_exact(value) and value.height_bits() <= (4000 if in_full else _LONGEST_FRACTION)
 
 
 def _equals(value: Value, digits: int, in_full: bool = False) -> str:
-    mark = "=" if all(_is_short(cell, in_full) for cell in entries(value)) else "≈"
+    mark = "=" if _is_short(value, in_full) else "≈"
     return f"{mark} {_show(value, digits, in_full)}"
 
 
 def _show(value: Value, digits: int, in_full: bool = False) -> str:
+    if isinstance(value, tuple):
+        return "[" + ", ".join(_show(part, digits, in_full) for part in value) + "]"
     if is_matrix(value):
         rows = [", ".join(_show(cell, digits, in_full) for cell in row) for row in value.tolist()]
         return "[" + ", ".join(f"[{row}]" if value.ncols() > 1 else row for row in rows) + "]"

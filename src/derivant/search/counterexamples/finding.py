@@ -40,14 +40,16 @@ def search(
     `resolve` gives the closed form of an integral or a series without symbols, or says that it diverges.
     `difference` equals left - right wherever both are defined. A `quick` search only looks for an easy refutation.
     """
+    if not isinstance(claim, ops.Relation):
+        return Finding("undecided", "only a relation is tried at points")
     if claim.has(ops.Apply):
         return Finding("undecided", "an unknown function cannot be evaluated")
     if any(side in (INFINITY, MINUS_INFINITY) for side in claim.args):
         return Finding("undecided", "a side is infinite, and only real quantities are compared")
-    if difference is not None and not (difference.free <= claim.free and difference.shape == claim.args[0].shape):
+    if difference is not None and not (difference.free <= claim.free and difference.shape == claim.left.shape):
         difference = None
 
-    def run(form: Expr) -> Finding:
+    def run(form: ops.Relation) -> Finding:
         limits = Limits(resolve, numerically=not quick)
         return _run(Trial(Space(context.about(claim), [claim]), Comparer(form, difference, limits)), quick)
 
@@ -85,7 +87,7 @@ def _look_thoroughly(trial: Trial) -> None:
     _try_larger_integers(trial)
     if isinstance(claim, ops.Unequal) and not claim.left.shape:
         hunts.follow_change_of_sign(trial)
-    if not isinstance(claim, ops.Equal) and not claim.args[0].shape and not is_slow:
+    if not isinstance(claim, ops.Equal) and not claim.left.shape and not is_slow:
         hunts.descend_to_least_margin(trial)
 
 

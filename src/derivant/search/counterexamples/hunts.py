@@ -9,7 +9,7 @@ from itertools import combinations
 from flint import arb, fmpq
 
 from derivant.balls import NoValue, Scalar, is_exact
-from derivant.notation import Expr, ops, walk
+from derivant.notation import ZERO, Expr, ops, walk
 from derivant.reals.precision import working_precision
 from derivant.reals.values import sign
 from derivant.search.counterexamples.compare import Comparison
@@ -23,6 +23,7 @@ MAX_LANDMARKS = 24
 MAX_CROSSINGS = 4
 MAX_DESCENT = 150  # steps
 _HALVINGS = 240
+_SHARP = (ops.Abs, ops.Extreme, ops.Sign, ops.Indicator, ops.Exp)  # these can hide a difference in a narrow range
 _OFFSETS = (fmpq(0), fmpq(1, 1000), fmpq(-1, 1000), fmpq(1, 10**12), fmpq(-1, 10**12), fmpq(1), fmpq(-1))
 
 
@@ -36,25 +37,27 @@ def visit_landmarks(trial: Trial, thoroughly: bool) -> None:
         for name, value in dict.fromkeys(_near_zeros(marks, space, start.point)):
             if trial.comparer.work_left > 0 and (point := space.moved(start.point, {name: [value]})):
                 trial.visit(point)
-    if thoroughly and (not isinstance(claim, ops.Equal) or claim.has(ops.Abs, ops.Extreme, ops.Sign, ops.Exp)):
+    if thoroughly and (not isinstance(claim, ops.Equal) or claim.has(*_SHARP)):
         curved = [mark for mark in marks if all(degree(mark, frozenset([name])) > 1 for name in mark.free)]
         for mark in curved[:MAX_CROSSINGS]:
             _visit_crossing(trial, mark)
 
 
 def _gap(left: Expr, right: Expr) -> Expr:
-    return ops.Add(left, ops.Neg(right))
+    return left if right is ZERO else ops.Add(left, ops.Neg(right))
 
 
 def _landmarks(formulas: Sequence[Expr], space: Space) -> list[Expr]:
-    kinks, differences = [], []
+    kinks, differences = list[Expr](), list[Expr]()
     for part in walk(*formulas):
         if any(arg.shape for arg in part.args):
             continue
         if isinstance(part, (ops.Extreme, ops.Delta, ops.Relation)):
             kinks += [_gap(a, b) for a, b in combinations(part.args[:4], 2)]
-        elif isinstance(part, (ops.Abs, ops.Sign, ops.Sqrt, ops.Log)):
+        elif isinstance(part, (ops.Abs, ops.Sign, ops.Sqrt)):
             kinks.append(part.argument)
+        elif isinstance(part, ops.Function):
+            kinks += [_gap(*edge.args) for edge in part.domain() if isinstance(edge, ops.Relation)]
         elif isinstance(part, ops.Add):
             differences.append(part)
     names = {*space.integers, *space.reals}
@@ -88,7 +91,7 @@ def _near_zeros(marks: Sequence[Expr], space: Space, start: Point) -> Iterator[t
 
 
 def _along(space: Space, start: Point, end: Point, t: Scalar) -> Point:
-    point = Point(start.chances)
+    point = Point(start.chances, start.case)
     for unknown in space.unknowns:
         pairs = zip(start.coordinates[unknown.name], end.coordinates[unknown.name], strict=True)
         point.assign(unknown, [a if a == b else a + t * (b - a) for a, b in pairs])

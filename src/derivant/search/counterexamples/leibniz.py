@@ -10,14 +10,14 @@ from derivant.notation.rewrite import replace, substitute, transform, unfold
 from derivant.search.counterexamples.limits import has_limits
 
 
-def by_leibniz(claim: Expr) -> tuple[Expr, bool]:
+def by_leibniz(claim: ops.Relation) -> tuple[ops.Relation, bool]:
     """The claim by Leibniz's rule, and whether that moved a derivative inside, which is not always right."""
     moved_inside = False
 
-    def inner(binder: Expr, variable: Expr) -> Expr:
+    def inner(binder: ops.Binder, variable: Expr) -> Expr:
         nonlocal moved_inside
-        body, dummy, *ends = binder.args
-        slope = ops.Zero(body.rows, body.cols)
+        body, dummy, ends = binder.body, binder.variable, (binder.lower, binder.upper)
+        slope: Expr = ops.Zero(body.rows, body.cols)
         if variable.name in body.free - {dummy.name}:
             moved_inside = True
             slope = type(binder)(rule(ops.Derivative(body, variable)), dummy, *ends)
@@ -35,13 +35,12 @@ def by_leibniz(claim: Expr) -> tuple[Expr, bool]:
             or not has_limits(part)
         ):
             return part
-        body, variable = part.args
-        body = unfold(body)
+        body, variable = unfold(part.body), part.variable
         outermost = walk(body, enter=lambda each: not isinstance(each, ops.Binder))
         binders = [each for each in outermost if isinstance(each, (ops.Integral, ops.Sum)) and has_limits(each)]
         names = [fresh_name(f"u'{k}", part.free) for k in range(len(binders))]
         outer = replace(body, {binder: symbol(name) for binder, name in zip(binders, names, strict=True)})
-        slope = ops.Derivative(outer, variable)
+        slope: Expr = ops.Derivative(outer, variable)
         for binder, name in zip(binders, names, strict=True):
             if variable.name in binder.free:
                 slope += ops.Derivative(outer, symbol(name)) * inner(binder, variable)
@@ -50,6 +49,6 @@ def by_leibniz(claim: Expr) -> tuple[Expr, bool]:
     if not claim.has(ops.Derivative) or not has_limits(claim):
         return claim, False
     try:
-        return transform(claim, rule), moved_inside
+        return type(claim)(transform(claim.left, rule), transform(claim.right, rule)), moved_inside
     except DerivantError:
         return claim, False

@@ -14,6 +14,7 @@ from derivant.errors import DerivantError
 from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops
 from derivant.notation.build import number
 from derivant.notation.rewrite import substitute
+from derivant.reals import matrices
 from derivant.reals.values import fraction, is_matrix, sign
 from derivant.search.counterexamples.infinite.curve import Curve
 from derivant.search.counterexamples.infinite.growth import Diverges, Unsettled, constant, x_to
@@ -42,12 +43,13 @@ class Limits:
         self.hidden: int | None = None
 
     def __call__(self, binder: Expr, scope: Scope) -> Value:
+        assert isinstance(binder, ops.Binder)
         answer = self._closed_form(binder, scope)
         if isinstance(answer, str):
             raise Diverges("it diverges")
         if answer is not None:
             with suppress(Undefined):  # a closed form may have a removable singularity just here
-                return scope.value(answer)
+                return _shaped(scope.value(answer), binder, scope)
         if not self._numerically:
             raise Unsettled("it has no known closed form")
         self.hidden = self.hidden or 0
@@ -81,14 +83,22 @@ class Limits:
         return self._resolved[closed]
 
 
+def _shaped(value: Value, binder: Expr, scope: Scope) -> Value:
+    """Where its dimensions are 1, the closed form of a vector or a matrix is a scalar."""
+    if binder.shape is None or is_matrix(value):
+        return value
+    rows, cols = (matrices.size(scope.value(side)) for side in binder.shape)
+    return matrices.zeros(rows, cols) if value == 0 else matrices.as_matrix(value)
+
+
 def _as_formula(value: Value) -> Expr:
     cells = [number(fraction(cell)) for cell in entries(value)]
     return ops.Block(*cells, data=value.ncols()) if is_matrix(value) and len(cells) > 1 else cells[0]
 
 
-def _enclose(binder: Expr, scope: Scope, bits: int) -> tuple[Scalar, int]:
+def _enclose(binder: ops.Binder, scope: Scope, bits: int) -> tuple[Scalar, int]:
     """The value, and the bits by which the smallest term of the body is hidden."""
-    body, variable, *ends = binder.args
+    body, variable, ends = binder.body, binder.variable, [binder.lower, binder.upper]
     sides = [_SIDES.get(end, 0) for end in ends]
     if not isinstance(binder, (ops.Integral, ops.Between)) and not (
         isinstance(binder, (ops.Sum, ops.Product)) and sides[0] < sides[1]
@@ -104,16 +114,16 @@ def _enclose(binder: Expr, scope: Scope, bits: int) -> tuple[Scalar, int]:
         raise Unsettled("its limits are the same infinity")
     orientation = -1 if sides[0] > sides[1] else 1
     curve = Curve(body, variable, scope)
-    return orientation * _over(curve, binder.op, ends[::orientation], bits), curve.hidden_bits
+    return orientation * _over(curve, binder, ends[::orientation], bits), curve.hidden_bits
 
 
-def _over(curve: Curve, op: str, ends: list[Expr], bits: int) -> Scalar:
-    if op == "Sum":
+def _over(curve: Curve, binder: ops.Binder, ends: list[Expr], bits: int) -> Scalar:
+    if isinstance(binder, ops.Sum):
         lower, upper = (None if end in _SIDES else whole_limit(end, curve.scope) for end in ends)
         rising = series(curve, lower or 0, 1, bits) if upper is None else 0
         return rising + (series(curve, -1 if upper is None else upper, -1, bits) if lower is None else 0)
     start, stop = (None if end in _SIDES else curve.scope.value(end) for end in ends)
-    if op == "Integral":
+    if isinstance(binder, ops.Integral):
         return integral(curve, start, stop, bits)
     curve.require_support(start, stop, discrete=False)
     inward = 1 if start is None or stop is None else sign(stop - start)

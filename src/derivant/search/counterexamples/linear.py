@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
 from derivant.notation import Expr, ops, walk
-from derivant.notation.ops import RELATIONS, rational
+from derivant.notation.ops import rational
 from derivant.reals.values import Scalar, is_exact, sign
 
 MAX_DERIVED = 64  # constraints made by eliminating one coordinate
 _NOT_POLYNOMIAL = 10**6
-_LINEAR = RELATIONS.keys() | {"let", "add", "neg", "T", "trace", "diag", "block", "E"}
-_LINEAR_IN_FIRST = {"div", "entry", "Sum", "Vector", "every"}
-# Balls cannot confirm an equation, so they need only be consistent with it.
-_MEETS: dict[str, Callable[[Scalar], bool]] = {
-    "==": lambda gap: not (gap > 0 or gap < 0),
-    ">": lambda gap: gap > 0,
-    ">=": lambda gap: gap >= 0,
-}
+_LINEAR = (ops.Relation, ops.Let, ops.Add, ops.Neg, ops.Transpose, ops.Trace, ops.Diag, ops.Block, ops.Expectation)
+_LINEAR_IN_FIRST = (ops.Div, ops.Indexed, ops.Sum, ops.Vector, ops.Every)
+Kind: TypeAlias = type[ops.Relation]
+_RISING: dict[Kind, Kind] = {ops.Less: ops.Greater, ops.AtMost: ops.AtLeast}
 
 
 @lru_cache(maxsize=4096)
@@ -35,7 +31,7 @@ def degree(expr: Expr, names: frozenset[str]) -> int:
         if isinstance(part, ops.Symbol):
             return 1 if part.name in names else _NOT_POLYNOMIAL
         degrees = [found[arg] for arg in part.args]
-        if part.op in _LINEAR or (part.op in _LINEAR_IN_FIRST and not any(degrees[1:])):
+        if isinstance(part, _LINEAR) or (isinstance(part, _LINEAR_IN_FIRST) and not any(degrees[1:])):
             return max(degrees)
         if isinstance(part, (ops.Mul, ops.Covariance, ops.Variance)):
             return sum(degrees) * (2 if isinstance(part, ops.Variance) else 1)
@@ -54,13 +50,13 @@ class Row(NamedTuple):
 
     slopes: Mapping[int, Scalar]
     constant: Scalar
-    relation: str
+    relation: Kind
 
     @staticmethod
-    def of(slopes: Mapping[int, Scalar], constant: Scalar, relation: str) -> Row:
-        flip = -1 if relation[0] == "<" else 1
+    def of(slopes: Mapping[int, Scalar], constant: Scalar, relation: Kind) -> Row:
+        flip = -1 if -1 in relation.signs else 1
         kept = {k: flip * slope for k, slope in slopes.items() if not slope == 0}  # noqa: SIM201  (balls)
-        return Row(kept, flip * constant, relation.replace("<", ">"))
+        return Row(kept, flip * constant, _RISING.get(relation, relation))
 
     def solved_for(self, k: int, chosen: Mapping[int, Scalar]) -> Scalar:
         """The value of coordinate k at which the row is 0."""
@@ -72,7 +68,7 @@ class Row(NamedTuple):
         ratio = self.slopes[k] / other.slopes[k]
         slopes = {j: self.slopes.get(j, 0) - ratio * other.slopes.get(j, 0) for j in {**self.slopes, **other.slopes}}
         del slopes[k]
-        relation = ">" if other.relation == ">" else self.relation
+        relation = ops.Greater if other.relation is ops.Greater else self.relation
         return Row.of(slopes, self.constant - ratio * other.constant, relation)
 
 
@@ -90,7 +86,7 @@ def triangular(rows: Iterable[Row], count: int) -> list[list[Row]]:
         level = levels[k]
         if len(level) < 2:
             continue
-        if pivot := next((row for row in level if row.relation == "=="), None):
+        if pivot := next((row for row in level if row.relation is ops.Equal), None):
             file(row.without(k, pivot) for row in level if row is not pivot)
         else:
             below, above = ([row for row in level if sign(row.slopes[k]) == side][:MAX_DERIVED] for side in (1, -1))
@@ -98,12 +94,19 @@ def triangular(rows: Iterable[Row], count: int) -> list[list[Row]]:
     return levels
 
 
+def _meets(relation: Kind, gap: Scalar) -> bool:
+    """Balls cannot confirm an equation, so they need only be consistent with it."""
+    if relation is ops.Equal:
+        return not (gap > 0 or gap < 0)
+    return bool(gap > 0 if relation is ops.Greater else gap >= 0)
+
+
 def confine(value: Scalar, k: int, level: Iterable[Row], chosen: Mapping[int, Scalar], integer: bool) -> Scalar | None:
     """The value if coordinate k may take it, or else its image in the allowed interval; None if that is empty."""
     ends = [(row.relation, sign(row.slopes[k]) > 0, row.solved_for(k, chosen)) for row in level]
-    if solutions := [end for relation, _, end in ends if relation == "=="]:
+    if solutions := [end for relation, _, end in ends if relation is ops.Equal]:
         value = solutions[0]
-        fits = all(_MEETS[relation](value - end if is_lower else end - value) for relation, is_lower, end in ends)
+        fits = all(_meets(relation, value - end if is_lower else end - value) for relation, is_lower, end in ends)
         return value if fits and (not integer or (is_exact(value) and value.q == 1)) else None
     lower = upper = None
     excluded = []
@@ -112,8 +115,8 @@ def confine(value: Scalar, k: int, level: Iterable[Row], chosen: Mapping[int, Sc
             end = (end.upper() if is_lower else end.lower()).fmpq()
         if integer:
             inward = fmpq(end.ceil() if is_lower else end.floor())
-            end = inward + (1 if is_lower else -1) if inward == end and relation == ">" else inward
-        elif relation == ">":
+            end = inward + (1 if is_lower else -1) if inward == end and relation is ops.Greater else inward
+        elif relation is ops.Greater:
             excluded.append(end)
         if is_lower:
             lower = end if lower is None else max(lower, end)

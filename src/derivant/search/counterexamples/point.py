@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from math import prod
 
 from derivant.balls import Outcome, OutOfReach, Scalar, Scope, Value
 from derivant.balls.frame import MAX_WORK, no_limits
-from derivant.notation import Expr
+from derivant.notation import Expr, ops
 from derivant.reals.matrices import size
 from derivant.reals.values import matrix
-from derivant.search.counterexamples.linear import Row
+from derivant.search.counterexamples.linear import Row, confine
 
 MAX_ENTRIES = 5000  # of one symbol
 
@@ -20,7 +21,10 @@ class Unknown:
     """A symbol that needs a value."""
 
     symbol: Expr
-    qualities: set[str] = field(default_factory=set)  # of PROPERTIES, and "dimension" or "count"
+    properties: dict[type[Expr], Expr] = field(default_factory=dict)  # the facts that declare it spd, say, by kind
+    is_dimension: bool = False
+    is_index: bool = False
+    is_count: bool = False  # it is an index, or a limit of a sum, and so is kept small
     place: int = 0  # in the order in which unknowns get their values
     bounds: list[Row] = field(default_factory=list)  # on each coordinate, in terms of the unknowns by place
     facts: list[Expr] = field(default_factory=list)  # those that the qualities and the bounds do not ensure
@@ -30,8 +34,16 @@ class Unknown:
         return self.symbol.name
 
     @property
+    def is_integer(self) -> bool:
+        return self.is_dimension or self.is_index or ops.IsInteger in self.properties
+
+    @property
+    def is_random(self) -> bool:
+        return ops.IsRandom in self.properties
+
+    @property
     def is_symmetric(self) -> bool:
-        return "symmetric" in self.qualities or "spd" in self.qualities
+        return ops.IsSymmetric in self.properties or ops.IsDefinite in self.properties
 
 
 @dataclass
@@ -39,6 +51,7 @@ class Point:
     """`coordinates` are the numbers that can be chosen freely: a symmetric matrix has its lower triangle."""
 
     chances: tuple[Scalar, ...] = ()
+    case: tuple[Expr, ...] = ()  # for each fact with an `or`, the alternative that it was drawn to meet
     coordinates: dict[str, list[Scalar]] = field(default_factory=dict)
     values: dict[str, Value] = field(default_factory=dict)  # a random symbol has its first outcome here
     outcomes: dict[str, Sequence[Value]] = field(default_factory=dict)
@@ -50,43 +63,60 @@ class Point:
         ]
         return Scope(self.values, joint, limits, work)
 
-    def scalars(self) -> dict[int, Scalar]:
-        """The first coordinate of each unknown, by place."""
-        return {k: coordinates[0] for k, coordinates in enumerate(self.coordinates.values())}
+    def by_place(self, j: int) -> dict[int, Scalar]:
+        """What the bounds on an unknown's coordinate j depend on: each scalar, and that entry of each array."""
+        return {place: each[j % len(each)] for place, each in enumerate(self.coordinates.values())}
 
-    def sides(self, symbol: Expr) -> tuple[int, int]:
+    def confined(self, unknown: Unknown, coordinates: list[Scalar]) -> list[Scalar] | None:
+        """The coordinates, each moved within the unknown's bounds if it is not there."""
+        if not unknown.bounds:
+            return coordinates
+        place, bounds, integer = unknown.place, unknown.bounds, unknown.is_integer
+        moved = [confine(x, place, bounds, self.by_place(j), integer) for j, x in enumerate(coordinates)]
+        return None if any(x is None for x in moved) else moved
+
+    def sizes(self, symbol: Expr) -> list[int]:
+        """Those of its plates, then its rows and columns."""
         if symbol.shape is None:
-            return 1, 1
-        rows, cols = (size(Scope(self.values).value(side)) for side in symbol.shape)
-        if rows * cols > MAX_ENTRIES:
+            return [1, 1]
+        scope = Scope(self.values)
+        sizes = [size(scope.value(side)) for side in (*symbol.plates, *symbol.shape)]
+        if prod(sizes) > MAX_ENTRIES:
             raise OutOfReach(f"{symbol} is too large to sample")
-        return rows, cols
+        return sizes
+
+    def layout(self, unknown: Unknown) -> tuple[int, int, int]:
+        """How many matrices it needs, over its plates and outcomes, and their rows and columns."""
+        *plates, rows, cols = self.sizes(unknown.symbol)
+        return prod(plates) * (len(self.chances) if unknown.is_random else 1), rows, cols
 
     def freedom(self, unknown: Unknown) -> int:
         """How many coordinates it has."""
-        rows, cols = self.sides(unknown.symbol)
-        copies = len(self.chances) if "random" in unknown.qualities else 1
+        copies, rows, cols = self.layout(unknown)
         return copies * (rows * (rows + 1) // 2 if unknown.is_symmetric else rows * cols)
 
     def assign(self, unknown: Unknown, coordinates: list[Scalar]) -> None:
-        name = unknown.name
+        name, sizes = unknown.name, self.sizes(unknown.symbol)
         self.coordinates[name] = coordinates
-        if "random" in unknown.qualities:
-            each = len(coordinates) // len(self.chances)
-            parts = (coordinates[start : start + each] for start in range(0, len(coordinates), each))
-            self.outcomes[name] = [self._assemble(unknown, part) for part in parts]
+        if unknown.is_random:
+            self.outcomes[name] = _assembled(unknown, coordinates, [len(self.chances), *sizes])
             self.values[name] = self.outcomes[name][0]
         else:
-            self.values[name] = self._assemble(unknown, coordinates)
+            self.values[name] = _assembled(unknown, coordinates, sizes)
 
-    def _assemble(self, unknown: Unknown, coordinates: list[Scalar]) -> Value:
-        if unknown.symbol.shape is None:
-            return coordinates[0]
-        rows, cols = self.sides(unknown.symbol)
-        if unknown.is_symmetric:
-            pairs = ((max(i, j), min(i, j)) for i in range(rows) for j in range(cols))
-            coordinates = [coordinates[i * (i + 1) // 2 + j] for i, j in pairs]
-        return matrix(rows, cols, coordinates)
+
+def _assembled(unknown: Unknown, coordinates: list[Scalar], sizes: list[int]) -> Value:
+    """Each size before the last two makes a tuple."""
+    *plates, rows, cols = sizes
+    if plates:
+        each = len(coordinates) // plates[0]
+        return tuple(_assembled(unknown, coordinates[k * each : (k + 1) * each], sizes[1:]) for k in range(plates[0]))
+    if unknown.symbol.shape is None:
+        return coordinates[0]
+    if unknown.is_symmetric:
+        pairs = ((max(i, j), min(i, j)) for i in range(rows) for j in range(cols))
+        coordinates = [coordinates[i * (i + 1) // 2 + j] for i, j in pairs]
+    return matrix(rows, cols, coordinates)
 
 
 def coordinates_of(unknown: Unknown, value: Value) -> list[Scalar]:

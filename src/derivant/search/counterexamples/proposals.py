@@ -17,20 +17,19 @@ LARGEST_COUNT = 40
 
 
 def propose(unknown: Unknown, point: Point, dice: Dice, style: Style) -> list[Scalar]:
-    qualities, count = unknown.qualities, point.freedom(unknown)
-    if "dimension" in qualities:
+    count = point.freedom(unknown)
+    if unknown.is_dimension:
         return [dice.count(style, LARGEST_DIMENSION)]
-    if "integer" in qualities and "count" in qualities:
+    if unknown.is_integer and unknown.is_count:
         return [dice.count(style, LARGEST_COUNT) - dice.pick((0, 0, 0, 1, 3)) for _ in range(count)]
-    if "integer" in qualities:
+    if unknown.is_integer:
         return [dice.integer(style) for _ in range(count)]
-    rows, cols = point.sides(unknown.symbol)
-    copies = range(len(point.chances) if "random" in qualities else 1)
-    if "spd" in qualities:
-        return [cell for _ in copies for cell in coordinates_of(unknown, dice.positive_definite(style, rows))]
+    copies, rows, cols = point.layout(unknown)
+    if ops.IsDefinite in unknown.properties:
+        return [cell for _ in range(copies) for cell in coordinates_of(unknown, dice.positive_definite(style, rows))]
     for fact in unknown.facts:
         if maker := maker_for(fact, unknown):
-            return [cell for _ in copies for cell in coordinates_of(unknown, maker(dice, rows, cols, unknown))]
+            return [cell for _ in range(copies) for cell in coordinates_of(unknown, maker(dice, rows, cols, unknown))]
     if count > 1:
         return dice.reals(style, count)
     if style == "special" and point.coordinates and dice.between(0, 2) == 0:
@@ -42,9 +41,9 @@ def propose(unknown: Unknown, point: Point, dice: Dice, style: Style) -> list[Sc
 def maker_for(fact: Expr, unknown: Unknown) -> Callable[[Dice, int, int, Unknown], fmpq_mat] | None:
     """For the matrix equations that statistics assumes: QᵀQ = I and H² = H."""
     subject = unknown.symbol
-    if not isinstance(fact, ops.Equal) or subject.shape is None:
+    if not isinstance(fact, ops.Equal) or subject.shape is None or subject.plates:
         return None
-    for side, other in (fact.args, fact.args[::-1]):
+    for side, other in ((fact.left, fact.right), (fact.right, fact.left)):
         if other is subject and subject.rows is subject.cols and side in (subject * subject, subject**2):
             return _projection
         grams = ((subject.T, subject), (subject, subject.T))

@@ -19,7 +19,7 @@ def shrink(found: Comparison, space: Space, compare: Callable[[Point], Compariso
     """Change one symbol at a time, for as long as the claim fails in the same way."""
     for unknown in space.unknowns:
         name = unknown.name
-        smaller = [[fmpq(2)], [fmpq(3)]] if "dimension" in unknown.qualities else []
+        smaller = [[fmpq(2)], [fmpq(3)]] if unknown.is_dimension else []
         for coordinates in (*smaller, *_rounder(found.point.coordinates[name], name in space.integers)):
             if tries <= 0:
                 return found

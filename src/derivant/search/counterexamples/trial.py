@@ -15,7 +15,7 @@ from derivant.search.counterexamples.shrink import shrink
 from derivant.search.counterexamples.space import Space
 
 MIXTURE: tuple[Style, ...] = ("round", "generic", "wide", "generic", "special", "wide")
-_PIECEWISE = ("Abs", "Max", "Min", "sign", "floor", "sqrt", "pow", "norm", "delta")
+_PIECEWISE = (ops.Abs, ops.Extreme, ops.Sqrt, ops.Pow, ops.Norm)
 
 
 class Refuted(Exception):
@@ -111,7 +111,8 @@ class Trial:
     def _is_singular_on_a_region(self, found: Comparison) -> bool:
         """As 1/(x + |x|) is. If it is singular all over, the integers are to blame, as n = 1 is in 1/(n - 1)."""
         part = found.failure.part if found.failure else None
-        if part is None or part.ops.isdisjoint(_PIECEWISE) or found.point.outcomes or not self.space.reals:
+        is_piecewise = part is not None and (part.has(*_PIECEWISE) or ops.may_jump(part))
+        if not is_piecewise or found.point.outcomes or not self.space.reals:
             return False
         setting = self.space.setting(found.point)
         points = (self.space.draw(style, setting) for style in MIXTURE)

@@ -11,16 +11,18 @@ from derivant.notation import Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.ops import rational
 from derivant.reals.precision import working_precision
-from derivant.search.counterexamples.constraints import holds, relation_of
+from derivant.search.counterexamples.arrays import opened
+from derivant.search.counterexamples.constraints import holds
 from derivant.search.counterexamples.dice import Style
 from derivant.search.counterexamples.point import Point
 from derivant.search.counterexamples.space import Space
 
 _SETTINGS = 16
 _SPREAD: tuple[Style, ...] = ("generic", "generic", "wide", "generic", "wide")
-_ANALYTIC = frozenset(
-    {"number", "pi", "symbol", "let", "add", "neg", "mul", "div", "T", "inv", "det", "trace", "diag", "identity"}
-    | {"zero", "ones", "block", "entry", "Sum", "Product", "every", "E", "Var", "Cov", "!=", "exp", "pow"}
+_ANALYTIC = (
+    *(ops.Number, ops.Pi, ops.Symbol, ops.Let, ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Exp, ops.Moment),
+    *(ops.Transpose, ops.Inverse, ops.Invariant, ops.Diag, ops.Identity, ops.Zero, ops.Ones, ops.Block),
+    *(ops.Indexed, ops.Termwise, ops.Every, ops.Unequal),
 )
 
 
@@ -35,10 +37,13 @@ def _is_inhabited(context: Context) -> bool:
 
 
 def _is_analytic_and_nonzero(proviso: Expr) -> bool:
-    if relation_of(proviso) != "!=" or not proviso.ops <= _ANALYTIC:
-        return False
-    exponents = (rational(part.exponent) for part in walk(proviso) if isinstance(part, ops.Pow))
-    return all(exponent is not None and exponent.denominator == 1 for exponent in exponents)
+    return isinstance(opened(proviso)[0], ops.Unequal) and all(map(_is_analytic, walk(proviso)))
+
+
+def _is_analytic(part: Expr) -> bool:
+    if isinstance(part, ops.Pow):
+        return (exponent := rational(part.exponent)) is not None and exponent.denominator == 1
+    return isinstance(part, _ANALYTIC)
 
 
 @lru_cache(maxsize=1024)
@@ -46,7 +51,7 @@ def _hold_generically(context: Context, provisos: tuple[Expr, ...]) -> bool:
     space = Space(context, provisos)
     # An analytic function that is not 0 at one point is 0 only on a null set.
     analytic = not space.has_equations and all(map(_is_analytic_and_nonzero, provisos))
-    piecewise = any(proviso.has(ops.Abs, ops.Extreme, ops.Sign, ops.Floor) for proviso in provisos)
+    piecewise = any(proviso.has(ops.Abs, ops.Extreme) or ops.may_jump(proviso) for proviso in provisos)
     styles = () if analytic or not space.reals else _SPREAD * (12 if piecewise else 3)
 
     def meets(point: Point) -> bool:

@@ -12,15 +12,16 @@ from derivant.balls import NoValue, Scalar, Scope, Undefined, is_exact
 from derivant.balls.binding import whole_limit
 from derivant.errors import NotDerivedError
 from derivant.notation import Expr, ops, walk
-from derivant.notation.build import number
+from derivant.notation.build import number, symbol
 from derivant.notation.ops import derivative
-from derivant.notation.rewrite import substitute
+from derivant.notation.rewrite import at
 from derivant.reals.values import exponent_of
-from derivant.search.counterexamples.infinite.expand import EXPANSIONS
-from derivant.search.counterexamples.infinite.growth import Expansion, Tail, Unsettled, constant
+from derivant.search.counterexamples.infinite.expand import EXPANSIONS, by_monotony
+from derivant.search.counterexamples.infinite.growth import Expansion, Tail, Unsettled, constant, up_to
 from derivant.search.counterexamples.linear import degree
 
 MAX_UNROLLED = 60  # terms of a finite sum or product inside the body
+_FUNCTIONS = [kind for kind in ops.OPERATORS.values() if issubclass(kind, ops.Function)]
 _NAN = acb(arb.nan(), arb.nan())
 
 
@@ -46,29 +47,72 @@ def _meromorphic(name: str) -> Callable[[bool, acb], acb]:
 
 
 # Given True, each must be analytic all over the ball or else return no finite value.
-_COMPLEX: dict[str, Callable[..., acb]] = {
-    **{
-        name: _meromorphic(name)
-        for name in ("exp", "erf", "erfc", "sin", "cos", "tan", "sinh", "cosh", "tanh", "gamma")
-    },
-    "add": lambda _, *terms: reduce(operator.add, terms),
-    "mul": lambda _, *factors: reduce(operator.mul, factors),
-    "neg": lambda _, z: -z,
-    "div": lambda _, top, bottom: top / bottom,
-    "pow": _power,
-    "sqrt": _on_right(acb.sqrt),
-    "log": _on_right(acb.log),
-    "loggamma": _on_right(acb.lgamma),
-    "atan": lambda _, z: z.atan() if abs(z.imag) < 1 or z.real != 0 else _NAN,
-    "factorial": lambda _, z: (z + 1).gamma(),
-    "beta": lambda _, a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
-    "binomial": lambda _, n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma(),
-    "Abs": lambda analytic, z: z.real_abs(analytic),
-    "sign": lambda analytic, z: z.real_sgn(analytic),
-    "floor": lambda analytic, z: z.real_floor(analytic),
-    "Max": lambda analytic, *zs: reduce(lambda a, b: a.real_max(b, analytic), zs),
-    "Min": lambda analytic, *zs: reduce(lambda a, b: a.real_min(b, analytic), zs),
+_COMPLEX: dict[type[Expr], Callable[..., acb]] = {
+    **{kind: _meromorphic(kind.analytic) for kind in _FUNCTIONS if kind.analytic},
+    ops.Add: lambda _, *terms: reduce(operator.add, terms),
+    ops.Mul: lambda _, *factors: reduce(operator.mul, factors),
+    ops.Neg: lambda _, z: -z,
+    ops.Div: lambda _, top, bottom: top / bottom,
+    ops.Pow: _power,
+    ops.Sqrt: _on_right(acb.sqrt),
+    ops.Log: _on_right(acb.log),
+    ops.LogGamma: _on_right(acb.lgamma),
+    ops.Atan: lambda _, z: z.atan() if abs(z.imag) < 1 or z.real != 0 else _NAN,
+    ops.Factorial: lambda _, z: (z + 1).gamma(),
+    ops.Beta: lambda _, a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
+    ops.Binomial: lambda _, n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma(),
+    ops.Abs: lambda analytic, z: z.real_abs(analytic),
+    ops.Sign: lambda analytic, z: z.real_sgn(analytic),
+    ops.Floor: lambda analytic, z: z.real_floor(analytic),
+    ops.Max: lambda analytic, *zs: reduce(lambda a, b: a.real_max(b, analytic), zs),
+    ops.Min: lambda analytic, *zs: reduce(lambda a, b: a.real_min(b, analytic), zs),
 }
+
+
+class _FromSlope:
+    """A function known only by its real values and its derivative: f(x + iy) lies in f(x) + iy·f'(x + i[0, y])."""
+
+    def __init__(self, kind: type[Expr]) -> None:
+        assert issubclass(kind, ops.Function)
+        call = kind(symbol("x"))
+        self._call, self._slope = call, Curve(derivative(call, call.argument), call.argument, Scope({}))
+
+    def _real(self, x: Scalar) -> Scalar:
+        return Scope({"x": x}).value(self._call)
+
+    def __call__(self, analytic: bool, z: acb) -> acb:
+        try:
+            value = acb(arb(self._real(z.real))) if z.is_finite() else _NAN
+        except NoValue:
+            return _NAN
+        if z.imag.is_zero() and not analytic:
+            return value
+        return value + acb(0, z.imag) * self._slope.complex(acb(z.real, up_to(z.imag)), True)
+
+    def expansion(self, tail: Tail, f: Expansion) -> Expansion:
+        """By the mean value theorem, unless the slope is unbounded there."""
+        growing, level, small = tail.split(f)
+        if not growing and (slope := self._slope.complex(acb(level + up_to(tail.values(small))), True)).is_finite():
+            return tail.add(constant(self._real(level)), tail.scaled(small, slope.real))
+        if not self._call.is_odd_increasing:
+            raise Unsettled(f"{self._call.spelling} is not bounded at the end of a range")
+        return by_monotony(self._real, tail, f)
+
+
+def _truth(condition: Expr) -> Expr:
+    """A formula that is 1 where the condition holds and 0 elsewhere: a polynomial in the signs of its gaps."""
+    match condition:
+        case ops.Relation(left, right) if not left.shape:
+            s = ops.Sign(left - right)
+            selectors = {-1: s * (s - 1) / 2, 0: 1 - s * s, 1: s * (s + 1) / 2}
+            return ops.Add.tidy(*(selectors[side] for side in sorted(condition.signs)))
+        case ops.And(parts):
+            return ops.Mul(*map(_truth, parts))
+        case ops.Or(parts):
+            return 1 - ops.Mul(*(1 - _truth(part) for part in parts))
+        case ops.Not([denied]):
+            return 1 - _truth(denied)
+    raise Unsettled(f"the condition {condition} inside it is not evaluated numerically")
 
 
 class Curve:
@@ -81,6 +125,7 @@ class Curve:
         parts = list(walk(formula, enter=self._varies))
         self._fixed = {part: scope.value(part) for part in parts if not self._varies(part)}
         self._steps = [part for part in parts if self._varies(part) and part is not variable]
+        self._rules = {part: _COMPLEX.get(type(part)) or _FromSlope(type(part)) for part in self._steps}
         self._formula = formula
         self._sums = [part for part in self._steps if isinstance(part, ops.Add)]
         self.size = arb(0)  # the largest contribution that a probe has met
@@ -96,7 +141,8 @@ class Curve:
             return part
         if part not in done:
             self.scope.spend(10)
-            if part.op in _COMPLEX and not any(arg.shape for arg in part.args):
+            has_only_slope = isinstance(part, ops.Function) and not part.meaning() and part.slope() is not None
+            if (type(part) in _COMPLEX or has_only_slope) and not any(arg.shape for arg in part.args):
                 done[part] = type(part)(*[self._written_out(arg, done) for arg in part.args])
             else:
                 done[part] = self._written_out(self._meaning(part), done)
@@ -105,6 +151,10 @@ class Curve:
     def _meaning(self, part: Expr) -> Expr:
         if isinstance(part, ops.Let):
             return part.definition
+        if isinstance(part, ops.Indicator):
+            return _truth(part.condition)
+        if isinstance(part, ops.Function) and not part.shape and (meaning := part.meaning()):
+            return meaning
         if isinstance(part, ops.Density):
             for fact in part.requirements:
                 if self._varies(fact):
@@ -114,16 +164,16 @@ class Curve:
             return part.formula
         if isinstance(part, ops.Derivative) and part.variable.shape is None:
             try:
-                return derivative(*part.args)
+                return derivative(part.body, part.variable)
             except NotDerivedError as error:
                 raise Unsettled(str(error)) from None
         if isinstance(part, (ops.Sum, ops.Product)) and not any(
-            self._varies(end) or end.has(ops.Infinity) for end in part.args[2:]
+            self._varies(end) or end.has(ops.Infinity) for end in (part.lower, part.upper)
         ):
-            lower, upper = (whole_limit(end, self.scope) for end in part.args[2:])
+            lower, upper = (whole_limit(end, self.scope) for end in (part.lower, part.upper))
             if upper - lower < MAX_UNROLLED:
                 return _unrolled(part, lower, upper)
-        raise Unsettled(f"the {part.op} inside it is not evaluated numerically")
+        raise Unsettled(f"the {part.spelling} inside it is not evaluated numerically")
 
     def real(self, x: Scalar) -> Scalar:
         return self.scope.at({self._variable.name: x}).value(self.body)
@@ -156,8 +206,8 @@ class Curve:
     def complex(self, z: acb, analytic: bool) -> acb:
         known = self._complex
         known[self._variable] = z
-        for part in self._steps:
-            known[part] = _COMPLEX[part.op](analytic, *[known[arg] for arg in part.args])
+        for part, rule in self._rules.items():
+            known[part] = rule(analytic, *[known[arg] for arg in part.args])
         return known[self._formula]
 
     @property
@@ -166,11 +216,24 @@ class Curve:
 
     def expansion(self, tail: Tail, variable: Expansion) -> Expansion:
         known = {part: constant(value) for part, value in self._fixed.items()} | {self._variable: variable}
+
+        def expanded(part: Expr) -> Expansion:
+            if part not in known:
+                rule = self._rules.get(part)
+                expand = rule.expansion if isinstance(rule, _FromSlope) else EXPANSIONS.get(type(part))
+                if not self._varies(part):
+                    known[part] = constant(self.scope.value(part))
+                elif expand:
+                    known[part] = expand(tail, *map(expanded, part.args))
+                elif meaning := part.meaning():
+                    known[part] = expanded(meaning)
+                else:
+                    raise Unsettled(f"{part.spelling} is not bounded at the end of a range")
+            return known[part]
+
         try:
             for part in self._steps:
-                if part.op not in EXPANSIONS:
-                    raise Unsettled(f"{part.op} is not bounded at the end of a range")
-                known[part] = EXPANSIONS[part.op](tail, *[known[arg] for arg in part.args])
+                expanded(part)
         except Undefined as failure:  # of a coefficient, which says little about the formula
             raise Unsettled(f"its tail could not be bounded: {failure}") from None
         finally:
@@ -205,10 +268,9 @@ class Curve:
     def _holds_throughout(self, fact: Expr, lower: Scalar | None, upper: Scalar | None, discrete: bool) -> bool:
         if isinstance(fact, ops.IsInteger):
             return discrete and fact.subject is self._variable
-        line = self.linear(fact.args[0] - fact.args[1]) if fact.op[0] in "<>" else None
-        if line is None:
+        if not isinstance(fact, ops.Order) or (line := self.linear(fact.left - fact.right)) is None:
             return False
-        level, slope = (-line[0], -line[1]) if fact.op[0] == "<" else line
+        level, slope = (-line[0], -line[1]) if -1 in fact.signs else line
         end = lower if slope > 0 else upper if slope < 0 else None
         if end is None:
             return False
@@ -217,7 +279,6 @@ class Curve:
 
 
 @lru_cache(maxsize=256)
-def _unrolled(binder: Expr, lower: int, upper: int) -> Expr:
-    body, index = binder.args[:2]
-    terms = [substitute(body, {index.name: number(k)}) for k in range(lower, upper + 1)]
+def _unrolled(binder: ops.Binder, lower: int, upper: int) -> Expr:
+    terms = [at(binder, number(k)) for k in range(lower, upper + 1)]
     return ops.Add(0, *terms) if isinstance(binder, ops.Sum) else ops.Mul(1, *terms)

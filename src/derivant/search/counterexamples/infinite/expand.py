@@ -1,4 +1,4 @@
-"""Each function of the notation, on asymptotic expansions."""
+"""Functions on asymptotic expansions. One that is not listed here is expanded through its declaration."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from math import factorial
 from flint import arb, arb_series, fmpq
 
 from derivant.balls import Scalar, is_exact
+from derivant.notation import Expr, ops
 from derivant.reals import functions
 from derivant.search.counterexamples.infinite.growth import LOG, Expansion, Tail, Term, Unsettled, constant, up_to
 
@@ -100,12 +101,6 @@ def _atan(tail: Tail, f: Expansion) -> Expansion:
     return _minus(tail, constant(tail.sign(f) * arb.pi() / 2), _analytic("atan", tail, tail.power(f, fmpq(-1))))
 
 
-def _hyperbolic(side: int) -> Callable[[Tail, Expansion], Expansion]:
-    return lambda tail, f: tail.add(
-        tail.scaled(tail.exp(f), _HALF), tail.scaled(tail.exp(tail.scaled(f, fmpq(-1))), side * _HALF)
-    )
-
-
 def _loggamma(tail: Tail, f: Expansion) -> Expansion:
     """Stirling's series, whose remainder lies between 0 and the next term."""
     logarithm = tail.log(f)
@@ -133,31 +128,36 @@ def _binomial(tail: Tail, n: Expansion, k: Expansion) -> Expansion:
     return _gammas(tail, [tail.add(n, _ONE)], [tail.add(k, _ONE), rest])
 
 
-EXPANSIONS: dict[str, Callable[..., Expansion]] = {
-    "add": Tail.add,
-    "neg": lambda tail, f: tail.scaled(f, fmpq(-1)),
-    "mul": lambda tail, *fs: reduce(tail.times, fs),
-    "div": _divide,
-    "pow": _power,
-    "sqrt": lambda tail, f: tail.power(f, _HALF),
-    "exp": Tail.exp,
-    "log": Tail.log,
-    "Abs": _absolute,
-    "sign": lambda tail, f: constant(fmpq(tail.sign(f))),
-    "Max": _extreme(1),
-    "Min": _extreme(-1),
-    "sin": _wave(0),
-    "cos": _wave(1),
-    "tan": lambda tail, f: _analytic("tan", tail, f),
-    "atan": _atan,
-    "sinh": _hyperbolic(-1),
-    "cosh": _hyperbolic(1),
-    "tanh": lambda tail, f: _divide(tail, _hyperbolic(-1)(tail, f), _hyperbolic(1)(tail, f)),
-    "erf": _erf,
-    "erfc": _erfc,
-    "loggamma": _loggamma,
-    "gamma": lambda tail, f: _gammas(tail, [f], []),
-    "factorial": lambda tail, f: _gammas(tail, [tail.add(f, _ONE)], []),
-    "beta": lambda tail, a, b: _gammas(tail, [a, b], [tail.add(a, b)]),
-    "binomial": _binomial,
+def by_monotony(function: Callable[[Scalar], Scalar], tail: Tail, f: Expansion) -> Expansion:
+    """A continuous monotone function lies between its values at the argument's limit and at its furthest from that."""
+    growing, level, small = tail.split(f)
+    if growing:
+        raise Unsettled("a function in it is not bounded at the end of a range")
+    furthest = level + tail.sign(small) * arb(tail.values(small)).abs_upper().fmpq()
+    return constant(arb(function(level)).union(arb(function(furthest))))
+
+
+EXPANSIONS: dict[type[Expr], Callable[..., Expansion]] = {
+    ops.Add: Tail.add,
+    ops.Neg: lambda tail, f: tail.scaled(f, fmpq(-1)),
+    ops.Mul: lambda tail, *fs: reduce(tail.times, fs),
+    ops.Div: _divide,
+    ops.Pow: _power,
+    ops.Sqrt: lambda tail, f: tail.power(f, _HALF),
+    ops.Exp: Tail.exp,
+    ops.Log: Tail.log,
+    ops.Abs: _absolute,
+    ops.Sign: lambda tail, f: constant(fmpq(tail.sign(f))),
+    ops.Max: _extreme(1),
+    ops.Min: _extreme(-1),
+    ops.Sin: _wave(0),
+    ops.Cos: _wave(1),
+    ops.Tan: lambda tail, f: _analytic("tan", tail, f),
+    ops.Atan: _atan,
+    ops.Erf: _erf,
+    ops.Erfc: _erfc,
+    ops.LogGamma: _loggamma,
+    ops.Gamma: lambda tail, f: _gammas(tail, [f], []),
+    ops.Beta: lambda tail, a, b: _gammas(tail, [a, b], [tail.add(a, b)]),
+    ops.Binomial: _binomial,
 }
