@@ -21,6 +21,16 @@ SATISFIABLE = [
     "spd A : p; spd D : q; matrix B : p x q; let S = [[A, B], [B.T, D]]; spd S",
     "spd A : p; trace(A) == 1",
     "exp(x) > 1e20; x < 47",
+    "spd S[k] : d for k in 1..K; nu > d - 1; z[i] in 1..K for i in 1..n; simplex w : K; K > 2",
+    "simplex theta[d] : K for d in 1..D; simplex phi[k] : V for k in 1..K; doc[i] in 1..D for i in 1..n; V > 20",
+    "vector u : n; integer vector y : n; y[i] == indicator(u[i] > 0) for i in 1..n; n > 30",
+    "nonnegative integer vector c[i] : K for i in 1..n; positive integer vector N : n; "
+    "Sum(c[i, k], (k, 1, K)) == N[i] for i in 1..n",
+    "nonnegative integer vector c : K; integer N; N == 1000; Sum(c[k], (k, 1, K)) == N",
+    "real y[i, j] for i in 1..m, j in 1..n; a < y[i, j] < a + 1e-9 for i in 1..m, j in 1..n",
+    "vector u, y : n; y[i] == 1 and u[i] > 0 or y[i] == -1 and u[i] <= 0 for i in 1..n; n > 8",
+    "a == 7.5 or a == 9.5; b < a or b > 2*a; not b < 10",
+    "random spd S[k] : 2 for k in 1..K",
 ]
 
 
@@ -47,6 +57,14 @@ def test_every_style_of_point_meets_the_facts(text):
         "a == b; a > b",
         "x**2 < 0",
         "1 > 2",
+        "1 > 2 or x**2 < 0",
+        "x < 0 or x > 1; 0 < x < 1",
+        "simplex w : K; w[k] > 1 for k in 1..K",
+        "g[i] in 1..m for i in 1..n; g[i] > m for i in 1..n",
+        "positive integer vector c : K; Sum(c[k], (k, 1, K)) == 2; K > 2",
+        "integer vector y : n; y[i] == 1/(2 + i) for i in 1..n",
+        "vector u, y : n; y[i] == indicator(u[i] > 0) for i in 1..n; y[i] > 1 for i in 1..n",
+        "spd S[k] : d for k in 1..K; trace(S[1]) < 0",
         "random X; X > 0; E[X] == 0",
         "matrix X : n x p; n > p; let G = X*X.T; spd G",
         "positive vector t : K; Sum(t[k], (k, 1, K)) == 0",

@@ -51,7 +51,7 @@ class Recipe(NamedTuple):
         values = [each.value(self.value) for each in instances(self.plates, scope)]
         if not self.is_total:
             return [cell for value in values for cell in entries(value)]
-        if not all(x >= 0 for x in proposal) or not all(is_exact(total) and total > 0 for total in values):
+        if not all(x >= 0 for x in proposal) or not all(is_exact(total) and total >= 0 for total in values):
             return None
         width = len(proposal) // len(values)
         shares = (_shared(total, proposal[k * width : (k + 1) * width], integer) for k, total in enumerate(values))

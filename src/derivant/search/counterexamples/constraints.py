@@ -15,7 +15,7 @@ from derivant.notation.ops import rational
 from derivant.notation.plates import for_all
 from derivant.notation.rewrite import replace
 from derivant.reals.precision import working_precision
-from derivant.search.counterexamples.arrays import instances, opened, swept
+from derivant.search.counterexamples.arrays import instances, opened, recipe_for, swept
 from derivant.search.counterexamples.linear import Kind, Row, degree, triangular
 from derivant.search.counterexamples.point import Unknown
 
@@ -137,10 +137,11 @@ def _order(unknowns: dict[str, Unknown], facts: Sequence[Expr]) -> list[Unknown]
                 name not in random and not unknown.symbol.shape and (name in solved or are_several),
                 degree(equation, frozenset([name])),
                 unknown.is_integer,
+                not (unknown.is_integer and recipe_for(fact, unknown.symbol)),  # counts are shared out of their total
                 uses(name),
             )
             for name, unknown in reversed(unknowns.items())
-            if name in fact.free and not unknown.is_dimension
+            if name in fact.free & equation.free and not unknown.is_dimension
         }
         solved += sorted(difficulty, key=difficulty.__getitem__)[:1]
     solved.sort(key=uses, reverse=True)
