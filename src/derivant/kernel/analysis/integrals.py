@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import is_dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from derivant.errors import NotationError, ShapeError
@@ -95,14 +95,16 @@ class Integrals:
                     raise Unproved(f"a certificate is wrong: {part} has a name that the problem has not")
                 return part
             case Substitution(value, Range(variable, lower, upper, discrete), then):
-                model = Range(symbol("t"), *self._adopted((lower, upper), situation, own), discrete)
-                new = self.attempt.ranges.like(model, situation.names)
+                lower, upper = self._adopted((lower, upper), situation, own)
+                new = self.attempt.ranges.like(Range(symbol("t"), lower, upper, discrete), situation.names)
                 inner = replace(situation, names=situation.names | new.variable.free)
                 value, then = self._adopted((value, then), inner, own | {variable.name: new.variable})
                 return Substitution(value, new, then)
             case tuple():
                 return tuple(self._adopted(each, situation, own) for each in part)
-        return type(part)(*self._adopted(tuple(vars(part).values()), situation, own)) if is_dataclass(part) else part
+            case Known() | Instance() | Cut() | Parts():
+                return type(part)(*self._adopted(tuple(vars(part).values()), situation, own))
+        return part
 
     def _solve(self, body: Expr, over: Range) -> Form:
         try:
@@ -215,7 +217,7 @@ class Integrals:
             else:
                 last = attempt.scalar(substitute(primitive, {x.name: over.upper + 1}))
             ends = [first, last]
-            body = ops.Add(substitute(primitive, {x.name: x + 1}), ops.Neg(primitive))
+            body: Expr = ops.Add(substitute(primitive, {x.name: x + 1}), ops.Neg(primitive))
         else:
             attempt.axioms.add("the fundamental theorem of calculus")
             body, ends = ops.Derivative(primitive, x), self._limits(primitive, over)

@@ -128,7 +128,7 @@ def _inverse(cells: Grid) -> Grid:
         return [
             [ops.Div(ops.Mul((-1) ** (i + j), _determinant(_minor(cells, j, i))), whole) for j in size] for i in size
         ]
-    pivot = [[ops.Inverse(cells[0][0])]]
+    pivot: Grid = [[ops.Inverse(cells[0][0])]]
     if len(cells) == 1:
         return pivot
     rest = _inverse(_complement(cells))
