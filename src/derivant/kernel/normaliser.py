@@ -121,7 +121,8 @@ class Normaliser:
             raise Unproved(f"the limits of {expr} are random, and would pass into an expectation")
         if expr.plates:
             raise Unproved(f"the kernel has no rule for the stack of matrices {expr}")
-        if expr.shape is None and not isinstance(expr, (ops.Apply, ops.Density)) and any(map(blocks.is_blocked, args)):
+        is_of_blocks = expr.has(ops.Block) and any(map(blocks.is_blocked, args))
+        if is_of_blocks and expr.shape is None and not isinstance(expr, (ops.Apply, ops.Density)):
             for part in walk(*args, enter=blocks.is_blocked):  # each cell must be defined, wanted or not
                 if not blocks.is_blocked(part):
                     self.matrix(part)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from math import floor
+from operator import add, mul
 
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.operators.functions import function_form, indicator_form
 from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, POSITIVE, Unproved, within
-from derivant.kernel.scalar.forms import Form, total
+from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, PI, TWO, Expr, ops
 
 MAX_ORDER = 20  # of a polygamma function
@@ -26,16 +28,11 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
         case ops.Symbol():
             return algebra.atom("symbol", expr, lambda: expr, integer=attempt.facts.has(ops.IsInteger, expr))
         case ops.Add():
-            return total(algebra.ring, [of(arg) for arg in args])
+            return _in_pairs(add, [of(term) for term in expr.terms])
         case ops.Neg():
             return -of(expr.operand)
         case ops.Mul():
-            factors = [of(arg) for arg in args]
-            while len(factors) > 1:  # in pairs, so that a long product is not rebuilt for each factor
-                factors = [a * b for a, b in zip(factors[::2], factors[1::2], strict=False)] + factors[-1:] * (
-                    len(factors) % 2
-                )
-            return factors[0]
+            return _in_pairs(mul, [of(factor) for factor in expr.factors])
         case ops.Div():
             top = of(expr.top)
             return top * _reciprocal(attempt, expr.bottom)
@@ -117,6 +114,13 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
 
 
 _NO_VALUE = (ops.Condition, ops.Law, ops.Infinity)  # as in P(X > 0)
+
+
+def _in_pairs(join: Callable[[Form, Form], Form], forms: list[Form]) -> Form:
+    """So that a long sum or product is not rebuilt for each of its operands."""
+    while len(forms) > 1:
+        forms = [*map(join, forms[::2], forms[1::2]), *forms[len(forms) // 2 * 2 :]]
+    return forms[0]
 
 
 def _squared_norm(vector: Expr) -> Expr:

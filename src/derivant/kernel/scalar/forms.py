@@ -114,7 +114,8 @@ class Form:
         return Form(self.ring, {powers: -rational for powers, rational in self.terms.items()})
 
     def __add__(self, other: Form | int | Fraction) -> Form:
-        return total(self.ring, (self, self._coerced(other)))
+        other = self._coerced(other)
+        return total(self.ring, (self, other)) if self.terms and other.terms else self if self.terms else other
 
     def __sub__(self, other: Form | int | Fraction) -> Form:
         return self + -other

@@ -54,7 +54,7 @@ class PolynomialSigns:
 
     def of(self, rational: Rational) -> int:
         """The sign, at points where the denominator is not zero."""
-        if (sign := self._termwise(rational)) in (POSITIVE, NEGATIVE, NULL) and rational.is_polynomial:
+        if rational.is_polynomial and (sign := self._termwise(rational)) in (POSITIVE, NEGATIVE, NULL):
             return sign
         content, factors = rational.factors()
         sign = POSITIVE if content > 0 else NEGATIVE

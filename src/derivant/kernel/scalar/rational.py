@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
@@ -36,9 +38,10 @@ Monomial = tuple[tuple[Atom, int], ...]
 class Ring:
     def __init__(self) -> None:
         self.atoms: list[Atom] = []
-        self.context = fmpq_mpoly_ctx.get(("v", 16), "degrevlex")
+        self.context = fmpq_mpoly_ctx.get(("v", 8), "degrevlex")
         self.unit = self.context.constant(1)
         self.work = 0
+        self._variables: dict[Atom, Rational] = {}
         self._constants: dict[tuple[int, int], Rational] = {}
         self._factored: dict[str, tuple[Fraction, list[tuple[Rational, int]]]] = {}
 
@@ -57,7 +60,17 @@ class Ring:
         return self.atoms[-1]
 
     def variable(self, atom: Atom) -> Rational:
-        return Rational(self, self.context.gen(atom.index), self.unit)
+        if atom not in self._variables:
+            made = self._variables[atom] = Rational(self, self.context.gen(atom.index), self.unit)
+            made._atoms, made._monomials = [atom], [(Fraction(1), ((atom, 1),))]
+        return self._variables[atom]
+
+    def widened(self, polynomial: Any) -> Any:
+        """In the present variables. FLINT's own projection is quadratic in their number."""
+        if polynomial.is_one():
+            return self.unit
+        padding = (0,) * (self.context.nvars() - polynomial.context().nvars())
+        return self.context.from_dict({degrees + padding: c for degrees, c in polynomial.terms()})
 
     def constant(self, value: int | Fraction) -> Rational:
         key = (value.numerator, value.denominator)
@@ -83,19 +96,19 @@ class Ring:
 class Rational:
     """A quotient of coprime polynomials with a monic denominator, so that equal functions have equal keys."""
 
-    __slots__ = ("_atoms", "_bottom", "_key", "_monomials", "_top", "ring")
+    __slots__ = ("_atoms", "_bottom", "_factors", "_key", "_monomials", "_top", "ring")
 
     def __init__(self, ring: Ring, top: Any, bottom: Any) -> None:
         self.ring, self._top, self._bottom = ring, top, bottom
         self._key = ""
         self._monomials: list[tuple[Fraction, Monomial]] | None = None
         self._atoms: list[Atom] | None = None
+        self._factors: tuple[Fraction, list[tuple[Rational, int]]] | None = None
 
     def parts(self) -> tuple[Any, Any]:
         """Both polynomials, in the ring as it is now: it grows as atoms are made."""
-        context = self.ring.context
-        if self._top.context() is not context:
-            self._top, self._bottom = self._top.project_to_context(context), self._bottom.project_to_context(context)
+        if self._top.context() is not self.ring.context:
+            self._top, self._bottom = self.ring.widened(self._top), self.ring.widened(self._bottom)
         return self._top, self._bottom
 
     @property
@@ -122,12 +135,16 @@ class Rational:
         return bool(self._bottom.is_one())
 
     @property
+    def is_one(self) -> bool:
+        return bool(self._top.is_one() and self._bottom.is_one())
+
+    @property
     def numerator(self) -> Rational:
         return self if self.is_polynomial else Rational(self.ring, self.parts()[0], self.ring.unit)
 
     @property
     def denominator(self) -> Rational:
-        return Rational(self.ring, self.parts()[1], self.ring.unit)
+        return self.ring.constant(1) if self.is_polynomial else Rational(self.ring, self.parts()[1], self.ring.unit)
 
     @property
     def value(self) -> Fraction | None:
@@ -144,9 +161,11 @@ class Rational:
     def atoms(self) -> list[Atom]:
         """Oldest first."""
         if self._atoms is None:
-            top, bottom = self.parts()
-            degrees = zip(self.ring.atoms, top.degrees(), bottom.degrees(), strict=False)
-            self._atoms = [atom for atom, above, below in degrees if above > 0 or below > 0]
+            atoms: list[Atom] = []
+            for part in (self._top, self._bottom):
+                if not part.is_constant():
+                    atoms += compress(self.ring.atoms, part.degrees())
+            self._atoms = atoms if self._bottom.is_one() else sorted(set(atoms), key=lambda atom: atom.index)
         return self._atoms
 
     def _reduced(self, top: Any, bottom: Any) -> Rational:
@@ -160,7 +179,9 @@ class Rational:
         return Rational(self.ring, top, bottom)
 
     def __neg__(self) -> Rational:
-        return Rational(self.ring, -self._top, self._bottom)
+        negative = Rational(self.ring, -self._top, self._bottom)
+        negative._atoms = self._atoms
+        return negative
 
     def __add__(self, other: Rational) -> Rational:
         (a, b), (c, d) = self.parts(), other.parts()
@@ -176,6 +197,8 @@ class Rational:
         return self + -other
 
     def __mul__(self, other: Rational) -> Rational:
+        if self.is_one or other.is_one:  # the other factor keeps what it has worked out
+            return other if self.is_one else self
         (a, b), (c, d) = self.parts(), other.parts()
         self.ring.spend(len(a) * len(c) + len(b) * len(d))
         return self._reduced(a * c, b * d)
@@ -244,11 +267,12 @@ class Rational:
 
     def factors(self) -> tuple[Fraction, list[tuple[Rational, int]]]:
         """A number, and primitive irreducible polynomials with their multiplicities, negative below the bar."""
-        content, factors = self.ring.factor(self.numerator)
         if self.is_polynomial:
-            return content, factors
-        divisor, divisors = self.ring.factor(self.denominator)
-        return content / divisor, factors + [(factor, -k) for factor, k in divisors]
+            return self.ring.factor(self)
+        if self._factors is None:
+            (content, factors), (divisor, divisors) = map(self.ring.factor, (self.numerator, self.denominator))
+            self._factors = content / divisor, factors + [(factor, -k) for factor, k in divisors]
+        return self._factors
 
     @property
     def is_integer(self) -> bool:
@@ -258,4 +282,7 @@ class Rational:
 
 
 def _fraction(value: Any) -> Fraction:
-    return Fraction(int(value.p), int(value.q))
+    return _shared_fraction(int(value.p), int(value.q))
+
+
+_shared_fraction = lru_cache(maxsize=1024)(Fraction)  # making one is slow, and the same few recur

@@ -87,14 +87,13 @@ def _one_sided(sign: int) -> int:
 
 def is_worth_noting(expr: Expr) -> bool:
     """Whether this scalar's written sign would be lost once it is part of a larger polynomial."""
-    matrices = [arg for arg in expr.factors if arg.shape] if isinstance(expr, ops.Mul) else []
-    is_quadratic_form = bool(matrices) and matrices[0] is matrices[-1].T
-    is_squared_norm = isinstance(expr, ops.Pow) and isinstance(expr.base, ops.Norm)
-    return expr.shape is None and (
-        is_quadratic_form
-        or is_squared_norm
-        or isinstance(expr, (ops.Sum, ops.Det, ops.Let, ops.Variance, ops.Expectation))
-    )
+    match expr:
+        case ops.Mul(factors):
+            matrices = [factor for factor in factors if factor.shape]
+            return bool(matrices) and expr.shape is None and matrices[0] is matrices[-1].T  # a quadratic form
+        case ops.Pow(base):
+            return isinstance(base, ops.Norm)
+    return expr.shape is None and isinstance(expr, (ops.Sum, ops.Det, ops.Let, ops.Variance, ops.Expectation))
 
 
 def vanishing_factors(expr: Expr, through_names: bool = False) -> list[Expr]:
