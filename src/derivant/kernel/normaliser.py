@@ -39,6 +39,7 @@ from derivant.kernel.signs.written import is_worth_noting, vanishing_factors, wr
 from derivant.notation import INFINITE, ONE, Expr, abbreviations, ops, walk
 from derivant.notation.context import Context
 
+_ARITHMETIC = {ops.Number, ops.Symbol, ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Pow}  # most nodes, so they go first
 _SHAPED = (ops.Transpose, ops.Norm, ops.Sum, ops.Variance)  # a search seldom sharpens the written sign of these
 
 
@@ -112,6 +113,8 @@ class Normaliser:
         return found
 
     def _normalise(self, expr: Expr) -> Form | Matrix:
+        if type(expr) in _ARITHMETIC and not any(part.shape or part.plates for part in (expr, *expr.args)):
+            return scalar_form(self, expr)
         args = expr.args
         if (
             isinstance(expr, ops.Binder)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from derivant.errors import NotDerivedError
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.matrix.words import Letter, Matrix, Word, transposed
@@ -11,6 +13,8 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.ops import derivative, differential, fresh_name
+
+_derivative = lru_cache(maxsize=1024)(derivative)  # the kernel repeats what the search has tried
 
 
 def differentiate(attempt: Attempt, provisos: Provisos, expr: ops.Derivative) -> Matrix:
@@ -38,7 +42,7 @@ def differentiate(attempt: Attempt, provisos: Provisos, expr: ops.Derivative) ->
 
 def _by_rules(attempt: Attempt, body: Expr, variable: Expr) -> Matrix:
     if variable.shape is None:
-        return attempt.matrix(derivative(body, variable))
+        return attempt.matrix(_derivative(body, variable))
     direction = symbol(fresh_name("the direction", body.free), variable.rows, variable.cols)
     change = attempt.matrix(differential(body, variable, direction))
     words = attempt.words

@@ -12,7 +12,7 @@ from derivant.kernel.scalar.rational import Atom, Rational
 from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Growth:
     """(coefficient + o(1)) * exp(exponent) * t**power * log(t)**logs, as t grows without bound.
 

@@ -49,7 +49,7 @@ def word_tree(word: Word) -> Expr:
     return word[0].tree if len(word) == 1 else ops.Mul(*(letter.tree for letter in word))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Matrix:
     """The empty word is the identity, and a 1x1 matrix has no other."""
 

@@ -9,10 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from math import floor
 
 from derivant.kernel.scalar.rational import Atom, Monomial, Rational, Ring
 from derivant.notation import ONE, Expr, build, ops
+
+_times = lru_cache(maxsize=4096)(build.times)  # the search and the kernel write out the same terms
 
 
 @dataclass(eq=False)
@@ -35,10 +38,11 @@ NO_POWERS: Powers = frozenset()
 
 
 class Form:
-    __slots__ = ("_hash", "ring", "terms")
+    __slots__ = ("_hash", "_tree", "ring", "terms")
 
     def __init__(self, ring: Ring, terms: dict[Powers, Rational]) -> None:
         self.ring, self.terms, self._hash = ring, terms, 0
+        self._tree: Expr | None = None
 
     @staticmethod
     def of(rational: Rational, powers: Powers = NO_POWERS) -> Form:
@@ -56,7 +60,7 @@ class Form:
                 exponent = _modulo_two(exponent)
             elif base.kind != "e" and NO_POWERS in exponent.terms:
                 period = 2 if base.kind == "abs" else 1
-                if whole := floor(exponent.terms[NO_POWERS].offset() / period) * period:
+                if whole := floor(exponent.terms[NO_POWERS].offset()) // period * period:
                     rational, exponent = rational * base.polynomial**whole, exponent - whole
             if exponent:
                 powers.append((base, exponent))
@@ -144,11 +148,13 @@ class Form:
 
     def tree(self) -> Expr:
         """A plain formula with the same value."""
-        terms = [
-            build.times(rational_tree(rational), *(power_tree(*pair) for pair in ordered(powers)))
-            for powers, rational in self.terms.items()
-        ]
-        return build.plus(*terms)
+        if self._tree is None:
+            terms = (
+                _times(rational_tree(rational), *(power_tree(*pair) for pair in ordered(powers)))
+                for powers, rational in self.terms.items()
+            )
+            self._tree = build.plus(*terms)
+        return self._tree
 
 
 def total(ring: Ring, forms: Iterable[Form]) -> Form:
@@ -177,7 +183,7 @@ def _modulo_two(exponent: Form) -> Form:
 
 
 def monomial_tree(coefficient: Fraction, monomial: Monomial) -> Expr:
-    return build.times(coefficient, *(atom.tree**degree for atom, degree in monomial))
+    return _times(build.number(coefficient), *(atom.tree**degree for atom, degree in monomial))
 
 
 def rational_tree(rational: Rational) -> Expr:
@@ -185,7 +191,7 @@ def rational_tree(rational: Rational) -> Expr:
     if rational.is_polynomial:
         return top
     content, factors = rational.denominator.factors()
-    return top / build.times(content, *(rational_tree(factor) ** k for factor, k in factors))
+    return top / _times(content, *(rational_tree(factor) ** k for factor, k in factors))
 
 
 def base_tree(base: Base) -> Expr:

@@ -17,6 +17,7 @@ MAX_WORK = 2_000_000  # products of two monomials, in one attempt at a proof
 MAX_DEGREE = 2_000
 MAX_BITS = 200_000
 MAX_ATOMS = 2_048
+_ZERO = Fraction(0)
 _OVERHEAD = 16  # what any operation costs in Python, in the same unit
 
 
@@ -84,12 +85,17 @@ class Ring:
             product = product * self.context.gen(atom.index) ** degree
         return Rational(self, product, self.unit)
 
+    def _shared(self, irreducible: Any) -> Rational:
+        """One object for each factor, which keeps its atoms and monomials, and is not factored again."""
+        made = Rational(self, irreducible, self.unit)
+        return self._factored.setdefault(made.key, (Fraction(1), [(made, 1)]))[1][0][0]
+
     def factor(self, polynomial: Rational) -> tuple[Fraction, list[tuple[Rational, int]]]:
         if polynomial.key not in self._factored:
             top = polynomial.parts()[0]
             self.spend(len(top) * (len(top) // 8 + 10) + int(top.total_degree()) ** 3 // 20 * (len(top) > 1))
             content, factors = top.factor()
-            self._factored[polynomial.key] = _fraction(content), [(Rational(self, f, self.unit), k) for f, k in factors]
+            self._factored[polynomial.key] = _fraction(content), [(self._shared(f), k) for f, k in factors]
         return self._factored[polynomial.key]
 
 
@@ -149,9 +155,9 @@ class Rational:
     @property
     def value(self) -> Fraction | None:
         """The number, if it is one."""
-        if not (self._bottom.is_one() and self._top.is_constant()):
+        if not (self._top.is_constant() and self._bottom.is_one()):
             return None
-        return self.leading if self else Fraction(0)
+        return self.leading if self else _ZERO
 
     @property
     def leading(self) -> Fraction:
@@ -189,6 +195,8 @@ class Rational:
             self.ring.spend((len(a) + len(c)) // 8)
             return self._reduced(a + c, b)
         self.ring.spend((len(a) + len(b)) * len(d) + len(c) * len(b))
+        if b.is_one() or d.is_one():  # adding a polynomial cancels nothing
+            return Rational(self.ring, a * d + c * b, b * d)
         common = b.gcd(d)
         b, d = b / common, d / common
         return self._reduced(a * d + c * b, b * d * common)
@@ -201,6 +209,8 @@ class Rational:
             return other if self.is_one else self
         (a, b), (c, d) = self.parts(), other.parts()
         self.ring.spend(len(a) * len(c) + len(b) * len(d))
+        if (b.is_one() and a.is_constant() and self) or (d.is_one() and c.is_constant() and other):
+            return Rational(self.ring, a * c, b * d)  # a number cancels nothing
         return self._reduced(a * c, b * d)
 
     def __truediv__(self, other: Rational) -> Rational:
@@ -227,7 +237,7 @@ class Rational:
     def monomials(self) -> list[tuple[Fraction, Monomial]]:
         """Of the numerator, leading one first."""
         if self._monomials is None:
-            atoms, top = self.atoms, self.parts()[0]
+            atoms, top = self.atoms, self._top
             self.ring.spend(len(top) * (6 + len(self.ring.atoms) // 2))
             self._monomials = [
                 (_fraction(c), tuple((atom, int(degrees[atom.index])) for atom in atoms if degrees[atom.index]))
@@ -259,10 +269,12 @@ class Rational:
 
     def offset(self) -> Fraction:
         """The constant term of the polynomial part. Adding a number to the function adds that number to this."""
+        if (value := self.value) is not None:
+            return value
         top, bottom = self.parts()
         whole = top if bottom.is_one() else top // bottom
         if whole.is_zero() or any(whole.monomial(len(whole) - 1)):
-            return Fraction(0)
+            return _ZERO
         return _fraction(whole.coefficient(len(whole) - 1))
 
     def factors(self) -> tuple[Fraction, list[tuple[Rational, int]]]:
