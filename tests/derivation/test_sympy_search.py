@@ -37,6 +37,7 @@ def unremembered():
         ("x**2*cos(a*x)", "0", "c"),
         ("exp(-a*x)*sin(b*x)", "0", "oo"),
         ("sin(2*x)*sin(3*x)", "0", "1"),
+        ("exp(x/365)*sin(x)", "0", "1"),
         ("sin(x/2)**2", "0", "pi"),
         ("1/(1 + x**3)", "0", "1"),
         ("3*x**2/(1 + x**3)**2", "0", "oo"),
@@ -96,6 +97,12 @@ def test_the_root_chosen_is_in_range():
     assert found.results["x"] == sympy.Rational(3, 2)  # and not -2
 
 
+def test_a_square_is_completed_in_the_exponent_of_a_gaussian():
+    x = sympy.Symbol("x")
+    completed = dv.complete_square("exp(2*x)*exp(-x**2)", "x").result
+    assert completed == sympy.exp(1 - (x - 1) ** 2)
+
+
 def test_the_spread_of_a_normal_is_the_root_mean_square_deviation():
     likelihood = "Sum(log(Normal(y[i] | mu, sd=s)), (i, 1, n))"
     found = dv.maximize(likelihood, ["mu", "s"], assume=["vector y : n", "s > 0", "n > 1"])
@@ -120,6 +127,11 @@ def test_a_search_that_is_stopped_leaves_sympy_working(monkeypatch, unremembered
     body = x**2 * sympy.cos(5 * x)
     assert sympy_search._ask(sympy_search._by_hand, body, x) == ()
     assert sympy.expand(sympy.integrate(body, x, manual=True).diff(x) - body) == 0
+
+
+def test_a_high_rate_is_not_a_polynomial_for_sympy_to_factor():
+    with pytest.raises(NotDerivedError, match="no closed form"):
+        dv.minimize("exp(100000*x) + exp(-x) + exp(3*x)", "x")
 
 
 def test_an_allowance_stops_endless_work_and_gives_the_tracer_back():

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from math import lcm
 from typing import Any
 
 import sympy
@@ -30,7 +31,7 @@ from derivant.search.certificates.allowance import Spent, allowance
 from derivant.search.certificates.anatomy import Variable
 
 MAX_NODES = 80
-MAX_EXPONENT = 24  # arithmetic on polynomials is done in FLINT, where no calls are counted
+MAX_RATE = 24  # arithmetic on polynomials is done in FLINT, where no calls are counted
 MAX_CALLS = 1_000_000
 _OPEN = (ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Pow, ops.Sin, ops.Cos)  # SymPy sees inside these constants
 
@@ -164,10 +165,12 @@ def _answers(x: Variable, form: Form, *methods: Method) -> Iterator[Expr]:
         return isinstance(part, _OPEN) and not any(a.shape for a in part.args)
 
     parts = list(walk(tree, enter=lambda part: x.symbol.name in part.free or is_open(part)))
-    if len(parts) > MAX_NODES or any(part.shape or _is_high_power(part) for part in parts):
+    if len(parts) > MAX_NODES or any(part.shape for part in parts):
+        return
+    if not all(_is_smooth(part) for part in parts if x.symbol.name in part.free):
         return
     constants = [part for part in parts if part.free and x.symbol.name not in part.free and not is_open(part)]
-    names = {part: symbol(f"c{k}") for k, part in enumerate([x.symbol, *constants])}
+    names = {part: symbol(f"c{k}") for k, part in enumerate([x.symbol, *constants, *_high_degrees(parts)])}
     try:
         own = {name.name: _signed(name.name, x.normaliser.sign(part)) for part, name in names.items()}
         f = to_sympy(replace(tree, names), own)
@@ -181,9 +184,25 @@ def _answers(x: Variable, form: Form, *methods: Method) -> Iterator[Expr]:
                     yield substitute(found, {name.name: part for part, name in names.items()})
 
 
-def _is_high_power(part: Expr) -> bool:
-    exponent = ops.rational(part.exponent) if isinstance(part, ops.Pow) else None
-    return exponent is not None and max(abs(exponent.numerator), exponent.denominator) > MAX_EXPONENT
+def _is_smooth(part: Expr) -> bool:
+    """At a kink or a step the range is cut instead; and of data, moments and unknown functions SymPy knows nothing."""
+    if isinstance(part, ops.Function):
+        return not (part.has_steps or isinstance(part, ops.Abs))
+    return isinstance(part, (ops.Symbol, *_OPEN))
+
+
+def _high_degrees(parts: list[Expr]) -> list[Expr]:
+    """The numerals to hide, lest SymPy read exp(1000*x) + exp(x/7) as a polynomial of degree 7000."""
+    rates = [part.exponent for part in parts if isinstance(part, ops.Pow)]
+    rates += [part.argument for part in parts if isinstance(part, ops.Exp | ops.Sin | ops.Cos)]
+    numerals = [part for part in walk(*rates) if isinstance(part, ops.Number)]
+    divisors = [part for part in numerals if any(isinstance(it, ops.Div) and it.bottom is part for it in walk(*rates))]
+    is_fine = lcm(*(divisor.value.numerator for divisor in divisors)) > MAX_RATE
+    return [
+        part
+        for part in numerals
+        if part.value.numerator * part.value.denominator > MAX_RATE or (is_fine and part in divisors)
+    ]
 
 
 def _signed(name: str, sign: int) -> Any:
