@@ -36,9 +36,15 @@ def certificate(normaliser: Normaliser, body: Expr, over: Range, depth: int = MA
     if len(parts) < len(found):
         whole = primitives.primitive(x, form) if len(found) > 1 else None
         if whole is None and depth == MAX_SUBSTITUTIONS:
-            whole = primitives.proposed(x, form)
+            whole = last_resort(x, form)
         return None if whole is None else Known(primitive=whole.tree())
     return combined(parts)
+
+
+def last_resort(x: Variable, form: Form) -> Form | None:
+    """SymPy's primitive. At a kink or a step the kernel could not check one, and cases or a cut are the way."""
+    kinks = (part for part in walk(form.tree()) if isinstance(part, (ops.Abs, ops.Sign, ops.Indicator)))
+    return None if any(x.symbol.name in kink.free for kink in kinks) else primitives.proposed(x, form)
 
 
 def combined(parts: list[tuple[Form, Certificate]]) -> Certificate:

@@ -42,7 +42,7 @@ class _Search:
 
     def primitive(self, normaliser: Normaliser, body: Expr, over: Range) -> Expr | None:
         x, form = Variable(normaliser, over.variable), normaliser.scalar(body)
-        found = primitives.primitive(x, form) or primitives.proposed(x, form)
+        found = primitives.primitive(x, form) or definite.last_resort(x, form)
         return None if found is None else found.tree()
 
 
