@@ -18,10 +18,10 @@ from derivant.notation.ops import factors_of
 from derivant.notation.rewrite import replace
 from derivant.proving.decide import decide
 from derivant.search.certificates.proposer import SEARCH, workspace
-from derivant.tactics import squares
+from derivant.tactics import gaussians
 from derivant.tactics.factoring import Product, terms, written_out
+from derivant.tactics.gaussians import law_of_kernel
 from derivant.tactics.moves import Move, naming, prose
-from derivant.tactics.normal_laws import law_of_kernel
 from derivant.tactics.presenting import present_fact, simplify, size
 from derivant.tactics.recognition import recognise, recognise_t, support_of
 from derivant.tactics.stationary import presented
@@ -35,7 +35,7 @@ def complete_square(derivation: Derivation, x: Expr, within: Expr | None = None)
     within = within or _one_exponent(derivation, x)
     line, target = derivation.line, within or derivation.line
     try:
-        moves = list(squares.complete_square(target, x, derivation.context, derivation.names))
+        moves = list(gaussians.complete_square(target, x, derivation.context, derivation.names))
     except Unproved as failure:
         raise explained(failure, derivation) from None
     return derivation.follow(Move(replace(line, {target: move.right}), move.reason) for move in moves)

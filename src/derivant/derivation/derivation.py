@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from derivant.derivation.inputs import understand
 from derivant.derivation.premises import assembled, premises
 from derivant.derivation.results import Results, chain_theorem, conditions_on, is_given_by, result_name
+from derivant.derivation.statements import read_label, read_mention
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, NotationError, NotDerivedError, RefutedError
 from derivant.kernel.outcome import Unproved
@@ -94,7 +95,7 @@ class Derivation:
         parts: list[str | Expr] = []
         for k, piece in enumerate(re.split("`([^`]+)`", text)):
             try:
-                parts.append(understand([piece], self.context).exprs[0] if k % 2 else piece)
+                parts.append(read_mention(piece, self.context) if k % 2 else piece)
             except DerivantError:  # it was no formula, so it stays text
                 parts.append(f"`{piece}`")
         return tuple(part for part in parts if part != "")
@@ -172,18 +173,20 @@ class Derivation:
         return self._line
 
     def start(
-        self, formula: object, because: Text = "", label: Expr | None = None, varying: Sequence[Expr] = ()
+        self, formula: object, because: Text = "", label: Expr | str | None = None, varying: Sequence[object] = ()
     ) -> Self:
         """Begin a new chain. A `label` such as p(y) is defined by the formula, up to a constant if `varying`."""
         expr = self.formula(formula)
         if isinstance(expr, ops.Relation):
             raise NotationError(f"a chain starts from a formula, not from the relation {expr}: use claim() for that")
+        label = read_label(label, self.context) if isinstance(label, str) else label
         if label is not None and not label.has(ops.Apply):
             raise NotationError(f"a label names an unknown function, as p(y) does; {label} cannot be defined")
         self._line, self._in_chain, self._grounds = label or expr, False, ()
         self._given = frozenset(abbreviations(expr))
         if label is not None:
-            self._append(Step(label, "propto" if varying else "==", expr, self.prose(because), None, tuple(varying)))
+            variables = tuple(map(self.formula, varying))
+            self._append(Step(label, "propto" if varying else "==", expr, self.prose(because), None, variables))
         return self
 
     def step(self, formula: object, because: Text = "", relation: str = "==") -> Self:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from derivant.distributions.families import NORMAL
 from derivant.models.rounds import Round, Split
-from derivant.notation import ONE, PI, Expr, build, ops
+from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.build import exp, inverse, side_by_side
 from derivant.tactics import gaussians
-from derivant.tactics.factoring import Product, determinant, quadratic_form, split_scale, written_out
+from derivant.tactics.factoring import Product, quadratic_form, split_scale
 from derivant.tactics.gaussians import Affine, Square, common_scale, scaled_matrix, solved
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, size
@@ -19,9 +18,7 @@ LONG = 5  # the size from which a mean or a covariance gets a name
 
 
 def _density(x: Expr, mean: Expr, scale: Expr, covariance: Expr) -> ops.Density:
-    family = NORMAL.multivariate if x.shape else NORMAL
-    assert family is not None
-    return ops.Density(x, family.of(mean, scaled_matrix(scale, covariance) if x.shape else scale * covariance))
+    return ops.Density(x, gaussians.normal(mean, scaled_matrix(scale, covariance) if x.shape else scale * covariance))
 
 
 def _squares(round_: Round) -> tuple[Expr, list[Square]] | None:
@@ -65,8 +62,7 @@ def complete_square(round_: Round) -> Split | None:
     ]
     moves = [Move(side_by_side(front, move.right), move.reason) for move in kernels]
     kernels[1] = Move(exp(-(scale * square) / 2), kernels[1].reason)
-    volume = build.sqrt((2 * PI / scale) ** x.rows / determinant(precision))
-    left = [Product.of(front, volume).tree(round_.tidy), exp(-(scale * rest) / 2)]
+    left = [Product.of(front, gaussians.volume(x, scale, precision)).tree(round_.tidy), exp(-(scale * rest) / 2)]
     density = _density(x, mean.tree(), 1 / scale, inverse(precision))
     return Split(round_.factors, left, density, moves, kernels, prose("this is a normal kernel in {}", x))
 
@@ -109,9 +105,7 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
     x, y = round_.variable, pair.child.at
     slope, child = pair.child_mean.slopes[x], Round(round_.derivation, y, [], [], round_.support)
     is_state = y in round_.others
-    carried = (
-        slope**2 * pair.spread if x.shape is None and y.shape is None else build.times(slope, pair.spread, slope.T)
-    )
+    carried = gaussians.carried(slope, pair.spread)
     spread = (
         round_.tidy(pair.noise + carried)
         if carried.shape is None and size(carried) < LONG
@@ -196,12 +190,8 @@ def reverse(round_: Round) -> Split | None:
     )
     density = _density(x, mean.tree(), pair.scale, named(spread, stems[2]))
     left = _density(y, predicted.tree(), pair.scale, total)
-    before, after = (Product.of(*map(written_out, factors)) for factors in ((pair.own, pair.child), (left, density)))
-    front = Product(before.powers).tree(round_.tidy)
-    moves = [
-        Move(side_by_side(front, exp(build.plus(*before.exponents))), prose("write out the densities")),
-        Move(side_by_side(front, exp(build.plus(*after.exponents))), prose("complete the square in {}", x)),
-    ]
+    written, completed = gaussians.exchange((pair.own, pair.child), (left, density), lambda c: c.tree(round_.tidy))
+    moves = [Move(written, prose("write out the densities")), Move(completed, prose("complete the square in {}", x))]
     reason = prose(
         "by the determinant lemma the constant splits to match" if x.shape else "the constant splits to match"
     )

@@ -1,21 +1,39 @@
-"""A variable that enters a product of densities only through squares of affine residuals.
+"""Gaussian algebra: affine maps, sums of squares, completing the square, and the normal laws that they suggest.
 
-Its terms are kept as squares throughout. A precision is then a sum of squares, and what is left when the square is
-completed is the same sum at the centre: both are positive by their form, and are evaluated without cancellation.
+Where a kernel is written in squares of affine residuals, they are kept throughout. A precision is then a sum of
+squares, and so is what is left at the centre: both are positive by their form, and are evaluated without cancellation.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 
-from derivant.notation import ONE, Expr, build, ops
-from derivant.notation.build import inverse
+from derivant.distributions.families import MULTIVARIATE_NORMAL, NORMAL
+from derivant.errors import NotDerivedError
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.scalar.forms import Form
+from derivant.notation import ONE, PI, Expr, build, ops
+from derivant.notation.build import exp, inverse, plus, side_by_side
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
-from derivant.tactics.factoring import Plate, Product, as_square, quadratic_form, split_scale, summed, terms
-from derivant.tactics.presenting import ordered_sum, scaled
+from derivant.search.certificates.anatomy import Variable
+from derivant.search.certificates.proposer import keeping_names, workspace
+from derivant.tactics.factoring import (
+    Plate,
+    Product,
+    as_square,
+    determinant,
+    quadratic_form,
+    split_scale,
+    summed,
+    terms,
+    written_out,
+)
+from derivant.tactics.moves import Move, Names, prose
+from derivant.tactics.presenting import Presenter, ordered_sum, scaled, shortest, size
 from derivant.tactics.stationary import presented
 
 
@@ -31,8 +49,7 @@ class Affine:
         """In the first variable, and in as many of the others as it is affine in."""
         slopes: dict[Expr, Expr] = {}
         for x in (x for x in variables if x.name in expr.free):
-            slope = ops.Derivative(expr, x)
-            slope = presented(slope.T if expr.shape is None and x.shape else slope, context, x)
+            slope = slope_in(expr, x, context)
             if x.name not in slope.free and not any(other.name in slope.free for other in slopes):
                 slopes[x] = slope
             elif x is variables[0]:
@@ -67,6 +84,12 @@ class Affine:
 
     def at(self, x: Expr, value: Affine) -> Affine:
         return self.without(x) + value.map(lambda part, _: self.slopes[x] * part) if x in self.slopes else self
+
+
+def slope_in(expr: Expr, x: Expr, context: Context) -> Expr:
+    """The B of expr = B*x + a."""
+    gradient = ops.Derivative(expr, x)
+    return presented(gradient.T if expr.shape is None else gradient, context, x)
 
 
 def signed(expr: Expr) -> Expr:
@@ -142,9 +165,7 @@ def common_scale(scales: Sequence[Expr], excluded: set[str]) -> tuple[Expr, list
 
 
 def precision(squares: Sequence[Square], x: Expr) -> Expr:
-    return build.plus(
-        *(square.cross(x, square.residual.slopes[x]) for square in squares if x in square.residual.slopes)
-    )
+    return plus(*(square.cross(x, square.residual.slopes[x]) for square in squares if x in square.residual.slopes))
 
 
 def pull(squares: Sequence[Square], x: Expr) -> Affine:
@@ -159,3 +180,110 @@ def _weighted(square: Square, x: Expr, part: Expr, _: Expr | None) -> Expr:
 
 def solved(matrix: Expr, vector: Expr) -> Expr:
     return inverse(matrix) * vector if matrix.shape else vector / matrix if matrix is not ONE else vector
+
+
+def volume(x: Expr, scale: Expr, matrix: Expr) -> Expr:
+    """The Gaussian integral over x, for the precision scale*matrix."""
+    return build.sqrt((2 * PI / scale) ** x.rows / determinant(matrix))
+
+
+def centre(present: Presenter, precision: Expr, linear: Expr, name: Expr | None = None) -> Expr:
+    """Where precision*x = linear; worked out only if that is clearly shorter. `name` stands for the unscaled matrix."""
+    scale, matrix = split_scale(precision)
+    worked = present.of(inverse(precision) * linear)
+    if precision.shape is None:
+        return worked
+    written = inverse(name or matrix) * present.of(linear / scale)
+    return worked if size(worked) < 0.7 * size(written) else written
+
+
+def _expansion(exponent: Expr, x: Expr, present: Presenter) -> tuple[Expr, Expr] | None:
+    """The A and b of exponent = -x.T*A*x/2 + b.T*x + c. The second is not yet worked out."""
+    gradient = present.normaliser.matrix(ops.Derivative(exponent, x)).tree()
+    curvature = present.of(-ops.Derivative(gradient, x))
+    return None if x.name in curvature.free or ops.is_zero(curvature) else (curvature, gradient + curvature * x)
+
+
+def complete_square(expr: Expr, x: Expr, context: Context, names: Names) -> Iterator[Move]:
+    present = Presenter(keeping_names(expr, context, x), expr)
+    if (
+        x.shape is None
+        and len(powers := Variable(present.normaliser, x).polynomial(present.normaliser.scalar(expr)) or ()) == 3
+    ):
+        return _in_a_scalar(present, x, *powers)
+    if x.is_vector and (expansion := _expansion(-expr / 2, x, present)):
+        return _in_a_vector(present, expr, x, names, *expansion)
+    raise NotDerivedError(f"{expr} is not a quadratic in {x}, so it has no square to complete")
+
+
+def _in_a_scalar(present: Presenter, x: Expr, constant: Form, linear: Form, leading: Form) -> Iterator[Move]:
+    slope = linear * present.normaliser.reciprocal(leading)
+    a, b, c = present(leading), present(linear), present(constant)
+    half = present(slope * Fraction(1, 2))
+    yield Move(plus(a * x**2, b * x, c), prose("collect the powers of {}", x))
+    if not linear:
+        return
+    if a is not ONE:
+        yield Move(a * (x**2 + present(slope) * x) + c, prose("take {} out of the terms in {}", a, x))
+    square = (x + half) ** 2
+    yield Move(a * (square - half**2) + c, prose("add and subtract the square of half the coefficient of {}", x))
+    rest = present.normaliser.scalar(c - a * half**2)
+    yield Move(a * square + present.over_one_bar(rest), prose("gather what is free of {}", x))
+
+
+def _in_a_vector(present: Presenter, expr: Expr, x: Expr, names: Names, a: Expr, b: Expr) -> Iterator[Move]:
+    sign, a = (-1, a.operand) if isinstance(a, ops.Neg) else (1, a)
+    b = present.of(sign * b)
+    c = present.of(expr - sign * (x.T * a * x - 2 * b.T * x))
+    a = names.abbreviate(a, "A", "M", "Lambda") if size(a) > 3 else a
+    yield Move(plus(sign * (x.T * a * x), -2 * sign * (b.T * x), c), prose("collect the terms in {}", x))
+    if not isinstance(b, ops.Zero):
+        middle = names.abbreviate(inverse(a) * b, f"{x.name}_hat", "m", "mu")
+        product = ops.Equal(a * middle, b)
+        square, offset = (x - middle).T * a * (x - middle), middle.T * a * middle
+        yield Move(plus(sign * (x.T * a * x), -2 * sign * (middle.T * a * x), c), prose("use {}", product))
+        yield Move(plus(sign * square, c, -sign * offset), prose("add and subtract {}", offset))
+
+
+def normal(mean: Expr, spread: Expr) -> ops.Law:
+    return (MULTIVARIATE_NORMAL if spread.shape else NORMAL).of(mean, spread)
+
+
+def carried(slope: Expr, spread: Expr) -> Expr:
+    """The spread of slope*x, given that of x."""
+    if slope.shape is None and spread.shape is None:
+        return slope**2 * spread
+    scale, matrix = split_scale(spread)
+    return scale * build.times(slope, matrix, slope.T)
+
+
+def law_of_affine(expr: Expr, noise: Mapping[Expr, ops.Law], context: Context, names: Names) -> ops.Law:
+    """For independent symbols with these normal laws."""
+
+    def briefly(part: Expr) -> Expr:
+        """Worked out with its abbreviations unfolded or kept, whichever reads shorter."""
+        if size(part) <= 3:
+            return part
+        return shortest(names.used(Presenter(workspace(context)).of(part)), presented(part, context))
+
+    mean = substitute(expr, {x.name: law.parameters[0] for x, law in noise.items()}, tidy=True)
+    spread = plus(*(carried(slope_in(expr, x, context), law.parameters[1]) for x, law in noise.items()))
+    return normal(briefly(mean), briefly(spread))
+
+
+def law_of_kernel(kernel: Expr, x: Expr, context: Context) -> ops.Law:
+    """The precision is minus the Hessian of the logarithm, and the mean is where its gradient vanishes."""
+    normaliser = keeping_names(kernel, context, x)
+    logarithm, present = normaliser.algebra.log(normaliser.scalar(kernel)).tree(), Presenter(normaliser, kernel)
+    if (expansion := _expansion(logarithm, x, present)) is None:
+        raise Unproved(f"{kernel} is not a Gaussian kernel in {x}")
+    scale, matrix = split_scale(expansion[0])
+    spread = scaled_matrix(1 / scale, inverse(matrix)) if x.shape else present.of(1 / scale)
+    return normal(centre(present, *expansion), spread)
+
+
+def exchange(before: Sequence[Expr], after: Sequence[Expr], tidy: Callable[[Product], Expr]) -> tuple[Expr, Expr]:
+    """Two lines between equal products of normal densities: the first one's constant, with each one's exponent."""
+    old, new = (Product.of(*map(written_out, factors)) for factors in (before, after))
+    front = tidy(Product(old.powers))
+    return side_by_side(front, exp(plus(*old.exponents))), side_by_side(front, exp(plus(*new.exponents)))
