@@ -60,7 +60,7 @@ class Round:
 
     def with_means(self, expr: Expr) -> Expr:
         """With each plain sum of data written as n times its mean."""
-        means = {}
+        means: dict[Expr, Expr] = {}
         for part in walk(expr, enter=lambda part: not isinstance(part, ops.Let)):
             if (
                 isinstance(part, ops.Sum)

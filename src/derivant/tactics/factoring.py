@@ -76,7 +76,7 @@ def written_out(expr: Expr) -> Expr:
         return part if square is None else quadratic_form(*square)
 
     def formula(density: ops.Density) -> Expr:
-        names = {
+        names: dict[Expr, Expr] = {
             part: build.symbol(f"kept {part.name}", *part.shape or ())
             for part in walk(density, enter=lambda p: not isinstance(p, ops.Let))
             if isinstance(part, ops.Let)

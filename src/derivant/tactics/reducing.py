@@ -13,7 +13,6 @@ from derivant.notation.rewrite import substitute
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import SEARCH, workspace
 from derivant.tactics import closing
-from derivant.tactics import gaussians
 from derivant.tactics.collecting import LONG, Integrand
 from derivant.tactics.moves import Move, Prose, prose
 from derivant.tactics.presenting import shortest, simplify, size

@@ -12,7 +12,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import reduce
 from operator import mul
-from typing import Any, Self, final
+from typing import Any, final
 
 from derivant.errors import NotDerivedError
 from derivant.kernel.certificates import Search
@@ -79,7 +79,7 @@ class Factorisation:
             may_diverge=frozenset(joint.linked((x.name for x in pending if not x.law), [x.name for x in pending])),
         )
 
-    def _with(self, **changes: Any) -> Self:
+    def _with(self, **changes: Any) -> Factorisation:
         following = copy(self)
         vars(following).update(changes)
         return following
@@ -94,7 +94,7 @@ class Factorisation:
     def involving(self, variable: Variable) -> Joint:
         return self.joint.split(variable.name)[0]
 
-    def _using(self, premise: Theorem) -> Self:
+    def _using(self, premise: Theorem) -> Factorisation:
         """A premise must hold almost everywhere on the support."""
         for fact in premise.assumptions:
             _require(fact in self.granted or self.holds(fact), f"`{fact}` is not known to hold all over the support")
@@ -104,7 +104,7 @@ class Factorisation:
             _require(is_null or self.holds(proviso), f"`{proviso}` may fail with positive probability")
         return self._with(provisos=self.provisos + premise.provisos, axioms=self.axioms + premise.axioms)
 
-    def _replacing(self, used: Sequence[Expr], new: Sequence[Expr]) -> Self:
+    def _replacing(self, used: Sequence[Expr], new: Sequence[Expr]) -> Factorisation:
         factors, gone = list(self.joint.factors), self.unknown - {x.name for x in self.pending}
         for factor in (factor for factor in used if factor is not ONE):
             _require(factor in factors, "the joint density has no such factor")
@@ -113,13 +113,13 @@ class Factorisation:
             _require(factor.shape is None and factor.free.isdisjoint(gone), "a factor involves a variable that is gone")
         return self._with(joint=Joint((*factors, *(f for f in new if f is not ONE)), self.joint.conditions))
 
-    def _leaving(self, conditions: Iterable[Expr]) -> Self:
+    def _leaving(self, conditions: Iterable[Expr]) -> Factorisation:
         """For conditions that follow from the model's, and take the place of those on one variable."""
         rest = self.network.declared.assuming(*self.joint.conditions)
         kept = tuple(supports.not_implied(conditions, rest, self.search))
         return self._with(joint=self.joint * Joint((), kept), context=self.context.assuming(*kept))
 
-    def rewritten(self, used: Sequence[Expr], new: Sequence[Expr], premise: Theorem | None) -> Self:
+    def rewritten(self, used: Sequence[Expr], new: Sequence[Expr], premise: Theorem | None) -> Factorisation:
         """These factors give way to the new ones. With no premise they can only be regrouped.
 
         The premise says that the two products are equal; or proportional, in all the unknowns that they involve.
@@ -149,7 +149,7 @@ class Factorisation:
             return supports.range_of_vector(variable, mine.conditions)
         return supports.range_of(variable.symbol, mine.conditions, self.holds)
 
-    def taking(self, variable: Variable) -> Self:
+    def taking(self, variable: Variable) -> Factorisation:
         """Begin to eliminate a variable. The others keep the condition that its range is not empty."""
         _require(variable in self.pending and not variable.plate and not self.in_hand, f"{variable.name} is not free")
         span = self.range_of(variable)
@@ -157,7 +157,7 @@ class Factorisation:
         others = self._with(joint=Joint(self.joint.factors, rest.conditions))._leaving(span.remaining)
         return others._with(joint=others.joint * Joint((), mine.conditions))._holding(variable, span.domain)
 
-    def _holding(self, variable: Variable, domain: ops.Domain) -> Self:
+    def _holding(self, variable: Variable, domain: ops.Domain) -> Factorisation:
         facts = [*domain.facts(variable.symbol)]
         if domain.lower not in INFINITE and domain.upper not in INFINITE:
             facts.append((ops.AtMost if domain.discrete else ops.Less)(domain.lower, domain.upper))
@@ -169,14 +169,14 @@ class Factorisation:
             raise NotDerivedError("Bayes' rule does not apply: no variable is being eliminated")
         return self.in_hand
 
-    def naming(self, lower: Expr, upper: Expr) -> Self:
+    def naming(self, lower: Expr, upper: Expr) -> Factorisation:
         """Abbreviations may stand for the ends of the range."""
         variable, domain = self.taken
         for name, end in ((lower, domain.lower), (upper, domain.upper)):
             _require(name is end or (isinstance(name, ops.Let) and name.definition is end), "the range has other ends")
         return self._holding(variable, type(domain)(lower, upper))
 
-    def normalised(self, density: ops.Density) -> Self:
+    def normalised(self, density: ops.Density) -> Factorisation:
         """The variable's only factor is a law's density over its whole range. It has a value, so the law is valid."""
         variable, domain = self.taken
         _require(density.at is variable.symbol and variable.name not in density.law.free, "it is a density in another")
@@ -184,7 +184,7 @@ class Factorisation:
         _require(supports.has_mass_one(density.law.family, self.search), "the law's mass was not shown to be 1")
         return self._eliminated([density], ONE, density)
 
-    def integrated(self, factors: Sequence[Expr], premise: Theorem | None) -> Self:
+    def integrated(self, factors: Sequence[Expr], premise: Theorem | None) -> Factorisation:
         """The premise gives the total of the variable's factors over its range. A finite sum needs none."""
         (variable, domain), body, state = self.taken, side_by_side(*factors), self
         value: Expr = domain.total(body, variable.symbol)
@@ -196,7 +196,7 @@ class Factorisation:
             raise NotDerivedError(f"Bayes' rule does not apply: {claim} is not the value of {value}")
         return state._eliminated(factors, value, side_by_side(1 / value, body))
 
-    def _eliminated(self, factors: Sequence[Expr], total: Expr, conditional: Expr) -> Self:
+    def _eliminated(self, factors: Sequence[Expr], total: Expr, conditional: Expr) -> Factorisation:
         variable, domain = self.taken
         mine, rest = self._replacing(factors, [total]).joint.split(variable.name)
         _require(not mine.factors, f"{variable.name} was not separated from the rest")
@@ -207,7 +207,7 @@ class Factorisation:
         found = variable.name, Joint((conditional,), own if is_fixed else mine.conditions)
         return self._with(joint=rest, pending=pending, in_hand=None, conditionals=(*self.conditionals, found))
 
-    def entry(self, variable: Variable, one: Expr) -> Self:
+    def entry(self, variable: Variable, one: Expr) -> Factorisation:
         """What involves a plate is a product over its index, so one entry, under a new name, stands for all."""
         if variable not in self.pending or variable.plate is None or self.in_hand or self.outer:
             raise NotDerivedError(f"Bayes' rule does not apply: {variable.name} is no plate that is free")
@@ -231,8 +231,9 @@ class Factorisation:
         if self.outer is None or len(self.conditionals) != 1 or self.in_hand or not self.is_exact:
             raise NotDerivedError("Bayes' rule does not apply: just one entry of a plate must be eliminated")
         (outer, variable), [(one, conditional)] = self.outer, self.conditionals
-        _require(one not in self.network.variables and variable.plate, f"{one} is no entry of {variable.name}")
-        plate, (mine, rest) = variable.plate or (), outer.joint.split(variable.name)
+        _require(one not in self.network.variables, f"{one} is no entry of {variable.name}")
+        plate, (mine, rest) = variable.plate, outer.joint.split(variable.name)
+        assert plate is not None
 
         def for_each(fact: Expr) -> Expr:
             fact = substitute(fact, {one: variable.element})
@@ -247,7 +248,7 @@ class Factorisation:
             axioms=self.axioms,
         )._leaving(map(for_each, self.joint.conditions))
 
-    def conditioned(self, target: str) -> Self:
+    def conditioned(self, target: str) -> Factorisation:
         """Given what is known, the density of the target and of what it depends on: by conditionals, or by its lines.
 
         What is left of the joint density has a finite integral, which cancels. The other conditionals integrate to 1.
