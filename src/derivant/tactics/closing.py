@@ -8,15 +8,16 @@ from derivant.kernel.analysis.axioms import AXIOMS, instantiate, statement
 from derivant.kernel.certificates import Instance, Known, Range
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import PI, Expr, build, ops, walk
+from derivant.notation import Expr, ops, walk
 from derivant.notation.build import exp
 from derivant.notation.rewrite import substitute
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import SEARCH
+from derivant.tactics import gaussians
 from derivant.tactics.collecting import Integrand
 from derivant.tactics.factoring import quadratic_form, split_scale
 from derivant.tactics.moves import Move, prose
-from derivant.tactics.presenting import ordered_sum, shortest, size
+from derivant.tactics.presenting import ordered_sum, size
 
 
 def by_primitive(integrand: Integrand, primitive: Expr, over: Range) -> Iterator[Move]:
@@ -86,15 +87,13 @@ def over_vectors(integrand: Integrand, body: Expr, over: Range) -> Iterator[Move
     a, b = map(integrand.present.of, instance.parameters)
     scale, matrix = split_scale(a)
     matrix = integrand.names.abbreviate(matrix, "Lambda", "A") if size(matrix) > 3 else matrix
-    centre = shortest(
-        integrand.present.of(build.inverse(a) * b), build.inverse(matrix) * integrand.present.of(b / scale)
-    )
+    centre = gaussians.centre(integrand.present, a, b, matrix)
     front = integrand.named(integrand.present.of(instance.coefficient * exp(centre.T * a * centre / 2)))
     centre = integrand.names.abbreviate(centre, "mu", "m") if size(centre) > 2 else centre
     inner = ops.Integral(exp(-quadratic_form(x - centre, scale * matrix) / 2), x, over.lower, over.upper)
     reason = "take out what is free of {}" if x - centre in walk(integrand.problem) else "complete the square in {}"
     yield Move(integrand.front(front, inner), prose(reason, x))
-    volume = build.sqrt((2 * PI / scale) ** x.rows / ops.Det(matrix))
+    volume = gaussians.volume(x, scale, matrix)
     yield Move(
         integrand.front(front, volume), prose("this is the Gaussian integral, since {} is positive definite", matrix)
     )
