@@ -168,9 +168,9 @@ class _Guess:
         if (
             isinstance(part, ops.Apply)
             and name_of(part) in (_IDENTITY, _ONES)
-            and isinstance(size := part.subjects[0], ops.Symbol)
+            and isinstance(length := part.subjects[0], ops.Symbol)
         ):
-            return size, size if name_of(part) == _IDENTITY else ONE
+            return length, length if name_of(part) == _IDENTITY else ONE
         if isinstance(part, ops.Apply) and name_of(part) == _ZERO:
             return next(self._fresh), next(self._fresh)
         if isinstance(part, ops.Symbol) and part in self._shaped:
