@@ -61,7 +61,7 @@ def _is_visible(path: Path, root: Path) -> bool:
 
 
 def _is_document(path: Path) -> bool:
-    from derivant.documents import markdown
+    from derivant.documents.syntax import markdown
 
     return path.suffix.lower() in (".tex", *markdown.SUFFIXES)
 

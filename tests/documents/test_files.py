@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import derivant as dv
-from derivant.documents.latex import vocabulary
+from derivant.documents.syntax import vocabulary
 
 ROOT = Path(__file__).parents[2]
 WRONG = r"(a+b)^2 = a^2 + b^2"

@@ -195,3 +195,36 @@ def test_varying_may_change_between_rows(statuses):
 def test_a_bad_declaration_names_its_line(write, comment, cause):
     with pytest.raises(dv.DerivantError, match=rf"paper\.tex:2: .*{cause}"):
         dv.check_file(write(f"\n% derivant: {comment}\n"))
+
+
+@pytest.mark.parametrize(
+    ("display", "statement", "axiom"),
+    [
+        (r"p(x \mid y) p(y) = p(y \mid x) p(x)", "p(x | y)*p(y) == p(y | x)*p(x)", "by the laws of probability"),
+        (r"\log(p(x) q(x)) = \log p(x) + \log q(x)", "log(p(x)*q(x)) == log(p(x)) + log(q(x))", "positive"),
+        (r"p(x) = \int p(x \mid z) p(z) dz", "p(x) == Integral(p(x | z)*p(z)", "linearity"),
+    ],
+)
+def test_a_proof_about_unknown_functions_is_a_theorem_about_the_link(links, display, statement, axiom):
+    (link,) = links(display)
+    assert str(link.theorem.statement).startswith(statement)
+    assert any(axiom in used and used in link.message for used in link.theorem.axioms)
+
+
+def test_a_step_of_solving_has_its_premise_as_a_hypothesis(links):
+    first, second = links(r"3x + a &= b \\ 6x &= 2b - 2a")
+    assert first.theorem is None
+    assert str(second.theorem) == "3*x + a == b ⊢ 6*x == 2*b - 2*a"
+
+
+@pytest.mark.parametrize(
+    "display",
+    [
+        r"\int_a^b f(x) dx + \left| \int_a^b f(x)^2 dx \right| = \int_a^b (f(x) + f(x)^2) dx",
+        r"\int_0^1 f(x) dx + \left\lfloor \int_0^{1/2} dx \right\rfloor = \int_0^1 f(x) dx + \int_0^{1/2} dx",
+        r"2 \int p(x \mid z) dz = 2",
+        r"x + a &= b \\ x^2 + a &= b^3",
+    ],
+)
+def test_the_rules_for_unknowns_and_for_solving_prove_no_more_than_is_true(links, display):
+    assert links(display)[-1].theorem is None

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from derivant.documents import markdown
 from derivant.documents.check import check_file
 from derivant.documents.report import OPEN, Link, Report
+from derivant.documents.syntax import markdown
 from derivant.errors import DerivantError
 
 _QUIET_LINKS = 200  # a log gets a line of progress after each so many links

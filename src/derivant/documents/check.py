@@ -8,22 +8,22 @@ from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
-from derivant.documents import markdown
-from derivant.documents.chains import Chain
-from derivant.documents.directives import Directive
-from derivant.documents.hearsay import letters_of
-from derivant.documents.knowledge import Knowledge
-from derivant.documents.latex.brackets import SET, solid
-from derivant.documents.latex.formula import Reader
-from derivant.documents.latex.grouping import group
-from derivant.documents.latex.layout import Statement, statements
-from derivant.documents.latex.macros import Macros
-from derivant.documents.latex.names import read_name
-from derivant.documents.latex.reading import Reading, is_one_name
-from derivant.documents.latex.tokens import Token, leaves
-from derivant.documents.latex.vocabulary import OPERATORS, RELATIONS, commands
-from derivant.documents.passages import Passage, read_passages
+from derivant.documents.judge.chains import Chain
+from derivant.documents.meaning.directives import Directive
+from derivant.documents.meaning.grammar.formula import Reader
+from derivant.documents.meaning.grammar.names import read_name
+from derivant.documents.meaning.hearsay import letters_of
+from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.reading import Reading, is_one_name
 from derivant.documents.report import Link, Outcome, Report
+from derivant.documents.syntax import markdown
+from derivant.documents.syntax.brackets import SET, solid
+from derivant.documents.syntax.grouping import group
+from derivant.documents.syntax.layout import Statement, statements
+from derivant.documents.syntax.macros import Macros
+from derivant.documents.syntax.passages import Passage, read_passages
+from derivant.documents.syntax.tokens import Token, leaves
+from derivant.documents.syntax.vocabulary import OPERATORS, RELATIONS, commands
 from derivant.errors import DerivantError
 from derivant.notation.build import symbol
 

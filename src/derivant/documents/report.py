@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
+from derivant.kernel.theorem import Theorem
 from derivant.proving.verdict import Verdict
 
 Status = Literal["proved", "tested", "refuted", "undecided", "definition", "conditional", "unread", "skipped"]
@@ -15,11 +16,16 @@ ACCEPTED = ("proved", "tested")
 OPEN = ("undecided", "conditional", "unread")  # these fail only a strict check
 
 
-class Outcome(NamedTuple):
+@dataclass(frozen=True)
+class Outcome:
     status: Status
     message: str = ""
     verdict: Verdict | None = None
     declare: tuple[str, ...] = ()  # the declarations under which the link holds
+
+    @staticmethod
+    def of(verdict: Verdict, message: str) -> Outcome:
+        return Outcome(verdict.status, message, verdict)
 
     @property
     def accepted(self) -> bool:
@@ -38,6 +44,15 @@ class Link:
     chain: int
     verdict: Verdict | None = None
     comments: tuple[str, ...] = ()  # to add to the document, so that the link holds
+
+    def __post_init__(self) -> None:
+        if self.status == "proved" and self.theorem is None:
+            raise TypeError("a link is proved only by a theorem")
+
+    @property
+    def theorem(self) -> Theorem | None:
+        """What a proved link is read off."""
+        return self.verdict.theorem if self.verdict is not None and self.status == "proved" else None
 
     def fails(self, strict: bool = False) -> bool:
         return self.status == "refuted" or (strict and self.status in OPEN)

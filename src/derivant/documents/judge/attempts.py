@@ -1,0 +1,215 @@
+"""The status of one claim. It is refuted only if no fair reading of the document could save it."""
+
+from __future__ import annotations
+
+import re
+
+from derivant.documents.judge import conditions
+from derivant.documents.judge.antiderivatives import with_limits
+from derivant.documents.judge.diagnosis import diagnose
+from derivant.documents.judge.proportions import proportional, up_to_constant
+from derivant.documents.judge.rounding import approximate, is_rounded
+from derivant.documents.judge.unknowns import with_unknowns
+from derivant.documents.meaning import matrices
+from derivant.documents.meaning.claims import Claim
+from derivant.documents.meaning.definitions import is_sequence, shown
+from derivant.documents.meaning.guesses import Problem, pose, stem_of
+from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.report import Outcome
+from derivant.documents.syntax.vocabulary import letter_of
+from derivant.errors import DerivantError, ShapeError
+from derivant.notation import ops, symbols, walk
+from derivant.notation.build import symbol
+from derivant.proving.decide import decide, prove_only
+from derivant.proving.verdict import Verdict
+
+_MOST_LONE, _MOST_NODES = 1, 250  # one-sided symbols, and nodes, of a speculative claim that is put to the prover
+_SHAPES = "`derivant: matrix X : n x p`"
+
+
+def judge(claim: Claim, known: Knowledge) -> Outcome:
+    attempts = []
+    for rewriting in known.definitions.rewritings(claim, known.lexicon):
+        if claim.is_speculative and not _could_agree(rewriting):
+            continue
+        try:
+            attempts.append(_Attempt(rewriting, known))
+        except DerivantError as error:
+            return Outcome("undecided", str(error))
+        if attempts[-1].accepted:
+            return attempts[-1].acceptance()
+    if not attempts:
+        return Outcome("undecided", "the definitions that it rests on could not be written out")
+    posed = [attempt for attempt in attempts if attempt.fits] or attempts[:1]
+    first, last = posed[0], posed[-1]
+    if claim.is_speculative:
+        return Outcome("refuted" if last.verdict.status == "refuted" and not last.doubt() else "undecided")
+    if found := first.conditional() or (last is not first and last.conditional()):
+        return found
+    if last is not attempts[-1] and last.verdict.status == "refuted":
+        return first.failure() if first.doubt() else attempts[-1].failure()
+    # The definitions could not save it. If it fails as written, and then shows no sign of resting on them, say so.
+    if last.verdict.status == first.verdict.status == "refuted" and first.stands_alone():
+        return first.refutation()
+    return last.failure()
+
+
+def _could_agree(claim: Claim) -> bool:
+    """Whether the sides are made of the same things. If not, they are rarely equal, and slow to tell apart."""
+    left, right = (
+        {part.function for part in walk(side) if isinstance(part, ops.Apply) and part.args and not is_sequence(part)}
+        for side in claim.sides
+    )
+    lone = claim.left.free ^ claim.right.free if claim.right.free else frozenset()
+    return left == right and len(lone) <= _MOST_LONE and sum(1 for _ in walk(*claim.sides)) <= _MOST_NODES
+
+
+def _put(claim: Claim, problem: Problem) -> Verdict:
+    """The prover's verdict on the claim's relation between the problem's sides."""
+    names = [part.name for part in symbols(*problem.sides, *problem.context.facts)]
+    if twice := [name for name in names if names.count(name) > 1]:
+        return Verdict("undecided", f"{twice[0]} stands for things of two shapes: declare it")
+    try:
+        if claim.relation == "approx":
+            return approximate(problem)
+        if kernels := problem if claim.relation == "propto" else claim.relation == "==" and up_to_constant(problem):
+            return proportional(kernels, claim.varying, claim.label)
+        relation = ops.RELATIONS[claim.relation](*problem.sides)
+        if claim.is_speculative and relation.has(ops.Integral, ops.Infinity):  # not worth the time of a quadrature
+            verdict = prove_only(relation, problem.context) or Verdict("undecided")
+        else:
+            verdict = decide(relation, problem.context)
+        return (verdict.status == "undecided" and with_unknowns(relation, problem.context)) or verdict
+    except ShapeError as error:
+        return Verdict("undecided" if problem.has(ops.Apply) else "refuted", f"the shapes do not fit: {error}")
+    except DerivantError as error:
+        return Verdict("undecided", str(error))
+
+
+class Posed:
+    """A claim as a problem for the prover, in the most general shapes that fit it, if any do."""
+
+    def __init__(self, claim: Claim, known: Knowledge) -> None:
+        self._claim, self._known = claim, known
+        problem = with_limits(pose(claim, known), claim.relation)
+        self._suspects = matrices.suspects(problem, known)
+        shaped = matrices.with_shapes(problem, self._suspects, known) if self._suspects else problem
+        self.problem, self.fits = shaped or problem, shaped is not None
+
+    def notes(self, first: str) -> str:
+        """A message, followed by all that was taken for granted."""
+        guessed = [f"{part} as {part.rows} x {part.cols}" for part in symbols(*self.problem.sides) if part.shape]
+        shapes = f"taking {', '.join(guessed)}" if guessed and self._suspects else ""
+        used = f"with {', '.join(dict.fromkeys(self._claim.used))}" if self._claim.used else ""
+        return "; ".join(filter(None, (first, shapes, used)))
+
+
+class _Attempt(Posed):
+    """One rewriting of the claim, put to the prover."""
+
+    def __init__(self, claim: Claim, known: Knowledge) -> None:
+        super().__init__(claim, known)
+        names = ", ".join(map(shown, self._suspects))
+        unshaped = Verdict("undecided", f"{names} may not be scalar: declare each, as in {_SHAPES}")
+        self.verdict = self._decide(self.problem) if self.fits else unshaped
+
+    @property
+    def accepted(self) -> bool:
+        return self.verdict.accepted
+
+    def _decide(self, problem: Problem) -> Verdict:
+        return _put(self._claim, problem)
+
+    def acceptance(self) -> Outcome:
+        if declare := tuple(f"let {text}" for text in conditions.as_declarations(self._claim.presumed)):
+            return Outcome("conditional", self.notes(f"holds given {'; '.join(declare)}"), self.verdict, declare)
+        return Outcome.of(self.verdict, self.notes(self.verdict.reason))
+
+    def conditional(self) -> Outcome | None:
+        """If this fails, the verdict moves to where the author would expect the link to hold."""
+        if hint := re.search("(.*): add `derivant: (.*)`", self.verdict.reason):
+            return Outcome("conditional", hint[1], self.verdict, (hint[2],))
+        if not self.fits or (self._known.complete and not self._suspects):
+            return None
+        facts, verdict = conditions.sufficient(self.problem, self.verdict, self._decide, self._claim.relation)
+        if verdict.accepted:
+            declare = conditions.as_declarations(facts)
+            return Outcome("conditional", self.notes(f"holds given {'; '.join(declare)}"), verdict, declare)
+        if self.verdict.status == "refuted":
+            self.verdict = verdict
+        return None
+
+    def failure(self) -> Outcome:
+        if self.verdict.status != "refuted":
+            return Outcome("undecided", self.verdict.reason, self.verdict)
+        if doubt := self.doubt():
+            return Outcome("undecided", f"not true in general, but {doubt}", self.verdict)
+        return self.refutation()
+
+    def refutation(self) -> Outcome:
+        found = "write \\approx for a rounded value" if self._is_rounded() else None
+        found = found or diagnose(self._claim.relation, self.problem, self.verdict)
+        rescue = None if found else self.verdict.rescue
+        declare = conditions.as_declarations([rescue]) if rescue else ()
+        message = found or (f"it holds given {declare[0]}" if declare else self.verdict.reason)
+        return Outcome("refuted", self.notes(message), self.verdict, declare)
+
+    def stands_alone(self) -> bool:
+        """Whether nothing but the presence of defined names casts doubt on a counterexample."""
+        return (
+            not (self._known.complete or self._suspects or self.problem.doubts or self._sign())
+            and self.verdict.counterexample is not None
+        )
+
+    def doubt(self) -> str | None:
+        """Why a counterexample might not be one to what the author means."""
+        if self._suspects:
+            return f"the shapes of {', '.join(map(shown, self._suspects))} are guessed: declare them, as in {_SHAPES}"
+        if self.verdict.counterexample is None and not self._known.complete:
+            return f"{self.verdict.reason}, and no shape is declared: declare them, as in {_SHAPES}"
+        if self.problem.doubts:
+            return self.problem.doubts[0]
+        if self.problem.must_converge and conditions.is_about_domain(self.verdict):
+            return "an integral without limits was taken over all values: write its limits"
+        if tie := self._known.definitions.ties(self._claim):
+            return f"it may rest on the equation for {shown(tie.label)} on line {tie.line}"
+        return None if self._known.complete else self._sign()
+
+    def _is_rounded(self) -> bool:
+        return self._claim.relation == "==" and is_rounded(self.problem)
+
+    def _sign(self) -> str | None:
+        """A sign that the link rests on something said only in prose."""
+        left, right = ({part.name for part in symbols(side)} for side in self.problem.sides)
+        if lone := sorted(left ^ right):
+            return f"only one side has {', '.join(lone)}: declare what is meant, as in `derivant: let {lone[0]} = ...`"
+        if self._is_rounded():
+            return "it is true to the digits shown: write \\approx"
+        if self._claim.signs:
+            return self._claim.signs[0]
+        if line := self._known.constraint_on(left):
+            return f"it may rest on the equation on line {line}: declare that in a `derivant:` comment"
+        if self._claim.relation not in ("==", "approx") and (left or self._claim.used):
+            return "it may be a condition, or rest on one: declare that in a `derivant:` comment"
+        if {"p", "q"} <= left and self._decide(self.problem.replacing({symbol("q"): 1 - symbol("p")})):
+            return "it holds if q is 1 - p: add `derivant: let q = 1 - p`"
+        if conditions.is_about_domain(self.verdict):
+            return "only where a side is undefined: declare the ranges, as in `derivant: 0 < p < 1`"
+        for part in symbols(*self.problem.sides):
+            if re.match(r"\\(bar|hat|tilde)", stem_of(part)) and not self._known.definitions.of(part):
+                return f"{part} may have a definition: declare it, as in `derivant: let {part} = ...`"
+        return self._said_in_words()
+
+    def _said_in_words(self) -> str | None:
+        named = symbols(*self.problem.sides)
+        for hint in self._known.hearsay.about(letter_of(part.name) for part in named):
+            spoken = [part for part in named if letter_of(part.name) in (hint.letters or ())]
+            if self._claim.relation == "==":
+                could_save = conditions.gap_depends_on(self.problem, spoken) and (
+                    hint.is_direct or conditions.holds_in_a_special_case(self.problem, spoken)
+                )
+            else:
+                could_save = hint.is_direct
+            if could_save:
+                return f"it may rest on the words near {hint.word.place} (`{hint.word.text}`): declare what they say"
+        return None

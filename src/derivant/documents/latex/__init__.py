@@ -1,1 +1,0 @@
-"""LaTeX to tree: tokens, macros, brackets, the layout of a display, and the grammar of a formula."""

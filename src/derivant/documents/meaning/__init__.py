@@ -1,0 +1,1 @@
+"""What the document has said of its symbols, and the trees that its formulas then stand for."""

@@ -1,0 +1,65 @@
+"""A link as a claim about two trees, and the reading of a chain's sides."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from derivant.documents.meaning.grammar.binders import integration_variables
+from derivant.documents.meaning.grammar.formula import Reader
+from derivant.documents.meaning.reading import Ambiguity, Reading, Usage
+from derivant.documents.meaning.symbols import Lexicon
+from derivant.documents.syntax.tokens import Token
+from derivant.errors import DerivantError
+from derivant.notation import Expr
+
+
+@dataclass(frozen=True)
+class Side:
+    tokens: Sequence[Token]
+    reading: Reading
+    value: Expr | None = None
+    error: DerivantError | None = None
+
+    def read_otherwise(self, ambiguity: Ambiguity) -> Side:
+        if ambiguity not in self.reading.ambiguities:
+            return self
+        return _read(self.tokens, replace(self.reading, otherwise=ambiguity, bound={}, earlier={}, doubts=[], facts=[]))
+
+
+def _read(tokens: Sequence[Token], reading: Reading) -> Side:
+    try:
+        return Side(tokens, reading, Reader(tokens, reading).whole())
+    except DerivantError as error:
+        return Side(tokens, reading, error=error)
+
+
+def read_sides(sides: Sequence[Sequence[Token]], lexicon: Lexicon) -> list[Side]:
+    """The sides of one chain, which use their names alike."""
+    whole = [token for side in sides for token in (*side, *(first._replace(text="=", kind="") for first in side[:1]))]
+    usage, variables = Usage(whole), integration_variables(whole)
+    found = [_read(side, Reading(lexicon, usage, variables=variables)) for side in sides]
+    if len({measure for side in found for measure in side.reading.measures}) > 1:
+        return [_read(side, Reading(lexicon, usage, variables=variables, separate_measures=True)) for side in sides]
+    return found
+
+
+@dataclass(frozen=True)
+class Claim:
+    left: Expr
+    relation: str  # one of the tree's RELATIONS, "propto" or "approx"
+    right: Expr
+    facts: tuple[Expr, ...] = ()  # beyond the declarations: from the notation, and from remarks such as "for x > 0"
+    doubts: tuple[str, ...] = ()  # why it must not be refuted
+    signs: tuple[str, ...] = ()  # why it must not be refuted in a file without declarations
+    used: tuple[str, ...] = ()  # the document's own statements that it has come to rest on
+    presumed: tuple[Expr, ...] = ()  # equations that were used as definitions, and may not be meant as such
+    is_speculative: bool = False  # it may well be false, so its failure needs no explanation
+    varying: tuple[Expr, ...] = ()  # the variables of a proportion, if they were declared
+    premise: tuple[Expr, ...] = ()  # the sides of the relation from which it is to follow
+    origin: str = ""  # of a premise: where it stands, for a message
+    label: Expr | None = None  # the first side of the chain, which may name the variables of a proportion
+
+    @property
+    def sides(self) -> tuple[Expr, Expr]:
+        return self.left, self.right

@@ -1,0 +1,174 @@
+"""The text of a `% derivant:` comment: the declarations of the text notation, with LaTeX for the names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from derivant.documents.meaning.claims import read_sides
+from derivant.documents.meaning.definitions import Definition
+from derivant.documents.meaning.grammar.formula import Reader
+from derivant.documents.meaning.grammar.names import read_name
+from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.reading import Reading
+from derivant.documents.meaning.symbols import Lexicon
+from derivant.documents.syntax.brackets import solid, spell, split
+from derivant.documents.syntax.grouping import group
+from derivant.documents.syntax.macros import Macros
+from derivant.documents.syntax.tokens import Source, Token, tokenize
+from derivant.documents.syntax.vocabulary import GREEK, RELATIONS
+from derivant.errors import DerivantError, NotationError
+from derivant.notation import Expr, ops, symbols
+from derivant.notation.build import symbol
+from derivant.notation.declarations import QUALITIES, declare, define, entrywise
+from derivant.notation.ties import shared_size, with_equal_dimensions
+from derivant.proving.decide import check_consistent
+
+_QUALITY = re.compile(rf"({'|'.join(QUALITIES).replace(' ', '[ -]')})\s+", re.IGNORECASE)
+_PLATE = re.compile(r"(.*)\sfor\s(.+?)\sin\s(.+?)\.\.(.+)")
+_GREEK_WORD = re.compile(rf"(?<![\\A-Za-z{{])({'|'.join(letter[1:] for letter in GREEK)})(?![A-Za-z])")
+_UNKNOWN = f"unknown declaration (use {', '.join(QUALITIES)}, let, varying, skip, reset, or a relation such as `n > p`)"
+_TEXT_NOTATION = {"$": "", "!=": "\\ne ", "==": "=", ".T": "^T ", "**": "^", "@": " "}
+MAX_LENGTH = 20_000
+
+
+class Directive:
+    """One comment. `skip` and `reset` are for its caller to obey."""
+
+    def __init__(self, comment: Token, macros: Macros) -> None:
+        self._comment, self._macros = comment, macros
+        self.word, _, self._rest = " ".join(comment.text.split()).partition(" ")
+        self.word = self.word.lower().rstrip(":,.;")
+
+    def apply(self, known: Knowledge) -> None:
+        try:
+            if len(self._comment.text) > MAX_LENGTH:
+                raise NotationError(f"a declaration may have {MAX_LENGTH} characters at most")
+            if self.word == "varying":
+                parts = split(self._tokens(self._rest), ",") if self._rest else []
+                known.varying.append((self._comment, tuple(self._formula(part, known.lexicon) for part in parts)))
+                return
+            before = set(known.lexicon.context.facts)
+            self._declare(known)
+            new = [fact for fact in known.lexicon.context.facts if fact not in before]
+            if not any(fact.has(ops.Apply) for fact in new):
+                check_consistent(known.lexicon.context.about(*new))
+            known.complete = True
+            known.lexicon.declared |= set(known.lexicon.context.names)
+        except DerivantError as error:
+            hint = "; `derivant: reset` forgets earlier declarations" * bool(re.search("already|also be", str(error)))
+            raise type(error)(f"{self._comment.place}: {error}, in `{self._comment.text[:80]}`{hint}") from None
+
+    def _declare(self, known: Knowledge) -> None:
+        lexicon = known.lexicon
+        text, qualities = " ".join(self._comment.text.split()), []
+        while found := _QUALITY.match(text):
+            qualities.append(found[1].lower().replace("-", " "))
+            text = text[found.end() :]
+        if qualities:
+            self._qualify(lexicon, qualities, text)
+        elif self.word == "let":
+            self._define(known)
+        else:
+            plate = _PLATE.fullmatch(text)
+            waiting: list[list[Token]] = []  # as the a of `a, b > 0`
+            for part in split(self._tokens(plate[1] if plate else text), ","):
+                if (start := next((k for k, token in enumerate(part) if token.text in RELATIONS), None)) is None:
+                    waiting.append(part)
+                    continue
+                for subject in (*waiting, part[:start]):
+                    self._relate(lexicon, [*subject, *part[start:]], plate)
+                waiting = []
+            if waiting:
+                raise NotationError(_UNKNOWN)
+
+    def _define(self, known: Knowledge) -> None:
+        """`let M = ...`, `let s^2 = ...` or `let f(x) = ...`."""
+        lexicon, (head, *rest) = known.lexicon, split(self._tokens(self._rest), "=", ":=")
+        if len(rest) != 1:
+            raise NotationError("a definition is written `let name = formula`")
+        value = self._formula(rest[0], lexicon)
+        if head and head[-1].text == "()" and isinstance((label := self._formula(head, lexicon)), ops.Apply):
+            lexicon.functions.add(label.function)
+            known.definitions.add(Definition(label, value, self._comment.line))
+            return
+        name = _name(head, lexicon)
+        is_square = bool(read_name(Reader(head, Reading(lexicon))).power)
+        lexicon.context = define(lexicon.context, name, ops.Sqrt(value) if is_square else value)
+        lexicon.defined.pop(name, None)
+
+    def _qualify(self, lexicon: Lexicon, qualities: list[str], text: str) -> None:
+        plate = _PLATE.fullmatch(text)
+        plates = [self._plate(plate, lexicon)] if plate else []
+        listed, _, shape = (plate[1] if plate else text).partition(":")
+        spelled = re.split(r"\s+x\s+|\\times\b|×|(?<=\d)x(?=\d)", shape.strip()) if shape else []
+        sizes = [self._formula(self._tokens(size), lexicon) for size in spelled]
+        for part in split(self._tokens(listed), ","):
+            name = _name(_unindexed(part, plates), lexicon)
+            lexicon.context = declare(lexicon.context, qualities, name, sizes, plates)
+            lexicon.stacks.update([name] * bool(plates))
+            lexicon.declared.update(*(upper.free for _, _, upper in plates))
+            lexicon.declared |= {name}.union(*(size.free for size in sizes))
+            lexicon.defined.pop(name, None)
+
+    def _plate(self, plate: re.Match[str], lexicon: Lexicon) -> tuple[Expr, Expr, Expr]:
+        """`for i in 1..n`."""
+        lower, upper = (self._formula(self._tokens(plate[k]), lexicon) for k in (3, 4))
+        return symbol(_name(self._tokens(plate[2]), lexicon)), lower, shared_size(upper, lexicon.context)
+
+    def _relate(self, lexicon: Lexicon, tokens: list[Token], plate: re.Match[str] | None) -> None:
+        """`0 < p < 1`, or `t_i > 0 for i in 1..n`."""
+        marks = [RELATIONS[token.text] for token in tokens if token.text in RELATIONS]
+        if not set(marks) <= ops.RELATIONS.keys():
+            raise NotationError(_UNKNOWN)
+        if plate:
+            index, lower, upper = self._plate(plate, lexicon)
+            reading = Reading(lexicon, bound={index.name: (lower, upper)})
+            sides = [Reader(part, reading).whole() for part in split(tokens, *RELATIONS)]
+        else:
+            sides = [self._formula(part, lexicon) for part in split(tokens, *RELATIONS)]
+        for left, mark, right in zip(sides, marks, sides[1:], strict=False):
+            fact = ops.RELATIONS[mark](left, right) if mark in ("==", "!=") else entrywise(mark, left, right)
+            fact = ops.Every(fact, index, lower, upper) if plate else fact
+            lexicon.context = with_equal_dimensions(lexicon.context.assuming(fact))
+            lexicon.declared |= {part.name for part in symbols(fact)}
+
+    def _tokens(self, text: str) -> Sequence[Token]:
+        for typed, meant in _TEXT_NOTATION.items():
+            text = text.replace(typed, meant)
+        text = _GREEK_WORD.sub(r"\\\1", text)
+        return group(self._macros.expand(tokenize(Source(self._comment.source.path, text))))
+
+    @staticmethod
+    def _formula(tokens: Sequence[Token], lexicon: Lexicon) -> Expr:
+        (side,) = read_sides([tokens], lexicon)
+        if side.value is None:
+            raise side.error or NotationError("a formula is missing")
+        if side.reading.facts:
+            lexicon.context = lexicon.context.assuming(*side.reading.facts)
+        return side.value
+
+
+def _unindexed(member: list[Token], plates: Sequence[tuple[Expr, Expr, Expr]]) -> list[Token]:
+    """The x of `x_i` or `x[i]`, where a plate runs over i."""
+    for index, _, _ in plates:
+        member, script = solid(member)[:-1], spell(solid(member)[-1:])
+        if script not in (f"_{index}", f"[{index}]"):
+            raise NotationError(f"write each name with its index, as in `vector x_{index} : p for {index} in 1..n`")
+    return member
+
+
+def _name(tokens: Sequence[Token], lexicon: Lexicon) -> str:
+    tokens = solid(tokens)
+    if len(tokens) > 1 and all(len(token.text) == 1 and token.kind for token in tokens):
+        if any(token.spaced for token in tokens[1:]):
+            raise NotationError("names are separated by commas")
+        lexicon.words.add(spell(tokens))
+    reader = Reader(tokens, Reading(lexicon))
+    if tokens and tokens[0].kind == "name":
+        name = read_name(reader)
+        if spell(name.power) not in ("", "2"):  # a variance is declared through its root
+            raise NotationError(f"a power is not a name: declare {name.text}")
+        if not reader.peek():
+            return name.text
+    raise NotationError(f"`{spell(tokens)[:40]}` is not a name" if tokens else "a name is missing")

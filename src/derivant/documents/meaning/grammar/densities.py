@@ -1,0 +1,61 @@
+"""Named densities and laws, such as N(x; m, v)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from derivant.distributions.families import FAMILIES
+from derivant.documents.meaning.grammar.arguments import GIVEN
+from derivant.documents.meaning.grammar.cursor import Cursor
+from derivant.documents.meaning.grammar.names import Name
+from derivant.documents.meaning.reading import is_one_name
+from derivant.documents.syntax import vocabulary as words
+from derivant.documents.syntax.brackets import solid, spell, split
+from derivant.documents.syntax.tokens import Token
+from derivant.errors import NotationError, ShapeError
+from derivant.notation import Expr, ops
+from derivant.notation.build import number
+
+_FAMILIES = {spelling: family for family in FAMILIES.values() for spelling in family.spellings}
+_FAMILIES |= {"chi": FAMILIES["ChiSquared"], "Inv-Gamma": FAMILIES["InvGamma"], "Be": FAMILIES["Beta"]}
+
+
+def law_of(reader: Cursor, name: Name, x: Expr, parameters: Sequence[Token]) -> Expr | None:
+    """The `law` that a family's name and these parameters give to x. The degrees of freedom may be a subscript."""
+    family = _FAMILIES.get(words.bare(name.stem))
+    if family is None or name.label or name.primes or bool(name.power) != (family.name == "ChiSquared"):
+        return None
+    values = [reader.read(part) for part in split(parameters, ",") if solid(part)]
+    if family.parameters[0] == "dof" and name.lower:
+        values.insert(0, reader.read(name.lower))
+    elif family.parameters[0] == "dof" and len(values) > 1:
+        return None  # sources differ on the order of the parameters
+    if family.multivariate and (x.shape or any(value.shape for value in values)):
+        family = family.multivariate
+    missing = family.parameters[len(values) :]
+    if len(values) > len(family.parameters) or not set(missing) <= set(family.defaults):
+        return None
+    if any(part.shape for part in family.generic()[1]) and not any(part.shape for part in (x, *values)):
+        return None
+    values += [number(int(family.defaults[parameter])) for parameter in missing]
+    return family.law_of(x, values)
+
+
+def read_density(reader: Cursor, name: Name, bracket: Token) -> Expr | None:
+    word = words.bare(name.stem)
+    if word not in _FAMILIES or name.stem in reader.reading.lexicon.declared - {"N", "t"}:
+        return None
+    at, *parameters = split(bracket.inner, *GIVEN)
+    by_subscript = name.lower and not parameters and (word == "chi" or (word == "t" and is_one_name(solid(at))))
+    if (len(parameters) != 1 and not by_subscript) or len(split(at, ",")) > 1:
+        return None
+    try:
+        x = reader.read(at)
+        law = law_of(reader, name, x, parameters[0] if parameters else [])
+    except NotationError:
+        return None
+    except ShapeError:
+        if any(token.kind and not reader.reading.lexicon.knows(token.text) for token in at[:1]):
+            reader.reading.doubts.append(f"{spell(at)} has no declared shape")
+        raise
+    return law and ops.Density(x, law)

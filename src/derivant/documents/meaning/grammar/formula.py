@@ -1,0 +1,224 @@
+"""The grammar of a formula: sums, products, powers and brackets. Names and operators have their own files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from derivant.documents.meaning.grammar import arguments, binders, calls, derivatives, moments, names
+from derivant.documents.meaning.grammar.cursor import Cursor, Factor
+from derivant.documents.meaning.grammar.digits import read_numeral
+from derivant.documents.meaning.reading import unknown
+from derivant.documents.syntax.brackets import ANGLE, FLOOR, MAX_NESTING, NORM, SET, solid, spell, split
+from derivant.documents.syntax.tokens import Token
+from derivant.documents.syntax.vocabulary import MATRICES, bare
+from derivant.errors import LimitError, NotationError, ShapeError
+from derivant.notation import INFINITY, ONE, Expr, ops, walk
+from derivant.notation.build import block, number
+from derivant.notation.ops import rational
+from derivant.notation.reader import numeral
+
+ROUND = ("()", "[]", SET)
+_BARS = ("|", "\\rvert", "\\mid")
+_ENDS_OF_TERM = ("", "+", "-", *_BARS)
+
+
+class Reader(Cursor):
+    def whole(self) -> Expr:
+        terms = [self._term()]
+        while self.peek() in ("+", "-"):
+            terms.append(self._term())
+        if self.peek():
+            self.fail()
+        if len(terms) == 1:
+            return terms[0]
+        self.check_shapes_are_declared(terms)
+        return ops.Add(*terms)
+
+    def check_shapes_are_declared(self, terms: Sequence[Expr]) -> None:
+        """A lone name added to a matrix is a matrix that the author has not declared, rather than a mistake."""
+        if any(term.shape for term in terms):
+            for term in terms:
+                lone = term.operand if isinstance(term, ops.Neg) else term
+                if isinstance(lone, ops.Symbol) and not self.reading.lexicon.knows(lone.name):
+                    self.reading.doubts.append(f"{lone} has no declared shape")
+
+    def _term(self) -> Expr:
+        """A leading sign covers the whole product, so -ab is -(ab)."""
+        negative = False
+        while self.peek() in ("+", "-"):
+            negative ^= self.take().text == "-"
+        value = self.product(self.factors())
+        if self.peek() in _BARS and self.peek(1) in ("_", "^"):
+            self.take()
+            value = binders.evaluated(self, value)
+        return ops.Neg(value) if negative else value
+
+    def factors(self) -> list[Factor]:
+        """The rest of this term."""
+        found: list[Factor] = []
+        while not found or self.peek() not in _ENDS_OF_TERM:
+            mark = self.take() if found and self.peek() in ("\\cdot", "/") else None
+            joint = mark.text if mark else ""
+            negative = bool((joint or not found) and self.accept("-"))
+            value = self.factor()
+            is_cross = mark and mark.typed in ("\\times", "×", "*", "\\ast")
+            if is_cross and value.is_vector and value.shape == found[-1].value.shape:
+                raise NotationError("cannot read a cross product or an entrywise product of vectors")
+            found += [Factor(ops.Neg(value) if negative else value, joint), *self.leftover]
+            self.leftover = []
+        return found
+
+    def product(self, factors: Sequence[Factor]) -> Expr:
+        """In a/bc the slash usually covers bc; in a/b \\cdot c it covers b alone."""
+        done: list[Expr] = []
+        k = 0
+        while k < len(factors):
+            if factors[k].joint != "/":
+                if factors[k].joint and done and done[-1].is_vector and done[-1].shape == factors[k].value.shape:
+                    done[-1] = ops.Transpose(done[-1])  # x · y
+                done.append(factors[k].value)
+                k += 1
+                continue
+            end = k + 1
+            while end < len(factors) and not factors[end].joint and factors[end].value.shape is None:
+                end += 1
+            if end > k + 1 and not self.reading.usual("slash"):
+                end = k + 1
+            done = [ops.Div(_times(done), _times([factor.value for factor in factors[k:end]]))]
+            k = end
+        return _times(done)
+
+    def factor(self) -> Expr:
+        if self.reading.depth > MAX_NESTING:
+            raise LimitError(f"brackets and operators may nest {MAX_NESTING} deep at most")
+        self.reading.depth += 1
+        try:
+            return self.postfix(self._atom())
+        finally:
+            self.reading.depth -= 1
+
+    def postfix(self, value: Expr) -> Expr:
+        while self.peek() in ("^", "_", "'", "!", "\\%"):
+            token = self.take()
+            if token.text == "^":
+                value = self.raised(value, solid(token.inner))
+            elif token.text == "_":
+                value = names.part_of(self, value, solid(token.inner))
+            elif token.text == "'":
+                if not any(part.shape or names.looks_like_matrix(part) for part in walk(value)):
+                    raise NotationError("cannot tell whether this `'` is a derivative or a transpose")
+                value = ops.Transpose(value)
+            elif token.text == "!":
+                value = unknown("!!", value) if self.accept("!") else ops.Factorial(value)
+            else:
+                value = ops.Div(value, 100)
+        return value
+
+    def raised(self, base: Expr, script: Sequence[Token]) -> Expr:
+        if script and self._is_transpose(base, script[-1]) and spell(script[:-1]) in ("", "-"):
+            return ops.Transpose(base if len(script) == 1 else self._power(base, number(-1)))
+        return self._power(base, self.read(script))
+
+    @staticmethod
+    def _power(base: Expr, exponent: Expr) -> Expr:
+        return ops.Inverse(base) if base.shape and rational(exponent) == -1 else ops.Pow(base, exponent)
+
+    def _is_transpose(self, base: Expr, mark: Token) -> bool:
+        if mark.text == "\\top" or (mark.text != "T" and bare(mark.text) == "T"):
+            return True
+        if mark.text == "T" and base.shape is None:
+            is_number = self.reading.lexicon.knows("T") or "T" in self.reading.usage.alone
+            return bool(base.free) and (not is_number or names.looks_like_matrix(base))
+        is_count = mark.text in self.reading.lexicon.declared and base.rows is base.cols
+        return base.shape is not None and not is_count and mark.text in ("T", "t", "\\mathrm{t}", "'", "\\dagger")
+
+    def _atom(self) -> Expr:
+        token = self.next
+        if token.text.isdigit() or token.text == ".":
+            return self._number()
+        if token.text in binders.OPERATORS or token.text in derivatives.OPERATORS:
+            return (binders.read if token.text in binders.OPERATORS else derivatives.operator)(self)
+        if token.kind == "name":
+            return calls.named(self)
+        self.take()
+        if token.kind:
+            raise NotationError(f"cannot read the words `{token.text[:40]}`")
+        if token.text in (*ROUND, "{}"):
+            return self._bracket(token)
+        if token.text.startswith("\\begin{") and token.text[7:-1] in MATRICES:
+            return self._matrix(token)
+        match token.text:
+            case "\\frac":
+                top, bottom = (part.inner for part in token.inner)
+                return derivatives.fraction(self, top, bottom) or ops.Div(self.read(top), self.read(bottom))
+            case "\\binom":
+                return ops.Binomial(*(self.read(part.inner) for part in token.inner))
+            case "\\sqrt":
+                radicand, *degree = (self.read(part.inner) for part in token.inner)
+                return ops.Pow(radicand, ops.Div(1, *degree)) if degree else ops.Sqrt(radicand)
+            case "\\infty":
+                return INFINITY
+            case "||":
+                return _magnitude(self.read(token.inner))
+            case "\\bar" | "\\hat" | "\\tilde":
+                return arguments.by_spelling(self, [token])
+        if token.text == NORM:
+            return self._norm(self.read(token.inner))
+        if token.text == ANGLE:
+            return moments.angle_brackets(self, token)
+        if token.text == FLOOR:
+            return ops.Floor(self.read(token.inner))
+        if token.text != "\\lceil\\rceil":
+            self.fail(token)
+        return ops.Neg(ops.Floor(ops.Neg(self.read(token.inner))))
+
+    def _number(self) -> Expr:
+        digits, self.position = read_numeral(self.tokens, self.position, self.gaps, self.reading)
+        if digits in ("0", "1") and self.peek() == "_":
+            return names.constant_matrix(self, digits, self.scripts_below())
+        return numeral(digits)
+
+    def _bracket(self, token: Token) -> Expr:
+        for mark in ("\\choose", "\\over"):
+            if len(halves := split(token.inner, mark)) == 2:
+                return (ops.Binomial if mark == "\\choose" else ops.Div)(*map(self.read, halves))
+        if token.text == "{}":
+            return self.read(token.inner)
+        if {self.peek(), self.peek(1)} == {"_", "^"} and (ranged := binders.ranged(self, token)):
+            return ranged
+        entries = split(token.inner, ",")
+        if len(entries) > 1 and (token.text == SET or "\\ldots" in spell(token.inner)):
+            self.reading.has_unknowns = True
+            return arguments.by_spelling(self, [token])
+        if len(entries) > 1:
+            self.reading.doubts.append("a list in brackets is read as a row")
+            return block([[self.read(entry) for entry in entries]])
+        return self.read(token.inner)
+
+    def _matrix(self, token: Token) -> Expr:
+        rows = [[self.read(cell) for cell in split(row, "&")] for row in split(token.inner, "\\\\") if solid(row)]
+        if len(set(map(len, rows))) != 1:
+            raise ShapeError("the rows of this matrix differ in length")
+        return ops.Det(block(rows)) if "vmatrix" in token.text else block(rows)
+
+    def _norm(self, inside: Expr) -> Expr:
+        power = self.accept("^")
+        kind = bare(spell(self.scripts_below()))
+        value: Expr
+        if kind == "F" or (kind in ("", "2") and ONE not in (inside.rows, inside.cols)):
+            if kind != "F":
+                raise NotationError("cannot tell which norm of a matrix `\\|` is: write \\|A\\|_F for Frobenius's")
+            value = ops.Sqrt(ops.Trace(ops.Mul(ops.Transpose(inside), inside)))
+        elif kind in ("", "2"):
+            value = ops.Norm(inside)
+        else:
+            value = unknown(f"norm_{kind}", inside)
+        return self.raised(value, solid(power.inner)) if power else value
+
+
+def _times(factors: Sequence[Expr]) -> Expr:
+    return factors[0] if len(factors) == 1 else ops.Mul(*factors)
+
+
+def _magnitude(inside: Expr) -> Expr:
+    return (ops.Abs if inside.shape is None else ops.Norm if ONE in inside.shape else ops.Det)(inside)

@@ -1,0 +1,114 @@
+"""A named side, as in f_Y(y) = ...: whether it is one, and the meaning that its chain gives it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from derivant.documents.meaning.claims import Side
+from derivant.documents.meaning.definitions import Definition, is_sequence
+from derivant.documents.meaning.grammar.derivatives import untaken
+from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.syntax.brackets import solid, spell
+from derivant.documents.syntax.layout import Statement
+from derivant.documents.syntax.vocabulary import EXTREMA, MOMENTS
+from derivant.notation import Expr, ops, walk
+from derivant.notation.build import symbol
+from derivant.notation.ops import rational
+
+
+def core_of(side: Expr) -> Expr | None:
+    """What a side names, if it is a name: f(y), E[X], or one under a wrapper, as in log p(y), s^2 and dL/dx."""
+    if pair := untaken(side):
+        return core_of(pair[0])
+    match side:
+        case ops.Apply(function) if function.partition("_{")[0] in EXTREMA and "_{" in function:
+            return None
+        case ops.Symbol() | ops.Apply() | ops.Indexed(ops.Symbol()):
+            return side
+        case ops.Moment():
+            return None if any(arg.has(ops.Moment) for arg in side.args) or not side.free else side
+        case ops.Pow(_, exponent) if rational(exponent) not in (2, -1):
+            return None
+        case ops.Log(inner) | ops.Inverse(inner) | ops.Pow(inner):
+            return None if isinstance(inner, ops.Moment) else core_of(inner)
+        case ops.Mul([coefficient, _]) if coefficient.free:
+            return None
+        case ops.Mul([_, inner]) | ops.Derivative(inner) | ops.Integral(inner) | ops.Neg(inner) | ops.Abs(inner):
+            core = core_of(inner)
+            return core if isinstance(core, ops.Apply) and not is_sequence(core) else None
+    return None
+
+
+def is_label(label: Expr, value: Expr, known: Knowledge) -> bool:
+    """Whether `label = value` gives the label a meaning, rather than saying something that could be false."""
+    core, definitions, context = core_of(label), known.definitions, known.lexicon.context
+    if core is None:
+        return False
+    shown = list(walk(value))
+    if core in shown or (isinstance(core, ops.Entry) and core.whole in shown):
+        return False
+    if label.shape != value.shape and label.free <= known.lexicon.declared and not isinstance(label, ops.Apply):
+        return not value.free or value.has(ops.Apply) or not value.free <= known.lexicon.declared
+    if _is_moment(core) and isinstance(core, ops.Apply) and any(map(_is_moment, shown)):
+        return False
+    if isinstance(core, ops.Moment):
+        meanings = [
+            found.value for part in shown if not isinstance(part, ops.Apply) and (found := definitions.of(part))
+        ]
+        averaged = {name for part in walk(value, *meanings) if isinstance(part, ops.Moment) for name in part.free}
+        random = {part.name for part in context.having(ops.IsRandom)}
+        return core.free.isdisjoint(averaged | (random & value.free)) and not core.free <= value.free
+    return core is label or bool(definitions.of(label)) or not definitions.of(core)
+
+
+def _is_moment(part: Expr) -> bool:
+    """A plain one, or one under a condition or a named measure."""
+    if isinstance(part, ops.Apply):
+        return any(part.function.startswith(f"{kind.spelling}_{{") for kind in MOMENTS.values())
+    return isinstance(part, ops.Moment)
+
+
+def is_same_head(first: Expr, second: Expr) -> bool:
+    """f(x) and f(y) may each begin a definition of f."""
+    return bool(first.data == second.data) and all(isinstance(arg, ops.Symbol) for arg in (*first.args, *second.args))
+
+
+def learn_word(statement: Statement, known: Knowledge) -> None:
+    """Plain capitals that stand alone on the left, as in SSE = ..., spell one name."""
+    left, *rest = statement.sides
+    letters = [token for token in solid(left) if token.text != "()"]
+    if rest and len(letters) > 2 and not any(token.spaced for token in letters[1:]):
+        word, elsewhere = spell(letters), {token.text for side in rest for token in side}
+        is_product = set(word) <= elsewhere or any(map(known.lexicon.knows, word)) or set(word) & known.shaped
+        if word.isalpha() and (word.isupper() or word.istitle()) and not is_product:
+            known.lexicon.words.add(word)
+
+
+def _is_list(value: Expr) -> bool:
+    """Such as {y_1, ..., y_n}, which says nothing that could be computed with."""
+    return isinstance(value, ops.Apply) and value.function.startswith(("\\{", "(", "["))
+
+
+def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Definition | None:
+    """A label takes the last of the sides that equal it, and one without unknown functions if there is one."""
+    if isinstance(label, ops.Apply):
+        known.lexicon.functions.add(label.function)
+    core = core_of(label) or label
+    usable = {side.value: side for side in equal if side.value is not None and core not in walk(side.value)}
+    usable = {value: side for value, side in usable.items() if not _is_list(value)}
+    if not usable:
+        return None
+    explicit = [value for value in usable if not value.has(ops.Apply) and not core_of(value)]
+    value = (explicit or list(usable))[-1]
+    reading, line = usable[value].reading, usable[value].tokens[0].line
+    if (
+        isinstance(label, ops.Moment)
+        and (name := core_of(value))
+        and isinstance(name, ops.Symbol)
+        and name.name not in label.free
+    ):
+        label, value = value, label  # E[X] = μ says what μ is
+    if isinstance(label, ops.Symbol) and label.name not in known.lexicon.declared:
+        label = known.lexicon.defined[label.name] = symbol(label.name, *(value.shape or ()))
+    doubts = (*reading.doubts, *[f"line {line} can be read in two ways"] * bool(reading.ambiguities))
+    return Definition(label, value, line, tuple(reading.facts), doubts)

@@ -1,0 +1,118 @@
+"""What a formula is read against, and what reading it brings to light."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from derivant.documents.meaning.symbols import Lexicon
+from derivant.documents.syntax.brackets import solid, spell
+from derivant.documents.syntax.tokens import Token
+from derivant.errors import DerivantError
+from derivant.notation import Expr, ops
+
+# Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, a gradient as a column or a row, and 1.500.
+Ambiguity = Literal["slash", "reach", "power", "gradient", "separator"]
+PLACE = "□"  # stands for an index in the name of a sequence: x_i is the unknown function x_□ at i
+
+
+class Usage:
+    """How a chain uses each name, which tells p(1 - p) from p(x) and a power T from a transpose."""
+
+    def __init__(self, tokens: Sequence[Token] = ()) -> None:
+        self.alone: set[str] = set()  # not followed by a bracket
+        self.called: set[str] = set()  # followed by a bracket that can only hold arguments
+        self.labels: set[str] = set()  # superscripts such as (t), with the name that they stand on
+        self._survey(solid(tokens))
+
+    def _survey(self, tokens: list[Token]) -> None:
+        for k, token in enumerate(tokens):
+            if token.kind == "name":
+                end = k + 1 + (spell(tokens[k + 1 : k + 2])[:1] == "_")
+                name, after = spell(tokens[k:end]), tokens[end] if end < len(tokens) else token
+                if (
+                    after.text in ("'", "^")
+                    and token.text in ("\\psi", "\\Gamma")
+                    and spell(tokens[end + 1 : end + 3]).lstrip("'")[:1] == "("
+                ):
+                    continue
+                if after.text != "()":
+                    self.alone.add(name)
+                elif is_argument_list(after) or is_one_name(solid(after.inner)):
+                    self.called.add(name)
+                if after.text == "^" and [len(part.inner) for part in after.inner if part.text == "()"] == [1]:
+                    self.labels.add(token.text)
+            elif token.text != "^" or len(token.inner) > 1 or (k and tokens[k - 1].text in ("\\sum", "\\prod", "_")):
+                self._survey(solid(token.inner) if token.text != "_" else [])
+
+
+def is_argument_list(bracket: Token) -> bool:
+    marks = (
+        ",",
+        ";",
+        "|",
+        "\\mid",
+        "\\lvert",
+        "\\rvert",
+        "\\|",
+        "=",
+        "<",
+        ">",
+        "\\le",
+        "\\ge",
+        "\\ne",
+        "\\in",
+        "\\cap",
+        "\\cup",
+    )
+    return any(part.text in marks for part in bracket.inner)
+
+
+def is_one_name(tokens: Sequence[Token]) -> bool:
+    return bool(tokens) and tokens[0].kind == "name" and all(part.text in ("_", "'") for part in tokens[1:])
+
+
+@dataclass
+class Reading:
+    """The reading of one side of a link."""
+
+    lexicon: Lexicon
+    usage: Usage = field(default_factory=Usage)
+    otherwise: Ambiguity | None = None  # the ambiguity to read in its less usual way
+    separate_measures: bool = False  # keep E[X | Y] and E_q[X] apart from E[X]
+    variables: Sequence[Expr] = ()  # of the chain's integrals, for [F]_a^b
+    bound: dict[str, tuple[Expr, Expr]] = field(default_factory=dict)  # the indices in scope, with their limits
+    depth: int = 0
+    earlier: dict[Hashable, tuple[Sequence[Token], Expr | DerivantError]] = field(default_factory=dict)
+
+    ambiguities: set[Ambiguity] = field(default_factory=set)
+    doubts: list[str] = field(default_factory=list)  # guesses, on which a refutation must not rest
+    measures: set[str] = field(default_factory=set)
+    facts: list[Expr] = field(default_factory=list)  # what the notation itself says: the n of a sum is an integer
+    has_unknowns: bool = False  # an unknown function, whose value may be a matrix
+
+    def usual(self, ambiguity: Ambiguity) -> bool:
+        self.ambiguities.add(ambiguity)
+        return self.otherwise != ambiguity
+
+    def counts(self, sizes: Iterable[Expr]) -> None:
+        """These symbols count something."""
+        for size in sizes:
+            if isinstance(size, ops.Symbol) and size.shape is None and size.name not in self.bound:
+                self.facts.append(ops.IsInteger(size))
+                if size.name not in self.lexicon.declared:
+                    self.facts.append(ops.Greater(size, 0))
+
+    @contextmanager
+    def binding(self, name: str, lower: Expr, upper: Expr) -> Iterator[None]:
+        outer = self.bound
+        self.bound = outer | {name: (lower, upper)}
+        yield
+        self.bound = outer
+
+
+def unknown(name: str, *args: Expr, given: Sequence[Expr] = ()) -> Expr:
+    """An unknown function: it can be proved with, but never refuted."""
+    return ops.Apply(*args, *given, data=(name, len(args)))

@@ -1,0 +1,243 @@
+"""From a row of tokens to a nest of them: commands hold their arguments, and brackets their contents.
+
+What changes only the look is dropped here, sizes included, so a bracket may close on a later row.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from derivant.distributions.families import ALL
+from derivant.documents.syntax import vocabulary as words
+from derivant.documents.syntax.brackets import check_depth, holding, pair_brackets, solid, spell, split
+from derivant.documents.syntax.tokens import Stream, Token, joined
+from derivant.errors import NotationError
+
+_SIDED = {"|": ("\\lvert", "\\rvert"), "\\|": ("\\lVert", "\\rVert"), "<": ("\\langle",) * 2, ">": ("\\rangle",) * 2}
+_TYPED_WORDS = words.WORDS | {name for family in ALL for name in family.spellings if len(name) > 2}
+_LAYOUT_ARGUMENT = ("array", "alignat", "alignedat", "xalignat", "xxalignat", "IEEEeqnarray", "empheq")
+
+
+def group(tokens: Iterable[Token]) -> tuple[Token, ...]:
+    return _sequence(Stream(tokens), "", 0)
+
+
+def _sequence(stream: Stream, closing: str, depth: int) -> tuple[Token, ...]:
+    found: list[Token] = []
+    while not stream.accept(closing) if stream else False:
+        if font := words.OLD_FONTS.get(stream.peek()):  # it lasts to the end of its group
+            found += _styled(stream.take()._replace(text=font), _sequence(stream, closing, depth + 1))
+            break
+        found += _item(stream, depth)
+    return pair_brackets(_join_marks(found))
+
+
+def _item(stream: Stream, depth: int) -> list[Token]:
+    """The next token with its arguments."""
+    check_depth(depth)
+    token = stream.take()
+    text = words.SYNONYMS.get(token.text, token.text)
+    token = token._replace(text=text, typed=token.text)
+    if (len(text) == 1 and text.isalpha()) or text in (*words.GREEK, "\\mathbb{E}"):
+        return [token._replace(kind="name")]
+    if text == "{":
+        inner = _sequence(stream, "}", depth + 1)
+        if [part.text for part in inner] == [","] and stream.peek().isdigit():
+            return [token._replace(text="{,}")]
+        transparent = len(solid(inner)) <= 1 and not any(part.text.isdigit() for part in inner)
+        return solid(inner) if transparent else [holding(token, "{}", inner)]
+    if text == "," and stream.peek() == "\\!":  # 12,\!500
+        while stream.accept("\\!"):
+            pass
+        return [token._replace(text="{,}" if stream.peek().isdigit() else ",")]
+    if text in words.COSMETIC or text in ("\\hspace", "\\intertext"):
+        stream.accept("*") if words.COSMETIC.get(text, 1) else None
+        for _ in range(words.COSMETIC.get(text, 1)):
+            stream.argument()
+        return [] if text in words.COSMETIC else [token._replace(text="\\quad" if text == "\\hspace" else "\\\\")]
+    if text in words.TRANSPARENT:
+        stream.push(stream.argument())
+        return []
+    if size := words.SIZES.match(text):
+        return _delimiter(stream, "".join(filter(None, size.groups()))[:1])
+    if text == "\\\\":
+        stream.accept("*")
+        if stream.peek() == "[" and not re.fullmatch(r"[-\d. ]*(pt|ex|em|mm|cm|in|\\\w+)", _look_inside(stream)):
+            return [token]
+        stream.option()
+    elif text.startswith("\\begin{"):
+        return _environment(token, stream, depth)
+    elif text == "\\text":
+        return _text(token, stream.argument(), depth)
+    elif text in ("\\eqref", "\\ref", "\\cref", "\\cite"):
+        return [token._replace(text=f"({joined(stream.argument())})", kind="prose")]
+    elif text in words.ARITIES:
+        return _command(token, stream, depth)
+    elif text[1:] in words.WORDS:
+        return [token._replace(kind="name")]
+    return [token]
+
+
+def _look_inside(stream: Stream) -> str:
+    return joined(stream.pending[-2:-12:-1]).partition("]")[0]
+
+
+def _delimiter(stream: Stream, side: str) -> list[Token]:
+    """What follows \\left, \\right, \\middle or a size, whose first letter `side` is."""
+    if not stream or stream.accept("."):
+        return []
+    token = stream.take()
+    text = words.SYNONYMS.get(token.text, token.text)
+    if text in _SIDED and side:
+        text = "\\mid" if side == "m" else _SIDED[text][side == "r"]
+    stream.push([token._replace(text=text)])
+    return []
+
+
+def _argument(command: Token, stream: Stream, depth: int) -> tuple[Token, ...]:
+    if stream.accept("{"):
+        return _sequence(stream, "}", depth + 1)
+    while stream:
+        if found := _item(stream, depth + 1):
+            return tuple(found)
+    raise NotationError(f"`{command.text}` lacks an argument")
+
+
+def _command(token: Token, stream: Stream, depth: int) -> list[Token]:
+    if token.text == "\\mathrm":
+        stream.accept("*")
+    degree = stream.option() if token.text == "\\sqrt" else None
+    arguments = [_argument(token, stream, depth) for _ in range(words.ARITIES[token.text])]
+    first = arguments[0]
+    if token.text in words.FONTS or token.text in words.ACCENTS:
+        return _styled(token, first)
+    if token.text == "^" and first and all(part.text == "'" for part in first):
+        return list(first)
+    if token.text in ("^", "_", "\\substack"):
+        return [holding(token, token.text, first)]
+    if token.text == "\\boxed":
+        return list(first) if any(part.text in words.RELATIONS for part in first) else [holding(token, "{}", first)]
+    if token.text == "\\underbrace":
+        if stream.peek() in ("^", "_"):
+            _argument(stream.take(), stream, depth)
+        return [holding(token, "{}", first)]
+    if token.text == "\\overset":
+        return _annotated(token, first, solid(arguments[1]))
+    if degree is not None:
+        arguments.append(_sequence(Stream(degree), "", depth + 1))
+    return [holding(token, token.text, (holding(token, "{}", argument) for argument in arguments))]
+
+
+def _annotated(token: Token, note: tuple[Token, ...], base: list[Token]) -> list[Token]:
+    """\\overset{note}{base}. A relation keeps its note inside it, and an operator takes it as its subscript."""
+    if len(base) == 1 and base[0].text in (*words.RELATIONS, *words.STATEMENTS, *words.ARROWS):
+        defines = base[0].text == "=" and words.bare(spell(note)).lower().rstrip(".") in ("def", "delta", "triangle")
+        return [holding(token, ":=" if defines else base[0].text, note)]
+    if words.bare(spell(base)).replace(" ", "") in words.EXTREMA:
+        return [*base, holding(token, "_", note)]
+    return [holding(token, token.text, base)]
+
+
+def _styled(command: Token, inner: Sequence[Token]) -> list[Token]:
+    """A font or an accent, folded into the names that it covers: \\hat{\\beta_0} is \\hat{\\beta} with a subscript."""
+    style, parts = command.text, solid(inner)
+    word = "".join(words.bare(part.text) for part in parts)
+    if style == "\\mathrm" and word.rstrip(".") in words.CONNECTIVES:
+        return [command._replace(text=word, kind="prose")]
+    if style == "\\mathrm" and len(parts) == 1 and word in ("Gamma", "psi", "delta"):
+        return [command._replace(text=f"\\mathrm{{{parts[0].text}}}", kind="name")]
+    if style in words.FONTS and all(not part.inner and part.text not in words.GREEK for part in parts):
+        if style == "\\mathrm" and re.fullmatch(r"d[xyztuvsw]", word):
+            return [command._replace(text="\\mathrm{d}", kind="name"), parts[1]]
+        typed = all(len(part.text) == 1 or part.text[1:] in (*words.WORDS, "_") for part in parts)
+        is_word = re.fullmatch(r"[A-Za-z][A-Za-z\d._]*(-[A-Za-z]{2,})*|1", word) and typed
+        if is_word and (style != "\\mathbf" or len(word) == 1 or word in words.WORDS) and style + word != "\\mathrm1":
+            return [command._replace(text=f"{style}{{{word.rstrip('.').replace('_', '-')}}}", kind="name")]
+    scripts = ("_", "^") if style in ("\\hat", "\\tilde") else ("_",)  # the mean of x^2 is not the square of a mean
+    if style in words.ACCENTS and not (parts and parts[0].kind and all(part.text in scripts for part in parts[1:])):
+        return [holding(command, style, [holding(command, "{}", parts)])]
+
+    def restyled(part: Token) -> Token:
+        if part.kind != "name" or style == "\\mathrm":
+            return part
+        if style in words.ACCENTS:
+            return part._replace(text=f"{style}{{{part.text}}}")
+        return part._replace(
+            text=re.sub(r"(\\?[A-Za-z]+)(\}*)$", lambda end: f"{style}{{{end[1]}}}{end[2]}", part.text)
+        )
+
+    return [restyled(part) for part in parts]
+
+
+def _text(command: Token, content: list[Token], depth: int) -> list[Token]:
+    """One word is a name, as in \\text{Var}. More is prose, and mathematics may stand in it between dollars."""
+    text = joined(content)
+    if re.fullmatch(r"[A-Za-z][A-Za-z\d.-]*", text) and text.rstrip(".").lower() not in words.CONNECTIVES:
+        return [command._replace(text=f"\\mathrm{{{text.rstrip('.')}}}", kind="name")]
+    if text in ("", ".", ",", ";"):
+        return [command._replace(text=text or "\\,")]
+    found: list[Token] = []
+    for k, part in enumerate(split(content, "$", "\\(", "\\)")):
+        if k % 2:
+            found += _sequence(Stream(part), "", depth + 1)
+        elif part:
+            found.append(command._replace(text=joined(part), kind="prose"))
+    return found
+
+
+def _environment(token: Token, stream: Stream, depth: int) -> list[Token]:
+    name = token.text[len("\\begin{") : -1]
+    if name in (*words.LAYOUTS, "array") and stream.peek() == "[" and _look_inside(stream) in ("t", "b", "c"):
+        stream.option()
+    if name in ("empheq", "dmath") and re.search(
+        r"\b(left|right)\s*=(?!\s*\\empheq\w+\s*(,|$))", joined(stream.option() or [])
+    ):
+        raise NotationError(f"cannot read the formula in the options of `{name}`")
+    if name in _LAYOUT_ARGUMENT:
+        stream.argument()
+    inner = _sequence(stream, f"\\end{{{name}}}", depth + 1)
+    is_layout = name in words.LAYOUTS or (name == "array" and not depth and _is_layout(inner, stream))
+    return list(inner) if is_layout else [holding(token, token.text, inner)]
+
+
+def _is_layout(rows: tuple[Token, ...], after: Stream) -> bool:
+    """An array of equations, rather than a matrix or a list of cases."""
+    return after.peek() != "\\right" and any(token.text in words.RELATIONS for token in rows)
+
+
+def _join_marks(tokens: list[Token]) -> list[Token]:
+    """Join what is typed in pieces: `:=`, `\\not=`, `<=`, `...`, `arg max`, and `log(` without its backslash."""
+    pairs = {
+        (":", "="): ":=",
+        ("=", ":"): "=:",
+        ("\\not", "="): "\\ne",
+        ("\\not", "\\in"): "\\notin",
+        ("<", "="): "\\le",
+        (">", "="): "\\ge",
+    }
+    result: list[Token] = []
+    for token in tokens:
+        last = result[-1].text if result else ""
+        if (last, token.text) in pairs:
+            result[-1] = result[-1]._replace(text=pairs[last, token.text])
+        elif token.text == "." and [part.text for part in result[-2:]] == [".", "."]:
+            result[-2:] = [token._replace(text="\\ldots")]
+        elif (last, words.bare(token.text)) in (("\\mathbb{V}", "ar"), ("\\mathbb{C}", "ov")):
+            result[-1] = result[-1]._replace(text=f"\\mathrm{{{words.bare(last + token.text)}}}")
+        elif last == "\\arg" and token.text in ("\\max", "\\min", "\\,"):
+            result[-1] = result[-1]._replace(text=last + token.text[1:].strip(","))
+        else:
+            if token.text in ("(", "["):
+                _join_word(result)
+            result.append(token)
+    return result
+
+
+def _join_word(before: list[Token]) -> None:
+    for length in range(min(len(before), 12), 1, -1):
+        letters = before[-length:]
+        word = "".join(letter.text for letter in letters).replace("\\mathbb{V}", "V").replace("\\mathbb{C}", "C")
+        if len(word) == length and word in _TYPED_WORDS and not any(letter.spaced for letter in letters[1:]):
+            before[-length:] = [letters[0]._replace(text=f"\\mathrm{{{word}}}")]
+            return
