@@ -1,4 +1,4 @@
-"""A matrix or an exponent cannot be broken over lines, so where one is too wide its parts are given names."""
+"""Abbreviations on a page: those made to fit a line, and the way an array's definition is shown."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from itertools import count
 from string import ascii_lowercase
 
-from derivant.notation import Expr, ops, walk
-from derivant.notation.build import let
+from derivant.notation import ONE, Expr, abbreviations, ops, walk
+from derivant.notation.build import let, symbol
+from derivant.notation.rewrite import at
 from derivant.render.printer import Printer
 from derivant.render.setter import Style
 
@@ -15,7 +16,7 @@ _SHORT_CELL = 4  # em
 
 
 def shortened(formulas: Sequence[Expr], printer: Printer) -> dict[Expr, Expr]:
-    """Each node too wide for this printer's room, and the same node with new abbreviations in it."""
+    """Each matrix or exponent too wide for the printer's room, which cannot be broken, with its parts named."""
     initials = {name[:1].lower() for name in printer.names}
     stem = next((letter for letter in "uwz" + ascii_lowercase if letter not in initials), "u")
     numbers = (k for k in count(1) if not {f"{stem}_{k}", f"{stem.upper()}_{k}"} & printer.names.keys())
@@ -34,3 +35,19 @@ def shortened(formulas: Sequence[Expr], printer: Printer) -> dict[Expr, Expr]:
         elif isinstance(node, ops.Pow) and printer.box(node.exponent, Style.SCRIPT).width > printer.room:
             short[node] = ops.Pow(node.base, named(node.exponent))
     return short
+
+
+def general_entries(formulas: Sequence[Expr]) -> dict[Expr, Expr]:
+    """For each array that is defined index by index, the equation that defines its general entry, as N_k = ... does."""
+    in_use, shown = frozenset[str]().union(*(formula.free for formula in formulas)), dict[Expr, Expr]()
+    for name in abbreviations(*formulas):
+        part, indices = name.definition, list[Expr]()
+        while isinstance(part, ops.Vector) and part.upper is not ONE:
+            taken = in_use | {index.name for index in indices}
+            if part.variable.name in taken:  # nor may the new index be one that the body binds
+                taken |= {inner.name for inner in walk(part) if isinstance(inner, (ops.Symbol, ops.Let))}
+            indices.append(symbol(ops.fresh_name(part.variable.name, taken, *"kjil")))
+            part = at(part, indices[-1])
+        if indices:
+            shown[name] = ops.Equal(ops.indexed(name, *indices), part)
+    return shown

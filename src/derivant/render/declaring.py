@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from derivant.notation import Expr, ops, walk
 from derivant.notation.context import Context
@@ -40,11 +41,26 @@ class Declarer:
         self._assumed = assumed
         self._seen.update(nodes)
         self._meanings |= names
-        scalars = (self._write(node) for node in names.values() if not node.args)
-        if doubtful := list(filter(_MISREAD.fullmatch, scalars)):
+        indices = (index for node in nodes if isinstance(node, ops.Indexed) for index in node.indices)
+        unbound = _free(index for index in indices if not index.has(ops.Indexed)) & _free(formulas) - {*"ijkl"}
+        scalars = {self._write(node): name in unbound for name, node in names.items() if not node.args}
+        if doubtful := [tex for tex, is_index in scalars.items() if is_index or _MISREAD.fullmatch(tex)]:
             comments.append(f"real {', '.join(doubtful)}")
         named = tuple(node for node in nodes if isinstance(node, _NAMES) and node.args and names[node.name] is node)
-        return comments + write_declarations(Context(named, facts), self._write)
+        lines = write_declarations(Context(named, facts), self._write)  # one for each name, and then the facts
+        lists = {node.whole: self._rows(node.whole) for node in nodes if isinstance(node, ops.Slice)}
+        comments += [line for matrix, line in lists.items() if matrix not in named]
+        for node, line in zip_longest(named, lines):
+            comments += [line, lists.get(node, "")]
+        return list(filter(None, comments))
+
+    def _rows(self, matrix: Expr) -> str:
+        """A reader takes X_i for a row of a capital X only if X was declared as a list of vectors."""
+        if matrix.plates or not isinstance(matrix, _NAMES) or self._write(matrix).islower():
+            return ""
+        name, rows, cols = map(self._write, (matrix, matrix.rows, matrix.cols))
+        index = ops.fresh_name("i", {name, rows, cols}, *"jkl")
+        return f"vector {name}[{index}] : {cols} for {index} in 1..{rows}"
 
     def varying(self, variables: tuple[Expr, ...]) -> list[str]:
         if not variables or variables == self._varying:
@@ -57,4 +73,10 @@ class Declarer:
         return [] if self._assumed is None else ["reset"]
 
     def _write(self, expr: Expr) -> str:
+        if isinstance(expr, ops.Symbol) and expr.name not in self._printer.names:  # an index of a comment's own
+            return expr.name
         return self._printer.box(expr, Style.INLINE).tex
+
+
+def _free(exprs: Iterable[Expr]) -> frozenset[str]:
+    return frozenset[str]().union(*(expr.free for expr in exprs))

@@ -127,6 +127,8 @@ def _part(printer: Setter, expr: ops.Indexed, style: Style) -> Box:
     name, marks = printer.box(whole, style), [printer.box(index, Style.SCRIPT) for index in indices]
     are_letters = len(marks) == 2 and all(len(index.tex) == 1 and index.tex.isalpha() for index in marks)
     below = row(*marks) if are_letters else printer.subscript(indices)
+    if len(indices) == 1 and len(whole.axes) > 1 and re.fullmatch(r"[^\W_]{2}", below.text) and "_" not in below.tex:
+        below = printer.group(below, Style.SCRIPT)  # x_{2i} would be an entry, and not a row
     if isinstance(whole, (ops.Symbol, ops.Let)) and "_" not in name.tex:
         part = scripted(name, below)
         if part.tex not in printer.symbols:

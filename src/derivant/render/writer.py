@@ -14,7 +14,7 @@ from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
 from derivant.proving.verdict import Verdict
 from derivant.render import remarks
-from derivant.render.abbreviating import shortened
+from derivant.render.abbreviating import general_entries, shortened
 from derivant.render.boxes import EMPTY, Box, words
 from derivant.render.declaring import Declarer
 from derivant.render.escaping import plain
@@ -62,6 +62,8 @@ class Writer(ABC):
     def __init__(self, page: Page) -> None:
         self.page = page
         everything = list(dict.fromkeys(formulas(page)))
+        self._entries = general_entries(everything)
+        everything += self._entries.values()
         self.unbroken = Printer(everything)
         self.printer = self.unbroken.within(self.widest)
         self._short = shortened(everything, self.printer)
@@ -89,13 +91,17 @@ class Writer(ABC):
             case Figure():
                 return [self.figure(block)]
             case Definitions(named, context) if named:
-                definitions = [ops.Equal(name, name.definition) for name in named if isinstance(name, ops.Let)]
+                definitions = [self._definition(name) for name in named if isinstance(name, ops.Let)]
                 return self._statements(definitions, context, stop, boxed=False)
             case Result(statements=statements, context=context, caveat=caveat) if statements:
-                return self._statements(statements, context, stop, boxed=True, caveat=caveat)
+                shown = [self._definition(name) if (name := _defined_by(item)) else item for item in statements]
+                return self._statements(shown, context, stop, boxed=True, caveat=caveat)
             case Chain(steps, context) if steps:
                 return self._chain(steps, context, stop)
         return []
+
+    def _definition(self, name: ops.Let) -> Expr:
+        return self._entries.get(name) or ops.Equal(name, name.definition)
 
     def _statements(
         self, statements: Sequence[Expr], context: Context, stop: bool, boxed: bool, caveat: str = ""
@@ -177,6 +183,13 @@ class Writer(ABC):
 
     @abstractmethod
     def figure(self, figure: Figure) -> str: ...
+
+
+def _defined_by(statement: Expr) -> ops.Let | None:
+    match statement:
+        case ops.Equal(ops.Let(definition) as name, value) if value is definition:
+            return name
+    return None
 
 
 def _continues(block: Block | None) -> bool:
