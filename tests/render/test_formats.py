@@ -133,6 +133,41 @@ def test_a_page_is_proved_again_from_its_text(pages, tmp_path, format, name, pro
     assert Counter(link.status for link in check_file(path).links) == {"proved": proved, "definition": labels}
 
 
+@pytest.fixture
+def mixture(author):
+    a = author(
+        *("matrix r : n x K", "vector x[i] : p for i in 1..n"),
+        "let N = Vector(Sum(r[i, k]**2, (i, 1, n)), (k, 1, K))",
+        "let M = Vector(Sum(r[i, k]*x[i], (i, 1, n)), (k, 1, K))",
+        "let S = Vector(N[t]*M[t]*M[t].T, (t, 1, K))",
+        "let q = Vector(Vector(r[i, k]**2, (k, 1, K)), (i, 1, n))",
+    )
+    return page_of(a.define("N", "M", "S", "q"))
+
+
+def test_an_array_is_defined_by_its_general_entry(mixture):
+    lines = (
+        r"N_k &= \sum_{i=1}^n r_{ik}^2",
+        r"M_k &= \sum_{i=1}^n r_{ik}x_i",
+        r"S_t &= N_tM_tM_t^\top",
+        "q_{ik} &= r_{ik}^2",
+    )
+    assert all(line in render(mixture, "tex").replace(" = ", " &= ") for line in lines)
+    assert "qᵢₖ = rᵢₖ²" in render(mixture, "text")
+
+
+@pytest.mark.parametrize("format", ["tex", "md"])
+def test_general_entries_are_read_back(mixture, tmp_path, format):
+    path = tmp_path / f"page.{format}"
+    path.write_text(render(mixture, format), encoding="utf-8")
+    assert [link.status in ("proved", "tested") for link in check_file(path).links] == [True] * 4
+
+
+def test_a_general_entry_keeps_clear_of_a_free_name(author):
+    a = author("vector v : n", "let w = Vector(Sum(v[j], (j, 1, k)), (k, 1, n))")
+    assert r"w_i = \sum_{j=1}^i v_j" in render(page_of(a.define("w"), a.say("$k$")), "tex")
+
+
 def test_users_text_stays_text(awkward):
     words = "50% of <b>x_1</b> & \\emph{#2} $y$ ^^M ~ [a](b) *c* `d` | --> Ångström σ² ≤ 中 % derivant: skip"
     article = ElementTree.fromstring(render(awkward, "html", standalone=False).partition("</style>")[2])

@@ -63,6 +63,42 @@ def test_formula(author, text, expected):
     assert latex(author(*SHAPES)(text)) == expected
 
 
+PLATES = (
+    *("vector x[i] : p for i in 1..n", "spd S[k], Lambda_n[k] : p for k in 1..K", "z[i] in 1..K for i in 1..n"),
+    *("matrix theta : D x K", "vector d : n", "spd W : p"),
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("sigmoid(a) + asin(a)", r"\operatorname{sigmoid}(a) + \arcsin a"),
+        ("x[i].T*inv(S[z[i]])*x[i + 1]", r"x_i^\top S_{z_i}^{-1}x_{i + 1}"),
+        ("theta[d[i], k] + theta[d[i]][k] + x[i][j]", r"\theta_{d_i,k} + \theta_{d_i,k} + x_{ij}"),
+        ("S[k][i, j]", "(S_k)_{ij}"),
+        ("x[2*i]", "x_{(2i)}"),
+        ("Vector(x[i]*x[i].T, (i, 1, n))[j]", r"\bigl((x_ix_i^\top)_{i=1}^n\bigr)_j"),
+        ("c*indicator(z[i] == k)*x[i]", r"c\,\mathbf{1}[z_i = k]\,x_i"),
+        ("a > 0 and (b > 0 or c > 0)", r"a > 0 \text{ and } (b > 0 \text{ or } c > 0)"),
+        ("not a == b", r"\text{not } (a = b)"),
+        ("Integral(c, (W, 0, oo))", r"\int_{W \succ 0} c\,\mathrm{d}W"),
+        ("Integral(c, (theta, -oo, oo))", r"\int_{\mathbb{R}^{D \times K}} c\,\mathrm{d}\theta"),
+    ],
+)
+def test_plates_and_conditions(author, text, expected):
+    assert latex(author(*PLATES)(text)) == expected
+
+
+def test_a_fact_on_two_plates(author):
+    fact = author("positive y[i, j] for i in 1..m, j in 1..n").context.facts[-1]
+    assert latex(fact) == r"y_{ij} > 0 \text{ for } i = 1, \dots, m \text{ and } j = 1, \dots, n"
+
+
+def test_proportionality_is_not_printed_as_a_condition(author):
+    a = author()
+    assert latex(ops.Proportional(a("c*x"), a("x"), a("x"))) == r"cx \propto x"
+
+
 def test_inline_fractions_are_slashed(author):
     assert latex(author()("(a + b)/(2*c) - a/b*c + 1/2*x"), inline=True) == r"(a + b)/(2c) - (a/b)c + \tfrac{1}{2}x"
 

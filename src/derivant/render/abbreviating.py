@@ -27,7 +27,7 @@ def shortened(formulas: Sequence[Expr], printer: Printer) -> dict[Expr, Expr]:
             names[part] = let(f"{stem.upper() if part.shape else stem}_{next(numbers)}", part)
         return names[part]
 
-    short = {}
+    short: dict[Expr, Expr] = {}
     for node in walk(*formulas, enter=lambda node: node.has(ops.Block, ops.Pow)):
         if isinstance(node, ops.Block) and printer.box(node, Style.DISPLAY).width > printer.room + 4:
             cells = (named(c) if printer.box(c, Style.INLINE).width > _SHORT_CELL else c for c in node.args)

@@ -123,7 +123,7 @@ def _part(printer: Setter, expr: ops.Indexed, style: Style) -> Box:
     """x_i, unless the name has a subscript already or the page has a symbol that looks like that: then (x)_i."""
     whole, indices = expr.whole, expr.indices
     while isinstance(whole, ops.Slice) and (whole.plates or whole.is_vector):  # only a matrix's entry stays (S_k)_ij
-        whole, indices = whole.whole, (*whole.indices, *indices)
+        indices, whole = (*whole.indices, *indices), whole.whole
     name, marks = printer.box(whole, style), [printer.box(index, Style.SCRIPT) for index in indices]
     are_letters = len(marks) == 2 and all(len(index.tex) == 1 and index.tex.isalpha() for index in marks)
     below = row(*marks) if are_letters else printer.subscript(indices)

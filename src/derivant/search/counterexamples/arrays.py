@@ -23,7 +23,7 @@ def swept(part: Expr, plates: Sequence[Plate]) -> Expr | None:
     """The symbol whose parts this runs through, once each and in order: y, for y[i, j] on plates as large as y."""
     indices: tuple[Expr, ...] = ()
     while isinstance(part, ops.Indexed):
-        part, indices = part.whole, part.indices + indices
+        indices, part = part.indices + indices, part.whole
     if not isinstance(part, ops.Symbol) or len({*indices}) != len(indices) or len(indices) > len(part.axes):
         return None
     return part if [(index, ONE, size) for index, size in zip(indices, part.axes, strict=False)] == plates else None
