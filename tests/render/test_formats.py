@@ -163,6 +163,24 @@ def test_general_entries_are_read_back(mixture, tmp_path, format):
     assert [link.status in ("proved", "tested") for link in check_file(path).links] == [True] * 4
 
 
+@pytest.mark.parametrize(
+    ("declaration", "left", "right"),
+    [
+        ("simplex theta[d] : K for d in 1..D", "Sum(Sum(theta[d, k], (k, 1, K)), (d, 1, D))", "D"),
+        ("spd S[k, j] : p for k in 1..m, j in 1..n", "S[1, 1].T", "S[1, 1]"),
+        ("spd Lambda_n[k] : p for k in 1..K", "Sum(Lambda_n[k].T, (k, 1, K))", "Sum(Lambda_n[k], (k, 1, K))"),
+        ("d[i] in 1..n for i in 1..n; matrix t : n x 2", "t[d[1], 2]", "t.T[2, d[1]]"),
+        ("a == 0 or a == 1", "a**2", "a"),
+    ],
+)
+def test_plates_and_alternatives_are_read_back(author, tmp_path, declaration, left, right):
+    path = tmp_path / "page.tex"
+    path.write_text(
+        render(page_of(author(*declaration.split("; ")).chain(left, ("so", right))), "tex"), encoding="utf-8"
+    )
+    assert [link.status in ("proved", "tested") for link in check_file(path).links] == [True]
+
+
 def test_a_general_entry_keeps_clear_of_a_free_name(author):
     a = author("vector v : n", "let w = Vector(Sum(v[j], (j, 1, k)), (k, 1, n))")
     assert r"w_i = \sum_{j=1}^i v_j" in render(page_of(a.define("w"), a.say("$k$")), "tex")

@@ -210,8 +210,12 @@ def write_declarations(context: Context, write: Callable[[Expr], str] = str) -> 
 def _written(fact: Expr, write: Callable[[Expr], str]) -> str:
     fact, plates = fact.opened() if isinstance(fact, ops.Every) else (fact, [])
     match fact:
-        case ops.Property(ops.Indexed(ops.Symbol() as whole, indices)) if plates:
-            return f"{fact.spelling} {write(whole)}[{', '.join(map(write, indices))}]{write_plates(plates, write)}"
+        case ops.Property(whole) if plates:
+            indices: tuple[Expr, ...] = ()
+            while isinstance(whole, ops.Indexed):
+                indices, whole = whole.indices + indices, whole.whole
+            part = write(whole) + f"[{', '.join(map(write, indices))}]" * bool(indices)
+            return f"{fact.spelling} {part}{write_plates(plates, write)}"
         case ops.Property(subject):
             return f"{fact.spelling} {write(subject)}"
     return write(fact) + write_plates(plates, write)

@@ -120,7 +120,7 @@ def _constant_matrix(printer: Setter, expr: Expr) -> Box:
 
 
 def _part(printer: Setter, expr: ops.Indexed, style: Style) -> Box:
-    """x_i, unless the name has a subscript already or the page has a symbol that looks like that: then (x)_i."""
+    """x_i, or m_{n,k} for a name with a subscript; but (x)_i where that could be taken for another symbol's."""
     whole, indices = expr.whole, expr.indices
     while isinstance(whole, ops.Slice) and (whole.plates or whole.is_vector):  # only a matrix's entry stays (S_k)_ij
         indices, whole = (*whole.indices, *indices), whole.whole
@@ -133,4 +133,8 @@ def _part(printer: Setter, expr: ops.Indexed, style: Style) -> Box:
         part = scripted(name, below)
         if part.tex not in printer.symbols:
             return part
+    elif isinstance(whole, (ops.Symbol, ops.Let)) and name.subscripted and "," not in name.tex:
+        stem, own = name.subscripted
+        if not any(tex == stem.tex or tex.startswith(f"{stem.tex}_{{{own.tex},") for tex in printer.symbols):
+            return scripted(stem, row(own, mark(",", ",", 0.28), below))
     return scripted(printer.group(name, style), below)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from derivant.documents.meaning.claims import read_sides
 from derivant.documents.meaning.definitions import Definition
+from derivant.documents.meaning.grammar.arguments import read_condition
 from derivant.documents.meaning.grammar.formula import Reader
 from derivant.documents.meaning.grammar.names import read_name
 from derivant.documents.meaning.knowledge import Knowledge
@@ -21,11 +22,14 @@ from derivant.errors import DerivantError, NotationError
 from derivant.notation import Expr, ops, symbols
 from derivant.notation.build import symbol
 from derivant.notation.declarations import QUALITIES, declare, define, entrywise
+from derivant.notation.plates import Plate, for_all
 from derivant.notation.ties import shared_size, with_equal_dimensions
 from derivant.proving.decide import check_consistent
 
 _QUALITY = re.compile(rf"({'|'.join(QUALITIES).replace(' ', '[ -]')})\s+", re.IGNORECASE)
-_PLATE = re.compile(r"(.*)\sfor\s(.+?)\sin\s(.+?)\.\.(.+)")
+_RANGE = re.compile(r"(.+?)\sin\s(.+?)\.\.(.+)")
+_PLATES = re.compile(rf"(.*)\sfor\s({_RANGE.pattern})")
+_CONNECTIVE = re.compile(r"\\text\{\s*(and|or|not)\s*\}|\\(wedge|vee|neg|land|lor)\b")
 _GREEK_WORD = re.compile(rf"(?<![\\A-Za-z{{])({'|'.join(letter[1:] for letter in GREEK)})(?![A-Za-z])")
 _UNKNOWN = f"unknown declaration (use {', '.join(QUALITIES)}, let, varying, skip, reset, or a relation such as `n > p`)"
 _TEXT_NOTATION = {"$": "", "!=": "\\ne ", "==": "=", ".T": "^T ", "**": "^", "@": " "}
@@ -70,14 +74,18 @@ class Directive:
         elif self.word == "let":
             self._define(known)
         else:
-            plate = _PLATE.fullmatch(text)
+            text, plates = self._plates(text, lexicon)
+            if _CONNECTIVE.search(text):
+                tokens = self._tokens(text)
+                _assume(lexicon, read_condition(_reader(tokens, lexicon, plates), tokens), plates)
+                return
             waiting: list[list[Token]] = []  # as the a of `a, b > 0`
-            for part in split(self._tokens(plate[1] if plate else text), ","):
+            for part in split(self._tokens(text), ","):
                 if (start := next((k for k, token in enumerate(part) if token.text in RELATIONS), None)) is None:
                     waiting.append(part)
                     continue
                 for subject in (*waiting, part[:start]):
-                    self._relate(lexicon, [*subject, *part[start:]], plate)
+                    self._relate(lexicon, [*subject, *part[start:]], plates)
                 waiting = []
             if waiting:
                 raise NotationError(_UNKNOWN)
@@ -98,9 +106,8 @@ class Directive:
         lexicon.defined.pop(name, None)
 
     def _qualify(self, lexicon: Lexicon, qualities: list[str], text: str) -> None:
-        plate = _PLATE.fullmatch(text)
-        plates = [self._plate(plate, lexicon)] if plate else []
-        listed, _, shape = (plate[1] if plate else text).partition(":")
+        text, plates = self._plates(text, lexicon)
+        listed, _, shape = text.partition(":")
         spelled = re.split(r"\s+x\s+|\\times\b|×|(?<=\d)x(?=\d)", shape.strip()) if shape else []
         sizes = [self._formula(self._tokens(size), lexicon) for size in spelled]
         for part in split(self._tokens(listed), ","):
@@ -111,27 +118,28 @@ class Directive:
             lexicon.declared |= {name}.union(*(size.free for size in sizes))
             lexicon.defined.pop(name, None)
 
-    def _plate(self, plate: re.Match[str], lexicon: Lexicon) -> tuple[Expr, Expr, Expr]:
-        """`for i in 1..n`."""
-        lower, upper = (self._formula(self._tokens(plate[k]), lexicon) for k in (3, 4))
-        return symbol(_name(self._tokens(plate[2]), lexicon)), lower, shared_size(upper, lexicon.context)
+    def _plates(self, text: str, lexicon: Lexicon) -> tuple[str, list[Plate]]:
+        """The text before `for i in 1..m, j in 1..n`, and those plates."""
+        found, plates = _PLATES.fullmatch(text), list[Plate]()
+        for written in re.split(r",\s*(?=\S+\sin\s)", found[2]) if found else ():
+            if not (plate := _RANGE.fullmatch(written)):
+                raise NotationError("a range is written `i in 1..n`")
+            lower, upper = (self._formula(self._tokens(plate[k]), lexicon) for k in (2, 3))
+            plates.append((symbol(_name(self._tokens(plate[1]), lexicon)), lower, shared_size(upper, lexicon.context)))
+        return found[1] if found else text, plates
 
-    def _relate(self, lexicon: Lexicon, tokens: list[Token], plate: re.Match[str] | None) -> None:
+    def _relate(self, lexicon: Lexicon, tokens: list[Token], plates: Sequence[Plate]) -> None:
         """`0 < p < 1`, or `t_i > 0 for i in 1..n`."""
         marks = [RELATIONS[token.text] for token in tokens if token.text in RELATIONS]
         if not set(marks) <= ops.RELATIONS.keys():
             raise NotationError(_UNKNOWN)
-        if plate:
-            index, lower, upper = self._plate(plate, lexicon)
-            reading = Reading(lexicon, bound={index.name: (lower, upper)})
-            sides = [Reader(part, reading).whole() for part in split(tokens, *RELATIONS)]
+        if plates:
+            sides = [_reader(part, lexicon, plates).whole() for part in split(tokens, *RELATIONS)]
         else:
             sides = [self._formula(part, lexicon) for part in split(tokens, *RELATIONS)]
         for left, mark, right in zip(sides, marks, sides[1:], strict=False):
             fact = ops.RELATIONS[mark](left, right) if mark in ("==", "!=") else entrywise(mark, left, right)
-            fact = ops.Every(fact, index, lower, upper) if plate else fact
-            lexicon.context = with_equal_dimensions(lexicon.context.assuming(fact))
-            lexicon.declared |= {part.name for part in symbols(fact)}
+            _assume(lexicon, fact, plates)
 
     def _tokens(self, text: str) -> Sequence[Token]:
         for typed, meant in _TEXT_NOTATION.items():
@@ -149,13 +157,24 @@ class Directive:
         return side.value
 
 
-def _unindexed(member: list[Token], plates: Sequence[tuple[Expr, Expr, Expr]]) -> list[Token]:
-    """The x of `x_i` or `x[i]`, where a plate runs over i."""
-    for index, _, _ in plates:
-        member, script = solid(member)[:-1], spell(solid(member)[-1:])
-        if script not in (f"_{index}", f"[{index}]"):
-            raise NotationError(f"write each name with its index, as in `vector x_{index} : p for {index} in 1..n`")
-    return member
+def _reader(tokens: Sequence[Token], lexicon: Lexicon, plates: Sequence[Plate]) -> Reader:
+    return Reader(tokens, Reading(lexicon, bound={index.name: (lower, upper) for index, lower, upper in plates}))
+
+
+def _assume(lexicon: Lexicon, condition: Expr, plates: Sequence[Plate]) -> None:
+    fact = for_all(condition, plates)
+    lexicon.context = with_equal_dimensions(lexicon.context.assuming(fact))
+    lexicon.declared |= {part.name for part in symbols(fact)}
+
+
+def _unindexed(member: list[Token], plates: Sequence[Plate]) -> list[Token]:
+    """The x of `x_i` or `x[i, j]`, where plates run over those indices."""
+    if not plates:
+        return member
+    written, indices = solid(member), ",".join(index.name for index, _, _ in plates)
+    if not written or written[-1].text not in ("_", "[]") or spell(solid(written[-1].inner)) != indices:
+        raise NotationError("write each name with its index, as in `vector x_i : p for i in 1..n`")
+    return written[:-1]
 
 
 def _name(tokens: Sequence[Token], lexicon: Lexicon) -> str:

@@ -124,8 +124,8 @@ def _integral(reader: Cursor) -> Expr:
     body, variables = _integrand(reader, count, greedy=not above)
     value = reader.read(body) if body else ONE
     for variable in variables:
-        if variable.shape and not variable.is_vector:
-            raise NotationError(f"cannot read an integral over the matrix {variable}")
+        if variable.shape and not variable.is_vector and (above or not below):
+            raise NotationError(f"cannot read an integral over the matrix {variable} without its region")
         if above:
             limits = reader.read(split(below, "=")[-1]), reader.read(split(above, "=")[-1])
         else:
@@ -212,8 +212,12 @@ def _region(reader: Cursor, variable: Expr, below: list[Token]) -> tuple[Expr, E
     label = spell(below)
     if re.fullmatch(r"\\math(bb|bf)\{R\}(\^[^+]*)?", label):
         return MINUS_INFINITY, INFINITY
-    if re.fullmatch(r"\\mathbb\{R\}[_^]\+", label):
+    if re.fullmatch(r"\\mathbb\{R\}[_^]\+", label) and variable.cols is ONE:
         return ZERO, INFINITY
+    if variable.shape and len(sides := split(below, "\\succ")) == 2 and [*map(reader.read, sides)] == [variable, ZERO]:
+        return ZERO, INFINITY
+    if variable.shape and not variable.is_vector:
+        raise NotationError(f"cannot read `{label[:40]}` as a region of matrices")
     if label.startswith("\\Delta_") and variable.is_vector:
         return ZERO, ONE
     if below and below[0].text in ("()", "[]") and len(ends := split(below[0].inner, ",")) == 2:

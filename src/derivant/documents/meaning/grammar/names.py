@@ -134,6 +134,10 @@ def _unraised(reader: Cursor, name: Name) -> Expr:
     for holder in _holders(reader, name) if name.lower else ():
         if holder.shape and _is_index(reader, holder, name.lower):
             return part_of(reader, holder, name.lower)
+    for comma in (k for k, token in enumerate(name.lower) if token.text == ","):  # m_{n,k} is a part of m_n
+        holder, script = lexicon.lookup(name._replace(lower=name.lower[:comma]).text), name.lower[comma + 1 :]
+        if holder.shape and script and _is_index(reader, holder, script):
+            return part_of(reader, holder, script)
     if not lexicon.knows(name.stem) and not name.label and not name.primes and (known := _customary(reader, name)):
         return known
     template, indices = indexed(reader, name)
@@ -242,7 +246,8 @@ def _is_index(reader: Cursor, whole: Expr, script: Sequence[Token]) -> bool:
         return False
     letters = {*reader.reading.bound, *_INDEX_LETTERS, *reader.reading.lexicon.declared, *whole.free - {whole.name}}
     marks = ("+", "-", "()", *"123456789")
-    return all(token.text in letters or token.text in marks for part in parts for token in leaves(part))
+    plain = (part for part in parts if not _is_label_of_row(reader, part))
+    return all(token.text in letters or token.text in marks for part in plain for token in leaves(part))
 
 
 def _counts_of_indices(reader: Cursor, whole: Expr) -> range:
