@@ -22,7 +22,8 @@ __all__ = [  # noqa: RUF022  (by kind)
     "UnsupportedError",
     "Bernoulli", "Beta", "BetaBinomial", "BetaPrime", "Binomial", "Categorical", "ChiSquared", "Dirichlet",
     "Exponential", "Gamma", "Geometric", "InvGamma", "Laplace", "LogNormal", "Lomax", "NegativeBinomial", "Normal",
-    "Pareto", "Poisson", "StudentT", "Uniform",
+    "Pareto", "Poisson", "StudentT", "Uniform", "Cauchy", "F", "GIG", "Gumbel", "HalfNormal", "InvWishart", "Logistic",
+    "MatrixNormal", "Multinomial", "TruncatedNormal", "Weibull", "Wishart",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that the command and the pytest plugin start quickly.
@@ -71,7 +72,8 @@ if TYPE_CHECKING:
 
     Bernoulli = Beta = BetaBinomial = BetaPrime = Binomial = Categorical = ChiSquared = Dirichlet = _family
     Exponential = Gamma = Geometric = InvGamma = Laplace = LogNormal = Lomax = NegativeBinomial = _family
-    Normal = Pareto = Poisson = StudentT = Uniform = _family
+    Normal = Pareto = Poisson = StudentT = Uniform = Cauchy = F = GIG = Gumbel = HalfNormal = InvWishart = _family
+    Logistic = MatrixNormal = Multinomial = TruncatedNormal = Weibull = Wishart = _family
 else:
 
     def __getattr__(name: str) -> object:

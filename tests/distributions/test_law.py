@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import sympy
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import derivant as dv
 from derivant.derivation.inputs import understand
@@ -12,30 +13,35 @@ from derivant.distributions.families import ALL
 from derivant.errors import DerivantError
 from derivant.numeric.frozen.distribution import Law
 
-SAMPLES = {"n": 9, "p": 0.3, "lower": -1.5, "upper": 2.25, "mean": 0.4, "loc": -0.7, "b": 4.5, "scale": 1.3}
+SAMPLES = {"n": 9, "p": 0.3, "lower": -1.5, "upper": 2.25, "mean": 0.375, "loc": -0.7, "b": 4.5, "scale": 1.3}
+SAMPLES |= {"dof": 14.5, "dfd": 7.5, "var": 4.0}
 VECTOR, MATRIX = np.array([0.2, 0.3, 0.5]), np.array([[2, 0.5, 0], [0.5, 1, 0.25], [0, 0.25, 3]])
 CHANCES = np.array([1e-6, 0.01, 0.33, 0.52, 0.8, 0.999])
 
 
+def sample_values(family):
+    return {
+        part.name: VECTOR if part.is_vector else MATRIX if part.shape else SAMPLES.get(part.name, 3.25)
+        for part in family.generic()[1]
+    }
+
+
 def sample(family):
     """A law of any family, from nothing but its declaration."""
-    parameters = family.generic()[1]
-    values = {
-        part.name: VECTOR if part.is_vector else MATRIX if part.shape else SAMPLES.get(part.name, 3.25)
-        for part in parameters
-    }
-    return Law(family.of(*parameters)).at(**values)
+    return Law(family.of(*family.generic()[1])).at(**sample_values(family))
 
 
 @pytest.mark.parametrize("family", ALL, ids=lambda family: family.title)
 def test_every_declaration(family):
     law = sample(family)
-    if family.over_vectors:
-        peer, points = law.to_scipy(), np.array([[0.1, 0.6, 0.3], [0.25, 0.25, 0.5]])
-        assert_allclose(law.logpdf(points), [peer.logpdf(point) for point in points], rtol=1e-11)
+    if family.axes:
+        peer = law.to_scipy()
         draws = peer.rvs(size=40_000, random_state=1)
-        assert_allclose(law.mean(), draws.mean(axis=0), atol=0.06)
-        assert_allclose(law.var(), np.cov(draws.T), atol=0.25 * law.var().max())
+        density = peer.logpmf if family.discrete else peer.logpdf
+        assert_allclose(law.logpdf(draws[:2]), [density(point) for point in draws[:2]], rtol=1e-11)
+        assert_allclose(law.mean(), draws.mean(axis=0), atol=0.03 * law.var().max() ** 0.5)
+        spread = np.cov(draws.T) if family.over_vectors else draws.var(axis=0)
+        assert_allclose(law.var(), spread, atol=0.1 * law.var().max())
         return
     if family.scipy:
         peer = law.to_scipy()
@@ -47,13 +53,50 @@ def test_every_declaration(family):
     points = np.array([*peer.ppf(CHANCES), *ends, -2.5, 0.5, 40, np.nan])
     assert_allclose(law.pdf(points), peer.pmf(points) if family.discrete else peer.pdf(points), rtol=1e-11)
     assert_allclose(law.logpdf(points[:6]), np.log(law.pdf(points[:6])), rtol=1e-11)
+    if family.mean:
+        assert_allclose([law.mean(), law.var()], [peer.mean(), peer.var()], rtol=1e-11)
+    assert list(law.pdf([-np.inf, np.inf])) == [0, 0]
+    if family.cdf is None:
+        return
     assert_allclose(law.cdf(points), peer.cdf(points), rtol=1e-9)
     assert_allclose(law.sf(points), peer.sf(np.floor(points) if family.discrete else points), rtol=1e-10)
     assert_allclose(law.ppf(CHANCES), peer.ppf(CHANCES), rtol=1e-9)
     assert_allclose(law.isf(np.tile(CHANCES, 3)), peer.isf(np.tile(CHANCES, 3)), rtol=1e-9)
-    assert_allclose([law.mean(), law.var()], [peer.mean(), peer.var()], rtol=1e-11)
     assert list(law.cdf([-np.inf, np.inf])) == [0, 1]
-    assert list(law.pdf([-np.inf, np.inf])) == [0, 0]
+
+
+@pytest.mark.parametrize("family", [family for family in ALL if family.sampler], ids=lambda family: family.title)
+def test_a_sampler_has_the_declared_moments(family):
+    law, values = sample(family), sample_values(family).values()
+    draws = family.sampler(np.random.default_rng(1), (2, 30_000), *map(np.asarray, values))
+    draws = draws.reshape(60_000, *draws.shape[2:])
+    assert_allclose(draws.mean(axis=0), law.mean(), atol=0.03 * np.max(law.var()) ** 0.5)
+    assert_allclose(
+        np.cov(draws.T) if family.over_vectors else draws.var(axis=0), law.var(), atol=0.1 * np.max(law.var())
+    )
+
+
+@pytest.mark.parametrize("p", [-0.5, 0.5])
+def test_the_inverse_gaussian_draws(p):
+    law = dv.GIG(p, 2, 5)
+    draws = law.family.sampler(np.random.default_rng(1), (5000,), *map(np.asarray, (p, 2, 5)))
+    assert stats.kstest(draws, law.to_scipy().cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize("ends", [(0.5, np.inf), (-np.inf, 0.5), (-np.inf, np.inf), (30, np.inf)])
+def test_a_normal_law_truncated_on_one_side(ends):
+    law = dv.TruncatedNormal(1, sd=2, lower=ends[0], upper=ends[1])
+    peer = stats.truncnorm((ends[0] - 1) / 2, (ends[1] - 1) / 2, 1, 2)
+    points = peer.ppf([0.1, 0.6])
+    for method in ("pdf", "cdf", "sf"):
+        assert_allclose(getattr(law, method)(points), getattr(peer, method)(points), rtol=1e-9)
+    assert_allclose([law.mean(), law.var(), law.to_scipy().mean()], [peer.mean(), peer.var(), peer.mean()], rtol=1e-6)
+
+
+def test_a_bare_identity_or_zero_is_sized_to_fit():
+    text = "MatrixNormal(Y | 0, rowcov=I, colcov=2*I)"
+    y = np.arange(6.0).reshape(3, 2)
+    assert_allclose(dv.evaluator(text, "matrix Y : n x q")(Y=y), stats.norm.pdf(y, scale=2**0.5).prod())
 
 
 def t_tail(t, dof):
@@ -140,6 +183,9 @@ def test_a_multivariate_normal():
         (lambda: dv.Normal(0, 3), r"Normal\(0, var=3\) or Normal\(0, sd=3\)"),
         (lambda: dv.Normal(0, sd=-2), "sd > 0"),
         (lambda: dv.Normal(0, sd="-2"), "-2 > 0"),
+        (lambda: dv.TruncatedNormal(0, 1, 0, 2), r"TruncatedNormal\(0, var=1\)"),
+        (lambda: dv.TruncatedNormal(0, sd=1, lower=np.inf), "cannot be oo"),
+        (lambda: dv.Wishart(1, scale=np.eye(3)), "dof > d - 1"),
         (lambda: dv.StudentT(0), "dof > 0"),
         (lambda: dv.StudentT(math.inf), "finite"),
         (lambda: dv.Binomial(2.5, 0.5), "integer n"),

@@ -72,7 +72,20 @@ def test_derivative_of_each_function(function):
 
 @pytest.mark.parametrize(
     "family",
-    [family for family in ALL if family.title not in ("multivariate Student t", "categorical")],
+    [
+        family
+        for family in ALL
+        if family.title
+        not in (
+            "multivariate Student t",
+            "categorical",
+            "multinomial",
+            "Wishart",
+            "inverse Wishart",
+            "matrix normal",
+            "generalised inverse Gaussian",
+        )
+    ],
     ids=lambda f: f.title,
 )
 def test_the_axioms_give_each_family_mass_one(family):

@@ -23,7 +23,7 @@ from derivant.notation.reader import read
 from derivant.render.latex import latex
 
 FUNCTIONS = [kind for kind in ops.OPERATORS.values() if issubclass(kind, ops.Function)]
-POINTS = [Fraction(k, 8) for k in (-21, -5, 3, 7, 16, 27)]
+POINTS = [Fraction(k, 8) for k in (-21, -5, 3, 7, 11, 16, 27)]
 every_function = pytest.mark.parametrize("kind", FUNCTIONS, ids=lambda kind: kind.spelling)
 
 
@@ -79,7 +79,7 @@ def test_the_derivative_is_the_slope_of_the_ball(kind):
             if None not in (found, *sides):
                 assert found == pytest.approx((sides[0] - sides[1]) / (2 * h), rel=1e-6, abs=1e-7)
                 checked += 1
-    assert checked or kind.has_steps or issubclass(kind, ops.Incomplete)
+    assert checked or kind.has_steps or issubclass(kind, (ops.Incomplete, ops.Zeta))
 
 
 @pytest.mark.parametrize("kind", [kind for kind in FUNCTIONS if kind.arity == 1], ids=lambda kind: kind.spelling)

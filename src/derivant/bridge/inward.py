@@ -25,7 +25,13 @@ from derivant.notation.tree import INFINITY, ONE, PI, ZERO, Expr
 
 _KINDS = backwards(TWINS) | {sympy.Adjoint: ops.Transpose, sympy.MatPow: ops.Pow}
 _BINDERS, _PROPERTIES = backwards(BINDERS), backwards(PREDICATES)
-_CONSTANTS = {sympy.pi: PI, sympy.oo: INFINITY, -sympy.oo: MINUS_INFINITY, sympy.E: ops.Exp(1)}
+_CONSTANTS = {
+    sympy.pi: PI,
+    sympy.oo: INFINITY,
+    -sympy.oo: MINUS_INFINITY,
+    sympy.E: ops.Exp(1),
+    sympy.EulerGamma: ops.EulerGamma(),
+}
 _RANKS = {ops.Number: 0, ops.Pi: 1, ops.Symbol: 2, ops.Exp: 4}
 
 
@@ -303,8 +309,6 @@ class SympyReader:
             return -ops.Floor(-self._read(value.args[0]))
         if name in ("E", "Var", "Cov") and len(value.args) == 1 + (name == "Cov"):
             return ops.operator(name)(*map(self._read, value.args))
-        if value is sympy.EulerGamma:
-            return -ops.Polygamma(0, 1)
         if value is sympy.true or value is sympy.false:
             raise NotationError(f"SymPy has already reduced this relation to {value}: write Eq(a, b, evaluate=False)")
         raise NotationError(f"derivant has no counterpart of SymPy's {name}, in `{str(value)[:60]}`")

@@ -146,6 +146,8 @@ def _structured(part: Expr, args: list[Any]) -> Any:
             return sympy.Rational(value.numerator, value.denominator)
         case ops.Pi():
             return sympy.pi
+        case ops.EulerGamma():
+            return sympy.EulerGamma
         case ops.Infinity():
             return sympy.oo
         case ops.AnySize():

@@ -1,6 +1,8 @@
 """The declarations. To add a distribution, add it here."""
 
+from derivant.distributions import draws
 from derivant.distributions.family import Family
+from derivant.notation import ops
 
 POSITIVE, UNIT, COUNTS = ("0", "oo"), ("0", "1"), ("0", "oo")
 BY_VARIANCE = {"var": "var", "sd": "sd**2", "precision": "1/precision"}
@@ -18,6 +20,7 @@ MULTIVARIATE_NORMAL = Family(
     mean="mean",
     variance="cov",
     scipy=("multivariate_normal", {"mean": "mean", "cov": "cov"}),
+    sampler=draws.normal,
 )
 NORMAL = Family(
     name="Normal",
@@ -213,6 +216,7 @@ MULTIVARIATE_T = Family(
     variance="dof/(dof - 2)*shape",
     moments_need=("dof > 1", "dof > 2"),
     scipy=("multivariate_t", {"df": "dof", "loc": "loc", "shape": "shape"}),
+    sampler=draws.student,
 )
 STUDENT_T = Family(
     name="StudentT",
@@ -237,13 +241,14 @@ DIRICHLET = Family(
     parameters=("alpha",),
     valid=("vector x : d", "positive vector alpha : d"),
     support=UNIT,
-    on_simplex=True,
+    over=ops.Simplex,
     formula="gamma(Sum(alpha[k], (k, 1, d)))/Product(gamma(alpha[k]), (k, 1, d))"
     "*Product(x[k]**(alpha[k] - 1), (k, 1, d))",
     mean="alpha/Sum(alpha[k], (k, 1, d))",
     variance="(diag(alpha) - alpha*alpha.T/Sum(alpha[k], (k, 1, d)))"
     "/(Sum(alpha[k], (k, 1, d))*(Sum(alpha[k], (k, 1, d)) + 1))",
     scipy=("dirichlet", {"alpha": "alpha"}),
+    sampler=draws.dirichlet,
 )
 POISSON = Family(
     name="Poisson",
@@ -252,7 +257,7 @@ POISSON = Family(
     parameters=("rate",),
     valid=("rate > 0",),
     support=COUNTS,
-    discrete=True,
+    over=ops.Integers,
     formula="rate**x*exp(-rate)/factorial(x)",
     cdf="gammaincc(x + 1, rate)",
     sf="gammainc(x + 1, rate)",
@@ -267,7 +272,7 @@ BERNOULLI = Family(
     parameters=("p",),
     valid=("p > 0", "p < 1"),
     support=UNIT,
-    discrete=True,
+    over=ops.Integers,
     formula="p**x*(1 - p)**(1 - x)",
     cdf="1 - p",
     sf="p",
@@ -282,7 +287,7 @@ BINOMIAL = Family(
     parameters=("n", "p"),
     valid=("nonnegative integer n", "p > 0", "p < 1"),
     support=("0", "n"),
-    discrete=True,
+    over=ops.Integers,
     formula="binomial(n, x)*p**x*(1 - p)**(n - x)",
     cdf="betainc(n - x, x + 1, 1 - p)",
     sf="betainc(x + 1, n - x, p)",
@@ -297,7 +302,7 @@ GEOMETRIC = Family(  # the number of trials up to and including the first succes
     parameters=("p",),
     valid=("p > 0", "p < 1"),
     support=("1", "oo"),
-    discrete=True,
+    over=ops.Integers,
     formula="p*(1 - p)**(x - 1)",
     cdf="1 - (1 - p)**x",
     sf="(1 - p)**x",
@@ -312,7 +317,7 @@ NEGATIVE_BINOMIAL = Family(  # the number of failures before the r-th success
     parameters=("r", "p"),
     valid=("r > 0", "p > 0", "p < 1"),
     support=COUNTS,
-    discrete=True,
+    over=ops.Integers,
     formula="gamma(r + x)/(gamma(r)*factorial(x))*p**r*(1 - p)**x",
     cdf="betainc(r, x + 1, p)",
     sf="betainc(x + 1, r, 1 - p)",
@@ -327,7 +332,7 @@ BETA_BINOMIAL = Family(
     parameters=("n", "a", "b"),
     valid=("nonnegative integer n", "positive a, b"),
     support=("0", "n"),
-    discrete=True,
+    over=ops.Integers,
     formula="binomial(n, x)*beta(a + x, b + n - x)/beta(a, b)",
     cdf="Sum(binomial(n, k)*beta(a + k, b + n - k), (k, 0, x))/beta(a, b)",
     sf="Sum(binomial(n, k)*beta(a + k, b + n - k), (k, x + 1, n))/beta(a, b)",
@@ -342,12 +347,214 @@ CATEGORICAL = Family(  # the categories are 1..d
     parameters=("p",),
     valid=("positive vector p : d", "Sum(p[k], (k, 1, d)) == 1"),
     support=("1", "d"),
-    discrete=True,
+    over=ops.Integers,
     formula="Product(p[k]**delta(x, k), (k, 1, d))",
     cdf="Sum(p[k], (k, 1, x))",
     sf="Sum(p[k], (k, x + 1, d))",
     mean="Sum(k*p[k], (k, 1, d))",
     variance="Sum((k - Sum(j*p[j], (j, 1, d)))**2*p[k], (k, 1, d))",
+    sampler=draws.categorical,
+)
+MULTINOMIAL = Family(
+    name="Multinomial",
+    title="multinomial",
+    spellings=("Mult", "Multinomial"),
+    parameters=("n", "p"),
+    valid=("vector x : d", "nonnegative integer n", "positive vector p : d", "Sum(p[k], (k, 1, d)) == 1"),
+    support=("0", "n"),
+    over=ops.Counts,
+    formula="factorial(n)/Product(factorial(x[k]), (k, 1, d))*Product(p[k]**x[k], (k, 1, d))",
+    is_standard=False,
+    mean="n*p",
+    variance="n*(diag(p) - p*p.T)",
+    scipy=("multinomial", {"n": "n", "p": "p"}),
+    sampler=draws.multinomial,
+)
+
+_MULTIVARIATE_GAMMA = "pi**(d*(d - 1)/4)*Product(gamma((dof + 1 - j)/2), (j, 1, d))"  # Γ_d(dof/2)
+_SQUARES = "Sum(Vector(scale[j, k]**2, (j, 1, d))*Vector(delta(j, k), (j, 1, d)).T, (k, 1, d))"  # of each entry
+_DIAGONALS = "Vector(scale[k, k], (k, 1, d))*Vector(scale[k, k], (k, 1, d)).T"
+WISHART = Family(
+    name="Wishart",
+    title="Wishart",
+    spellings=("Wishart",),
+    parameters=("dof", "scale"),
+    spread=BY_SCALE,
+    valid=("matrix x : d x d", "spd scale : d", "dof > d - 1"),
+    support=POSITIVE,
+    over=ops.Definite,
+    formula=f"1/(2**(dof*d/2)*det(scale)**(dof/2)*{_MULTIVARIATE_GAMMA})"
+    "*det(x)**((dof - d - 1)/2)*exp(-trace(inv(scale)*x)/2)",
+    is_standard=False,
+    mean="dof*scale",
+    variance=f"dof*({_SQUARES} + {_DIAGONALS})",
+    scipy=("wishart", {"df": "dof", "scale": "scale"}),
+    sampler=draws.wishart,
+)
+INVERSE_WISHART = Family(
+    name="InvWishart",
+    title="inverse Wishart",
+    spellings=("InvWishart",),
+    parameters=("dof", "scale"),
+    spread=BY_SCALE,
+    valid=("matrix x : d x d", "spd scale : d", "dof > d - 1"),
+    support=POSITIVE,
+    over=ops.Definite,
+    formula=f"det(scale)**(dof/2)/(2**(dof*d/2)*{_MULTIVARIATE_GAMMA})"
+    "*det(x)**(-(dof + d + 1)/2)*exp(-trace(scale*inv(x))/2)",
+    is_standard=False,
+    mean="scale/(dof - d - 1)",
+    variance=f"((dof - d + 1)*{_SQUARES} + (dof - d - 1)*{_DIAGONALS})/((dof - d)*(dof - d - 1)**2*(dof - d - 3))",
+    moments_need=("dof > d + 1", "dof > d + 3"),
+    scipy=("invwishart", {"df": "dof", "scale": "scale"}),
+    sampler=draws.inverse_wishart,
+)
+MATRIX_NORMAL = Family(
+    name="MatrixNormal",
+    title="matrix normal",
+    spellings=("MN", "MatrixNormal"),
+    parameters=("mean", "rowcov", "colcov"),
+    valid=("matrix x, mean : d x e", "spd rowcov : d", "spd colcov : e"),
+    formula="1/((2*pi)**(d*e/2)*det(rowcov)**(e/2)*det(colcov)**(d/2))"
+    "*exp(-trace(inv(colcov)*(x - mean).T*inv(rowcov)*(x - mean))/2)",
+    is_standard=False,
+    mean="mean",
+    variance="Vector(rowcov[k, k], (k, 1, d))*Vector(colcov[k, k], (k, 1, e)).T",
+    scipy=("matrix_normal", {"mean": "mean", "rowcov": "rowcov", "colcov": "colcov"}),
+    sampler=draws.matrix_normal,
+)
+
+HALF_NORMAL = Family(  # the law of |X|, where X is normal with mean 0 and this variance
+    name="HalfNormal",
+    title="half-normal",
+    spellings=("HalfNormal",),
+    parameters=("var",),
+    spread=BY_VARIANCE | {"scale": "scale**2"},
+    valid=("var > 0",),
+    support=POSITIVE,
+    formula="sqrt(2/(pi*var))*exp(-x**2/(2*var))",
+    is_standard=False,
+    cdf="erf(x/sqrt(2*var))",
+    sf="erfc(x/sqrt(2*var))",
+    mean="sqrt(2*var/pi)",
+    variance="var*(1 - 2/pi)",
+    scipy=("halfnorm", {"scale": "sqrt(var)"}),
+)
+
+_LOW, _HIGH, _AT = (f"({end} - mean)/sqrt(var)" for end in ("lower", "upper", "x"))  # in standard units
+_KEPT = f"(Phi({_HIGH}) - Phi({_LOW}))"
+_SHIFT = f"(phi({_LOW}) - phi({_HIGH}))/{_KEPT}"
+TRUNCATED_NORMAL = Family(  # the mean and the variance are those before truncation
+    name="TruncatedNormal",
+    title="truncated normal",
+    spellings=("TN", "TruncatedNormal"),
+    parameters=("mean", "var", "lower", "upper"),
+    spread=BY_VARIANCE,
+    defaults={"lower": "-oo", "upper": "oo"},
+    at_infinity={
+        "lower": {f"Phi({_LOW})": "0", f"phi({_LOW})": "0", _LOW: "-oo"},
+        "upper": {
+            _KEPT: "Phi((mean - lower)/sqrt(var))",
+            f"Phi({_HIGH}) - Phi({_AT})": "Phi((mean - x)/sqrt(var))",
+            f"Phi({_HIGH})": "1",
+            f"phi({_HIGH})": "0",
+            _HIGH: "oo",
+        },
+    },
+    valid=("var > 0", "upper > lower"),
+    support=("lower", "upper"),
+    formula=f"1/(sqrt(2*pi*var)*{_KEPT})*exp(-(x - mean)**2/(2*var))",
+    is_standard=False,
+    cdf=f"(Phi({_AT}) - Phi({_LOW}))/{_KEPT}",
+    sf=f"(Phi({_HIGH}) - Phi({_AT}))/{_KEPT}",
+    mean=f"mean + sqrt(var)*({_SHIFT})",
+    variance=f"var*(1 + (({_LOW})*phi({_LOW}) - ({_HIGH})*phi({_HIGH}))/{_KEPT} - ({_SHIFT})**2)",
+    scipy=("truncnorm", {"a": _LOW, "b": _HIGH, "loc": "mean", "scale": "sqrt(var)"}),
+)
+
+GIG = Family(  # its distribution function has no closed form
+    name="GIG",
+    title="generalised inverse Gaussian",
+    spellings=("GIG",),
+    parameters=("p", "a", "b"),
+    valid=("positive a, b",),
+    support=POSITIVE,
+    formula="(a/b)**(p/2)/(2*besselk(p, sqrt(a*b)))*x**(p - 1)*exp(-(a*x + b/x)/2)",
+    is_standard=False,
+    mean="sqrt(b/a)*besselk(p + 1, sqrt(a*b))/besselk(p, sqrt(a*b))",
+    variance="b/a*(besselk(p + 2, sqrt(a*b))/besselk(p, sqrt(a*b))"
+    " - (besselk(p + 1, sqrt(a*b))/besselk(p, sqrt(a*b)))**2)",
+    scipy=("geninvgauss", {"p": "p", "b": "sqrt(a*b)", "scale": "sqrt(b/a)"}),
+    sampler=draws.generalised_inverse_gaussian,
+)
+CAUCHY = Family(  # it has no mean
+    name="Cauchy",
+    title="Cauchy",
+    spellings=("Cauchy",),
+    parameters=("loc", "scale"),
+    valid=("scale > 0",),
+    formula="1/(pi*scale*(1 + ((x - loc)/scale)**2))",
+    cdf="1/2 + atan((x - loc)/scale)/pi",
+    sf="1/2 - atan((x - loc)/scale)/pi",
+    scipy=("cauchy", {"loc": "loc", "scale": "scale"}),
+)
+WEIBULL = Family(
+    name="Weibull",
+    title="Weibull",
+    spellings=("Weibull",),
+    parameters=("shape", "scale"),
+    spread=BY_SCALE,
+    valid=("positive shape, scale",),
+    support=POSITIVE,
+    formula="shape/scale*(x/scale)**(shape - 1)*exp(-(x/scale)**shape)",
+    is_standard=False,
+    cdf="1 - exp(-(x/scale)**shape)",
+    sf="exp(-(x/scale)**shape)",
+    mean="scale*gamma(1 + 1/shape)",
+    variance="scale**2*(gamma(1 + 2/shape) - gamma(1 + 1/shape)**2)",
+    scipy=("weibull_min", {"c": "shape", "scale": "scale"}),
+)
+GUMBEL = Family(  # of maxima
+    name="Gumbel",
+    title="Gumbel",
+    spellings=("Gumbel",),
+    parameters=("loc", "scale"),
+    valid=("scale > 0",),
+    formula="1/scale*exp(-(x - loc)/scale - exp(-(x - loc)/scale))",
+    cdf="exp(-exp(-(x - loc)/scale))",
+    sf="1 - exp(-exp(-(x - loc)/scale))",
+    mean="loc + EulerGamma*scale",
+    variance="pi**2*scale**2/6",
+    scipy=("gumbel_r", {"loc": "loc", "scale": "scale"}),
+)
+LOGISTIC = Family(
+    name="Logistic",
+    title="logistic",
+    spellings=("Logistic",),
+    parameters=("loc", "scale"),
+    valid=("scale > 0",),
+    formula="exp(-(x - loc)/scale)/(scale*(1 + exp(-(x - loc)/scale))**2)",
+    cdf="sigmoid((x - loc)/scale)",
+    sf="sigmoid((loc - x)/scale)",
+    mean="loc",
+    variance="pi**2*scale**2/3",
+    scipy=("logistic", {"loc": "loc", "scale": "scale"}),
+)
+F = Family(
+    name="F",
+    title="F",
+    spellings=("F",),
+    parameters=("dfn", "dfd"),
+    valid=("positive dfn, dfd",),
+    support=POSITIVE,
+    formula="(dfn/dfd)**(dfn/2)/beta(dfn/2, dfd/2)*x**(dfn/2 - 1)*(1 + dfn*x/dfd)**(-(dfn + dfd)/2)",
+    is_standard=False,
+    cdf="betainc(dfn/2, dfd/2, dfn*x/(dfn*x + dfd))",
+    sf="betainc(dfd/2, dfn/2, dfd/(dfn*x + dfd))",
+    mean="dfd/(dfd - 2)",
+    variance="2*dfd**2*(dfn + dfd - 2)/(dfn*(dfd - 2)**2*(dfd - 4))",
+    moments_need=("dfd > 2", "dfd > 4"),
+    scipy=("f", {"dfn": "dfn", "dfd": "dfd"}),
 )
 
 # In order of declaration, which is the order in which recognition tries them: the simpler family first.

@@ -232,6 +232,8 @@ class Reader:
             token.text.lower() in ("inf", "infinity", "infty") and token.text not in self.context.names
         ):
             return PI if token.text == "pi" else INFINITY
+        if token.text == ops.EulerGamma.spelling:
+            return ops.EulerGamma()
         if token.text == "I" and self._is_identity():
             return ops.Identity(ANY_SIZE)
         return self.context.lookup(token.text)
@@ -240,7 +242,8 @@ class Reader:
         if "I" in self.context.names or any("I" in fact.free for fact in self.context.facts):
             return False
         beside = (self.context.names.get(token.text) for token in self.tokens)
-        return any(expr and expr.shape for expr in beside) or any(t.text in ("cov", "eye") for t in self.tokens)
+        words = {"cov", "eye", *(name for name, family in self.families.items() if family.takes_matrices)}
+        return any(expr and expr.shape for expr in beside) or any(token.text in words for token in self.tokens)
 
     def _matrix(self, start: Token) -> Expr:
         """[a, b] is a column, and [[a, b], [c, d]] a matrix of rows."""
@@ -273,6 +276,7 @@ class Reader:
             known = {
                 each.lower(): each
                 for each in (*self.families, *(name for name, kind in ops.OPERATORS.items() if kind.arity is not None))
+                if len(each) > 1
             } | {"n": "Normal"}
             near = get_close_matches(name.lower(), known, n=1, cutoff=0.8)
             hint = f"did you mean {known[near[0]]}?" if near else f"for a product, write {name}*(...)"

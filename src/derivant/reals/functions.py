@@ -149,6 +149,20 @@ def between(name: str, lower: int, upper: int) -> Callable[[Scalar], Scalar]:
     return apply
 
 
+def zeta(x: Scalar) -> Scalar:
+    return (_positive(x - 1, "the argument of zeta, less 1,") + 1).zeta()
+
+
+def besselk(order: Scalar, x: Scalar) -> Scalar:
+    return _positive(x, "the argument of besselk").bessel_k(arb(order))
+
+
+def besseli(order: Scalar, x: Scalar) -> Scalar:
+    if not x > 0 and whole(order) is None:
+        _positive(x, "the argument of besseli of a fractional order")
+    return arb(x).bessel_i(arb(order))
+
+
 def beta(a: Scalar, b: Scalar) -> Scalar:
     return gamma(a) * gamma(b) / gamma(a + b)
 

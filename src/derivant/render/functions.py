@@ -14,6 +14,11 @@ _GREEK: dict[type[Expr], Box] = {
     ops.Gamma: upright(r"\Gamma", "Γ", 0.63),
     ops.Polygamma: glyph("mi", r"\psi", "ψ", 0.69),
     ops.Delta: glyph("mi", r"\delta", "δ", 0.48),
+    ops.Zeta: glyph("mi", r"\zeta", "ζ", 0.47),
+    ops.NormalCdf: upright(r"\Phi", "Φ", 0.72),
+    ops.NormalPdf: glyph("mi", r"\varphi", "φ", 0.65),
+    ops.BesselK: glyph("mi", "K", "K", 0.89),
+    ops.BesselI: glyph("mi", "I", "I", 0.5),
 }
 _NAMES = {
     **{kind: operator_name(name, "\\" + name) for kind, name in COMMANDS.items()},
@@ -50,6 +55,8 @@ def set_function(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
             arguments = (argument,)
             if order is not ZERO:
                 name = scripted(name, above=printer.group(printer.box(order, Style.SCRIPT), Style.SCRIPT))
+        case ops.Bessel(order, argument):
+            name, arguments = scripted(name, printer.box(order, Style.SCRIPT)), (argument,)
         case ops.LogGamma(argument):
             inner = row(_name(printer, ops.Gamma), printer.group(printer.box(argument, style), style))
             inner = printer.group(inner, style) if followed else row(PAD, inner)

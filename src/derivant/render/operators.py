@@ -18,6 +18,9 @@ def set_operator(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
     match expr:
         case ops.Pi():
             return Set(glyph("mi", r"\pi", "π", 0.61))
+        case ops.EulerGamma():
+            gamma = glyph("mi", r"\gamma", "γ", 0.54)
+            return Set(scripted(gamma, upright(r"\mathrm{E}", "E", 0.68)) if gamma.tex in printer.symbols else gamma)
         case ops.Infinity():
             return Set(upright(r"\infty", "∞", 1))
         case ops.Zero():

@@ -48,7 +48,7 @@ def recognise(
             except Unproved:
                 continue
             if values is not None:
-                return family.of(*(present.of(value) for value in values))
+                return family.of(*(value if value in INFINITE else present.of(value) for value in values))
     return None
 
 
@@ -69,7 +69,7 @@ def _fit(
     normaliser = x.normaliser
     values: dict[str, Expr] = {}
     for own, given in zip(family.limits(x.symbol, unknowns), (support.lower, support.upper), strict=True):
-        if own in unknowns and given not in INFINITE:
+        if own in unknowns and (given not in INFINITE or family.parameters[unknowns.index(own)] in family.at_infinity):
             values[own.name] = given
         elif own is not given and (own in INFINITE or given in INFINITE or not normaliser.is_zero(own - given)):
             return None

@@ -34,6 +34,8 @@ def _at(attempt: Attempt, call: ops.Function, arguments: list[Form], sign: int) 
         is_never_reached = call.is_odd_increasing and not call.domain()  # it goes on rising along the whole line
         for gap in (attempt.scalar(supremum) - value, attempt.scalar(supremum) + value):
             attempt.algebra.learn(gap, POSITIVE if is_never_reached else NONNEGATIVE)
+    if call.is_odd_increasing and not call.domain():
+        attempt.special.learn_order(function, arguments[0], value)
     return value
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from math import floor
+from fractions import Fraction
+from math import factorial, floor
 from operator import add, mul
 
 from derivant.kernel.attempt import Attempt
@@ -25,6 +26,8 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
             return algebra.constant(expr.value)
         case ops.Pi():
             return algebra.pi
+        case ops.EulerGamma():
+            return -special.polygamma(0, algebra.one)
         case ops.Symbol():
             return algebra.atom("symbol", expr, lambda: expr, integer=attempt.facts.has(ops.IsInteger, expr))
         case ops.Add():
@@ -94,6 +97,8 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
                 raise Unproved(f"the order of {expr} must be a whole number up to {MAX_ORDER}")
             _require_no_pole(attempt, expr.argument, expr)
             return special.polygamma(int(order), of(expr.argument))
+        case ops.Zeta(argument) if (s := of(argument).value) is not None and s in range(2, MAX_ORDER + 2):
+            return special.polygamma(int(s) - 1, algebra.one) * Fraction((-1) ** int(s), factorial(int(s) - 1))
         case ops.Binomial():
             return special.binomial(of(expr.n), of(expr.k))
         case ops.Cos() | ops.Sin():

@@ -15,6 +15,7 @@ from derivant.notation import Expr, ops
 
 MAX_SHIFT = 64
 MAX_FACTORIAL = 5_000
+MAX_COMPARED = 3
 HALF = Fraction(1, 2)
 
 
@@ -29,6 +30,7 @@ class SpecialFunctions:
         self.algebra = algebra
         self.duplicating = False
         self._anchors: dict[Form, Form] = {}
+        self._values: dict[type[Expr], dict[Form, Form]] = {}
 
     def _class_of(self, argument: Form) -> Form:
         rational = argument.terms.get(NO_POWERS)
@@ -114,6 +116,10 @@ class SpecialFunctions:
         elif anchor.value == 1 and order % 2:  # order! ζ(order + 1), by Euler's formula
             bernoulli = abs(fmpq.bernoulli(order + 1))
             value = algebra.pi ** (order + 1) * Fraction(int(bernoulli.p) * 2**order, int(bernoulli.q) * (order + 1))
+        elif anchor.value == 1 and order:
+            value = self.opaque(ops.Zeta, algebra.constant(order + 1), sign=POSITIVE) * -factorial(order)
+        elif anchor.value == 1:
+            value = -self.opaque(ops.EulerGamma, sign=POSITIVE)
         else:
             sign = (POSITIVE if order % 2 else NEGATIVE) if order and algebra.sign(anchor) == POSITIVE else ANY
             data = (algebra.constant(order), anchor)
@@ -160,6 +166,15 @@ class SpecialFunctions:
                     reduced = reduced + (term * self.algebra.form_of(sine) if k % 2 else term)
             form = reduced
         return form
+
+    def learn_order(self, function: type[Expr], argument: Form, value: Form) -> None:
+        """The values of an odd function that rises along the whole line are in the order of its arguments."""
+        met = self._values.setdefault(function, {})
+        for other, its_value in [each for each in met.items() if each[0] != argument][-MAX_COMPARED:]:
+            for side in (1, -1):
+                if (sign := self.algebra.sign(argument - other * side)) != ANY:
+                    self.algebra.learn(value - its_value * side, sign)
+        met[argument] = value
 
     def has_met(self, function: type[Expr], *arguments: Form) -> bool:
         return self.algebra.find(function.spelling, arguments) is not None

@@ -206,6 +206,21 @@ class Simplex(Domain):
         return Every(Greater(Entry(x, k), 0), k, 1, x.rows), Equal(Sum(Entry(x, k), k, 1, x.rows), 1)
 
 
+class Counts(Domain):
+    """The vectors of whole numbers, none negative, whose sum is the upper limit."""
+
+    discrete = True
+
+    @property
+    def is_finite(self) -> bool:
+        return True
+
+    def facts(self, x: Expr) -> Args:
+        k = Symbol(data=fresh_name("k", x.free))
+        each = Entry(x, k)
+        return IsInteger(x), Every(AtLeast(each, 0), k, 1, x.rows), Equal(Sum(each, k, 1, x.rows), self.upper)
+
+
 class Definite(Domain):
     """The positive definite matrices. An integral over them is in the entries on and above the diagonal."""
 

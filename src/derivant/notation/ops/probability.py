@@ -60,6 +60,10 @@ class Family(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def takes_matrices(self) -> bool:
+        """Whether a parameter is always a matrix, so that `I` in it is the identity."""
+
     def law(self, positional: Sequence[Expr], named: Mapping[str, Expr]) -> Expr:
         """The law, for arguments as a user writes them."""
 

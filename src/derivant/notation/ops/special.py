@@ -1,11 +1,15 @@
-"""The Gamma function and its relatives, and the error function."""
+"""The Gamma function and its relatives, the error function and its normal forms, Bessel's functions and zeta."""
 
 from __future__ import annotations
 
-from derivant.notation.ops.arithmetic import Add, Div, Mul, Neg
-from derivant.notation.ops.conditions import AtLeast, AtMost, Greater
-from derivant.notation.ops.elementary import Exp, Function, Sqrt, Twin
-from derivant.notation.tree import ONE, PI, Args, Differential, Expr
+from typing import ClassVar
+
+from flint import arb
+
+from derivant.notation.ops.arithmetic import Add, Div, Mul, Neg, rational
+from derivant.notation.ops.conditions import AtLeast, AtMost, Greater, IsInteger, Or
+from derivant.notation.ops.elementary import Exp, Function, Pow, Sqrt, Twin
+from derivant.notation.tree import ONE, PI, Args, Constant, Differential, Expr
 from derivant.reals import functions
 
 
@@ -43,6 +47,20 @@ class Polygamma(Function):
 
     def differential(self, d: Differential) -> Expr | None:
         return None if d.moves(self.order) else Polygamma(self.order + 1, self.argument) * d(self.argument)
+
+
+class EulerGamma(Constant):
+    spelling, ball = "EulerGamma", staticmethod(arb.const_euler)
+
+
+class Zeta(Function):
+    """Riemann's, where its series converges."""
+
+    spelling, sympy, is_positive = "zeta", "zeta", True
+    ball, numpy = staticmethod(functions.zeta), Twin("scipy.special.zeta", 16)
+
+    def domain(self) -> Args:
+        return (Greater(self.argument, 1),)
 
 
 class Beta(Function):
@@ -109,3 +127,63 @@ class Erfc(Function):
 
     def slope(self) -> Expr | None:
         return -2 * Exp.tidy(-(self.argument**2)) / Sqrt(PI)
+
+
+class NormalCdf(Function):
+    """The standard normal distribution function."""
+
+    spelling, is_positive = "Phi", True
+
+    def meaning(self) -> Expr | None:
+        return Div(Erfc(Neg(Div(self.argument, Sqrt(2)))), 2)
+
+    def slope(self) -> Expr | None:
+        return NormalPdf(self.argument)
+
+
+class NormalPdf(Function):
+    """The standard normal density."""
+
+    spelling, is_positive = "phi", True
+
+    def meaning(self) -> Expr | None:
+        return Div(Exp(Neg(Div(Pow(self.argument, 2), 2))), Sqrt(Mul(2, PI)))
+
+    def slope(self) -> Expr | None:
+        return -self.argument * self
+
+
+class Bessel(Function):
+    """A modified Bessel function. Its derivative is the mean of its two neighbours in order, up to a sign."""
+
+    arity = 2
+    side: ClassVar[int]  # that sign
+    __match_args__ = ("order", "argument")
+    order: Expr
+
+    def differential(self, d: Differential) -> Expr | None:
+        below, above = (type(self)(self.order + step, self.argument) for step in (-1, 1))
+        return None if d.moves(self.order) else self.side * (below + above) / 2 * d(self.argument)
+
+
+class BesselK(Bessel):
+    spelling, sympy, side, is_positive = "besselk", "besselk", -1, True
+    ball, numpy = staticmethod(functions.besselk), Twin("scipy.special.kv")
+
+    def domain(self) -> Args:
+        return (Greater(self.argument, 0),)
+
+
+class BesselI(Bessel):
+    """Of a whole order it is entire. Any other order takes a positive argument."""
+
+    spelling, sympy, side = "besseli", "besseli", 1
+    ball, numpy = staticmethod(functions.besseli), Twin("scipy.special.iv")
+
+    def domain(self) -> Args:
+        order = rational(self.order)
+        return (
+            ()
+            if order is not None and order.denominator == 1
+            else (Or(IsInteger(self.order), Greater(self.argument, 0)),)
+        )

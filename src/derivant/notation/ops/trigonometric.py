@@ -58,6 +58,17 @@ class Asin(Function):
         return {Fraction(1, 2): PI / 6, 1: PI / 2}
 
 
+class Acos(Function):
+    spelling, synonyms, sympy, latex, is_bare = "acos", ("arccos",), "acos", ("arccos", "acos"), True
+    ball, numpy = staticmethod(between("acos", -1, 1)), Twin("numpy.arccos", 8)
+
+    def meaning(self) -> Expr | None:
+        return Add(Div(PI, 2), Neg(Asin(self.argument)))
+
+    def slope(self) -> Expr | None:
+        return -1 / Sqrt(1 - self.argument**2)
+
+
 class Atan(Function):
     spelling, synonyms, sympy, latex, is_bare = "atan", ("arctan",), "atan", ("arctan", "atan"), True
     ball, numpy, is_odd_increasing = staticmethod(entire("atan", 0)), Twin("numpy.arctan", 8), True

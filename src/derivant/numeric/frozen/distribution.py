@@ -11,7 +11,7 @@ from derivant.bridge.python_numbers import from_number
 from derivant.distributions.families import FAMILIES
 from derivant.distributions.family import Family
 from derivant.errors import DomainError, NotationError
-from derivant.notation import ONE, ZERO, Expr, ops, symbols, walk
+from derivant.notation import INFINITY, ONE, ZERO, Expr, ops, symbols, walk
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.ops import fresh_name
@@ -120,7 +120,7 @@ class Law:
         from derivant.numeric.labels import labelled_axes, require_aligned
 
         if self._axes:
-            shaped = {name: symbol(name, self.family.size(self.node.args))} if self.family.over_vectors else {}
+            shaped = {name: symbol(name, *self.family.shape(self.node.args) or ())} if self.family.axes else {}
             require_aligned([*self._axes, *labelled_axes({name: argument}, shaped)])
         return self._numeric
 
@@ -188,7 +188,7 @@ def _law(family: Family, positional: tuple[Any, ...], named: Mapping[str, Any]) 
     wider = family.multivariate
     if wider and any(key in wider.spread and (key not in family.spread or np.ndim(named[key]) == 2) for key in named):
         family = wider
-    if len(positional) > len(family.parameters) or (family.spread and len(positional) == len(family.parameters)):
+    if len(positional) > len(family.parameters) or family.spread_name in family.parameters[: len(positional)]:
         shown = (str(value) if np.ndim(value) == 0 else "..." for value in positional)
         family.law([symbol(text) for text in shown], {})  # raises, with the readings that might be meant
     given = [*zip(family.parameters, positional, strict=False), *named.items()]
@@ -197,11 +197,14 @@ def _law(family: Family, positional: tuple[Any, ...], named: Mapping[str, Any]) 
     declared = dict(zip(family.parameters, family.generic()[1], strict=True))
     values = {}
     for k, (key, value) in enumerate(given):
-        model = declared.get(family.parameters[-1] if key in family.spread else key)
+        model = declared.get(family.spread_name or key if key in family.spread else key)
         if k in formulas or model is None:
             continue
         if model.shape and np.ndim(value) == 0 and value == 0:
             formulas[k] = ZERO
+            continue
+        if key in family.at_infinity and np.ndim(value) == 0 and abs(value) == np.inf:
+            formulas[k] = INFINITY if value > 0 else -INFINITY
             continue
         formulas[k] = symbol(fresh_name(key, taken), *model.args)
         values[formulas[k].name] = value

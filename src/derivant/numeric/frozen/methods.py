@@ -61,7 +61,7 @@ class NumericLaw:
         self._node, self._values = node, values
         self._is_shaped = any(parameter.shape for parameter in node.parameters)
         name = fresh_name("x", node.free)
-        self._x = symbol(name, self.family.size(node.parameters)) if self.family.over_vectors else symbol(name)
+        self._x = symbol(name, *self.family.shape(node.parameters) or ())
         self._context = context.assuming(*self.family.constraints(self._x, node.parameters)).with_dimensions_of(node)
         self._functions: dict[tuple[Expr | str, bool], Callable[..., Any]] = {}
         if infinite := [name for name, value in values.items() if np.any(abs(value) == np.inf)]:
@@ -76,7 +76,7 @@ class NumericLaw:
     def _function(self, formula: Expr | str | None, log: bool = False) -> Callable[..., Any]:
         """A tree, or a formula of the declaration, as a function of a mapping that may hold more than it needs."""
         if formula is None:
-            raise NotDerivedError(f"a {self.family.title} law has no distribution function")
+            raise NotDerivedError(f"a {self.family.title} law has no distribution function in closed form")
         if (formula, log) not in self._functions:
             expr = self._instance(formula) if isinstance(formula, str) else formula
             needed = expr.free | self._node.free if self._is_shaped else expr.free
@@ -91,7 +91,7 @@ class NumericLaw:
         """The function at x. Where the parameters are vectors they do not broadcast, so x goes point by point."""
         if not self._is_shaped:
             return function({**values, self._x.name: x})
-        if np.ndim(x) <= self.family.over_vectors:
+        if np.ndim(x) <= self.family.axes:
             return np.nan if np.any(x != x) else function({**values, self._x.name: x})
         return np.array([self._over(function, point, values) for point in x])
 
@@ -100,14 +100,21 @@ class NumericLaw:
         return ops.Density(self._x, self._node)
 
     def density(self, x: object, log: bool = False) -> Any:
-        x = (as_vectors if self.family.over_vectors else as_number)("x", x)
-        if self.family.over_vectors and not np.ndim(x):
-            raise ShapeError(f"a {self.family.title} density is evaluated at a vector, or at rows of them")
-        return self._over(self._function(self._density, log), x, self._values)
+        x = (as_vectors if self.family.axes else as_number)("x", x)
+        if np.ndim(x) < self.family.axes:
+            point = "a vector, or at rows of them" if self.family.over_vectors else "a matrix, or at a stack of them"
+            raise ShapeError(f"a {self.family.title} density is evaluated at {point}")
+        value = self._over(self._function(self._density, log), x, self._values)
+        if self.family.axes or not np.any(far := abs(x) == np.inf):
+            return value
+        far = far & self._has_numbers(self._values)  # there a formula may be ∞/∞, and every family's density tends to 0
+        return _plain(np.where(far, -np.inf if log else 0.0, value), np.shape(value))
 
     def _ends(self, values: Values) -> list[Any]:
-        ends = self.family.limits(self._x, self._node.parameters)
-        return [{INFINITY: np.inf, MINUS_INFINITY: -np.inf}.get(end) or self._function(end)(values) for end in ends]
+        return [self._value(end, values) for end in self.family.limits(self._x, self._node.parameters)]
+
+    def _value(self, expr: Expr, values: Values) -> Any:
+        return {INFINITY: np.inf, MINUS_INFINITY: -np.inf}.get(expr) or self._function(expr)(values)
 
     def _beyond(self, x: Number, values: Values) -> tuple[Any, Any]:
         """Where all the mass lies above x, and where none does. An end need not be a float, so it is not rounded."""
@@ -282,7 +289,9 @@ class NumericLaw:
             raise NotDerivedError(f"scipy.stats has no {self.family.title} distribution")
         name, arguments = self.family.scipy
         values = self._values if values is None else values
-        return getattr(stats, name)(**{key: self._function(formula)(values) for key, formula in arguments.items()})
+        return getattr(stats, name)(
+            **{key: self._value(self._instance(text), values) for key, text in arguments.items()}
+        )
 
 
 def as_probability(value: object) -> Any:

@@ -188,6 +188,7 @@ def _derivatives(function: Expr) -> tuple[Expr, Expr]:
 # The operators whose bounds are worked out by hand. Any other function's come from its declaration.
 _RULES: dict[type[Expr], Callable[..., Rounded]] = {
     ops.Pi: lambda _: Rounded(math.pi, 1.0),
+    ops.EulerGamma: lambda _: Rounded(float(ops.EulerGamma.ball()), 1.0),
     ops.Neg: Arithmetic.neg,
     ops.Add: Arithmetic.add,
     ops.Mul: Arithmetic.mul,

@@ -16,7 +16,7 @@ from derivant.errors import NotationError, ShapeError
 from derivant.notation import Expr, ops
 from derivant.notation.build import number
 
-_FAMILIES = {spelling: family for family in FAMILIES.values() for spelling in family.spellings}
+_FAMILIES = {spelling: family for family in FAMILIES.values() if family.is_standard for spelling in family.spellings}
 _FAMILIES |= {"chi": FAMILIES["ChiSquared"], "Inv-Gamma": FAMILIES["InvGamma"], "Be": FAMILIES["Beta"]}
 
 
