@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from derivant.notation import ONE, Expr, abbreviations, ops
 from derivant.notation.context import Context
+from derivant.notation.draws import Draw, draws_of
+from derivant.notation.plates import for_all
 from derivant.render.page import Block, Chain, Definitions, Paragraph, Prose, Result
 from derivant.tactics.moves import listing, prose
 
@@ -25,6 +27,10 @@ def premises(context: Context, known: Context | None = None, verb: str = "Assume
     known = known or Context()
     shaped = [name for name in context.named if isinstance(name, ops.Symbol) and name not in known.named]
     said = {*known.facts, *Context().with_dimensions_of(*shaped).facts}
+    draws = [draw for draw in draws_of(context.facts) if draw.statement not in said]
+    said |= {fact for draw in draws for fact in (draw.statement, ops.IsRandom(draw.whole), *draw.support)}
+    said |= {fact for draw in draws for fact in draw.constraints if not isinstance(fact.args[0], ops.Symbol)}
+    shaped = [name for name in shaped if all(name is not draw.whole for draw in draws)]
     kinds: dict[_Kind, list[Expr]] = {}
     for name in shaped:
         qualities = [quality for quality in _ADJECTIVES if context.has(quality, name)]
@@ -39,7 +45,15 @@ def premises(context: Context, known: Context | None = None, verb: str = "Assume
     facts.sort(key=lambda fact: isinstance(fact, ops.Property))
     sentences = [prose("Let {}.", listing(clauses, comma=True))] * bool(clauses)
     sentences += [prose(f"{verb} {{}}.", listing(facts))] * bool(facts)
+    sentences += [_laws(draws)] if draws else []
     return prose(" ".join(["{}"] * len(sentences)), *sentences)
+
+
+def _laws(draws: list[Draw]) -> Prose:
+    parents = [[other.whole for other in draws if other.name in draw.mentions] for draw in draws]
+    lines = [for_all(ops.Follows(d.element, d.law, *given), d.plates) for d, given in zip(draws, parents, strict=True)]
+    is_several = not any(parents) and (len(draws) > 1 or bool(draws[0].plates))
+    return prose("Let {}" + ", independently" * is_several + ".", listing(lines))
 
 
 def _kind(name: Expr, qualities: list[type[ops.Property]]) -> _Kind:

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 
+from derivant.kernel.outcome import Unproved
 from derivant.notation import ZERO, Expr, ops, walk
+from derivant.notation.draws import draws_of
+from derivant.notation.rewrite import at
 
 
 def gap_of(relation: ops.Relation) -> Expr:
@@ -15,7 +19,9 @@ def gap_of(relation: ops.Relation) -> Expr:
 class Facts:
     def __init__(self, facts: Iterable[Expr]) -> None:
         self.stated = dict.fromkeys(part for fact in facts for part in ops.conjuncts(fact))
-        self._random = frozenset(subject.name for subject in self.having(ops.IsRandom))
+        self._given = tuple(self.stated)
+        self.draws = {draw.name: draw for draw in draws_of(self._given) if self.has(ops.IsRandom, draw.whole)}
+        self.random = frozenset(subject.name for subject in self.having(ops.IsRandom))
 
     def has(self, quality: type[ops.Property], subject: Expr) -> bool:
         return quality.existing(subject) in self.stated
@@ -27,7 +33,24 @@ class Facts:
         return any(ops.Unequal(v, ZERO) in self.stated for v in (vector, vector.T))
 
     def is_random(self, expr: Expr) -> bool:
-        if self._random.isdisjoint(expr.free):
+        if self.random.isdisjoint(expr.free):
             return False
         leaves = walk(expr, enter=lambda part: not isinstance(part, ops.Moment))
-        return any(isinstance(part, ops.Symbol) and part.name in self._random for part in leaves)
+        return any(isinstance(part, ops.Symbol) and part.name in self.random for part in leaves)
+
+    def require_laws_unconfined(self) -> None:
+        """X > 0 is at odds with a normal law, and under the two anything would follow."""
+        if self._at_odds is not None:
+            raise Unproved(f"`{self._at_odds}` may be at odds with a law: to condition on an event, write E[X | X > 0]")
+
+    @cached_property
+    def _at_odds(self) -> Expr | None:
+        own = {_whatever_its_indices(f) for draw in self.draws.values() for f in (draw.statement, *draw.support)}
+        about = (fact for fact in self._given if not fact.free.isdisjoint(self.draws) and self.is_random(fact))
+        return next((f for f in about if not isinstance(f, ops.IsRandom) and _whatever_its_indices(f) not in own), None)
+
+
+def _whatever_its_indices(fact: Expr, depth: int = 0) -> object:
+    if not isinstance(fact, ops.Every):
+        return fact
+    return _whatever_its_indices(at(fact, ops.Symbol(data=f"index {depth}")), depth + 1), fact.lower, fact.upper

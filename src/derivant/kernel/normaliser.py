@@ -140,7 +140,7 @@ class Normaliser:
                 if expr.shape is None:
                     integer = summary.integer or self.facts.has(ops.IsInteger, expr)
                     return self.algebra.atom("symbol", expr, lambda: expr, summary.sign, integer)
-            case ops.Moment():
+            case ops.Moment() | ops.Conditional() | ops.Information():
                 return moment(self, expr)
             case ops.Derivative():
                 return differentiate(self, self.provisos, expr)

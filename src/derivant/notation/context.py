@@ -65,6 +65,14 @@ class Context:
     def with_dimensions(self, *sizes: Expr) -> Context:
         return self.assuming(*(fact for size in sizes for fact in (ops.IsInteger(size), ops.Greater(size, 0))))
 
+    def without_laws(self) -> Context:
+        """With each variable that has a law taken for any point of its support."""
+        laws = [fact for fact in self.facts if fact.has(ops.Follows)]
+        drawn = {part.subject.free for part in walk(*laws) if isinstance(part, ops.Follows)}
+        random = [f for f in self.facts if isinstance(f, ops.IsRandom) and any(f.subject.name in each for each in drawn)]
+        about_moments = [f for f in self.facts if f.has(ops.Moment) and any(f.free & each for each in drawn)]
+        return Context(self.named, tuple(fact for fact in self.facts if fact not in (*laws, *random, *about_moments)))
+
     def about(self, *exprs: Expr) -> Context:
         """Only what bears on these formulas: the facts that are linked to them through shared symbols."""
         reached = set[str]().union(*(expr.free for expr in exprs))

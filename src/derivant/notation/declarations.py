@@ -9,6 +9,7 @@ from derivant.errors import NotationError, ShapeError
 from derivant.notation import ops
 from derivant.notation.build import let, symbol
 from derivant.notation.context import Context
+from derivant.notation.draws import with_draw
 from derivant.notation.ops import Family, describe, fresh_name
 from derivant.notation.plates import (
     Plate,
@@ -111,12 +112,27 @@ def read_declarations(
 def read_declaration(line: str, context: Context, families: Mapping[str, Family] | None = None) -> Context:
     reader = Reader(re.sub(r"(?<=\d)x(?=\d)", " x ", line) if ":" in line else line, context, families)
     start = reader.peek()
-    update = _definition(reader) or _qualities(reader) or _labels(reader) or _relations(reader)
+    update = _draw(reader) or _definition(reader) or _qualities(reader) or _labels(reader) or _relations(reader)
     reader.finish()
     try:
         return with_equal_dimensions(update())
     except (NotationError, ShapeError) as error:
         reader.fail(str(error), start, type(error))
+
+
+def _draw(reader: Reader) -> Callable[[], Context] | None:
+    """`x[i] ~ Normal(m, var=v) for i in 1..n`."""
+    if "~" not in reader.text:
+        return None
+    name, indices = read_indexed_name(reader)
+    while reader.accept("|") or reader.accept(","):  # Y | X ~ ... only repeats what the law mentions
+        read_indexed_name(reader)
+    reader.expect("~")
+    place, law = reader.peek(), reader.expression()
+    if not isinstance(law, ops.Law):
+        reader.fail(f"expected a distribution ({', '.join(reader.families)})", place)
+    plates = read_plates(reader)
+    return lambda: with_draw(reader.context, name, law, in_order(name, indices, plates))
 
 
 def _definition(reader: Reader) -> Callable[[], Context] | None:

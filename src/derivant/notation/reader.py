@@ -25,7 +25,7 @@ _TOKEN = re.compile(
     r"|(?P<mark>\*\*|[=!<>]=|\.\.|\S)"
 )
 _BINDERS = ("Integral", "Sum", "Product", "Vector")
-_OF_CONDITIONS = (ops.And, ops.Or, ops.Not, ops.Indicator)
+_OF_CONDITIONS = (ops.And, ops.Or, ops.Not, ops.Indicator, ops.Entropy, ops.Divergence)
 _MOMENTS = ("E", "Var", "Cov")
 
 
@@ -227,7 +227,7 @@ class Reader:
         if self.accept("("):
             return self._call(token)
         if token.text in _MOMENTS and token.text not in self.context.names and self.accept("["):
-            return self.node(token, ops.operator(token.text), *self._list("]"))
+            return self._moment(token)
         if token.text in ("pi", "oo") or (
             token.text.lower() in ("inf", "infinity", "infty") and token.text not in self.context.names
         ):
@@ -237,6 +237,21 @@ class Reader:
         if token.text == "I" and self._is_identity():
             return ops.Identity(ANY_SIZE)
         return self.context.lookup(token.text)
+
+    def _moment(self, token: Token) -> Expr:
+        """E[Y], E[Y | X] or E[X | X > c]."""
+        operands: list[list[Expr]] = []
+        while not operands or (len(operands) == 1 and self.accept("|")):
+            operands.append([self._nested(self.relation)])
+            while self.accept(","):
+                operands[-1].append(self._nested(self.relation))
+        self.expect("]")
+        moment, given = self.node(token, ops.operator(token.text), *operands[0]), operands[-1]
+        if len(operands) == 1:
+            return moment
+        if given[1:] and all(isinstance(part, ops.Condition) for part in given):
+            given = [ops.And(*given)]
+        return ops.Conditional(moment, *given)
 
     def _is_identity(self) -> bool:
         if "I" in self.context.names or any("I" in fact.free for fact in self.context.facts):

@@ -16,6 +16,7 @@ from derivant.errors import (
 )
 from derivant.kernel import proof as kernel
 from derivant.kernel.outcome import Contradiction, Unproved
+from derivant.kernel.probability.moments import AVERAGES, Moments
 from derivant.kernel.ranges import has_bound_variable, without_marks
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
@@ -26,7 +27,7 @@ from derivant.notation.ties import with_tied_random
 from derivant.proving.exclusions import poles
 from derivant.proving.verdict import Verdict
 from derivant.search.certificates.proposer import SEARCH, workspace
-from derivant.search.counterexamples import search, witness
+from derivant.search.counterexamples import Finding, search, witness
 from derivant.tactics.presenting import present_fact
 
 MAX_RESCUES = 16
@@ -47,7 +48,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     if not isinstance(claim, ops.Relation):
         return Verdict("undecided", f"{claim} did not follow", context.facts)
     difference = attempt.difference if isinstance(attempt, kernel.NotShown) else None
-    found = search(claim, context, partial(kernel.resolve, search=SEARCH), difference)
+    found = _search(claim, context, difference)
     return Verdict(
         found.status,
         f"{reason}; {found.reason}" if found.status == "undecided" else found.reason,
@@ -58,6 +59,19 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
         if found.status == "tested"
         else partial(_rescue, claim, context, getattr(attempt, "needs", None)),
     )
+
+
+def _search(claim: Expr, context: Context, difference: Expr | None) -> Finding:
+    """Sampled points cannot honour a law, so they are tried only once the kernel has worked out every average."""
+    if claim.has(ops.Information, ops.Conditional) or any(fact.has(ops.Follows) for fact in context.facts):
+        try:
+            claim = Moments(workspace(context), claim).worked(claim)
+        except (Unproved, DerivantError):
+            return Finding("undecided", "sampled points cannot stand for a law")
+        if claim.has(*AVERAGES) or any(fact.has(*AVERAGES) for fact in context.facts):
+            return Finding("undecided", "sampled points cannot stand for a law")
+        context = context.without_laws()
+    return search(claim, context, partial(kernel.resolve, search=SEARCH), difference)
 
 
 def prove_only(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from derivant.notation import ZERO, Expr, ops
 from derivant.render.boxes import Box, binomial, glyph, mark, operator_name, row, scripted, upright
 from derivant.render.setter import PAD, Binding, Set, Setter, Style
+from derivant.render.statements import GIVEN
 
 # The functions for which LaTeX has a command.
 COMMANDS: dict[type[Expr], str] = {ops.Exp: "exp", ops.Det: "det", ops.Max: "max", ops.Min: "min"} | {
@@ -24,6 +25,8 @@ _NAMES = {
     **{kind: operator_name(name, "\\" + name) for kind, name in COMMANDS.items()},
     **_GREEK,
     ops.Trace: operator_name("tr"),
+    ops.Expectation: upright(r"\mathbb{E}", "𝔼", 0.67)._replace(text="E"),
+    ops.Entropy: operator_name("H"),
     ops.Beta: upright(r"\mathrm{B}", "B", 0.71),
 }
 _PLAIN_ARGUMENTS = (
@@ -62,8 +65,14 @@ def set_function(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
             inner = printer.group(inner, style) if followed else row(PAD, inner)
             return Set(row(_NAMES[ops.Log], inner), Binding.FACTOR)
         case ops.Expectation(subject):
-            body = printer.group(printer.box(subject, style), style, "[]")
-            return Set(row(upright(r"\mathbb{E}", "𝔼", 0.67)._replace(text="E"), body))
+            return Set(row(name, printer.group(printer.box(subject, style), style, "[]")))
+        case ops.Conditional(moment, given):
+            inside = row(printer.listed(moment.args, style), GIVEN, printer.listed(given, style))
+            is_mean = isinstance(moment, ops.Expectation)
+            return Set(row(_name(printer, type(moment)), printer.group(inside, style, "[]" if is_mean else "()")))
+        case ops.Divergence(law, other):
+            inside = row(printer.box(law, style), mark(r"\,\|\,", " ‖ ", 0.83), printer.box(other, style))
+            return Set(row(name, printer.group(inside, style)))
         case ops.Invariant(ops.Block() as matrix):  # which brings its own brackets
             return Set(row(name, printer.box(matrix, style)))
         case ops.Function(argument) if is_bare and not followed and isinstance(argument, _PLAIN_ARGUMENTS):

@@ -34,7 +34,7 @@ _PROPERTIES: dict[type[Expr], str] = {
     ops.HasFullRank: "has full rank",
 }
 _COMPOUND = (ops.And, ops.Or, ops.Every)
-_GIVEN = row(gap(3), infix(r"\mid", "|", 0.84))
+GIVEN = row(gap(3), infix(r"\mid", "|", 0.84))
 BOLD_ONE = upright(r"\mathbf{1}", "𝟏", 0.58)
 
 
@@ -106,4 +106,4 @@ def _script_capital(capital: str) -> str:
 
 
 def _conditional(printer: Setter, subjects: tuple[Expr, ...], given: tuple[Expr, ...], style: Style) -> Box:
-    return boxes.joined(_GIVEN, (printer.listed(exprs, style) for exprs in (subjects, given) if exprs))
+    return boxes.joined(GIVEN, (printer.listed(exprs, style) for exprs in (subjects, given) if exprs))

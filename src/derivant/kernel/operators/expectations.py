@@ -1,20 +1,21 @@
-"""E, Var and Cov, reduced by linearity to the expectations of monomials in what is random."""
+"""E, Var and Cov, by the laws of what is random; without laws, reduced by linearity to expectations of monomials."""
 
 from __future__ import annotations
 
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.matrix.words import Matrix, Word, rank, transposed, word_tree
 from derivant.kernel.outcome import ANY, NONNEGATIVE, Unproved, within
+from derivant.kernel.probability.moments import Moments
 from derivant.kernel.scalar.forms import Form, total
 from derivant.kernel.scalar.linear import Varying, separate
-from derivant.notation import ops
+from derivant.notation import Expr, ops
 
 
-def moment(attempt: Attempt, expr: ops.Moment) -> Matrix:
+def moment(attempt: Attempt, expr: Expr) -> Matrix:
+    if not isinstance(expr, ops.Moment) or not expr.free.isdisjoint(attempt.facts.draws):
+        return attempt.matrix(Moments(attempt, expr).worked(expr))
     if not isinstance(expr, ops.Expectation):
-        x, y = expr.subject, expr.other if isinstance(expr, ops.Covariance) else expr.subject
-        product_of_means = ops.Mul(ops.Expectation(x), ops.Transpose(ops.Expectation(y)))
-        return attempt.matrix(ops.Add(ops.Expectation(ops.Mul(x, ops.Transpose(y))), ops.Neg(product_of_means)))
+        return attempt.matrix(expr.by_means(ops.Expectation))
     matrix, words = attempt.matrix(expr.subject), attempt.words
     terms: list[tuple[Word, Form]] = []
     for word, coefficient in matrix.terms.items():

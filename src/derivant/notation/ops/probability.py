@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Protocol
 
-from derivant.errors import UnsupportedError
+from derivant.errors import NotationError, UnsupportedError
+from derivant.notation.ops.arithmetic import Add, Mul, Neg
+from derivant.notation.ops.elementary import Log, Pow
+from derivant.notation.ops.matrices import Transpose
 from derivant.notation.ops.conditions import Condition
 from derivant.notation.tree import ONE, Args, Checked, Differential, Expr, describe, listed
 
@@ -26,9 +29,21 @@ class Moment(Expr):
     def text(self) -> str:
         return f"{self.spelling}[{listed(self.args)}]"
 
+    def by_means(self, mean: Callable[[Expr], Expr]) -> Expr:
+        """Its definition, with this for the expectation."""
+        x, y = self.subject, self.args[-1]
+        return Add(mean(_outer(x, y)), Neg(_outer(mean(x), mean(y))))
+
+
+def _outer(x: Expr, y: Expr) -> Expr:
+    return Pow(x, 2) if x is y and not x.shape else Mul(x, Transpose(y) if y.shape else y)
+
 
 class Expectation(Moment):
     spelling = "E"
+
+    def by_means(self, mean: Callable[[Expr], Expr]) -> Expr:
+        return mean(self.subject)
 
     @classmethod
     def checked(cls, args: Args, data: Any) -> Checked:
@@ -52,6 +67,25 @@ class Variance(Moment):
 
     def differential(self, d: Differential) -> Expr | None:
         return Covariance(self.subject, self.subject).differential(d)
+
+
+class Conditional(Expr):
+    """E[Y | X], which is a function of the variables that are given; or E[X | X > c], given one event."""
+
+    spelling, takes_stacks = "given", True
+    __match_args__ = ("moment", "given")
+    moment: Moment
+    given: Args
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        return args, args[0].shape
+
+    def parts(self) -> Iterable[Any]:
+        return self.args[0], self.args[1:]
+
+    def text(self) -> str:
+        return f"{self.moment.text()[:-1]} | {listed(self.given)}]"
 
 
 class Family(Protocol):
@@ -120,6 +154,52 @@ class Density(OfAnyShape):
 
     def differential(self, d: Differential) -> Expr | None:
         return d(self.formula)
+
+
+class Information(Expr):
+    """An expected logarithm of densities, in nats, under its first law."""
+
+    __match_args__ = ("law",)
+    law: Law
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        laws = [arg for arg in args if isinstance(arg, Law)]
+        if len(laws) < len(args):
+            raise NotationError(f"{cls.spelling} takes laws, such as Normal(m, var=v), and not {listed(args)}")
+        if len({law.family.discrete for law in laws}) > 1:
+            raise NotationError(f"{cls.spelling} cannot compare a discrete law with a continuous one")
+        sized = (x for law in laws if (x := law.family.variable(law.parameters)) is not None)
+        if (x := next(sized, None)) is None:
+            raise UnsupportedError(f"nothing fixes the size of I in {laws[0]}: write eye(n)")
+        return tuple(law.family.law_of(x, law.parameters) for law in laws), None
+
+    def variable(self) -> Expr:
+        """A symbol of the shape that its laws suit."""
+        x: Expr = self.law.family.variable(self.law.parameters)
+        return x
+
+    def subject(self, x: Expr) -> Expr:
+        """That of which it is the expectation, if x follows the first law."""
+        raise NotImplementedError
+
+
+class Entropy(Information):
+    spelling, arity = "entropy", 1
+
+    def subject(self, x: Expr) -> Expr:
+        return Neg(Log(Density(x, self.law)))
+
+
+class Divergence(Information):
+    """Kullback and Leibler's."""
+
+    spelling, arity = "KL", 2
+    __match_args__ = ("law", "other")
+    other: Law
+
+    def subject(self, x: Expr) -> Expr:
+        return Add(Log(Density(x, self.law)), Neg(Log(Density(x, self.other))))
 
 
 class Follows(OfAnyShape, Condition):

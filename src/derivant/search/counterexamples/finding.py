@@ -42,6 +42,8 @@ def search(
     """
     if not isinstance(claim, ops.Relation):
         return Finding("undecided", "only a relation is tried at points")
+    if claim.has(ops.Conditional, ops.Information) or any(fact.has(ops.Follows) for fact in context.about(claim).facts):
+        return Finding("undecided", "sampled points cannot stand for a law")
     if claim.has(ops.Apply):
         return Finding("undecided", "an unknown function cannot be evaluated")
     if any(side in (INFINITY, MINUS_INFINITY) for side in claim.args):

@@ -28,6 +28,8 @@ _ANALYTIC = (
 
 def witness(context: Context, provisos: Sequence[Expr] = ()) -> bool:
     """Whether a point meets the facts and, for some setting of the integers, generic points meet the provisos."""
+    if any(fact.has(ops.Follows) for fact in context.facts):  # a point of the support stands for a variable with a law
+        context = context.without_laws()
     return _is_inhabited(context) and (not provisos or _hold_generically(context.about(*provisos), tuple(provisos)))
 
 

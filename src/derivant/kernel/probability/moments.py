@@ -1,0 +1,110 @@
+"""Moments, entropies and divergences of random variables with laws, as formulas that are free of those variables."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from derivant.kernel.attempt import Attempt
+from derivant.kernel.certificates import Range
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.probability.averaging import Averaging
+from derivant.kernel.probability.scope import Scope, Value, is_finite
+from derivant.notation import Expr, build, ops, rewrite
+from derivant.notation.draws import Draw, ancestors
+
+AVERAGES = (ops.Moment, ops.Conditional, ops.Information)
+
+
+class Moments:
+    """The kernel writes a value as its normal form. A tactic may pass a `value` that writes it better."""
+
+    def __init__(self, attempt: Attempt, problem: Expr, value: Value | None = None) -> None:
+        self.attempt, self.draws = attempt, attempt.facts.draws
+        self.scope = Scope(attempt, value or (lambda expr: attempt.matrix(expr).tree()), problem.free)
+
+    def worked(self, expr: Expr) -> Expr:
+        """The formula with all its averages carried out, innermost first."""
+        if not expr.has(*AVERAGES):
+            return expr
+        match expr:
+            case ops.Moment():
+                return self._moment(expr, ())
+            case ops.Conditional(moment, [ops.Condition() as event]):
+                return self._on_event(moment, event)
+            case ops.Conditional(moment, given):
+                return self._moment(moment, self._names(given))
+            case ops.Information():
+                return self._information(expr)
+            case ops.Let(definition):
+                return self.worked(definition)
+            case ops.Binder() if is_finite(expr) and not any(map(self.attempt.facts.is_random, expr.args[2:])):
+                return self.scope.inside(expr, self.worked)
+            case ops.Binder() | ops.Derivative():
+                return self.attempt.matrix(expr).tree()
+        return expr.with_args([self.worked(arg) for arg in expr.args])
+
+    def _names(self, given: Collection[Expr]) -> set[str]:
+        if others := [part for part in given if not isinstance(part, ops.Symbol) or part.name not in self.draws]:
+            raise Unproved(f"an expectation is given one event, or whole variables with laws, and not {others[0]}")
+        return {part.name for part in given}
+
+    def _moment(self, moment: ops.Moment, given: Collection[str]) -> Expr:
+        return moment.by_means(lambda subject: self.expectation(subject, given))
+
+    def _on_event(self, moment: ops.Moment, event: Expr) -> Expr:
+        if isinstance(event, ops.Equal) and (x := event.left).data in self.draws and isinstance(x, ops.Symbol):
+            draw, at = self.draws[x.name], {x.name: event.right}
+            if not self.attempt.facts.is_random(event.right) and not draw.plates:
+                for fact in draw.support:
+                    fact = rewrite.substitute(fact, at)
+                    self.attempt.require(fact, f"{event} can happen only if {fact}", generic=False)
+                return rewrite.substitute(self._moment(moment, {x.name}), at)
+        chance = self.scope.value(self.expectation(ops.Indicator(event)))
+        return moment.by_means(lambda subject: ops.Div(self.expectation(subject * ops.Indicator(event)), chance))
+
+    def _information(self, expr: ops.Information) -> Expr:
+        law, x = expr.law, expr.variable()
+        domain = law.family.domain(x, law.parameters)
+        with self.scope.variable(Range(x, domain.lower, domain.upper, domain.discrete), expr) as over:
+            self.attempt.matrix(subject := expr.subject(over.variable))
+            return Averaging(self.scope, Draw(over.variable, law)).mean(subject)
+
+    def expectation(self, subject: Expr, given: Collection[str] = ()) -> Expr:
+        """By the tower rule: over each draw in turn, and over a variable only after all that descend from it."""
+        self.attempt.facts.require_laws_unconfined()
+        self.attempt.matrix(subject)  # it must be defined
+        subject = self.worked(subject)
+        reached = ancestors(subject.free, self.draws.values()).intersection(self.draws)
+        if len(reached - set(given)) > 1:
+            self.attempt.axioms.add("the tower rule")
+            if any(self._has_random_scale(self.draws[name], given) for name in reached - set(given)):
+                # E[Y | s] may be 0 for each s while E[Y] diverges. So E[Y | s] + t*sd[Y | s] must be integrable too.
+                self._averaged(subject, given, build.symbol(ops.fresh_name("the slack", subject.free)))
+        return self._averaged(subject, given, None)
+
+    def _has_random_scale(self, draw: Draw, given: Collection[str]) -> bool:
+        scales = [self.draws[name] for name in draw.law.parameters[-1].free - set(given) if name in self.draws]
+        return draw.law.family.support[0] == "-oo" and any(
+            not each.element.shape and not each.law.family.discrete for each in scales
+        ) and not any(each.element.shape for each in scales)
+
+    def _averaged(self, expr: Expr, given: Collection[str], slack: Expr | None) -> Expr:
+        draws, lawless = self.draws.values(), self.attempt.facts.random - self.draws.keys()
+        above = ancestors(given, draws)
+        while left := [draw for draw in draws if draw.name in expr.free and draw.name not in given]:
+            lines = {draw.name: ancestors(draw.mentions, draws) for draw in left}
+            last = next((draw for draw in left if all(draw.name not in line for line in lines.values())), None)
+            if last is None or last.name in above:
+                raise Unproved(f"the law of {(last or left[0]).name} given {', '.join(given)} needs Bayes' rule")
+            if unknown := lawless & expr.free - lines[last.name]:
+                raise Unproved(f"{min(unknown)} has no law, so it may depend on {last.name}")
+            if any(last.name in size.free for part in ops.symbols(expr) for size in part.args):
+                raise Unproved(f"{last.name} is the size of an array in {expr}")
+            expr = Averaging(self.scope, last, slack).mean(expr)
+            if last.name in expr.free:
+                raise Unproved(f"{last.name} was not averaged out of {expr}")
+        if lawless.isdisjoint(expr.free):
+            return expr
+        if given:
+            raise Unproved(f"{min(lawless & expr.free)} has no law")
+        return ops.Expectation(expr)

@@ -1,0 +1,161 @@
+"""The expectation of a function of one variable: by its family's declared moments, or else against its density."""
+
+from __future__ import annotations
+
+from math import factorial
+
+from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.probability.scope import Scope, is_finite
+from derivant.notation import ONE, ZERO, Expr, build, ops, rewrite, walk
+from derivant.notation.draws import Draw
+
+MAX_DEGREE = 8
+_ADDITIVE = (ops.Add, ops.Neg, ops.Transpose, ops.Trace, ops.Diag, ops.Let)
+
+
+def degree(expr: Expr, name: str) -> int:
+    """As a polynomial in a symbol's entries, going by how it is written. Above MAX_DEGREE it may be none at all."""
+    if name not in expr.free:
+        return 0
+    own, *others = [degree(arg, name) for arg in expr.args] or [0]
+    match expr:
+        case ops.Symbol() if expr.name == name:
+            return 1
+        case ops.Mul():
+            return own + sum(others)
+        case ops.Div() | ops.Indexed() if not any(others):
+            return own
+        case ops.Sum() | ops.Vector() if is_finite(expr) and not any(others):
+            return own
+        case ops.Pow(base, ops.Number(k)) if k.denominator == 1:
+            return int(k) * (degree(base.matrix, name) if isinstance(base, ops.Norm) and k % 2 == 0 else own)
+    return max([own, *others]) if isinstance(expr, _ADDITIVE) else MAX_DEGREE + 1
+
+
+class OneDraw:
+    """The symbol x follows the law."""
+
+    def __init__(self, scope: Scope, x: Expr, law: ops.Law, slack: Expr | None = None) -> None:
+        self.scope, self.attempt, self.x, self.law, self.slack = scope, scope.attempt, x, law, slack
+
+    def _declared(self, text: str) -> Expr:
+        formula: Expr = self.law.family.instance(text, self.x, self.law.parameters)
+        return formula
+
+    def moment(self, order: int) -> Expr:
+        """The mean, or the variance."""
+        family, noun = self.law.family, ("mean", "variance")[order - 1]
+        if (text := getattr(family, noun)) is None or (order == 2 and self.x.cols is not ONE):
+            raise Unproved(f"the kernel does not know the {noun} of {self.law}")
+        for fact in map(self._declared, family.moments_need[:order]):
+            self.attempt.require(fact, f"{self.law} has a {noun} only if {fact}", generic=False)
+        self.attempt.axioms.add(f"the moments of the {family.title} law")
+        if order == 1 and self.slack is not None and family.support[0] == "-oo" and self.x.cols is ONE:
+            spread = self.slack * ops.Sqrt(ops.Trace(self._declared(family.parameters[-1]))) 
+            spread = spread if family.parameters[-1] != "scale" else self.slack * self._declared("scale")
+            return self._declared(text) + spread * ops.Ones(self.x.rows)
+        return self._declared(text)
+
+    def mean(self, expr: Expr) -> Expr:
+        x, order = self.x, degree(expr, self.x.name)
+        if order <= 1:
+            return self._at_mean(expr)
+        if (statistic := self._statistic(expr)) is not None:
+            return statistic
+        if x.is_vector and (order == 2 or (order <= MAX_DEGREE and self.law.family is MULTIVARIATE_NORMAL)):
+            return self._of_polynomial(expr, order)
+        if isinstance(expr, ops.Log) and expr.argument is not x and self.attempt.scalar(expr).tree().has(ops.Add):
+            if expr.has(ops.Density) or x.shape:
+                raise Unproved(f"no rule gives the expectation of {expr}")  # so it is taken term by term
+        return self._against_density(expr)
+
+    def _at_mean(self, expr: Expr) -> Expr:
+        return rewrite.substitute(expr, {self.x.name: self.moment(1)})
+
+    def _statistic(self, expr: Expr) -> Expr | None:
+        family, x, parameters = self.law.family, self.x, self.law.parameters
+        indices = [part.indices[0] for part in walk(expr) if isinstance(part, ops.Entry) and part.whole is x]
+        index = next((index for index in indices if x.name not in index.free), ONE)
+        for statistic, value, *needs in family.statistics(x, parameters, index):
+            if statistic is expr:
+                for fact in needs:
+                    self.attempt.require(fact, f"under {self.law} this expectation is finite only if {fact}", False)
+                self.attempt.axioms.add(f"the moments of the {family.title} law")
+                found: Expr = value
+                return found
+        return None
+
+    def _against_density(self, expr: Expr) -> Expr:
+        x, law = self.x, self.law
+        if law.family is CATEGORICAL:
+            return self._of_label(expr, *law.parameters)
+        if expr.shape:
+            raise Unproved(f"no rule gives the expectation of the matrix {expr}")
+        return self.scope.value(law.family.domain(x, law.parameters).total(ops.Mul(expr, ops.Density(x, law)), x))
+
+    def _of_label(self, expr: Expr, chances: Expr) -> Expr:
+        sides = expr.condition if isinstance(expr, ops.Indicator) else expr
+        if isinstance(sides, (ops.Delta, ops.Equal)) and self.x in sides.args:
+            label = sides.args[sides.args[0] is self.x]
+            if self.x.name not in label.free and all(map(self.attempt.holds, ops.Integers(ONE, chances.rows).facts(label))):
+                return ops.Entry(chances, label)
+        k = build.symbol(ops.fresh_name("k", expr.free | chances.free, "j", "l"))
+        return ops.Sum(ops.Entry(chances, k) * rewrite.substitute(expr, {self.x.name: k}), k, 1, chances.rows)
+
+    def _of_polynomial(self, expr: Expr, order: int) -> Expr:
+        """With Df = tr(Var[x]*f''), E[f(x)] is the sum of D**k f/(2**k*k!) at the mean.
+
+        That is Taylor's formula up to degree 2, and Isserlis' theorem beyond it, where x must be normal.
+        """
+        if expr.shape:  # a matrix F is read off a.T*F*b
+            a, b = (build.symbol(ops.fresh_name(name, expr.free), size) for name, size in zip("ab", expr.shape, strict=True))
+            return self.scope.value(_slope(_slope(self._of_polynomial(ops.Mul(a.T, expr, b), order), a).T, b))
+        terms = [expr]
+        for _ in range(order // 2):
+            gradient = self.scope.value(ops.Derivative(terms[-1], self.x))
+            terms.append(self.scope.value(ops.Trace(ops.Mul(self.moment(2), ops.Derivative(gradient, self.x)))))
+        self.attempt.axioms.update(["Isserlis' theorem"] * (order > 2))
+        return self._at_mean(build.plus(*(term / (2**k * factorial(k)) for k, term in enumerate(terms))))
+
+    def covariance(self, u: Expr, v: Expr) -> Expr:
+        """Of two scalars or columns."""
+        x = self.x
+        if degree(u, x.name) > 1 or degree(v, x.name) > 1:
+            return self.scope.value(self.mean(ops.Mul(u, v.T)) - self.mean(u) * self.mean(v).T)
+        variance = self.moment(2)
+        left, right = (ops.Identity(x.rows) if each is x else self.scope.value(_slope(each, x)) for each in (u, v))
+        if any(x.name in slope.free for slope in (left, right)):
+            raise Unproved(f"{u} and {v} are not shown to be linear")
+        return left**2 * variance if left is right and not left.shape else left * variance * right.T
+
+
+class WholePlate(OneDraw):
+    """The vector x of independent scalars, each with its own law. Only its first two moments are known."""
+
+    def __init__(self, scope: Scope, x: Expr, draw: Draw, slack: Expr | None) -> None:
+        super().__init__(scope, x, draw.law, slack)
+        self.draw = draw
+
+    def moment(self, order: int) -> Expr:
+        def of_entry(density: Expr) -> Expr:
+            assert isinstance(density, ops.Density)
+            for fact in self.law.family.constraints(density.at, density.law.parameters):
+                self.attempt.require(fact, f"{density.law} is a law only if {fact}", generic=False)
+            return OneDraw(self.scope, density.at, density.law, self.slack).moment(order)
+
+        each = self.scope.inside(ops.Vector(ops.Density(self.draw.element, self.law), *self.draw.plates[0]), of_entry)
+        assert isinstance(each, ops.Vector)
+        if each.variable.name in each.body.free:
+            return each if order == 1 else ops.Diag(each)
+        return each.body * (ops.Ones if order == 1 else ops.Identity)(each.upper)
+
+    def mean(self, expr: Expr) -> Expr:
+        if (order := degree(expr, self.x.name)) > 2:
+            raise Unproved(f"no rule gives the expectation of {expr}, which ties all the {self.draw.name} together")
+        return self._of_polynomial(expr, order) if order == 2 else self._at_mean(expr)
+
+
+def _slope(expr: Expr, x: Expr) -> Expr:
+    """The Jacobian, which for a scalar is a row."""
+    return ops.Derivative(expr, x) if expr.shape else ops.Derivative(expr, x).T

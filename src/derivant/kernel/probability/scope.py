@@ -1,0 +1,41 @@
+"""Where the rules for expectations stand in a formula: inside which sums, and with what way to write a value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from derivant.kernel.attempt import Attempt
+from derivant.kernel.certificates import Range
+from derivant.notation import INFINITE, Expr, build, ops, rewrite
+
+Value = Callable[[Expr], Expr]  # a formula with the same value, and its integrals carried out
+
+
+class Scope:
+    """The bound variables that are open. Each carries its range as facts, and none is used twice over."""
+
+    def __init__(self, attempt: Attempt, value: Value, around: frozenset[str]) -> None:
+        self.attempt, self.value, self._open = attempt, value, around
+
+    @contextmanager
+    def variable(self, model: Range, beside: Expr) -> Iterator[Range]:
+        over, before = self.attempt.ranges.like(model, beside.free | self._open), self._open
+        self._open |= {over.variable.name}
+        try:
+            yield over
+        finally:
+            self._open = before
+
+    def inside(self, binder: ops.Binder, change: Callable[[Expr], Expr]) -> Expr:
+        """The binder, with its body changed."""
+        with self.variable(Range(binder.variable, binder.lower, binder.upper, True), binder) as over:
+            body = change(rewrite.at(binder, over.variable))
+        taken = (body.free - {over.variable.name}) | binder.lower.free | binder.upper.free
+        index = build.symbol(ops.fresh_name(binder.variable.name, taken, "j", "k", "l"))
+        return type(binder)(rewrite.substitute(body, {over.variable.name: index}), index, *binder.args[2:])
+
+
+def is_finite(expr: Expr) -> bool:
+    """Whether it is a binder over finitely many integers."""
+    return isinstance(expr, ops.Termwise) and expr.lower not in INFINITE and expr.upper not in INFINITE
