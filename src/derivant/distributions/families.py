@@ -247,6 +247,7 @@ DIRICHLET = Family(
     mean="alpha/Sum(alpha[k], (k, 1, d))",
     variance="(diag(alpha) - alpha*alpha.T/Sum(alpha[k], (k, 1, d)))"
     "/(Sum(alpha[k], (k, 1, d))*(Sum(alpha[k], (k, 1, d)) + 1))",
+    expected=(("log(x[i])", "digamma(alpha[i]) - digamma(Sum(alpha[k], (k, 1, d)))"),),
     scipy=("dirichlet", {"alpha": "alpha"}),
     sampler=draws.dirichlet,
 )
@@ -372,6 +373,7 @@ MULTINOMIAL = Family(
 )
 
 _MULTIVARIATE_GAMMA = "pi**(d*(d - 1)/4)*Product(gamma((dof + 1 - j)/2), (j, 1, d))"  # Γ_d(dof/2)
+_MULTIVARIATE_DIGAMMA = "Sum(digamma((dof + 1 - j)/2), (j, 1, d))"
 _SQUARES = "Sum(Vector(scale[j, k]**2, (j, 1, d))*Vector(delta(j, k), (j, 1, d)).T, (k, 1, d))"  # of each entry
 _DIAGONALS = "Vector(scale[k, k], (k, 1, d))*Vector(scale[k, k], (k, 1, d)).T"
 WISHART = Family(
@@ -388,6 +390,10 @@ WISHART = Family(
     is_standard=False,
     mean="dof*scale",
     variance=f"dof*({_SQUARES} + {_DIAGONALS})",
+    expected=(
+        ("log(det(x))", f"{_MULTIVARIATE_DIGAMMA} + d*log(2) + log(det(scale))"),
+        ("inv(x)", "inv(scale)/(dof - d - 1)", "dof > d + 1"),
+    ),
     scipy=("wishart", {"df": "dof", "scale": "scale"}),
     sampler=draws.wishart,
 )
@@ -406,6 +412,7 @@ INVERSE_WISHART = Family(
     mean="scale/(dof - d - 1)",
     variance=f"((dof - d + 1)*{_SQUARES} + (dof - d - 1)*{_DIAGONALS})/((dof - d)*(dof - d - 1)**2*(dof - d - 3))",
     moments_need=("dof > d + 1", "dof > d + 3"),
+    expected=(("log(det(x))", f"log(det(scale)) - d*log(2) - {_MULTIVARIATE_DIGAMMA}"), ("inv(x)", "dof*inv(scale)")),
     scipy=("invwishart", {"df": "dof", "scale": "scale"}),
     sampler=draws.inverse_wishart,
 )

@@ -41,6 +41,7 @@ class Family:
     mean: str | None = None
     variance: str | None = None  # of a vector, the covariance matrix; of a matrix, each entry's
     moments_need: tuple[str, ...] = ()  # the facts under which the mean, then the variance, is finite
+    expected: tuple[tuple[str, ...], ...] = ()  # a statistic that no integral averages, its mean, and what that needs
     scipy: tuple[str, Mapping[str, str]] | None = None  # the name in scipy.stats, and its arguments
     sampler: Callable[..., Any] | None = None  # see `draws`; for a law whose SciPy twin takes no arrays of parameters
 
@@ -191,6 +192,17 @@ class Family:
 
     def requirements(self, x: Expr, parameters: Sequence[Expr]) -> tuple[Expr, ...]:
         return self.constraints(x, parameters) + self.membership(x, parameters)
+
+    def variable(self, parameters: Sequence[Expr]) -> Expr | None:
+        """A symbol that a draw could be; None while only `I` and `0` could tell its shape."""
+        shape = self.shape(parameters)
+        return shape and symbol("x", *shape)
+
+    def statistics(self, x: Expr, parameters: Sequence[Expr], index: Expr) -> list[list[Expr]]:
+        """Each of the `expected` statistics, its mean, and the facts that this needs. `index` stands for their i."""
+        held = {"i": symbol("the index")}
+        rows = ([substitute(_template(self, text), held) for text in row] for row in self.expected)
+        return [[substitute(self.instance(e, x, parameters), {"the index": index}) for e in row] for row in rows]
 
     def generic(self) -> tuple[Expr, list[Expr]]:
         """The declaration's own variable and parameters."""

@@ -45,7 +45,9 @@ class Provisos:
     def add(self, *provisos: Expr) -> None:
         new = [each for each in provisos if each not in self.added and each not in self.attempt.facts.stated]
         draws = self.attempt.facts.draws
-        if new and (self.tentative or any(draws[x].law.family.discrete for each in new for x in draws.keys() & each.free)):
+        if new and (
+            self.tentative or any(draws[x].law.family.discrete for each in new for x in draws.keys() & each.free)
+        ):
             raise Unproved(f"it would need {new[0]}", new[0])
         self.added.update(dict.fromkeys(new))
 

@@ -69,7 +69,9 @@ class Context:
         """With each variable that has a law taken for any point of its support."""
         laws = [fact for fact in self.facts if fact.has(ops.Follows)]
         drawn = {part.subject.free for part in walk(*laws) if isinstance(part, ops.Follows)}
-        random = [f for f in self.facts if isinstance(f, ops.IsRandom) and any(f.subject.name in each for each in drawn)]
+        random = [
+            f for f in self.facts if isinstance(f, ops.IsRandom) and any(f.subject.name in each for each in drawn)
+        ]
         about_moments = [f for f in self.facts if f.has(ops.Moment) and any(f.free & each for each in drawn)]
         return Context(self.named, tuple(fact for fact in self.facts if fact not in (*laws, *random, *about_moments)))
 

@@ -76,7 +76,11 @@ def draws_of(facts: Iterable[Expr]) -> list[Draw]:
             while isinstance(whole, ops.Indexed):
                 whole = whole.whole
             is_whole = [plate[1:] for plate in plates] == [(ONE, size) for size in whole.axes[: len(plates)]]
-            if isinstance(whole, ops.Symbol) and is_whole and (draw := Draw(whole, line.law, (*plates,))).statement is fact:
+            if (
+                isinstance(whole, ops.Symbol)
+                and is_whole
+                and (draw := Draw(whole, line.law, (*plates,))).statement is fact
+            ):
                 found.append(draw)
     return found
 

@@ -109,17 +109,15 @@ class Averaging:
         if len(part) < len(draw.plates):
             if not draw.whole.is_vector:
                 raise Unproved(f"the kernel takes the expectation of the plate {draw.name} only part by part")
-            with self.scope.variable(Range(draw.whole, ops.REALS.lower, ops.REALS.upper, False), draw.statement) as over:
+            with self.scope.variable(
+                Range(draw.whole, ops.REALS.lower, ops.REALS.upper, False), draw.statement
+            ) as over:
                 yield WholePlate(self.scope, over.variable, draw, self.slack)
             return
         self.attempt.matrix(element := ops.indexed(draw.whole, *part))  # the indices are in range
         law = draw.at(draw.law, part)
         assert isinstance(law, ops.Law)
-        domain = law.family.domain(element, law.parameters)
-        model = Range(ops.Symbol(*element.shape or (), data=draw.name), domain.lower, domain.upper, domain.discrete)
-        for fact in law.family.constraints(element, law.parameters):
-            self.attempt.require(fact, f"{law} is a law only if {fact}", generic=False)
-        with self.scope.variable(model, ops.Follows(element, law)) as over:
+        with self.scope.drawn(ops.Symbol(*element.shape or (), data=draw.name), law) as over:
             yield OneDraw(self.scope, over.variable, law, self.slack)
 
     def _in_terms_of(self, one: OneDraw, expr: Expr, part: Indices) -> Expr:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from derivant.kernel.attempt import Attempt
-from derivant.kernel.certificates import Range
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.averaging import Averaging
 from derivant.kernel.probability.scope import Scope, Value, is_finite
@@ -63,11 +62,9 @@ class Moments:
         return moment.by_means(lambda subject: ops.Div(self.expectation(subject * ops.Indicator(event)), chance))
 
     def _information(self, expr: ops.Information) -> Expr:
-        law, x = expr.law, expr.variable()
-        domain = law.family.domain(x, law.parameters)
-        with self.scope.variable(Range(x, domain.lower, domain.upper, domain.discrete), expr) as over:
-            self.attempt.matrix(subject := expr.subject(over.variable))
-            return Averaging(self.scope, Draw(over.variable, law)).mean(subject)
+        with self.scope.drawn(expr.variable(), expr.law) as over:
+            subject = self.attempt.scalar(expr.subject(over.variable)).tree()  # what two densities share cancels
+            return Averaging(self.scope, Draw(over.variable, expr.law)).mean(subject)
 
     def expectation(self, subject: Expr, given: Collection[str] = ()) -> Expr:
         """By the tower rule: over each draw in turn, and over a variable only after all that descend from it."""
@@ -84,9 +81,11 @@ class Moments:
 
     def _has_random_scale(self, draw: Draw, given: Collection[str]) -> bool:
         scales = [self.draws[name] for name in draw.law.parameters[-1].free - set(given) if name in self.draws]
-        return draw.law.family.support[0] == "-oo" and any(
-            not each.element.shape and not each.law.family.discrete for each in scales
-        ) and not any(each.element.shape for each in scales)
+        return (
+            draw.law.family.support[0] == "-oo"
+            and any(not each.element.shape and not each.law.family.discrete for each in scales)
+            and not any(each.element.shape for each in scales)
+        )
 
     def _averaged(self, expr: Expr, given: Collection[str], slack: Expr | None) -> Expr:
         draws, lawless = self.draws.values(), self.attempt.facts.random - self.draws.keys()

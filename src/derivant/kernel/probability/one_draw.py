@@ -7,7 +7,7 @@ from math import factorial
 from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.scope import Scope, is_finite
-from derivant.notation import ONE, ZERO, Expr, build, ops, rewrite, walk
+from derivant.notation import ONE, Expr, build, ops, rewrite, walk
 from derivant.notation.draws import Draw
 
 MAX_DEGREE = 8
@@ -52,9 +52,9 @@ class OneDraw:
             self.attempt.require(fact, f"{self.law} has a {noun} only if {fact}", generic=False)
         self.attempt.axioms.add(f"the moments of the {family.title} law")
         if order == 1 and self.slack is not None and family.support[0] == "-oo" and self.x.cols is ONE:
-            spread = self.slack * ops.Sqrt(ops.Trace(self._declared(family.parameters[-1]))) 
-            spread = spread if family.parameters[-1] != "scale" else self.slack * self._declared("scale")
-            return self._declared(text) + spread * ops.Ones(self.x.rows)
+            spread = self.law.parameters[-1]  # a scale, or else a variance
+            spread = spread if family.parameters[-1] == "scale" else ops.Sqrt(ops.Trace(spread))
+            return self._declared(text) + self.slack * spread * ops.Ones(self.x.rows)
         return self._declared(text)
 
     def mean(self, expr: Expr) -> Expr:
@@ -65,9 +65,8 @@ class OneDraw:
             return statistic
         if x.is_vector and (order == 2 or (order <= MAX_DEGREE and self.law.family is MULTIVARIATE_NORMAL)):
             return self._of_polynomial(expr, order)
-        if isinstance(expr, ops.Log) and expr.argument is not x and self.attempt.scalar(expr).tree().has(ops.Add):
-            if expr.has(ops.Density) or x.shape:
-                raise Unproved(f"no rule gives the expectation of {expr}")  # so it is taken term by term
+        if isinstance(expr, ops.Log) and (expr.has(ops.Density) or x.shape):  # its normal form is a sum
+            raise Unproved(f"no rule gives the expectation of {expr}")
         return self._against_density(expr)
 
     def _at_mean(self, expr: Expr) -> Expr:
@@ -90,15 +89,17 @@ class OneDraw:
         x, law = self.x, self.law
         if law.family is CATEGORICAL:
             return self._of_label(expr, *law.parameters)
-        if expr.shape:
-            raise Unproved(f"no rule gives the expectation of the matrix {expr}")
+        if expr.shape or x.cols is not ONE or (x.shape and law.family.discrete):
+            raise Unproved(f"no rule gives the expectation of {expr}")
         return self.scope.value(law.family.domain(x, law.parameters).total(ops.Mul(expr, ops.Density(x, law)), x))
 
     def _of_label(self, expr: Expr, chances: Expr) -> Expr:
         sides = expr.condition if isinstance(expr, ops.Indicator) else expr
         if isinstance(sides, (ops.Delta, ops.Equal)) and self.x in sides.args:
             label = sides.args[sides.args[0] is self.x]
-            if self.x.name not in label.free and all(map(self.attempt.holds, ops.Integers(ONE, chances.rows).facts(label))):
+            if self.x.name not in label.free and all(
+                map(self.attempt.holds, ops.Integers(ONE, chances.rows).facts(label))
+            ):
                 return ops.Entry(chances, label)
         k = build.symbol(ops.fresh_name("k", expr.free | chances.free, "j", "l"))
         return ops.Sum(ops.Entry(chances, k) * rewrite.substitute(expr, {self.x.name: k}), k, 1, chances.rows)
@@ -109,7 +110,9 @@ class OneDraw:
         That is Taylor's formula up to degree 2, and Isserlis' theorem beyond it, where x must be normal.
         """
         if expr.shape:  # a matrix F is read off a.T*F*b
-            a, b = (build.symbol(ops.fresh_name(name, expr.free), size) for name, size in zip("ab", expr.shape, strict=True))
+            a, b = (
+                build.symbol(ops.fresh_name(name, expr.free), size) for name, size in zip("ab", expr.shape, strict=True)
+            )
             return self.scope.value(_slope(_slope(self._of_polynomial(ops.Mul(a.T, expr, b), order), a).T, b))
         terms = [expr]
         for _ in range(order // 2):
@@ -140,8 +143,7 @@ class WholePlate(OneDraw):
     def moment(self, order: int) -> Expr:
         def of_entry(density: Expr) -> Expr:
             assert isinstance(density, ops.Density)
-            for fact in self.law.family.constraints(density.at, density.law.parameters):
-                self.attempt.require(fact, f"{density.law} is a law only if {fact}", generic=False)
+            self.scope.require_valid(density.at, density.law)
             return OneDraw(self.scope, density.at, density.law, self.slack).moment(order)
 
         each = self.scope.inside(ops.Vector(ops.Density(self.draw.element, self.law), *self.draw.plates[0]), of_entry)

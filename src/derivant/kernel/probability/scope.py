@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import Range
@@ -26,6 +26,16 @@ class Scope:
             yield over
         finally:
             self._open = before
+
+    def drawn(self, x: Expr, law: ops.Law) -> AbstractContextManager[Range]:
+        """A variable like x, anywhere in the support of a law, whose parameters must be valid."""
+        self.require_valid(x, law)
+        domain = ops.REALS if x.shape and law.family.discrete else law.family.domain(x, law.parameters)
+        return self.variable(Range(x, domain.lower, domain.upper, domain.discrete), ops.Follows(x, law))
+
+    def require_valid(self, x: Expr, law: ops.Law) -> None:
+        for fact in law.family.constraints(x, law.parameters):
+            self.attempt.require(fact, f"{law} is a law only if {fact}", generic=False)
 
     def inside(self, binder: ops.Binder, change: Callable[[Expr], Expr]) -> Expr:
         """The binder, with its body changed."""

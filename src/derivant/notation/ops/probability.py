@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 from derivant.errors import NotationError, UnsupportedError
 from derivant.notation.ops.arithmetic import Add, Mul, Neg
+from derivant.notation.ops.conditions import Condition
 from derivant.notation.ops.elementary import Log, Pow
 from derivant.notation.ops.matrices import Transpose
-from derivant.notation.ops.conditions import Condition
 from derivant.notation.tree import ONE, Args, Checked, Differential, Expr, describe, listed
 
 

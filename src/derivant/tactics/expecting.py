@@ -1,0 +1,56 @@
+"""Expectations as a textbook writes them: sums and squares kept, and each statistic replaced by its mean."""
+
+from __future__ import annotations
+
+from derivant.kernel.probability.moments import Moments
+from derivant.notation import ONE, Expr, abbreviations, ops
+from derivant.notation.context import Context
+from derivant.notation.rewrite import replace, transform
+from derivant.search.certificates.proposer import workspace
+from derivant.tactics.presenting import Presenter
+
+
+def averaged(expr: Expr, context: Context) -> Expr:
+    """The formula with each E, Var, Cov, KL and entropy carried out under the context's laws, or else Unproved.
+
+    E[(y - X*b).T*(y - X*b)] is the same square at the mean of b, plus a trace. The kernel proves the two equal.
+    """
+    context = context.about(expr)
+    random = {subject.name for subject in context.having(ops.IsRandom)}
+    normaliser = workspace(
+        context, frozenset(name for name in abbreviations(expr, *context.facts) if random.isdisjoint(name.free))
+    )
+
+    def value(part: Expr) -> Expr:
+        matrix = normaliser.matrix(part)
+        return Presenter(normaliser, part).matrix(matrix)
+
+    return tidied(Moments(normaliser, expr, value).worked(expr))
+
+
+def tidied(expr: Expr) -> Expr:
+    """Without the zeros, ones and double signs that putting in means leaves behind."""
+
+    def tidy(part: Expr) -> Expr:
+        match part:
+            case ops.Sum(body) | ops.Trace(body) | ops.Norm(body) if ops.is_zero(body):
+                return ops.Zero(part.rows, part.cols)
+            case ops.Sum(ops.Neg(body)) | ops.Trace(ops.Neg(body)):
+                return -part.with_args([body, *part.args[1:]])
+            case ops.Sum(body, index, lower, upper) if index.name not in body.free and lower is ONE:
+                return upper * body
+            case ops.Add(terms) if pair := next(((a, b) for a in terms for b in terms if b is ops.Neg(a)), None):
+                rest = list(terms)
+                for term in pair:
+                    rest.remove(term)
+                return tidy(ops.Add(ops.Zero(part.rows, part.cols), *rest)) if rest else ops.Zero(part.rows, part.cols)
+            case ops.Trace(ops.Identity(size)):
+                return size
+            case ops.Trace(ops.Mul(factors)) if scalars := [factor for factor in factors if not factor.shape]:
+                return ops.Mul.tidy(*scalars, tidy(ops.Trace(ops.Mul.tidy(*(f for f in factors if f.shape)))))
+            case ops.Trace(ops.Div(top, bottom)):
+                return tidy(ops.Trace(top)) / bottom
+        return part.with_args(part.args, tidy=True) if part.args else part
+
+    names = {name: ops.Symbol(*name.plates, *name.shape or (), data=f"{name.name} ") for name in abbreviations(expr)}
+    return replace(transform(replace(expr, names), tidy), {held: name for name, held in names.items()})

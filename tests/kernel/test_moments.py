@@ -1,0 +1,102 @@
+"""Moments of random variables with laws. The values are those of textbooks, or of simulation."""
+
+import numpy as np
+import pytest
+
+import derivant as dv
+from derivant.distributions.families import ALL
+from derivant.notation.build import number
+from derivant.notation.context import Context
+from derivant.numeric.evaluator import Evaluator
+
+NORMAL = ["positive v", "X ~ Normal(m, var=v)"]
+SAMPLE = ["positive v", "x[i] ~ Normal(m, var=v) for i in 1..n", "j in 1..n", "l in 1..n"]
+VECTOR = ["vector m, a : p", "spd S : p", "symmetric A : p", "x ~ Normal(m, cov=S)"]
+CHAIN = ["positive v, w", "Y ~ Normal(X, var=v)", "X ~ Normal(m, var=w)"]
+WEIGHTS = ["positive vector a : K", "k in 1..K", "w ~ Dirichlet(a)", "z ~ Categorical(w)"]
+WISHART = ["spd V : d", "nu > d + 1", "L ~ Wishart(nu, scale=V)"]
+
+# A formula, its value, a near miss, and the assumptions.
+VALUES = [
+    ("E[X**4]", "m**4 + 6*m**2*v + 3*v**2", "m**4 + 6*m**2*v + v**2", NORMAL),
+    ("E[exp(t*X)]", "exp(m*t + v*t**2/2)", "exp(m*t)", NORMAL),
+    ("Cov[X, X**2]", "2*m*v", "0", NORMAL),
+    ("E[X | X > c]", "c + 1/r", "1/r", ["positive r, c", "X ~ Exponential(rate=r)"]),
+    ("Var[X | X > c]", "1/r**2", "2/r**2", ["positive r, c", "X ~ Exponential(rate=r)"]),
+    ("E[x[j]*x[l]]", "m**2 + delta(j, l)*v", "m**2", SAMPLE),
+    ("E[x[j]**2*x[l]**2]", None, "(m**2 + v)**2", SAMPLE),
+    ("Var[Sum(x[i], (i, 1, n))/n]", "v/n", "v", SAMPLE),
+    ("E[Sum((x[i] - Sum(x[k], (k, 1, n))/n)**2, (i, 1, n))]", "(n - 1)*v", "n*v", SAMPLE),
+    ("E[Product(exp(x[i]), (i, 1, n))]", "exp(n*m + n*v/2)", "exp(n*m + n**2*v/2)", SAMPLE),
+    ("E[Product(exp(x[j]), (i, 1, n))]", None, "exp(n*m + n*v/2)", SAMPLE),
+    ("E[x*x.T]", "m*m.T + S", "m*m.T", VECTOR),
+    ("E[a.T*x*x]", "a.T*m*m + S*a", "a.T*m*m + trace(S)*a", VECTOR),
+    ("Var[x.T*A*x]", "2*trace(A*S*A*S) + 4*m.T*A*S*A*m", "2*trace(A*S*A*S)", VECTOR),
+    ("Var[Y]", "v + w", "v", CHAIN),
+    ("Cov[X, Y]", "w", "0", CHAIN),
+    ("E[Y*X | X]", "X**2", "m*X", CHAIN),
+    ("E[Y | X == 2]", "2", "m", CHAIN),
+    ("E[X | Y]", None, "m", CHAIN),
+    ("E[X | Y == 2]", None, "m", CHAIN),
+    ("E[delta(z, k)]", "a[k]/Sum(a[j], (j, 1, K))", "1/K", WEIGHTS),
+    ("E[log(w[k])]", "digamma(a[k]) - digamma(Sum(a[j], (j, 1, K)))", "log(a[k]/Sum(a[j], (j, 1, K)))", WEIGHTS),
+    ("E[inv(L)]", "inv(V)/(nu - d - 1)", "inv(V)/nu", WISHART),
+    ("E[L*L]", None, "nu**2*V*V", WISHART),
+    ("entropy(Exponential(rate=r))", "1 - log(r)", "1 + log(r)", ["positive r"]),
+    ("KL(Poisson(a), Poisson(b))", "a*log(a/b) + b - a", "b*log(b/a) + a - b", ["positive a, b"]),
+    ("KL(Normal(0, var=1), Exponential(rate=1))", None, "-log(2*pi)/2 - 1/2", []),
+    # These have no value, or none that the laws fix.
+    ("E[X]", None, "b/(a - 1)", ["positive a, b", "X ~ InvGamma(a, scale=b)"]),
+    ("E[X*Y]", None, "0", ["X ~ Normal(0, var=1)", "Y ~ StudentT(1)"]),
+    ("E[Y]", None, "0", ["s ~ InvGamma(1/2, scale=1)", "Y ~ Normal(0, var=s)"]),
+    ("E[X*Y]", None, "m*E[Y]", [*NORMAL, "random Y"]),
+    ("E[Abs(X)]", None, "m", [*NORMAL, "X > 0"]),
+    ("E[K]", None, "m", [*NORMAL, "K ~ Poisson(X)"]),
+    ("E[K/K]", None, "1", ["K ~ Poisson(1)"]),
+]
+
+
+@pytest.mark.parametrize(("formula", "value", "miss", "assume"), VALUES)
+def test_the_value_is_proved_and_a_near_miss_is_not(formula, value, miss, assume):
+    wrong = dv.prove(f"{formula} == {miss}", assume)
+    if value is None:
+        assert not wrong.accepted
+    else:
+        assert dv.prove(f"{formula} == {value}", assume).status == "proved"
+        assert wrong.status == "refuted"
+
+
+def test_a_claim_beyond_the_kernel_is_left_undecided():
+    assert dv.prove("E[sigmoid(X)] == 1/2", ["X ~ Normal(0, var=1)"]).status == "undecided"
+    assert dv.prove("E[sigmoid(X)] > 0", ["X ~ Normal(0, var=1)"]).status in ("proved", "undecided")
+
+
+@pytest.mark.parametrize(
+    ("assume", "message"),
+    [
+        (["X ~ Normal(0, var=1)", "X ~ Normal(1, var=1)"], "already has a law"),
+        (["X ~ Normal(Y, var=1)", "Y ~ Normal(X, var=1)"], "depends on Y itself"),
+        (["X ~ 3"], "expected a distribution"),
+        (["X ~ Normal(0, cov=I)"], "nothing fixes the size"),
+        (["X[i] ~ Normal(0, var=1)"], "needs one range"),
+    ],
+)
+def test_a_faulty_law_is_an_error(assume, message):
+    with pytest.raises(dv.DerivantError, match=message):
+        dv.prove("E[X] == 0", assume)
+
+
+SCALE = np.array([[1.3, 0.4], [0.4, 0.8]])
+POINTS = {"alpha": np.array([0.7, 2.0]), "dof": np.array(9.5), "scale": SCALE}
+
+
+@pytest.mark.parametrize("family", [family for family in ALL if family.expected], ids=lambda family: family.name)
+def test_declared_statistics_agree_with_simulation(family):
+    x, parameters = family.generic()
+    values = {name: POINTS[name] for name in family.parameters}
+    draws = family.sampler(np.random.default_rng(1), (2000,), *values.values())
+    for statistic, mean, *_ in family.statistics(x, parameters, number(2)):
+        of_draw = Evaluator(statistic, Context())
+        sample = np.array([of_draw(x=(draw + draw.T) / 2) for draw in draws])
+        error = sample.mean(axis=0) - Evaluator(mean, Context())(**values)
+        assert np.all(np.abs(error) < 4 * sample.std(axis=0) / len(draws) ** 0.5)
