@@ -15,8 +15,8 @@ from derivant.errors import (
     UnsupportedError,
 )
 from derivant.kernel import proof as kernel
+from derivant.kernel.expectation.moments import AVERAGES, Moments
 from derivant.kernel.outcome import Contradiction, Unproved
-from derivant.kernel.probability.moments import AVERAGES, Moments
 from derivant.kernel.ranges import has_bound_variable, without_marks
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem

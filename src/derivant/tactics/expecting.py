@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from derivant.kernel.probability.moments import Moments
-from derivant.notation import ONE, Expr, abbreviations, ops
+from derivant.kernel.expectation.moments import Moments
+from derivant.notation import ONE, Expr, abbreviations, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, transform
 from derivant.search.certificates.proposer import workspace
-from derivant.tactics.presenting import Presenter
+from derivant.tactics.factoring import Product, written_out
+from derivant.tactics.presenting import Presenter, simplify
 
 
 def averaged(expr: Expr, context: Context) -> Expr:
@@ -25,7 +26,25 @@ def averaged(expr: Expr, context: Context) -> Expr:
         matrix = normaliser.matrix(part)
         return Presenter(normaliser, part).matrix(matrix)
 
-    return tidied(Moments(normaliser, expr, value).worked(expr))
+    return tidied(Moments(normaliser, expr, value).worked(with_logs_taken(expr, context)))
+
+
+def with_logs_taken(expr: Expr, context: Context) -> Expr:
+    """With each logarithm of densities written out as a sum, in which their exponents stand as they are."""
+    logs = {}
+    for part in walk(expr, enter=lambda part: not isinstance(part, ops.Let)):
+        if isinstance(part, ops.Log) and part.has(ops.Density):
+            product = Product.of(written_out(part.argument))
+            constants = Product(product.powers).groups(lambda k: simplify(k, context))
+            logs[part] = build.plus(*(k * _log(base) for k, base in constants), *product.exponents)
+    return replace(expr, logs)
+
+
+def _log(base: Expr) -> Expr:
+    if isinstance(base, ops.Product):
+        inner = Product.of(base.body).powers.items()
+        return ops.Sum(build.plus(*(k * _log(each) for each, k in inner)), *base.args[1:])
+    return ops.LogGamma(base.argument) if isinstance(base, ops.Gamma) else ops.Log(base)
 
 
 def tidied(expr: Expr) -> Expr:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from derivant.kernel.attempt import Attempt
+from derivant.kernel.expectation.moments import Moments
 from derivant.kernel.matrix.words import Matrix, Word, rank, transposed, word_tree
 from derivant.kernel.outcome import ANY, NONNEGATIVE, Unproved, within
-from derivant.kernel.probability.moments import Moments
 from derivant.kernel.scalar.forms import Form, total
 from derivant.kernel.scalar.linear import Varying, separate
 from derivant.notation import Expr, ops

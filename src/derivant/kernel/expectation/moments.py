@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from derivant.kernel.attempt import Attempt
+from derivant.kernel.expectation.averaging import Averaging
+from derivant.kernel.expectation.scope import Scope, Value, is_finite
 from derivant.kernel.outcome import Unproved
-from derivant.kernel.probability.averaging import Averaging
-from derivant.kernel.probability.scope import Scope, Value, is_finite
 from derivant.notation import Expr, build, ops, rewrite
 from derivant.notation.draws import Draw, ancestors
 

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from itertools import combinations, pairwise
 
 from derivant.kernel.certificates import Range
+from derivant.kernel.expectation.one_draw import OneDraw, WholePlate, degree
+from derivant.kernel.expectation.scope import Scope, is_finite
 from derivant.kernel.outcome import Unproved
-from derivant.kernel.probability.one_draw import OneDraw, WholePlate, degree
-from derivant.kernel.probability.scope import Scope, is_finite
 from derivant.notation import ONE, TWO, Expr, build, ops, rewrite, walk
 from derivant.notation.draws import Draw
 
@@ -129,6 +129,8 @@ class Averaging:
 
     def _of_independent(self, expr: Expr, parts: Sequence[Indices] | None) -> Expr:
         """A product of functions of different parts."""
+        if isinstance(expr, ops.Exp) and not isinstance(product := self._exponential(expr.argument), ops.Exp):
+            return self.mean(product)
         if isinstance(expr, ops.Product) and is_finite(expr) and not any(map(self.varies, expr.args[1:])):
             inner = {part.variable for part in walk(expr.body) if isinstance(part, ops.Binder)}
             own = self._parts(expr.body) or []
@@ -142,6 +144,21 @@ class Averaging:
             if () not in groups and all(self.attempt.is_zero(_same(*pair)) for pair in combinations(parts, 2)):
                 return ops.Mul(*(self.mean(build.side_by_side(*group)) for group in groups.values()))
         raise Unproved(f"no rule gives the expectation of {expr}, which ties several of the {self.draw.name} together")
+
+    def _exponential(self, exponent: Expr, scale: Expr = ONE) -> Expr:
+        """exp(scale*exponent), as a product over the terms of the exponent."""
+        match exponent:
+            case ops.Add(terms):
+                return build.side_by_side(*(self._exponential(term, scale) for term in terms))
+            case ops.Neg(operand):
+                return self._exponential(operand, -scale)
+            case ops.Div(top, bottom) if not self.varies(bottom):
+                return self._exponential(top, scale / bottom)
+            case ops.Mul(factors) if exponent.is_of_scalars and len(moving := [*filter(self.varies, factors)]) == 1:
+                return self._exponential(moving[0], build.times(scale, *(f for f in factors if f is not moving[0])))
+            case ops.Sum(body, index, lower, upper) if is_finite(exponent) and index.name not in scale.free:
+                return ops.Product(self._exponential(body, scale), index, lower, upper)
+        return ops.Exp(scale * exponent)
 
     def _of_two(self, expr: Expr) -> Expr | None:
         """A product of two random factors is the product of their means, plus a term in their covariance."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from math import factorial
 
 from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL
+from derivant.kernel.expectation.scope import Scope, is_finite
 from derivant.kernel.outcome import Unproved
-from derivant.kernel.probability.scope import Scope, is_finite
 from derivant.notation import ONE, Expr, build, ops, rewrite, walk
 from derivant.notation.draws import Draw
 

@@ -1,0 +1,1 @@
+"""Expectations of random variables with laws."""
