@@ -52,7 +52,7 @@ def as_number(name: str, value: object) -> Number:
     try:
         array = np.asarray(value)
     except ValueError:
-        raise ShapeError(f"the rows of the argument {name} differ in length") from None
+        raise ShapeError(f"the rows of the argument {name} differ in length{_first_ragged(name, value)}") from None
     kind = array.dtype.kind
     if (
         kind == "f"
@@ -68,6 +68,19 @@ def as_number(name: str, value: object) -> Number:
     if not array.ndim:
         return cells[0]
     return np.array(cells, dtype=object if Fraction in map(type, cells) else float).reshape(array.shape)
+
+
+def _first_ragged(name: str, value: Any) -> str:
+    """The first part that is not shaped like its neighbours, counting from 1, to end a message."""
+    shapes: list[tuple[int, ...]] = []
+    for k, part in enumerate(value, 1):
+        try:
+            shapes.append(np.shape(part))
+        except ValueError:
+            return _first_ragged(f"{name}[{k}]", part)
+        if shapes[-1] != shapes[0]:
+            return f": {name}[1] has shape {shapes[0]}, and {name}[{k}] has shape {shapes[-1]}"
+    return ""
 
 
 def _unconverted(value: Any) -> Any:

@@ -12,9 +12,9 @@ import numpy as np
 
 from derivant import balls
 from derivant.errors import DomainError
-from derivant.notation import INFINITY, MINUS_INFINITY, ZERO, Expr, ops
-from derivant.notation.build import minus
-from derivant.notation.ops import rational
+from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
+from derivant.notation.build import minus, symbol
+from derivant.notation.ops import fresh_name, rational
 from derivant.numeric import precise
 from derivant.numeric.arguments import Array, Number, everywhere, has_nan, narrow_type, to_float
 from derivant.numeric.point import Point
@@ -50,7 +50,8 @@ class Condition:
     """Its methods take points at which each of its symbols has a value."""
 
     def __init__(self, fact: Expr) -> None:
-        self.fact = fact = ops.negation(fact.conditions[0]) if isinstance(fact, ops.Not) else fact
+        self.stated, fact = fact, _opened(fact)
+        self.fact = fact
         self._inner = [Condition(part) for part in fact.args if isinstance(part, ops.Condition)]
         self._terms = (fact.lower, fact.upper) if isinstance(fact, ops.Every) else () if self._inner else fact.args
         self._numerals = [_numeral(term) for term in self._terms]
@@ -83,7 +84,7 @@ class Condition:
         match self.fact:
             case ops.Relation():
                 return self._relation_holds(self.fact, point, closed)
-            case ops.IsInteger(subject) if not subject.shape:
+            case ops.IsInteger():
                 return self._is_whole(point)
             case ops.Every():
                 indexed, owners = self._for_each_index(self.fact, point)
@@ -101,7 +102,7 @@ class Condition:
         if self.fact.free <= point.values.keys() and not everywhere(holds := self.holds(point)):
             point = point.about(self.fact.free)
             if np.any(broken := ~np.broadcast_to(holds | has_nan(point.scalars), point.shape)):
-                raise DomainError(f"the condition {self.fact} does not hold{self._example(point, broken)}")
+                raise DomainError(f"the condition {self.stated} does not hold{self._example(point, broken)}")
 
     def _sides(self, point: Point) -> list[Number]:
         """A numeral is rounded as an argument was, so that the float 0.1 meets x <= 0.1, and 1/10 does too."""
@@ -182,7 +183,7 @@ class Condition:
         """A point for each index of each point, and the place of the point that it comes from."""
         point = point.flat()
         lower, upper = (np.broadcast_to(np.asarray(end, float), point.shape or 1) for end in self._sides(point))
-        owners, indices = laid_out(np.nan_to_num(lower), np.nan_to_num(upper, nan=-1.0))
+        owners, indices = laid_out(lower, upper)
         return point.with_scalars({**point.where(owners).scalars, fact.variable.name: indices}), owners
 
     def _example(self, point: Point, broken: Any) -> str:
@@ -199,6 +200,18 @@ class Condition:
         sides = " and ".join(f"{term} is {float(Quantity(term, tolerance=_ROUGH)(point))!r}" for term in terms)
         where, index = ", ".join([*indices, *at]), f" (index {', '.join(map(str, place))})" * bool(place)
         return f"{': ' * bool(sides)}{sides}{' at ' * bool(where)}{where}{index}"
+
+
+def _opened(fact: Expr) -> Expr:
+    """With `not` taken inside, and a vector's integers one by one, so that an error can name the entry."""
+    match fact:
+        case ops.Not([inner]):
+            return ops.negation(inner)
+        case ops.IsInteger(subject) if subject.shape:
+            index = symbol(fresh_name("i", fact.free, "j", "k"))
+            length = subject.cols if subject.rows is ONE and not subject.plates else subject.axes[0]
+            return ops.Every(ops.IsInteger(ops.indexed(subject, index)), index, ONE, length)
+    return fact
 
 
 def _is_argument(term: Expr) -> bool:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import Any
 
 import mpmath
 import numpy as np
 
 from derivant.errors import DomainError, LimitError, NotationError, NotDerivedError, ShapeError
-from derivant.notation import Expr, ops, symbols, walk
+from derivant.notation import ONE, Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.ops import describe, is_unsized
 from derivant.numeric.arguments import check_names, everywhere, has_infinity, has_nan
@@ -19,6 +19,7 @@ from derivant.numeric.point import Point, read_point
 from derivant.numeric.quantity import Quantity
 from derivant.numeric.scalars.analysis import NoFastPath
 from derivant.numeric.scalars.log_space import written_out
+from derivant.numeric.shaped.indices import indexed_axes
 from derivant.numeric.trees import has_matrices, meaning, outside_binders
 
 MAX_DIGITS = 10_000
@@ -59,8 +60,11 @@ class Evaluator:
         required, membership = _requirements(body)
         support = list(dict.fromkeys((*support, *membership)))
         excused = set(map(_spelled_out, support))
-        facts = [fact for fact in dict.fromkeys((*context.facts, *required)) if is_checkable(fact)]
-        facts = [fact for fact in facts if not excused or _spelled_out(fact) not in excused]
+        stated, needs = (
+            [fact for fact in group if not excused or _spelled_out(fact) not in excused]
+            for group in (filter(is_checkable, context.facts), required)
+        )
+        facts = list(dict.fromkeys((*stated, *_label_ranges(body), *needs)))
         self._conditions, self._support = list(map(Condition, facts)), list(map(Condition, support))
         self._outside = -np.inf if log else 0.0
 
@@ -181,6 +185,19 @@ def _requirements(expr: Expr) -> tuple[list[Expr], list[Expr]]:
             required += needs
             support += within if isinstance(part, ops.Product) and part in factors else ()
     return required, support
+
+
+@lru_cache(maxsize=1024)
+def _label_ranges(expr: Expr) -> list[Expr]:
+    """That each index which is itself data, as in mu[z[i]], is one of its axis."""
+    facts: list[Expr] = []
+    for part in outside_binders(expr) if expr.has(ops.Indexed) else ():
+        if isinstance(part, ops.Indexed):
+            labels = [(index, size) for index, size in indexed_axes(part) if index.has(ops.Indexed)]
+            facts += [fact for index, size in labels for fact in ops.Integers(ONE, size).facts(index)]
+        elif isinstance(part, ops.Termwise) and part.domain.is_finite:
+            facts += [_for_each(fact, part) for fact in _label_ranges(part.body)]
+    return list(dict.fromkeys(facts))
 
 
 def _for_each(fact: Expr, binder: ops.Binder) -> Expr:

@@ -5,6 +5,7 @@ Tall data are compressed first, so that the work stays linear.
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -121,6 +122,8 @@ def _for_balls(expr: Expr, point: Point, work: float, precision: int) -> tuple[E
     point = point.about(expr.free)
     if not point.is_finite():
         raise balls.OutOfReach("an argument is not finite")
+    if expr.has(ops.Indexed):
+        expr, point = _with_rows_taken(expr, point)
     if expr.has(ops.Diag):
         expr, point = with_weights_applied(expr, point)
     values: dict[str, Any] = dict(point.scalars)
@@ -134,6 +137,25 @@ def _for_balls(expr: Expr, point: Point, work: float, precision: int) -> tuple[E
         if name in expr.free and name not in values:
             values[name] = matrix.tolist() if matrix.size <= _MAX_RATIONAL else balls_of(matrix)
     return expr, values
+
+
+def _with_rows_taken(expr: Expr, point: Point) -> tuple[Expr, Point]:
+    """Where i is an argument, X[i] becomes one too, so that the other rows are never read."""
+    given = point.scalars.keys() - {part.variable.name for part in walk(expr) if isinstance(part, ops.Binder)}
+    rows: dict[str, Any] = {}
+
+    def taken(part: Expr) -> Expr:
+        match part:
+            case ops.Indexed(ops.Symbol() as whole, [ops.Symbol() as index, *rest]) if index.name in given:
+                array, place = point.matrices[whole.name], point.scalars[index.name]
+                if ONE not in whole.args and place % 1 == 0 and 1 <= place <= len(array):
+                    row = ops.Symbol(*whole.args[1:], *[ONE] * (array.ndim == 2), data=f"{whole}[{index}]")
+                    rows[row.name] = array[int(place) - 1][(..., *[None] * (array.ndim == 2))]
+                    return ops.indexed(row, *rest)
+        return part
+
+    expr = transform(expr, taken)
+    return expr, Point(point.scalars, {**point.matrices, **rows}) if rows else point
 
 
 def _vanishing(part: Expr | None, whole: Expr, refine: Callable[[Expr], balls.Value]) -> list[Expr]:
@@ -181,7 +203,7 @@ def _matrix_work(expr: Expr, values: dict[str, Any]) -> float:
     work = 0.0
     for part in walk(expr):
         factors = [arg for arg in part.args if arg.shape]
-        work += length(part.rows) * length(part.cols)
+        work += math.prod(map(length, part.axes))
         if isinstance(part, ops.Mul) and factors:
             rows = length(factors[0].rows)
             work += sum(rows * length(f.cols) * (1 + length(f.rows) / _FLOPS_PER_STEP) for f in factors[1:])

@@ -37,6 +37,7 @@ CHEAP_WORK, MAX_WORK = 200_000, 50_000_000  # steps in balls
 _WORK_PER_ENTRY = 12  # of the arguments: enough for balls to pass over them a few times
 _EXAGGERATION = NOISE / 2**-52  # of the rounding error by the shadow run
 _NUDGE = 2.0**-30
+_BELOW_NORMAL = 2.0**-1030
 _SMALL = 100_000  # entries in the arguments, up to which a second shadow run checks the first
 _COPIES = (ops.Symbol, ops.Indexed, ops.Number, ops.Infinity, ops.Neg, ops.Transpose)  # nothing is rounded in these
 _FAILURES = (DomainError, ArithmeticError, np.linalg.LinAlgError)
@@ -57,7 +58,7 @@ class Quantity:
     def program(self, arrays: frozenset[str] = frozenset()) -> Program:
         """It is compiled once for each choice of the scalars that come as arrays."""
         if arrays not in self._programs:
-            self._programs[arrays] = Program(self.expr, arrays)
+            self._programs[arrays] = Program(self.expr, arrays, self._sign_only)
         return self._programs[arrays]
 
     def __call__(self, point: Point, verify: Verifier = lambda seen: None) -> Any:
@@ -101,7 +102,7 @@ class Quantity:
 
     def filled(self, point: Point, value: Any) -> Array:
         """An array of the result's shape."""
-        sides = [side for side in self.expr.axes if side is not ONE or self.expr.plates]
+        sides = [*self.expr.plates, *(side for side in self.expr.shape or () if side is not ONE or self.expr.plates)]
         if varying := [side for side in sides if side.free & point.arrays]:
             raise ShapeError(f"{varying[0]} is a dimension of the result, so it cannot be an array")
         shape = [int(balls.evaluate(side, point.about(side.free).scalars)) for side in sides]
@@ -126,6 +127,7 @@ class Quantity:
         seeds = range(1 + (sum(matrix.size for matrix in point.matrices.values()) <= _SMALL))
         error_size = np.max([self._shadow_movement(result, point, seed) for seed in seeds], axis=0)
         doubtful = np.array(~(error_size <= self._tolerance * np.abs(result)) | np.isinf(result))
+        doubtful &= ~((result == 0) & (error_size < _BELOW_NORMAL))
         for name in point.arrays:
             doubtful &= np.isfinite(point.floats[name])
         if doubtful.any():

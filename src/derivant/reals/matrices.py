@@ -119,10 +119,12 @@ def entry(value: Matrix, *indices: Scalar) -> Scalar:
 
 def sliced(value: Matrix | tuple[Any, ...], index: Scalar) -> Value:
     """A row of a matrix, as a column; or one of a stack, which is a tuple of matrices."""
-    parts, k = value if isinstance(value, tuple) else value.tolist(), whole(index)
-    if k is None or not 1 <= k <= len(parts):
+    k = whole(index)
+    if k is None or not 1 <= k <= (len(value) if isinstance(value, tuple) else value.nrows()):
         raise Singular("the index is out of range")
-    return parts[k - 1] if isinstance(value, tuple) else matrix(value.ncols(), 1, parts[k - 1])
+    if isinstance(value, tuple):
+        return value[k - 1]
+    return matrix(value.ncols(), 1, [value[k - 1, j] for j in range(value.ncols())])
 
 
 def block(width: int, blocks: Sequence[Value]) -> Matrix:

@@ -34,8 +34,9 @@ class Law:
         values: Mapping[str, Any] | None = None,
         axes: Sequence[Axis] = (),
     ) -> None:
+        assert isinstance(node, ops.Law)
         self.node, self.context = node, context or Context()
-        self.family: Family = node.data
+        self.family: Family = node.family
         self.name = self.family.name
         self._symbols, self._values = dict(symbols or {}), dict(values or {})
         self._axes = tuple(axes)  # the labels that the values came with
@@ -83,7 +84,7 @@ class Law:
             name: self._value_of(own)
             if shown.free & self._values.keys() and own.free <= self._values.keys()
             else to_sympy(shown, self._symbols)
-            for name, own, shown in zip(self.family.parameters, self.node.args, self._shown.args, strict=True)
+            for name, own, shown in zip(self.family.parameters, self.node.parameters, self._shown.args, strict=True)
         }
 
     def __repr__(self) -> str:
@@ -102,7 +103,7 @@ class Law:
 
         if missing := [part.name for part in symbols(self.node) if part.name not in self._values]:
             raise DomainError(f"{self} needs numbers: give them with .at({', '.join(f'{n}=...' for n in missing)})")
-        parameters, values = list(self.node.args), {}
+        parameters, values = list(self.node.parameters), {}
         for k, (parameter, own) in enumerate(zip(parameters, self.family.generic()[1], strict=True)):
             given = (
                 parameter.matrix if isinstance(parameter, ops.Inverse) else parameter
@@ -120,7 +121,7 @@ class Law:
         from derivant.numeric.labels import labelled_axes, require_aligned
 
         if self._axes:
-            shaped = {name: symbol(name, *self.family.shape(self.node.args) or ())} if self.family.axes else {}
+            shaped = {name: symbol(name, *self.family.shape(self.node.parameters) or ())} if self.family.axes else {}
             require_aligned([*self._axes, *labelled_axes({name: argument}, shaped)])
         return self._numeric
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from derivant.distributions.family import Family
 from derivant.errors import DomainError, NotDerivedError, ShapeError
-from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
+from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops, symbols
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.ops import fresh_name
@@ -67,7 +67,7 @@ class NumericLaw:
         if infinite := [name for name, value in values.items() if np.any(abs(value) == np.inf)]:
             raise DomainError(f"the parameters of a law must be finite, and {infinite[0]} is not")
         if self._is_shaped:
-            self.moment(1)  # its evaluator checks the conditions on vectors and matrices
+            self._function(ONE)(values)  # its evaluator checks the conditions
         else:
             common_shape(values)
             for fact in filter(is_checkable, self._context.facts):
@@ -87,28 +87,46 @@ class NumericLaw:
     def _instance(self, formula: str) -> Expr:
         return self.family.instance(formula, self._x, self._node.parameters)
 
-    def _over(self, function: Callable[..., Any], x: Number, values: Values) -> Any:
-        """The function at x. Where the parameters are vectors they do not broadcast, so x goes point by point."""
-        if not self._is_shaped:
-            return function({**values, self._x.name: x})
-        if np.ndim(x) <= self.family.axes:
-            return np.nan if np.any(x != x) else function({**values, self._x.name: x})
-        return np.array([self._over(function, point, values) for point in x])
-
     @cached_property
     def _density(self) -> Expr:
         return ops.Density(self._x, self._node)
 
+    def _density_at(self, x: Number, values: Values, log: bool = False) -> Any:
+        return self._function(self._density, log)({**values, self._x.name: x})
+
     def density(self, x: object, log: bool = False) -> Any:
-        x = (as_vectors if self.family.axes else as_number)("x", x)
-        if np.ndim(x) < self.family.axes:
-            point = "a vector, or at rows of them" if self.family.over_vectors else "a matrix, or at a stack of them"
-            raise ShapeError(f"a {self.family.title} density is evaluated at {point}")
-        value = self._over(self._function(self._density, log), x, self._values)
-        if self.family.axes or not np.any(far := abs(x) == np.inf):
+        own = len(self._x.axes)
+        points = (as_vectors if own else as_number)("x", x)
+        if np.ndim(points) < own:
+            kind = "a vector, or at rows" if own == 1 else "a matrix, or at a stack"
+            raise ShapeError(f"a {self.family.title} density is evaluated at {kind} of them")
+        if own and points.ndim > own:
+            return self._density_at_many(points, log)
+        value = self._density_at(points, self._values, log)
+        if own or not np.any(far := abs(points) == np.inf):
             return value
         far = far & self._has_numbers(self._values)  # there a formula may be ∞/∞, and every family's density tends to 0
         return _plain(np.where(far, -np.inf if log else 0.0, value), np.shape(value))
+
+    def _density_at_many(self, points: Any, log: bool) -> Any:
+        own = len(self._x.axes)
+        shape, points = points.shape[:-own], points.reshape(-1, *points.shape[-own:])
+        is_finite = np.isfinite(points.astype(float, copy=False)).all(axis=tuple(range(1, own + 1)))
+        scalars = {part.name: self._values[part.name] for part in symbols(self._node) if not part.shape}
+        result = np.empty((len(points), *common_shape(scalars)))
+        for places in filter(np.any, (is_finite, ~is_finite)):  # a NaN among them would turn the guard off for all
+            index = np.arange(1.0, np.count_nonzero(places) + 1).reshape(-1, *[1] * (result.ndim - 1))
+            each, density = self._density_of_each
+            at = {each.whole.name: points[places], each.indices[0].name: index}
+            result[places] = self._function(density, log)({**self._values, **at})
+        return result.reshape(shape + result.shape[1:])
+
+    @cached_property
+    def _density_of_each(self) -> tuple[ops.Slice, Expr]:
+        """x[i] of many points, and its density. With an array for i, the evaluator takes them all at once."""
+        count, index = (symbol(fresh_name(name, self._density.free)) for name in ("points", "i"))
+        each = ops.Slice(ops.Symbol(count, *self._x.axes, data=self._x.name), index)
+        return each, ops.Density(each, self._node)
 
     def _ends(self, values: Values) -> list[Any]:
         return [self._value(end, values) for end in self.family.limits(self._x, self._node.parameters)]
@@ -144,7 +162,7 @@ class NumericLaw:
             if self.family.discrete:
                 x = as_number("x", np.where(abs(x) < np.inf, x // 1, x))
             below, above = self._beyond(x, values)
-        inside = self._over(function, np.where(below | above, np.nan, x), values)
+        inside = function({**values, self._x.name: np.where(below | above, np.nan, x)})
         result = np.where(below, float(upper), np.where(above, float(not upper), inside))
         return _plain(np.where((x == x) & self._has_numbers(values), result, np.nan), shape)
 
@@ -230,7 +248,7 @@ class NumericLaw:
 
         It does if it is two roundings from what `tail` gives, on an array or at the single point.
         """
-        spacing, next_mass = np.spacing(goal.chance), self._over(self._function(self._density), x + 1, goal.values)
+        spacing, next_mass = np.spacing(goal.chance), self._density_at(x + 1, goal.values)
         slack, is_distinct = np.minimum(2 * spacing, next_mass / 64), next_mass > spacing / 2
         is_distinct &= self._is_short_of_ends(x, goal.values)
         tied = abs(self.tail(x, goal.asked_upper, goal.values) - goal.chance) <= slack
@@ -246,7 +264,7 @@ class NumericLaw:
         if self.family.discrete:
             return x, (self._excess_at_counts(x, goal) >= 0) & (self._excess_at_counts(x - 1, goal) < 0)
         excess = goal.rising * (self.tail(x, goal.upper, goal.values) / target - 1)
-        reach = target / self._over(self._function(self._density), x, goal.values)  # dx = reach·d(log tail)
+        reach = target / self._density_at(x, goal.values)  # dx = reach·d(log tail)
         good = (abs(excess) <= 1e-9) & (abs(excess * reach) <= 1e-7 * abs(x)) & (target > 1e-300) & (reach > 0)
         # Where the tail is flat its rounding error moves x far, so the step is taken from the accurate excess.
         flat = good & (reach > 4 * abs(x)) & ((abs(excess) + _TYPICAL_ERROR) * reach > 5e-13 * abs(x))
@@ -265,7 +283,7 @@ class NumericLaw:
             raise NotDerivedError(f"the {family.title} family declares no moments")
         point = Point(self._values)
         exists = [np.asarray(Condition(self._instance(need)).holds(point)) for need in family.moments_need[:order]]
-        if self.family.over_vectors and order == 2 and not all(exists):
+        if self._x.is_vector and order == 2 and not all(exists):
             variances = np.full(len(self.moment(1)), np.inf if exists[0] else np.nan)
             return variances if root else np.where(np.eye(len(variances)), variances, np.nan)
         value = self._root(formula) if root else self._function(formula)(self._values)
@@ -278,6 +296,8 @@ class NumericLaw:
         variance = self._instance(formula)
         if not variance.shape:
             return self._function(ops.Sqrt(variance))(self._values)
+        if not self._x.is_vector:  # a matrix has a variance for each entry
+            return np.sqrt(self._function(variance)(self._values))
         k = symbol(fresh_name("k", self._density.free))
         indices = np.arange(1.0, len(self.moment(1)) + 1)
         return self._function(ops.Sqrt(ops.Entry(variance, k, k)))({**self._values, k.name: indices})

@@ -95,12 +95,12 @@ def small_power(exponent: Expr) -> int | None:
 
 
 @lru_cache(maxsize=4096)
-def _is_steep(expr: Expr) -> bool:
+def is_steep(expr: Expr) -> bool:
     """Whether this factor overflows or underflows at modest arguments."""
     if isinstance(expr, (ops.Mul, ops.Div, ops.Neg, ops.Sqrt)) or (
         isinstance(expr, ops.Pow) and small_power(expr.exponent)
     ):
-        return any(map(_is_steep, expr.args))
+        return any(map(is_steep, expr.args))
     return isinstance(expr, (ops.Exp, ops.Pow, ops.Gamma, ops.Factorial, ops.Beta, ops.Binomial))
 
 
@@ -126,7 +126,7 @@ def signed_terms(expr: Expr) -> list[Expr]:
 Factor = tuple[Expr, bool]  # and whether it stands above the bar
 
 
-def _factors(expr: Expr) -> tuple[bool, list[Factor]]:
+def flat_factors(expr: Expr) -> tuple[bool, list[Factor]]:
     """Whether there is a minus sign in front, and the factors. A divisor's own divisor stays where it is."""
     factors: list[Factor] = []
     negative, pending = False, [(expr, True)]
@@ -145,7 +145,7 @@ def _factors(expr: Expr) -> tuple[bool, list[Factor]]:
     return negative, factors
 
 
-def _quotient(factors: Sequence[Factor], negative: bool = False) -> Expr:
+def quotient(factors: Sequence[Factor], negative: bool = False) -> Expr:
     top, bottom = (_joined(ops.Mul, [part for part, above in factors if above is side]) for side in (True, False))
     whole = top if bottom is ONE else ops.Div(top, bottom)
     return minus(whole) if negative else whole
@@ -171,14 +171,14 @@ def _log_of(expr: Expr) -> Expr:
             return ops.Div(_log_of(expr.argument), 2)
         case ops.Pow():
             return ops.Mul(expr.exponent, _log_of(ops.Abs(expr.base) if _is_even(expr.exponent) else expr.base))
-        case ops.Mul() | ops.Div() if _is_steep(expr):
-            negative, factors = _factors(expr)
-            gentle = _quotient([factor for factor in factors if not _is_steep(factor[0])], negative)
-            steep = _sum_of_logs([factor for factor in factors if _is_steep(factor[0])])
+        case ops.Mul() | ops.Div() if is_steep(expr):
+            negative, factors = flat_factors(expr)
+            gentle = quotient([factor for factor in factors if not is_steep(factor[0])], negative)
+            steep = _sum_of_logs([factor for factor in factors if is_steep(factor[0])])
             return _joined(ops.Add, steep if gentle is ONE else [_log_of(gentle), *steep])
         case ops.Div() if expr.top is ONE:
             return minus(_log_of(expr.bottom))
-        case ops.Add() if any(map(_is_steep, args)) and not any(isinstance(term, ops.Neg) for term in args):
+        case ops.Add() if any(map(is_steep, args)) and not any(isinstance(term, ops.Neg) for term in args):
             # A mixture: take the largest term out.
             logs = [_log_of(term) for term in args]
             top = ops.Max(*logs)
@@ -204,10 +204,10 @@ def in_log_space(expr: Expr, signs: Signs, varying: frozenset[str] | None = None
             return _log_of(part.argument)
         if isinstance(part, ops.Pow) and not small_power(part.exponent) and ONE in signed_terms(part.base):
             return ops.Exp(_log_of(part))
-        if not isinstance(part, (ops.Mul, ops.Div)) or not _is_steep(part):
+        if not isinstance(part, (ops.Mul, ops.Div)) or not is_steep(part):
             return part
-        negative, factors = _factors(part)
-        steep = [factor for factor in factors if _is_steep(factor[0])]
+        negative, factors = flat_factors(part)
+        steep = [factor for factor in factors if is_steep(factor[0])]
         if len(steep) == 1 and not isinstance(steep[0][0], ops.Exp):
             return part
         if varying is not None:
@@ -215,10 +215,10 @@ def in_log_space(expr: Expr, signs: Signs, varying: frozenset[str] | None = None
             steep += [
                 (factor, above)
                 for factor, above in factors
-                if (varying.isdisjoint(factor.free) or factor in logged) and not _is_steep(factor) and signs(factor) > 0
+                if (varying.isdisjoint(factor.free) or factor in logged) and not is_steep(factor) and signs(factor) > 0
             ]
         gentle = [factor for factor in factors if factor not in steep]
-        return _quotient([*gentle, (ops.Exp(_joined(ops.Add, _sum_of_logs(steep))), True)], negative)
+        return quotient([*gentle, (ops.Exp(_joined(ops.Add, _sum_of_logs(steep))), True)], negative)
 
     return transform(expr, rewritten)
 
@@ -237,11 +237,11 @@ def with_constants_gathered(expr: Expr, varying: frozenset[str]) -> Expr:
             if len(constant := [term for term in terms if is_constant(term)]) > 1 and ONE not in constant:
                 return ops.Add(*(term for term in terms if not is_constant(term)), ops.Add(*constant))
         elif isinstance(part, (ops.Mul, ops.Div, ops.Neg)):
-            negative, factors = _factors(part)
+            negative, factors = flat_factors(part)
             rest = [factor for factor in factors if not is_constant(factor[0])]
             if len(rest) < len(factors):
-                scale = _quotient([factor for factor in factors if is_constant(factor[0])], negative)
-                return _quotient([(scale, True), *rest])
+                scale = quotient([factor for factor in factors if is_constant(factor[0])], negative)
+                return quotient([(scale, True), *rest])
         return part
 
     return transform(expr, gathered)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,13 +10,20 @@ from scipy.linalg import lapack, solve_triangular
 
 from derivant.numeric.arguments import Array
 from derivant.numeric.machine import threads_for
-from derivant.numeric.shaped.structure import LowRank, Matrix, Solver, dense, explicit
+from derivant.numeric.shaped.structure import Inverses, LowRank, Matrix, Solver, are_many, dense, explicit
 
 BLOCK_ROWS = 8192
 BENIGN = 30  # a condition number whose square costs under three digits
 
 
-def solver(matrix: Matrix) -> Solver:
+def solver(matrix: Matrix) -> Solver | Inverses:
+    if not are_many(matrix):
+        return _solver(matrix)
+    sign, log_abs = np.linalg.slogdet(squares := dense(matrix))
+    return Inverses(squares, np.where(np.isnan(log_abs), np.nan, sign), np.where(sign == 0, 0.0, log_abs))
+
+
+def _solver(matrix: Matrix) -> Solver:
     """Factor a square matrix: by Woodbury's identity, Cholesky or LU, whichever applies first."""
     matrix = explicit(matrix)
     if isinstance(matrix, LowRank) and np.all(matrix.diagonal):
@@ -40,14 +48,16 @@ def solver(matrix: Matrix) -> Solver:
     return Solver(len(square), solve, partial(solve, transposed=1), sign * (-1.0) ** swaps or 0.0, log_abs)
 
 
-def gram_solver(matrix: Matrix, weights: Matrix | None = None) -> Solver:
+def gram_solver(matrix: Matrix, weights: Matrix | None = None) -> Solver | Inverses:
     """Factor A'A, or A'WA, through the QR factorisation of A, which does not square the condition number."""
     design = dense(matrix)
+    if are_many(design, weights):
+        return solver(_weighted_rows(design, weights) @ design)
     upper = triangular_factor(design)
     if weights is None:
         return _from_triangle(upper)
     basis, upper = well_conditioned(design, upper)
-    inner, outer = solver(basis.T @ _applied(weights, basis)), _from_triangle(upper)
+    inner, outer = _solver(basis.T @ applied(weights, basis)), _from_triangle(upper)
 
     def solve(middle: Solver, right: Array) -> Array:
         return _substituted(upper, middle.apply(_substituted(upper, right, "T")))
@@ -59,13 +69,17 @@ def gram_solver(matrix: Matrix, weights: Matrix | None = None) -> Solver:
 def least_squares(matrix: Matrix, targets: Matrix, weights: Matrix | None = None) -> Array:
     """(A'A)⁻¹A'B by one QR factorisation of [A B]; with weights, (A'WA)⁻¹A'WB."""
     design, targets = dense(matrix), explicit(targets)
+    if are_many(design, weights):
+        return dense(gram_solver(design, weights)) @ (_weighted_rows(design, weights) @ dense(targets))
+    if are_many(targets):
+        return applied(partial(least_squares, design, weights=weights), dense(targets))
     width = design.shape[1]
     if weights is None and isinstance(targets, np.ndarray) and targets.shape[1] <= 4 * width:
         upper = triangular_factor(design, targets)
         return _substituted(upper[:width, :width], upper[:width, width:])
     basis, upper = well_conditioned(design, triangular_factor(design))
-    weighted = basis if weights is None else _applied(weights.T, basis)
-    return _substituted(upper, solver(weighted.T @ basis).apply(_applied(targets.T, weighted).T))
+    weighted = basis if weights is None else applied(weights.T, basis)
+    return _substituted(upper, _solver(weighted.T @ basis).apply(applied(targets.T, weighted).T))
 
 
 def well_conditioned(design: Array, upper: Array) -> tuple[Array, Array]:
@@ -81,8 +95,22 @@ def condition(upper: Array) -> float:
     return float(np.linalg.cond(upper / lengths)) if np.all((lengths > 1e-70) & (lengths < 1e70)) else np.inf
 
 
-def _applied(matrix: Matrix, other: Array) -> Array:
-    return matrix @ other if isinstance(matrix, np.ndarray) else matrix.apply(other)
+def applied(matrix: Matrix | Callable[[Array], Array], other: Array) -> Array:
+    """One matrix or linear map, on one matrix or on many, which it takes side by side."""
+    if other.ndim > 2:
+        columns = np.moveaxis(other, -2, 0)
+        result = applied(matrix, columns.reshape(len(columns), -1))
+        return np.moveaxis(result.reshape(len(result), *columns.shape[1:]), 0, -2)
+    if isinstance(matrix, LowRank | Solver):
+        return matrix.apply(other)
+    return matrix(other) if callable(matrix) else dense(matrix) @ other
+
+
+def _weighted_rows(design: Array, weights: Matrix | None) -> Array:
+    """A'W, where either is many matrices."""
+    if weights is not None:
+        design = dense(weights).swapaxes(-1, -2) @ design if are_many(weights) else applied(weights.T, design)
+    return design.swapaxes(-1, -2)
 
 
 def _substituted(upper: Array, right: Array, transposed: str = "N") -> Array:
@@ -124,7 +152,7 @@ def _woodbury(matrix: LowRank) -> Solver:
             scaled_right = scaled if right is left else right / diagonal
         else:  # a number goes into the core, so that nothing tall is copied
             scaled, scaled_right, factor = left, right, 1 / float(diagonal)
-        capacitance = solver(np.eye(len(core)) + factor * core @ (right.T @ scaled))
+        capacitance = _solver(np.eye(len(core)) + factor * core @ (right.T @ scaled))
         inverse = LowRank(1 / diagonal, scaled, -factor * capacitance.apply(factor * core), scaled_right)
         sign, log_abs = sign * capacitance.det_sign, log_abs + capacitance.log_abs_det
     return Solver(size, inverse.apply, inverse.T.apply, sign, log_abs, inverse)

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from derivant.notation import ONE, TWO, Expr, build, ops, walk
-from derivant.notation.build import over
-from derivant.notation.ops import rational
+from derivant.notation.build import over, symbol
+from derivant.notation.ops import fresh_name, rational
+from derivant.numeric.scalars.log_space import Factor, flat_factors, is_steep, quotient
 from derivant.numeric.shaped import reductions
 from derivant.numeric.trees import meaning, split_product
 
@@ -19,7 +20,8 @@ Scaled: TypeAlias = tuple[Expr, Expr]  # a scalar coefficient and a matrix; for 
 _STEEP = (ops.Exp, ops.Gamma, ops.Factorial, ops.Beta, ops.Binomial)
 
 
-def prepare(expr: Expr) -> Expr:
+def prepare(expr: Expr, sign_only: bool = False) -> Expr:
+    """With `sign_only` a scalar loses its exponential factors, which may underflow."""
     done: dict[Expr, Scaled] = {}
     for part in walk(expr):
         args = [done[arg] for arg in part.args]
@@ -27,7 +29,10 @@ def prepare(expr: Expr) -> Expr:
             done[part] = _product(args)
         else:
             done[part] = _matrix(part, args) if part.shape else (_scalar(part, args), ONE)
-    return _joined(done[expr])
+    if not sign_only:
+        return _joined(done[expr])
+    negative, factors = flat_factors(_joined(done[expr]))
+    return quotient([factor for factor in factors if not isinstance(factor[0], ops.Exp)], negative)
 
 
 def gram_parts(matrix: Expr) -> tuple[Expr, ...]:
@@ -44,7 +49,39 @@ def _multiplied(factors: Sequence[Expr]) -> Expr:
 
 def _joined(scaled: Scaled) -> Expr:
     coefficient, matrix = scaled
+    if matrix.is_vector and coefficient.has(ops.Exp):  # the factor may undo an underflow, as in normalising
+        k = symbol(fresh_name("k", coefficient.free | matrix.free))
+        if entry := _exposed(ops.Entry(matrix, k)):
+            return ops.Vector(_times([coefficient, entry]), k, ONE, matrix.rows)
     return coefficient if matrix is ONE else matrix if coefficient is ONE else ops.Mul(coefficient, matrix)
+
+
+def _exposed(entry: ops.Entry) -> Expr | None:
+    """An entry of a Vector of exponentials, as the exponential of an entry of their logarithms, which cannot underflow.
+
+    Factors that need fewer of the indices get smaller tables.
+    """
+    binders, body = list[ops.Vector](), meaning(entry.whole)
+    while isinstance(body, ops.Vector) and len(binders) < len(entry.indices):
+        binders, body = [*binders, body], meaning(body.body)
+    names = {binder.variable.name for binder in binders}
+    if body.shape or len(names & body.free) < len(entry.indices) or any(names & each.upper.free for each in binders):
+        return None
+    negative, factors = flat_factors(body)
+    if not any(is_steep(factor) and factor.has(ops.Exp) for factor, _ in factors):
+        return None
+    groups: dict[tuple[bool, frozenset[str]], list[Factor]] = {}
+    for factor, above in factors:
+        groups.setdefault((is_steep(factor), factor.free & names), []).append((factor, above))
+    entries = []
+    for (steep, needed), group in groups.items():
+        used = [pair for pair in zip(binders, entry.indices, strict=True) if pair[0].variable.name in needed]
+        table = ops.Log(quotient(group)) if steep and used else quotient(group)
+        for binder, _ in reversed(used):
+            table = binder.with_body(table)
+        found = ops.indexed(table, *(index for _, index in used))
+        entries.append((ops.Exp(found) if steep and used else found, True))
+    return quotient(entries, negative)
 
 
 def _product(args: list[Scaled]) -> Scaled:
@@ -96,12 +133,17 @@ def _scalar(part: Expr, args: list[Scaled]) -> Expr:
     match part:
         case ops.Det() if matrix is not ONE:
             return _times([build.power(coefficient, matrix.rows), _determinant(matrix)])
-        case ops.Trace() | ops.Entry() if matrix is not ONE:
-            return _times([coefficient, type(part)(matrix, *map(_joined, args[1:]))])
+        case ops.Trace() if matrix is not ONE:
+            return _times([coefficient, ops.Trace(matrix)])
+        case ops.Entry():
+            entry = ops.Entry(matrix, *map(_joined, args[1:]))
+            return _times([coefficient, _exposed(entry) or entry])
+        case ops.Let() if is_steep(coefficient):
+            return coefficient
         case ops.Norm() if matrix is not ONE:
             return ops.Sqrt(_times([build.power(coefficient, 2), reductions.SquaredNorm(matrix)]))
-        case ops.Pow() if isinstance(part.base, ops.Norm) and part.base.matrix.shape:
-            return coefficient.args[0] if part.exponent is TWO else ops.Pow(coefficient, args[1][0])
+        case ops.Pow(ops.Norm(), exponent) if exponent is TWO and isinstance(coefficient, ops.Sqrt):
+            return coefficient.argument
         case ops.IsDefinite() if matrix is not ONE and coefficient is not ONE:
             above = ops.And(ops.Greater(coefficient, 0), ops.IsDefinite(matrix))
             return ops.Or(above, ops.And(ops.Less(coefficient, 0), ops.IsDefinite(ops.Mul(-ONE, matrix))))
@@ -114,23 +156,27 @@ def _scalar(part: Expr, args: list[Scaled]) -> Expr:
         case ops.Block() | ops.Vector() if isinstance(part, ops.Block) or part.upper is ONE:
             return coefficient if isinstance(part, ops.Block) else ops.Sum(*map(_joined, args))
     whole = type(part)(*map(_joined, args), data=part.data)
-    if not is_finite_range(whole):
-        return whole
-    if isinstance(part, ops.Product):
-        sign, size = _sign_and_size(coefficient)
-        signs = ONE if sign is ONE else ops.Product(sign, *whole.args[1:])
-        return _exponential(signs, ops.Sum(ops.Log(size), *whole.args[1:]))
-    outside, inside = _separated(coefficient, part.args[1].name)
+    return _over_range(whole) if isinstance(whole, ops.Termwise) and is_finite_range(whole) else whole
+
+
+def _over_range(whole: ops.Termwise) -> Expr:
+    plate, index = (whole.variable, whole.lower, whole.upper), whole.variable.name
+    if isinstance(whole, ops.Product):
+        sign, size = _sign_and_size(whole.body)
+        return _exponential(ONE if sign is ONE else ops.Product(sign, *plate), ops.Sum(ops.Log(size), *plate))
+    outside, inside = _separated(whole.body, index)
     factors = walk(inside, enter=lambda factor: isinstance(factor, (ops.Mul, ops.Div, ops.Neg, ops.Let)))
-    if any(isinstance(factor, _STEEP) for factor in factors) and part.args[1].name not in whole.free:
+    if any(isinstance(factor, _STEEP) for factor in factors) and index not in whole.free:
         # Terms such as exp(x[i]) are summed relative to the largest, which then stands outside as an exponential.
-        top = reductions.Largest(ops.Sum(ops.Log(_sign_and_size(inside)[1]), *whole.args[1:]))
+        top = reductions.Largest(ops.Sum(ops.Log(_sign_and_size(inside)[1]), *plate))
         outside, inside = _times([outside, ops.Exp(top)]), _times([inside, ops.Exp(-top)])
-    return _times([outside, ops.Sum(inside, *whole.args[1:])])
+    return _times([outside, ops.Sum(inside, *plate)])
 
 
 def is_finite_range(part: Expr) -> bool:
-    return isinstance(part, (ops.Sum, ops.Product)) and not any(limit.has(ops.Infinity) for limit in part.args[2:])
+    return isinstance(part, (ops.Sum, ops.Product)) and not (
+        part.lower.has(ops.Infinity) or part.upper.has(ops.Infinity)
+    )
 
 
 def _determinant(matrix: Expr) -> Expr:

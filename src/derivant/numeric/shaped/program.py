@@ -21,8 +21,8 @@ _IMPORTS = ["import derivant as dv", "from derivant.numeric.shaped import linalg
 class Program:
     """Unguarded: `Quantity` decides whether its answer can be trusted."""
 
-    def __init__(self, expr: Expr, arrays: Collection[str] = ()) -> None:
-        self._lowering = Lowering(prepare(expr), arrays)
+    def __init__(self, expr: Expr, arrays: Collection[str] = (), sign_only: bool = False) -> None:
+        self._lowering = Lowering(prepare(expr, sign_only), arrays)
         self._code = compile("\n".join(self._lowering.lines), "<derivant>", "exec")
         self._formulas = {name: _function(formula) for name, formula in self._lowering.formulas.items()}
 

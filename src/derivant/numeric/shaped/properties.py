@@ -13,24 +13,26 @@ ASYMMETRY = 1e-8  # numpy.linalg.inv of a symmetric matrix is symmetric only to 
 RANK_TOLERANCE = 2e-15  # for the least singular value, once each column has length 1
 
 
-def is_integer(matrix: Matrix) -> bool:
-    return not np.any(dense(matrix) % 1)
-
-
-def is_symmetric(matrix: Matrix) -> bool:
+def is_symmetric(matrix: Matrix) -> Array:
     square = _restricted(matrix)
-    roots = np.sqrt(np.abs(square.diagonal()))
-    return bool(np.all(np.abs(square - square.T) <= ASYMMETRY * np.maximum(np.outer(roots, roots), np.abs(square))))
+    roots = np.sqrt(np.abs(square.diagonal(0, -2, -1)))
+    scale = np.maximum(roots[..., :, None] * roots[..., None, :], np.abs(square))
+    return np.asarray(np.all(np.abs(square - square.swapaxes(-1, -2)) <= ASYMMETRY * scale, axis=(-2, -1)))
 
 
-def is_spd(matrix: Matrix) -> bool:
+def is_spd(matrix: Matrix) -> Array:
     matrix = explicit(matrix)
     if isinstance(matrix, LowRank) and np.count_nonzero(np.ravel(matrix.diagonal) > 0) < np.size(matrix.diagonal):
         failing = np.count_nonzero(np.broadcast_to(matrix.diagonal, (len(matrix.left), 1)) <= 0)
         if failing > len(matrix.core):  # a change of rank k lifts k eigenvalues at most
-            return False
+            return np.asarray(False)
     square = _restricted(matrix)
-    return is_symmetric(square) and not lapack.dpotrf(square)[1]
+    try:
+        np.linalg.cholesky(square)
+    except np.linalg.LinAlgError:  # which does not say of which
+        factors = np.vectorize(lambda one: not lapack.dpotrf(one)[1], [bool], signature="(n,n)->()")
+        return np.asarray(is_symmetric(square) & factors(square))
+    return is_symmetric(square)
 
 
 def _restricted(matrix: Matrix) -> Array:

@@ -5,28 +5,41 @@ from typing import Any
 from derivant.notation import Expr, ops
 
 
-class Inner(ops.OfAnyShape):
+class Reduction(ops.OfAnyShape):
+    """A scalar."""
+
+
+class Inner(Reduction):
     """The product of a chain that runs from a row to a column."""
 
     spelling = "inner"
 
 
-class SquaredNorm(ops.OfAnyShape):
+class SquaredNorm(Reduction):
     spelling = "squared_norm"
 
 
-class DetSign(ops.OfAnyShape):
+class OfFactors(Reduction):
+    """It is read off the factorisation that gives the inverse."""
+
+    __match_args__ = ("inverse",)
+    inverse: Expr
+
+
+class DetSign(OfFactors):
     spelling = "det_sign"
 
 
-class LogAbsDet(ops.OfAnyShape):
+class LogAbsDet(OfFactors):
     spelling = "log_abs_det"
 
 
-class Largest(ops.OfAnyShape):
-    """The largest term of the sum that is its operand."""
+class Largest(Reduction):
+    """The largest term of a sum of logarithms, or 0 if none is finite."""
 
     spelling = "largest"
+    __match_args__ = ("total",)
+    total: Expr
 
 
 class LeastSquares(Expr):

@@ -14,14 +14,14 @@ import numpy as np
 
 from derivant.numeric.arguments import Array
 from derivant.numeric.shaped import linalg, ranges
-from derivant.numeric.shaped.structure import LowRank, Solver
+from derivant.numeric.shaped.structure import Inverses, LowRank, Solver
 
 NOISE = 2.0**-48  # 32 times a rounding error
 _UNDERFLOW = 2.0**-1068  # so that a result which was flushed to 0 moves too
 _PERIOD = 8191
 _draws = np.random.default_rng(0).uniform(-0.5, 0.5, _PERIOD)
 _PATTERN = np.tile(_draws + np.copysign(0.5, _draws), 2)
-_ROUNDING = ("add", "subtract", "scale", "product", "inner", "squared_norm", "trace", "power", "diag", "block")
+_ROUNDING = ("add", "scale", "product", "inner", "squared_norm", "trace", "power", "diag", "block")
 _FACTORING = ("solver", "gram_solver", "least_squares")
 
 
@@ -35,21 +35,31 @@ class Shadow:
 
     def modules(self) -> dict[str, Any]:
         matrices = {name: self._noisy(getattr(linalg, name)) for name in (*_ROUNDING, *_FACTORING)}
-        sums = {name: self._noisy(getattr(ranges, name)) for name in ("total", "vector", "matrix_total")}
+        matrices["subtract"] = lambda *sides: self._result(linalg.subtract(*sides), in_place=True)  # it rounds once
+        sums = {
+            name: self._over_range(getattr(ranges, name))
+            for name in ("total", "matrix_total", "vector", "rows", "stack")
+        }
         return {"la": SimpleNamespace(**vars(linalg) | matrices), "ranges": SimpleNamespace(**vars(ranges) | sums)}
 
     def _noisy(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Each of these functions makes a new array, so its noise can be added in place."""
         return lambda *operands: self._result(function(*map(self._operand, operands)), in_place=True)
 
+    def _over_range(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The terms get noise, and so does the result. The other operands may be indices, which are exact."""
+
+        def noisy(term: Any) -> Any:
+            return (lambda *values: self._result(term(*values))) if callable(term) else term
+
+        return lambda *operands, **named: self._result(function(*map(noisy, operands), **named), in_place=True)
+
     def _operand(self, operand: Any) -> Any:
-        """Results have their noise already. The user's matrices get theirs here, and so do the terms of a sum."""
-        if callable(operand):
-            return lambda *values: self._result(operand(*values))
-        if not isinstance(operand, np.ndarray) or operand.ndim != 2:
+        """Results have their noise already. The user's matrices get theirs here, and so do read-only parts of them."""
+        if not isinstance(operand, np.ndarray) or operand.ndim < 2:
             return operand
-        if not any(np.may_share_memory(operand, given) for given in self._inputs):
-            return operand
+        if operand.ndim > 2 or not any(np.may_share_memory(operand, given) for given in self._inputs):
+            return operand if operand.flags.writeable else self._shaken(operand)
         if operand.strides[0] < operand.strides[1]:
             return self._operand(operand.T).T
         key = str(operand.__array_interface__)
@@ -58,13 +68,17 @@ class Shadow:
         return self._shaken_inputs[key]
 
     def _result(self, result: Any, in_place: bool = False) -> Any:
+        if isinstance(result, tuple):
+            return tuple(map(self._result, result))
+        if isinstance(result, Inverses):
+            return replace(result, log_abs_det=self._result(result.log_abs_det))
         if isinstance(result, Solver):
             low_rank = result.low_rank and self._result(result.low_rank)
             return replace(result, log_abs_det=self._result(result.log_abs_det), low_rank=low_rank)
         if isinstance(result, LowRank):
             return replace(result, diagonal=self._shaken(result.diagonal), core=self._result(result.core))
-        if not np.isfinite(result).all():
-            raise FloatingPointError("a step overflowed")
+        if not (finite := np.isfinite(result)).all():  # an overflow must reach the result, unless it is never used
+            result = np.where(finite, result, np.nan)
         noisy = self._shaken(result, in_place)
         noisy += _UNDERFLOW
         return noisy
@@ -78,7 +92,7 @@ def shaken(values: Any, start: int, size: float, in_place: bool = False) -> Any:
     """With each entry moved by size/2 to size, relatively, in a fixed pattern that is entered at `start`."""
     if not np.ndim(values):
         return float(values) * (1 + size * _PATTERN[start])
-    noisy = values if in_place and values.flags.forc else np.array(values, dtype=float)
+    noisy = values if in_place and values.flags.forc and values.flags.writeable else np.array(values, dtype=float)
     flat, whole = noisy.ravel("K"), noisy.size - noisy.size % _PERIOD
     factors = 1 + size * _PATTERN[start : start + min(noisy.size, _PERIOD)]
     if whole:

@@ -1,10 +1,14 @@
-"""Matrices that are never written out: a diagonal plus a thin product, and an inverse held as a factorisation."""
+"""Matrices that are never written out: a diagonal plus a thin product, and an inverse held as a factorisation.
+
+An array with more than two axes is many matrices, one for each index of the loops around it.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -73,7 +77,37 @@ class Solver:
         return replace(self, apply=self.apply_transposed, apply_transposed=self.apply, low_rank=low_rank)
 
 
-Matrix: TypeAlias = Array | LowRank | Solver
+@dataclass(frozen=True)
+class Inverses:
+    """Of many small matrices, with their determinants. They are written out only if they are wanted."""
+
+    squares: Array
+    det_sign: Array
+    log_abs_det: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.squares.shape
+
+    @property
+    def T(self) -> Array:
+        return self.written_out.swapaxes(-1, -2)
+
+    @cached_property
+    def written_out(self) -> Array:
+        is_regular = (abs(self.det_sign) == 1)[..., None, None]
+        return np.where(is_regular, np.linalg.inv(np.where(is_regular, self.squares, np.eye(self.shape[-1]))), np.nan)
+
+
+Matrix: TypeAlias = Array | LowRank | Solver | Inverses
+
+
+def are_many(*matrices: Matrix | None) -> bool:
+    return any(matrix is not None and len(matrix.shape) > 2 for matrix in matrices)
+
+
+def transpose(matrix: Matrix) -> Matrix:
+    return matrix.swapaxes(-1, -2) if isinstance(matrix, np.ndarray) else matrix.T
 
 
 def require_room(*sizes: int) -> None:
@@ -88,6 +122,8 @@ def zeros(*sizes: int) -> Array:
 
 
 def dense(matrix: Matrix) -> Array:
+    if isinstance(matrix, Inverses):
+        return matrix.written_out
     if isinstance(matrix, Solver):
         return dense(matrix.low_rank) if matrix.low_rank else matrix.apply(np.eye(matrix.size))
     return matrix.added_to(zeros(*matrix.shape)) if isinstance(matrix, LowRank) else matrix
@@ -95,7 +131,9 @@ def dense(matrix: Matrix) -> Array:
 
 def explicit(matrix: Matrix) -> Array | LowRank:
     """An inverse has to become a matrix when it is added to one, or when its entries are wanted."""
-    return matrix.low_rank or dense(matrix) if isinstance(matrix, Solver) else matrix
+    if isinstance(matrix, Solver) and matrix.low_rank:
+        return matrix.low_rank
+    return matrix if isinstance(matrix, LowRank) else dense(matrix)
 
 
 def is_thin(rows: int, rank: int, cols: int) -> bool:

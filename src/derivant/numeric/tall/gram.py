@@ -64,7 +64,9 @@ class Gram:
 
 
 def balls_of(array: Array) -> Value:
-    """An array of floats, balls or fractions as FLINT's matrix."""
+    """An array of floats, balls or fractions as FLINT's matrix, or as a stack of them."""
+    if array.ndim > 2:
+        return tuple(map(balls_of, array))
     return (exact if array.dtype == object else arb_mat)(array.tolist())
 
 
