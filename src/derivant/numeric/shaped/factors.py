@@ -70,7 +70,7 @@ def least_squares(matrix: Matrix, targets: Matrix, weights: Matrix | None = None
     """(A'A)⁻¹A'B by one QR factorisation of [A B]; with weights, (A'WA)⁻¹A'WB."""
     design, targets = dense(matrix), explicit(targets)
     if are_many(design, weights):
-        return dense(gram_solver(design, weights)) @ (_weighted_rows(design, weights) @ dense(targets))
+        return np.asarray(dense(gram_solver(design, weights)) @ (_weighted_rows(design, weights) @ dense(targets)))
     if are_many(targets):
         return applied(partial(least_squares, design, weights=weights), dense(targets))
     width = design.shape[1]

@@ -64,7 +64,7 @@ total = partial(_reduce, np.add, 0.0)
 product = partial(_reduce, np.multiply, 1.0)
 
 
-def largest(term: Term, *limits_and_operands: Numbers, **options: Any) -> Numbers:
+def largest(term: Term, *limits_and_operands: Numbers, **options: Any) -> Any:
     """0 where no term is finite."""
     return np.nan_to_num(_reduce(np.fmax, np.nan, term, *limits_and_operands, **options), posinf=0, neginf=0)
 
@@ -161,7 +161,7 @@ def _by_pairs(
         return np.broadcast_to(numbers, points).ravel()
 
     result = structure.zeros(math.prod(points), *shape) + dense(empty)
-    unknown, operands = flat(np.isnan(upper - lower + sum(keys))).copy(), list(map(flat, operands))
+    unknown, columns = flat(np.isnan(upper - lower + sum(keys))).copy(), list(map(flat, operands))
     length = 1 if width > MAX_WIDTH else _block_length(width)
     if where:
         pairs = _matching([(label, flat(key)) for label, key in where], lower, upper, length, unknown)
@@ -170,7 +170,7 @@ def _by_pairs(
         _require_within(counts.sum(dtype=float), MAX_LOOP if width > MAX_WIDTH else MAX_TERMS)
         pairs = _end_to_end(flat(lower), counts, length)
     for owners, index in pairs:
-        arguments = index, *(operand[owners] for operand in operands)
+        arguments = index, *(column[owners] for column in columns)
         terms = _spread(term(*(part.item() if width > MAX_WIDTH else part for part in arguments)), index.shape, shape)
         starts = np.flatnonzero(np.diff(owners, prepend=-1))
         result[owners[starts]] = operation(result[owners[starts]], _reduced_runs(operation, terms, starts))
