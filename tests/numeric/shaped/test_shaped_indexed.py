@@ -108,6 +108,9 @@ CASES = {
     "log(Product(Normal(mu[k] | m[k], cov=P[k]), (k, 1, K)))": lambda v: sum(
         map(stats.multivariate_normal.logpdf, v.mu, *posterior(v))
     ),
+    "log(Product(InvWishart(S[k] | d + N[k], scale=P[k]), (k, 1, K)))": lambda v: sum(
+        map(stats.invwishart.logpdf, v.S, v.d + CASES["N"](v), posterior(v)[1])
+    ),
     "log(Product(Categorical(z[i] | r[i]), (i, 1, n)))": lambda v: log_r(v)[np.arange(v.n), v.at].sum(),
     "Sum(Sum(r[i, k]*log(r[i, k]), (k, 1, K)), (i, 1, n))": lambda v: np.sum(np.exp(log_r(v)) * log_r(v)),
     "log(Product(Product(Normal(theta[k, t] | mu[k].T*x[t], var=s), (t, 1, V)), (k, 1, K)))": lambda v: np.sum(
@@ -159,6 +162,25 @@ def test_responsibilities_do_not_underflow():
     formula, v = "log(Product(Categorical(z[i] | r[i]), (i, 1, n)))", data(20_000, 2, 3, spread=100)
     assert np.exp(log_r(v)).min() == np.exp(log_rho(v)).max(axis=1).min() == 0
     assert_allclose(call(dv.evaluator(formula, DECLARED), v), CASES[formula](v), rtol=1e-12)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "share",
+    [
+        "r[i, z[i]]",
+        "Vector(rho[i, k]/Sum(rho[i, j], (j, 1, K)), (k, 1, K))[z[i]]",
+        "w[z[i]]*Normal(x[i] | mu[z[i]], cov=S[z[i]])/Sum(w[k]*Normal(x[i] | mu[k], cov=S[k]), (k, 1, K))",
+    ],
+)
+def test_labels_that_are_all_but_certain(share):
+    v = data(20_000, 2, 2)
+    v.mu = np.array([[0, 0], [20, 20]])
+    v.x += v.mu[v.at]
+    own, other = (log_rho(v)[np.arange(v.n), k] for k in (v.at, 1 - v.at))
+    found = call(dv.evaluator(f"Product({share}, (i, 1, n))", DECLARED, log=True), v)
+    assert -1e-12 < found < 0
+    assert_allclose(found, -np.log1p(np.exp(other - own)).sum(), rtol=1e-12)
 
 
 @pytest.mark.filterwarnings("error")
@@ -241,3 +263,6 @@ def test_laws_take_many_points():
     assert dv.Dirichlet([1, 1, 2]).pdf([[0, 0.5, 0.5], [0.5, 0.5, 0.5], [-1, 1, 1]]) == pytest.approx([3, 0, 0])
     assert_allclose(dv.Categorical(v.w).pmf([3, 1, 0, 1.5, np.nan]), [v.w[2], v.w[0], 0, 0, np.nan])
     assert_allclose(dv.Categorical(v.w).cdf([0, 2.5, 7]), [0, v.w[:2].sum(), 1])
+    stack = np.vstack([v.S, [-v.A]])
+    for law in (dv.Wishart(4.5, scale=v.A), dv.InvWishart(4.5, scale=v.A)):
+        assert_allclose(law.logpdf(stack), [*map(law.to_scipy().logpdf, v.S), -np.inf], rtol=1e-12)

@@ -193,6 +193,15 @@ def squared_norm(vector: Matrix) -> Any:
     return np.sum(np.square(dense(vector)), axis=(-2, -1))
 
 
+def log_shares(logs: Array) -> Array:
+    """The largest weight is left out of the sum, so that a share near 1 keeps the digits of its logarithm."""
+    largest = logs.argmax(axis=-2, keepdims=True)
+    relative = logs - np.take_along_axis(logs, largest, axis=-2)
+    others = np.exp(relative)
+    np.put_along_axis(others, largest, 0.0, axis=-2)
+    return np.asarray(relative - np.log1p(others.sum(axis=-2, keepdims=True)))
+
+
 def trace(matrix: Matrix) -> Any:
     matrix = explicit(matrix)
     if not isinstance(matrix, LowRank):

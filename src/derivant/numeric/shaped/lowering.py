@@ -26,6 +26,7 @@ MAX_NESTING = 40
 _CALLS: dict[type[Expr], str] = {
     **{kind: kind.spelling for kind in (ops.Add, ops.Diag, ops.Identity, ops.Ones, ops.Zero, ops.Trace)},
     **{kind: kind.spelling for kind in (reductions.Inner, reductions.SquaredNorm, reductions.LeastSquares)},
+    reductions.LogShares: "log_shares",
     ops.IsSymmetric: "is_symmetric",
     ops.IsDefinite: "is_spd",
     ops.HasFullRank: "has_full_rank",

@@ -12,8 +12,9 @@ from typing import TypeAlias
 from derivant.notation import ONE, TWO, Expr, build, ops, walk
 from derivant.notation.build import over, symbol
 from derivant.notation.ops import fresh_name, rational
-from derivant.numeric.scalars.log_space import Factor, flat_factors, is_steep, quotient
+from derivant.numeric.scalars.log_space import flat_factors, is_steep, quotient
 from derivant.numeric.shaped import reductions
+from derivant.numeric.shaped.exponentials import exposed, with_log_shares
 from derivant.numeric.trees import meaning, split_product
 
 Scaled: TypeAlias = tuple[Expr, Expr]  # a scalar coefficient and a matrix; for a scalar, itself and ONE
@@ -22,6 +23,7 @@ _STEEP = (ops.Exp, ops.Gamma, ops.Factorial, ops.Beta, ops.Binomial)
 
 def prepare(expr: Expr, sign_only: bool = False) -> Expr:
     """With `sign_only` a scalar loses its exponential factors, which may underflow."""
+    expr = with_log_shares(expr)
     done: dict[Expr, Scaled] = {}
     for part in walk(expr):
         args = [done[arg] for arg in part.args]
@@ -51,37 +53,9 @@ def _joined(scaled: Scaled) -> Expr:
     coefficient, matrix = scaled
     if matrix.is_vector and coefficient.has(ops.Exp):  # the factor may undo an underflow, as in normalising
         k = symbol(fresh_name("k", coefficient.free | matrix.free))
-        if entry := _exposed(ops.Entry(matrix, k)):
+        if entry := exposed(ops.Entry(matrix, k)):
             return ops.Vector(_times([coefficient, entry]), k, ONE, matrix.rows)
     return coefficient if matrix is ONE else matrix if coefficient is ONE else ops.Mul(coefficient, matrix)
-
-
-def _exposed(entry: ops.Entry) -> Expr | None:
-    """An entry of a Vector of exponentials, as the exponential of an entry of their logarithms, which cannot underflow.
-
-    Factors that need fewer of the indices get smaller tables.
-    """
-    binders, body = list[ops.Vector](), meaning(entry.whole)
-    while isinstance(body, ops.Vector) and len(binders) < len(entry.indices):
-        binders, body = [*binders, body], meaning(body.body)
-    names = {binder.variable.name for binder in binders}
-    if body.shape or len(names & body.free) < len(entry.indices) or any(names & each.upper.free for each in binders):
-        return None
-    negative, factors = flat_factors(body)
-    if not any(is_steep(factor) and factor.has(ops.Exp) for factor, _ in factors):
-        return None
-    groups: dict[tuple[bool, frozenset[str]], list[Factor]] = {}
-    for factor, above in factors:
-        groups.setdefault((is_steep(factor), factor.free & names), []).append((factor, above))
-    entries = []
-    for (steep, needed), group in groups.items():
-        used = [pair for pair in zip(binders, entry.indices, strict=True) if pair[0].variable.name in needed]
-        table = ops.Log(quotient(group)) if steep and used else quotient(group)
-        for binder, _ in reversed(used):
-            table = binder.with_body(table)
-        found = ops.indexed(table, *(index for _, index in used))
-        entries.append((ops.Exp(found) if steep and used else found, True))
-    return quotient(entries, negative)
 
 
 def _product(args: list[Scaled]) -> Scaled:
@@ -137,7 +111,7 @@ def _scalar(part: Expr, args: list[Scaled]) -> Expr:
             return _times([coefficient, ops.Trace(matrix)])
         case ops.Entry():
             entry = ops.Entry(matrix, *map(_joined, args[1:]))
-            return _times([coefficient, _exposed(entry) or entry])
+            return _times([coefficient, exposed(entry) or entry])
         case ops.Let() if is_steep(coefficient):
             return coefficient
         case ops.Norm() if matrix is not ONE:

@@ -42,6 +42,16 @@ class Largest(Reduction):
     total: Expr
 
 
+class LogShares(Expr):
+    """Of a vector of logarithms of weights: the logarithm of each weight's share of their sum."""
+
+    spelling = "log_shares"
+
+    @classmethod
+    def checked(cls, args: ops.Args, data: Any) -> ops.Checked:
+        return args, args[0].shape
+
+
 class LeastSquares(Expr):
     """Of A, B and perhaps W: (A'WA)⁻¹A'WB."""
 

@@ -36,6 +36,7 @@ class Shadow:
     def modules(self) -> dict[str, Any]:
         matrices = {name: self._noisy(getattr(linalg, name)) for name in (*_ROUNDING, *_FACTORING)}
         matrices["subtract"] = lambda *sides: self._result(linalg.subtract(*sides), in_place=True)  # it rounds once
+        matrices["log_shares"] = lambda logs: self._result(linalg.log_shares(np.fmax(logs, -np.inf)))  # of a weight 0
         sums = {
             name: self._over_range(getattr(ranges, name))
             for name in ("total", "matrix_total", "vector", "rows", "stack")
