@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 from derivant.derivation.derivation import Derivation
@@ -57,7 +57,8 @@ def _one_exponent(derivation: Derivation, x: Expr) -> Expr | None:
 def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivation:
     """Evaluate the integrals and sums of the last line, innermost first. Name the law, if it is one in `variable`."""
     met: dict[Expr, Expr] = {}  # each line, with the problem taken from it
-    while found := _innermost(derivation.line, derivation.context):
+    values: set[Expr] = set()  # with the sums in them, such as the multivariate digamma function
+    while found := _innermost(derivation.line, derivation.context, values):
         line, (problem, context) = derivation.line, found
         if line in met:  # rewriting has gone round in a circle
             raise NotDerivedError(f"no closed form is in reach for {next(iter(met.values()))}", derivation)
@@ -73,28 +74,30 @@ def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivatio
                 derivation.follow([last])
         except Unproved as failure:
             raise explained(failure, derivation, problem, context) from None
-        if _innermost(derivation.line, derivation.context) == found:
+        if problem.variable.shape:
+            values.update(walk(moves[-1].right))
+        if _innermost(derivation.line, derivation.context, values) == found:
             raise NotDerivedError(f"no closed form is in reach for {problem}", derivation)
     if variable:
         name_the_law(derivation, variable)
     return derivation
 
 
-def _innermost(expr: Expr, context: Context) -> tuple[ops.Binder, Context] | None:
+_TOTALS = (ops.Integral, ops.Sum, ops.SumOverCounts)
+
+
+def _innermost(expr: Expr, context: Context, done: Container[Expr] = ()) -> tuple[ops.Binder, Context] | None:
     """An integral or a sum that can be worked on first, and the facts that hold where it stands."""
-    if not expr.has(ops.Integral, ops.Sum) or isinstance(expr, ops.Let):
+    if not expr.has(*_TOTALS) or isinstance(expr, ops.Let) or expr in done:
         return None
     inner = context
-    if isinstance(expr, (ops.Integral, ops.Sum)) and expr.variable.shape is None:
+    if isinstance(expr, _TOTALS):
         inner = context.assuming(*expr.domain.facts(expr.variable))
     for k, arg in enumerate(expr.args):
-        if found := _innermost(arg, context if k else inner):
+        if found := _innermost(arg, context if k else inner, done):
             return found
-    return (
-        (expr, context)
-        if isinstance(expr, ops.Integral) or (isinstance(expr, ops.Sum) and not _is_of_data(expr))
-        else None
-    )
+    is_of_data = isinstance(expr, ops.Sum) and _is_of_data(expr)
+    return (expr, context) if isinstance(expr, _TOTALS) and not is_of_data else None
 
 
 def _is_of_data(total: Expr) -> bool:

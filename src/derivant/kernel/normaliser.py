@@ -16,6 +16,7 @@ from derivant.kernel.matrix import blocks
 from derivant.kernel.matrix.words import Matrix, Words
 from derivant.kernel.operators.determinants import Determinants
 from derivant.kernel.operators.expectations import moment
+from derivant.kernel.operators.functions import listed_entry
 from derivant.kernel.operators.matrices import Matrices
 from derivant.kernel.operators.scalars import scalar_form
 from derivant.kernel.outcome import (
@@ -131,6 +132,8 @@ class Normaliser:
                     self.matrix(part)
                 elif isinstance(part, (ops.Inverse, ops.Pow, ops.Div)) and isinstance(expr, (ops.Trace, ops.Entry)):
                     self.is_zero(part)
+            if isinstance(expr, ops.Entry) and (listed := listed_entry(self, expr)) is not None:
+                return listed
             return self.scalar(blocks.without_blocks(expr))
         match expr:
             case ops.Let() if expr not in self.folded:
@@ -146,6 +149,8 @@ class Normaliser:
                 return differentiate(self, self.provisos, expr)
             case ops.Integral() | ops.Between() if expr.shape is None:
                 return self.integrals.of(expr) if isinstance(expr, ops.Integral) else self.integrals.between(expr)
+            case ops.SumOverCounts() if expr.shape is None:
+                return self.integrals.of(expr)
             case ops.Sum() if expr.shape is None and (expr.lower in INFINITE or expr.upper in INFINITE):
                 return self.integrals.of(expr)
             case ops.Sum() | ops.Product():

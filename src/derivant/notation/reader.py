@@ -304,7 +304,7 @@ class Reader:
         while True:
             self.expect("(")
             place, variable = self.peek(), self.context.lookup(self.name())
-            if not isinstance(variable, ops.Symbol) or (variable.shape and token.text != "Integral"):
+            if not isinstance(variable, ops.Symbol) or (variable.shape and token.text not in ("Integral", "Sum")):
                 self.fail(f"{token.text} cannot run over {variable}", place)
             self.expect(",")
             limits = self._list(")")

@@ -25,7 +25,7 @@ def set_operator(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
             return Set(upright(r"\infty", "∞", 1))
         case ops.Zero():
             return Set(boxes.digits("0"))
-        case ops.Sum() | ops.Product():
+        case ops.Sum() | ops.Product() | ops.SumOverCounts():
             box = _series(printer, expr, style)
             return Set(printer.group(box, style)) if followed else Set(box, Binding.FACTOR)
         case ops.Derivative(body, variable):
@@ -46,7 +46,10 @@ def set_operator(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
     raise UnsupportedError(f"`{expr}` cannot be printed")
 
 
-def _range(printer: Setter, binder: ops.Binder) -> tuple[Box, Box]:
+def _range(printer: Setter, binder: ops.Binder) -> tuple[Box, ...]:
+    if isinstance(binder, ops.SumOverCounts):  # as |c| = n
+        total = printer.group(printer.box(binder.variable, Style.SCRIPT), Style.SCRIPT, "||")
+        return (row(total, _EQUALS, printer.box(binder.upper, Style.SCRIPT)),)
     index, lower, upper = (printer.box(arg, Style.SCRIPT) for arg in (binder.variable, binder.lower, binder.upper))
     return row(index, _EQUALS, lower), upper
 
@@ -59,7 +62,7 @@ def _large(tex: str, text: str, width: float, style: Style) -> Box:
 def _series(printer: Setter, expr: ops.Binder, style: Style) -> Box:
     """A sum or product reaches to the last factor that mentions its index, so any further factor needs brackets."""
     body, index = expr.body, expr.variable
-    sign = _large(*((r"\sum", "∑") if isinstance(expr, ops.Sum) else (r"\prod", "∏")), 1.45, style)
+    sign = _large(*((r"\prod", "∏") if isinstance(expr, ops.Product) else (r"\sum", "∑")), 1.45, style)
     term = printer.set(body, style)
     last = body
     # A numerator may stand last, as in (1/s) x'x.

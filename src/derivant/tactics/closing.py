@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from derivant.kernel.analysis.axioms import AXIOMS, instantiate, statement
 from derivant.kernel.certificates import Instance, Known, Range
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import Expr, ops, walk
-from derivant.notation.build import exp
-from derivant.notation.rewrite import substitute
+from derivant.notation import ONE, PI, Expr, ops, rewrite, walk
+from derivant.notation.build import exp, inverse
+from derivant.notation.rewrite import substitute, transform
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics import gaussians
 from derivant.tactics.collecting import Integrand
-from derivant.tactics.factoring import quadratic_form, split_scale
+from derivant.tactics.factoring import determinant, quadratic_form, split_scale
 from derivant.tactics.moves import Move, prose
-from derivant.tactics.presenting import ordered_sum, size
+from derivant.tactics.presenting import ordered_sum, scaled, shortest, size
 
 
 def by_primitive(integrand: Integrand, primitive: Expr, over: Range) -> Iterator[Move]:
@@ -79,11 +80,92 @@ def by_axioms(integrand: Integrand, form: Form, over: Range, instances: tuple[In
     yield Move(value, prose(reason + "{}", because))
 
 
-def over_vectors(integrand: Integrand, body: Expr, over: Range) -> Iterator[Move]:
-    certificate, x = SEARCH.evaluate(integrand.normaliser, body, over), integrand.problem.variable
-    if not isinstance(certificate, Known) or certificate.instances[0].axiom == "Dirichlet":
-        return
-    [instance] = certificate.instances
+def over_arrays(integrand: Integrand, body: Expr, over: Range) -> Iterator[Move]:
+    """For a variable that is a vector or a matrix."""
+    match SEARCH.evaluate(integrand.normaliser, body, over):
+        case Known([Instance(axiom="Gauss in a vector") as instance]):
+            yield from _gaussian_in_a_vector(integrand, instance, over)
+        case Known([Instance(axiom="Gauss in a matrix") as instance]):
+            yield from _gaussian_in_a_matrix(integrand, instance)
+        case Known(instances):
+            yield from _as_stated(integrand, instances)
+
+
+def _as_stated(integrand: Integrand, instances: tuple[Instance, ...]) -> Iterator[Move]:
+    """The integrand in the axiom's own form, and then the axiom's value."""
+    present, x, name = integrand.present, integrand.problem.variable, instances[0].axiom
+
+    def shown(value: Expr, letter: str) -> Expr:
+        if isinstance(value, ops.Vector):
+            return value
+        if not value.shape:
+            return shortest(value, present.of(value))
+        terms = [split_scale(term) for term in ops.terms_of(shortest(value, present.of(value)))]
+        scale = terms[0][0]
+        matrix = ordered_sum([scaled(present.of(own / scale), rest) for own, rest in terms])
+        return present.of(scale) * (integrand.names.abbreviate(matrix, letter, "Lambda") if terms[1:] else matrix)
+
+    parameters = tuple(map(shown, instances[0].parameters, AXIOMS[name].parameters))
+
+    def at(expr: Expr) -> Expr:
+        return transform(instantiate(expr, name, parameters, x), partial(_tidied, integrand), tidy=True)
+
+    sides = [(integrand.named(present.of(each.coefficient)), statement(name, each.derivatives)) for each in instances]
+    line = ordered_sum(
+        [integrand.front(constant, integrand.problem.with_body(at(left.body))) for constant, (left, _, _) in sides]
+    )
+    if line is not integrand.problem:
+        yield Move(line, prose("collect what involves {}", x))
+    because = integrand.because(
+        [at(fact) for fact in statement(name)[2] if isinstance(fact, ops.Greater) and len(fact.free) > 1]
+    )
+    use = "differentiate {} in its parameters" if any(each.derivatives for each in instances) else "this is {}"
+    value = ordered_sum([integrand.front(constant, at(right)) for constant, (_, right, _) in sides])
+    yield Move(value, prose(use.format(AXIOMS[name].title) + "{}", because))
+
+
+def _tidied(integrand: Integrand, part: Expr) -> Expr:
+    """A part of an axiom's instance, with its sums of scalars worked out and its entries of known vectors put in."""
+    match part:
+        case ops.Entry(ops.Vector() as vector, [index]):
+            return rewrite.at(vector, index)
+        case ops.Add() if not part.has(ops.Function, ops.Indexed, ops.OfMatrix) and not part.shape:
+            return shortest(part, integrand.present.of(part))
+        case ops.Pow(ops.Det(matrix), exponent):
+            scale, rest = split_scale(matrix)
+            return _raised(scale, matrix.rows * exponent) * _raised(determinant(rest), exponent)
+        case ops.Trace(matrix):
+            scale, rest = split_scale(matrix)
+            return scale * ops.Trace(rest)
+    return part.with_args(part.args, tidy=True) if isinstance(part, ops.Add | ops.Pow) else part
+
+
+def _raised(base: Expr, exponent: Expr) -> Expr:
+    return base.bottom**-exponent if isinstance(base, ops.Div) and base.top is ONE else base**exponent
+
+
+def _gaussian_in_a_matrix(integrand: Integrand, instance: Instance) -> Iterator[Move]:
+    present, names, x = integrand.present, integrand.names, integrand.problem.variable
+    u, v, b = map(present.of, instance.parameters)
+    front = integrand.named(present.of(instance.coefficient * exp(ops.Trace(inverse(v) * b.T * inverse(u) * b) / 2)))
+    rows, cols = (
+        names.abbreviate(each, letter, "Lambda") if size(each) > 3 else each for each, letter in ((u, "U"), (v, "V"))
+    )
+    centre = shortest(present.of(inverse(u) * b * inverse(v)), inverse(rows) * present.of(b * inverse(v)))
+    residual = x - (names.abbreviate(centre, "M", "mu") if size(centre) > 2 else centre)
+    inner = integrand.problem.with_body(exp(-ops.Trace(cols * residual.T * rows * residual) / 2))
+    yield Move(integrand.front(front, inner), prose("complete the square in {}", x))
+    volume = (
+        (2 * PI) ** (x.rows * x.cols / 2)
+        * _raised(determinant(rows), -x.cols / 2)
+        * _raised(determinant(cols), -x.rows / 2)
+    )
+    reason = prose("this is the matrix Gaussian integral, since {} and {} are positive definite", rows, cols)
+    yield Move(integrand.front(front, volume), reason)
+
+
+def _gaussian_in_a_vector(integrand: Integrand, instance: Instance, over: Range) -> Iterator[Move]:
+    x = integrand.problem.variable
     a, b = map(integrand.present.of, instance.parameters)
     scale, matrix = split_scale(a)
     matrix = integrand.names.abbreviate(matrix, "Lambda", "A") if size(matrix) > 3 else matrix

@@ -29,7 +29,7 @@ class Integrand:
     def open(self, problem: ops.Binder) -> tuple[Expr, Range]:
         """The body in a bound variable of the kernel's."""
         body, variable, lower, upper = problem.args
-        over = self.normaliser.bind(problem, lower, upper, isinstance(problem, ops.Sum))
+        over = self.normaliser.bind(problem, lower, upper, problem.domain.discrete)
         self.shown[over.variable.name] = variable
         body = substitute(body, {variable.name: over.variable})
         with suppress(Unproved):  # the body may have a pole at which the range will be cut

@@ -11,7 +11,7 @@ from derivant.notation.rewrite import replace, transform
 
 def is_statistic(part: Expr) -> bool:
     """Whether this is a scalar made of vectors or matrices, such as a sum of data or a quadratic form."""
-    if part.shape or isinstance(part, (ops.Let, ops.Entry, ops.Density)):
+    if part.shape or isinstance(part, (ops.Let, ops.Entry, ops.Density, ops.SumOverCounts)):
         return False
     over_data = isinstance(part, (ops.Sum, ops.Product)) and part.has(ops.Entry)
     return over_data or any(

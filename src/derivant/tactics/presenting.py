@@ -182,7 +182,7 @@ class Presenter:
                 return ops.LogGamma(self(atom.data.polynomial.atoms[0].data))
             case "log" if atom.data.kind == "plain":
                 return build.log(self(Form.of(atom.data.polynomial)))
-            case "erf" | "atan" | "sin" | "cos" | "polygamma" | "floor" | "binomial":
+            case "erf" | "atan" | "sin" | "cos" | "polygamma" | "floor" | "binomial" | "asin" | "besselk" | "besseli":
                 return ops.operator(atom.kind)(*map(self, atom.data))
             case "word" if self._index is not None and len(atom.data) == 2 and isinstance(tree, ops.Mul):
                 index = build.symbol(fresh_name(self._index.name, tree.free))
@@ -214,6 +214,8 @@ class Presenter:
             if pair[0] and pair[1] and ((pair[0] - pair[1]) * Fraction(1, 2)).is_integer:  # |P|**k * sign(P)**k
                 factors += [self._factor(polynomial, exponent + whole.pop(polynomial, 0))] if base.kind == "abs" else []
             elif base.kind == "e":
+                products, exponent = self._gamma_products(exponent)
+                factors += products
                 exponential = build.exp(self(exponent))
             elif base.kind == "sign" or polynomial.value is not None:
                 tree, prime = self(Form.of(polynomial)), polynomial.value or 0
@@ -234,6 +236,18 @@ class Presenter:
             content *= -1 if oriented != polynomial and k % 2 else 1
             factors += [self._factor(oriented, algebra.constant(k))] * bool(k)
         return product_tree(self, content, factors + gammas + (extra or []), exponential)
+
+    def _gamma_products(self, exponent: Form) -> tuple[list[Factor], Form]:
+        """Normal forms hold a product of Gamma functions as exp of a sum. These products, and the exponent's rest."""
+        found = []
+        for atom in dict.fromkeys(exponent.atoms()):
+            match atom.tree, exponent.rational:
+                case ops.Sum(ops.LogGamma(argument), index, lower, upper), Rational() as whole:
+                    if power := (whole.coefficients(atom)[-1] / whole.denominator).value:
+                        term = ops.Gamma(simplify(argument, Context()))
+                        found.append(Factor(ops.Product(term, index, lower, upper), self.algebra.constant(power)))
+                        exponent = exponent - self.algebra.form_of(atom) * power
+        return found, exponent
 
     def _oriented(self, polynomial: Rational, spare_sign: bool = False) -> Rational:
         """P or -P: as it was written, else the positive one, else the one that absorbs a minus in front."""

@@ -52,7 +52,7 @@ class Lines(Integrand):
             if (found := SEARCH.primitive(normaliser, body, over)) is not None:
                 yield from closing.by_primitive(self, found, Range(over.variable, lower, upper, False))
         elif variable.shape:
-            yield from closing.over_vectors(self, body, over)
+            yield from closing.over_arrays(self, body, over)
         elif not over.discrete and (point := SEARCH.cut(normaliser, body, over)) is not None:
             yield from self._cut(problem, self.present.of(point))
         elif (form := normaliser.scalar(body)).mentions(over.variable.name):

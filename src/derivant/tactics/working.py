@@ -8,12 +8,13 @@ from typing import cast
 from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
+from derivant.notation.rewrite import transform
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.collecting import Integrand
 from derivant.tactics.factoring import written_out
-from derivant.tactics.holding import Held
+from derivant.tactics.holding import Held, is_statistic
 from derivant.tactics.moves import Move, Names, prose
-from derivant.tactics.presenting import size
+from derivant.tactics.presenting import shortest, simplify, size
 from derivant.tactics.recognition import recognise
 from derivant.tactics.reducing import Lines, fixed_names
 
@@ -24,7 +25,9 @@ def integration(problem: ops.Binder, context: Context, names: Names) -> list[Mov
     """For an Integral or Sum node with none inside it. The last line is the value; Unproved says why there is none."""
     whole, (body, variable, lower, upper) = problem, problem.args
     problem = type(problem)(written_out(body), variable, lower, upper)
-    held = Held(problem, variable)
+    held = Held(
+        problem, variable, chosen=lambda part: is_statistic(part) and not (variable.shape and part.has(ops.Det))
+    )
     moves = [Move(problem, prose("write out the densities"))] * (problem is not whole)
     for move in _worked(cast(ops.Binder, held.expr), context, names):
         reason = tuple(held.released(part) if isinstance(part, Expr) else part for part in move.reason)
@@ -51,6 +54,8 @@ def _worked(problem: ops.Binder, context: Context, names: Names) -> list[Move]:
         return [
             Move(result, prose("nothing in it depends on {}", problem.variable) if is_constant else prose("evaluate"))
         ]
+    if problem.variable.shape:
+        result = shortest(_with_whole_matrices(moves[-1].right, context, fixed), result)
     is_done = size(moves[-1].right) <= size(result) and fixed.issuperset(abbreviations(moves[-1].right))
     if is_done and len(moves) == 1 and problem.variable.shape is None:  # it was a standard integral as it stood
         body, x, lower, upper = problem.args
@@ -59,6 +64,17 @@ def _worked(problem: ops.Binder, context: Context, names: Names) -> list[Move]:
             reason = prose("up to a constant this is the density of {}; {}", law, moves[0].reason)
             return [Move(lines.front(result, total), reason), Move(result, prose("a density has total mass 1"))]
     return moves if is_done else [*moves, Move(result, SIMPLIFY)]
+
+
+def _with_whole_matrices(value: Expr, context: Context, fixed: frozenset[Expr]) -> Expr:
+    """The value simplified, with the matrices that the page has named written out but not multiplied out."""
+    named = set(abbreviations(value)) - fixed
+
+    def opened(expr: Expr, names: set[Expr]) -> Expr:
+        return transform(expr, lambda part: part.definition if isinstance(part, ops.Let) and part in names else part)
+
+    matrices = {name for name in named if name.shape}
+    return opened(simplify(opened(value, named - matrices), context, fixed | matrices), matrices)
 
 
 def furthest(problem: ops.Binder, context: Context) -> Expr:

@@ -20,13 +20,14 @@ from derivant.notation.rewrite import substitute
 @dataclass(frozen=True)
 class Axiom:
     title: str
-    left: str  # an integral or a sum in t; a vector t has size d
+    left: str  # an integral or a sum in t; a vector t has size d, and a matrix is d x e
     right: str
     parameters: str  # their names, in order
     conditions: tuple[str, ...] = ()
     smooth_in: str = ""  # the parameters in which it may be differentiated
 
 
+_MATRIX_GAMMA = "pi**(d*(d - 1)/4)*Product(gamma(a + (1 - j)/2), (j, 1, d))*det(B)**(-a)"
 AXIOMS = {
     "Gauss": Axiom(
         "the Gaussian integral",
@@ -39,6 +40,30 @@ AXIOMS = {
         "Integral(exp(-t.T*A*t/2 + b.T*t), (t, -oo, oo))",
         "(2*pi)**(d/2)/sqrt(det(A))*exp(b.T*inv(A)*b/2)",
         "Ab", ("vector t, b : d", "spd A : d"),
+    ),
+    "Gauss in a matrix": Axiom(
+        "the matrix Gaussian integral",
+        "Integral(exp(-trace(V*t.T*U*t)/2 + trace(B.T*t)), (t, -oo, oo))",
+        "(2*pi)**(d*e/2)*det(U)**(-e/2)*det(V)**(-d/2)*exp(trace(inv(V)*B.T*inv(U)*B)/2)",
+        "UVB", ("matrix t, B : d x e", "spd U : d", "spd V : e"),
+    ),
+    "Student in a vector": Axiom(
+        "Student's integral",
+        "Integral((c + (t - m).T*A*(t - m))**(-a), (t, -oo, oo))",
+        "pi**(d/2)*gamma(a - d/2)/gamma(a)*c**(d/2 - a)/sqrt(det(A))",
+        "Amca", ("vector t, m : d", "spd A : d", "c > 0", "a > d/2"),
+    ),
+    "Gamma in a matrix": Axiom(
+        "the matrix Gamma integral",
+        "Integral(det(t)**(a - (d + 1)/2)*exp(-trace(B*t)), (t, 0, oo))",
+        _MATRIX_GAMMA,
+        "aB", ("matrix t : d x d", "spd B : d", "a > (d - 1)/2"), "a",
+    ),
+    "Gamma in an inverse": Axiom(
+        "the matrix Gamma integral in the inverse",
+        "Integral(det(t)**(-a - (d + 1)/2)*exp(-trace(B*inv(t))), (t, 0, oo))",
+        _MATRIX_GAMMA,
+        "aB", ("matrix t : d x d", "spd B : d", "a > (d - 1)/2"), "a",
     ),
     "Gamma": Axiom(
         "the Gamma integral",
@@ -70,6 +95,12 @@ AXIOMS = {
         "sqrt(pi/a)*exp(-2*sqrt(a*b))",
         "ab", ("a > 0", "b >= 0"), "a",
     ),
+    "Bessel": Axiom(
+        "Bessel's integral",
+        "Integral(t**(c - 1)*exp(-a*t - b/t), (t, 0, oo))",
+        "2*(b/a)**(c/2)*besselk(c, 2*sqrt(a*b))",
+        "abc", ("a > 0", "b > 0"),
+    ),
     "exponential": Axiom(
         "the exponential series",
         "Sum(x**t/factorial(t), (t, 0, oo))",
@@ -87,6 +118,12 @@ AXIOMS = {
         "Sum(binomial(n, t)*x**t, (t, 0, n))",
         "(1 + x)**n",
         "nx", ("integer n", "n >= 0"), "x",
+    ),
+    "multinomial": Axiom(
+        "the multinomial theorem",
+        "Sum(Product(x[k]**t[k]/factorial(t[k]), (k, 1, d)), (t, 0, n))",
+        "Sum(x[k], (k, 1, d))**n/factorial(n)",
+        "nx", ("vector t : d", "positive vector x : d", "integer n", "n >= 0"),
     ),
     "Vandermonde": Axiom(
         "the Chu-Vandermonde identity",
@@ -116,4 +153,4 @@ def statement(name: str, derivatives: tuple[str, ...] = ()) -> tuple[ops.Binder,
 
 def instantiate(expr: Expr, name: str, parameters: tuple[Expr, ...], variable: Expr) -> Expr:
     values = dict(zip(AXIOMS[name].parameters, parameters, strict=True))
-    return substitute(expr, values | {"t": variable, "d": variable.rows})
+    return substitute(expr, {"t": variable, "d": variable.rows, "e": variable.cols} | values)

@@ -28,7 +28,7 @@ from derivant.kernel.certificates import (
 from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, Unproved
 from derivant.kernel.provisos import Provisos
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops, rewrite, symbols
+from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ZERO, Expr, ops, rewrite, symbols
 from derivant.notation.build import symbol
 from derivant.notation.rewrite import substitute
 
@@ -42,11 +42,13 @@ class Integrals:
         self.order, self._cuts = attempt.ranges.order, 0
 
     def of(self, expr: ops.Binder) -> Form:
-        """An integral, or a sum with an infinite limit."""
+        """An integral, a sum with an infinite limit, or a sum over counts."""
         attempt, body, variable, lower, upper = self.attempt, expr.body, expr.variable, expr.lower, expr.upper
         order, discrete = self.order(lower, upper), isinstance(expr, ops.Sum)
-        if variable.cols is not ONE:
-            raise Unproved(f"the kernel has no rule for an integral over the matrix {variable}")
+        if variable.shape:
+            for fact in (ops.IsInteger(upper), ops.AtLeast(upper, 0)) if expr.domain.discrete else ():
+                attempt.require(fact, f"the total {upper} of the counts must be a whole number", generic=False)
+            return self._solve(*attempt.ranges.open(expr))
         if discrete:
             if upper is not INFINITY or lower in INFINITE:
                 raise Unproved(f"the kernel sums a series only from an integer up to oo, unlike {expr}")
@@ -132,6 +134,8 @@ class Integrals:
             raise Unproved(f"a certificate is wrong: {left} is not {right}")
 
     def check(self, body: Expr, over: Range, certificate: Certificate) -> Form:
+        if over.variable.shape and not isinstance(certificate, Known | Parts):
+            raise Unproved("a certificate is wrong: the range of a vector or a matrix is taken whole")
         match certificate:
             case Parts(parts):
                 self._require_equal(body, ops.Add(ZERO, *(part for part, _ in parts)))
@@ -150,7 +154,7 @@ class Integrals:
             case Cut(point):
                 self._cuts += 1
                 inside = self.order(over.lower, point) == self.order(point, over.upper) == POSITIVE
-                if over.variable.shape or over.variable.name in point.free or not inside or self._cuts > MAX_CUTS:
+                if over.variable.name in point.free or not inside or self._cuts > MAX_CUTS:
                     raise Unproved(f"the range cannot be cut at {point}")
                 halves = ((over.lower, point), (point, over.upper))
                 return sum((self.of(ops.Integral(body, over.variable, *half)) for half in halves), self.algebra.zero)

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import or_
+
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.facts import gap_of
 from derivant.kernel.outcome import ANY, NONNEGATIVE, NONPOSITIVE, POSITIVE, Unproved, within
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import Expr, ops
+from derivant.notation import ONE, Expr, ops
+from derivant.notation.build import number
 
 
 def function_form(attempt: Attempt, call: ops.Function) -> Form:
     arguments = [attempt.scalar(arg) for arg in call.args]
     for fact in call.domain():
-        attempt.require(fact, f"{call} has a value only if {fact}")
+        choices = fact.args if isinstance(fact, ops.Or) else (fact,)
+        attempt.require(next(filter(attempt.holds, choices[:-1]), choices[-1]), f"{call} has a value only if {fact}")
+    if isinstance(call, ops.Bessel):
+        return attempt.special.bessel(type(call), *arguments)
     if not call.is_odd_increasing:
         return _at(attempt, call, arguments, POSITIVE if call.is_positive else ANY)
     [argument] = arguments
@@ -37,6 +44,20 @@ def _at(attempt: Attempt, call: ops.Function, arguments: list[Form], sign: int) 
     if call.is_odd_increasing and not call.domain():
         attempt.special.learn_order(function, arguments[0], value)
     return value
+
+
+def listed_entry(attempt: Attempt, entry: ops.Entry) -> Form | None:
+    """[a, b, c][k], for a k that is no number: one of the entries, so it has their sign."""
+    listed, (index, *others) = entry.whole, entry.indices
+    if others or not isinstance(listed, ops.Block) or any(cell.shape for cell in listed.args):
+        return None
+    if (place := attempt.scalar(index)).value is not None:
+        return None
+    for fact in ops.Integers(ONE, number(len(listed.args))).facts(index):
+        attempt.require(fact, f"{entry} has a value only if {fact}", generic=False)
+    cells = tuple(map(attempt.scalar, listed.args))
+    sign, is_whole = reduce(or_, map(attempt.sign, listed.args)), all(cell.is_integer for cell in cells)
+    return attempt.algebra.atom("listed", (place, *cells), lambda: entry, sign, is_whole)
 
 
 def indicator_form(attempt: Attempt, condition: Expr) -> Form:

@@ -7,7 +7,7 @@ from math import factorial
 
 from flint import fmpq
 
-from derivant.kernel.outcome import ANY, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, Unproved
+from derivant.kernel.outcome import ANY, NEGATIVE, NONNEGATIVE, NONZERO, NULL, POSITIVE, Unproved
 from derivant.kernel.scalar.algebra import Algebra
 from derivant.kernel.scalar.forms import NO_POWERS, Form
 from derivant.kernel.scalar.rational import Atom
@@ -15,6 +15,7 @@ from derivant.notation import Expr, ops
 
 MAX_SHIFT = 64
 MAX_FACTORIAL = 5_000
+MAX_BESSEL_SHIFT = 12
 MAX_COMPARED = 3
 HALF = Fraction(1, 2)
 
@@ -30,6 +31,7 @@ class SpecialFunctions:
         self.algebra = algebra
         self.duplicating = False
         self._anchors: dict[Form, Form] = {}
+        self._orders: dict[Form, Form] = {}
         self._values: dict[type[Expr], dict[Form, Form]] = {}
 
     def _class_of(self, argument: Form) -> Form:
@@ -128,6 +130,38 @@ class SpecialFunctions:
             step = algebra.inverse(anchor + k) ** (order + 1) * ((-1) ** order * factorial(order))
             value = value + (step if shift > 0 else -step)
         return value
+
+    def bessel(self, function: type[ops.Bessel], order: Form, x: Form) -> Form:
+        """K is even in its order, as I is at whole orders. Orders whole steps apart are written through two."""
+        algebra, is_k, value = self.algebra, function is ops.BesselK, order.value
+        if value is None:
+            is_flipped = self._class_of(order) not in self._orders and self._class_of(-order) in self._orders
+            order = -order if is_flipped and (is_k or order.is_integer) else order
+            anchor = self._orders.setdefault(self._class_of(order), order)
+        else:
+            order = -order if (is_k and value % 1 > HALF) or (value.denominator == 1 and value < 0) else order
+            anchor = algebra.constant((order.value or 0) % 1)
+        if not x and value is not None:  # only I has a value there, at whole orders
+            return algebra.zero if value else algebra.one
+
+        def atom(at: Form) -> Form:
+            is_positive = is_k or not at or algebra.sign(x) == algebra.sign(at + 1) == POSITIVE
+            return self.opaque(function, at, x, sign=POSITIVE if is_positive else ANY)
+
+        shift = int((order - anchor).value or 0)
+        if is_k and anchor.value == HALF and abs(shift) <= MAX_BESSEL_SHIFT:
+            low = algebra.power(algebra.pi * algebra.inverse(x * 2), algebra.constant(HALF)) * algebra.exp(-x)
+            high = low * (algebra.inverse(x) + 1)
+        elif shift in (0, 1) or abs(shift) > MAX_BESSEL_SHIFT or algebra.sign(x) & NULL:
+            return atom(order)
+        else:
+            low, high = atom(anchor), atom(anchor + 1)
+        step = algebra.inverse(x) * (-2 * function.side)  # f(p + 1) = f(p - 1) + step*p*f(p)
+        for k in range(shift):
+            low, high = high, low + step * (anchor + k + 1) * high
+        for k in range(-shift):
+            low, high = high - step * (anchor - k) * low, low
+        return low
 
     def cos_sin(self, argument: Form) -> tuple[Form, Form]:
         """By the addition formulas down to single terms. cos**2 + sin**2 = 1 is left to `reduce_squares`."""

@@ -40,10 +40,16 @@ class Binder(Expr):
     def checked(cls, args: Args, data: Any) -> Checked:
         body, variable, lower, upper = args
         require_scalars(f"a limit of {cls.spelling}", lower, upper)
+        if variable.is_vector and lower is ZERO and upper not in INFINITE and cls in (Sum, SumOverCounts):
+            return SumOverCounts(*args) if cls is Sum else (args, body.shape)
+        if cls is SumOverCounts:
+            raise UnsupportedError(
+                f"a sum over counts takes a vector, and the limits 0 and their total, unlike {variable}"
+            )
         if variable.shape and not (cls is Integral and _region(variable, lower, upper)):
             raise UnsupportedError(
-                f"{describe(variable)} can only be integrated: over all space (-oo, oo), "
-                "the simplex (0, 1) or the positive definite matrices (0, oo)"
+                f"{describe(variable)} can only be integrated: over all space (-oo, oo), the simplex (0, 1) or the "
+                "positive definite matrices (0, oo); or summed over the counts that add up to n, as (0, n)"
             )
         if cls is not Every and body.has(Indexed, OfMatrix) and not variable.shape:
             for part in walk(body, enter=lambda part: variable.name in part.free):
@@ -96,6 +102,19 @@ def _renamed(body: Expr, old: Expr, new: Expr) -> Expr:
 
 class Sum(Termwise):
     spelling = "Sum"
+
+
+class SumOverCounts(Binder):
+    """What `Sum(f, (c, 0, n))` is for a vector c: it runs over the counts that add up to n."""
+
+    spelling, is_tall = "Sum over counts", True
+
+    @property
+    def domain(self) -> Domain:
+        return Counts(self.lower, self.upper)
+
+    def text(self) -> str:
+        return f"Sum({self.body}, ({listed(self.args[1:])}))"
 
 
 class Product(Termwise):

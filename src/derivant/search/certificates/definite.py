@@ -12,7 +12,6 @@ from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops, walk
 from derivant.notation.build import exp, log, symbol
-from derivant.notation.ops import fresh_name
 from derivant.notation.rewrite import substitute, unfold
 from derivant.search.certificates import primitives
 from derivant.search.certificates.anatomy import Anatomy, Variable
@@ -199,6 +198,8 @@ def _on_the_half_line(x: Variable, term: Form, parts: Anatomy) -> Known | None:
             order = int(excess or 0)
             parameters = (rate, (-rates[t**-1]).tree())
             instances.append(Instance((c * (-1 if order % 2 else 1)).tree(), "Schlömilch", parameters, ("a",) * order))
+        elif not logs:
+            instances.append(Instance(c.tree(), "Bessel", (rate, (-rates[t**-1]).tree(), (power + degree + 1).tree())))
         else:
             return None
     return Known(tuple(instances))
@@ -303,29 +304,9 @@ def _of_powers(x: Variable, parts: Anatomy, sums: list[Form]) -> Iterator[Change
             yield inner ** (1 / (-power if inverted else power).tree()), HALF_LINE
     elif len(powers) == len(rates) == 2 and not powers[0][0] + powers[1][0]:  # as in exp(-a*x**2 - b/x**2)
         degree = abs(powers[0][0].value or Fraction(1))
-        yield t ** (-1 if degree == 1 else 1 / degree), HALF_LINE
+        if degree != 1:
+            yield t ** (1 / degree), HALF_LINE
     elif not rates:
         for c, d, power in filter(None, (_binomial(x, form) for form in sums)):
             if within(x.algebra.sign(c * d), NONNEGATIVE) and x.is_nonzero(c * d * power):
                 yield (x.ratio(c, d).tree() * t / (1 - t)) ** (1 / power.tree()), UNIT
-
-
-def over_vectors(normaliser: Normaliser, body: Expr, over: Range) -> Certificate | None:
-    """A Gaussian in all space, or a product of powers on the simplex."""
-    x, form, vector = Variable(normaliser, over.variable), normaliser.scalar(body), over.variable
-    if len(form.terms) != 1:
-        return None
-    parts = x.anatomy(form)
-    if parts.bases or not parts.exponent:
-        return None
-    constant, exponent = x.ratio(form, x.algebra.exp(parts.exponent)).tree(), parts.exponent.tree()
-    if over.domain == ops.SIMPLEX:
-        k = symbol(fresh_name("k", body.free))
-        entry = normaliser.bind(body, ONE, vector.rows, discrete=True, name="k").variable
-        power = normaliser.scalar(1 + ops.Entry(vector, entry) * ops.Derivative(exponent, ops.Entry(vector, entry)))
-        weights = ops.Vector(substitute(power.tree(), {entry.name: k}), k, 1, vector.rows)
-        return Known((Instance(constant, "Dirichlet", (weights,)),))
-    gradient = normaliser.matrix(ops.Derivative(exponent, vector)).tree()
-    precision = normaliser.matrix(-ops.Derivative(gradient, vector)).tree()
-    shift = normaliser.matrix(gradient + precision * vector).tree()
-    return Known((Instance(constant, "Gauss in a vector", (precision, shift)),))

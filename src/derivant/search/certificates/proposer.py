@@ -23,7 +23,7 @@ from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
-from derivant.search.certificates import completion, definite, primitives, series
+from derivant.search.certificates import completion, definite, primitives, series, shaped
 from derivant.search.certificates.anatomy import Variable
 
 
@@ -37,7 +37,7 @@ class _Search:
 
     def evaluate(self, normaliser: Normaliser, body: Expr, over: Range) -> Certificate | None:
         if over.variable.shape:
-            return definite.over_vectors(normaliser, body, over)
+            return shaped.certificate(normaliser, body, over)
         return (series.certificate if over.discrete else definite.certificate)(normaliser, body, over)
 
     def primitive(self, normaliser: Normaliser, body: Expr, over: Range) -> Expr | None:
