@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from derivant.numeric.arguments import Array, Number, everywhere, has_nan, narro
 from derivant.numeric.point import Point
 from derivant.numeric.quantity import CHEAP_WORK, Quantity
 from derivant.numeric.scalars.blocks import BULK
+from derivant.numeric.shaped.indices import through_label
 from derivant.numeric.shaped.ranges import laid_out
 from derivant.numeric.trees import has_matrices
 
@@ -56,6 +57,7 @@ class Condition:
         self._terms = (fact.lower, fact.upper) if isinstance(fact, ops.Every) else () if self._inner else fact.args
         self._numerals = [_numeral(term) for term in self._terms]
         pairs = zip(self._terms, self._numerals, strict=True)
+        self._by_label = cache(self._find_label)
         self._is_plain = all(_is_argument(term) or numeral is not None for term, numeral in pairs)
 
     @cached_property
@@ -75,6 +77,12 @@ class Condition:
     def _indicator(self) -> Quantity:
         return Quantity(ops.Indicator(self.fact))
 
+    def _find_label(self, arrays: frozenset[str]) -> tuple[Quantity, str, Condition] | None:
+        if (found := through_label(self.fact, arrays, {})) is None:
+            return None
+        fact, index, label, _ = found
+        return Quantity(label), index.name, Condition(fact)
+
     def holds(self, point: Point, closed: bool = False) -> Any:
         """A bool, or one for each point. A NaN in a matrix breaks nothing; at a NaN scalar the answer means nothing.
 
@@ -86,6 +94,11 @@ class Condition:
                 return self._relation_holds(self.fact, point, closed)
             case ops.IsInteger():
                 return self._is_whole(point)
+            case ops.Every() if len(point.arrays) == 1 and (found := self._by_label(point.arrays)):
+                labels, name, condition = found  # as in theta[z[i], k] > 0 for each k: one check for each label
+                distinct, places = np.unique(labels(point), return_inverse=True)
+                holds = condition.holds(point.with_scalars({**point.scalars, name: distinct}), closed)
+                return (holds | np.isnan(distinct))[places]
             case ops.Every():
                 indexed, owners = self._for_each_index(self.fact, point)
                 failures = owners[~np.broadcast_to(self._inner[0].holds(indexed, closed), owners.shape)]

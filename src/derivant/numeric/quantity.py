@@ -166,7 +166,8 @@ class Quantity:
     def _movement(self, result: Array, point: Point, modules: dict[str, Any] | None = None) -> Array:
         try:
             with np.errstate(all="ignore"):
-                return np.asarray(np.abs(self.in_floats(point, modules) - result))
+                moved = self.in_floats(point, modules)
+                return np.where(moved == result, 0.0, np.abs(moved - result))
         except _FAILURES:
             return np.full(result.shape, np.nan)
 
@@ -180,7 +181,7 @@ class Quantity:
         scale = np.abs(result)
         if self.expr.shape and (sure := scale[error < HOPELESS * scale]).size:  # some entries are near 0 by chance
             scale = np.fmax(scale, np.median(sure))
-        doubtful &= ~(error <= _EXAGGERATION * self._tolerance * scale) | np.isinf(result)
+        doubtful &= ~(error <= _EXAGGERATION * self._tolerance * scale) | (np.isinf(result) & (error != 0))
         if not doubtful.any():
             return None
         work = MAX_WORK

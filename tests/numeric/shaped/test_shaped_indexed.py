@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg, special, stats
 
 import derivant as dv
+from derivant.numeric import quantity
 from derivant.numeric.shaped import ranges
 
 DECLARED = [
@@ -202,6 +203,29 @@ def test_many_labels_need_no_table_of_rows_by_labels(formula, expected):
     tracemalloc.stop()
     assert_allclose(found, expected(v), rtol=1e-11)
     assert peak < 200 * v.n
+
+
+def test_a_law_under_a_label_is_checked_once_for_each_label():
+    function, v = (
+        dv.evaluator("Product(Categorical(word[i] | theta[z[i]]), (i, 1, n))", DECLARED, log=True),
+        data(50_000, 1, 3, V=5000),
+    )
+    v.theta /= v.theta.sum(axis=1, keepdims=True)
+    assert_allclose(call(function, v), np.log(v.theta[v.at, v.word - 1]).sum(), rtol=1e-12)
+    v.theta[1, 6] *= -1
+    with pytest.raises(dv.DerivantError, match=f"at i = {np.argmax(v.z == 2) + 1}, .* = 7"):
+        call(function, v)
+
+
+@pytest.mark.filterwarnings("error")
+def test_exact_zeros_in_long_data(monkeypatch):
+    monkeypatch.setattr(quantity, "MAX_WORK", 0)
+    v = data(50_000, 1, 2)
+    assert call(dv.evaluator("Sum(indicator(N[k] > 0), (k, 1, K))", DECLARED), v, K=5) == 2
+    signs = "Product(indicator(y[i] > 3)**z[i]*indicator(y[i] <= 3)**(1 - z[i])*exp(-y[i]), (i, 1, n))"
+    function = dv.evaluator(signs, DECLARED, log=True)
+    assert_allclose(function(y=v.y, z=v.y > 3), -v.y.sum(), rtol=1e-12)
+    assert function(y=v.y, z=v.y > 3.001) == -math.inf
 
 
 def test_each_matrix_is_factored_once_under_a_label(monkeypatch):

@@ -121,7 +121,13 @@ class Arithmetic:
     def pow(self, base: Rounded, exponent: Rounded) -> Rounded:
         self.require_finite(base, exponent)
         known, share = self.proportion(base)
-        drift = exponent.size * (known + share) + exponent.error * step("abs", step("log", base.value))
+        # A power of an exact 0 is exact, if the exponent's sign is right.
+        moved = (
+            step("+", base.value, step("==", base.value, 0.0))
+            if base.is_exact and not exponent.absolute
+            else base.value
+        )
+        drift = exponent.size * (known + share) + exponent.error * step("abs", step("log", moved))
         self.require(drift, "<", LINEAR)
         value = step("power", base.value, exponent.value)
         return Rounded(value, LIBRARY, drift * step("abs", value) + 2 * UNDERFLOW)

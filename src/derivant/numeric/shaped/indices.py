@@ -59,8 +59,10 @@ def matches(equations: Equations, index: Expr, varying: frozenset[str]) -> list[
     )
 
 
-def tabulated(part: Expr, varying: frozenset[str], sizes: Mapping[Expr, Expr]) -> ops.Indexed | None:
-    """If the part varies only through one label, as inv(S[z[i]]) does, a look-up in the table of its few values.
+def through_label(
+    part: Expr, varying: frozenset[str], sizes: Mapping[Expr, Expr]
+) -> tuple[Expr, Expr, Expr, Expr] | None:
+    """If the part varies only through one label: it in a new index, that index, the label, and how many there are.
 
     A label is an index that is itself data, or one of `sizes`, which says how many values each takes.
     """
@@ -68,9 +70,17 @@ def tabulated(part: Expr, varying: frozenset[str], sizes: Mapping[Expr, Expr]) -
         index = symbol(fresh_name("k", {inner.name for inner in walk(part) if isinstance(inner, ops.Symbol)}))
         body = _replaced(part, label, index, varying)
         if varying.isdisjoint(body.free | size.free) and size is not ONE:
-            table = ops.Vector(ops.Indicator(body) if isinstance(body, ops.Condition) else body, index, ONE, size)
-            return (ops.Slice if part.shape else ops.Entry)(table, label)
+            return body, index, label, size
     return None
+
+
+def tabulated(part: Expr, varying: frozenset[str], sizes: Mapping[Expr, Expr]) -> ops.Indexed | None:
+    """A part such as inv(S[z[i]]) as a look-up in the table of its few values."""
+    if (found := through_label(part, varying, sizes)) is None:
+        return None
+    body, index, label, size = found
+    table = ops.Vector(ops.Indicator(body) if isinstance(body, ops.Condition) else body, index, ONE, size)
+    return (ops.Slice if part.shape else ops.Entry)(table, label)
 
 
 def _labels(part: Expr, varying: frozenset[str]) -> Iterator[tuple[Expr, Expr]]:

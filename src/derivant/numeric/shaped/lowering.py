@@ -228,7 +228,10 @@ class _Block:
             call, arguments = "matrix_total", [self._call("zero", *body.shape), *arguments]
             options = options if any(option.startswith("width") for option in options) else [*options, "width=1"]
         else:
-            call = "largest" if wants_largest else "total" if isinstance(binder, ops.Sum) else "product"
+            call = (
+                "product" if isinstance(binder, ops.Product) else "log_total" if isinstance(body, ops.Log) else "total"
+            )
+            call = "largest" if wants_largest else call
         return [*lines, f"ranges.{call}({', '.join([*arguments, *options])})"]
 
     def _formula(self, expr: Expr) -> str:

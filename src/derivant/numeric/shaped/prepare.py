@@ -184,7 +184,7 @@ def _sign_and_size(factor: Expr) -> tuple[Expr, Expr]:
     ):
         sign, size = _sign_and_size(factor.base)
         return sign if exponent % 2 else ONE, ops.Pow(size, factor.exponent)
-    if isinstance(factor, (*_STEEP, ops.Number, ops.Pi, ops.Pow, ops.Sqrt)) or (
+    if isinstance(factor, (*_STEEP, ops.Number, ops.Pi, ops.Pow, ops.Sqrt, ops.Indicator, ops.Delta)) or (
         isinstance(factor, ops.Add) and factor.has(*_STEEP)
     ):
         return ONE, factor

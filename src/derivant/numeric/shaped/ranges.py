@@ -60,7 +60,7 @@ def _reduce(
     return result
 
 
-total = partial(_reduce, np.add, 0.0)
+total = log_total = partial(_reduce, np.add, 0.0)  # the shadow run takes a -∞ among logarithms at its word
 product = partial(_reduce, np.multiply, 1.0)
 
 

@@ -22,6 +22,7 @@ _PERIOD = 8191
 _draws = np.random.default_rng(0).uniform(-0.5, 0.5, _PERIOD)
 _PATTERN = np.tile(_draws + np.copysign(0.5, _draws), 2)
 _ROUNDING = ("add", "scale", "product", "inner", "squared_norm", "trace", "power", "diag", "block")
+_OVER_RANGES = ("total", "log_total", "matrix_total", "vector", "rows", "stack")
 _FACTORING = ("solver", "gram_solver", "least_squares")
 
 
@@ -31,29 +32,36 @@ class Shadow:
     def __init__(self, inputs: Iterable[Array], seed: int) -> None:
         self._inputs = list(inputs)
         self._cursor = 2749 * seed
+        self._latest: Any = None  # the last term or sum, which needs no more noise if it is a term in its turn
         self._shaken_inputs: dict[str, Array] = {}
 
     def modules(self) -> dict[str, Any]:
         matrices = {name: self._noisy(getattr(linalg, name)) for name in (*_ROUNDING, *_FACTORING)}
         matrices["subtract"] = lambda *sides: self._result(linalg.subtract(*sides), in_place=True)  # it rounds once
         matrices["log_shares"] = lambda logs: self._result(linalg.log_shares(np.fmax(logs, -np.inf)))  # of a weight 0
-        sums = {
-            name: self._over_range(getattr(ranges, name))
-            for name in ("total", "matrix_total", "vector", "rows", "stack")
-        }
+        sums = {name: self._over_range(name) for name in _OVER_RANGES}
         return {"la": SimpleNamespace(**vars(linalg) | matrices), "ranges": SimpleNamespace(**vars(ranges) | sums)}
 
     def _noisy(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Each of these functions makes a new array, so its noise can be added in place."""
         return lambda *operands: self._result(function(*map(self._operand, operands)), in_place=True)
 
-    def _over_range(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def _over_range(self, name: str) -> Callable[..., Any]:
         """The terms get noise, and so does the result. The other operands may be indices, which are exact."""
 
-        def noisy(term: Any) -> Any:
-            return (lambda *values: self._result(term(*values))) if callable(term) else term
+        def shake(value: Any, is_sum: bool = False) -> Any:
+            if name == "log_total":
+                self._latest = self._shaken(np.where(value < np.inf, value, np.nan), True) + _UNDERFLOW * (not is_sum)
+            elif is_sum and name != "matrix_total":  # adding does not underflow, so a sum of no terms stays 0
+                self._latest = self._shaken(np.where(np.isfinite(value), value, np.nan), True)
+            elif value is not self._latest:
+                self._latest = self._result(value, in_place=is_sum)
+            return self._latest
 
-        return lambda *operands, **named: self._result(function(*map(noisy, operands), **named), in_place=True)
+        def noisy(term: Any) -> Any:
+            return (lambda *values: shake(term(*values))) if callable(term) else term
+
+        return lambda *operands, **named: shake(getattr(ranges, name)(*map(noisy, operands), **named), is_sum=True)
 
     def _operand(self, operand: Any) -> Any:
         """Results have their noise already. The user's matrices get theirs here, and so do read-only parts of them."""
