@@ -49,11 +49,12 @@ def is_given_by(theorem: Theorem, quantity: Expr) -> bool:
     """Whether each factor of a formula stands in the statement. A law stands for its density."""
     parts = set(walk(theorem.statement))
     parts |= {ops.Density(part.subject, part.law) for part in parts if isinstance(part, ops.Follows)}
-    parts |= {
-        ops.Product(ops.Density(part.body.subject, part.body.law), *part.args[1:])
-        for part in parts
-        if isinstance(part, ops.Every) and isinstance(part.body, ops.Follows)
-    }
+    for part in walk(theorem.statement):  # a law for each entry stands for the product of their densities
+        if isinstance(part, ops.Every) and isinstance(law := part.opened()[0], ops.Follows):
+            density: Expr = ops.Density(law.subject, law.law)
+            for plate in reversed(part.opened()[1]):
+                density = ops.Product(density, *plate)
+            parts.add(density)
     return quantity in parts or parts.issuperset(ops.factors_of(quantity))
 
 

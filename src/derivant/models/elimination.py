@@ -62,7 +62,7 @@ class Elimination:
 
     def _round(self, variable: Variable, domain: ops.Domain) -> Round:
         factors = list(self.state.involving(variable).factors)
-        others = [other.symbol for other in (*self.pending, *self.free) if other is not variable and not other.plate]
+        others = [other.symbol for other in (*self.pending, *self.free) if other is not variable and not other.plates]
         may_diverge = bool(self.state.may_diverge) and not self.state.is_conditioned
         return Round(self.derivation, variable.symbol, factors, others, domain, may_diverge)
 
@@ -81,21 +81,21 @@ class Elimination:
     def next(self, last: Sequence[str] = (), among: Collection[str] | None = None) -> Variable:
         """Normal variables first, since integrating out a scale would spoil their kernels; parents before children."""
         pending = [variable for variable in self.pending if among is None or variable.name in among]
-        plated = [variable for variable in pending if variable.plate and variable.name not in last]
+        plated = [variable for variable in pending if variable.plates and variable.name not in last]
         if plated:
             return plated[-1]
         names = {variable.name for variable in pending}
         # Going forward, a variable with a single child folds into it.
         branches = {v.name: bool(self.free) and len(self.state.involving(v).factors) > 2 for v in pending}
         ranked = sorted(pending, key=lambda v: (branches[v.name], self._has_normal_parent(v, names), v.name in last))
-        if normal := next((v for v in ranked if not v.plate and self._is_normal(v)), None):
+        if normal := next((v for v in ranked if not v.plates and self._is_normal(v)), None):
             return normal
         return min(reversed(pending), key=lambda v: (self._is_stuck(v), v.name in last))
 
     def _is_stuck(self, variable: Variable) -> bool:
         """Whether its range cannot be had while the others are still there."""
         try:
-            return not variable.plate and not self.state.range_of(variable)
+            return not variable.plates and not self.state.range_of(variable)
         except NotDerivedError:
             return True
 
@@ -108,8 +108,8 @@ class Elimination:
 
     def eliminate(self, variable: Variable, needed: bool) -> None:
         """Integrate a variable out. Its conditional density is brought to a named form if it is `needed`."""
-        if variable.plate:
-            self._on_plate(variable, variable.plate[0])
+        if variable.plates:
+            self._on_plate(variable, variable.plates[0][0])
         else:
             self._single(self._take(variable), needed)
 
@@ -189,7 +189,7 @@ class Elimination:
         """Find its conditional density: by a chain of proportions, unless the constant may be wanted."""
         derivation, x, split = self.derivation, variable.symbol, None
         ties = (*self.state.joint.factors, *derivation.context.facts)
-        if self.done is not None or variable.plate or not self.state.is_untied({x.name}, ties):
+        if self.done is not None or variable.plates or not self.state.is_untied({x.name}, ties):
             self.eliminate(variable, needed=True)
             return
         round_ = self._take(variable)

@@ -58,7 +58,7 @@ class Model:
     @property
     def is_proper(self) -> bool:
         """Whether the data have a density: no `prior` line, known only up to a constant, lies behind them."""
-        return all(self._model.variables[name].law is not None for name in self._network.ancestors(self.observed))
+        return not any(self._model.variables[name].is_under_prior for name in self._network.ancestors(self.observed))
 
     def posterior(self, target: Names, given: Names = (), *, page: Derivation | None = None) -> Derivation:
         """The law of `target` given the data and `given`. For several, each is conditional on those after it."""
@@ -171,7 +171,7 @@ class Model:
         """First the latent variables' chain of conditionals given what is known; then forward from it to the target."""
         variables = self._model.variables
         ahead = self._network.ancestors([target]) - self._network.ancestors(known)
-        is_under_prior = any(variables[name].law is None for name in ahead)
+        is_under_prior = any(variables[name].is_under_prior for name in ahead)
         run = self._elimination(derivation, known, [target] * is_under_prior)
         wanted = {target}.union(*map(self._network.parents, () if is_under_prior else ahead))
         while any(variable.name in wanted for variable in run.pending):

@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, DomainError, LimitError, NotationError, ShapeError
-from derivant.kernel.outcome import Unproved
+from derivant.kernel.probability.entries import root_and_indices
 from derivant.kernel.probability.network import Network, Variable
-from derivant.notation import ONE, Expr, ops
-from derivant.notation.build import symbol
+from derivant.kernel.probability.supports import follows
+from derivant.models.validity import check_line, check_prior
+from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.context import Context
-from derivant.notation.declarations import read_declaration
+from derivant.notation.declarations import define, read_declaration
 from derivant.notation.ops import describe
-from derivant.notation.plates import read_plates
+from derivant.notation.plates import Plate, array, for_all, in_order, read_indexed_name, read_plates, write_plates
 from derivant.notation.reader import NAME, Reader
-from derivant.proving.decide import almost_surely, check_consistent
-from derivant.search.certificates.proposer import workspace
-from derivant.tactics.presenting import present_fact
+from derivant.notation.rewrite import at, replace
+from derivant.proving.decide import check_consistent
+from derivant.search.certificates.proposer import SEARCH, workspace
 
 MAX_LINES = 400
-_DRAW = re.compile(rf"\s*({NAME})\s*(\[[^\]]*\])?\s*~")
+_DRAW = re.compile(rf"\s*({NAME})\s*(\[[^\]]*\])?\s*(?:~|=(?!=))")  # or a definition
 _KEYWORD = re.compile(rf"\s*(prior|observe|let)\s+({NAME}(?:\s*,\s*{NAME})*)")
-_SHAPED = re.compile(rf"[^~=<>]*?((?:{NAME}\s*,\s*)*{NAME})\s*:")
+_PART = rf"{NAME}(?:\s*\[[^\]]*\])?"
+_SHAPED = re.compile(rf"[^~=<>\[]*?((?:{_PART}\s*,\s*)*{_PART})\s*(?::|(?<=\])\s*(?:in|for)\b)")
 
 
 @dataclass
@@ -33,6 +36,7 @@ class Specification:
     variables: dict[str, Variable] = field(default_factory=dict)  # each after those that it depends on
     priors: list[tuple[tuple[str, ...], Expr]] = field(default_factory=list)  # names, and a density up to a constant
     observed: list[str] = field(default_factory=list)
+    abbreviated: frozenset[str] = frozenset()  # the names that other lines use, and that are not observed
 
     @property
     def context(self) -> Context:
@@ -48,7 +52,7 @@ def parse(text: str) -> Specification:
     lines = {number: line for number, raw in numbered if (line := raw.partition("#")[0].rstrip()).strip()}
     if len(lines) > MAX_LINES:
         raise LimitError(f"a model may have {MAX_LINES} lines at most, and this has {len(lines)}")
-    model, order = Specification(), _in_order(lines)
+    model, order = Specification(abbreviated=_used_unobserved(lines.values())), _in_order(lines)
     for stage in (_read, _check):
         for number in order:
             try:
@@ -72,7 +76,19 @@ def _introduced(line: str) -> list[str]:
         return [found[1]]
     if found := _KEYWORD.match(line):
         return [] if found[1] == "observe" else re.findall(NAME, found[2])
-    return re.findall(NAME, found[1]) if (found := _SHAPED.match(line)) else []
+    return re.findall(NAME, re.sub(r"\[.*?\]", "", found[1])) if (found := _SHAPED.match(line)) else []
+
+
+def _used(line: str) -> set[str]:
+    """The names in a line, but for those that it introduces, its functions and keywords, and its plates' indices."""
+    names = re.findall(rf"(?:(?<![\w.])|(?<=\.\.))({NAME})\b(?!\s*(?:\(|=(?!=)))", line)
+    return set(names) - {*_introduced(line), *re.findall(rf"(?:\bfor|,)\s+({NAME})\s+in\b", line)}
+
+
+def _used_unobserved(lines: Collection[str]) -> frozenset[str]:
+    observing = {line for line in lines if (found := _KEYWORD.match(line)) and found[1] == "observe"}
+    used, observed = (set[str]().union(*map(_used, some)) for some in ({*lines} - observing, observing))
+    return frozenset(used - observed)
 
 
 def _in_order(lines: dict[int, str]) -> list[int]:
@@ -81,7 +97,7 @@ def _in_order(lines: dict[int, str]) -> list[int]:
     is_shape = {number: not (_DRAW.match(line) or _KEYWORD.match(line)) for number, line in lines.items()}
     needs: dict[int, list[int]] = {}
     for number, line in lines.items():
-        used = set(re.findall(rf"(?<![\w.])({NAME})\b(?!\s*(?:\(|=(?!=)))", line)) - set(introduced[number])
+        used = _used(line)
         needs[number] = [
             other
             for other, names in introduced.items()
@@ -109,8 +125,8 @@ def _in_order(lines: dict[int, str]) -> list[int]:
 
 def _read(model: Specification, line: str) -> None:
     reader, keyword = Reader(line, model.declared, FAMILIES), _KEYWORD.match(line)
-    if "~" in line:
-        _add(model, _draw(model, reader))
+    if "~" in line or (_DRAW.match(line) and not keyword):
+        _draw(model, reader)
     elif keyword and keyword[1] != "let":
         reader.take()
         names = [reader.name()]
@@ -124,6 +140,11 @@ def _read(model: Specification, line: str) -> None:
             for name in names:
                 _add(model, Variable(model.declared.lookup(name), None))
         elif unknown := [name for name in names if name not in model.variables]:
+            if isinstance(model.declared.lookup(unknown[0]), ops.Let):
+                raise NotationError(
+                    f"{unknown[0]} is a function of other variables, and can be observed only if it is a whole number "
+                    "such as an indicator: give it a law of its own, with that function in a parameter"
+                )
             raise NotationError(f"{unknown[0]} is observed, but no line gives it a distribution")
         else:
             model.observed += [name for name in dict.fromkeys(names) if name not in model.observed]
@@ -138,40 +159,78 @@ def _add(model: Specification, variable: Variable) -> None:
     model.variables[variable.name] = variable
 
 
-def _draw(model: Specification, reader: Reader) -> Variable:
-    name, index = reader.name(), None
-    if reader.accept("["):
-        index = reader.name()
-        reader.expect("]")
-    reader.expect("~")
-    place, law = reader.peek(), reader.expression()
-    plate = next(iter(read_plates(reader)), None)
+def _draw(model: Specification, reader: Reader) -> None:
+    """`y[i] ~ law for i in 1..n`, or `y[i] = formula for i in 1..n`."""
+    name, indices = read_indexed_name(reader)
+    if not (is_defined := reader.accept("=")):
+        reader.expect("~")
+    for index in indices:
+        if index.name in {name, *model.declared.names}:
+            raise NotationError(f"{index} has a meaning in this model already, so it cannot be an index")
+    place, right = reader.peek(), _with_entries_opened(reader.expression())
+    plates = read_plates(reader)
     reader.finish()
-    if not isinstance(law, ops.Law):
-        reader.fail(f"expected a distribution ({', '.join(FAMILIES)})", place)
-    if name in law.free:
-        raise NotationError(f"the model has a cycle: the law of {name} mentions {name}")
-    if index != (plate and plate[0].name) or (plate and plate[1] is not ONE):
+    if isinstance(right, (ops.Law, ops.Condition)) if is_defined else not isinstance(right, ops.Law):
+        wanted = "a formula (a draw is written with ~)" if is_defined else f"a distribution ({', '.join(FAMILIES)})"
+        reader.fail(f"expected {wanted}", place)
+    if name in right.free:
+        raise NotationError(
+            f"the model has a cycle: the {'formula' if is_defined else 'law'} of {name} mentions {name}"
+        )
+    if len(indices) == 1 >= len(plates) and [(*indices, ONE)] != [plate[:2] for plate in plates]:
         raise NotationError(f"repeated draws are written `{name}[i] ~ ... for i in 1..n`")
-    family, known = law.family, model.declared.names.get(name)
-    if plate and family.over_vectors:
-        raise ShapeError(f"each {name}[{index}] would be a vector, and a plate holds scalars")
-    size = (
-        plate[2] if plate else (family.size(law.parameters) or (known and known.rows)) if family.over_vectors else ONE
-    )
-    if size is None:
-        raise ShapeError(f"nothing fixes the length of {name}: declare it, as in `vector {name} : n`")
-    if not isinstance(size, (ops.Symbol, ops.Number, ops.Add)):
-        raise ShapeError(f"the number of draws must be a name or a whole number, not {size}")
-    whole = symbol(name, size)
-    if known is not None and isinstance(known, ops.Symbol) and known is not whole:
+    plates = in_order(name, indices, plates)
+    if isinstance(right, ops.Law):
+        whole = _declare(model, name, right.family.shape(right.parameters), plates)
+        own = tuple(plates) if whole.shape else ()
+        law = right.family.law_of(Variable(whole, None, own).element, right.parameters)
+        _add(model, Variable(whole, law, own))
+    elif name not in model.abbreviated and _is_whole(right, plates, model.context):
+        whole = _declare(model, name, (ONE, ONE), plates)
+        _add(model, Variable(whole, None, tuple(plates) if whole.shape else (), definition=right))
+    else:
+        for plate in reversed(plates):
+            right = ops.Vector(right, *plate)
+        model.declared = define(model.declared, name, right)
+
+
+def _is_whole(formula: Expr, plates: list[Plate], context: Context) -> bool:
+    return formula.shape is None and follows(for_all(ops.IsInteger(formula), plates), context, SEARCH)
+
+
+def _with_entries_opened(formula: Expr) -> Expr:
+    """With the formula for m[i] in its place, where m is defined entry by entry."""
+    opened = {}
+    for part in walk(formula, enter=lambda part: not isinstance(part, ops.Let)):
+        root, indices = root_and_indices(part)
+        if indices and isinstance(root, ops.Let) and isinstance(value := root.definition, ops.Vector):
+            while indices and isinstance(value, ops.Vector):
+                value, indices = at(value, _with_entries_opened(indices[0])), indices[1:]
+            opened[part] = ops.indexed(value, *indices)
+    return replace(formula, opened)
+
+
+def _declare(model: Specification, name: str, shape: tuple[Expr, Expr] | None, plates: list[Plate]) -> Expr:
+    """The symbol that has a draw of this shape at each index. An earlier declaration may give the shape."""
+    known = model.declared.names.get(name)
+    if isinstance(known, ops.Let):
+        raise NotationError(f"{name} already has a distribution or a definition")
+    if shape is None and known is not None and len(known.axes) > len(plates):
+        each = Variable(known, None, tuple(plates)).element
+        shape = each.rows, each.cols
+    if shape is None:
+        indices = f"[{ops.listed(index for index, _, _ in plates)}]" * bool(plates)
+        example = f"vector {name}{indices} : {'d' if plates else 'n'}{write_plates(plates, str)}"
+        raise ShapeError(f"nothing fixes the length of {name}: declare it, as in `{example}`")
+    for _, _, last in plates:
+        if not isinstance(last, (ops.Symbol, ops.Number, ops.Add)):
+            raise ShapeError(f"the number of draws must be a name or a whole number, not {last}")
+    whole = array(name, *shape, plates)
+    if known is not None and known is not whole:
         raise ShapeError(f"{describe(known)} cannot have a law that makes it {describe(whole)}")
     if whole.shape and known is None:
         model.declared = model.declared.naming(whole)
-    plate = plate if whole.shape else None
-    element = Variable(whole, law, plate).element
-    law = family.law_of(element, law.parameters)
-    return Variable(known if known and isinstance(known, ops.Let) else whole, law, plate)
+    return whole
 
 
 def _confine_priors(model: Specification) -> None:
@@ -179,42 +238,19 @@ def _confine_priors(model: Specification) -> None:
     declared = model.declared
     for fact in declared.facts:
         names = [name for name in model.variables if name in fact.free]
-        if names and (variable := model.variables[names[-1]]).law is None:
-            model.variables[variable.name] = Variable(variable.symbol, None, None, (*variable.support, fact))
+        if names and (variable := model.variables[names[-1]]).is_under_prior:
+            model.variables[variable.name] = Variable(variable.symbol, None, (), (*variable.support, fact))
     kept = tuple(fact for fact in declared.facts if fact.free.isdisjoint(model.variables))
     model.declared = Context(declared.named, kept)
     for fact in declared.facts:
         if fact not in model.context.facts and not workspace(model.context).holds(fact):
-            raise DomainError(f"`{fact}` would cut the support of a law short, and truncated laws are not supported")
+            raise DomainError(
+                f"`{fact}` would cut the support of a law short, so use a truncated law, as TruncatedNormal(m, var=v, lower=0) is"
+            )
 
 
 def _check(model: Specification, line: str) -> None:
-    """A law's parameters must be valid wherever its parents may lie."""
     if (found := _KEYWORD.match(line)) and found[1] == "prior":
-        kernel = next(kernel for names, kernel in model.priors if names[0] == _introduced(line)[0])
-        if not almost_surely(ops.Greater(kernel, 0), model.context):
-            raise DomainError(
-                f"the prior density {kernel} may be negative or undefined: declare the range of its variables"
-            )
-    if not (found := _DRAW.match(line)):
-        return
-    variable = model.variables[found[1]]
-    assert variable.law is not None
-    context = model.declared.assuming(
-        *(
-            fact
-            for other in model.variables.values()
-            if other is not variable
-            for fact in other.support
-            if variable.name not in fact.free
-        )
-    )
-    normaliser = workspace(context.about(variable.law, variable.symbol))
-    for fact in variable.law.family.constraints(variable.element, variable.law.parameters):
-        try:
-            normaliser.require(variable.for_each(fact), "")
-        except Unproved:
-            wanted = present_fact(fact, context)
-            raise DomainError(
-                f"{variable.law} is a law only if {wanted}, which may fail: declare what ensures it"
-            ) from None
+        check_prior(next(kernel for names, kernel in model.priors if names[0] == _introduced(line)[0]), model.context)
+    elif (found := _DRAW.match(line)) and found[1] in model.variables:
+        check_line(model.variables[found[1]], model.declared, model.variables.values())

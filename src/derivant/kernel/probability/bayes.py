@@ -23,6 +23,7 @@ from derivant.kernel.theorem import Theorem
 from derivant.notation import INFINITE, ONE, Expr, ops, symbols
 from derivant.notation.build import probability, side_by_side
 from derivant.notation.context import Context
+from derivant.notation.plates import for_all
 from derivant.notation.rewrite import substitute
 
 
@@ -72,11 +73,18 @@ class Factorisation:
         names = network.ancestors([*known, *also])
         joint, chosen = network.joint(names, known), [x for x in network.variables.values() if x.name in names]
         pending = tuple(x for x in chosen if x.name not in known)
+        for x in chosen:  # only then is its mass at a point a density for counting
+            is_whole = x.definition is None or supports.follows(
+                x.for_each(ops.IsInteger(x.definition)), network.context, search
+            )
+            _require(is_whole, f"{x.name} may not be a whole number")
         vars(self).update(network=network, search=search, known=tuple(known), pending=pending, joint=joint)
         vars(self).update(
             context=network.context,
-            is_exact=all(x.law for x in chosen),
-            may_diverge=frozenset(joint.linked((x.name for x in pending if not x.law), [x.name for x in pending])),
+            is_exact=not any(x.is_under_prior for x in chosen),
+            may_diverge=frozenset(
+                joint.linked((x.name for x in pending if x.is_under_prior), [x.name for x in pending])
+            ),
         )
 
     def _with(self, **changes: Any) -> Factorisation:
@@ -151,7 +159,9 @@ class Factorisation:
 
     def taking(self, variable: Variable) -> Factorisation:
         """Begin to eliminate a variable. The others keep the condition that its range is not empty."""
-        _require(variable in self.pending and not variable.plate and not self.in_hand, f"{variable.name} is not free")
+        _require(
+            variable in self.pending and not variable.symbol.plates and not self.in_hand, f"{variable.name} is not free"
+        )
         span = self.range_of(variable)
         mine, rest = self.joint.split(variable.name)
         others = self._with(joint=Joint(self.joint.factors, rest.conditions))._leaving(span.remaining)
@@ -208,18 +218,21 @@ class Factorisation:
         return self._with(joint=rest, pending=pending, in_hand=None, conditionals=(*self.conditionals, found))
 
     def entry(self, variable: Variable, one: Expr) -> Factorisation:
-        """What involves a plate is a product over its index, so one entry, under a new name, stands for all."""
-        if variable not in self.pending or variable.plate is None or self.in_hand or self.outer:
-            raise NotDerivedError(f"Bayes' rule does not apply: {variable.name} is no plate that is free")
-        index, first, last = variable.plate
-        each = one_entry(self.involving(variable), variable, one)
+        """What involves a plate is a product over its indices, so one entry, under a new name, stands for all."""
+        _require(variable in self.pending and variable.plates, f"{variable.name} is no plate that is free")
+        _require(not (self.in_hand or self.outer), "an elimination is under way")
+        indices = {index.name for index, _, _ in variable.plates}
         in_use = self.joint.free.union(self.network.variables, *(f.free for f in (*self.context.facts, *self.granted)))
-        _require(isinstance(one, ops.Symbol) and not one.shape and one.name not in {*in_use, index.name}, "name in use")
-        _require(index.name not in in_use, f"the index {index} has another meaning too")
+        _require(isinstance(one, ops.Symbol) and one.axes == variable.element.axes, f"{one} is not like an entry")
+        _require(one.name not in {*in_use, *indices}, "name in use")
+        _require(in_use.isdisjoint(indices), f"an index of {variable.name} has another meaning too")
+        each = one_entry(self.involving(variable), variable, one)
+        spans = (fact for index, *span in variable.plates for fact in ops.Integers(*span).facts(index))
+        own = Variable(one, variable.law) if one.shape else Variable(one, None)  # an array's range is its law's
         return self._with(
             joint=each,
-            pending=(*(x for x in self.pending if x != variable), Variable(one, None)),
-            context=self.context.assuming(*ops.Integers(first, last).facts(index), *each.conditions),
+            pending=(*(x for x in self.pending if x != variable), own),
+            context=self.context.assuming(*spans, *each.conditions),
             conditionals=(),
             outer=(self, variable),
             is_exact=True,
@@ -228,22 +241,22 @@ class Factorisation:
 
     def over_the_plate(self) -> Factorisation:
         """With that entry eliminated, so is each."""
-        if self.outer is None or len(self.conditionals) != 1 or self.in_hand or not self.is_exact:
+        if self.outer is None or len(self.conditionals) != 1 or self.in_hand:
             raise NotDerivedError("Bayes' rule does not apply: just one entry of a plate must be eliminated")
         (outer, variable), [(one, conditional)] = self.outer, self.conditionals
         _require(one not in self.network.variables, f"{one} is no entry of {variable.name}")
-        plate, (mine, rest) = variable.plate, outer.joint.split(variable.name)
-        assert plate is not None
+        mine, rest = outer.joint.split(variable.name)
 
         def for_each(fact: Expr) -> Expr:
             fact = substitute(fact, {one: variable.element})
-            return ops.Every(fact, *plate) if plate[0].name in fact.free else fact
+            return for_all(fact, [plate for plate in variable.plates if plate[0].name in fact.free])
 
-        whole = ops.Product(substitute(conditional.factors[0], {one: variable.element}), *plate)
+        whole = variable.product(substitute(conditional.factors[0], {one: variable.element}))
         return outer._with(
-            joint=rest * Joint(tuple(ops.Product(factor, *plate) for factor in self.joint.factors)),
+            joint=rest * Joint(tuple(map(variable.product, self.joint.factors))),
             pending=self.pending,
             conditionals=(*outer.conditionals, (variable.name, Joint((whole,), mine.conditions))),
+            is_exact=outer.is_exact and self.is_exact,
             provisos=(*outer.provisos, *map(for_each, self.provisos)),
             axioms=self.axioms,
         )._leaving(map(for_each, self.joint.conditions))
@@ -262,7 +275,7 @@ class Factorisation:
         )
         _require(target not in self.known and wanted.isdisjoint(pending), "a conditional that is needed is missing")
         ahead = wanted - found.keys()
-        _require(all(variables[name].law for name in ahead), "the prior may be improper")
+        _require(not any(variables[name].is_under_prior for name in ahead), "the prior may be improper")
         future = self.network.joint(ahead, self.known)
         chain = (conditional for name, conditional in self.conditionals if name in wanted)
         return self._with(
@@ -319,8 +332,9 @@ def _subjects_and_given(state: Factorisation) -> tuple[list[Expr], list[Expr]]:
 
 def _statement(state: Factorisation, subjects: list[Expr], given: list[Expr]) -> Expr:
     """A density is a law's if they agree everywhere; or on its own support, since that takes all the law's mass."""
-    formula = side_by_side(*state.joint.factors)
-    each = formula.body if isinstance(formula, ops.Product) else formula
+    formula = each = side_by_side(*state.joint.factors)
+    while isinstance(each, ops.Product):
+        each = each.body
     if len(subjects) == 1 and state.is_conditioned and isinstance(each, ops.Density):
         x, law = state.pending[0], each.law
         is_whole = not state.involving(x).conditions or supports.has_mass_one(law.family, state.search)

@@ -12,43 +12,75 @@ from functools import cached_property
 from types import MappingProxyType
 
 from derivant.errors import NotDerivedError
-from derivant.notation import ONE, Expr, ops, symbols, walk
+from derivant.kernel.probability.entries import share_of_entry
+from derivant.notation import ONE, ZERO, Expr, ops, symbols, walk
 from derivant.notation.build import probability
 from derivant.notation.context import Context
-from derivant.notation.rewrite import replace, substitute
-
-Plate = tuple[Expr, Expr, Expr]  # an index, and its first and last values
+from derivant.notation.plates import Plate, for_all
 
 
 @dataclass(frozen=True)
 class Variable:
+    """A draw from a law, a whole number that is a function of other variables, or a variable under a `prior`."""
+
     symbol: Expr
-    law: ops.Law | None  # of each entry, on a plate; None under a `prior`
-    plate: Plate | None = None
+    law: ops.Law | None  # of each entry, on plates
+    plates: tuple[Plate, ...] = ()  # one for each of its first axes
     declared: tuple[Expr, ...] = ()  # under a `prior`, the facts that confine it
+    definition: Expr | None = None  # of each entry
 
     @property
     def name(self) -> str:
         return self.symbol.name
 
     @property
+    def is_under_prior(self) -> bool:
+        return self.law is None and self.definition is None
+
+    @property
     def element(self) -> Expr:
-        return ops.Entry(self.symbol, self.plate[0]) if self.plate else self.symbol
+        return ops.indexed(self.symbol, *(index for index, _, _ in self.plates))
+
+    @property
+    def mentioned(self) -> frozenset[str]:
+        """The names in its law or its definition."""
+        own = self.law or self.definition
+        return own.free - {index.name for index, _, _ in self.plates} if own else frozenset()
 
     @cached_property
     def support(self) -> tuple[Expr, ...]:
         """The conditions that its own line puts on it."""
-        if self.law is None:
+        if self.is_under_prior:
             return self.declared
-        facts = self.law.family.membership(self.element, self.law.parameters)
+        if self.law is None:
+            values = ops.Integers(ZERO, ONE) if isinstance(self.definition, ops.Indicator) else ops.Integers()
+            facts = values.facts(self.element)
+        else:
+            facts = self.law.family.membership(self.element, self.law.parameters)
         return tuple(ops.IsInteger(self.symbol) if isinstance(f, ops.IsInteger) else self.for_each(f) for f in facts)
 
     def for_each(self, fact: Expr) -> Expr:
-        return ops.Every(fact, *self.plate) if self.plate else fact
+        return for_all(fact, self.plates)
+
+    def product(self, each: Expr) -> Expr:
+        """Over its plates."""
+        for plate in reversed(self.plates):
+            each = ops.Product(each, *plate)
+        return each
 
     def density(self, law: Expr) -> Expr:
-        each = ops.Density(self.element, law)
-        return ops.Product(each, *self.plate) if self.plate else each
+        return self.product(ops.Density(self.element, law))
+
+    @property
+    def factor(self) -> Expr:
+        """Its density given its parents. A function of them has all its mass at its value."""
+        match self.definition, self.element:
+            case None, _:
+                assert self.law is not None
+                return self.density(self.law)
+            case ops.Indicator([condition]) as holds, y:
+                return self.product(y * holds + (1 - y) * ops.Indicator(ops.negation(condition)))
+        return self.product(ops.Indicator(ops.Equal(self.element, self.definition)))
 
 
 @dataclass(frozen=True)
@@ -95,8 +127,10 @@ class Network:
         return self.declared.assuming(*(fact for variable in self.variables.values() for fact in variable.support))
 
     def given(self, variable: Variable) -> list[Expr]:
-        """The variables that its law mentions."""
-        return [other.element for other in self.variables.values() if variable.law and other.name in variable.law.free]
+        """The variables that its law mentions; of one that shares its plates, just the entry."""
+        others = (other for other in self.variables.values() if other.name in variable.mentioned)
+        parts = set(walk(variable.law)) if variable.law else set()
+        return [x.element if x.element in parts and {*x.plates} <= {*variable.plates} else x.symbol for x in others]
 
     @cached_property
     def lines(self) -> tuple[Expr, ...]:
@@ -105,18 +139,21 @@ class Network:
         return (
             *(ops.Proportional(probability(xs), kernel, *xs) for xs, kernel in priors),
             *(x.for_each(ops.Follows(x.element, x.law, *self.given(x))) for x in self.variables.values() if x.law),
+            *(x.for_each(ops.Equal(x.element, x.definition)) for x in self.variables.values() if x.definition),
         )
 
     def _prior_ties(self) -> list[frozenset[str]]:
         """The variables that stand together in a `prior` line, or in a condition on its range."""
         ties = [kernel.free.union(names) for names, kernel in self.priors]
-        ties += [fact.free for variable in self.variables.values() if not variable.law for fact in variable.support]
+        ties += [
+            fact.free for variable in self.variables.values() if variable.is_under_prior for fact in variable.support
+        ]
         return [tie.intersection(self.variables) for tie in ties]
 
     def parents(self, name: str) -> set[str]:
         """Under a `prior`, dependence has no direction: each variable counts all that are tied to it."""
         variable = self.variables[name]
-        ties = [variable.law.free] if variable.law else [tie for tie in self._prior_ties() if name in tie]
+        ties = [tie for tie in self._prior_ties() if name in tie] if variable.is_under_prior else [variable.mentioned]
         return set(variable.symbol.free.union(*ties).intersection(self.variables)) - {name}
 
     def ancestors(self, names: Iterable[str]) -> set[str]:
@@ -125,14 +162,15 @@ class Network:
 
     def lengths(self, names: Iterable[str]) -> list[str]:
         """The variables that are the length of one of these, and so are known with it."""
-        rows = (self.variables[name].symbol.rows for name in names)
-        return [size.name for size in rows if isinstance(size, ops.Symbol) and size.name in self.variables]
+        sizes = (size for name in names for size in self.variables[name].symbol.axes)
+        return [size.name for size in sizes if isinstance(size, ops.Symbol) and size.name in self.variables]
 
     def joint(self, names: Collection[str], known: Collection[str]) -> Joint:
         """The density of these variables given their other parents; up to a constant, if one is under a `prior`."""
         for tie in self._prior_ties():
-            if drawn := [name for name in tie if self.variables[name].law and name in names and name not in known]:
-                under = min(name for name in tie if not self.variables[name].law)
+            covered = {name for name in tie if self.variables[name].is_under_prior}
+            if drawn := [name for name in tie - covered if name in names and name not in known]:
+                under = min(covered)
                 raise NotDerivedError(
                     f"the prior of {under} involves {min(drawn)}, which has a law of its own, so the constant that it "
                     f"leaves out may depend on {min(drawn)}: give {under} a law, or put both on one `prior` line"
@@ -140,7 +178,7 @@ class Network:
         chosen = [variable for name, variable in self.variables.items() if name in names]
         priors = [kernel for covered, kernel in self.priors if covered[0] in names and kernel is not ONE]
         return Joint(
-            (*priors, *(variable.density(variable.law) for variable in chosen if variable.law)),
+            (*priors, *(variable.factor for variable in chosen if not variable.is_under_prior)),
             tuple(fact for variable in chosen for fact in variable.support),
         )
 
@@ -163,20 +201,8 @@ def require_sizes_nothing(name: str, live: Iterable[Expr]) -> None:
 
 def one_entry(joint: Joint, variable: Variable, one: Expr) -> Joint:
     """What involves a plate, as it bears on one entry, called `one`. The whole is the product of these."""
-    assert variable.plate is not None
-    index, *span = variable.plate
-
-    def opened(part: Expr) -> Expr:
-        body = ops.IsInteger(one) if part is ops.IsInteger(variable.symbol) else part
-        if isinstance(part, (ops.Product, ops.Every)) and [part.lower, part.upper] == span:
-            body = substitute(part.body, {part.variable.name: index})
-            rebinding = (inner for inner in walk(body) if isinstance(inner, ops.Binder) and inner.variable is index)
-            if index.name not in part.free and not any(variable.name in inner.free for inner in rebinding):
-                body = replace(body, {variable.element: one})
-        if variable.name in body.free:
-            raise NotDerivedError(
-                f"the entries of {variable.name} are tied together by {part}: condition on the rest with `given`"
-            )
-        return body
-
-    return Joint(tuple(map(opened, joint.factors)), tuple(map(opened, joint.conditions)))
+    factors, conditions = (
+        tuple(share_of_entry(part, variable.symbol, variable.plates, one) for part in parts)
+        for parts in (joint.factors, joint.conditions)
+    )
+    return Joint(factors, conditions)

@@ -15,6 +15,7 @@ from derivant.kernel.rules.premises import Prover
 from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
+from derivant.notation.rewrite import at, transform
 
 Holds = Callable[[Expr], bool]  # whether a fact is proved to hold all over the joint support
 
@@ -112,13 +113,31 @@ def _extreme(kind: type[ops.Extreme], ends: Sequence[Expr], holds: Holds) -> Exp
     return kind(*kept) if kept[1:] else kept[0]
 
 
-def range_of_vector(variable: Variable, conditions: Iterable[Expr]) -> Range:
-    """The support of its own law, or all space. Nothing else may cut it."""
-    x, law = variable.symbol, variable.law
-    for fact in conditions:
-        if law is None or fact not in variable.support:
-            raise NotDerivedError(f"the vector {x} must cover all space or the simplex, so `{fact}` cannot be kept")
-    return Range(law.family.domain(x, law.parameters) if law else ops.REALS)
+def range_of_vector(variable: Variable, conditions: Sequence[Expr]) -> Range:
+    """The support of its own law, all space, or the positive definite matrices. Nothing else may cut it."""
+    x, law = variable.symbol, None if variable.plates else variable.law
+    facts = {_with_plain_indices(fact) for fact in conditions}
+    if law is not None and facts == {_with_plain_indices(fact) for fact in variable.support}:
+        return Range(law.family.domain(x, law.parameters))
+    if facts == {ops.IsDefinite(x)} if x.rows is x.cols else False:
+        return Range(ops.DEFINITE)
+    for fact in (fact for fact in conditions if law is None or fact not in variable.support):
+        raise NotDerivedError(f"the vector {x} must cover all space or the simplex, so `{fact}` cannot be kept")
+    if facts:
+        raise NotDerivedError(f"the range of {x} is not known")
+    return Range(ops.REALS)
+
+
+def _with_plain_indices(fact: Expr) -> Expr:
+    """Facts that differ only in what their indices are called become the same."""
+
+    def renamed(part: Expr) -> Expr:
+        if not isinstance(part, ops.Binder) or part.variable.shape:
+            return part
+        index = ops.Symbol(data=f"index {part.depth}")
+        return type(part)(at(part, index), index, part.lower, part.upper)
+
+    return transform(fact, renamed)
 
 
 def _over_a_plate(fact: Expr) -> Expr:

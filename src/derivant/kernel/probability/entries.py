@@ -1,0 +1,101 @@
+"""A product over data, as a product over the entries of one plate.
+
+It rests on two facts: finite products exchange, and f(x[z]) is the product over k of f(x[k])**indicator(z == k).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from derivant.errors import NotDerivedError
+from derivant.notation import Expr, ops, walk
+from derivant.notation.build import side_by_side, symbol
+from derivant.notation.plates import Plate
+from derivant.notation.rewrite import at, replace, substitute
+
+
+class Tied(NotDerivedError):
+    """A factor or a condition involves several entries of a plate at once."""
+
+
+def root_and_indices(part: Expr) -> tuple[Expr, tuple[Expr, ...]]:
+    """S and (k, i, j), of S[k][i, j]."""
+    if not isinstance(part, ops.Indexed):
+        return part, ()
+    root, first = root_and_indices(part.whole)
+    return root, (*first, *part.indices)
+
+
+def share_of_entry(part: Expr, whole: Expr, plates: Sequence[Plate], one: Expr) -> Expr:
+    """The factor or condition on the entry of `whole` at the plates' indices, which is called `one`.
+
+    The part is the product, or the conjunction, of these over the plates. It must not mention their indices.
+    """
+    tied = Tied(f"the entries of {whole} are tied together by {part}: condition on the rest with `given`")
+    indices = [index for index, _, _ in plates]
+    if part is ops.IsInteger(whole):
+        return ops.IsInteger(one)
+    kind = ops.Every if isinstance(part, ops.Condition) else ops.Product
+    body, around = part, list[Plate]()
+    taken = {*part.free, one.name, *(index.name for index in indices)}
+    if len(taken) < len(part.free) + 1 + len(indices):
+        raise tied
+    while isinstance(body, kind):
+        index = symbol(ops.fresh_name(body.variable.name, taken, *"ijlm"))
+        taken.add(index.name)
+        around.append((index, body.lower, body.upper))
+        body = at(body, index)
+    if len(places := _places(body, whole, len(plates))) != 1:
+        raise tied
+    [place] = places
+    inner = {each.variable.name for each in walk(body) if isinstance(each, ops.Binder)}
+    if any(not label.free.isdisjoint({*inner, whole.name}) for label in place):
+        raise tied
+    body = replace(body, _as_one(body, whole, len(plates), one))
+    if whole.name in body.free or any(whole.name in end.free for plate in around for end in plate):
+        raise tied
+    renamed, labels = dict[str, Expr](), dict[Expr, Expr]()
+    for label, (index, *span) in zip(place, plates, strict=True):
+        if (label, *span) in around:
+            around.remove((label, *span))
+            renamed[label.name] = index
+        else:
+            labels[index] = label
+    if labels and kind is ops.Every:
+        raise tied
+    for index, label in labels.items():
+        body = body if index.name in inner else _selected(body, label, index)
+    if labels:
+        body = ops.Pow(body, side_by_side(*(ops.Indicator(ops.Equal(label, k)) for k, label in labels.items())))
+    for plate in reversed(around):
+        body = kind(body, *plate)
+    return substitute(body, renamed)
+
+
+def _outermost_indexed(body: Expr) -> list[ops.Indexed]:
+    parts = walk(body, enter=lambda part: not isinstance(part, (ops.Indexed, ops.Let)))
+    return [part for part in parts if isinstance(part, ops.Indexed)]
+
+
+def _as_one(body: Expr, whole: Expr, depth: int, one: Expr) -> dict[Expr, Expr]:
+    """For each part of an entry of `whole` that stands in the body, that part of `one`."""
+    found = ((part, *root_and_indices(part)) for part in walk(body, enter=lambda part: not isinstance(part, ops.Let)))
+    return {part: ops.indexed(one, *own[depth:]) for part, root, own in found if root is whole and len(own) >= depth}
+
+
+def _places(body: Expr, whole: Expr, depth: int) -> set[tuple[Expr, ...]]:
+    found = map(root_and_indices, walk(body))
+    return {own[:depth] for root, own in found if root is whole and len(own) >= depth}
+
+
+def _selected(body: Expr, label: Expr, index: Expr) -> Expr:
+    """With the index in place of the label, wherever that picks a part of an array. The two are taken to be equal."""
+    found = ((part, *root_and_indices(part)) for part in _outermost_indexed(body))
+    return replace(
+        body,
+        {
+            part: ops.indexed(root, *(index if k is label else k for k in own))
+            for part, root, own in found
+            if label in own
+        },
+    )
