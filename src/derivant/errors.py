@@ -41,3 +41,7 @@ class RefutedError(DerivantError, AssertionError):
     def __init__(self, message: str, verdict: Any = None) -> None:
         super().__init__(message)
         self.verdict = verdict
+
+
+class RunError(DerivantError):
+    """An algorithm broke down on these data, as when a component collapses onto a point."""

@@ -1,0 +1,174 @@
+"""What a run found, and what a user should know before trusting it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from derivant.errors import DomainError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MIXED, ENOUGH = 1.05, 100  # the largest R-hat, and the least effective sample size, that pass without remark
+_SHOWN = 60  # entries of one variable, beyond which it is left out of tables, plots and the check of mixing
+
+
+class Named(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        raise DomainError(f"the run has no {name} here, but {', '.join(self) or 'nothing'}")
+
+
+def entries(name: str, shape: tuple[int, ...]) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """Each entry's label, counting from 1, and its place."""
+    for place in np.ndindex(shape):
+        yield f"{name}[{', '.join(str(k + 1) for k in place)}]" if place else name, place
+
+
+def _table(columns: Mapping[str, Mapping[str, Any]], hidden: list[str]) -> list[str]:
+    """`columns` has, for each heading, the arrays by name."""
+    rows = [["", *columns]]
+    for name, first in next(iter(columns.values())).items():
+        for label, place in entries(name, np.shape(first)):
+            rows.append([label, *(f"{np.asarray(column[name])[place]:.5g}" for column in columns.values())])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in rows]
+    return lines + [f"Too long to show here: {', '.join(hidden)}."] * bool(hidden)
+
+
+def _figure(panels: int) -> tuple[Figure, Any]:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 1.4 + 1.6 * panels), layout="constrained")
+    return figure, figure.subplots(panels, sharex=True, squeeze=False)[:, 0]
+
+
+@dataclass
+class Fit:
+    """A run of variational Bayes or EM."""
+
+    objective: str  # its name
+    trace: Any  # its value after each sweep
+    converged: bool
+    remarks: list[str]  # all that is amiss
+    estimates: Named  # of EM
+    latent: tuple[str, ...]
+    _mean: Callable[[str], Any] = field(repr=False)
+    _factor: Callable[[str], dict[str, Any]] = field(repr=False)
+
+    def mean(self, name: str) -> Any:
+        """Of a latent variable: under its factor, or in EM given the data and the estimates."""
+        return self._mean(self._latent(name))
+
+    def factor(self, name: str) -> dict[str, Any]:
+        """The parameters of a latent variable's law, such as the probabilities `p` of labels."""
+        return self._factor(self._latent(name))
+
+    def _latent(self, name: str) -> str:
+        if name not in self.latent:
+            raise DomainError(f"{name} is not among the latent variables, which are {', '.join(self.latent)}")
+        return name
+
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """For each column of the table, the arrays by name."""
+        return (
+            {"estimate": self.estimates}
+            if self.estimates
+            else {"mean": {name: self.mean(name) for name in self.latent}}
+        )
+
+    def plot(self) -> Figure:
+        figure, (axes,) = _figure(1)
+        axes.plot(np.arange(1, len(self.trace) + 1), self.trace, marker=".")
+        axes.set(xlabel="sweep", ylabel=self.objective)
+        axes.locator_params("x", integer=True)
+        return figure
+
+    def __repr__(self) -> str:
+        ((heading, arrays),) = self.summary().items()
+        shown = {name: array for name, array in arrays.items() if np.size(array) <= _SHOWN}
+        state = "Converged" if self.converged else "Stopped"
+        head = f"{state} after {len(self.trace)} sweeps. The {self.objective} is {self.trace[-1]:.10g}."
+        return "\n".join(
+            [head, *_table({heading: shown}, [name for name in arrays if name not in shown]), *self.remarks]
+        )
+
+
+@dataclass
+class Sample:
+    """A run of a Gibbs sampler. `arviz.from_dict(posterior=run.chains)` takes its draws."""
+
+    chains: Named  # by name, arrays of shape (chain, draw, ...)
+    draws: Named  # the same, with all the chains' draws along the first axis
+    _remarks: list[str]
+
+    def mean(self, name: str) -> Any:
+        return self.draws[name].mean(axis=0)
+
+    def r_hat(self, name: str) -> Any:
+        from derivant.algorithms.diagnostics import SHORTEST, r_hat
+
+        return r_hat(self.chains[name]) if self._length >= SHORTEST else self.mean(name) * np.nan
+
+    def effective_size(self, name: str) -> Any:
+        from derivant.algorithms.diagnostics import SHORTEST, effective_size
+
+        return effective_size(self.chains[name]) if self._length >= SHORTEST else self.mean(name) * np.nan
+
+    @property
+    def _length(self) -> int:
+        return min((chain.shape[1] for chain in self.chains.values()), default=0)
+
+    @property
+    def _short(self) -> list[str]:
+        return [name for name, draws in self.draws.items() if draws[0].size <= _SHOWN]
+
+    def summary(self, names: list[str] | None = None) -> dict[str, dict[str, Any]]:
+        """For each column of the table, the arrays by name."""
+        columns: dict[str, Callable[[str], Any]] = {
+            "mean": self.mean,
+            "sd": lambda name: self.draws[name].std(axis=0),
+            "2.5%": lambda name: np.quantile(self.draws[name], 0.025, axis=0),
+            "97.5%": lambda name: np.quantile(self.draws[name], 0.975, axis=0),
+            "ess": lambda name: np.round(self.effective_size(name)),
+            "r_hat": lambda name: np.round(self.r_hat(name), 3),
+        }
+        return {heading: {name: of(name) for name in names or self._short} for heading, of in columns.items()}
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """All that is amiss."""
+        found = list(self._remarks)
+        if unmixed := [name for name in self._short if np.any(self.r_hat(name) > MIXED)]:
+            found.append(f"The chains disagree on {', '.join(unmixed)}: R-hat is above {MIXED}.")
+        if few := [
+            name
+            for name in self._short
+            if not np.any(self.effective_size(name) >= 0) or np.any(self.effective_size(name) < ENOUGH)
+        ]:
+            found.append(f"There are fewer than {ENOUGH} effective draws of {', '.join(few)}.")
+        return found
+
+    def plot(self) -> Figure:
+        """Each chain's path, for the first entries of each variable."""
+        paths = [
+            (label, (..., *place), name)
+            for name in self._short
+            for label, place in entries(name, self.draws[name].shape[1:])
+        ]
+        paths = [path for path in paths if sum(path[1][1:]) < 3][:12]
+        figure, panels = _figure(max(len(paths), 1))
+        for axes, (label, place, name) in zip(panels, paths, strict=False):
+            axes.plot(self.chains[name][place].T, linewidth=0.5)
+            axes.set_ylabel(label, parse_math=False)
+        panels[-1].set_xlabel("draw")
+        return figure
+
+    def __repr__(self) -> str:
+        count, total = len(next(iter(self.chains.values()))), len(next(iter(self.draws.values())))
+        table = _table(self.summary(), [name for name in self.draws if name not in self._short])
+        return "\n".join([f"{total} draws in {count} chains.", *table, *self.remarks])
