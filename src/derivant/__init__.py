@@ -10,6 +10,7 @@ from derivant.errors import (
     NotationError,
     NotDerivedError,
     RefutedError,
+    RunError,
     ShapeError,
     UnsupportedError,
 )
@@ -19,7 +20,7 @@ __all__ = [  # noqa: RUF022  (by kind)
     "assert_identity", "complete_square", "integrate", "maximize", "minimize", "prove", "summation", "Derivation",
     "evaluator", "check_file", "Theorem", "Model", "Evaluator", "Law", "Verdict", "regress",
     "DerivantError", "DomainError", "LimitError", "NotationError", "NotDerivedError", "RefutedError", "ShapeError",
-    "UnsupportedError",
+    "RunError", "UnsupportedError", "Algorithm",
     "Bernoulli", "Beta", "BetaBinomial", "BetaPrime", "Binomial", "Categorical", "ChiSquared", "Dirichlet",
     "Exponential", "Gamma", "Geometric", "InvGamma", "Laplace", "LogNormal", "Lomax", "NegativeBinomial", "Normal",
     "Pareto", "Poisson", "StudentT", "Uniform", "Cauchy", "F", "GIG", "Gumbel", "HalfNormal", "InvWishart", "Logistic",
@@ -28,6 +29,7 @@ __all__ = [  # noqa: RUF022  (by kind)
 
 # Each name is imported on first use, so that the command and the pytest plugin start quickly.
 _HOMES = {
+    "algorithms.algorithm": ("Algorithm",),
     "derivation.verbs": (
         "assert_identity",
         "complete_square",
@@ -49,6 +51,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from derivant.algorithms.algorithm import Algorithm
     from derivant.derivation.derivation import Derivation
     from derivant.derivation.functions import evaluator
     from derivant.derivation.verbs import (

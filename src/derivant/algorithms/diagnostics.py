@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 from scipy import fft, special, stats
 
-SHORTEST = 8  # draws in a chain, below which neither means anything
-
 
 def _split(draws: Any) -> Any:
     half = draws.shape[1] // 2

@@ -184,7 +184,7 @@ class Runner:
                     shares = state[update.target.name]
                     empty = np.flatnonzero(shares.sum(axis=tuple(range(shares.ndim - 1))) < _EMPTY) + 1
                     if len(empty):
-                        yield f"No {block.variables[0]} takes the value {' or '.join(map(str, empty))}: that component is empty."
+                        yield f"A component is empty: no {block.variables[0]} is {' or '.join(map(str, empty))}."
 
     def _found(self, climb: _Climb, known: Values, remarks: list[str]) -> Fit:
         blocks, values = self.scheme.blocks, known | climb.state

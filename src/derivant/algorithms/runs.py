@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MIXED, ENOUGH = 1.05, 100  # the largest R-hat, and the least effective sample size, that pass without remark
+SHORTEST = 8  # draws in a chain, below which neither means anything
 _SHOWN = 60  # entries of one variable, beyond which it is left out of tables, plots and the check of mixing
 
 
@@ -110,12 +112,12 @@ class Sample:
         return self.draws[name].mean(axis=0)
 
     def r_hat(self, name: str) -> Any:
-        from derivant.algorithms.diagnostics import SHORTEST, r_hat
+        from derivant.algorithms.diagnostics import r_hat
 
         return r_hat(self.chains[name]) if self._length >= SHORTEST else self.mean(name) * np.nan
 
     def effective_size(self, name: str) -> Any:
-        from derivant.algorithms.diagnostics import SHORTEST, effective_size
+        from derivant.algorithms.diagnostics import effective_size
 
         return effective_size(self.chains[name]) if self._length >= SHORTEST else self.mean(name) * np.nan
 
@@ -140,27 +142,29 @@ class Sample:
         return {heading: {name: of(name) for name in names or self._short} for heading, of in columns.items()}
 
     @cached_property
+    def _faults(self) -> list[str]:
+        if self._length < SHORTEST:
+            return ["The chains are too short to show whether they have mixed."]
+        unmixed = [name for name in self._short if np.any(self.r_hat(name) > MIXED)]
+        few = [name for name in self._short if np.any(self.effective_size(name) < ENOUGH)]
+        return [
+            *[f"The chains disagree on {', '.join(unmixed)}: R-hat is above {MIXED}."] * bool(unmixed),
+            *[f"There are fewer than {ENOUGH} effective draws of {', '.join(few)}."] * bool(few),
+        ]
+
+    @property
+    def converged(self) -> bool:
+        return not self._faults
+
+    @property
     def remarks(self) -> list[str]:
         """All that is amiss."""
-        found = list(self._remarks)
-        if unmixed := [name for name in self._short if np.any(self.r_hat(name) > MIXED)]:
-            found.append(f"The chains disagree on {', '.join(unmixed)}: R-hat is above {MIXED}.")
-        if few := [
-            name
-            for name in self._short
-            if not np.any(self.effective_size(name) >= 0) or np.any(self.effective_size(name) < ENOUGH)
-        ]:
-            found.append(f"There are fewer than {ENOUGH} effective draws of {', '.join(few)}.")
-        return found
+        return self._remarks + self._faults
 
     def plot(self) -> Figure:
         """Each chain's path, for the first entries of each variable."""
-        paths = [
-            (label, (..., *place), name)
-            for name in self._short
-            for label, place in entries(name, self.draws[name].shape[1:])
-        ]
-        paths = [path for path in paths if sum(path[1][1:]) < 3][:12]
+        firsts = {name: islice(entries(name, self.draws[name].shape[1:]), 3) for name in self._short}
+        paths = [(label, (..., *place), name) for name, first in firsts.items() for label, place in first][:12]
         figure, panels = _figure(max(len(paths), 1))
         for axes, (label, place, name) in zip(panels, paths, strict=False):
             axes.plot(self.chains[name][place].T, linewidth=0.5)

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from derivant import __version__
-from derivant.errors import DerivantError, NotDerivedError
+from derivant.errors import DerivantError, NotDerivedError, RunError
 
 # Each command is a module here with `configure(parser)` and `run(options)`. Only the one called is imported.
 COMMANDS = {
@@ -20,6 +20,7 @@ COMMANDS = {
     "prove": "prove or refute a claim",
     "integrate": "derive an integral or a sum, with steps",
     "derive": "derive the posterior, predictive and evidence of a model file",
+    "fit": "fit a model file to data by Gibbs sampling, variational Bayes or EM",
     "regress": "fit a linear model to a CSV file",
     "check": "check the equations in LaTeX and Markdown files",
 }
@@ -51,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(command.run(parser.parse_intermixed_args(words[1:])))
     except DerivantError as error:
         print(f"derivant: {error}", file=sys.stderr)
-        return 1 if isinstance(error, NotDerivedError) else 2
+        return 1 if isinstance(error, NotDerivedError | RunError) else 2
     except BrokenPipeError:  # as in `derivant show NAME | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

@@ -55,6 +55,7 @@ def run(options: argparse.Namespace) -> int:
         blocks = _with_progress(table.blocks([*places, response], whole=named is None))
         if options.plot:
             from derivant.regression import plot
+            from derivant.render.pictures import picture
 
             plot.require_plottable(options.plot, design)
             blocks = _keeping(blocks, plotted)
@@ -65,7 +66,7 @@ def run(options: argparse.Namespace) -> int:
     if options.plot:
         also = [float(point[0]) for point in points]
         figure = plot.draw(fit, design, np.hstack(plotted), table.names[response], options.level, also)
-        write_file(options.plot, plot.picture(figure, options.plot), [options.file])
+        write_file(options.plot, picture(figure, options.plot), [options.file])
     print(_as_json(fit, predicted, options) if options.json else _as_text(fit, predicted, options))
     return 0
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from derivant.errors import DerivantError
 from derivant.numeric.arguments import Array
 from derivant.regression.design import Design
 from derivant.regression.fit import Fit
+from derivant.render.pictures import require_picture
 
 _MANY = 2000  # points, beyond which they are drawn small and as pixels
 
@@ -21,18 +20,7 @@ _MANY = 2000  # points, beyond which they are drawn small and as pixels
 def require_plottable(path: Path, design: Design) -> None:
     if len(design.predictors) != 1:
         raise DerivantError(f"a plot needs one predictor, not {len(design.predictors)}: choose it with --predictors")
-    if _kind(path) not in FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"}:  # pgf runs the labels as TeX
-        raise DerivantError(f"{path}: a plot's name must end in a picture's type, such as .png, .svg or .pdf")
-
-
-def picture(figure: Figure, path: Path) -> bytes:
-    """The content for a file of this name."""
-    figure.savefig(content := BytesIO(), format=_kind(path))
-    return content.getvalue()
-
-
-def _kind(path: Path) -> str:
-    return path.suffix[1:].lower()
+    require_picture(path)
 
 
 def draw(fit: Fit, design: Design, data: Array, response: str, level: float, also: Sequence[float] = ()) -> Figure:

@@ -128,7 +128,8 @@ class Lowering:
             case ops.Indexed(whole, own):
                 return self._entry(whole, (*(self._index(index, indices) for index in own), *at), indices)
             case ops.Transpose(matrix):
-                return self._matrix(matrix, *reversed(self._sides(expr, at)), indices)
+                row, col = self._sides(expr, at)
+                return self._matrix(matrix, col, row, indices)
             case ops.Trace(matrix) if matrix.shape:
                 axis = self.axis(matrix.rows)
                 return Term(summed=(axis,)) * self._term(matrix, (axis, axis), indices)

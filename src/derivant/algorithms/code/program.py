@@ -183,5 +183,5 @@ class _Writer:
     def _line(self, target: Expr, stored: Stored, equation: int | None = None) -> _Line:
         sizes = dict(zip(stored.axes, (size for size in target.axes if size is not ONE), strict=False))
         shape = " x ".join(str(sizes.get(axis, 1)) for axis in stored.array.axes)
-        remark = ", ".join(filter(None, [equation and f"equation ({equation})", shape]))
+        remark = ", ".join(filter(None, [f"equation ({equation})" if equation else "", shape]))
         return self._names[target.name], [stored.array.node], remark

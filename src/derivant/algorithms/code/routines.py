@@ -1,4 +1,4 @@
-"""The functions that generated code may call. Those that it does call are copied into it, so they use only NumPy and SciPy."""
+"""What generated code may call. These functions are copied into it, so they use only NumPy and SciPy."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,0 +1,80 @@
+"""What the commands on models share: the model's file, and its data."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Collection, Set
+from pathlib import Path
+
+import derivant
+from derivant.cli.options import add_reading, reading
+from derivant.errors import DerivantError
+from derivant.tables.header import folded
+from derivant.tables.table import open_table
+
+
+def add_data(parser: ArgumentParser) -> None:
+    parser.add_argument("--data", type=Path, metavar="CSV", help="take vectors from the columns that have their names")
+    parser.add_argument(
+        "--matrix",
+        action="append",
+        default=[],
+        metavar="X=1,a,b",
+        help="a matrix from these columns of the CSV; 1 is a column of ones",
+    )
+    add_reading(parser)
+
+
+def read_model(path: Path) -> "derivant.Model":
+    try:
+        return derivant.Model(path.read_text(encoding="utf-8-sig"))
+    except UnicodeError:
+        raise DerivantError(f"{path} is not UTF-8 text") from None
+    except DerivantError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def read_data(
+    options: Namespace, vectors: Collection[str], others: Set[str], given: dict[str, object]
+) -> dict[str, object]:
+    """The matrices that --matrix describes, and each vector that has a column and no value yet.
+
+    `others` are the model's other names.
+    """
+    if options.data is None:
+        raise DerivantError("--matrix needs --data")
+    matrices = _matrices(options.matrix, given)
+    needed = [column for columns in matrices.values() for column in columns if column != "1"]
+    wanted = [name for name in vectors if name not in given and name not in matrices]
+    if not wanted and not needed:
+        raise DerivantError(f"nothing would be read from {options.data}: no vector of the model lacks a value")
+    with open_table(options.data, [*wanted, *needed], reading(options)) as table:
+
+        def has_column(name: str) -> bool:
+            """Another letter case will do, unless it is the case that tells two names apart, as with t and T."""
+            spellings = {table.names[k] for k in table.matches(name)}
+            rivals = {*vectors, *needed, *(spellings & others)} - {name}
+            return name in spellings or (bool(spellings) and folded(name) not in map(folded, rivals))
+
+        found = [name for name in wanted if has_column(name)]
+        if (absent := [name for name in needed if not has_column(name)]) or not (found or needed):
+            raise table.lacks(absent or wanted)
+        places = {name: table.place(name) for name in (*found, *needed)}
+        blocks = list(table.blocks(list(places.values())))
+    cells = {name: [cell for block in blocks for cell in block[k]] for k, name in enumerate(places)}
+    with_ones = cells | {"1": [1] * sum(len(block[0]) for block in blocks)}
+    return {name: cells[name] for name in found} | {
+        name: [list(row) for row in zip(*(with_ones[column] for column in columns), strict=True)]
+        for name, columns in matrices.items()
+    }
+
+
+def _matrices(words: list[str], given: dict[str, object]) -> dict[str, list[str]]:
+    """The columns of each `X=1,a,b`."""
+    matrices: dict[str, list[str]] = {}
+    for word in words:
+        name, _, columns = (part.strip() for part in word.partition("="))
+        if not (name and columns):
+            raise DerivantError(f"--matrix takes a name and its columns, as in X=1,a,b, not `{word}`")
+        if name in matrices or name in given:
+            raise DerivantError(f"{name} is given twice")
+        matrices[name] = [column.strip() for column in columns.split(",")]
+    return matrices
