@@ -64,3 +64,13 @@ def _statements(blocks: Iterable[Block]) -> list[Statement]:
     for block in blocks:
         statements += [f"Update {', '.join(map(str, block.variables))}", *block.updates]
     return statements
+
+
+def _at_points(blocks: Iterable[Block], following: Iterable[Statement]) -> list[Statement]:
+    """The point masses that these statements need before their first updates."""
+    needed, kept = set(unwritten(following)), list[Statement]()
+    for update in reversed([update for block in blocks for update in block.at_point]):
+        if update.target.name in needed:
+            kept.insert(0, update)
+            needed |= update.value.free
+    return kept
