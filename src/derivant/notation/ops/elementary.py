@@ -24,6 +24,7 @@ class Twin(NamedTuple):
 
     path: str  # such as numpy.tanh
     roundings: float | None = None  # its own relative error at most, in roundings; None if it has a bound by hand
+    damps: bool = False  # it is odd, and for x > 0 concave with a slope from 0 to 2, so no relative error grows in it
 
 
 class Function(Expr):

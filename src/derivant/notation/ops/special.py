@@ -108,7 +108,7 @@ class BetaInc(Incomplete):
 
 class Erf(Function):
     spelling, sympy, analytic, latex, is_odd_increasing = "erf", "erf", "erf", ("erf",), True
-    ball, numpy = staticmethod(functions.entire("erf", 0)), Twin("scipy.special.erf", 16)
+    ball, numpy = staticmethod(functions.entire("erf", 0)), Twin("scipy.special.erf", 16, damps=True)
 
     def slope(self) -> Expr | None:
         return 2 * Exp.tidy(-(self.argument**2)) / Sqrt(PI)

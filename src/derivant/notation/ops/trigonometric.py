@@ -71,7 +71,7 @@ class Acos(Function):
 
 class Atan(Function):
     spelling, synonyms, sympy, latex, is_bare = "atan", ("arctan",), "atan", ("arctan", "atan"), True
-    ball, numpy, is_odd_increasing = staticmethod(entire("atan", 0)), Twin("numpy.arctan", 8), True
+    ball, numpy, is_odd_increasing = staticmethod(entire("atan", 0)), Twin("numpy.arctan", 8, damps=True), True
 
     def slope(self) -> Expr | None:
         return 1 / (1 + self.argument**2)
@@ -109,7 +109,7 @@ class Cosh(Function):
 
 class Tanh(Function):
     spelling, sympy, analytic, latex, is_bare = "tanh", "tanh", "tanh", ("tanh",), True
-    ball, numpy = staticmethod(entire("tanh", 0)), Twin("numpy.tanh", 8)
+    ball, numpy = staticmethod(entire("tanh", 0)), Twin("numpy.tanh", 8, damps=True)
 
     def meaning(self) -> Expr | None:
         return Div(Sinh(self.argument), Cosh(self.argument))
