@@ -112,7 +112,7 @@ class Condition:
 
     def require(self, point: Point) -> None:
         """Raise DomainError where it is broken. It is passed at a NaN, and if one of its symbols has no value."""
-        if self.fact.free <= point.values.keys() and not everywhere(holds := self.holds(point)):
+        if self.fact.free <= {*point.scalars, *point.matrices} and not everywhere(holds := self.holds(point)):
             point = point.about(self.fact.free)
             if np.any(broken := ~np.broadcast_to(holds | has_nan(point.scalars), point.shape)):
                 raise DomainError(f"the condition {self.stated} does not hold{self._example(point, broken)}")

@@ -79,8 +79,8 @@ class Point:
         return Point(scalars, matrices)
 
     def about(self, names: frozenset[str]) -> Point:
-        groups = self.scalars, self.matrices
-        scalars, matrices = ({name: value for name, value in group.items() if name in names} for group in groups)
+        scalars = {name: value for name, value in self.scalars.items() if name in names}
+        matrices = self.matrices and {name: value for name, value in self.matrices.items() if name in names}
         return Point(scalars, matrices, self.given, self.cache)
 
 
@@ -89,7 +89,8 @@ def read_point(arguments: Mapping[str, object], shaped: Mapping[str, Expr]) -> P
     given = {name: as_number(name, value) for name, value in arguments.items()}
     matrices = {name: _matrix(shaped[name], np.asarray(value)) for name, value in given.items() if name in shaped}
     scalars = {name: value for name, value in given.items() if name not in shaped}
-    scalars |= _dimensions([shaped[name] for name in matrices], matrices, scalars)
+    if matrices:
+        scalars |= _dimensions([shaped[name] for name in matrices], matrices, scalars)
     require_aligned(labelled_axes(arguments, shaped))
     return Point(scalars, matrices, arguments)
 

@@ -32,6 +32,9 @@ def _evaluator(expr: Expr, context: Context, log: bool, accepts: frozenset[str])
     return Evaluator(expr, context, log=log, accepts=accepts)
 
 
+_condition = lru_cache(maxsize=512)(Condition)
+
+
 class _Goal(NamedTuple):
     """Quantiles to find. They are sought in the nearer tail, since 1 - chance is exact from 1/2 up."""
 
@@ -71,7 +74,7 @@ class NumericLaw:
         else:
             common_shape(values)
             for fact in filter(is_checkable, self._context.facts):
-                Condition(fact).require(Point(values))
+                _condition(fact).require(Point(values))
 
     def _function(self, formula: Expr | str | None, log: bool = False) -> Callable[..., Any]:
         """A tree, or a formula of the declaration, as a function of a mapping that may hold more than it needs."""
@@ -282,7 +285,7 @@ class NumericLaw:
         if formula is None:
             raise NotDerivedError(f"the {family.title} family declares no moments")
         point = Point(self._values)
-        exists = [np.asarray(Condition(self._instance(need)).holds(point)) for need in family.moments_need[:order]]
+        exists = [np.asarray(_condition(self._instance(need)).holds(point)) for need in family.moments_need[:order]]
         if self._x.is_vector and order == 2 and not all(exists):
             variances = np.full(len(self.moment(1)), np.inf if exists[0] else np.nan)
             return variances if root else np.where(np.eye(len(variances)), variances, np.nan)

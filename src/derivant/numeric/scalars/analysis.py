@@ -93,6 +93,8 @@ class Analysis(Arithmetic):
         self.require_finite(x)
         if x.is_exact or not self._wants_bounds:
             return replace(own, absolute=underflow)
+        if part.numpy and part.numpy.damps:
+            return replace(own, relative=own.relative + x.relative, absolute=2 * x.absolute + underflow)
         for fact in part.domain():
             self.require(0.5, "<", step("*", 1.0, self.test(fact)))
         at_computed = Analysis({_X: Rounded(x.value), type(part)(_X): Rounded(own.value)}, Signs(), False)

@@ -231,7 +231,7 @@ def layer(array: Array, *indices: Array | float, axes: int) -> Array:
     points, sizes = array.shape[:-axes], array.shape[-axes:]
     places = [_positions(index, size) for index, size in zip(indices, sizes, strict=False)]
     result = np.asarray(array[(*np.indices(points, sparse=True), *places)])
-    if (unknown := np.isnan(sum(indices))).any():
+    if (unknown := reduce(np.logical_or, map(np.isnan, indices))).any():
         result = np.where(unknown[(..., *[None] * (axes - len(indices)))], np.nan, result)
     result.flags.writeable = False
     return result

@@ -170,9 +170,9 @@ def _by_pairs(
         _require_within(counts.sum(dtype=float), MAX_LOOP if width > MAX_WIDTH else MAX_TERMS)
         pairs = _end_to_end(flat(lower), counts, length)
     for owners, index in pairs:
-        arguments = index, *(column[owners] for column in columns)
+        arguments = index, *(column.take(owners) for column in columns)
         terms = _spread(term(*(part.item() if width > MAX_WIDTH else part for part in arguments)), index.shape, shape)
-        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        starts = np.append(0, 1 + np.flatnonzero(owners[1:] != owners[:-1]))
         result[owners[starts]] = operation(result[owners[starts]], _reduced_runs(operation, terms, starts))
     result[unknown] = np.nan
     return result.reshape((*points, *shape))[()]
@@ -195,8 +195,9 @@ def _end_to_end(firsts: Array, counts: Array, length: int) -> Iterator[tuple[Arr
     for begin in range(0, int(counts.sum()), length):
         end = min(begin + length, ends[-1])
         places = np.arange(np.searchsorted(ends, begin, "right"), np.searchsorted(ends, end) + 1)
-        owners = np.repeat(places, np.minimum(ends[places], end) - np.maximum(starts[places], begin))
-        yield owners, np.arange(begin, end) - starts[owners] + firsts[owners]
+        lengths = np.minimum(ends[places], end) - np.maximum(starts[places], begin)
+        offsets = np.repeat(firsts[places] - starts[places], lengths)
+        yield np.repeat(places, lengths), offsets + np.arange(begin, end, dtype=offsets.dtype)
 
 
 def _matching(
