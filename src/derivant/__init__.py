@@ -18,7 +18,7 @@ from derivant.errors import (
 __version__ = "0.1.0"
 __all__ = [  # noqa: RUF022  (by kind)
     "assert_identity", "complete_square", "integrate", "maximize", "minimize", "prove", "summation", "Derivation",
-    "evaluator", "check_file", "Theorem", "Model", "Evaluator", "Law", "Verdict", "regress",
+    "work_out", "law_of", "evaluator", "check_file", "Theorem", "Model", "Evaluator", "Law", "Verdict", "regress",
     "DerivantError", "DomainError", "LimitError", "NotationError", "NotDerivedError", "RefutedError", "ShapeError",
     "RunError", "UnsupportedError", "Algorithm",
     "Bernoulli", "Beta", "BetaBinomial", "BetaPrime", "Binomial", "Categorical", "ChiSquared", "Dirichlet",
@@ -41,6 +41,8 @@ _HOMES = {
     ),
     "derivation.derivation": ("Derivation",),
     "derivation.functions": ("evaluator",),
+    "derivation.transformations": ("law_of",),
+    "derivation.working_out": ("work_out",),
     "documents.check": ("check_file",),
     "kernel.theorem": ("Theorem",),
     "models.model": ("Model",),
@@ -63,6 +65,8 @@ if TYPE_CHECKING:
         prove,
         summation,
     )
+    from derivant.derivation.transformations import law_of
+    from derivant.derivation.working_out import work_out
     from derivant.documents.check import check_file
     from derivant.kernel.theorem import Theorem
     from derivant.models.model import Model

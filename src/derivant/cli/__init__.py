@@ -19,6 +19,8 @@ COMMANDS = {
     "eval": "evaluate the results of a catalogue entry",
     "prove": "prove or refute a claim",
     "integrate": "derive an integral or a sum, with steps",
+    "work-out": "work out the expectations, derivatives, integrals and sums in a formula",
+    "law": "derive the law of a function of random variables",
     "derive": "derive the posterior, predictive and evidence of a model file",
     "fit": "fit a model file to data by Gibbs sampling, variational Bayes or EM",
     "regress": "fit a linear model to a CSV file",
@@ -41,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.add_argument("--version", action="version", version=f"derivant {__version__}")
         parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
         parser.parse_args(arguments[:1])
-    command = import_module(f"derivant.cli.{arguments[0]}")
+    command = import_module(f"derivant.cli.{arguments[0].replace('-', '_')}")
     parser = _Parser(prog=f"derivant {arguments[0]}", description=COMMANDS[arguments[0]])
     command.configure(parser)
     # No command has a short option but -h, so a word such as -oo or -x**2 is a formula: a space hides its dash.

@@ -19,6 +19,7 @@ from derivant.notation.rewrite import replace
 from derivant.proving.decide import decide
 from derivant.search.certificates.proposer import SEARCH, workspace
 from derivant.tactics import gaussians
+from derivant.tactics.expecting import with_logs_taken
 from derivant.tactics.factoring import Product, terms, written_out
 from derivant.tactics.gaussians import law_of_kernel
 from derivant.tactics.moves import Move, naming, prose
@@ -217,13 +218,8 @@ def write_out(derivation: Derivation) -> Derivation:
 
 def take_logs(derivation: Derivation) -> Derivation:
     """The logarithm of a product of densities, as a sum."""
-    [argument] = derivation.line.args
-    product, context = Product.of(written_out(argument)), derivation.context
-    constants = Product(product.powers).groups(lambda k: simplify(k, context))
-    logs = [k * ops.Log(base) for k, base in constants]
-    return derivation.follow(
-        [Move(plus(*logs, *product.exponents), prose("write out the density, and take logarithms"))]
-    )
+    line = with_logs_taken(derivation.line, derivation.context)
+    return derivation.follow([Move(line, prose("write out the density, and take logarithms"))])
 
 
 def keep_kernel(

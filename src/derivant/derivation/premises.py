@@ -30,6 +30,9 @@ def premises(context: Context, known: Context | None = None, verb: str = "Assume
     draws = [draw for draw in draws_of(context.facts) if draw.statement not in said]
     said |= {fact for draw in draws for fact in (draw.statement, ops.IsRandom(draw.whole), *draw.support)}
     said |= {fact for draw in draws for fact in draw.constraints if not isinstance(fact.args[0], ops.Symbol)}
+    valid = [fact for draw in draws for fact in draw.constraints if isinstance(fact, ops.Order)]
+    bounded = {fact.left for fact in context.facts if isinstance(fact, ops.Greater) and fact not in valid}
+    said |= {fact for fact in valid if fact.left in bounded and 1 in fact.signs}
     shaped = [name for name in shaped if all(name is not draw.whole for draw in draws)]
     kinds: dict[_Kind, list[Expr]] = {}
     for name in shaped:

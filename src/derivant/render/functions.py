@@ -70,6 +70,8 @@ def set_function(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
             inside = row(printer.listed(moment.args, style), GIVEN, printer.listed(given, style))
             is_mean = isinstance(moment, ops.Expectation)
             return Set(row(_name(printer, type(moment)), printer.group(inside, style, "[]" if is_mean else "()")))
+        case ops.DensityOf(subject, at):
+            name, arguments = scripted(glyph("mi", "p", "p", 0.5), printer.box(subject, Style.SCRIPT)), (at,)
         case ops.Divergence(law, other):
             inside = row(printer.box(law, style), mark(r"\,\|\,", " ‖ ", 0.83), printer.box(other, style))
             return Set(row(name, printer.group(inside, style)))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from derivant.kernel.expectation.moments import Moments
+from derivant.kernel.expectation.moments import AVERAGES, Moments
 from derivant.notation import ONE, Expr, abbreviations, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, transform
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.factoring import Product, written_out
-from derivant.tactics.presenting import Presenter, simplify
+from derivant.tactics.holding import Held, is_statistic
+from derivant.tactics.presenting import Presenter, shortest, simplify
 
 
 def averaged(expr: Expr, context: Context) -> Expr:
@@ -47,6 +48,24 @@ def _log(base: Expr) -> Expr:
     return ops.LogGamma(base.argument) if isinstance(base, ops.Gamma) else ops.Log(base)
 
 
+def polished(expr: Expr, context: Context) -> Expr:
+    """Simplified where that makes it shorter: first each trace, square and sum of data, then the whole around them."""
+    if isinstance(expr, ops.Sum) and expr.has(ops.Indexed) and not expr.has(*AVERAGES):
+        inside = context.assuming(*expr.domain.facts(expr.variable))
+        return simplify(expr.with_body(polished(expr.body, inside)), context, _fixed(expr))
+    held = Held(expr, chosen=lambda part: part is not expr and (is_statistic(part) or isinstance(part, AVERAGES)))
+    names = [name for name in abbreviations(held.expr) if name not in abbreviations(expr)]
+    better = {name: polished(name.definition, context) for name in names if not name.has(*AVERAGES)}
+    expr = tidied(held.released(replace(held.expr, better)))
+    held = Held(expr, chosen=lambda part: part is not expr and (is_statistic(part) or isinstance(part, AVERAGES)))
+    around = held.released(simplify(held.expr, context, held.folded))
+    return around if expr.has(*AVERAGES) else shortest(around, simplify(expr, context, _fixed(expr)), simplify(expr, context))
+
+
+def _fixed(expr: Expr) -> frozenset[Expr]:
+    return frozenset(abbreviations(expr))
+
+
 def tidied(expr: Expr) -> Expr:
     """Without the zeros, ones and double signs that putting in means leaves behind."""
 
@@ -63,6 +82,8 @@ def tidied(expr: Expr) -> Expr:
                 for term in pair:
                     rest.remove(term)
                 return tidy(ops.Add(ops.Zero(part.rows, part.cols), *rest)) if rest else ops.Zero(part.rows, part.cols)
+            case ops.Transpose(ops.Mul(factors)):
+                return build.times(*(tidy(factor.T) for factor in reversed(factors)))
             case ops.Trace(ops.Identity(size)):
                 return size
             case ops.Trace(ops.Mul(factors)) if scalars := [factor for factor in factors if not factor.shape]:

@@ -218,6 +218,18 @@ class Follows(OfAnyShape, Condition):
         return f"{self.subject}{' | ' * bool(self.given)}{listed(self.given)} ~ {self.law}"
 
 
+class DensityOf(OfAnyShape):
+    """The density of a function of random variables at a point; at an integer, its probability there."""
+
+    spelling = "density of"
+    __match_args__ = ("subject", "at")
+    subject: Expr
+    at: Expr
+
+    def text(self) -> str:
+        return f"p[{self.subject}]({self.at})"
+
+
 class Apply(OfAnyShape):
     """An unknown function, such as p(y | x). Its data is its name, and how many operands stand before the bar."""
 

@@ -1,0 +1,183 @@
+"""`work_out`: every average, derivative, integral and sum in a formula, innermost first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from derivant.derivation import applying
+from derivant.derivation.derivation import Derivation
+from derivant.derivation.inputs import understand
+from derivant.errors import NotationError, NotDerivedError
+from derivant.kernel.expectation.moments import AVERAGES
+from derivant.kernel.outcome import Unproved
+from derivant.notation import Expr, build, ops, walk
+from derivant.notation.context import Context
+from derivant.notation.draws import draws_of, with_draw
+from derivant.notation.rewrite import replace
+from derivant.tactics import averages, differentials
+from derivant.tactics.expecting import polished, with_logs_taken
+from derivant.tactics.moves import Move, Names, Prose, listing, prose
+from derivant.tactics.working import SIMPLIFY
+
+MAX_STEPS = 200
+_PROBLEMS = (*AVERAGES, ops.Derivative)
+_TITLES = {
+    ops.Expectation: "An expectation",
+    ops.Conditional: "A conditional moment",
+    ops.Variance: "A variance",
+    ops.Covariance: "A covariance",
+    ops.Entropy: "An entropy",
+    ops.Divergence: "A Kullback–Leibler divergence",
+    ops.Derivative: "A derivative",
+    ops.Integral: "An integral",
+    ops.Sum: "A sum",
+}
+
+
+def work_out(formula: object, assume: object = ()) -> Derivation:
+    """Carry out every E, Var, Cov, KL, entropy, diff, Integral and Sum that can be. The page names any that cannot."""
+    (problem,), context, symbols = understand([formula], assume)
+    if isinstance(problem, (ops.Condition, ops.Law)):
+        raise NotationError(f"work_out takes a quantity, such as E[X**2], and `{problem}` is not one")
+    derivation = Derivation(None, _with_variables(problem, context), title=_TITLES.get(type(problem), "A calculation"))
+    derivation.name, derivation.symbols = "work-out", symbols
+    derivation.accepts |= {name for fact in context.facts for name in fact.free} | problem.free
+    working = _Working(derivation, problem)
+    if working.failures and not working.moves:
+        raise next(iter(working.failures.values()))
+    working.write()
+    derivation.record("value").conclude()
+    asked = [part for part in walk(problem) if part in working.failures]
+    if left := [p for p in walk(derivation.line) if p in working.failures and (p in asked or not isinstance(p, ops.Sum))]:
+        derivation.say(prose("No closed form was found for {}.", listing(left)))
+    return derivation
+
+
+def _with_variables(problem: Expr, context: Context) -> Context:
+    """With a variable that follows the first law of each entropy and divergence, for the page to speak of."""
+    names = Names(problem, *context.named, *context.facts)
+    for part in walk(problem):
+        if isinstance(part, ops.Information) and part.free <= problem.free:
+            if all(draw.law is not part.law or draw.plates for draw in draws_of(context.facts)):
+                x = names.variable(*("xzw" if part.variable().is_vector else "XZW"))
+                names.reserve(x)
+                context = with_draw(context, x.name, part.law)
+    return context
+
+
+class _Working:
+    """The lines from a problem to its value, and the integrals and differentials that are shown before them."""
+
+    def __init__(self, derivation: Derivation, problem: Expr) -> None:
+        self.derivation, self.problem, self.line = derivation, problem, problem
+        self.moves: list[Move] = []
+        self.lemmas: list[tuple[Prose, Expr, list[Move]]] = []  # each with its lead and its first line
+        self.failures: dict[Expr, NotDerivedError] = {}
+        self._values: list[Prose] = []  # the reasons of the last move, if it only put in values
+        for _ in range(MAX_STEPS):
+            open_ = (pair for pair in _problems(self.line, derivation.context) if pair[0] not in self.failures)
+            if (found := next(open_, None)) is None:
+                break
+            try:
+                self._work_on(*found)
+            except Unproved as failure:
+                self.failures[found[0]] = applying.explained(failure, derivation)
+            except NotDerivedError as failure:
+                self.failures[found[0]] = failure
+
+    def write(self) -> None:
+        derivation = self.derivation
+        for lead, first, moves in self.lemmas:
+            with suppress(NotDerivedError), derivation.attempt():  # the value can stand without the way there
+                derivation.say(lead).start(first).follow(moves)
+        if derivation.steps:
+            derivation.say("Now for the whole.")
+        derivation.start(self.problem)
+        *early, last = self.moves or [Move(self.problem, ())]
+        with suppress(NotDerivedError), derivation.attempt():
+            derivation.follow(early)
+        derivation.follow([last])
+        with suppress(NotDerivedError):
+            derivation.follow([Move(polished(last.right, derivation.context), SIMPLIFY)])
+        if derivation.line is self.problem:
+            derivation.step(self.problem, "there is nothing to carry out").require_proof()
+
+    def _work_on(self, problem: Expr, context: Context) -> None:
+        if isinstance(problem, ops.Derivative):
+            self._differentiate(problem, context)
+        elif isinstance(problem, ops.Binder):
+            self._show(problem, self._integration(problem, context), context)
+        else:
+            self._average(problem, context)
+
+    def _put(self, problem: Expr, moves: list[Move], is_value: bool = False) -> None:
+        """Go on with these lines in the problem's place. Values that are put in one after another share a line."""
+        line = self.line
+        hiding = {name: name.definition for name in walk(line) if isinstance(name, ops.Let) and problem in walk(name)}
+        for _ in hiding:
+            line = replace(line, hiding)
+        kept = {part: part for part in walk(line) if isinstance(part, ops.Conditional) and part.moment is problem}
+        if is_value and self._values:
+            self.moves.pop()
+        self._values = [*dict.fromkeys([*self._values, moves[0].reason])] if is_value else []
+        for move in moves:
+            self.line = replace(line, kept | {problem: move.right}, tidy=True)
+            reason = prose("; ".join(["{}"] * len(self._values)), *self._values) if is_value else move.reason
+            self.moves.append(Move(self.line, reason))
+
+    def _show(self, problem: Expr, moves: list[Move], context: Context) -> None:
+        """A long calculation for a part of the line is shown apart, where its symbols have their meaning there."""
+        if problem is self.line or context != self.derivation.context or len(moves) == 1:
+            self._put(problem, moves)
+        else:
+            self.lemmas.append((prose("Next we find {}." if self.lemmas else "First we find {}.", problem), problem, moves))
+            self._put(problem, [Move(moves[-1].right, prose("put in what was found above"))], is_value=True)
+
+    def _integration(self, problem: Expr, context: Context) -> list[Move]:
+        scratch = Derivation(problem, context)
+        scratch.names = self.derivation.names
+        with scratch.names.hiding_none_of(problem.free - self.line.free):
+            return [Move(step.right, step.reason) for step in applying.integrate(scratch).steps]
+
+    def _average(self, problem: Expr, context: Context) -> None:
+        asked = self.problem
+        is_asked = isinstance(asked, ops.Moment) and isinstance(asked.subject, ops.Symbol) and problem.free == asked.free
+        *ways, value = averages.moves(problem, context, self.derivation.names, is_asked or problem is asked)
+        for move in (move for move in ways if move.right is not problem):
+            if move.right.has(*AVERAGES) or not isinstance(move.right, ops.Binder):
+                return self._put(problem, [move])
+            with suppress(NotDerivedError):
+                return self._show(problem, [move, *self._integration(move.right, context)], context)
+        return self._put(problem, [value], is_value=True)
+
+    def _differentiate(self, problem: ops.Derivative, context: Context) -> None:
+        body, x = with_logs_taken(problem.body, context), problem.variable
+        if body is not problem.body:
+            return self._put(problem, [Move(ops.Derivative(body, x), prose("write out the logarithm of the density"))])
+        slope, rules = differentials.slope(body, x, context), differentials.rules_used(body, problem.symbol)
+        if not x.shape:
+            return self._put(problem, [Move(ops.derivative(body, x), rules), Move(slope, SIMPLIFY)])
+        dx = build.symbol(ops.fresh_name(f"d{x.name}", self.problem.free), x.rows, x.cols)
+
+        def along(slope: Expr) -> Expr:
+            return ops.Mul(slope, dx) if body.shape else ops.Mul(slope.T, dx) if x.is_vector else ops.Trace(slope.T * dx)
+
+        moves = [Move(ops.differential(body, x, dx), rules), Move(along(slope), prose("collect, with {} last", dx))]
+        self.lemmas.append((prose("Take the differential, for a change {} in {}.", dx, x), along(problem), moves))
+        return self._put(problem, [Move(slope, prose("read the derivative off the differential"))])
+
+
+def _problems(expr: Expr, context: Context) -> Iterator[tuple[Expr, Context]]:
+    """Innermost first, each with the facts that hold where it stands."""
+    if not expr.has(*_PROBLEMS, ops.Integral, ops.Sum):
+        return
+    is_bound = isinstance(expr, ops.Binder) and not expr.variable.shape
+    inner = context.assuming(*expr.domain.facts(expr.variable)) if isinstance(expr, ops.Binder) and is_bound else context
+    operands = (*expr.moment.args, *expr.given) if isinstance(expr, ops.Conditional) else expr.args
+    for k, arg in enumerate(operands):
+        yield from _problems(arg, context if k else inner)
+    if isinstance(expr, (*_PROBLEMS, ops.Integral)) or (isinstance(expr, ops.Sum) and not expr.has(ops.Indexed)):
+        yield expr, context
+
+
