@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from derivant.algorithms.algorithm import Algorithm
     from derivant.derivation.derivation import Derivation
     from derivant.derivation.functions import evaluator
+    from derivant.derivation.transformations import law_of
     from derivant.derivation.verbs import (
         assert_identity,
         complete_square,
@@ -65,7 +66,6 @@ if TYPE_CHECKING:
         prove,
         summation,
     )
-    from derivant.derivation.transformations import law_of
     from derivant.derivation.working_out import work_out
     from derivant.documents.check import check_file
     from derivant.kernel.theorem import Theorem

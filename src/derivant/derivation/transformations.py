@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise, product
 
 from derivant.derivation import applying
@@ -14,10 +15,10 @@ from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.transformations import Branch, Laws
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
-from derivant.notation import ONE, Expr, build, ops, walk
+from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw
-from derivant.notation.rewrite import replace, substitute
+from derivant.notation.rewrite import substitute
 from derivant.proving.decide import verdict_of
 from derivant.render.page import Step
 from derivant.search.certificates.proposer import SEARCH
@@ -28,7 +29,6 @@ from derivant.tactics.matching import with_moments
 from derivant.tactics.moves import Move, Prose, listing, naming, prose
 from derivant.tactics.presenting import simplify
 from derivant.tactics.recognition import recognise
-from derivant.tactics.stationary import presented
 
 Rule = Callable[[Laws], tuple[Theorem, Prose]]  # the density on one range of u, and the reason to print
 
@@ -38,8 +38,12 @@ def law_of(formula: object, variable: object, assume: object = ()) -> Derivation
     (subject, u), context, symbols = understand([formula, variable], assume)
     if not isinstance(u, ops.Symbol) or any(u.name in part.free for part in (subject, *context.facts)):
         raise NotationError(f"the variable of the density must be a new symbol, and {u} is not one")
-    if isinstance(subject, (ops.Condition, ops.Law)) or not any(x.name in subject.free for x in context.having(ops.IsRandom)):
-        raise NotationError(f"`{subject}` is not a function of random variables: give laws, as in `X ~ Normal(0, var=1)`")
+    if isinstance(subject, (ops.Condition, ops.Law)) or not any(
+        x.name in subject.free for x in context.having(ops.IsRandom)
+    ):
+        raise NotationError(
+            f"`{subject}` is not a function of random variables: give laws, as in `X ~ Normal(0, var=1)`"
+        )
     if subject.cols is not ONE:
         raise NotDerivedError(f"the law of the matrix {subject} is out of reach")
     derivation = _Transformation(subject, build.symbol(u.name, subject.rows), context)
@@ -59,6 +63,8 @@ def law_of(formula: object, variable: object, assume: object = ()) -> Derivation
 
 
 class _Transformation(Derivation):
+    _is_left_open = False  # whether the density may stay an integral or a sum
+
     def __init__(self, subject: Expr, u: Expr, context: Context) -> None:
         super().__init__(None, context, title=prose("The law of {}", subject), name="law")
         self.subject, self.u, self.given = subject, u, self.context
@@ -75,13 +81,14 @@ class _Transformation(Derivation):
         return Prover(SEARCH, context).almost_surely(fact) is not None
 
     def methods(self) -> Iterator[Callable[[], None]]:
-        if isinstance(self.subject, ops.Extreme):
-            yield self._as_extreme
-        elif len(self.draws) <= 2 and not any(draw.whole.shape for draw in self.draws):
-            parents = {name for draw in self.draws for name in draw.mentions}
-            for x in (x for x in self.draws if x.name not in parents):
-                yield lambda x=x: self._by_solving_for(x)  # type: ignore[misc]
+        """Those that end in a closed form come first."""
+        parents = {name for draw in self.draws for name in draw.mentions}
+        are_few = len(self.draws) <= 2 and not any(draw.whole.shape for draw in self.draws)
+        solving = [partial(self._by_solving_for, x) for x in self.draws if are_few and x.name not in parents]
+        yield from [self._as_extreme] if isinstance(self.subject, ops.Extreme) else solving
         yield self._by_generating_function
+        self._is_left_open = True
+        yield from solving
 
     def _as_extreme(self) -> None:
         law = self.draws[0].law
@@ -99,10 +106,9 @@ class _Transformation(Derivation):
         others = [y for y in self.draws if y != x]
 
         def rule(rules: Laws) -> tuple[Theorem, Prose]:
-            tidied = [simplify(inverse, points.assuming(*rules.on_u)) for inverse in inverses]
-            ranges = [[*inverting.limits(h, x, others[0], points.assuming(*rules.on_u))] if others else [None] for h in tidied]
-            choices = [[Branch(h, each) for each in own] + [Branch(None)] * bool(fold) for h, own in zip(tidied, ranges, strict=True)]
-            failures = []
+            context, absent = rules.constants.assuming(*rules.on_u), [Branch(None)] * (fold is not None)
+            choices = [[*inverting.branches(h, self.u, x, others, context), *absent] for h in inverses]
+            failures = [f"{self.subject} == {self.u} was not solved for {x.whole}"]
             for branches in product(*choices):
                 try:
                     theorem = self._rules(*rules.on_u).by_change_of_variables(x, branches, fold)
@@ -112,11 +118,17 @@ class _Transformation(Derivation):
                 solved = listing(ops.Equal(x.whole, branch.inverse) for branch in branches if branch.inverse)
                 reason = prose("solve {} for {}, which gives {}", ops.Equal(self.subject, self.u), x.whole, solved)
                 for y in others:
-                    reason = prose(f"{{}}, and {'sum' if y.law.family.discrete else 'integrate'} over {{}}", reason, y.whole)
+                    reason = prose(
+                        f"{{}}, and {'sum' if y.law.family.discrete else 'integrate'} over {{}}", reason, y.whole
+                    )
                 return theorem, reason
-            raise Unproved(failures[0])
+            raise Unproved(failures[:2][-1])
 
-        self._derive(self._ranges(x, fold, points), rule)
+        ranges = self._ranges(x, fold, points)
+        if len(ranges) > 1:  # the corners need not be breaks in the formula
+            with suppress(Unproved, NotDerivedError), self.attempt():
+                return self._derive([ops.Interval(ranges[0].lower, ranges[-1].upper)], rule)
+        return self._derive(ranges, rule)
 
     def _ranges(self, x: Draw, fold: Expr | None, points: Context) -> list[ops.Domain]:
         """Those into which the corners of the support cut the range of the subject."""
@@ -156,7 +168,9 @@ class _Transformation(Derivation):
             with suppress(Unproved):
                 theorem = self._rules(*whole.facts(u)).named(theorem, density.law)
         bounds = [fact for fact in whole.facts(u) if not isinstance(theorem.statement, ops.Follows)]
-        self.box([theorem], prose("Hence the density is 0 unless {}, and there", listing(bounds)) if bounds else "Hence")
+        self.box(
+            [theorem], prose("Hence the density is 0 unless {}, and there", listing(bounds)) if bounds else "Hence"
+        )
 
     def _shown(self) -> Theorem:
         assert self.last_theorem is not None  # each step was proved as it was added
@@ -170,22 +184,15 @@ class _Transformation(Derivation):
         self._append(Step(left, "~" if isinstance(right, ops.Law) else "==", right, reason, verdict))
 
     def _evaluate(self, name: bool, domain: ops.Domain) -> None:
-        slopes = {part: self._in_place(part) for part in walk(self.line) if isinstance(part, ops.Abs) and part.has(ops.Derivative)}
-        self.follow([Move(replace(self.line, slopes, tidy=True), prose("work out the Jacobian"))])
-        if self.line.has(ops.Integral, ops.Sum):
-            with self.names.hiding_none_of([self.u.name]):
-                applying.integrate(self)
-        else:
+        if not self.line.has(ops.Integral, ops.Sum):
             self.follow([Move(written_out(self.line), prose("write out the density"))])
+        elif self._is_left_open:
+            return
+        with self.names.hiding_none_of([self.u.name]):
+            applying.integrate(self)
         self.follow([Move(simplify(self.line, self.context), prose("simplify"))])
         if name:
             self._name(self.line, domain)
-
-    def _in_place(self, part: Expr) -> Expr:
-        """A part of the line worked out, with what is known of the variable that is integrated over."""
-        binders = (each for each in walk(self.line) if isinstance(each, ops.Binder) and part in walk(each))
-        inside = self.context.assuming(*(fact for each in binders for fact in each.domain.facts(each.variable)))
-        return presented(part, inside)
 
     def _name(self, density: Expr, domain: ops.Domain) -> None:
         if (law := recognise(density, self.u, domain, self.context)) is not None:
@@ -197,7 +204,10 @@ class _Transformation(Derivation):
         u, ends = self.u, [ranges[0].lower, *(each.upper for each in ranges)]
         values, cut = [piece.statement.args[1] for piece in pieces], ends[-2]
         mirrored = simplify(substitute(values[-1], {u.name: cut + ops.Abs(u - cut)}, tidy=True), self.context)
-        inside = [[ops.AtLeast(u, r.lower)] * (k > 0) + [ops.Less(u, r.upper)] * (r is not ranges[-1]) for k, r in enumerate(ranges)]
+        inside = [
+            [ops.AtLeast(u, r.lower)] * (k > 0) + [ops.Less(u, r.upper)] * (r is not ranges[-1])
+            for k, r in enumerate(ranges)
+        ]
         steps = [ops.Indicator(ops.And(*facts) if facts[1:] else facts[0]) for facts in inside]
         by_cases = build.plus(*(build.side_by_side(step, value) for step, value in zip(steps, values, strict=True)))
         for whole in (values[-1], mirrored, by_cases):
@@ -213,7 +223,9 @@ class _Transformation(Derivation):
         mean, variance = (polished(averaged(kind(subject), given), given) for kind in (ops.Expectation, ops.Variance))
         discrete = all(draw.law.family.discrete for draw in self.draws if draw.name in subject.free)
         function, failure = ops.Expectation(ops.Exp(t.T * subject)), Unproved("it is of no known family")
-        for law, on_t in product(with_moments(mean, variance, discrete, given), [[], [ops.Less(t, 0)]] if not t.shape else [[]]):
+        for law, on_t in product(
+            with_moments(mean, variance, discrete, given), [[], [ops.Less(t, 0)]] if not t.shape else [[]]
+        ):
             with suppress(Unproved, DerivantError), self.attempt():
                 self.context = given.assuming(*on_t)
                 value = polished(averaged(function, self.context), self.context)

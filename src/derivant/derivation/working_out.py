@@ -49,7 +49,9 @@ def work_out(formula: object, assume: object = ()) -> Derivation:
     working.write()
     derivation.record("value").conclude()
     asked = [part for part in walk(problem) if part in working.failures]
-    if left := [p for p in walk(derivation.line) if p in working.failures and (p in asked or not isinstance(p, ops.Sum))]:
+    if left := [
+        p for p in walk(derivation.line) if p in working.failures and (p in asked or not isinstance(p, ops.Sum))
+    ]:
         derivation.say(prose("No closed form was found for {}.", listing(left)))
     return derivation
 
@@ -58,11 +60,11 @@ def _with_variables(problem: Expr, context: Context) -> Context:
     """With a variable that follows the first law of each entropy and divergence, for the page to speak of."""
     names = Names(problem, *context.named, *context.facts)
     for part in walk(problem):
-        if isinstance(part, ops.Information) and part.free <= problem.free:
-            if all(draw.law is not part.law or draw.plates for draw in draws_of(context.facts)):
-                x = names.variable(*("xzw" if part.variable().is_vector else "XZW"))
-                names.reserve(x)
-                context = with_draw(context, x.name, part.law)
+        laws = [draw.law for draw in draws_of(context.facts) if not draw.plates]
+        if isinstance(part, ops.Information) and part.free <= problem.free and part.law not in laws:
+            x = names.variable(*("xzw" if part.variable().is_vector else "XZW"))
+            names.reserve(x)
+            context = with_draw(context, x.name, part.law)
     return context
 
 
@@ -124,6 +126,7 @@ class _Working:
         for move in moves:
             self.line = replace(line, kept | {problem: move.right}, tidy=True)
             reason = prose("; ".join(["{}"] * len(self._values)), *self._values) if is_value else move.reason
+            reason = prose("put in each of these moments") if len(self._values) > 2 else reason
             self.moves.append(Move(self.line, reason))
 
     def _show(self, problem: Expr, moves: list[Move], context: Context) -> None:
@@ -131,7 +134,9 @@ class _Working:
         if problem is self.line or context != self.derivation.context or len(moves) == 1:
             self._put(problem, moves)
         else:
-            self.lemmas.append((prose("Next we find {}." if self.lemmas else "First we find {}.", problem), problem, moves))
+            self.lemmas.append(
+                (prose("Next we find {}." if self.lemmas else "First we find {}.", problem), problem, moves)
+            )
             self._put(problem, [Move(moves[-1].right, prose("put in what was found above"))], is_value=True)
 
     def _integration(self, problem: Expr, context: Context) -> list[Move]:
@@ -142,7 +147,9 @@ class _Working:
 
     def _average(self, problem: Expr, context: Context) -> None:
         asked = self.problem
-        is_asked = isinstance(asked, ops.Moment) and isinstance(asked.subject, ops.Symbol) and problem.free == asked.free
+        is_asked = (
+            isinstance(asked, ops.Moment) and isinstance(asked.subject, ops.Symbol) and problem.free == asked.free
+        )
         *ways, value = averages.moves(problem, context, self.derivation.names, is_asked or problem is asked)
         for move in (move for move in ways if move.right is not problem):
             if move.right.has(*AVERAGES) or not isinstance(move.right, ops.Binder):
@@ -161,7 +168,9 @@ class _Working:
         dx = build.symbol(ops.fresh_name(f"d{x.name}", self.problem.free), x.rows, x.cols)
 
         def along(slope: Expr) -> Expr:
-            return ops.Mul(slope, dx) if body.shape else ops.Mul(slope.T, dx) if x.is_vector else ops.Trace(slope.T * dx)
+            return (
+                ops.Mul(slope, dx) if body.shape else ops.Mul(slope.T, dx) if x.is_vector else ops.Trace(slope.T * dx)
+            )
 
         moves = [Move(ops.differential(body, x, dx), rules), Move(along(slope), prose("collect, with {} last", dx))]
         self.lemmas.append((prose("Take the differential, for a change {} in {}.", dx, x), along(problem), moves))
@@ -173,11 +182,11 @@ def _problems(expr: Expr, context: Context) -> Iterator[tuple[Expr, Context]]:
     if not expr.has(*_PROBLEMS, ops.Integral, ops.Sum):
         return
     is_bound = isinstance(expr, ops.Binder) and not expr.variable.shape
-    inner = context.assuming(*expr.domain.facts(expr.variable)) if isinstance(expr, ops.Binder) and is_bound else context
+    inner = (
+        context.assuming(*expr.domain.facts(expr.variable)) if isinstance(expr, ops.Binder) and is_bound else context
+    )
     operands = (*expr.moment.args, *expr.given) if isinstance(expr, ops.Conditional) else expr.args
     for k, arg in enumerate(operands):
         yield from _problems(arg, context if k else inner)
     if isinstance(expr, (*_PROBLEMS, ops.Integral)) or (isinstance(expr, ops.Sum) and not expr.has(ops.Indexed)):
         yield expr, context
-
-

@@ -59,7 +59,15 @@ class Printer(Setter):
                 return Set(boxes.root(body), Binding.FACTOR)
             case ops.Condition() | ops.Law() | ops.Density() | ops.Apply() | ops.Indicator():
                 return set_statement(self, expr, style)
-            case ops.Function() | ops.Extreme() | ops.OfMatrix() | ops.Moment() | ops.Conditional() | ops.Information() | ops.DensityOf():
+            case (
+                ops.Function()
+                | ops.Extreme()
+                | ops.OfMatrix()
+                | ops.Moment()
+                | ops.Conditional()
+                | ops.Information()
+                | ops.DensityOf()
+            ):
                 return set_function(self, expr, style, followed)
         return set_operator(self, expr, style, followed)
 

@@ -49,7 +49,9 @@ def moves(average: Expr, context: Context, names: Names, is_asked: bool) -> Iter
             within, between = (ops.Conditional(kind(subject), *parents) for kind in (ops.Variance, ops.Expectation))
             line = ops.Add(ops.Expectation(within), ops.Variance(between))
             yield Move(line, prose("by the law of total variance, given {}", listing(parents)))
-        case ops.Moment(subject) if last and (others or is_scalar) and (is_asked or not _is_linear(subject, last) or others):
+        case ops.Moment(subject) if (
+            last and (others or is_scalar) and (is_asked or not _is_linear(subject, last) or others)
+        ):
             noun = "variance" if isinstance(average, ops.Variance) else "covariance"
             yield Move(average.by_means(ops.Expectation), prose(f"by the definition of the {noun}"))
     yield Move(value, _reason(average, present))
@@ -57,7 +59,11 @@ def moves(average: Expr, context: Context, names: Names, is_asked: bool) -> Iter
 
 def _as_expectation(average: ops.Information, draws: list[Draw]) -> Iterator[Move]:
     for draw in draws:
-        if draw.law is average.law and not draw.plates and not ancestors(draw.mentions, draws) & {d.name for d in draws}:
+        if (
+            draw.law is average.law
+            and not draw.plates
+            and not ancestors(draw.mentions, draws) & {d.name for d in draws}
+        ):
             yield Move(ops.Expectation(average.subject(draw.whole)), prose("by definition"))
             return
 
@@ -79,7 +85,10 @@ def _by_linearity(subject: Expr, draw: Draw, context: Context) -> Iterator[Move]
 
 
 def _is_linear(expr: Expr, draw: Draw) -> bool:
-    return all(term.core is draw.whole or draw.name not in term.core.free for term in terms(expr, lambda e: draw.name in e.free))
+    return all(
+        term.core is draw.whole or draw.name not in term.core.free
+        for term in terms(expr, lambda e: draw.name in e.free)
+    )
 
 
 def _against_density(subject: Expr, draw: Draw, names: Names, context: Context) -> Move:

@@ -41,7 +41,7 @@ def rules_used(body: Expr, variable: Expr) -> Prose:
 
 def slope(body: Expr, variable: Expr, context: Context) -> Expr:
     """The derivative, with sums kept and functions such as the sigmoid left by name."""
-    if variable.shape is None or body.shape and not body.is_vector:
+    if variable.shape is None or (body.shape and not body.is_vector):
         return _worked(ops.derivative(body, variable), context)
     direction = build.symbol(ops.fresh_name("the change", body.free), variable.rows, variable.cols)
     return _coefficient(ops.differential(body, variable, direction), direction, context)
@@ -77,7 +77,7 @@ def _worked(expr: Expr, context: Context, direction: Expr | None = None) -> Expr
         return summed(_worked(expr.body, inside), (expr.variable, expr.lower, expr.upper))
     choices = []
     for kinds in ((ops.Slice, ops.Function, ops.Add), (ops.Slice, ops.Function), (ops.Slice,), ()):
-        parts = [part for part in _outermost(expr, kinds, direction)]
+        parts = _outermost(expr, kinds, direction)
         names = {part: build.let(f"held {k}", part) for k, part in enumerate(parts)}
         held = replace(expr, names)
         try:

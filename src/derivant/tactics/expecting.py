@@ -59,7 +59,11 @@ def polished(expr: Expr, context: Context) -> Expr:
     expr = tidied(held.released(replace(held.expr, better)))
     held = Held(expr, chosen=lambda part: part is not expr and (is_statistic(part) or isinstance(part, AVERAGES)))
     around = held.released(simplify(held.expr, context, held.folded))
-    return around if expr.has(*AVERAGES) else shortest(around, simplify(expr, context, _fixed(expr)), simplify(expr, context))
+    return (
+        around
+        if expr.has(*AVERAGES)
+        else shortest(around, simplify(expr, context, _fixed(expr)), simplify(expr, context))
+    )
 
 
 def _fixed(expr: Expr) -> frozenset[Expr]:

@@ -10,8 +10,9 @@ from itertools import permutations, product
 from derivant.errors import DerivantError
 from derivant.kernel.analysis.limits import Approach
 from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, Unproved
+from derivant.kernel.probability.transformations import Branch
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ZERO, Expr, build, ops
+from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, build, ops
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw
 from derivant.notation.rewrite import substitute
@@ -19,7 +20,14 @@ from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.presenting import Presenter, simplify
 
-_INVERSES = {ops.Exp: ops.Log, ops.Log: ops.Exp, ops.Sin: ops.Asin, ops.Asin: ops.Sin, ops.Tan: ops.Atan, ops.Atan: ops.Tan}
+_INVERSES = {
+    ops.Exp: ops.Log,
+    ops.Log: ops.Exp,
+    ops.Sin: ops.Asin,
+    ops.Asin: ops.Sin,
+    ops.Tan: ops.Atan,
+    ops.Atan: ops.Tan,
+}
 
 
 def solutions(expr: Expr, value: Expr, x: Expr, context: Context) -> tuple[list[Expr], Expr | None]:
@@ -64,9 +72,12 @@ def root(expr: Expr, x: Expr, context: Context) -> Expr:
     """Of a formula whose numerator is linear in x."""
     normaliser = workspace(context)
     top = normaliser.algebra.cleared(normaliser.scalar(expr))[0]
-    if (found := Variable(normaliser, x).root(top)) is None:
+    variable = Variable(normaliser, x)
+    parts, zero = variable.parts(top), normaliser.algebra.zero
+    constant, slope = parts.pop(normaliser.algebra.one, zero), parts.pop(variable.form, zero)
+    if parts or not slope:
         raise Unproved(f"{expr} == 0 was not solved for {x}")
-    return Presenter(normaliser, expr)(found)
+    return Presenter(normaliser, expr).of(ops.Div(-constant.tree(), slope.tree()))
 
 
 def corners(subject: Expr, draws: Sequence[Draw], context: Context) -> Iterator[Expr]:
@@ -97,8 +108,18 @@ def in_order(points: Sequence[Expr], context: Context) -> list[Expr]:
     return [point for k, point in enumerate(line) if not k or compare(line[k - 1], point)]
 
 
-def limits(inverse: Expr, x: Draw, y: Draw, context: Context) -> Iterator[ops.Domain]:
-    """Ranges that y may be left with once x is solved for: its own, cut where x meets an end of its own."""
+def branches(inverse: Expr, u: Expr, x: Draw, others: Sequence[Draw], context: Context) -> Iterator[Branch]:
+    """A solution for x, with each of the ranges that the other variable may be left with."""
+    inverse = simplify(inverse, context)
+    for limits in _limits(inverse, x, others[0], context) if others else [None]:
+        with suppress(Unproved):
+            normaliser = workspace(context.assuming(*(limits.facts(others[0].whole) if limits else ())))
+            jacobian = ONE if x.law.family.discrete else ops.Abs(ops.Derivative(inverse, u))
+            yield Branch(inverse, limits, Presenter(normaliser, inverse).of(jacobian))
+
+
+def _limits(inverse: Expr, x: Draw, y: Draw, context: Context) -> Iterator[ops.Domain]:
+    """The range of y, cut where x meets an end of its own."""
     own, cuts = y.law.family.domain(y.whole, y.law.parameters), []
     for end in x.law.family.limits(x.whole, x.law.parameters):
         with suppress(Unproved):

@@ -26,6 +26,7 @@ class Branch:
 
     inverse: Expr | None  # None if the subject is never u on this branch
     limits: ops.Domain | None = None
+    jacobian: Expr = ONE  # the size of the inverse's slope in u
 
 
 class Laws:
@@ -94,7 +95,7 @@ class Laws:
         if inverse is None:
             self._require_some([ops.negation(fact) for fact in reaching], [*support, *side])
             return build.number(0)
-        if x.name in inverse.free or not inverse.free & self.varying <= {u.name, *(y.name for y in others)}:
+        if not (inverse.free | branch.jacobian.free) & self.varying <= {u.name, *(y.name for y in others)}:
             raise Unproved(f"{inverse} is no solution for {x.name}")
         inside: list[Expr] = list(self.on_u)
         for y in others:
@@ -115,7 +116,8 @@ class Laws:
         term: Expr = ops.Density(inverse, x.law)
         if not x.law.family.discrete:
             self._require(ops.Unequal(slope := ops.Derivative(inverse, u), 0), inside)
-            term = ops.Mul(term, ops.Abs(slope))
+            self._require(ops.Equal(ops.Abs(slope), branch.jacobian), inside)
+            term = build.side_by_side(term, branch.jacobian)
         for y in others:
             assert limits is not None
             taken = term.free | y.law.free | limits.lower.free | limits.upper.free
@@ -182,7 +184,9 @@ class Laws:
     def _value_on(self, theorem: Theorem, domain: ops.Domain) -> Expr:
         """The density that a theorem gives, whose hypotheses on u must hold all over the domain."""
         match theorem.statement:
-            case ops.Equal(left, value) if left is self.density and (ops.IsInteger(self.u) in theorem.assumptions) == domain.discrete:
+            case ops.Equal(left, value) if (
+                left is self.density and (ops.IsInteger(self.u) in theorem.assumptions) == domain.discrete
+            ):
                 for fact in (fact for fact in theorem.hypotheses if self.u.name in fact.free):
                     self._require(fact, domain.facts(self.u))
                 self._premises.append(theorem)
@@ -194,7 +198,9 @@ class Laws:
         if any(self.varying & end.free for end in ends):
             raise Unproved("the pieces must meet at constants")
         for theorem, pair in zip(pieces, pairwise(ends), strict=True):
-            self._require(ops.Equal(self._value_on(theorem, ops.Interval(*pair)), whole), ops.Interval(*pair).facts(self.u))
+            self._require(
+                ops.Equal(self._value_on(theorem, ops.Interval(*pair)), whole), ops.Interval(*pair).facts(self.u)
+            )
         rule = self._concluded(ops.Equal(self.density, whole))
         return self._for_any_u(rule.statement, [rule, *pieces], *ops.Interval(ends[0], ends[-1]).facts(self.u))
 
