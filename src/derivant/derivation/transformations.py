@@ -54,7 +54,8 @@ def law_of(formula: object, variable: object, assume: object = ()) -> Derivation
         try:
             with derivation.attempt():
                 method()
-                return derivation
+                is_open = failures and derivation.quantity().has(ops.Integral, ops.Sum)
+                return derivation.say((f"This was not taken further: {failures[0]}.",)) if is_open else derivation
         except Unproved as failure:
             failures.append(applying.explained(failure, derivation))
         except NotDerivedError as failure:

@@ -75,6 +75,8 @@ def _worked(expr: Expr, context: Context, direction: Expr | None = None) -> Expr
     if isinstance(expr, ops.Sum) and direction is None and not expr.shape:
         inside = context.assuming(*expr.domain.facts(expr.variable))
         return summed(_worked(expr.body, inside), (expr.variable, expr.lower, expr.upper))
+    calls = [part for part in walk(expr) if isinstance(part, ops.Sigmoid) and not part.shape]
+    expr = replace(expr, {call: 1 - ops.Sigmoid(-call.argument) for call in calls if _is_mirrored(call, calls)})
     choices = []
     for kinds in ((ops.Slice, ops.Function, ops.Add), (ops.Slice, ops.Function), (ops.Slice,), ()):
         parts = _outermost(expr, kinds, direction)
@@ -90,6 +92,11 @@ def _worked(expr: Expr, context: Context, direction: Expr | None = None) -> Expr
         found = Presenter(normaliser, held).matrix(matrix)
         choices.append(replace(found, {name: part for part, name in names.items()}))
     return shortest(*choices)
+
+
+def _is_mirrored(call: ops.Sigmoid, calls: list[ops.Sigmoid]) -> bool:
+    """The slope of sigmoid(u) brings in sigmoid(-u), which a textbook writes as 1 - sigmoid(u)."""
+    return ops.Sigmoid(-call.argument) in calls[: calls.index(call)]
 
 
 def _outermost(expr: Expr, kinds: tuple[type[Expr], ...], direction: Expr | None) -> list[Expr]:
