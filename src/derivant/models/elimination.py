@@ -8,26 +8,30 @@ are chosen. The page's theorems go to the kernel's rules, which alone advance th
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
+from derivant.derivation.kernels import entry_symbol, law_up_to_a_constant
 from derivant.errors import NotDerivedError
 from derivant.kernel.probability.bayes import Factorisation
+from derivant.kernel.probability.entries import Tied
 from derivant.kernel.probability.network import Variable
 from derivant.kernel.rules.chains import chained
 from derivant.kernel.theorem import Theorem
 from derivant.models import normals, statistics
 from derivant.models.properness import is_proper
-from derivant.models.rounds import EXTREMES, Round, Split, tidy
+from derivant.models.rounds import EXTREMES, Round, Split
 from derivant.notation import INFINITE, Expr, ops
 from derivant.notation.build import probability, side_by_side
 from derivant.notation.context import Context
 from derivant.tactics.factoring import Product
+from derivant.tactics.holding import tidy
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import shortest
+from derivant.tactics.sufficient import Proposal
 
 # By a variable, its range and its factors: how they split, and the proof of it.
 Proved = dict[tuple[Expr, ops.Domain, tuple[Expr, ...]], tuple[Split, Theorem | None]]
@@ -39,6 +43,7 @@ class Elimination:
     state: Factorisation
     free: Sequence[Variable] = ()  # variables that stay
     done: Proved | None = None  # on a page that several questions share
+    indices: Sequence[Expr] = ()  # while one entry of a plate stands for all
 
     @property
     def pending(self) -> list[Variable]:
@@ -64,7 +69,7 @@ class Elimination:
         factors = list(self.state.involving(variable).factors)
         others = [other.symbol for other in (*self.pending, *self.free) if other is not variable and not other.plates]
         may_diverge = bool(self.state.may_diverge) and not self.state.is_conditioned
-        return Round(self.derivation, variable.symbol, factors, others, domain, may_diverge)
+        return Round(self.derivation, variable.symbol, factors, others, domain, may_diverge, self.indices)
 
     def _take(self, variable: Variable) -> Round:
         state, names = self.state.taking(variable), self.derivation.names
@@ -108,9 +113,7 @@ class Elimination:
 
     def eliminate(self, variable: Variable, needed: bool) -> None:
         """Integrate a variable out. Its conditional density is brought to a named form if it is `needed`."""
-        if variable.plates:
-            self._on_plate(variable, variable.plates[0][0])
-        else:
+        if not self._by_entries(variable, lambda inner, one: inner.eliminate(one, needed=True)):
             self._single(self._take(variable), needed)
 
     def _single(self, round_: Round, needed: bool) -> None:
@@ -150,8 +153,8 @@ class Elimination:
         derivation, x, support, factors = self.derivation, round_.variable, round_.support, round_.factors
         ends, has_plate = (support.lower, support.upper), any(factor.has(ops.Product) for factor in factors)
         if value is None and (any(end.free for end in ends) or has_plate or not self.free):
-            kernel, constant = statistics.collect(round_)
-            proof = self._follow(factors, [statistics.collecting(x, side_by_side(constant, kernel))])
+            kernel, constant = round_.kernel.collected, round_.kernel.constant
+            proof = self._follow(factors, [round_.kernel.collecting(side_by_side(constant, kernel))])
             self._advance(self.state.rewritten(factors, [constant, kernel], proof))
             factors = [kernel]
         facts, count, body = derivation.context.facts, len(derivation.steps), side_by_side(*factors)
@@ -172,40 +175,48 @@ class Elimination:
         derivation.context = Context(derivation.context.named, facts)
         self._advance(self.state.integrated(factors, self._shown_since(count)))
 
-    def _on_plate(self, variable: Variable, index: Expr) -> None:
-        """The entries of a plate are independent given the rest, so one entry stands for all."""
+    def _by_entries(self, variable: Variable, work: Callable[[Elimination, Variable], None]) -> bool:
+        """If the entries of a plate are independent given the rest, one entry stands for all."""
         derivation, facts = self.derivation, self.derivation.context.facts
-        one = derivation.names.variable(f"{variable.name}_{index.name}")
-        inner = Elimination(derivation, self.state)
-        state = self.state.entry(variable, one)
-        derivation.say(prose("The integral over {} factorises. Take one entry, and call it {}.", variable.symbol, one))
+        if not variable.plates:
+            return False
+        one, indices = entry_symbol(derivation, variable.symbol, variable.plates), [p[0] for p in variable.plates]
+        try:
+            state = self.state.entry(variable, one)
+        except Tied:
+            if variable.symbol.is_vector and not self.state.involving(variable).conditions:
+                return False  # it can be taken whole, as one vector
+            raise
+        inner = Elimination(derivation, self.state, indices=indices)
+        derivation.say(prose("Given the rest, the density of {} factorises. Take one entry, {}.", variable.symbol, one))
         inner._advance(state)
-        with derivation.names.hiding_none_of([index.name]):
-            inner.eliminate(state.pending[-1], needed=True)
+        work(inner, state.pending[-1])
         derivation.context = Context(derivation.context.named, facts)
         self._advance(inner.state.over_the_plate())
+        return True
 
     def condition(self, variable: Variable) -> None:
         """Find its conditional density: by a chain of proportions, unless the constant may be wanted."""
-        derivation, x, split = self.derivation, variable.symbol, None
+        derivation, x, found = self.derivation, variable.symbol, None
         ties = (*self.state.joint.factors, *derivation.context.facts)
-        if self.done is not None or variable.plates or not self.state.is_untied({x.name}, ties):
+        if self.done is not None or not self.state.is_untied({x.name}, ties):
             self.eliminate(variable, needed=True)
+            return
+        if self._by_entries(variable, Elimination.condition):
             return
         round_ = self._take(variable)
         if round_.factors and not normals.can_reverse(round_) and not round_.settled:
             with derivation.names.hiding_none_of([x.name]):
-                split = normals.complete_square(round_) or statistics.gather(round_)
-        if split is None or not is_proper(round_, split.density):
+                split = normals.complete_square(round_)
+                found = Proposal(split.density, split.kernels, list, list) if split else round_.kernel.proposal()
+        if found is None or not is_proper(round_, found.density):
             self._single(round_, needed=True)
             return
         count, reason = len(derivation.steps), prose("keep the factors that involve {}", x)
         derivation.start(side_by_side(*round_.factors), reason, probability([x], self._known), [x])
-        for move in (*split.kernels, split.last(split.density)):
-            if move.right is not derivation.line:
-                derivation.proportional(move.right, [x], move.reason).require_proof()
-        state = self.state.rewritten(round_.factors, [split.density], self._shown_since(count))
-        self._advance(state.normalised(split.density))
+        density = law_up_to_a_constant(derivation, x, round_.support, self.indices, found)
+        state = self.state.rewritten(round_.factors, [density], self._shown_since(count))
+        self._advance(state.normalised(density))
 
     @property
     def _known(self) -> list[Expr]:

@@ -22,20 +22,20 @@ def _density(x: Expr, mean: Expr, scale: Expr, covariance: Expr) -> ops.Density:
 
 
 def _squares(round_: Round) -> tuple[Expr, list[Square]] | None:
-    if round_.support != ops.REALS or not round_.factors:
+    if round_.support != ops.REALS or not round_.factors or round_.is_indexed:
         return None
-    return gaussians.squares_in(round_.parts[0], [round_.variable, *round_.others], round_.derivation.context)
+    return gaussians.squares_in(round_.kernel.parts[0], [round_.variable, *round_.others], round_.derivation.context)
 
 
 def is_normal(round_: Round) -> bool:
-    return _squares(round_) is not None
+    return round_.kernel.is_normal if round_.is_indexed else _squares(round_) is not None
 
 
 def complete_square(round_: Round) -> Split | None:
     """The sum of the squares is (x - mu).T*Lambda*(x - mu) plus its own value at mu."""
     if (found := _squares(round_)) is None:
         return None
-    (scale, squares), x, constant = found, round_.variable, round_.parts[1]
+    (scale, squares), x, constant = found, round_.variable, round_.kernel.parts[1]
     precision = round_.tidy(round_.with_means(gaussians.precision(squares, x)))
     precision = round_.name(precision, "Lambda" if x.shape else "lambda") if size(precision) > 2 else precision
 

@@ -245,7 +245,7 @@ def _confine_priors(model: Specification) -> None:
     for fact in declared.facts:
         if fact not in model.context.facts and not workspace(model.context).holds(fact):
             raise DomainError(
-                f"`{fact}` would cut the support of a law short, so use a truncated law, as TruncatedNormal(m, var=v, lower=0) is"
+                f"`{fact}` would cut the support of a law short, so use a truncated law such as TruncatedNormal"
             )
 
 

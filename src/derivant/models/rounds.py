@@ -9,13 +9,10 @@ from functools import cached_property
 from derivant.derivation.derivation import Derivation
 from derivant.kernel.probability.supports import follows, is_support_of
 from derivant.notation import ONE, Expr, ops, walk
-from derivant.notation.context import Context
 from derivant.notation.rewrite import replace as replace_parts
 from derivant.search.certificates.proposer import SEARCH
-from derivant.tactics.factoring import Product, written_out
-from derivant.tactics.holding import Held
 from derivant.tactics.moves import Move, Prose
-from derivant.tactics.presenting import simplify, size
+from derivant.tactics.sufficient import Kernel
 
 EXTREMES = (ops.Max, ops.Min, ops.Abs)
 
@@ -28,6 +25,7 @@ class Round:
     others: list[Expr]  # the variables that are not yet integrated out or known
     support: ops.Domain
     may_diverge: bool = False  # only under a `prior` line: laws alone give a proper posterior
+    indices: Sequence[Expr] = ()  # if the variable is one entry of a plate
 
     def with_factors(self, factors: list[Expr]) -> Round:
         return replace(self, factors=factors)
@@ -44,46 +42,28 @@ class Round:
         return is_support_of(density, self.support, lambda fact: follows(fact, self.derivation.context, SEARCH))
 
     @cached_property
-    def parts(self) -> tuple[Product, Product]:
-        """The factors written out: what involves the variable, and what does not."""
-        return Product.of(*map(written_out, self.factors)).partition(lambda part: self.variable.name in part.free)
+    def kernel(self) -> Kernel:
+        derivation = self.derivation
+        return Kernel(self.factors, self.variable, self.support, derivation.context, derivation.names, self.indices)
+
+    @property
+    def is_indexed(self) -> bool:
+        """Whether it is a matrix, or meets data that are labelled, are arrays, or lie on several plates."""
+        plates = [part for part in walk(*self.factors) if isinstance(part, ops.Product)]
+        is_nested = any(plate.body.has(ops.Product, ops.Indicator, ops.Slice) for plate in plates)
+        return self.variable.cols is not ONE or is_nested or bool(self.variable.shape and plates)
 
     def tidy(self, expr: Expr) -> Expr:
-        return tidy(expr, self.derivation.context)
+        return self.kernel.tidy(expr)
 
     def name(self, value: Expr, *stems: str) -> Expr:
-        """An abbreviation such as mu_n; numbered like the variable if that has a number."""
-        own = self.variable.name
-        number = own[len(own.rstrip("0123456789")) :]
-        suffixes = [number] * bool(number) + ["n", own.replace("_", "")]
-        return self.derivation.names.abbreviate(value, *(f"{stem}_{suffix}" for suffix in suffixes for stem in stems))
+        return self.kernel.name(value, *stems)
 
     def with_means(self, expr: Expr) -> Expr:
         """With each plain sum of data written as n times its mean."""
-        means: dict[Expr, Expr] = {}
-        for part in walk(expr, enter=lambda part: not isinstance(part, ops.Let)):
-            if (
-                isinstance(part, ops.Sum)
-                and isinstance(part.body, ops.Entry)
-                and part.body.indices == (part.variable,)
-                and part.lower is ONE
-            ):
-                data, count = part.body.whole, part.upper
-                if isinstance(data, ops.Symbol):
-                    mean = self.derivation.names.abbreviate(
-                        ops.Mul(1 / count, part), f"{data.name}_bar" if len(data.name) == 1 else f"m_{data.name}"
-                    )
-                    means[part] = count * mean if isinstance(mean, ops.Let) else part
-        return replace_parts(expr, means, tidy=True)
-
-
-def tidy(expr: Expr, context: Context) -> Expr:
-    """A scalar worked out with names, sums and matrix products kept whole, if that is clearly shorter."""
-    if size(expr) <= 2 or expr.shape:
-        return expr
-    held = Held(expr)
-    worked = held.released(simplify(held.expr, context, held.folded))
-    return worked if held.expr is expr or size(worked) < 0.8 * size(expr) else expr
+        parts = walk(expr, enter=lambda part: not isinstance(part, ops.Let))
+        sums = (part for part in parts if isinstance(part, ops.Sum) and isinstance(part.body, ops.Entry))
+        return replace_parts(expr, {total: self.kernel.statistic(total) for total in sums}, tidy=True)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 from derivant.notation import Expr, abbreviations, ops, walk
 from derivant.notation.build import let
+from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, transform
+from derivant.tactics.presenting import simplify, size
 
 
 def is_statistic(part: Expr) -> bool:
@@ -42,3 +44,12 @@ class Held:
     def released(self, expr: Expr) -> Expr:
         names = set(self._names.values())
         return transform(expr, lambda part: part.definition if part in names else part) if names else expr
+
+
+def tidy(expr: Expr, context: Context) -> Expr:
+    """A scalar worked out with names, sums and matrix products kept whole, if that is clearly shorter."""
+    if size(expr) <= 2 or expr.shape:
+        return expr
+    held = Held(expr)
+    worked = held.released(simplify(held.expr, context, held.folded))
+    return worked if held.expr is expr or size(worked) < 0.8 * size(expr) else expr

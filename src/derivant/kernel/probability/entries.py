@@ -64,7 +64,7 @@ def share_of_entry(part: Expr, whole: Expr, plates: Sequence[Plate], one: Expr) 
     if labels and kind is ops.Every:
         raise tied
     for index, label in labels.items():
-        body = body if index.name in inner else _selected(body, label, index)
+        body = body if index.name in inner else selected(body, label, index)
     if labels:
         body = ops.Pow(body, side_by_side(*(ops.Indicator(ops.Equal(label, k)) for k, label in labels.items())))
     for plate in reversed(around):
@@ -88,7 +88,7 @@ def _places(body: Expr, whole: Expr, depth: int) -> set[tuple[Expr, ...]]:
     return {own[:depth] for root, own in found if root is whole and len(own) >= depth}
 
 
-def _selected(body: Expr, label: Expr, index: Expr) -> Expr:
+def selected(body: Expr, label: Expr, index: Expr) -> Expr:
     """With the index in place of the label, wherever that picks a part of an array. The two are taken to be equal."""
     found = ((part, *root_and_indices(part)) for part in _outermost_indexed(body))
     return replace(
