@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.facts import gap_of
 from derivant.kernel.matrix import blocks
 from derivant.kernel.outcome import POSITIVE, Contradiction, Unproved, signs_of
 from derivant.kernel.ranges import has_bound_variable
-from derivant.notation import INFINITE, ZERO, Expr, ops, rewrite, walk
+from derivant.notation import INFINITE, ONE, ZERO, Expr, ops, rewrite, walk
 
 
 class Assumptions:
     def __init__(self, attempt: Attempt) -> None:
         self.attempt, self.stated = attempt, attempt.facts.stated
         self.pending: set[Expr] = set()  # not yet taken in. The search is not told of them, or it would ask the same.
-        self._instantiated: set[tuple[Expr, Expr | None]] = set()  # each `every` fact at an index, or summed (None)
+        self._instances: dict[tuple[Expr, Expr | None], tuple[Expr, ...]] = {}  # by fact and index; None if summed
 
     def assume_all(self) -> None:
-        self._instantiated = set()
+        self._instances = {}
         self.pending = {fact for fact in self.stated if isinstance(fact, ops.Relation)}
         for fact in sorted(self.stated, key=lambda fact: len(fact.free)):  # y > 0 first makes x*y > 0 say x > 0
             self.assume(fact)
@@ -47,6 +49,8 @@ class Assumptions:
                         self._relation(ops.Greater(subject, 0))
                     case ops.SquareProperty(subject) if subject.shape and not isinstance(subject, ops.Symbol):
                         self._of_formula(type(fact), subject)
+                    case ops.Every(ops.Equal(left, right), index, lower, upper) if lower is ONE and not left.shape:
+                        self._relation(ops.Equal(*(ops.Vector(side, index, 1, upper) for side in (left, right))))
         except Contradiction:
             raise
         except Unproved:
@@ -82,20 +86,30 @@ class Assumptions:
             for cell in diagonal:
                 self.assume(quality(cell))
 
-    def instantiate(self, entry: ops.Entry) -> None:
-        """Take in, at this entry's index, each fact that holds for every entry of its vector."""
-        attempt, (at, *others) = self.attempt, entry.indices
-        for fact in [] if others else [fact for fact in self.stated if isinstance(fact, ops.Every)]:
-            if (fact, at) not in self._instantiated and ops.Entry(entry.whole, fact.variable) in walk(fact.body):
-                self._instantiated.add((fact, at))
+    def instantiate(self, part: ops.Indexed) -> None:
+        """Take in, at the indices of this part of an array, each fact that holds for every such part."""
+        for fact in [fact for fact in self.stated if isinstance(fact, ops.Every)]:
+            self._at_the_indices(fact, part)
+
+    def _at_the_indices(self, fact: ops.Every, part: ops.Indexed) -> None:
+        attempt, (array, path) = self.attempt, part.path
+        for at in (path[axis] for whole, axis in _axes_run_over(fact) if whole is array and axis < len(path)):
+            if (fact, at) not in self._instances:
+                self._instances[fact, at] = ()
                 self.pending.add(fact)
-                if attempt.holds(ops.AtLeast(at, fact.lower)) and attempt.holds(ops.AtMost(at, fact.upper)):
-                    for part in ops.conjuncts(rewrite.at(fact, at)):
-                        self._take_in(part)
-                if has_bound_variable(at) and (fact, None) not in self._instantiated:
-                    self._instantiated.add((fact, None))
+                if all(map(attempt.holds, fact.domain.facts(at))):
+                    self._instances[fact, at] = ops.conjuncts(rewrite.at(fact, at))
+                    for instance in self._instances[fact, at]:
+                        if isinstance(instance, ops.Property) or instance.has(ops.Det):  # these are looked up
+                            self.stated[instance] = None
+                        self._take_in(instance)
+                if has_bound_variable(at) and (fact, None) not in self._instances:
+                    self._instances[fact, None] = ()
                     self._sum_up(fact)
                 self.pending.discard(fact)
+            for inner in self._instances.get((fact, at), ()):
+                if isinstance(inner, ops.Every):
+                    self._at_the_indices(inner, part)
 
     def _sum_up(self, fact: ops.Every) -> None:
         """An inequality between terms holds between their sums, and if they are positive the sums of their logs."""
@@ -105,3 +119,10 @@ class Assumptions:
             self._take_in(type(body)(*(ops.Sum(side, *span) for side in body.args)))
             if all(attempt.sign(side) == POSITIVE for side in term.args):
                 self._take_in(type(body)(*(ops.Sum(ops.Log(side), *span) for side in body.args)))
+
+
+@lru_cache(maxsize=1024)
+def _axes_run_over(fact: ops.Every) -> list[tuple[Expr, int]]:
+    """Each array that the fact's variable indexes, with the axis."""
+    paths = (part.path for part in walk(fact.body) if isinstance(part, ops.Indexed))
+    return [(array, axis) for array, path in paths for axis, index in enumerate(path) if index is fact.variable]

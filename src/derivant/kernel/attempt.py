@@ -6,19 +6,22 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from derivant.kernel.certificates import Search, Situation
+from derivant.kernel.certificates import Range, Search, Situation
 from derivant.kernel.facts import Facts
 from derivant.kernel.matrix.words import Matrix, Words
 from derivant.kernel.ranges import Ranges
 from derivant.kernel.scalar.algebra import Algebra
 from derivant.kernel.scalar.forms import Form
 from derivant.kernel.scalar.special import SpecialFunctions
-from derivant.notation import Expr
+from derivant.notation import Expr, ops
 
 
 @dataclass(frozen=True)
 class Summary:
-    """What is known of a folded abbreviation, which a proof otherwise treats as a symbol."""
+    """What is known of a folded abbreviation, which a proof otherwise treats as a symbol.
+
+    An array has the sign of each of its entries, and a stack the qualities of each of its matrices.
+    """
 
     sign: int
     integer: bool
@@ -42,6 +45,9 @@ class Attempt(Protocol):
 
     def scalar(self, expr: Expr) -> Form: ...
     def matrix(self, expr: Expr) -> Matrix: ...
+    def total(self, summand: Matrix, over: Range) -> Matrix: ...
+    def spells_out(self) -> bool: ...
+    def instantiate(self, part: ops.Indexed) -> None: ...
     def reciprocal(self, form: Form) -> Form: ...
     def is_zero(self, expr: Expr) -> bool: ...
     def sign(self, expr: Expr) -> int: ...

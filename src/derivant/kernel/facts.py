@@ -29,6 +29,17 @@ class Facts:
     def having(self, quality: type[ops.Property]) -> list[Expr]:
         return [fact.subject for fact in self.stated if isinstance(fact, quality)]
 
+    def bounds_on_entries(self, array: Expr) -> list[Expr]:
+        """Each K of a fact such as `z[i] <= K for i in 1..n`."""
+        facts = (fact.opened() for fact in self.stated if isinstance(fact, ops.Every))
+        return [
+            part.right
+            for body, plates in facts
+            for part in ops.conjuncts(body)
+            if isinstance(part, ops.AtMost) and isinstance(part.left, ops.Entry) and part.left.whole is array
+            if not any(index.name in part.right.free for index, _, _ in plates)
+        ]
+
     def say_nonzero(self, vector: Expr) -> bool:
         return any(ops.Unequal(v, ZERO) in self.stated for v in (vector, vector.T))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 
 from derivant.kernel.analysis.gradients import differentiate
@@ -10,7 +10,7 @@ from derivant.kernel.analysis.integrals import Integrals
 from derivant.kernel.analysis.sums import Sums
 from derivant.kernel.assumptions import Assumptions
 from derivant.kernel.attempt import Summary
-from derivant.kernel.certificates import Search, Situation
+from derivant.kernel.certificates import Range, Search, Situation
 from derivant.kernel.facts import Facts, gap_of
 from derivant.kernel.matrix import blocks
 from derivant.kernel.matrix.words import Matrix, Words
@@ -37,7 +37,8 @@ from derivant.kernel.scalar.forms import Form
 from derivant.kernel.scalar.special import SpecialFunctions
 from derivant.kernel.signs.definiteness import Definiteness
 from derivant.kernel.signs.written import is_worth_noting, vanishing_factors, written_sign
-from derivant.notation import INFINITE, ONE, Expr, abbreviations, ops, walk
+from derivant.kernel.zero import is_zero
+from derivant.notation import INFINITE, ONE, Expr, abbreviations, ops, rewrite, walk
 from derivant.notation.context import Context
 
 _ARITHMETIC = {ops.Number, ops.Symbol, ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Pow}  # most nodes, so they go first
@@ -51,6 +52,7 @@ class Normaliser:
         self.context, self.search, self.folded = context, search, folded
         self.axioms: set[str] = set()
         self.unsettled: list[tuple[Expr, bool]] = []
+        self.spelling_out, self.could_spell_out = False, False
         self.forms: dict[Expr, Matrix] = {}  # of each formula met so far
         self._signs: dict[Expr, int] = {}
         self.algebra, self.facts = Algebra(), Facts(context.facts)
@@ -81,6 +83,17 @@ class Normaliser:
     def require(self, fact: Expr, failure: str, generic: bool = True, defining: bool = True) -> None:
         self.provisos.require(fact, failure, generic, defining)
 
+    def spells_out(self) -> bool:
+        """Whether this is the second try, with short axes written out and sums taken over whole axes."""
+        self.could_spell_out = True
+        return self.spelling_out
+
+    def total(self, summand: Matrix, over: Range) -> Matrix:
+        return self.sums.total(summand, over)
+
+    def instantiate(self, part: ops.Indexed) -> None:
+        self.assumptions.instantiate(part)
+
     def tentatively(self) -> AbstractContextManager[None]:
         return self.provisos.tentatively()
 
@@ -109,14 +122,13 @@ class Normaliser:
             found = self.forms[expr] = Matrix(ONE, ONE, {(): made} if made else {}) if isinstance(made, Form) else made
             if isinstance(expr, ops.Entry):
                 self.assumptions.instantiate(expr)
-            elif found.terms and is_worth_noting(expr) and (sign := written_sign(self, self.definiteness, expr)) != ANY:
+            if found.terms and is_worth_noting(expr) and (sign := written_sign(self, self.definiteness, expr)) != ANY:
                 self._learn(found.terms[()], sign)
         return found
 
     def _normalise(self, expr: Expr) -> Form | Matrix:
         if type(expr) in _ARITHMETIC and not any(part.shape or part.plates for part in (expr, *expr.args)):
             return scalar_form(self, expr)
-        args = expr.args
         if (
             isinstance(expr, ops.Binder)
             and expr.body.has(ops.Moment)
@@ -125,16 +137,8 @@ class Normaliser:
             raise Unproved(f"the limits of {expr} are random, and would pass into an expectation")
         if expr.plates:
             raise Unproved(f"the kernel has no rule for the stack of matrices {expr}")
-        is_of_blocks = expr.has(ops.Block) and any(map(blocks.is_blocked, args))
-        if is_of_blocks and expr.shape is None and not isinstance(expr, (ops.Apply, ops.Density)):
-            for part in walk(*args, enter=blocks.is_blocked):  # each cell must be defined, wanted or not
-                if not blocks.is_blocked(part):
-                    self.matrix(part)
-                elif isinstance(part, (ops.Inverse, ops.Pow, ops.Div)) and isinstance(expr, (ops.Trace, ops.Entry)):
-                    self.is_zero(part)
-            if isinstance(expr, ops.Entry) and (listed := listed_entry(self, expr)) is not None:
-                return listed
-            return self.scalar(blocks.without_blocks(expr))
+        if expr.has(ops.Block) and expr.shape is None and (value := self._by_blocks(expr)) is not None:
+            return value
         match expr:
             case ops.Let() if expr not in self.folded:
                 return self.matrix(expr.definition)
@@ -160,7 +164,10 @@ class Normaliser:
             case ops.Entry():
                 return self.matrices.entry(expr)
             case ops.Slice():
-                return self.matrices.row(expr)
+                self.instantiate(expr)
+                return self.matrices.slice(expr)
+            case ops.Vector() if expr.shape is None:
+                return self.matrix(rewrite.at(expr, ONE))
             case ops.Det() if expr.matrix.shape:
                 return self.determinants.of(expr.matrix)
             case ops.Trace() if expr.matrix.shape:
@@ -169,15 +176,33 @@ class Normaliser:
                 return self.matrices.product(expr.factors)
         return self.matrices.of(expr) if expr.shape else scalar_form(self, expr)
 
+    def _by_blocks(self, expr: Expr) -> Form | None:
+        """A scalar made from block matrices, unless they are literal ones that meet a matrix which is not cut."""
+        if not any(map(blocks.is_blocked, expr.args)) or isinstance(expr, (ops.Apply, ops.Density)):
+            return None
+        for part in walk(*expr.args, enter=blocks.is_blocked):  # each cell must be defined, wanted or not
+            if not blocks.is_blocked(part):
+                self.matrices.require_defined(part)
+            elif isinstance(part, (ops.Inverse, ops.Pow, ops.Div)) and isinstance(expr, (ops.Trace, ops.Entry)):
+                self.is_zero(part)
+        if isinstance(expr, ops.Entry) and (listed := listed_entry(self, expr)) is not None:
+            return listed
+        try:
+            cellwise = blocks.without_blocks(expr)
+        except Unproved:
+            return None
+        return self.scalar(cellwise)
+
     def reciprocal(self, form: Form) -> Form:
         if self.algebra.sign(form) & NULL:
             self.require(ops.Unequal(form.tree(), 0), f"the coefficient {form} may be zero", defining=False)
         return self.algebra.inverse(form)
 
     def is_zero(self, expr: Expr) -> bool:
-        cells = [cell for row in blocks.grid(expr) for cell in row] if blocks.is_blocked(expr) else [expr]
-        forms = [form for cell in cells for form in self.matrix(cell).terms.values()]
-        return all(self.algebra.is_zero(self.special.reduce_squares(form)) for form in forms)
+        cells = [expr]
+        with suppress(Unproved):
+            cells = [cell for row in blocks.grid(expr) for cell in row] if blocks.is_blocked(expr) else cells
+        return all(is_zero(self, self.matrix(cell)) for cell in cells)
 
     def sign(self, expr: Expr) -> int:
         """The signs that a scalar formula may have."""
@@ -262,12 +287,19 @@ def _summarise(abbreviation: ops.Let, context: Context, search: Search) -> Summa
 
 
 def _summary(normaliser: Normaliser, definition: Expr) -> Summary:
-    normaliser.matrix(definition)
+    normaliser.matrices.require_defined(definition)
+    while isinstance(definition, ops.Vector) and definition.plates:
+        definition = normaliser.ranges.open(definition)[0]
+    if definition.plates:
+        raise Unproved(f"the kernel has no rule for the stack of matrices {definition}")
     sign, integer, level, symmetric = ANY, False, 0, False
     if definition.shape is None:
         sign, integer = normaliser.sign(definition), normaliser.scalar(definition).is_integer
     elif definition.rows is definition.cols:
         level = normaliser.definiteness.of(definition)
         symmetric = bool(level) or normaliser.holds(ops.IsSymmetric(definition))
+    if definition.shape and definition.has(ops.Vector, ops.Block):
+        with suppress(Unproved), normaliser.tentatively():
+            sign = normaliser.sign(normaliser.ranges.any_entry(definition))
     provisos, axioms = normaliser.provisos, frozenset(normaliser.axioms)
     return Summary(sign, integer, level, symmetric, tuple(provisos.added), provisos.leave_points_out, axioms)

@@ -135,6 +135,12 @@ class _Cases:
             normaliser.reload()
             if normaliser.holds(claim):
                 return
+        if normaliser.could_spell_out and not normaliser.spelling_out:
+            normaliser.spelling_out = True
+            normaliser.words.forget()
+            normaliser.reload()
+            if normaliser.holds(claim):
+                return
         if isinstance(claim, ops.Order):
             for axiom, lemma in islice(lemmas(claim), MAX_LEMMAS):
                 normaliser.assume(lemma)

@@ -71,8 +71,10 @@ class Provisos:
 
     def require_invertible(self, matrix: Expr) -> None:
         definiteness = self.definiteness
-        if not (definiteness.has_independent_columns(matrix) or definiteness.is_definite(matrix)):
-            self.add(self._for_each_index(ops.Unequal(ops.Det(matrix), 0), f"{matrix} may be singular"))
+        if definiteness.has_independent_columns(matrix) or definiteness.is_definite(matrix):
+            return
+        if (fact := ops.Unequal(ops.Det(matrix), 0)) not in self.attempt.facts.stated:
+            self.add(self._for_each_index(fact, f"{matrix} may be singular"))
 
     def require_room(self, variable: Expr) -> None:
         """The facts must let this symbol move a little either way: an assumed `<=` becomes strict, by a proviso."""
@@ -91,7 +93,8 @@ class Provisos:
             if not sign & NULL:
                 continue
             # Max(x, 0) vanishes on a half-line; a proof by cases may still find the true provisos.
-            if sign == NULL or self.algebra.is_zero(form) or _is_piecewise(form):
+            is_a_count = is_divisor and form.is_integer and form.tree().has(ops.Sum)
+            if sign == NULL or self.algebra.is_zero(form) or (_is_piecewise(form) and not is_a_count):
                 raise Unproved(failure, fact)
             # Among integers a zero is no null set, so only a denominator that the claim itself has is let off.
             if not (is_divisor or self._seldom_vanishes(factor)):

@@ -9,7 +9,7 @@ from itertools import count
 
 from derivant.kernel.certificates import Range
 from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, within
-from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, Expr, ops
+from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.ops import fresh_name
 from derivant.notation.rewrite import at, substitute
@@ -64,6 +64,14 @@ class Ranges:
         """The body of a binder, in such a variable."""
         over = self.bind(binder, binder.lower, binder.upper, binder.domain.discrete)
         return at(binder, over.variable), over
+
+    def any_entry(self, array: Expr) -> Expr:
+        """Its entry at indices about which nothing is known but their range."""
+        indices: list[Expr] = []
+        for size in array.axes:
+            taken = array.free | {index.name for index in indices}
+            indices.append(self.like(Range(symbol("k"), ONE, size, True), taken).variable)
+        return ops.indexed(array, *indices)
 
     def closed(self, binder: type[ops.Binder], body: Expr, over: Range) -> Expr:
         """The reverse: a binder whose variable has a plain name."""

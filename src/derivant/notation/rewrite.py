@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from derivant.notation import ops
-from derivant.notation.tree import ZERO, Expr, fresh_name, walk
+from derivant.notation.tree import ONE, ZERO, Expr, fresh_name, walk
+
+_CLOSED = (ops.Symbol, ops.Identity, ops.Ones, ops.Zero, ops.Let, ops.Moment, ops.Apply, ops.Derivative, ops.Property)
 
 
 def substitute(expr: Expr, values: Mapping[str, Expr], tidy: bool = False) -> Expr:
@@ -65,6 +67,16 @@ def at(binder: ops.Binder, value: Expr) -> Expr:
     return substitute(binder.body, {binder.variable.name: value})
 
 
+def by_definition(part: ops.Indexed, kept: Collection[Expr] = ()) -> Expr | None:
+    """A part of an array that is given by its general part, through any abbreviations but those to be kept."""
+    array, (index, *others) = part.path
+    while isinstance(array, ops.Let) and array not in kept:
+        array = array.definition
+    if not isinstance(array, ops.Vector) or len(others) > len(array.body.axes) or array.upper is ONE:
+        return None
+    return ops.indexed(at(array, index), *others)
+
+
 def transform(expr: Expr, change: Callable[[Expr], Expr], tidy: bool = False) -> Expr:
     """Apply `change` to every node, children first. It sees bound variables as ordinary symbols."""
     done: dict[Expr, Expr] = {}
@@ -82,6 +94,26 @@ def replace(expr: Expr, parts: Mapping[Expr, Expr], tidy: bool = False) -> Expr:
             args = part.args if isinstance(part, ops.Let) else tuple(done[arg] for arg in part.args)
             done[part] = part if args == part.args else part.with_args(args, tidy)
     return done[expr]
+
+
+def replace_value(expr: Expr, old: Expr, new: Expr) -> Expr:
+    """Swap a scalar for another. The formula keeps its value at each point where the two are equal.
+
+    So it stays in sizes, and wherever more than its value at that point matters, as in an expectation.
+    """
+    hole = ops.Symbol(data="the value")
+
+    def is_open(part: Expr) -> bool:
+        is_bound = isinstance(part, ops.Binder) and part.variable.name in old.free
+        return part is not old and old.free <= part.free and not is_bound and not isinstance(part, _CLOSED)
+
+    done = {old: hole}
+    for part in walk(expr, enter=is_open):
+        if part is not old:
+            kept = 1 if isinstance(part, ops.Binder) else len(part.args)
+            args = (*(done[arg] for arg in part.args[:kept]), *part.args[kept:]) if is_open(part) else part.args
+            done[part] = part if args == part.args else part.with_args(args)
+    return substitute(done[expr], {hole.name: new})
 
 
 def unfold(expr: Expr) -> Expr:

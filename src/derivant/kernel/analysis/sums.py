@@ -1,11 +1,20 @@
-"""Finite sums and products of symbolic length."""
+"""Finite sums and products of symbolic length.
+
+A sum is split into monomials in what varies. In each, a delta picks its term, unit vectors contract to a product, or
+the terms are grouped by a label. What is left is an atom, or for a matrix a letter.
+"""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
 
 from derivant.kernel.analysis.integrals import Integrals
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import Range
-from derivant.kernel.matrix.words import Letter, Matrix, Word, transposed
+from derivant.kernel.matrix.contraction import contracted, opened
+from derivant.kernel.matrix.words import Letter, Matrix, Word, rank, transposed, word_tree
+from derivant.kernel.operators.switches import settled
 from derivant.kernel.outcome import ANY, NONNEGATIVE, NULL, POSITIVE, Unproved, within
 from derivant.kernel.scalar.forms import Form, total
 from derivant.kernel.scalar.linear import Varying, separate
@@ -13,16 +22,17 @@ from derivant.kernel.scalar.rational import Atom
 from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.build import number, symbol
 from derivant.notation.ops import fresh_name
-from derivant.notation.rewrite import at, substitute
+from derivant.notation.rewrite import at, replace_value, substitute
 
 MAX_TERMS = 600  # a range of numbers up to this long is written out
 MAX_PEELED = 4
+MAX_NESTED = 4  # sums whose order is still exchanged
 
 
 class Sums:
     def __init__(self, attempt: Attempt, integrals: Integrals) -> None:
-        self.attempt, self.algebra, self.integrals = attempt, attempt.algebra, integrals
-        self._exchanging = False
+        self.attempt, self.algebra, self.words, self.integrals = attempt, attempt.algebra, attempt.words, integrals
+        self._exchanging: set[Atom] = set()
 
     def written_out(self, expr: ops.Binder) -> Expr | None:
         """With a short range term by term, and otherwise with the terms outside 1..n taken out."""
@@ -31,17 +41,40 @@ class Sums:
         for limit in (lower, upper):
             attempt.require(ops.IsInteger(limit), f"the limit {limit} must be an integer", generic=False)
         join, empty = (ops.Add, ops.Zero(expr.rows, expr.cols)) if isinstance(expr, ops.Sum) else (ops.Mul, ONE)
-        spans_a_vector = lower is ONE and any(
-            isinstance(p, ops.Indexed) and upper in (p.whole.shape or ()) for p in walk(body)
-        )
-        if (gap := (last - first).value) is not None and gap < MAX_TERMS and not spans_a_vector:
-            return join(empty, empty, *(at(expr, lower + k) for k in range(int(gap) + 1)))
+        if (gap := (last - first).value) is not None and gap < MAX_TERMS:
+            arrays = [part.whole for part in walk(body) if isinstance(part, ops.Indexed)]
+            spans_an_array = lower is ONE and upper is not ONE and any(upper in array.axes for array in arrays)
+            is_literal = any(isinstance(array, ops.Block) for array in arrays)
+            if not spans_an_array or is_literal or attempt.spells_out():
+                return join(empty, empty, *(at(expr, lower + k) for k in range(int(gap) + 1)))
+        if (widened := self._over_the_whole_axis(expr)) is not None:
+            return widened
         if not body.has(ops.Indexed, ops.Apply) or not within(self.algebra.sign(last - first), NONNEGATIVE):
             return None
         if first.value is not None and 1 - MAX_PEELED <= first.value < 1:
             return join(at(expr, lower), type(expr)(body, index, lower + 1, upper))
         if last.value is None and last.rational is not None and 0 < last.rational.offset() <= MAX_PEELED:
             return join(at(expr, upper), type(expr)(body, index, lower, (last - 1).tree()))
+        return None
+
+    def _over_the_whole_axis(self, expr: ops.Binder) -> Expr | None:
+        """A sum over part of an array is one over all of it, times an indicator. So j < i can be exchanged."""
+        attempt, index, lower, upper = self.attempt, expr.variable, expr.lower, expr.upper
+        parts = (part.path for part in walk(expr.body) if isinstance(part, ops.Indexed))
+        sizes = {size for array, path in parts for i, size in zip(path, array.axes, strict=False) if i is index}
+        if len(sizes) != 1 or (lower is ONE and upper in sizes) or index.name in expr.free:
+            return None
+        [size] = sizes
+        is_a_part = (ops.AtLeast(lower, 1), ops.AtMost(upper, size), ops.AtMost(lower, upper + 1))
+        if index.name in size.free or not all(map(attempt.holds, is_a_part)):
+            return None
+        if attempt.holds(ops.AtMost(lower, upper)) and not attempt.spells_out():
+            return None
+        inside = ops.Indicator(ops.AtLeast(index, lower)) - ops.Indicator(ops.Greater(index, upper))
+        whole = type(expr)((ops.Mul if isinstance(expr, ops.Sum) else ops.Pow)(expr.body, inside), index, 1, size)
+        with suppress(Unproved), attempt.tentatively():
+            attempt.matrix(whole)
+            return whole
         return None
 
     def _bound(self, expr: ops.Binder) -> tuple[Expr, Range]:
@@ -52,92 +85,131 @@ class Sums:
 
     def sum(self, expr: ops.Binder) -> Matrix:
         body, over = self._bound(expr)
-        matrix = self.attempt.matrix(body)
-        if any(over.variable.name in letter.tree.free for word in matrix.terms for letter in word):
-            raise Unproved(f"the kernel has no rule for the sum of matrices {expr}")
-        terms = {word: self._of_form(coefficient, over) for word, coefficient in matrix.terms.items()}
-        return Matrix(matrix.rows, matrix.cols, {word: value for word, value in terms.items() if value})
+        return self.total(self.attempt.matrix(body), over)
+
+    def total(self, summand: Matrix, over: Range) -> Matrix:
+        """The sum over a range that does not run backwards. Constant factors come out on the left and on the right."""
+        terms: list[tuple[Word, Form]] = []
+        for word, coefficient in settled(self.attempt, summand, over.variable).terms.items():
+            places = [k for k, letter in enumerate(word) if over.variable.name in letter.tree.free]
+            if not places:
+                terms.append((word, self._of_form(coefficient, over)))
+                continue
+            left, core, right = word[: places[0]], word[places[0] : places[-1] + 1], word[places[-1] + 1 :]
+            for part, c in _parts(coefficient, over):
+                terms += [(left + v + right, c * d) for v, d in self._of_term(part, core, over).terms.items()]
+        return self.words.reduced(summand.rows, summand.cols, terms)
 
     def _of_form(self, form: Form, over: Range) -> Form:
-        name = over.variable.name
-        is_series = form.mentions(name) and not form.tree().has(ops.Entry)
+        is_series = form.mentions(over.variable.name) and not form.tree().has(ops.Indexed)
         if is_series and (value := self.integrals.if_in_reach(form.tree(), over)) is not None:
             return value
-        # Logarithms are set apart first, or log(v) + y/v would leave v*log(v) over the common denominator.
-        pieces = [c * part.form for part, c in separate(form, lambda atom: atom.kind == "log").items()]
-        parts = [pair for piece in pieces for pair in separate(piece, lambda atom: name in atom.tree.free).items()]
-        return total(self.algebra.ring, (c * self._of_part(part, over) for part, c in parts))
+        terms = (c * self.words.scalar(self._of_term(part, (), over)) for part, c in _parts(form, over))
+        return total(self.algebra.ring, terms)
 
-    def _of_part(self, part: Varying, over: Range) -> Form:
-        attempt, form, name = self.attempt, part.form, over.variable.name
-        if not form.mentions(name):
-            return form * attempt.scalar(over.upper - over.lower + 1)
-        if (contracted := self._contracted(part, over)) is not None:
-            return contracted
-        tree = ops.Sum(form.tree(), over.variable, over.lower, over.upper)
+    def _of_term(self, part: Varying, core: Word, over: Range) -> Matrix:
+        attempt, words, form, name = self.attempt, self.words, part.form, over.variable.name
+        if not core and not form.mentions(name):
+            return words.of_scalar(form * attempt.scalar(over.upper - over.lower + 1))
+        unit = words.find("unit", (attempt.scalar(over.variable), over.upper))
+        unit = unit if attempt.scalar(over.lower).value == 1 else None
+        if unit and (product := contracted(words, part, core, unit, name)) is not None:
+            return product
+        term = form.tree() * word_tree(core) if core else form.tree()
+        if (picked := self._picked(part, term, over)) is not None:
+            return attempt.matrix(picked)
+        tree = ops.Sum(term, over.variable, over.lower, over.upper)
         if attempt.ranges.bind(tree, over.lower, over.upper, discrete=True) != over:
-            return attempt.scalar(tree)  # it is free of some outer index, whose name it can now take
-        if not tree.has(ops.Entry, ops.Apply) and (value := self.integrals.if_in_reach(form.tree(), over)) is not None:
+            return self.sum(tree)  # it is free of some outer index, whose name it can now take
+        for grouped in self._by_labels(part, term, over):
+            with suppress(Unproved), attempt.tentatively():
+                return self.sum(grouped)
+        return self._letter(part, core, unit, over) if core else words.of_scalar(self._atom(part, over))
+
+    def _picked(self, part: Varying, term: Expr, over: Range) -> Expr | None:
+        """The one term that a delta leaves, if its index is known to lie in the range."""
+        attempt, index = self.attempt, self.attempt.scalar(over.variable)
+        gaps = [atom.data for atom, _ in part.monomial if atom.kind == "delta"]
+        for point in (point for gap in gaps for point in (index - gap, index + gap)):
+            if point.is_integer and not point.mentions(over.variable.name):
+                tree = point.tree()
+                would_be_averaged = term.has(ops.Moment, ops.Apply) and attempt.facts.is_random(tree)
+                if not would_be_averaged and all(map(attempt.holds, over.domain.facts(tree))):
+                    return substitute(term, {over.variable.name: tree})
+        return None
+
+    def _by_labels(self, part: Varying, term: Expr, over: Range) -> Iterator[ops.Binder]:
+        """The sum of f(i, z[i]) is that over k of the sum of delta(z[i], k)*f(i, k), which holds the counts."""
+        attempt = self.attempt
+        in_deltas = {side for atom, _ in part.monomial if atom.kind == "delta" for side in atom.tree.args}
+        users = (user for user in walk(term) if isinstance(user, (ops.Indexed, ops.Delta)))
+        for label in dict.fromkeys(arg for user in users for arg in user.args if isinstance(arg, ops.Entry)):
+            if over.variable.name not in label.free or label in in_deltas or not label.free <= term.free:
+                continue
+            for count in attempt.facts.bounds_on_entries(label.whole):
+                k = symbol(fresh_name("k", term.free | count.free | over.lower.free | over.upper.free))
+                at_k = replace_value(term, label, k)
+                if at_k is not term and all(map(attempt.holds, ops.Integers(ONE, count).facts(label))):
+                    group = ops.Sum(ops.Mul(ops.Delta(label, k), at_k), over.variable, over.lower, over.upper)
+                    yield ops.Sum(group, k, 1, count)
+
+    def _letter(self, part: Varying, core: Word, unit: Letter | None, over: Range) -> Matrix:
+        """The sum of c*e is a vector given by its entries, and that of c*e*e.T a diagonal matrix."""
+        closed, form, words = self.attempt.ranges.closed, part.form, self.words
+        least = min(core, transposed(core), key=rank)
+        if unit and least == (unit,):
+            kind, tree = "Vector", closed(ops.Vector, form.tree(), over)
+        elif unit and least == (unit, unit.T):
+            row = opened(part.atoms[0], unit) if part.atoms and len(part.atoms) == 1 else None
+            is_named = row and over.variable.name not in word_tree(row).free
+            entries = word_tree(transposed(row)) if row and is_named else closed(ops.Vector, form.tree(), over)
+            kind, tree = "diag", ops.Diag(entries)
+        else:
+            kind, tree = "Sum", closed(ops.Sum, form.tree() * word_tree(least), over)
+        letter = words.letter(kind, (form, least, over), tree, symmetric=core == transposed(core))
+        return words.matrix((letter if least == core else letter.T,))
+
+    def _atom(self, part: Varying, over: Range) -> Form:
+        attempt, algebra, form = self.attempt, self.algebra, part.form
+        is_series = not form.tree().has(ops.Indexed, ops.Apply)
+        if is_series and (value := self.integrals.if_in_reach(form.tree(), over)) is not None:
             return value
-        sign = self.algebra.sign(form) | (0 if attempt.ranges.is_nonempty(over) else NULL)
+        sign = algebra.sign(form) | (0 if attempt.ranges.is_nonempty(over) else NULL)
         sign = sign if within(sign, NONNEGATIVE) or not sign & POSITIVE else ANY
-        existed = self.algebra.find("Sum", (form, over))
-        exchanged = None if existed else self._exchanged(part, over)
-        if exchanged is not None and not self.algebra.find("Sum", (form, over)):
-            return exchanged
-        return self.algebra.atom(
+        value = algebra.atom(
             "Sum", (form, over), lambda: attempt.ranges.closed(ops.Sum, form.tree(), over), sign, form.is_integer
         )
-
-    def _exchanged(self, part: Varying, over: Range) -> Form | None:
-        """A double sum is kept in one order: by its ranges, and for equal ranges the order that was met first."""
-        inner = next((atom for atom, degree in part.monomial if atom.kind == "Sum" and degree == 1), None)
-        if inner is None or not isinstance(inner.tree, ops.Sum) or self._exchanging:
-            return None
-        lower, upper = inner.tree.lower, inner.tree.upper
-        if over.variable.name in lower.free | upper.free:
-            return None
-        rest = (part.form * self.algebra.form_of(inner) ** -1).tree()
-        k = symbol(fresh_name("k", rest.free | inner.tree.free | over.lower.free | over.upper.free))
-        term = ops.Mul(rest, at(inner.tree, k))
-        atoms_before, self._exchanging = len(self.algebra.ring.atoms), True
+        atom = algebra.find("Sum", (form, over))
+        assert atom is not None
+        if atom in algebra.values or atom in self._exchanging or _nesting(atom) > MAX_NESTED:
+            return value
+        self._exchanging.add(atom)
         try:
-            other = self.attempt.scalar(ops.Sum(ops.Sum(term, over.variable, over.lower, over.upper), k, lower, upper))
+            with suppress(Unproved), attempt.tentatively():
+                return next(self._exchanged(atom, part, over), value)
+            return value
         finally:
-            self._exchanging = False
-        is_older = all(atom.index < atoms_before for atom in other.atoms())
-        if all(atom.kind != "Sum" for atom in other.atoms()):
-            return other
-        return other if (is_older if upper is over.upper else str(upper) < str(over.upper)) else None
+            self._exchanging.remove(atom)
 
-    def _contracted(self, part: Varying, over: Range) -> Form | None:
-        """Over 1..n the unit vectors e sum to the vector of ones, and e*e.T to the identity."""
-        attempt, words = self.attempt, self.attempt.words
-        if (atoms := part.atoms) and len(atoms) == 1 and atoms[0].kind == "delta":  # it is 1 for just one index
-            index = attempt.scalar(over.variable)
-            others = [side for side in atoms[0].data if not side.mentions(over.variable.name)]
-            if index in atoms[0].data and others and others[0].is_integer:
-                ends = (ops.AtLeast(others[0].tree(), over.lower), ops.AtMost(others[0].tree(), over.upper))
-                return self.algebra.one if all(map(attempt.holds, ends)) else None
-        unit = words.find("unit", (attempt.scalar(over.variable), over.upper))
-        if unit is None or attempt.scalar(over.lower).value != 1:
-            return None
-        for atom, _ in part.monomial:  # delta(i, j) picks the term with i = j
-            other = _opened(atom, unit) if isinstance(atom.tree, ops.Delta) else None
-            if other and over.variable.name not in other[0].tree.free:
-                return attempt.scalar(substitute(part.form.tree(), {over.variable.name: other[0].data[0].tree()}))
-        rows = [_opened(atom, unit) for atom in part.atoms or ()]
-        if len(rows) not in (1, 2) or not all(rows):
-            return None
-        first, last = rows[0] or (), rows[-1] or ()
-        ones = words.letter("ones", over.upper, ops.Ones(over.upper))
-        if len(rows) == 1 and first[0] is unit.T:
-            word, closed = first[1:], True
-        else:
-            word, closed = first + (transposed(last) if len(rows) == 2 else (ones,)), False
-        if any(over.variable.name in letter.tree.free for letter in word):
-            return None
-        return words.trace(words.matrix(word)) if closed else words.scalar(words.matrix(word))
+    def _exchanged(self, atom: Atom, part: Varying, over: Range) -> Iterator[Form]:
+        """The values of a nested sum in another order, where that order is to be preferred."""
+        name, own = over.variable.name, self.algebra.form_of(atom)
+        for inner in sorted((each for each, _ in part.monomial if each.kind == "Sum"), key=lambda a: _order(a)[2]):
+            assert isinstance(inner.tree, ops.Sum)
+            lower, upper, summand = inner.tree.lower, inner.tree.upper, inner.data[0]
+            rest = (part.form * Form.of(self.algebra.ring.variable(inner)) ** -1).tree()
+            has_a_label = any(each.kind == "delta" and name in each.tree.free for each in summand.atoms())
+            if name in lower.free | upper.free or (has_a_label and _is_by_group(rest, inner.tree, over.variable)):
+                continue
+            k = symbol(fresh_name("k", rest.free | inner.tree.free | over.lower.free | over.upper.free))
+            inside = ops.Sum(ops.Mul(rest, at(inner.tree, k)), over.variable, over.lower, over.upper)
+            other = self.words.scalar(self.sum(ops.Sum(inside, k, lower, upper)))
+            # By a symmetry the sum may recur, as S = c*S + R.
+            c = next((c for each, c in separate(other, lambda a: a is atom).items() if each.form == own), None)
+            if c is not None and c.value not in (None, 1):
+                other = (other - c * own) * (self.algebra.one - c) ** -1
+            if all(_order(each) < _order(atom) for each in other.atoms() if each.kind == "Sum"):
+                yield other
 
     def product(self, expr: ops.Binder) -> Form:
         """Of positive factors it is the exponential of a sum."""
@@ -160,13 +232,29 @@ class Sums:
             ):
                 return attempt.scalar(ops.Gamma(start + over.upper - over.lower + 1) / ops.Gamma(start))
         if attempt.sign(body) == POSITIVE:
-            return algebra.exp(self._of_form(algebra.log(form), over))
+            return algebra.exp(self.words.scalar(self.total(self.words.of_scalar(algebra.log(form)), over)))
         return algebra.atom("Product", (form, over), lambda: attempt.ranges.closed(ops.Product, form.tree(), over))
 
 
-def _opened(atom: Atom, unit: Letter) -> Word | None:
-    """The row w for which this atom is w*unit."""
-    if atom.kind != "word":
-        return None
-    word: Word = atom.data
-    return word[:-1] if word[-1] is unit else transposed(word[1:]) if word[0] is unit.T else None
+def _parts(form: Form, over: Range) -> list[tuple[Varying, Form]]:
+    """Logarithms are set apart first, or log(v) + y/v would leave v*log(v) over the common denominator."""
+    name = over.variable.name
+    pieces = [c * part.form for part, c in separate(form, lambda atom: atom.kind == "log").items()]
+    return [pair for piece in pieces for pair in separate(piece, lambda atom: name in atom.tree.free).items()]
+
+
+def _nesting(atom: Atom) -> int:
+    """How many indices a sum would have, were the sums among its factors multiplied out."""
+    factors = (pair for rational in atom.data[0].terms.values() for pair in rational.monomials()[0][1])
+    return 1 + sum(degree * _nesting(inner) for inner, degree in factors if inner.kind == "Sum")
+
+
+def _order(atom: Atom) -> tuple[int, bool, str, int]:
+    """Of equal sums the least is kept: by their indices, their indicators, the outer range, and which was met first."""
+    return _nesting(atom), atom.tree.has(ops.Indicator), str(atom.data[1].upper), atom.index
+
+
+def _is_by_group(rest: Expr, inner: Expr, k: Expr) -> bool:
+    """Whether the sum over k of rest*inner is as `_by_labels` leaves it, which an exchange would only undo."""
+    is_an_index = any(isinstance(part, ops.Indexed) and k in part.indices for part in walk(inner))
+    return is_an_index or rest.has(ops.Indexed)

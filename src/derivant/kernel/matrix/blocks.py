@@ -92,6 +92,15 @@ def grid(expr: Expr) -> Grid:
     raise Unproved(f"the kernel has no rule for the block matrix {expr}")
 
 
+def scalar_cells(expr: Expr) -> Grid | None:
+    """The entries of a matrix that is written out entry by entry."""
+    try:
+        cells = grid(expr)
+    except (Unproved, ShapeError):
+        return None
+    return None if any(cell.shape for row in cells for cell in row) else cells
+
+
 def _square(expr: Expr) -> Grid:
     cells = grid(expr)
     rows, cols = _sizes(cells)

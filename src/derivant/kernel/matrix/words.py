@@ -101,6 +101,9 @@ class Words:
         self._reduced: dict[Word, dict[Word, Form]] = {}
         self._tracing: set[Word] = set()
 
+    def forget(self) -> None:
+        self._reduced.clear()
+
     def find(self, kind: str, data: Hashable) -> Letter | None:
         return self._letters.get((kind, data))
 
@@ -116,6 +119,9 @@ class Words:
 
     def identity(self, size: Expr) -> Matrix:
         return Matrix(size, size, {(): self.algebra.one})
+
+    def of_scalar(self, form: Form) -> Matrix:
+        return Matrix(ONE, ONE, {(): form} if form else {})
 
     def scalar(self, matrix: Matrix) -> Form:
         assert matrix.rows is ONE and matrix.cols is ONE

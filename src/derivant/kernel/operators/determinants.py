@@ -8,12 +8,10 @@ from contextlib import suppress
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import FindUpdate, ask
 from derivant.kernel.matrix.words import Matrix, word_tree
-from derivant.kernel.operators.matrices import Matrices
+from derivant.kernel.operators.matrices import Matrices, is_short, short_axis
 from derivant.kernel.outcome import ANY, NONNEGATIVE, NONZERO, POSITIVE, Unproved
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import Expr, ops
-from derivant.notation.build import symbol
-from derivant.notation.ops import fresh_name
+from derivant.notation import Expr, build, ops
 
 LAWS = "the determinant laws"
 
@@ -37,9 +35,10 @@ class Determinants:
         if isinstance(expr, (ops.Transpose, ops.Inverse, ops.Sqrt)):
             attempt.axioms.add(LAWS)
             return attempt.scalar(type(expr)(ops.Det(*expr.args)))
-        if isinstance(expr, ops.Diag):
-            k = symbol(fresh_name("k", expr.free))
-            return attempt.scalar(ops.Product(ops.Entry(expr.matrix, k), k, 1, expr.rows))
+        if (entries := self.matrices.diagonal(expr)) is not None:
+            return attempt.scalar(ops.Product(*entries.args))
+        if is_short(expr.rows) and len(axis := short_axis(expr.rows)) <= 4 and attempt.spells_out():
+            return attempt.scalar(ops.Det(build.block([[ops.Entry(expr, i, j) for j in axis] for i in axis])))
         if not matrix.terms:
             return self.algebra.zero
         scale, monic = self.matrices.monic(matrix)

@@ -1,4 +1,4 @@
-"""Functions that are known only from their declarations, and indicators."""
+"""Functions that are known only from their declarations, and entries of literal vectors."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ from functools import reduce
 from operator import or_
 
 from derivant.kernel.attempt import Attempt
-from derivant.kernel.facts import gap_of
-from derivant.kernel.outcome import ANY, NONNEGATIVE, NONPOSITIVE, POSITIVE, Unproved, within
+from derivant.kernel.outcome import ANY, NONNEGATIVE, POSITIVE
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import ONE, Expr, ops
+from derivant.notation import ONE, ops
 from derivant.notation.build import number
 
 
@@ -56,35 +55,7 @@ def listed_entry(attempt: Attempt, entry: ops.Entry) -> Form | None:
     for fact in ops.Integers(ONE, number(len(listed.args))).facts(index):
         attempt.require(fact, f"{entry} has a value only if {fact}", generic=False)
     cells = tuple(map(attempt.scalar, listed.args))
+    if len(set(cells)) == 1:
+        return cells[0]
     sign, is_whole = reduce(or_, map(attempt.sign, listed.args)), all(cell.is_integer for cell in cells)
     return attempt.algebra.atom("listed", (place, *cells), lambda: entry, sign, is_whole)
-
-
-def indicator_form(attempt: Attempt, condition: Expr) -> Form:
-    """A polynomial in Kronecker's deltas and in the steps indicator(u > 0)."""
-    one = attempt.algebra.one
-    match condition:
-        case ops.And(parts):
-            return attempt.scalar(ops.Mul(*map(ops.Indicator, parts)))
-        case ops.Or(parts):
-            return one - attempt.scalar(ops.Mul(*(1 - ops.Indicator(part) for part in parts)))
-        case ops.Not() | ops.Unequal() | ops.AtMost() | ops.AtLeast():
-            return one - indicator_form(attempt, ops.negation(condition))
-        case ops.Equal(left, right) if left.shape is None:
-            if (delta := attempt.scalar(ops.Delta(left, right))).value is None:
-                attempt.unsettled.append((gap_of(condition), True))
-            return delta
-        case ops.Less() | ops.Greater():
-            gap = gap_of(condition) if isinstance(condition, ops.Greater) else ops.Neg(gap_of(condition))
-            if (sign := attempt.sign(gap)) == POSITIVE or within(sign, NONPOSITIVE):
-                return one if sign == POSITIVE else attempt.algebra.zero
-            attempt.unsettled.append((gap, True))
-            form = attempt.scalar(gap)
-            step = attempt.algebra.atom(
-                "step", form, lambda: ops.Indicator(ops.Greater(form.tree(), 0)), NONNEGATIVE, integer=True
-            )
-            attempt.algebra.learn(one - step, NONNEGATIVE)
-            return step
-    if attempt.holds(condition):
-        return one
-    raise Unproved(f"the kernel cannot tell where {condition} holds")

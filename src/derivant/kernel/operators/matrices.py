@@ -6,15 +6,19 @@ from fractions import Fraction
 
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import FindInverse, ask
+from derivant.kernel.matrix import blocks
 from derivant.kernel.matrix.words import Letter, Matrix, Word, rank, word_tree
-from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NULL, Unproved
+from derivant.kernel.operators.switches import delta_form
+from derivant.kernel.outcome import NEGATIVE, NULL, Unproved
 from derivant.kernel.provisos import Provisos
 from derivant.kernel.ranges import has_bound_variable
-from derivant.kernel.scalar.forms import Form
+from derivant.kernel.scalar.forms import Form, total
 from derivant.notation import ONE, Expr, build, ops, rewrite
 from derivant.notation.ops import fresh_name, rational
 
 MAX_POWER = 64
+MAX_SHORT = 8  # an axis that is written out entry by entry, if need be
+SUMS = ("Vector", "diag", "Sum")  # the kinds of letter that stand for a sum over an index
 
 
 class Matrices:
@@ -27,6 +31,9 @@ class Matrices:
     def of(self, expr: Expr) -> Matrix:
         """The normal form of a node that is not a scalar."""
         attempt, words = self.attempt, self.words
+        if blocks.is_blocked(expr) and (cells := blocks.scalar_cells(expr)):
+            terms = (self.placed(cell, expr, i, j) for i, row in enumerate(cells, 1) for j, cell in enumerate(row, 1))
+            return sum(terms, Matrix(expr.rows, expr.cols, {}))
         match expr:
             case ops.Symbol() | ops.Let():
                 symmetric = expr.rows is expr.cols and self.definiteness.is_symmetric(expr)
@@ -54,8 +61,8 @@ class Matrices:
             case ops.Pow():
                 return self._power(expr.base, attempt.scalar(expr.exponent).value)
             case ops.Diag():
-                vector = attempt.matrix(expr.matrix)
-                return words.matrix((words.letter("diag", vector.key, expr, symmetric=True),))
+                attempt.matrix(expr.matrix)
+                return self._by_unit_vectors(expr)
             case ops.Vector():
                 return self._vector(expr)
         raise Unproved(f"the kernel has no rule for the matrix {expr}")
@@ -102,11 +109,20 @@ class Matrices:
         body, index, size = expr.body, expr.variable, expr.upper
         if isinstance(body, ops.Delta) and body.argument is index and index.name not in body.other.free:
             return self.words.matrix((self.unit(body.other, size),))
-        body, over = self.attempt.ranges.open(expr)
-        entry = self.attempt.scalar(body)
-        if not entry.mentions(over.variable.name):
-            return self.attempt.matrix(ops.Ones(size)).scaled(entry)
-        return self.words.matrix((self.words.letter("Vector", (entry, over), expr),))
+        if size is ONE:
+            return self.attempt.matrix(ops.Transpose(rewrite.at(expr, ONE)))
+        return self._by_unit_vectors(expr)
+
+    def _by_unit_vectors(self, expr: Expr) -> Matrix:
+        spread = _as_sum(expr, expr.free)
+        body, over = self.attempt.ranges.open(spread)
+        return self.attempt.total(self.attempt.matrix(body), over)
+
+    def placed(self, cell: Expr, whole: Expr, row: int, column: int) -> Matrix:
+        """The matrix of this shape that has one entry."""
+        units = [(self.unit(build.number(row), whole.rows),)] if whole.rows is not ONE else []
+        units += [(self.unit(build.number(column), whole.cols).T,)] if whole.cols is not ONE else []
+        return self.words.matrix(sum(units, ())).scaled(self.attempt.scalar(cell))
 
     def unit(self, index: Expr, size: Expr) -> Letter:
         """The vector e with 1 at this index. An entry is e.T*v, which ties sums to products."""
@@ -114,13 +130,43 @@ class Matrices:
             self.attempt.require(fact, f"{index} must be an index from 1 to {size}", generic=False)
         return self.words.letter("unit", (self.attempt.scalar(index), size), ops.unit_vector(index, size))
 
-    def row(self, expr: ops.Slice) -> Matrix:
-        """X[i] is X.T*e."""
-        [index] = expr.indices
-        columns, unit = self.words.transpose(self.attempt.matrix(expr.whole)), self.unit(index, expr.whole.rows)
-        return columns if columns.cols is ONE else self.words.product(columns, self.words.matrix((unit,)))
+    def slice(self, expr: ops.Slice) -> Matrix:
+        """X[i] is X.T*e. One of a stack of matrices is a letter."""
+        attempt, words, (array, path) = self.attempt, self.words, expr.path
+        if (defined := self.by_definition(expr)) is not None:
+            return attempt.matrix(defined)
+        if not expr.whole.plates:
+            columns, unit = words.transpose(attempt.matrix(expr.whole)), self.unit(path[-1], expr.whole.rows)
+            return columns if columns.cols is ONE else words.product(columns, words.matrix((unit,)))
+        if not isinstance(array, ops.Symbol) and array not in attempt.folded:
+            raise Unproved(f"the kernel has no rule for {expr}")
+        self.require_defined(array)
+        units = tuple(self.unit(index, size) for index, size in zip(path, array.plates, strict=True))
+        symmetric = expr.rows is expr.cols and self.definiteness.is_symmetric(expr)
+        return words.matrix((words.letter("slice", (array, units), expr, symmetric),))
+
+    def by_definition(self, expr: ops.Indexed) -> Expr | None:
+        if (defined := rewrite.by_definition(expr, self.attempt.folded)) is not None:
+            array, path = expr.path
+            self.require_defined(array)
+            self.unit(path[0], array.axes[0])
+        return defined
+
+    def require_defined(self, array: Expr) -> None:
+        if isinstance(array, ops.Vector):
+            self.require_defined(self.attempt.ranges.open(array)[0])
+        elif isinstance(array, ops.Let) and array in self.attempt.folded:
+            self.attempt.summary(array)
+        elif isinstance(array, ops.Let):
+            self.require_defined(array.definition)
+        elif not array.plates:
+            self.attempt.matrix(array)
+        elif not isinstance(array, ops.Symbol):
+            raise Unproved(f"the kernel has no rule for the stack of matrices {array}")
 
     def entry(self, expr: ops.Entry) -> Form:
+        if (defined := self.by_definition(expr)) is not None:
+            return self.attempt.scalar(defined)
         matrix, indices = expr.whole, list(expr.indices)
         if len(indices) == 1:
             indices = [indices[0], ONE] if matrix.is_vector else [ONE, indices[0]]
@@ -129,41 +175,46 @@ class Matrices:
             unit = self.unit(index, size)
             if size is not ONE:
                 factors.insert(side * len(factors), self.words.matrix((unit if side else unit.T,)))
-        return self.words.scalar(self.words.product(*factors))
+        value = self.words.scalar(self.words.product(*factors))
+        for atom in () if isinstance(matrix, ops.Symbol) else list(value.atoms()):
+            if isinstance(atom.tree, ops.Entry):
+                self.attempt.instantiate(atom.tree)
+        return value
 
     def scalar_atom(self, word: Word) -> Form:
         attempt, first, last = self.attempt, word[0], word[-1]
-        if atom := self.algebra.find("word", word):
-            return self.algebra.form_of(atom)
         kinds = [letter.kind for letter in word]
-        if "Vector" in kinds or "diag" in kinds:
-            return self._by_entries(word, kinds.index("Vector" if "Vector" in kinds else "diag"))
+        if kinds == ["unit", "unit"]:
+            return delta_form(attempt, first.data[0], last.data[0])
+        if (spread := next((k for k, kind in enumerate(kinds) if kind in SUMS), None)) is not None:
+            return self._by_entries(word, spread)
         if sorted(kinds) in (["ones", "ones"], ["ones", "unit"]):
             return self.algebra.one if "unit" in kinds else attempt.scalar(last.tree.rows)
-        if kinds == ["unit", "unit"]:
-            gap = first.data[0] - last.data[0]
-            if not gap or not self.algebra.sign(gap) & NULL:
-                return self.algebra.zero if gap else self.algebra.one
+        for k, letter in enumerate(word):  # a product over a short axis is a sum of products of entries
+            if "unit" not in (word[k - 1].kind, letter.kind) and is_short(letter.tree.rows) and attempt.spells_out():
+                units = (self.unit(index, letter.tree.rows) for index in short_axis(letter.tree.rows))
+                cuts = (self.words.matrix((unit.T, *word[k:], *word[:k], unit)) for unit in units)
+                return total(self.algebra.ring, map(self.words.scalar, cuts))
+        if atom := self.algebra.find("word", word):
+            return self.algebra.form_of(atom)
         tree = _scalar_tree(word)
         integer = all(letter.kind in ("ones", "unit") or self._has_integer_entries(letter) for letter in word)
-        sign = NONNEGATIVE if kinds == ["unit", "unit"] else self.definiteness.sign_of_word(tree)
+        sign = self.definiteness.sign_of_word(tree)
         return self.algebra.atom("word", word, lambda: tree, sign, integer)
 
     def _has_integer_entries(self, letter: Letter) -> bool:
-        return letter.kind == "symbol" and self.attempt.facts.has(ops.IsInteger, letter.data)
+        array = letter.data[0] if letter.kind == "slice" else letter.data if letter.kind == "symbol" else None
+        return array is not None and self.attempt.facts.has(ops.IsInteger, array)
 
     def _by_entries(self, word: Word, at: int) -> Form:
-        """A vector given by its entries is the sum of v[k]*e, and diag(v) that of v[k]*e*e.T."""
-        letter = word[at]
-        whole = letter.tree.matrix if isinstance(letter.tree, ops.Transpose) else letter.tree
-        vector = whole.matrix if isinstance(whole, ops.Diag) else whole
-        k = build.symbol(fresh_name("k", word_tree(word).free))
-        unit = ops.unit_vector(k, vector.rows)
-        weight = rewrite.at(vector, k) if isinstance(vector, ops.Vector) else ops.Entry(vector, k)
-        middle = [unit, unit.T] if letter.kind == "diag" else [unit if whole is letter.tree else unit.T]
-        trees = [other.tree for other in word]
-        rest = ops.Trace(ops.Mul(*trees[:at], *middle, *trees[at + 1 :]))
-        return self.attempt.scalar(ops.Sum(ops.Mul(weight, rest), k, 1, vector.rows))
+        """The trace of a word with a sum in it is the sum of the traces."""
+        letter, trees = word[at], [other.tree for other in word]
+        spread = _as_sum((letter.T if letter.index % 2 else letter).tree, word_tree(word).free)
+        term = ops.Transpose(spread.body) if letter.index % 2 else spread.body
+        body, over = self.attempt.ranges.open(
+            spread.with_body(ops.Trace(ops.Mul(1, *trees[:at], term, *trees[at + 1 :])))
+        )
+        return self.words.scalar(self.attempt.total(self.attempt.matrix(body), over))
 
     def square_factors(self, expr: Expr) -> list[Expr] | None:
         """Scalars and square matrices whose product this is, if it is written as such a product."""
@@ -190,9 +241,8 @@ class Matrices:
         matrix = attempt.matrix(expr)
         if isinstance(expr, ops.Inverse):
             return attempt.matrix(expr.matrix)
-        if isinstance(expr, ops.Diag):
-            k = build.symbol(fresh_name("k", expr.free))
-            return attempt.matrix(ops.Diag(ops.Vector(1 / ops.Entry(expr.matrix, k), k, 1, expr.rows)))
+        if (entries := self.diagonal(expr)) is not None:
+            return attempt.matrix(ops.Diag(entries.with_body(ops.Div(1, entries.body))))
         if (known := self._inverses.get(expr)) is not None:
             return words.reduced(known.rows, known.cols, known.terms.items())
         if not matrix.terms:
@@ -212,6 +262,16 @@ class Matrices:
         scale, monic = self.monic(matrix)
         self._inverses[expr] = self._inverse_letter(monic, expr / scale.tree()).scaled(self.algebra.inverse(scale))
         return self._inverses[expr]
+
+    def diagonal(self, expr: Expr) -> ops.Binder | None:
+        """The entries of a matrix that is made of diagonal ones."""
+        if isinstance(expr, ops.Diag):
+            k = build.symbol(fresh_name("k", expr.free))
+            return ops.Vector(ops.Entry(expr.matrix, k), k, 1, expr.rows)
+        if {letter.kind for word in self.attempt.matrix(expr).terms for letter in word} != {"diag"}:
+            return None
+        k = build.symbol(fresh_name("k", expr.free))
+        return ops.Vector(ops.Entry(expr, k, k), k, 1, expr.rows)
 
     def monic(self, matrix: Matrix) -> tuple[Form, Matrix]:
         """A nonzero scalar, and the matrix divided by it: alike, up to sign, for all multiples of the matrix."""
@@ -249,6 +309,26 @@ class Matrices:
         return words.matrix((letter,))
 
 
+def is_short(size: Expr) -> bool:
+    return isinstance(size, ops.Number) and 1 < size.value <= MAX_SHORT
+
+
+def short_axis(size: Expr) -> list[Expr]:
+    return [build.number(k + 1) for k in range(int(rational(size) or 0))]
+
+
+def _as_sum(expr: Expr, taken: frozenset[str]) -> ops.Binder:
+    """An array given by its entries or rows is the sum of e*v[k].T, and diag(v) that of v[k]*e*e.T."""
+    k = build.symbol(fresh_name("k", taken))
+    if isinstance(expr, ops.Sum):
+        return ops.Sum(rewrite.at(expr, k), k, expr.lower, expr.upper)
+    unit = ops.unit_vector(k, expr.rows)
+    if isinstance(expr, ops.Diag):
+        return ops.Sum(ops.Mul(ops.Entry(expr.matrix, k), unit, unit.T), k, 1, expr.rows)
+    assert isinstance(expr, ops.Vector)
+    return ops.Sum(ops.Mul(unit, rewrite.at(expr, k).T), k, 1, expr.rows)
+
+
 def _index(unit: Letter) -> Expr:
     assert isinstance(unit.tree, ops.Vector) and isinstance(unit.tree.body, ops.Delta)
     return unit.tree.body.other
@@ -261,8 +341,6 @@ def _scalar_tree(word: Word) -> Expr:
     before = [_index(word[0].T)] if word[0].kind == "unit" else []
     after = [_index(word[-1])] if word[-1].kind == "unit" else []
     middle = word[len(before) : len(word) - len(after)]
-    if not middle:
-        return ops.Delta(*before, *after)
     whole = word_tree(middle)
     if not before and not after:
         return whole

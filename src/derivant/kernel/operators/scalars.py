@@ -9,7 +9,8 @@ from math import factorial, floor
 from operator import add, mul
 
 from derivant.kernel.attempt import Attempt
-from derivant.kernel.operators.functions import function_form, indicator_form
+from derivant.kernel.operators.functions import function_form
+from derivant.kernel.operators.switches import delta_form, indicator_form
 from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, POSITIVE, Unproved, within
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, PI, TWO, Expr, ops
@@ -77,12 +78,7 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
                 return algebra.constant(floor(inner.value))
             return inner if inner.is_integer else special.opaque(ops.Floor, inner, integer=True)
         case ops.Delta():
-            gap = of(expr.argument) - of(expr.other)
-            if (sign := algebra.sign(gap)) == NULL or not sign & NULL:
-                return algebra.one if sign == NULL else algebra.zero
-            pair = [of(arg) for arg in args]
-            pair = pair[::-1] if special.has_met(ops.Delta, *pair[::-1]) else pair
-            return special.opaque(ops.Delta, *pair, sign=NONNEGATIVE, integer=True)
+            return delta_form(attempt, of(expr.argument), of(expr.other))
         case ops.Extreme():
             return _extreme_entry(attempt, expr)
         case ops.Gamma():

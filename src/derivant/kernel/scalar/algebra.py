@@ -41,6 +41,7 @@ class Algebra:
         self.ring = Ring()
         self.polynomials = PolynomialSigns(self.ring)
         self.values: dict[Atom, Form] = {}  # atoms that an assumed equation has been solved for
+        self.switches: list[Atom] = []  # the deltas and indicators
         self.bases: dict[tuple[Rational, bool], Base] = {}
         self._atoms: dict[Hashable, Atom] = {}
         self._large_factors: list[int] = []

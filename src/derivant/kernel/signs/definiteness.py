@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import pairwise
 
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.matrix.blocks import is_blocked
-from derivant.kernel.outcome import ANY, NONNEGATIVE, NULL, POSITIVE, within
+from derivant.kernel.outcome import ANY, NONNEGATIVE, NULL, POSITIVE, Unproved, within
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.ops import rational
+from derivant.notation.rewrite import by_definition
 
 INDEFINITE, SEMIDEFINITE, DEFINITE = range(3)  # the first means only that nothing is known
 
@@ -29,10 +31,10 @@ class Definiteness:
         self._levels: dict[Expr, int] = {}
 
     def is_symmetric(self, name: Expr) -> bool:
-        """For a symbol or a folded abbreviation."""
-        attempt = self.attempt
+        """For a symbol or a folded abbreviation, or one of a stack of that name."""
+        attempt, array = self.attempt, name.path[0] if isinstance(name, ops.Slice) else name
         declared = attempt.facts.has(ops.IsSymmetric, name) or attempt.facts.has(ops.IsDefinite, name)
-        return declared or (isinstance(name, ops.Let) and attempt.summary(name).symmetric)
+        return declared or (isinstance(array, ops.Let) and attempt.summary(array).symmetric)
 
     def of(self, expr: Expr) -> int:
         if expr.shape is None:
@@ -64,6 +66,17 @@ class Definiteness:
                 return SEMIDEFINITE
             case ops.Let():
                 return self.attempt.summary(expr).level if expr in self.attempt.folded else self.of(expr.definition)
+            case ops.Slice():
+                self.attempt.instantiate(expr)
+                if (defined := by_definition(expr, self.attempt.folded)) is not None:
+                    return self.of(defined)
+                if isinstance(array := expr.path[0], ops.Let):
+                    return self.attempt.summary(array).level
+            case ops.Sum() if not expr.has(ops.Infinity):
+                term, over = self.attempt.ranges.open(expr)
+                with suppress(Unproved), self.attempt.tentatively():
+                    self.attempt.matrix(term)
+                    return min(self.of(term), DEFINITE if self.attempt.ranges.is_nonempty(over) else SEMIDEFINITE)
             case ops.Transpose(inner) | ops.Sqrt(inner):
                 return self.of(inner)
             case ops.Expectation():
@@ -101,7 +114,7 @@ class Definiteness:
     def _equal(self, left: Expr, right: Expr) -> bool:
         if left is right or left.shape != right.shape:
             return left is right
-        if isinstance(left, ops.Symbol) and isinstance(right, ops.Symbol):
+        if isinstance(left, ops.Symbol) and isinstance(right, (ops.Symbol, ops.Slice)):
             return False
         return self.attempt.is_zero(ops.Add(left, ops.Neg(right)))
 

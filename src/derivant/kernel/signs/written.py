@@ -20,6 +20,7 @@ from derivant.kernel.outcome import (
 )
 from derivant.kernel.signs.definiteness import Definiteness
 from derivant.notation import TWO, Expr, ops
+from derivant.notation.rewrite import by_definition
 
 
 def written_sign(attempt: Attempt, definiteness: Definiteness, expr: Expr) -> int:
@@ -28,6 +29,10 @@ def written_sign(attempt: Attempt, definiteness: Definiteness, expr: Expr) -> in
     match expr:
         case ops.Let():
             return attempt.summary(expr).sign if expr in attempt.folded else sign(expr.definition)
+        case ops.Entry() if (defined := by_definition(expr, attempt.folded)) is not None:
+            return sign(defined)
+        case ops.Entry() if (array := expr.path[0]) in attempt.folded:
+            return attempt.summary(array).sign
         case ops.Neg():
             return negated(sign(expr.operand))
         case ops.Add():
@@ -93,6 +98,8 @@ def is_worth_noting(expr: Expr) -> bool:
             return bool(matrices) and expr.shape is None and matrices[0] is matrices[-1].T  # a quadratic form
         case ops.Pow(base):
             return isinstance(base, ops.Norm)
+        case ops.Entry():
+            return isinstance(expr.path[0], ops.Let)
     return expr.shape is None and isinstance(expr, (ops.Sum, ops.Det, ops.Let, ops.Variance, ops.Expectation))
 
 

@@ -27,6 +27,12 @@ class Indexed(Expr):
     def parts(self) -> Iterable[Any]:
         return self.args[0], self.args[1:]
 
+    @property
+    def path(self) -> tuple[Expr, Args]:
+        """The array, and all the indices that lead from it to here: S and (k, a, b) for S[k][a, b]."""
+        array, before = self.whole.path if isinstance(self.whole, Slice) else (self.whole, ())
+        return array, (*before, *self.indices)
+
     def text(self) -> str:
         return f"{self.whole.text_within(Binding.ATOM)}[{listed(self.indices)}]"
 
