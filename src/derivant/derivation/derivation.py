@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from derivant.derivation.inputs import understand
 from derivant.derivation.premises import assembled, premises
@@ -50,6 +50,7 @@ class Derivation:
         self.theorems: dict[str, Theorem | None] = {}  # what each was read off, if it is proved
         self._valid: dict[str, Context] = {}  # what each result rested on when it was named
         self.supports: dict[str, tuple[Expr, ...]] = {}  # for a density, the facts outside which it is 0
+        self.iterated: dict[str, Callable[[], Any]] = {}  # for a result with no formula, what makes its evaluator
         self.accepts: set[str] = set()  # names that an evaluator takes though it may not need them
         self.symbols: dict[str, Any] = {}  # the user's own SymPy symbols, which results are given in
         self._blocks: list[Block] = []
@@ -434,6 +435,10 @@ class Derivation:
         """A function of the result's symbols, which checks the derivation's conditions on its arguments."""
         from derivant.numeric.evaluator import Evaluator
 
+        if name is not None and (iteration := self.iterated.get(result_name(name))):
+            if log or digits:
+                raise DerivantError(f"{name} is found by iteration in floats, so it takes neither log nor digits")
+            return cast("Evaluator", iteration())
         quantity, key = self.quantity(name), next(reversed(self.quantities), "") if name is None else result_name(name)
         context, support = self._conditions_of(key), self.supports.get(key, ())
         return Evaluator(quantity, context, log=log, digits=digits, support=support, accepts=self.accepts)

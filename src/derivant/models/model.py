@@ -11,6 +11,8 @@ from weakref import WeakKeyDictionary
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotationError, NotDerivedError
+from derivant.estimation.estimates import estimate
+from derivant.estimation.likelihood import Likelihood
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.bayes import Answer, Factorisation
 from derivant.kernel.probability.supports import not_implied
@@ -86,6 +88,10 @@ class Model:
             raise applying.explained(failure, derivation) from None
         run.gather()
         return self._close(derivation, "evidence", Answer(run.state))
+
+    def estimate(self, parameters: Names) -> Derivation:
+        """Their maximum likelihood estimates, or the posterior mode of those with a prior. Each is a named result."""
+        return estimate(Likelihood.of(self._network, self.observed, parameters), self.page)
 
     def everything(self, page: Derivation | None = None) -> Derivation:
         """Every posterior and predictive, and the evidence, on one page. What has no closed form is said there."""

@@ -55,8 +55,8 @@ def optimal(candidate: Candidate, prover: Prover, simplify: Simplifier) -> Theor
         raise NotDerivedError("the point must be free of the variables")
     region, smooth = _smooth_region(candidate, prover)
     inside = [*context.facts, *region.facts, *(proviso for theorem in smooth for proviso in theorem.provisos)]
-    premises = [*smooth, *(_shown(there(fact), prover) for fact in dict.fromkeys(inside) if candidate.varies(fact))]
-    premises += [_shown(ops.Equal(there(slope), 0), prover) for slope in candidate.gradient]
+    premises = [*smooth, *(shown(there(fact), prover) for fact in dict.fromkeys(inside) if candidate.varies(fact))]
+    premises += [shown(ops.Equal(there(slope), 0), prover) for slope in candidate.gradient]
     premises += _definite([list(map(there, row)) for row in candidate.hessian], candidate.sign, prover, simplify)
     ground, whole = _globally(candidate, prover, simplify) or (LOCAL, [])
     premises += whole
@@ -83,10 +83,28 @@ def optimal_value(optimum: Theorem, evaluated: Theorem | None) -> Theorem:
     return inferred(ops.And(statement, equation), [optimum, *filter(None, [evaluated])])
 
 
-def _shown(fact: Expr, prover: Prover) -> Theorem:
+def shown(fact: Expr, prover: Prover) -> Theorem:
     if (theorem := prover.almost_surely(fact)) is None:
-        raise NotDerivedError(f"the stationary point may be no optimum: {fact} was not shown")
+        raise NotDerivedError(f"the point may be no optimum: {fact} was not shown")
     return theorem
+
+
+def at_the_edge(objective: Expr, x: Expr, bound: Expr, slope: Expr, prover: Prover) -> Theorem:
+    """Where the range ends in `bound`, x <= e or x >= e, the maximum is at e if the objective rises towards it."""
+    context = prover.context
+    if not isinstance(bound, ops.AtMost | ops.AtLeast) or bound not in context.facts or bound.left is not x:
+        raise NotDerivedError(f"{bound} is not an end of the range of {x}")
+    candidate = Candidate(objective, -1, {x: bound.right}, [slope], [])
+    if not isinstance(x, ops.Symbol) or x.shape or candidate.varies(bound.right):
+        raise NotDerivedError("the point must be free of the variables")
+    region = next(_open_regions(candidate, context, lambda fact: _is_half_space(fact, candidate)))  # an interval
+    rising = ops.AtLeast(slope, 0) if isinstance(bound, ops.AtMost) else ops.AtMost(slope, 0)
+    premises = [shown(fact, prover.within(region)) for fact in (ops.Equal(ops.Derivative(objective, x), slope), rising)]
+    premises += [shown(candidate.at_the_point(fact), prover) for fact in context.facts if candidate.varies(fact)]
+    if not candidate.holds_throughout(premises):
+        raise NotDerivedError(f"the objective was not shown to rise all the way to {bound.right}")
+    statement = ops.Optimum(objective, x, bound.right, data="maximum")
+    return inferred(statement, premises, MONOTONY, assuming=context.about(statement).facts)
 
 
 def _open_regions(candidate: Candidate, context: Context, kept: Callable[[Expr], bool]) -> Iterator[Context]:
@@ -142,7 +160,7 @@ def _definite(hessian: Grid, sign: int, prover: Prover, simplify: Simplifier) ->
             theorems.append(theorem)
         else:
             simple = simplify(test)
-            theorems += [_shown(ops.Equal(test, simple), prover), _shown(_positive(simple), prover)]
+            theorems += [shown(ops.Equal(test, simple), prover), shown(_positive(simple), prover)]
     return theorems
 
 
@@ -159,7 +177,7 @@ def _globally(candidate: Candidate, prover: Prover, simplify: Simplifier) -> tup
             continue
         with suppress(NotDerivedError):
             bounds = (candidate.at_the_point(fact) for fact in region.facts if candidate.varies(fact))
-            theorems = [*smooth, *(_shown(bound, prover) for bound in bounds)]
+            theorems = [*smooth, *(shown(bound, prover) for bound in bounds)]
             with suppress(NotDerivedError):
                 if candidate.holds_throughout(convex := _definite(candidate.hessian, candidate.sign, inside, simplify)):
                     return CONVEXITY, theorems + convex

@@ -108,7 +108,7 @@ class Proportional(Condition):
 class Optimum(Condition):
     """Its operands are the objective, the variables, then their values. Its data is a kind, such as "local minimum"."""
 
-    spelling = "optimum"
+    spelling, takes_stacks = "optimum", True
     __match_args__ = ("kind", "objective", "point")
     kind: str
     objective: Expr

@@ -1,0 +1,122 @@
+"""A model's log likelihood, or log posterior, as a function of the parameters that are named."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from derivant.derivation.derivation import Derivation
+from derivant.errors import DerivantError, NotDerivedError
+from derivant.estimation.terms import Expansion, merged, termwise, with_logs_expanded
+from derivant.kernel.probability.network import Network
+from derivant.kernel.rules.premises import Prover
+from derivant.notation import ONE, Expr, build, ops, symbols
+from derivant.notation.context import Context
+from derivant.search.certificates.proposer import SEARCH
+from derivant.tactics.moves import Move, prose
+from derivant.tactics.stationary import presented
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    network: Network
+    observed: Sequence[str]
+    parameters: Sequence[Expr]
+
+    @staticmethod
+    def of(network: Network, observed: Sequence[str], names: str | Sequence[str]) -> Likelihood:
+        """Raises unless the names are those of real parameters on which the data depend."""
+        listed = [str(name).strip() for name in (names.split(",") if isinstance(names, str) else names)]
+        if not observed:
+            raise DerivantError("there is no likelihood without data: add a line such as `observe y`")
+        drawn = network.ancestors(observed)
+        parts = symbols(*network.joint(drawn, observed).factors, *(network.variables[name].symbol for name in drawn))
+        real = {x.name: x for x in parts if x.name not in observed and not network.context.has(ops.IsInteger, x)}
+        choice = f"the data depend on {', '.join(sorted(real))}" if real else "this model has none"
+        for name in listed or [""]:
+            if name not in real:
+                known = "is observed" if name in observed else "is no real parameter of the model"
+                raise DerivantError(f"{f'{name!r} {known}' if name else 'name a parameter'}: {choice}")
+        if latent := [name for name in network.variables if name in drawn and name not in (*observed, *listed)]:
+            raise NotDerivedError(
+                f"{latent[0]} is neither observed nor named: name it too, or use `em`, which averages over it"
+            )
+        return Likelihood(network, observed, [real[name] for name in dict.fromkeys(listed)])
+
+    @property
+    def names(self) -> list[str]:
+        return [x.name for x in self.parameters]
+
+    @property
+    def has_prior(self) -> bool:
+        return any(name in self.network.variables for name in self.names)
+
+    @cached_property
+    def logarithm(self) -> Expr:
+        factors = self.network.joint(self.network.ancestors(self.observed), self.observed).factors
+        mine = [factor for factor in factors if not factor.free.isdisjoint(self.names)]
+        return build.plus(*map(_log, sorted(mine, key=lambda factor: factor.free.isdisjoint(self.observed))))
+
+    @cached_property
+    def edges(self) -> list[Expr]:
+        """The conditions of support that tie a parameter to the data."""
+        facts = (fact for name in self.observed for fact in self.network.variables[name].support)
+        own = set(self.names)
+        return [fact for fact in facts if fact.free & own and fact.has(ops.Order)]
+
+    def write(self, page: Derivation) -> Expr:
+        """The logarithm, term by term."""
+        what = "Up to a constant, the log posterior" if self.has_prior else "The log likelihood"
+        page.say(f"{what} is").start(self.logarithm)
+        return page.follow([Move(termwise(with_logs_expanded(self.logarithm)), prose("write out the density"))]).line
+
+    def closed_range(self, context: Context) -> tuple[Context, list[Expr]]:
+        """With each edge as a bound on a parameter by the largest or the smallest datum; and those bounds."""
+        prover, bounds, known = Prover(SEARCH, context), list[Expr](), list[Expr]()
+        for edge in self.edges:
+            fact = edge.body if isinstance(edge, ops.Every) else edge
+            if not isinstance(fact, ops.Order):
+                raise NotDerivedError(f"no rule finds a maximum under the condition {edge}")
+            datum, end, is_above = fact.left, fact.right, 1 in fact.signs
+            extreme = (ops.Min if is_above else ops.Max)(datum.whole) if isinstance(datum, ops.Entry) else datum
+            if isinstance(edge, ops.Every):
+                if edge.variable.name in end.free or not isinstance(datum, ops.Entry):
+                    raise NotDerivedError(f"no rule finds a maximum under the condition {edge}")
+                known.append(edge.with_body((ops.AtLeast if is_above else ops.AtMost)(datum, extreme)))
+                if prover.follows(positive := edge.with_body(ops.Greater(datum, 0))):
+                    known += [positive, ops.Greater(extreme, 0)]
+            else:
+                known += filter(prover.follows, [ops.Greater(datum, 0)])
+            bounds.append(self._solved((ops.AtMost if is_above else ops.AtLeast)(end, extreme), prover))
+        bounds = _tightest(bounds)
+        others = (fact for fact in context.facts if fact not in self.edges)
+        return Context(context.named).assuming(*others, *known, *bounds), bounds
+
+    def _solved(self, bound: ops.Order, prover: Prover) -> Expr:
+        """For its parameter, if it is linear in just one."""
+        inside = [x for x in self.parameters if x.name in bound.free]
+        parts = {term.core: term.coefficient for term in merged(Expansion(inside[0]).terms(bound.left))}
+        x, slope, offset = inside[0], parts.pop(inside[0], None), parts.pop(ONE, build.number(0))
+        if inside[1:] or slope is None or parts or bound.left is x:
+            return bound
+        end = presented((bound.right - offset) / slope, prover.context)
+        if prover.follows(ops.Less(slope, 0)):
+            return bound.allowing(-sign for sign in bound.signs)(x, end)
+        return type(bound)(x, end) if prover.follows(ops.Greater(slope, 0)) else bound
+
+
+def _tightest(bounds: list[Expr]) -> list[Expr]:
+    """One bound on each side of each parameter."""
+    ends: dict[tuple[type[Expr], Expr], list[Expr]] = {}
+    for bound in bounds:
+        assert isinstance(bound, ops.Order)
+        ends.setdefault((type(bound), bound.left), []).append(bound.right)
+    return [
+        order(left, (ops.Min if order is ops.AtMost else ops.Max)(*rights) if rights[1:] else rights[0])
+        for (order, left), rights in ends.items()
+    ]
+
+
+def _log(factor: Expr) -> Expr:
+    return ops.Sum(_log(factor.body), *factor.args[1:]) if isinstance(factor, ops.Product) else ops.Log(factor)

@@ -1,0 +1,78 @@
+"""An estimate with no closed form: the score equations, and Newton's step for them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from derivant.derivation.derivation import Derivation
+from derivant.errors import NotDerivedError
+from derivant.estimation.slopes import slope
+from derivant.kernel.rules.optima import second_derivative
+from derivant.notation import Expr, build, ops, walk
+from derivant.tactics.moves import Move, listing, prose
+
+
+def write_newton(page: Derivation, objective: Expr, parameters: Sequence[Expr]) -> Derivation:
+    _require_smooth(page, objective, parameters)
+    page.say("No closed form was found for the maximum, so it is sought as a root of the score.")
+    scores, cells = write_derivatives(page, objective, parameters)
+    score = page.names.abbreviate(stacked([[each] for each in scores]), "U", "g")
+    hessian = page.names.abbreviate(stacked(cells), "H", "J")
+    point = stacked([[x] for x in parameters])
+    stem = parameters[0].name if len(parameters) == 1 else "theta"
+    step = point - (build.inverse(hessian) * score if hessian.shape else score / hessian)
+    step = page.names.abbreviate(step, f"{stem}_new", f"{stem}_next")
+    page.say("Write").display(score, hessian)
+    page.say(prose("The score equation{} {}.", ("s are" if score.shape else " is",), ops.Equal(score, 0)))
+    page.say(prose("Newton's method replaces {} by", listing(parameters))).display(step)
+    page.say(
+        prose("A root at which {} is negative" + " definite" * bool(hessian.shape) + " is a local maximum.", hessian)
+    )
+    for name, quantity in (("score", score), ("hessian", hessian), ("step", step)):
+        page.keep(name, quantity)
+    for x in parameters:
+        page.iterated[x.name] = partial(_iteration, page, objective, parameters, x)
+    return page
+
+
+def _iteration(page: Derivation, objective: Expr, parameters: Sequence[Expr], x: Expr) -> object:
+    from derivant.numeric.evaluator import Evaluator
+    from derivant.numeric.newton import Newton
+
+    height = Evaluator(objective, page.context, accepts=page.accepts)
+    return Newton(height, page.evaluator("score"), page.evaluator("hessian"), parameters, x, page.context)
+
+
+def _require_smooth(page: Derivation, objective: Expr, parameters: Sequence[Expr]) -> None:
+    for x in parameters:
+        ties = (fact for fact in page.context.facts if x.name in fact.free and isinstance(fact, ops.Equal))
+        if len(x.axes) > 1 or any(ties):
+            raise NotDerivedError(
+                f"no closed form was found, and Newton's method takes only scalars and free vectors, which {x} is not"
+            )
+        for part in walk(objective):
+            if x.name in part.free and (part.has_steps or isinstance(part, ops.Abs | ops.Extreme)):
+                raise NotDerivedError(f"no closed form was found, and {part} has a kink, so Newton's method is no use")
+
+
+def write_derivatives(
+    page: Derivation, objective: Expr, parameters: Sequence[Expr]
+) -> tuple[list[Expr], list[list[Expr]]]:
+    """The gradient and the Hessian, block by block."""
+    named, scores = page.names.abbreviate(objective, "ell", "L"), list[Expr]()
+    for x in parameters:
+        found = slope(objective, [x], page.context)
+        page.start(ops.Derivative(named, x)).follow([Move(found, prose("differentiate in {}", x))])
+        scores.append(found)
+    cells: dict[tuple[int, int], Expr] = {}
+    for row, (x, score) in enumerate(zip(parameters, scores, strict=True)):
+        for col, y in enumerate(parameters[row:], row):
+            found = slope(objective, [x, y], page.context)
+            page.start(second_derivative(score, y)).follow([Move(found, prose("differentiate again, in {}", y))])
+            cells[col, row], cells[row, col] = found.T, found
+    return scores, [[cells[row, col] for col in range(len(scores))] for row in range(len(scores))]
+
+
+def stacked(rows: Sequence[Sequence[Expr]]) -> Expr:
+    return build.block(rows) if len(rows) > 1 else rows[0][0]
