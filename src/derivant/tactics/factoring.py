@@ -147,7 +147,7 @@ def summed(body: Expr, plate: Plate | None) -> Expr:
     parts = []
     moving = [base for base in Product.of(body, distribute=False).powers if index.name in base.free]
     for term in terms(body, lambda part: index.name in part.free) if len(moving) <= 1 else [Term(ONE, body)]:
-        product = Product.of(term.coefficient * term.core, distribute=False)
+        product = Product.of(term.tree(), distribute=False)
         varying, fixed = product.partition(lambda part: index.name in part.free)
         inner = varying.tree()
         parts.append(fixed.tree() * (last - first + 1 if inner is ONE else ops.Sum(inner, *plate)))

@@ -83,7 +83,8 @@ class Kernel:
         number = own[len(own.rstrip("0123456789")) :]
         indices = "".join(index.name for index in self.indices if index.name in value.free)
         suffixes = [indices] if indices else [number] * bool(number) + ["n", own.replace("_", "")]
-        return self.names.abbreviate(value, *(f"{stem}_{suffix}" for suffix in suffixes for stem in stems))
+        choices = (f"{stem}_{suffix}" for suffix in suffixes for stem in stems)
+        return self.names.abbreviate(value, *(choice for choice in choices if choice != own))
 
     def statistic(self, total: ops.Sum) -> Expr:
         """A plain sum of data as n times its mean; a count as N, a weighted sum as s, and a scatter matrix as S."""
@@ -253,7 +254,11 @@ class Kernel:
         if size(precision) > 2:
             precision = self.name(precision, "Lambda" if precision.shape else "kappa" if x.shape else "lambda")
         mean = self.tidy(gaussians.solved(precision, gaussians.signed(found.pull)))
-        mean = self.name(mean, *(("M", "B") if x.cols is not ONE else ("mu", "m"))) if size(mean) > 2 else mean
+        mean = (
+            self.name(mean, *(("M", "B") if x.cols is not ONE else ("m", "mu") if self.indices else ("mu", "m")))
+            if size(mean) > 2
+            else mean
+        )
         if x.cols is not ONE:
             scale, across = split_scale(shared)
             law = MATRIX_NORMAL.of(mean, inverse(precision), scaled(1 / scale, inverse(across)))
