@@ -25,6 +25,11 @@ class Node:
     rows: Node | None = None  # their number, if it can be computed from a block of them at a time
     width: tuple[Node, ...] = ()  # the sizes of its other axes
     name: str | None = None  # the name that it has on the page
+    rearranges: bool = False  # it is its operand, with the axes in another order or with new ones
+
+    @property
+    def base(self) -> Node:
+        return self.operands[0].base if self.rearranges else self
 
     @property
     def is_wide(self) -> bool:
@@ -49,7 +54,9 @@ def layout(axes: Iterable[Axis]) -> tuple[Axis, ...]:
 
 
 def axes_of(*arrays: Array) -> tuple[Axis, ...]:
-    return layout(axis for array in sorted(arrays, key=lambda array: -len(array.axes)) for axis in array.axes)
+    """In the order that the largest has them, or a parameter where it meets data: x[i] - m[k] has k first."""
+    ranked = sorted(arrays, key=lambda array: (-len(array.axes), array.node.has_rows))
+    return layout(axis for array in ranked for axis in array.axes)
 
 
 def _count(axes: Iterable[Axis]) -> int:
@@ -81,7 +88,7 @@ class Graph:
             node.operands, node.is_view = key[1], is_view
             node.is_array |= any(part.is_array for part in key[1])
             long = {axis for operand in operands for axis in operand.axes if axis.is_long}
-            placed = all(part.node.has_rows for part in operands if long & set(part.axes))
+            placed = all(part.node.base.has_rows for part in operands if long & set(part.axes))
             if by_rows and len(long) == 1 and placed and node.has_rows == any(axis.is_long for axis in axes):
                 node.rows = long.pop().size
             self._nodes[key] = node
@@ -111,12 +118,17 @@ class Graph:
             order = [array.axes.index(axis) for axis in own]
             swapped = [*range(len(own) - 2), len(own) - 1, len(own) - 2]
             call = "T" if len(own) == 2 else "mT" if order == swapped else f"transpose{tuple(order)}"
-            array = self.call(f"{{0}}.{call}", [array], own, is_view=True, by_rows=True)
+            array = self._rearranged(f"{{0}}.{call}", array, own)
         spanned = axes[axes.index(own[0]) :] if own else ()
         if len(spanned) == len(own):
             return array
         index = ", ".join(":" if axis in own else "None" for axis in spanned)
-        return self.call(f"{{0}}[{index}]", [array], own, is_view=True, by_rows=True)
+        return self._rearranged(f"{{0}}[{index}]", array, own)
+
+    def _rearranged(self, template: str, array: Array, axes: Sequence[Axis]) -> Array:
+        view = self.call(template, [array], axes, is_view=True)
+        view.node.rearranges = True
+        return view
 
     def filled(self, array: Array, axes: Sequence[Axis]) -> Array:
         """With exactly these axes."""

@@ -54,7 +54,7 @@ class Names:
     """Python's names for the page's. Only letters, digits and underscores of a user's text reach the code."""
 
     def __init__(self) -> None:
-        self._taken = {*keyword.kwlist, *vars(builtins), *_routines(), *_IMPORTS, "rng", "rows", "part", "sweeps"}
+        self._taken = {*keyword.kwlist, *vars(builtins), *_routines(), *_IMPORTS, "rng", "rows", "sweeps"}
         self._of: dict[str, str] = {}
 
     def __getitem__(self, name: str) -> str:
@@ -108,7 +108,7 @@ class Listing:
         return self._names.fresh(f"t{next(self._numbers)}")
 
     def _written(self, node: Node) -> str:
-        if node.rows and not node.is_wide and any(operand.is_wide for operand in node.operands):
+        if node.rows and not node.is_wide and any(operand.base.is_wide for operand in node.operands):
             return self._by_blocks(node, node.rows)
         return _filled(node, [self.expression(operand, not node.varies) for operand in node.operands])
 
@@ -117,7 +117,7 @@ class Listing:
         local: dict[Node, str] = {}
 
         def within(part: Node) -> str:
-            if part.is_view and part.rows:
+            if part.rearranges:
                 return _filled(part, [within(operand) for operand in part.operands])
             if not part.is_wide:
                 return f"({self.expression(part)})[..., rows]" if part.has_rows else self.expression(part)
@@ -140,7 +140,7 @@ def _narrow_operands(node: Node) -> list[Node]:
     return [
         found
         for part in node.operands
-        for found in (_narrow_operands(part) if part.is_wide or part.is_view else [part])
+        for found in (_narrow_operands(part) if part.is_wide or part.rearranges else [part])
     ]
 
 
