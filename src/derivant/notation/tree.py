@@ -49,7 +49,6 @@ class Expr:
     takes_stacks: ClassVar[bool] = False
     _lineage: ClassVar[frozenset[Any]]
     _fields: ClassVar[tuple[str, ...]]
-    op: ClassVar[str]
 
     args: Args  # all the operands, for work that does not depend on the operator
     data: Any  # what is not an operand, such as a name
@@ -58,14 +57,11 @@ class Expr:
     depth: int
     free: frozenset[str]  # the free symbols' names, through abbreviations, dimensions included
     kinds: frozenset[Any]  # every operator in the tree, with its base classes
-    ops: frozenset[Any]
 
     def __init_subclass__(cls) -> None:
         cls._lineage, cls._fields = frozenset(cls.__mro__[:-2]), getattr(cls, "__match_args__", ())
         if "spelling" in vars(cls):
             OPERATORS[cls.spelling] = cls
-            cls.op = cls.spelling
-            cls._lineage |= {cls.spelling}
 
     def __new__(cls, *operands: Operand, data: Any = None) -> Self:
         """Raises ShapeError or UnsupportedError. Python's numbers may stand for numerals."""
@@ -225,7 +221,7 @@ def _interned(cls: type[Expr], args: Args, data: Any, shape: Shape) -> Expr:
         raise LimitError(f"a formula may be nested {MAX_DEPTH} deep at most, abbreviations included")
     made = object.__new__(cls)
     own = made.__dict__
-    own.update(args=args, data=data, shape=shape, depth=depth + 1, kinds=kinds, ops=kinds)
+    own.update(args=args, data=data, shape=shape, depth=depth + 1, kinds=kinds)
     own.update(zip(cls._fields, made.parts(), strict=False))
     own["free"] = made.free_names(free)
     if cls.takes_stacks:
