@@ -169,6 +169,8 @@ def _derivative(expr: ops.Derivative, scope: Frame) -> Value:
         for part in walk(body):  # the rules differentiate a density's formula, which it has only in its support
             if isinstance(part, ops.Density) and not all(map(scope.value, _density_parts(part)[1])):
                 raise OutOfReach(f"{part} is off its support")
+            if isinstance(part, ops.Pow) and part.shape and part.exponent.free and scope.value(part.exponent) < 0:
+                raise OutOfReach(f"{part} is differentiated only where its exponent is a count")
         if direction is None:
             return scope.value(slope)
         rows, cols = _size(variable, scope)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 from derivant.errors import DerivantError, LimitError, NotationError, ShapeError, UnsupportedError
@@ -26,6 +27,7 @@ _TOKEN = re.compile(
 )
 _BINDERS = ("Integral", "Sum", "Product", "Vector")
 _OF_CONDITIONS = (ops.And, ops.Or, ops.Not, ops.Indicator, ops.Entropy, ops.Divergence)
+_MAKE_MATRICES = (*ops.Identity.names(), ops.Ones.spelling, ops.Vector.spelling)
 _MOMENTS = ("E", "Var", "Cov")
 
 
@@ -257,7 +259,10 @@ class Reader:
         if "I" in self.context.names or any("I" in fact.free for fact in self.context.facts):
             return False
         beside = (self.context.names.get(token.text) for token in self.tokens)
-        words = {"cov", "eye", *(name for name, family in self.families.items() if family.takes_matrices)}
+        pairs = pairwise([Token("end", "", 0), *self.tokens])
+        if any(token.text == "[" and last.kind != "name" and last.text not in (")", "]") for last, token in pairs):
+            return True  # a literal matrix
+        words = {"cov", *_MAKE_MATRICES, *(name for name, family in self.families.items() if family.takes_matrices)}
         return any(expr and expr.shape for expr in beside) or any(token.text in words for token in self.tokens)
 
     def _matrix(self, start: Token) -> Expr:

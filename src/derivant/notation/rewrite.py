@@ -72,6 +72,7 @@ def by_definition(part: ops.Indexed, kept: Collection[Expr] = ()) -> Expr | None
     array, (index, *others) = part.path
     while isinstance(array, ops.Let) and array not in kept:
         array = array.definition
+    array = (isinstance(array, ops.ByEntries) and array.meaning()) or array
     if not isinstance(array, ops.Vector) or len(others) > len(array.body.axes) or array.upper is ONE:
         return None
     return ops.indexed(at(array, index), *others)

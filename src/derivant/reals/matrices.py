@@ -107,6 +107,30 @@ def inverse(value: Value) -> Value:
         raise Imprecise("a matrix is too close to singular to invert") from None
 
 
+def pseudoinverse(value: Value) -> Value:
+    """With C a basis of the columns and R one of the rows, it is R'·inv(C'AR')·C'. A ball must have full rank."""
+    if not is_matrix(value):
+        return value if sign(value) == 0 else inverse(value)
+    flipped = value.transpose()
+    if not is_exact(value):
+        is_tall = value.nrows() >= value.ncols()
+        return inverse(flipped * value) * flipped if is_tall else flipped * inverse(value * flipped)
+    (rows, rank), (columns, _) = value.rref(), flipped.rref()
+    if not rank:
+        return flipped
+    right, left = fmpq_mat(rows.tolist()[:rank]).transpose(), fmpq_mat(columns.tolist()[:rank])
+    return right * (left * value * right).inv() * left
+
+
+def kronecker(left: Matrix, right: Matrix) -> Matrix:
+    zeros(left.nrows() * right.nrows(), left.ncols() * right.ncols())  # it may be too large
+    return block(left.ncols(), [multiply(cell, right) for cell in entries(left)])
+
+
+def stacked(value: Matrix) -> Matrix:
+    return matrix(value.nrows() * value.ncols(), 1, list(entries(value.transpose())))
+
+
 def entry(value: Matrix, *indices: Scalar) -> Scalar:
     row, col = indices if len(indices) == 2 else (indices[0], fmpq(1))
     if len(indices) == 1 and value.ncols() > 1:

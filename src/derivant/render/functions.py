@@ -25,6 +25,7 @@ _NAMES = {
     **{kind: operator_name(name, "\\" + name) for kind, name in COMMANDS.items()},
     **_GREEK,
     ops.Trace: operator_name("tr"),
+    ops.Diagonal: operator_name("diag"),
     ops.Expectation: upright(r"\mathbb{E}", "𝔼", 0.67)._replace(text="E"),
     ops.Entropy: operator_name("H"),
     ops.Beta: upright(r"\mathrm{B}", "B", 0.71),
@@ -40,7 +41,7 @@ _SHORT_EXPONENT = 3.6  # em
 def set_function(printer: Setter, expr: Expr, style: Style, followed: bool) -> Set:
     if type(expr) in _FENCES:
         return Set(printer.group(printer.listed(expr.args, style), style, _FENCES[type(expr)]))
-    name, arguments = _name(printer, type(expr)), expr.args
+    name, arguments = _name(printer, expr.data if isinstance(expr, ops.Entrywise) else type(expr)), expr.args
     is_bare = isinstance(expr, ops.Function) and expr.is_bare
     match expr:
         case ops.Exp(argument) if style > Style.SCRIPT and "e" not in printer.symbols:

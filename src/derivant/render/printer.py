@@ -25,6 +25,10 @@ _SPACED = re.compile(rf"\\(operatorname|sum|prod|int|{'|'.join(COMMANDS.values()
 # Names of several letters, of functions and of laws must not run into their neighbours.
 _WORDLIKE = re.compile(r"\\(mathit|mathbf\{1\}(?!_)|mathcal|mathbb|mathrm|operatorname|Gamma(\(|\\[bB]ig))")
 _BRACKETED_NAME = re.compile(r"\([^ ()]*\)_")  # the entry (m_0)_i, which must not look like an argument
+_INFIX: dict[type[Expr], Box] = {
+    ops.Kron: boxes.mark(r" \otimes ", " ⊗ ", 1.22),
+    ops.Hadamard: boxes.mark(r" \odot ", " ⊙ ", 1.22),
+}
 
 
 class Printer(Setter):
@@ -52,6 +56,11 @@ class Printer(Setter):
                 return self.raised(expr.matrix, row(MINUS, boxes.digits("1")), style)
             case ops.Transpose():
                 return self.raised(expr.matrix, TRANSPOSE, style)
+            case ops.Pinv():
+                return self.raised(expr.matrix, boxes.mark("+", "+", 0.55), style)
+            case ops.Kron() | ops.Hadamard():  # a product beside it takes brackets, and so does it beside a product
+                left, right = (self.box(side, style, Binding.FACTOR) for side in expr.args)
+                return Set(row(left, _INFIX[type(expr)], right), Binding.SLASH)
             case ops.Sqrt():
                 body = self.box(expr.argument, style)
                 if expr.argument.shape or body.width + 1 > self.room:

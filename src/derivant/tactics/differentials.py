@@ -15,6 +15,7 @@ from derivant.tactics.factoring import summed
 from derivant.tactics.moves import Prose, listing, prose
 from derivant.tactics.presenting import Presenter, scaled, shortest
 
+_CALLS = (ops.Slice, ops.Function, ops.ByEntries)
 _LINEAR = (ops.Symbol, ops.Let, ops.Add, ops.Neg, ops.Transpose, ops.Trace, ops.Sum, ops.Indexed, ops.Block, ops.Diag)
 
 
@@ -78,7 +79,7 @@ def _worked(expr: Expr, context: Context, direction: Expr | None = None) -> Expr
     calls = [part for part in walk(expr) if isinstance(part, ops.Sigmoid) and not part.shape]
     expr = replace(expr, {call: 1 - ops.Sigmoid(-call.argument) for call in calls if _is_mirrored(call, calls)})
     choices = []
-    for kinds in ((ops.Slice, ops.Function, ops.Add), (ops.Slice, ops.Function), (ops.Slice,), ()):
+    for kinds in ((*_CALLS, ops.Add), _CALLS, (ops.Slice,), ()):
         parts = _outermost(expr, kinds, direction)
         names = {part: build.let(f"held {k}", part) for k, part in enumerate(parts)}
         held = replace(expr, names)

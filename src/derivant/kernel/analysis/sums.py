@@ -166,8 +166,25 @@ class Sums:
             kind, tree = "diag", ops.Diag(entries)
         else:
             kind, tree = "Sum", closed(ops.Sum, form.tree() * word_tree(least), over)
+        if (
+            kind == "Sum"
+            and any(letter.kind == "power" for letter in core)
+            and (known := self._reversed(part, core, over))
+        ):
+            return known
         letter = words.letter(kind, (form, least, over), tree, symmetric=core == transposed(core))
         return words.matrix((letter if least == core else letter.T,))
+
+    def _reversed(self, part: Varying, core: Word, over: Range) -> Matrix | None:
+        """The same sum, if it has been met running the other way."""
+        term = substitute(
+            part.form.tree() * word_tree(core), {over.variable.name: over.lower + over.upper - over.variable}
+        )
+        for word, c in (terms := self.attempt.matrix(term).terms).items():
+            least = min(word, transposed(word), key=rank)
+            if len(terms) == 1 and (letter := self.words.find("Sum", (c, least, over))):
+                return self.words.matrix((letter if least == word else letter.T,))
+        return None
 
     def _atom(self, part: Varying, over: Range) -> Form:
         attempt, algebra, form = self.attempt, self.algebra, part.form

@@ -85,6 +85,10 @@ def grid(expr: Expr) -> Grid:
                 else:
                     cells = _product(cells, grid(factor))
             return cells
+        case ops.Kron(left, right) if (entries := scalar_cells(left)) is not None:
+            return [[ops.Mul(a, b) for a in row for b in inner] for row in entries for inner in grid(right)]
+        case ops.Vec(whole) if (entries := scalar_cells(whole)) is not None:
+            return [[cell] for column in zip(*entries, strict=True) for cell in column]
         case ops.Inverse():
             return _inverse(_square(expr.matrix))
         case ops.Pow() if (k := rational(expr.exponent)) and k.denominator == 1 and abs(k) <= 4:

@@ -17,6 +17,7 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, build, ops
 
 MAX_NEW_RULES = 60  # in one completion
+FUSING = ("kron", "vec", "power")  # the kinds of letter that may merge with a neighbour
 
 
 @dataclass(eq=False)
@@ -95,6 +96,8 @@ class Words:
         self.algebra = algebra
         self._size = size  # the value of a dimension
         self.rules: dict[Word, Matrix] = {}
+        self.fusions: list[Callable[[Letter, Letter], Matrix | None]] = []  # each may know the product of two letters
+        self._has_fusing = False
         self._examined = 0  # how many rules the search has seen
         self._scalar_atom = scalar_atom  # the value of the trace of a word that is reduced and in least rotation
         self._letters: dict[Hashable, Letter] = {}
@@ -112,6 +115,7 @@ class Words:
             made = self._letters[kind, data] = Letter(2 * len(self._letters), tree, kind, data, weight)
             made.T = made if symmetric else Letter(made.index + 1, ops.Transpose(tree), kind, data, weight)
             made.T.T = made
+            self._has_fusing |= kind in FUSING
         return self._letters[kind, data]
 
     def matrix(self, word: Word) -> Matrix:
@@ -153,6 +157,10 @@ class Words:
             for start in range(len(word) - length + 1):
                 if (side := word[start : start + length]) in self.rules:
                     return self._applied(side, word, start)
+        for k in range(len(word) - 1) if self._has_fusing else ():
+            for fusion in self.fusions:
+                if (both := fusion(word[k], word[k + 1])) is not None:
+                    return [(word[:k] + v + word[k + 2 :], c) for v, c in both.terms.items()]
         return None
 
     def _applied(self, side: Word, word: Word, start: int) -> list[tuple[Word, Form]]:

@@ -35,6 +35,13 @@ class Determinants:
         if isinstance(expr, (ops.Transpose, ops.Inverse, ops.Sqrt)):
             attempt.axioms.add(LAWS)
             return attempt.scalar(type(expr)(ops.Det(*expr.args)))
+        match expr:
+            case ops.Kron(left, right) if left.rows is left.cols and right.rows is right.cols:
+                attempt.axioms.add(LAWS)
+                return attempt.scalar(ops.Mul(ops.Pow(ops.Det(left), right.rows), ops.Pow(ops.Det(right), left.rows)))
+            case ops.Pow(base, exponent) if attempt.scalar(exponent).is_integer:
+                attempt.axioms.add(LAWS)
+                return attempt.scalar(ops.Pow(ops.Det(base), exponent))
         if (entries := self.matrices.diagonal(expr)) is not None:
             return attempt.scalar(ops.Product(*entries.args))
         if is_short(expr.rows) and len(axis := short_axis(expr.rows)) <= 4 and attempt.spells_out():

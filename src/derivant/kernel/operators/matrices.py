@@ -7,7 +7,10 @@ from fractions import Fraction
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import FindInverse, ask
 from derivant.kernel.matrix import blocks
-from derivant.kernel.matrix.words import Letter, Matrix, Word, rank, word_tree
+from derivant.kernel.matrix.kronecker import Kronecker
+from derivant.kernel.matrix.words import Letter, Matrix, Word, rank, transposed, word_tree
+from derivant.kernel.operators.powers import Powers
+from derivant.kernel.operators.pseudoinverses import pseudoinverse
 from derivant.kernel.operators.switches import delta_form
 from derivant.kernel.outcome import NEGATIVE, NULL, Unproved
 from derivant.kernel.provisos import Provisos
@@ -25,6 +28,7 @@ class Matrices:
     def __init__(self, attempt: Attempt, provisos: Provisos) -> None:
         self.attempt, self.algebra, self.words = attempt, attempt.algebra, attempt.words
         self.provisos, self.definiteness = provisos, provisos.definiteness
+        self.kronecker, self.powers = Kronecker(self.words), Powers(attempt)
         self._inverses: dict[Expr, Matrix] = {}
         self._inverted: dict[Letter, Matrix] = {}  # for an inverse letter, what it inverts
 
@@ -58,8 +62,17 @@ class Matrices:
                 return self.inverse(expr.matrix)
             case ops.Sqrt():
                 return self._root(expr.argument)
-            case ops.Pow():
-                return self._power(expr.base, attempt.scalar(expr.exponent).value)
+            case ops.Pow(base, exponent):
+                degree = attempt.scalar(exponent).value
+                return self.powers.of(base, exponent) if degree is None else self._power(base, degree)
+            case ops.Kron(left, right):
+                return self.kronecker.product(attempt.matrix(left), attempt.matrix(right))
+            case ops.Vec():
+                return self.kronecker.vec(attempt.matrix(expr.matrix))
+            case ops.ByEntries() | ops.Pinv() if (meaning := expr.meaning()) is not None:
+                return attempt.matrix(meaning)
+            case ops.Pinv():
+                return pseudoinverse(attempt, self.definiteness, expr.matrix)
             case ops.Diag():
                 attempt.matrix(expr.matrix)
                 return self._by_unit_vectors(expr)
@@ -78,8 +91,8 @@ class Matrices:
                 matrix = self.words.product(matrix, self.attempt.matrix(factor))
         return matrix.scaled(scale)
 
-    def _power(self, base: Expr, exponent: Fraction | None) -> Matrix:
-        if exponent is None or exponent.denominator > 2 or abs(exponent) > MAX_POWER:
+    def _power(self, base: Expr, exponent: Fraction) -> Matrix:
+        if exponent.denominator > 2 or abs(exponent) > MAX_POWER:
             raise Unproved(f"a power of the matrix {base} must be a small multiple of 1/2")
         self.attempt.matrix(base)
         factor = ops.Sqrt(base) if exponent.denominator == 2 else base
@@ -188,6 +201,12 @@ class Matrices:
             return delta_form(attempt, first.data[0], last.data[0])
         if (spread := next((k for k, kind in enumerate(kinds) if kind in SUMS), None)) is not None:
             return self._by_entries(word, spread)
+        if len(word) == 1 and (of_factors := self.kronecker.trace(first)) is not None:
+            return of_factors
+        for k, letter in enumerate(word):  # inside the mean, Kronecker products may meet and merge
+            if letter.kind == "E" and letter.tree.has(ops.Kron) and not attempt.facts.is_random(word_tree(word)):
+                core = transposed(letter.data) if letter.index % 2 else letter.data
+                return attempt.scalar(ops.Expectation(ops.Trace(word_tree((*word[:k], *core, *word[k + 1 :])))))
         if sorted(kinds) in (["ones", "ones"], ["ones", "unit"]):
             return self.algebra.one if "unit" in kinds else attempt.scalar(last.tree.rows)
         for k, letter in enumerate(word):  # a product over a short axis is a sum of products of entries
@@ -241,6 +260,11 @@ class Matrices:
         matrix = attempt.matrix(expr)
         if isinstance(expr, ops.Inverse):
             return attempt.matrix(expr.matrix)
+        match expr:
+            case ops.Kron(left, right) if left.rows is left.cols and right.rows is right.cols:
+                return attempt.matrix(ops.Kron(ops.Inverse(left), ops.Inverse(right)))
+            case ops.Pow(base, exponent) if attempt.scalar(exponent).value is None:
+                return attempt.matrix(ops.Pow(base, -exponent))
         if (entries := self.diagonal(expr)) is not None:
             return attempt.matrix(ops.Diag(entries.with_body(ops.Div(1, entries.body))))
         if (known := self._inverses.get(expr)) is not None:

@@ -79,6 +79,10 @@ class Definiteness:
                     return min(self.of(term), DEFINITE if self.attempt.ranges.is_nonempty(over) else SEMIDEFINITE)
             case ops.Transpose(inner) | ops.Sqrt(inner):
                 return self.of(inner)
+            case ops.Kron(left, right) | ops.Hadamard(left, right):  # the second by Schur's theorem
+                return min(self.of(left), self.of(right))
+            case ops.Pinv(inner):
+                return self.of(inner)
             case ops.Expectation():
                 return min(self.of(expr.subject), SEMIDEFINITE)
             case ops.Inverse():

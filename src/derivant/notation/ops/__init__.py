@@ -5,7 +5,9 @@ from derivant.notation.ops.binders import *
 from derivant.notation.ops.calculus import *
 from derivant.notation.ops.conditions import *
 from derivant.notation.ops.elementary import *
+from derivant.notation.ops.entrywise import *
 from derivant.notation.ops.indexing import *
+from derivant.notation.ops.kronecker import *
 from derivant.notation.ops.matrices import *
 from derivant.notation.ops.probability import *
 from derivant.notation.ops.sizing import *

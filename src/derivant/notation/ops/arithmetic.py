@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import reduce
+from itertools import product
+from math import prod
 from operator import add, mul, neg
 from typing import Any
 
-from derivant.errors import ShapeError
+from derivant.errors import LimitError, ShapeError
 from derivant.notation.ops.sizing import alike, fit, is_unsized, require_scalars
 from derivant.notation.tree import ANY_SIZE, INFINITY, ONE, Args, Binding, Checked, Differential, Expr, Number, describe
 from derivant.reals import functions
+
+MAX_SIZE_TERMS = 4096
 
 
 class Neg(Expr):
@@ -158,6 +162,19 @@ def total_size(sizes: Iterable[Expr]) -> Expr:
     if count := sum(part.value for part in parts if isinstance(part, Number)):
         terms.append(Number(data=(Fraction(count), None)))
     return terms[0] if len(terms) == 1 else Add(*terms)
+
+
+def product_size(first: Expr, second: Expr) -> Expr:
+    """Multiplied out, and in the form of `total_size`: so 2 times n is n + n."""
+    terms: list[Expr] = []
+    for left, right in product(terms_of(first), terms_of(second)):
+        factors = (*factors_of(left), *factors_of(right))
+        count = prod((factor.value for factor in factors if isinstance(factor, Number)), start=Fraction(1))
+        names = sorted((factor for factor in factors if not isinstance(factor, Number)), key=str)
+        if len(terms) + count * bool(names) > MAX_SIZE_TERMS:
+            raise LimitError(f"a size may have {MAX_SIZE_TERMS} terms at most, once it is multiplied out")
+        terms += [Mul(*names) if names[1:] else names[0]] * int(count) if names else [Number(data=(count, None))]
+    return total_size(terms)
 
 
 MINUS_INFINITY: Expr = Neg(INFINITY)

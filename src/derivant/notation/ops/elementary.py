@@ -12,7 +12,19 @@ from derivant.notation.ops.arithmetic import Add, Div, Mul, Neg, rational
 from derivant.notation.ops.conditions import Greater
 from derivant.notation.ops.matrices import Inverse, Norm
 from derivant.notation.ops.sizing import is_zero, require_scalars, require_square
-from derivant.notation.tree import TWO, Args, Binding, Checked, Differential, Expr, Operand
+from derivant.notation.tree import (
+    ONE,
+    TWO,
+    Args,
+    Binding,
+    Checked,
+    Differential,
+    Expr,
+    Operand,
+    Symbol,
+    fresh_name,
+    operator,
+)
 from derivant.reals import functions
 from derivant.reals.values import sign
 
@@ -39,6 +51,13 @@ class Function(Expr):
     is_odd_increasing: ClassVar[bool] = False  # and continuous on its domain
     __match_args__ = ("argument",)
     argument: Expr  # the first, if it has several
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        """It acts on each entry of a column or a row, but for |v|, which could be the length."""
+        if cls.arity == 1 and cls is not Abs and ONE in (args[0].shape or ()):
+            return operator("entrywise")(*args, data=cls)
+        return super().checked(args, data)
 
     def domain(self) -> Args:
         """The facts under which it has a value, beyond those of its `meaning`."""
@@ -121,6 +140,9 @@ class Pow(Expr):
         if (k := rational(exponent)) is not None and k.denominator == 1 and 0 < abs(k) <= MAX_EXPANDED_POWER:
             factor = base if k > 0 else Inverse(base)
             return d(factor if abs(k) == 1 else Mul(*[factor] * abs(int(k))))
+        if exponent.free and not d.moves(exponent):  # for a count: otherwise the range is no range
+            r = Symbol(data=fresh_name("r", self.free | d.direction.free))
+            return operator("Sum")(Pow(base, r) * d(base) * Pow(base, exponent - 1 - r), r, 0, exponent - 1)
         return None
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from derivant.errors import ShapeError, UnsupportedError
-from derivant.notation.ops.arithmetic import total_size
-from derivant.notation.ops.sizing import fit, is_unsized, require_square
-from derivant.notation.tree import ONE, ZERO, Args, Binding, Checked, Differential, Expr, describe, listed
+from derivant.notation.ops.arithmetic import Add, Div, Mul, rational, total_size
+from derivant.notation.ops.sizing import fit, is_unsized, require_sized, require_square
+from derivant.notation.tree import ONE, ZERO, Args, Binding, Checked, Differential, Expr, describe, listed, operator
 from derivant.reals import matrices
 
 
@@ -45,14 +45,37 @@ class Inverse(OfMatrix):
         return -(self * d(self.matrix) * self)
 
 
+class Pinv(OfMatrix):
+    """The Moore-Penrose inverse, which every matrix has."""
+
+    spelling, ball = "pinv", staticmethod(matrices.pseudoinverse)
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        return args, (args[0].cols, args[0].rows)
+
+    def meaning(self) -> Expr | None:
+        """For a scalar, a column or a row."""
+        if ONE not in (self.rows, self.cols):
+            return None
+        flipped = self.matrix.T
+        square = Mul(flipped, self.matrix) if self.rows is ONE else Mul(self.matrix, flipped)
+        return Div(flipped, Add(square, operator("delta")(square, 0)))
+
+    def differential(self, d: Differential) -> Expr | None:
+        """Where the columns are independent; or the rows, if they are seen to be fewer."""
+        a, height, width = self.matrix, rational(self.cols), rational(self.rows)
+        is_wide = self.cols is ONE or (height and width and height < width)
+        return d(a.T * Inverse(a * a.T) if is_wide else Inverse(a.T * a) * a.T)
+
+
 class Invariant(OfMatrix):
     """A scalar function of a square matrix."""
 
     @classmethod
     def checked(cls, args: Args, data: Any) -> Checked:
         require_square(cls.spelling, args[0])
-        if is_unsized(args[0]):
-            raise UnsupportedError(f"nothing fixes the size of I in {cls.spelling}({args[0]}): write eye(n)")
+        require_sized(cls.spelling, *args)
         return args, None
 
 
@@ -96,8 +119,10 @@ class Diag(OfMatrix):
 
     @classmethod
     def checked(cls, args: Args, data: Any) -> Checked:
+        if args[0].shape and args[0].rows is args[0].cols:
+            return operator("diagonal")(*args)
         if args[0].cols is not ONE:
-            raise UnsupportedError(f"diag takes vectors, not {describe(args[0])}")
+            raise UnsupportedError(f"diag takes vectors and square matrices, not {describe(args[0])}")
         return args, (args[0].rows, args[0].rows)
 
     def differential(self, d: Differential) -> Expr | None:

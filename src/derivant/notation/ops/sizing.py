@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from derivant.errors import ShapeError, UnsupportedError
-from derivant.notation.tree import ANY_SIZE, ONE, ZERO, Args, Checked, Expr, describe
+from derivant.notation.tree import ANY_SIZE, ONE, ZERO, Args, Checked, Expr, describe, listed
 from derivant.reals import matrices
 
 
@@ -84,6 +84,11 @@ def require_scalars(role: str, *args: Expr) -> None:
     for arg in args:
         if arg.shape:
             raise UnsupportedError(f"{role} must be a scalar, not {describe(arg)}")
+
+
+def require_sized(spelling: str, *args: Expr) -> None:
+    if any(map(is_unsized, args)):
+        raise UnsupportedError(f"nothing fixes the size of I in {spelling}({listed(args)}): write eye(n)")
 
 
 def require_square(spelling: str, matrix: Expr, or_entrywise: bool = False) -> None:

@@ -184,6 +184,17 @@ def power(matrix: Matrix, exponent: float) -> Matrix:
     return result
 
 
+def kron(left: Matrix, right: Matrix) -> Array:
+    cells = dense(left)[..., :, None, :, None] * dense(right)[..., None, :, None, :]
+    return np.asarray(cells.reshape(*cells.shape[:-4], left.shape[-2] * right.shape[-2], -1))
+
+
+def pinv(matrix: Matrix) -> Array:
+    """No small singular value is dropped: where the rank is in doubt, the guard turns to exact arithmetic."""
+    values = dense(matrix)
+    return np.linalg.pinv(values, 0.0) if np.isfinite(values).all() else np.nan * values.swapaxes(-1, -2)
+
+
 def inner(*factors: Matrix) -> Any:
     """A product that is 1 x 1."""
     return dense(product(*factors))[..., 0, 0][()]

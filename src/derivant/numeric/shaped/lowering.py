@@ -24,7 +24,10 @@ from derivant.numeric.trees import meaning
 
 MAX_NESTING = 40
 _CALLS: dict[type[Expr], str] = {
-    **{kind: kind.spelling for kind in (ops.Add, ops.Diag, ops.Identity, ops.Ones, ops.Zero, ops.Trace)},
+    **{
+        kind: kind.spelling
+        for kind in (ops.Add, ops.Diag, ops.Identity, ops.Ones, ops.Zero, ops.Trace, ops.Kron, ops.Pinv)
+    },
     **{kind: kind.spelling for kind in (reductions.Inner, reductions.SquaredNorm, reductions.LeastSquares)},
     reductions.LogShares: "log_shares",
     ops.IsSymmetric: "is_symmetric",

@@ -12,18 +12,20 @@ from typing import TypeAlias
 from derivant.notation import ONE, TWO, Expr, build, ops, walk
 from derivant.notation.build import over, symbol
 from derivant.notation.ops import fresh_name, rational
+from derivant.notation.rewrite import transform
 from derivant.numeric.scalars.log_space import flat_factors, is_steep, quotient
 from derivant.numeric.shaped import reductions
 from derivant.numeric.shaped.exponentials import exposed, with_log_shares
 from derivant.numeric.trees import meaning, split_product
 
 Scaled: TypeAlias = tuple[Expr, Expr]  # a scalar coefficient and a matrix; for a scalar, itself and ONE
+_BY_MEANING = (ops.ByEntries, ops.Vec, ops.Pinv)
 _STEEP = (ops.Exp, ops.Gamma, ops.Factorial, ops.Beta, ops.Binomial)
 
 
 def prepare(expr: Expr, sign_only: bool = False) -> Expr:
     """With `sign_only` a scalar loses its exponential factors, which may underflow."""
-    expr = with_log_shares(expr)
+    expr = with_log_shares(_by_entries(expr))
     done: dict[Expr, Scaled] = {}
     for part in walk(expr):
         args = [done[arg] for arg in part.args]
@@ -35,6 +37,14 @@ def prepare(expr: Expr, sign_only: bool = False) -> Expr:
         return _joined(done[expr])
     negative, factors = flat_factors(_joined(done[expr]))
     return quotient([factor for factor in factors if not isinstance(factor[0], ops.Exp)], negative)
+
+
+def _by_entries(expr: Expr) -> Expr:
+    def defined(part: Expr) -> Expr:
+        found = part.meaning() if isinstance(part, _BY_MEANING) else None
+        return part if found is None else _by_entries(found)
+
+    return transform(expr, defined) if expr.has(*_BY_MEANING) else expr
 
 
 def gram_parts(matrix: Expr) -> tuple[Expr, ...]:

@@ -21,7 +21,7 @@ _UNDERFLOW = 2.0**-1068  # so that a result which was flushed to 0 moves too
 _PERIOD = 8191
 _draws = np.random.default_rng(0).uniform(-0.5, 0.5, _PERIOD)
 _PATTERN = np.tile(_draws + np.copysign(0.5, _draws), 2)
-_ROUNDING = ("add", "scale", "product", "inner", "squared_norm", "trace", "power", "diag", "block")
+_ROUNDING = ("add", "scale", "product", "inner", "squared_norm", "trace", "power", "diag", "block", "kron", "pinv")
 _OVER_RANGES = ("total", "log_total", "matrix_total", "vector", "rows", "stack")
 _FACTORING = ("solver", "gram_solver", "least_squares")
 
