@@ -143,7 +143,7 @@ def test_an_unknown_operator_is_an_error():
     with pytest.raises(DerivantError, match="no operator"):
         ops.operator("frobnicate")
     with pytest.raises(DerivantError, match="takes scalars"):
-        ops.Gamma(build.symbol("v", build.symbol("n")))
+        ops.Gamma(build.symbol("A", build.symbol("n"), build.symbol("n")))
     assert all(inspect.isclass(kind) and issubclass(kind, Expr) for kind in ops.OPERATORS.values())
 
 
