@@ -108,6 +108,8 @@ class _Working:
     def _work_on(self, problem: Expr, context: Context) -> None:
         if isinstance(problem, ops.Derivative):
             self._differentiate(problem, context)
+        elif isinstance(problem, ops.Sum) and not self.problem.has(ops.Sum):
+            raise NotDerivedError(f"{problem} is part of a known value")
         elif isinstance(problem, ops.Binder):
             self._show(problem, self._integration(problem, context), context)
         else:
@@ -143,7 +145,9 @@ class _Working:
         scratch = Derivation(problem, context)
         scratch.names = self.derivation.names
         with scratch.names.hiding_none_of(problem.free - self.line.free):
-            return [Move(step.right, step.reason) for step in applying.integrate(scratch).steps]
+            if not (steps := applying.integrate(scratch).steps):
+                raise NotDerivedError(f"no closed form is in reach for {problem}")
+        return [Move(step.right, step.reason) for step in steps]
 
     def _average(self, problem: Expr, context: Context) -> None:
         asked = self.problem

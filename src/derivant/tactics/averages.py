@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from derivant.distributions.families import CATEGORICAL
+from derivant.kernel.expectation.one_draw import against_density
 from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw, ancestors, draws_of
@@ -43,7 +45,7 @@ def moves(average: Expr, context: Context, names: Names, is_asked: bool) -> Iter
         case ops.Expectation(subject) if last and not others:
             yield from _by_linearity(subject, last, context)
             is_known = subject is last.whole or ((square := as_square(subject)) and _is_linear(square[0], last))
-            if is_scalar and not subject.shape and (is_asked or not is_known):
+            if is_scalar and last.law.family is not CATEGORICAL and not subject.shape and (is_asked or not is_known):
                 yield _against_density(subject, last, names, context)
         case ops.Variance(subject) if last and (parents := [x for x in others if x.name in last.mentions]):
             within, between = (ops.Conditional(kind(subject), *parents) for kind in (ops.Variance, ops.Expectation))
@@ -75,7 +77,7 @@ def _by_linearity(subject: Expr, draw: Draw, context: Context) -> Iterator[Move]
     if subject.shape or draw.plates:
         return
     weights: dict[Expr, Expr] = {}
-    for term in terms(subject, varies):
+    for term in terms(subject, lambda part: varies(part) and not isinstance(part, ops.Sum)):
         moving, fixed = Product.of(term.tree(), distribute=False).partition(varies)
         weights[moving.tree()] = weights.get(moving.tree(), build.number(0)) + fixed.tree()
     if subject not in weights:
@@ -94,25 +96,9 @@ def _is_linear(expr: Expr, draw: Draw) -> bool:
 def _against_density(subject: Expr, draw: Draw, names: Names, context: Context) -> Move:
     family = draw.law.family
     x = names.variable(draw.name.lower(), *("kjl" if family.discrete else "xtz"))
-    domain, factors = family.domain(x, draw.law.parameters), []
-    for factor in ops.factors_of(substitute(subject, {draw.name: x})):
-        if (narrower := _narrowed(domain, factor, x, context)) is None:
-            factors.append(factor)
-        domain = narrower or domain
-    body = build.side_by_side(*factors, ops.Density(x, draw.law))
+    total = against_density(workspace(context), substitute(subject, {draw.name: x}), x, draw.law)
     lead = "sum against the mass function" if family.discrete else "integrate against the density"
-    return Move(domain.total(body, x), prose(f"{lead} of {{}}", draw.whole))
-
-
-def _narrowed(domain: ops.Domain, factor: Expr, x: Expr, context: Context) -> ops.Domain | None:
-    """The part of an interval on which a factor such as indicator(x > c) is 1, if c is inside it."""
-    bound = factor.condition if isinstance(factor, ops.Indicator) else None
-    if domain.discrete or not isinstance(bound, ops.Order) or x not in bound.args:
-        return None
-    bound = bound if bound.left is x else bound.mirrored()
-    if x.name in bound.right.free or not all(map(workspace(context).holds, domain.facts(bound.right))):
-        return None
-    return ops.Interval(*((bound.right, domain.upper) if 1 in bound.signs else (domain.lower, bound.right)))
+    return Move(total, prose(f"{lead} of {{}}", draw.whole))
 
 
 def _reason(average: Expr, draws: list[Draw]) -> Prose:

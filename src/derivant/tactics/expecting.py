@@ -50,24 +50,33 @@ def _log(base: Expr) -> Expr:
 
 def polished(expr: Expr, context: Context) -> Expr:
     """Simplified where that makes it shorter: first each trace, square and sum of data, then the whole around them."""
-    if isinstance(expr, ops.Sum) and expr.has(ops.Indexed) and not expr.has(*AVERAGES):
-        inside = context.assuming(*expr.domain.facts(expr.variable))
-        return simplify(expr.with_body(polished(expr.body, inside)), context, _fixed(expr))
-    held = Held(expr, chosen=lambda part: part is not expr and (is_statistic(part) or isinstance(part, AVERAGES)))
-    names = [name for name in abbreviations(held.expr) if name not in abbreviations(expr)]
-    better = {name: polished(name.definition, context) for name in names if not name.has(*AVERAGES)}
-    expr = tidied(held.released(replace(held.expr, better)))
-    held = Held(expr, chosen=lambda part: part is not expr and (is_statistic(part) or isinstance(part, AVERAGES)))
+    if isinstance(expr, AVERAGES):
+        return expr
+    if isinstance(expr, ops.Sum):
+        whole = expr.with_body(polished(expr.body, context.assuming(*expr.domain.facts(expr.variable))))
+        return _simplified(whole, context) if expr.has(ops.Indexed, ops.Delta) else whole
+
+    def is_held(part: Expr) -> bool:
+        return part is not expr and (is_statistic(part) or isinstance(part, (ops.Sum, *AVERAGES)))
+
+    parts = walk(expr, enter=lambda part: not is_held(part) and not isinstance(part, (ops.Let, ops.Binder)))
+    expr = tidied(replace(expr, {part: polished(part, context) for part in parts if is_held(part)}))
+    held = Held(expr, chosen=is_held)
     around = held.released(simplify(held.expr, context, held.folded))
+    is_plain = held.expr is expr and not held.folded
     return (
         around
-        if expr.has(*AVERAGES)
-        else shortest(around, simplify(expr, context, _fixed(expr)), simplify(expr, context))
+        if is_plain or expr.has(ops.Polygamma, ops.LogGamma) and expr.has(ops.Sum)
+        else _simplified(around, context)
     )
 
 
-def _fixed(expr: Expr) -> frozenset[Expr]:
-    return frozenset(abbreviations(expr))
+def _simplified(expr: Expr, context: Context) -> Expr:
+    """But for a sum of entries turned into a product with a vector of ones, which is shorter and less plain."""
+    if expr.has(*AVERAGES):
+        return expr
+    choices = (simplify(expr, context, folded) for folded in {frozenset(abbreviations(expr)), frozenset[Expr]()})
+    return shortest(expr, *sorted((each for each in choices if expr.has(ops.Ones) or not each.has(ops.Ones)), key=str))
 
 
 def tidied(expr: Expr) -> Expr:

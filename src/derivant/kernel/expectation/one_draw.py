@@ -5,9 +5,10 @@ from __future__ import annotations
 from math import factorial
 
 from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL
+from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.scope import Scope, is_finite
 from derivant.kernel.outcome import Unproved
-from derivant.notation import ONE, Expr, build, ops, rewrite, walk
+from derivant.notation import INFINITE, ONE, Expr, build, ops, rewrite, walk
 from derivant.notation.draws import Draw
 
 MAX_DEGREE = 8
@@ -31,6 +32,29 @@ def degree(expr: Expr, name: str) -> int:
         case ops.Pow(base, ops.Number(k)) if k.denominator == 1:
             return int(k) * (degree(base.matrix, name) if isinstance(base, ops.Norm) and k % 2 == 0 else own)
     return max([own, *others]) if isinstance(expr, _ADDITIVE) else MAX_DEGREE + 1
+
+
+def against_density(attempt: Attempt, expr: Expr, x: Expr, law: ops.Law) -> Expr:
+    """The integral or the sum that is the expectation. A factor such as indicator(x > c) moves a limit, if it can."""
+    domain, factors = law.family.domain(x, law.parameters), []
+    for factor in ops.factors_of(expr) if not any(arg.shape for arg in expr.args) else [expr]:
+        for bound in ops.conjuncts(factor.condition) if isinstance(factor, ops.Indicator) else [None]:
+            if bound is not None and (narrower := _narrowed(attempt, domain, bound, x)):
+                domain = narrower
+            else:
+                factors.append(factor if bound is None else ops.Indicator(bound))
+    total: Expr = domain.total(build.side_by_side(*factors, ops.Density(x, law)), x)
+    return total
+
+
+def _narrowed(attempt: Attempt, domain: ops.Domain, bound: Expr, x: Expr) -> ops.Domain | None:
+    if not isinstance(bound, (ops.Order, ops.Equal)) or x not in bound.args or x.shape:
+        return None
+    bound = bound if bound.left is x else bound.mirrored()
+    end = bound.right + sum(bound.signs) if domain.discrete and 0 not in bound.signs else bound.right
+    if x.name in end.free or end in INFINITE or not all(map(attempt.holds, domain.facts(end))):
+        return None
+    return type(domain)(domain.lower if -1 in bound.signs else end, domain.upper if 1 in bound.signs else end)
 
 
 class OneDraw:
@@ -91,7 +115,7 @@ class OneDraw:
             return self._of_label(expr, *law.parameters)
         if expr.shape or x.cols is not ONE or (x.shape and law.family.discrete):
             raise Unproved(f"no rule gives the expectation of {expr}")
-        return self.scope.value(law.family.domain(x, law.parameters).total(ops.Mul(expr, ops.Density(x, law)), x))
+        return self.scope.value(against_density(self.attempt, expr, x, law))
 
     def _of_label(self, expr: Expr, chances: Expr) -> Expr:
         sides = expr.condition if isinstance(expr, ops.Indicator) else expr
