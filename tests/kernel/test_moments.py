@@ -45,6 +45,13 @@ VALUES = [
     ("entropy(Exponential(rate=r))", "1 - log(r)", "1 + log(r)", ["positive r"]),
     ("KL(Poisson(a), Poisson(b))", "a*log(a/b) + b - a", "b*log(b/a) + a - b", ["positive a, b"]),
     ("KL(Normal(0, var=1), Exponential(rate=1))", None, "-log(2*pi)/2 - 1/2", []),
+    ("E[Max(x)]", "n*c/(n + 1)", "c/2", ["x[i] ~ Uniform(0, c) for i in 1..n"]),
+    ("E[K | K > 0]", "r/(1 - exp(-r))", "r + 1", ["K ~ Poisson(r)"]),
+    # A moment depends on the parameters of the law, though it does not show them.
+    ("diff(E[X**2], m)", "2*m", "0", NORMAL),
+    ("diff(m*E[Y], m)", "2*m", "m", CHAIN),
+    ("Integral(E[X], (m, 0, 1))", None, "m", NORMAL),
+    ("Sum(E[X], (m, 1, 3))", None, "3*m", NORMAL),
     # These have no value, or none that the laws fix.
     ("E[X]", None, "b/(a - 1)", ["positive a, b", "X ~ InvGamma(a, scale=b)"]),
     ("E[X*Y]", None, "0", ["X ~ Normal(0, var=1)", "Y ~ StudentT(1)"]),
@@ -69,6 +76,12 @@ def test_the_value_is_proved_and_a_near_miss_is_not(formula, value, miss, assume
 def test_a_claim_beyond_the_kernel_is_left_undecided():
     assert dv.prove("E[sigmoid(X)] == 1/2", ["X ~ Normal(0, var=1)"]).status == "undecided"
     assert dv.prove("E[sigmoid(X)] > 0", ["X ~ Normal(0, var=1)"]).status in ("proved", "undecided")
+
+
+def test_a_parameter_of_a_law_is_not_varied_past_a_moment():
+    with pytest.raises(dv.DerivantError):
+        dv.minimize("E[X**2] + (m - 1)**2", "m", NORMAL)
+    assert dv.Derivation("E[X]", ["X ~ Exponential(rate=r)"]).proportional("1", ["r"]).status == "undecided"
 
 
 @pytest.mark.parametrize(

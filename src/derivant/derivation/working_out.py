@@ -18,6 +18,7 @@ from derivant.notation.rewrite import replace
 from derivant.tactics import averages, differentials
 from derivant.tactics.expecting import polished, with_logs_taken
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
+from derivant.tactics.stationary import presented
 from derivant.tactics.working import SIMPLIFY
 
 MAX_STEPS = 200
@@ -46,7 +47,10 @@ def work_out(formula: object, assume: object = ()) -> Derivation:
     working = _Working(derivation, problem)
     if working.failures and not working.moves:
         raise next(iter(working.failures.values()))
-    working.write()
+    try:
+        working.write()
+    except NotDerivedError as failure:  # the kernel takes no step past an integral that it cannot value
+        raise next(iter(working.failures.values()), failure) from None
     derivation.record("value").conclude()
     asked = [part for part in walk(problem) if part in working.failures]
     if left := [
@@ -100,8 +104,9 @@ class _Working:
         with suppress(NotDerivedError), derivation.attempt():
             derivation.follow(early)
         derivation.follow([last])
-        with suppress(NotDerivedError):
-            derivation.follow([Move(polished(last.right, derivation.context), SIMPLIFY)])
+        with suppress(NotDerivedError, Unproved):
+            tidy = presented if last.right.has(ops.Moment) and not draws_of(derivation.context.facts) else polished
+            derivation.follow([Move(tidy(last.right, derivation.context), SIMPLIFY)])
         if derivation.line is self.problem:
             derivation.step(self.problem, "there is nothing to carry out").require_proof()
 
@@ -192,5 +197,7 @@ def _problems(expr: Expr, context: Context) -> Iterator[tuple[Expr, Context]]:
     operands = (*expr.moment.args, *expr.given) if isinstance(expr, ops.Conditional) else expr.args
     for k, arg in enumerate(operands):
         yield from _problems(arg, context if k else inner)
+    if isinstance(expr, ops.Moment) and not draws_of(context.facts):
+        return
     if isinstance(expr, (*_PROBLEMS, ops.Integral)) or (isinstance(expr, ops.Sum) and not expr.has(ops.Indexed)):
         yield expr, context

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from derivant.kernel.outcome import Unproved
 from derivant.notation import ZERO, Expr, ops, walk
-from derivant.notation.draws import draws_of
+from derivant.notation.draws import depends_through_laws, draws_of
 from derivant.notation.rewrite import at
 
 
@@ -48,6 +48,10 @@ class Facts:
             return False
         leaves = walk(expr, enter=lambda part: not isinstance(part, ops.Moment))
         return any(isinstance(part, ops.Symbol) and part.name in self.random for part in leaves)
+
+    def require_unhidden(self, binder: ops.Binder) -> None:
+        if depends_through_laws(binder.body, binder.variable.name, self.draws.values()):
+            raise Unproved(f"{binder} runs over a parameter of a law: work out the moments in it first")
 
     def require_laws_unconfined(self) -> None:
         """X > 0 is at odds with a normal law, and under the two anything would follow."""

@@ -15,7 +15,7 @@ from derivant.kernel.facts import Facts, gap_of
 from derivant.kernel.matrix import blocks
 from derivant.kernel.matrix.words import Matrix, Words
 from derivant.kernel.operators.determinants import Determinants
-from derivant.kernel.operators.expectations import moment
+from derivant.kernel.operators.expectations import moment, with_moments_worked
 from derivant.kernel.operators.functions import listed_entry
 from derivant.kernel.operators.matrices import Matrices
 from derivant.kernel.operators.scalars import scalar_form
@@ -129,6 +129,8 @@ class Normaliser:
     def _normalise(self, expr: Expr) -> Form | Matrix:
         if type(expr) in _ARITHMETIC and not any(part.shape or part.plates for part in (expr, *expr.args)):
             return scalar_form(self, expr)
+        if isinstance(expr, ops.Binder) and self.facts.draws:
+            self.facts.require_unhidden(expr)
         if (
             isinstance(expr, ops.Binder)
             and expr.body.has(ops.Moment)
@@ -150,7 +152,7 @@ class Normaliser:
             case ops.Moment() | ops.Conditional() | ops.Information():
                 return moment(self, expr)
             case ops.Derivative():
-                return differentiate(self, self.provisos, expr)
+                return differentiate(self, self.provisos, with_moments_worked(self, self.provisos, expr))
             case ops.Integral() | ops.Between() if expr.shape is None:
                 return self.integrals.of(expr) if isinstance(expr, ops.Integral) else self.integrals.between(expr)
             case ops.SumOverCounts() if expr.shape is None:

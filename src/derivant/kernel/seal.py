@@ -7,9 +7,15 @@ from collections.abc import Iterable, Sequence
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, ops
+from derivant.notation.draws import depends_through_laws, draws_of
 
 
 def sealed(statement: Expr, assumptions: Iterable[Expr], provisos: Iterable[Expr], axioms: Iterable[str]) -> Theorem:
+    assumptions = tuple(assumptions)
+    if isinstance(statement, (ops.Optimum, ops.Proportional)):  # their rules put in values for the variables
+        for x in statement.point if isinstance(statement, ops.Optimum) else statement.varying:
+            if any(depends_through_laws(statement, name, draws_of(assumptions)) for name in x.free):
+                raise Unproved(f"a law depends on {x}: work out the moments first")
     theorem = object.__new__(Theorem)
     object.__setattr__(theorem, "statement", statement)
     for name, items in (("assumptions", assumptions), ("provisos", provisos), ("axioms", axioms)):

@@ -5,7 +5,7 @@ Draws are independent given the variables that their laws mention.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from derivant.notation import ops
 from derivant.notation.context import Context
 from derivant.notation.plates import Plate, array, for_all, with_array
 from derivant.notation.rewrite import substitute
-from derivant.notation.tree import ONE, Expr
+from derivant.notation.tree import ONE, Expr, walk
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,15 @@ def _is_plain(fact: Expr) -> bool:
     """That s*I or inv(L) is positive definite is better proved from what is declared of s or L."""
     fact = fact.opened()[0] if isinstance(fact, ops.Every) else fact
     return not isinstance(fact, ops.IsDefinite) or isinstance(fact.subject, (ops.Symbol, ops.Slice))
+
+
+def depends_through_laws(expr: Expr, name: str, draws: Collection[Draw]) -> bool:
+    """E[X] is a function of the parameters of the law of X, though it does not show them."""
+    if not draws or not expr.has(ops.Moment):
+        return False
+    drawn = {draw.name: draw for draw in draws}
+    inside = {name for part in walk(expr) if isinstance(part, ops.Moment) for name in part.free & drawn.keys()}
+    return name in ancestors((parent for each in inside for parent in drawn[each].mentions), draws)
 
 
 def ancestors(names: Iterable[str], draws: Iterable[Draw]) -> set[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from derivant.kernel.expectation.moments import AVERAGES, Moments
 from derivant.notation import ONE, Expr, abbreviations, build, ops, walk
 from derivant.notation.context import Context
-from derivant.notation.rewrite import replace, transform
+from derivant.notation.rewrite import at, replace, transform
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.factoring import Product, written_out
 from derivant.tactics.holding import Held, is_statistic
@@ -27,7 +27,17 @@ def averaged(expr: Expr, context: Context) -> Expr:
         matrix = normaliser.matrix(part)
         return Presenter(normaliser, part).matrix(matrix)
 
-    return tidied(Moments(normaliser, expr, value).worked(with_logs_taken(expr, context)))
+    return _unshadowed(tidied(Moments(normaliser, expr, value).worked(with_logs_taken(expr, context))), expr.free)
+
+
+def _unshadowed(expr: Expr, taken: frozenset[str]) -> Expr:
+    """With no index that hides another."""
+    if isinstance(expr, ops.Let) or not expr.has(ops.Binder):
+        return expr
+    if isinstance(expr, ops.Binder) and not expr.variable.shape:
+        index = build.symbol(ops.fresh_name(expr.variable.name, taken | expr.free, *"jlki"))
+        return type(expr)(_unshadowed(at(expr, index), taken | {index.name}), index, expr.lower, expr.upper)
+    return expr.with_args([_unshadowed(arg, taken) for arg in expr.args])
 
 
 def with_logs_taken(expr: Expr, context: Context) -> Expr:
@@ -42,6 +52,8 @@ def with_logs_taken(expr: Expr, context: Context) -> Expr:
 
 
 def _log(base: Expr) -> Expr:
+    if isinstance(base, ops.Mul) and base.has(ops.Product, ops.Gamma) and base.is_of_scalars:
+        return build.plus(*map(_log, base.factors))
     if isinstance(base, ops.Product):
         inner = Product.of(base.body).powers.items()
         return ops.Sum(build.plus(*(k * _log(each) for each, k in inner)), *base.args[1:])
@@ -66,7 +78,7 @@ def polished(expr: Expr, context: Context) -> Expr:
     is_plain = held.expr is expr and not held.folded
     return (
         around
-        if is_plain or expr.has(ops.Polygamma, ops.LogGamma) and expr.has(ops.Sum)
+        if is_plain or (expr.has(ops.Polygamma, ops.LogGamma) and expr.has(ops.Sum))
         else _simplified(around, context)
     )
 
@@ -95,6 +107,13 @@ def tidied(expr: Expr) -> Expr:
                 for term in pair:
                     rest.remove(term)
                 return tidy(ops.Add(ops.Zero(part.rows, part.cols), *rest)) if rest else ops.Zero(part.rows, part.cols)
+            case ops.Mul(factors) if not part.is_of_scalars:
+                flat = [each for factor in factors for each in (ops.factors_of(factor) if factor.shape else [factor])]
+                chain: list[Expr] = []
+                for factor in (each for each in flat if each.shape):
+                    is_undone = chain and factor.rows is factor.cols and chain[-1] is build.inverse(factor)
+                    chain[len(chain) - bool(is_undone) :] = [ops.Identity(factor.rows) if is_undone else factor]
+                return build.times(*(each for each in flat if not each.shape), *chain)
             case ops.Transpose(ops.Mul(factors)):
                 return build.times(*(tidy(factor.T) for factor in reversed(factors)))
             case ops.Trace(ops.Identity(size)):

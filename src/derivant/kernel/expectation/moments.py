@@ -25,6 +25,8 @@ class Moments:
         """The formula with all its averages carried out, innermost first."""
         if not expr.has(*AVERAGES):
             return expr
+        if isinstance(expr, ops.Binder):
+            self.attempt.facts.require_unhidden(expr)
         match expr:
             case ops.Moment():
                 return self._moment(expr, ())

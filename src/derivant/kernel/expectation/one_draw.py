@@ -57,6 +57,21 @@ def _narrowed(attempt: Attempt, domain: ops.Domain, bound: Expr, x: Expr) -> ops
     return type(domain)(domain.lower if -1 in bound.signs else end, domain.upper if 1 in bound.signs else end)
 
 
+def tail(kind: type[ops.Extreme], draw: Draw, at: Expr) -> Expr:
+    """The chance that one part of the draw is below a point of its support, for a Max; for a Min, above it."""
+    family = draw.law.family
+    text = family.cdf if kind is ops.Max else family.sf
+    if text is None or family.discrete or draw.element.shape or any(i.name in draw.law.free for i in draw.indices):
+        raise Unproved(f"the {draw.name} must be continuous and alike, with a known distribution function")
+    chance: Expr = family.instance(text, at, draw.law.parameters)
+    return chance
+
+
+def rank_weight(kind: type[ops.Extreme], draw: Draw, at: Expr) -> Expr:
+    """The density of the extreme of a plate, over that of one part: any one may be at the point, with the rest past."""
+    return draw.whole.rows * tail(kind, draw, at) ** (draw.whole.rows - 1)
+
+
 class OneDraw:
     """The symbol x follows the law."""
 
@@ -83,7 +98,7 @@ class OneDraw:
 
     def mean(self, expr: Expr) -> Expr:
         x, order = self.x, degree(expr, self.x.name)
-        if order <= 1:
+        if order <= 1 and self.law.family.mean is not None:
             return self._at_mean(expr)
         if (statistic := self._statistic(expr)) is not None:
             return statistic
@@ -177,6 +192,14 @@ class WholePlate(OneDraw):
         return each.body * (ops.Ones if order == 1 else ops.Identity)(each.upper)
 
     def mean(self, expr: Expr) -> Expr:
+        extreme = next((part for part in walk(expr) if isinstance(part, ops.Extreme) and part.args == (self.x,)), None)
+        if extreme is not None and self.x.name not in rewrite.replace(expr, {extreme: ONE}).free:
+            tail(type(extreme), self.draw, ONE)  # the parts are alike, so the law is free of their index
+            with self.scope.drawn(build.symbol("t"), self.law) as over:
+                t = over.variable
+                weighted = ops.Mul(rewrite.replace(expr, {extreme: t}), rank_weight(type(extreme), self.draw, t))
+                self.attempt.axioms.add("the law of an extreme")
+                return self.scope.value(against_density(self.attempt, weighted, t, self.law))
         if (order := degree(expr, self.x.name)) > 2:
             raise Unproved(f"no rule gives the expectation of {expr}, which ties all the {self.draw.name} together")
         return self._of_polynomial(expr, order) if order == 2 else self._at_mean(expr)

@@ -6,9 +6,11 @@ from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.moments import Moments
 from derivant.kernel.matrix.words import Matrix, Word, rank, transposed, word_tree
 from derivant.kernel.outcome import ANY, NONNEGATIVE, Unproved, within
+from derivant.kernel.provisos import Provisos
 from derivant.kernel.scalar.forms import Form, total
 from derivant.kernel.scalar.linear import Varying, separate
 from derivant.notation import Expr, ops
+from derivant.notation.draws import depends_through_laws
 
 
 def moment(attempt: Attempt, expr: Expr) -> Matrix:
@@ -27,6 +29,18 @@ def moment(attempt: Attempt, expr: Expr) -> Matrix:
         else:
             terms.append((_of_word(attempt, word), coefficient))
     return words.reduced(matrix.rows, matrix.cols, terms)
+
+
+def with_moments_worked(attempt: Attempt, provisos: Provisos, expr: ops.Derivative) -> ops.Derivative:
+    """A law may move with the variable, and then the derivative of an expectation is not that of its subject."""
+    name, draws = expr.symbol.name, attempt.facts.draws
+    if not expr.has(ops.Information, ops.Conditional) and not depends_through_laws(expr, name, draws.values()):
+        return expr
+    provisos.require_room(expr.symbol)  # the value must hold all around the point
+    body = Moments(attempt, expr).worked(expr.body)
+    if name in draws or depends_through_laws(body, name, draws.values()):
+        raise Unproved(f"the laws in {expr} depend on {expr.symbol}")
+    return ops.Derivative(body, expr.variable)
 
 
 def _of_word(attempt: Attempt, word: Word) -> Word:

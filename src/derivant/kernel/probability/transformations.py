@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from derivant.kernel.expectation.one_draw import rank_weight, tail
 from derivant.kernel.facts import Facts
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules.premises import Prover
@@ -140,20 +141,15 @@ class Laws:
         choices = subject.choices if isinstance(subject, ops.Extreme) else ()
         if len(set(choices)) != len(choices) or set(choices) != drawn.keys() or not choices or not self.is_continuous:
             raise Unproved(f"{subject} is not the largest or the least of distinct continuous variables")
-        rest = {}
-        for draw in self.draws:
-            family, tail = draw.law.family, "cdf" if isinstance(subject, ops.Max) else "sf"
-            is_alike = draw.law.free.isdisjoint(index.name for index in draw.indices)
-            if draw.mentions & self.varying or draw.element.shape or not is_alike or getattr(family, tail) is None:
-                raise Unproved(f"the {draw.name} must be independent and alike, with a known distribution function")
-            for fact in family.requirements(u, draw.law.parameters):
-                self._require(fact, self.on_u)
-            rest[draw] = family.instance(getattr(family, tail), u, draw.law.parameters)
+        assert isinstance(subject, ops.Extreme)
         terms = []
         for draw in self.draws:
-            beside = [tail for other, tail in rest.items() if other != draw]
-            count = draw.whole.rows
-            terms.append(build.side_by_side(count, *beside, rest[draw] ** (count - ONE), ops.Density(u, draw.law)))
+            if draw.mentions & self.varying:
+                raise Unproved(f"the law of {draw.name} depends on another variable")
+            for fact in draw.law.family.requirements(u, draw.law.parameters):
+                self._require(fact, self.on_u)
+            beside = [tail(type(subject), other, u) for other in self.draws if other != draw]
+            terms.append(build.side_by_side(rank_weight(type(subject), draw, u), *beside, ops.Density(u, draw.law)))
         return self._concluded(ops.Equal(self.density, build.plus(*terms)), "the law of an extreme")
 
     def by_generating_function(self, law: ops.Law, value: Theorem) -> Theorem:
