@@ -56,6 +56,12 @@ CHAINS = [
         "A.T*diag(hadamard(sigmoid(A*w), ones(n) - sigmoid(A*w)))*A",
         "A.T*diag(sigmoid(A*w))*A",
     ),
+    (
+        "diff(a.T*log(sigmoid(A*w)) + y.T*log(ones(n) - sigmoid(A*w)), w)",
+        "A.T*(a - hadamard(a + y, sigmoid(A*w)))",
+        "A.T*(a - hadamard(a - y, sigmoid(A*w)))",
+    ),
+    ("ones(n).T*(sigmoid(a) + sigmoid(-a))", "n", "1"),
     ("diff(trace(hadamard(M, N)*S), M)", "hadamard(N, S)", "N*S"),
     ("diff(a.T*diag(M), M)", "diag(a)", "a*a.T"),
     ("diff(Sum(Sum(A[i, j]**3, (j, 1, p)), (i, 1, n)), A)", "3*hadamard(A, A)", "3*A"),

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import product
 
 from derivant.kernel.attempt import Attempt
+from derivant.kernel.certificates import Range
 from derivant.kernel.matrix.words import Matrix
 from derivant.kernel.operators.matrices import SUMS, is_short, short_axis
 from derivant.kernel.operators.switches import settled
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.scalar.forms import Form
 from derivant.kernel.scalar.linear import separate
+from derivant.kernel.scalar.rational import Atom
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.rewrite import at
 
@@ -49,18 +52,38 @@ def _has_no_entry(attempt: Attempt, matrix: Matrix) -> bool:
 def _under_one_sum(attempt: Attempt, form: Form) -> Form:
     """Sums of fractions over one range are added term by term, so that their denominators may cancel."""
     fractions = {atom for atom in form.atoms() if atom.kind == "Sum" and _is_fraction(atom.data[0])}
-    summands: dict[tuple[Expr, Expr], list[tuple[Form, ops.Binder]]] = {}
-    for part, c in separate(form, fractions.__contains__).items() if len(fractions) > 1 else ():
-        if part.atoms and len(part.atoms) == 1 and isinstance(tree := part.atoms[0].tree, ops.Sum):
-            summands.setdefault((tree.lower, tree.upper), []).append((c, tree))
-            form -= c * part.form
-    for (lower, upper), terms in summands.items():
-        scope = ops.Add(0, *(c.tree() * tree for c, tree in terms))
-        over = attempt.ranges.bind(scope, lower, upper, discrete=True, name="k")
-        summand = sum((c * attempt.scalar(at(tree, over.variable)) for c, tree in terms), attempt.algebra.zero)
+    ranges = dict.fromkeys(atom.data[1].domain for atom in form.atoms() if atom in fractions)
+    for domain in ranges if len(fractions) > 1 else ():
+        over = attempt.ranges.bind(form.tree(), domain.lower, domain.upper, discrete=True, name="k")
+        whole, constant = _summand(attempt, form, over, lambda atom: atom.kind in ("Sum", "word"))
+        length = attempt.scalar(over.upper - over.lower + 1)
+        if attempt.ranges.is_nonempty(over) and attempt.algebra.is_zero(whole * length + constant):
+            return attempt.algebra.zero
+        summand, form = _summand(attempt, form, over, fractions.__contains__)
         if not attempt.algebra.is_zero(summand):
             form += attempt.words.scalar(attempt.total(attempt.words.of_scalar(summand), over))
     return form
+
+
+def _summand(attempt: Attempt, form: Form, over: Range, is_wanted: Callable[[Atom], bool]) -> tuple[Form, Form]:
+    """A term whose sum over the range is a part of the form; and the rest of the form."""
+    terms = {atom: term for atom in form.atoms() if is_wanted(atom) and (term := _term(atom, over)) is not None}
+    summand = attempt.algebra.zero
+    for part, c in separate(form, terms.__contains__).items():
+        if part.atoms and len(part.atoms) == 1:
+            summand, form = summand + c * attempt.scalar(terms[part.atoms[0]]), form - c * part.form
+    return summand, form
+
+
+def _term(atom: Atom, over: Range) -> Expr | None:
+    """For a sum over this range, or a product of matrices along an axis of this length."""
+    if isinstance(tree := atom.tree, ops.Sum):
+        return at(tree, over.variable) if (tree.lower, tree.upper) == (over.lower, over.upper) else None
+    for k, letter in enumerate(word := atom.data) if over.lower is ONE and over.upper is not ONE else ():
+        if letter.tree.rows is over.upper and "unit" not in (letter.kind, word[k - 1].kind):
+            unit = ops.unit_vector(over.variable, over.upper)
+            return ops.Mul(unit.T, *(each.tree for each in word[k:] + word[:k]), unit)
+    return None
 
 
 def _is_fraction(form: Form) -> bool:

@@ -328,7 +328,7 @@ class Reader:
             order = 1
             if k and isinstance(variable, ops.Number) and variable.value in range(1, 13):
                 order, variable = int(variable.value) - 1, variables[k - 1]
-            if not isinstance((variable.whole if isinstance(variable, ops.Entry) else variable), ops.Symbol):
+            if not isinstance((variable.path[0] if isinstance(variable, ops.Indexed) else variable), ops.Symbol):
                 self.fail(f"a derivative is taken in a symbol, and {variable} is not one", token)
             for _ in range(order):
                 body = self.node(token, ops.Derivative, body, variable)

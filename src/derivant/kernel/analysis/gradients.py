@@ -22,6 +22,8 @@ _derivative = lru_cache(maxsize=1024)(derivative)  # the kernel repeats what the
 def differentiate(attempt: Attempt, provisos: Provisos, expr: ops.Derivative) -> Matrix:
     body, variable = expr.body, expr.variable
     value = attempt.matrix(body)  # the formula itself must be defined
+    if isinstance(variable, ops.Indexed):
+        attempt.matrix(variable)
     if attempt.facts.is_random(variable) and body.has(ops.Moment):
         raise Unproved(f"an expectation is not a function of the random {variable}")
     if body.has(ops.Moment):

@@ -73,8 +73,14 @@ class Determinants:
         if is_product and (len(word) != 1 or word[0].kind in ("inv", "sqrt", "diag")):
             return self.of(word_tree(word)) if word else self.algebra.one
         if not is_product:
-            with suppress(Unproved), attempt.tentatively():  # the lemma may not ask for inverses of its own
-                return self.known.setdefault(matrix.key, (tree, self._by_the_lemma(matrix, tree)))[1]
+            try:
+                with attempt.tentatively():  # at first the lemma may not ask for inverses of its own
+                    return self.known.setdefault(matrix.key, (tree, self._by_the_lemma(matrix, tree)))[1]
+            except Unproved as failure:
+                if failure.needs is not None and attempt.spells_out():
+                    with suppress(Unproved), self.matrices.provisos.of_method():
+                        self.matrices.provisos.leave_points_out = True
+                        return self.known.setdefault(matrix.key, (tree, self._by_the_lemma(matrix, tree)))[1]
         level = max(self.matrices.definiteness.of(tree), self.matrices.definiteness.of(matrix.tree()))
         has_inverse = attempt.words.find("inv", matrix.key)
         sign = (ANY, NONNEGATIVE, POSITIVE)[level] & (NONZERO if has_inverse else ANY)

@@ -7,7 +7,7 @@ from typing import Any
 from derivant.errors import NotDerivedError, UnsupportedError
 from derivant.notation.ops.binders import Vector
 from derivant.notation.ops.elementary import Delta
-from derivant.notation.ops.indexing import Entry, Indexed
+from derivant.notation.ops.indexing import Entry, Indexed, Slice
 from derivant.notation.tree import ONE, Args, Checked, Differential, Expr, Symbol, describe, fresh_name
 
 
@@ -31,7 +31,7 @@ class Derivative(Expr):
     @property
     def symbol(self) -> Expr:
         """The variable, or the array of which it is a part."""
-        return self.variable.whole if isinstance(self.variable, Indexed) else self.variable
+        return self.variable.path[0] if isinstance(self.variable, Indexed) else self.variable
 
     def differential(self, d: Differential) -> Expr | None:
         return None if self.variable.shape else d(derivative(self.body, self.variable))
@@ -57,6 +57,24 @@ def derivative(body: Expr, variable: Expr) -> Expr:
 
 def differential(body: Expr, variable: Expr, direction: Expr) -> Expr:
     """The derivative of body(variable + t*direction) in t, at 0."""
+    if isinstance(variable, Slice) and not variable.plates:  # the whole array moves, in this part alone
+        whole, path = variable.path
+        direction, taken = direction if whole.plates else direction.T, variable.free | direction.free
+        if not variable.whole.plates:
+            direction = unit_vector(path[0], whole.rows) * direction
+        for at, size in reversed(list(zip(path, whole.plates, strict=False))):
+            k = Symbol(data=fresh_name("k", taken))
+            direction = Vector(_within(direction, Delta(k, at)), k, 1, size)
+            taken |= {k.name}
+        if isinstance(whole, Symbol):
+            return Differential(whole, direction)(body)
     if not isinstance(variable, Symbol) or variable.plates:
         raise NotDerivedError(f"a derivative is taken in a symbol, and {variable} is not one")
     return Differential(variable, direction)(body)
+
+
+def _within(stack: Expr, factor: Expr) -> Expr:
+    """Each of its matrices times a scalar."""
+    return (
+        stack.with_body(_within(stack.body, factor)) if isinstance(stack, Vector) and stack.plates else factor * stack
+    )
