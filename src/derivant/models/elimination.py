@@ -132,8 +132,8 @@ class Elimination:
                 return self._split(round_, *self.done[key])
         value = None if needed else normals.marginal(round_)
         is_averaged = not needed and self.free and not any(isinstance(f, ops.Product) for f in round_.factors)
-        if value is not None or is_averaged:
-            self._integrate(round_, value or statistics.mixture(round_))
+        if (total := value or statistics.cut(round_)) is not None or is_averaged:
+            self._integrate(round_, total or statistics.mixture(round_))
             return None
         split = normals.reverse(round_) or normals.complete_square(round_) or statistics.gather(round_)
         if split is None or not is_proper(round_, split.density):
@@ -148,7 +148,7 @@ class Elimination:
         self._advance(self.state.rewritten(split.used, [*split.left, split.density], proof))
         return round_.with_factors([split.density, *(f for f in round_.factors if f not in split.used)])
 
-    def _integrate(self, round_: Round, value: ops.Density | None) -> None:
+    def _integrate(self, round_: Round, value: Expr | None) -> None:
         """By the integral itself. The conditional density is then the integrand over the integral, and has no name."""
         derivation, x, support, factors = self.derivation, round_.variable, round_.support, round_.factors
         ends, has_plate = (support.lower, support.upper), any(factor.has(ops.Product) for factor in factors)
@@ -163,7 +163,7 @@ class Elimination:
             derivation.context = derivation.context.assuming((ops.AtMost if support.discrete else ops.Less)(*ends))
         derivation.start(support.total(body, x))
         if value is not None:
-            is_normal = value.law.family.name == "Normal"
+            is_normal = isinstance(value, ops.Density) and value.law.family.name == "Normal"
             derivation.step(value, normals.MARGINAL if is_normal else prose("integrate over {}", x)).require_proof()
         else:
             try:

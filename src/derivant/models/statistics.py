@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from derivant.distributions.families import CATEGORICAL, DIRICHLET
+from derivant.distributions.families import CATEGORICAL, DIRICHLET, MULTIVARIATE_NORMAL, MULTIVARIATE_T, NORMAL
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import Round, Split
-from derivant.notation import ops
-from derivant.notation.build import side_by_side, symbol
+from derivant.notation import ONE, ZERO, build, ops, walk
+from derivant.notation.build import side_by_side
+from derivant.notation.rewrite import replace
 from derivant.search.certificates.proposer import workspace
+from derivant.tactics.factoring import numeral_last, split_scale
 from derivant.tactics.presenting import size
+from derivant.tactics.summands import Summand, scaled
 
 
 def gather(round_: Round) -> Split | None:
@@ -21,15 +24,56 @@ def gather(round_: Round) -> Split | None:
 
 
 def mixture(round_: Round) -> ops.Density | None:
-    """The law of one category drawn with Dirichlet weights: its probabilities are their means."""
-    laws = {factor.law.family: factor for factor in round_.factors if isinstance(factor, ops.Density)}
-    if len(round_.factors) != 2 or laws.keys() != {DIRICHLET, CATEGORICAL}:
+    """The law of the variable's only child, where that law has a name that an integral would not show."""
+    densities = [factor for factor in round_.factors if isinstance(factor, ops.Density)]
+    own, children = ([each for each in densities if (each.at is round_.variable) is side] for side in (True, False))
+    if len(round_.factors) != 2 or len(own) != 1 or len(children) != 1:
         return None
-    weights, k = laws[DIRICHLET].law.parameters[0], symbol(round_.derivation.names.variable("k", "j", "l").name)
-    return ops.Density(
-        laws[CATEGORICAL].at,
-        CATEGORICAL.of(weights / ops.Sum(ops.Entry(weights, k), k, 1, weights.rows)),
+    return _with_mean_weights(round_, own[0].law, children[0]) or _student(round_, children[0])
+
+
+def _with_mean_weights(round_: Round, law: ops.Law, child: ops.Density) -> ops.Density | None:
+    """The probabilities of one category drawn with random weights are their means."""
+    if law.family is not DIRICHLET or child.law is not CATEGORICAL.of(round_.variable):
+        return None
+    weights, k = law.parameters[0], round_.derivation.names.variable("k", "j", "l")
+    return ops.Density(child.at, CATEGORICAL.of(weights / ops.Sum(ops.Entry(weights, k), k, 1, weights.rows)))
+
+
+def _student(round_: Round, child: ops.Density) -> ops.Density | None:
+    """Over a matrix, the integral is a power of det(Psi + r*r.T/c), and so of 1 + r.T*inv(c*Psi)*r: a t kernel."""
+    x, y = round_.variable, child.at
+    if round_.support != ops.DEFINITE or child.law.family is not MULTIVARIATE_NORMAL:
+        return None
+    [own] = (factor for factor in round_.factors if factor is not child)
+    coefficients = round_.with_factors([own]).kernel.coefficients
+    mean, (scale, matrix) = child.law.parameters[0], split_scale(child.law.parameters[1])
+    if x.name in mean.free | scale.free or coefficients.keys() != {ops.Log(ops.Det(x)), build.inverse(matrix)}:
+        return None
+    power, spread = (
+        coefficients[ops.Log(ops.Det(x))],
+        Summand(build.number(-2)).total(coefficients[build.inverse(matrix)]),
     )
+    dof = numeral_last(round_.tidy(-2 * power - 2 * y.rows if matrix is x else 2 * power + 2))
+    return ops.Density(y, MULTIVARIATE_T.of(dof, mean, scaled(round_.tidy(scale / dof), spread)))
+
+
+def cut(round_: Round) -> Expr | None:
+    """The integral of a density times a step: each of the step's two values, times the chance of that side."""
+    x, factors = round_.variable, sorted(round_.factors, key=lambda factor: not isinstance(factor, ops.Density))
+    own = round_.with_factors(factors[:1]).settled
+    if len(factors) != 2 or own is None or x.shape or own.law.family.discrete or own.law.family.cdf is None:
+        return None
+    family, step = own.law.family, factors[1]
+    tests = [part.condition for part in walk(step) if isinstance(part, ops.Indicator) and x.name in part.free]
+    if not tests or not all(isinstance(t, ops.Order) and t.left is x and t.right is tests[0].right for t in tests):
+        return None
+    tails = ("Phi((mean - x)/sqrt(var))", "Phi((x - mean)/sqrt(var))") if family is NORMAL else (family.sf, family.cdf)
+    sides = []
+    for sign, tail in zip((1, -1), tails, strict=True):
+        value = replace(step, {ops.Indicator(t): ONE if sign in t.signs else ZERO for t in tests}, tidy=True)
+        sides.append(value * family.instance(tail, tests[0].right, own.law.parameters))
+    return None if x.name in (total := build.plus(*sides)).free else total
 
 
 def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedError:

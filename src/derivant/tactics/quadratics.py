@@ -9,6 +9,7 @@ from derivant.kernel.outcome import Unproved
 from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.build import plus, symbol
 from derivant.notation.context import Context
+from derivant.notation.ops import fit
 from derivant.notation.rewrite import substitute
 from derivant.tactics.factoring import Product, as_square, split_scale
 from derivant.tactics.gaussians import common_scale, negated, on_plate, signed, slope_in
@@ -68,6 +69,11 @@ def quadratic(summands: Sequence[Summand], x: Expr, context: Context, name: Name
         pulls.insert(0, summand.total(row * signed(s.target), name))
     if ops.is_zero(precision := ordered_sum(precisions)):
         return None
+    if x.is_vector and shared is ONE and precisions[1:]:
+        parts = [[split_scale(term) for term in some if not ops.is_zero(term)] for some in (precisions, pulls)]
+        shared, rests = common_scale([scale for some in parts for scale, _ in some], indices)
+        precision, *pulls = (ordered_sum([scaled(rests.pop(0), matrix) for _, matrix in some]) for some in parts)
+        pulls = [fit(pulls[0], x.rows, ONE)]
     return Quadratic(scaled(shared, acrosses.pop()) if squares else ONE, precision, ordered_sum(pulls))
 
 

@@ -253,7 +253,12 @@ class Kernel:
         precision, shared = self.tidy(found.precision), found.shared
         if size(precision) > 2:
             precision = self.name(precision, "Lambda" if precision.shape else "kappa" if x.shape else "lambda")
-        mean = self.tidy(gaussians.solved(precision, gaussians.signed(found.pull)))
+        pull, powers = gaussians.signed(found.pull), list[Move]()
+        if x.is_vector and precision.shape and size(pull) > 2:
+            pull = self.name(pull, "h", "eta")
+            expanded = exp(shared * (pull.T * x - quadratic_form(x, precision) / 2))
+            powers = [Move(expanded, prose("collect the powers of {}", x))]
+        mean = self.tidy(gaussians.solved(precision, pull))
         mean = (
             self.name(mean, *(("M", "B") if x.cols is not ONE else ("m", "mu") if self.indices else ("mu", "m")))
             if size(mean) > 2
@@ -287,7 +292,7 @@ class Kernel:
 
         return Proposal(
             density,
-            [Move(exp(exponent), first), Move(exp(-square / 2), second)],
+            [Move(exp(exponent), first), *powers, Move(exp(-square / 2), second)],
             lambda: [
                 Move(side_by_side(self.constant, exp(exponent)), first),
                 Move(side_by_side(self.constant, exp(at_centre() - square / 2)), second),

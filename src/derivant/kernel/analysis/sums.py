@@ -191,6 +191,8 @@ class Sums:
         is_series = not form.tree().has(ops.Indexed, ops.Apply)
         if is_series and (value := self.integrals.if_in_reach(form.tree(), over)) is not None:
             return value
+        if is_series and not algebra.find("Sum", (form, over)) and (value := self._shifted(form, over)) is not None:
+            return value
         sign = algebra.sign(form) | (0 if attempt.ranges.is_nonempty(over) else NULL)
         sign = sign if within(sign, NONNEGATIVE) or not sign & POSITIVE else ANY
         value = algebra.atom(
@@ -207,6 +209,20 @@ class Sums:
             return value
         finally:
             self._exchanging.remove(atom)
+
+    def _shifted(self, form: Form, over: Range) -> Form | None:
+        """The sums of f(k) and of f(k + 1) differ by a term at each end. So a ratio of products telescopes."""
+        attempt, k, first, last = self.attempt, over.variable, over.lower, over.upper
+
+        def term(index: Expr) -> Form:
+            return attempt.scalar(substitute(form.tree(), {k.name: index}))
+
+        has_a_peer = any(atom.kind == "Sum" and atom.data[1] == over for atom in self.algebra.ring.atoms)
+        for step, gained, lost in ((1, last + 1, first), (-1, first - 1, last)) if has_a_peer else ():
+            with suppress(Unproved), attempt.tentatively():
+                if known := self.algebra.find("Sum", (term(k + step), over)):
+                    return self.algebra.form_of(known) - term(gained) + term(lost)
+        return None
 
     def _exchanged(self, atom: Atom, part: Varying, over: Range) -> Iterator[Form]:
         """The values of a nested sum in another order, where that order is to be preferred."""
