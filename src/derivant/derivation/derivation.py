@@ -424,12 +424,20 @@ class Derivation:
 
     @property
     def law(self) -> Law | None:
-        """The named distribution, if the result is its density."""
+        """The named distribution, if the result is its density. For a plate it is the law of each entry."""
         from derivant.numeric.frozen.distribution import Law
+        from derivant.numeric.frozen.plates import PlateLaw
 
         name = "density" if "density" in self.quantities else next(reversed(self.quantities), "")
-        quantity = self.quantity(name or None)
-        return Law(quantity.law, self._conditions_of(name), self.symbols) if isinstance(quantity, ops.Density) else None
+        each, plates = self.quantity(name or None), []
+        while isinstance(each, ops.Product):
+            each, plates = each.body, [*plates, (each.variable, each.lower, each.upper)]
+        if not isinstance(each, ops.Density):
+            return None
+        if not plates:
+            return Law(each.law, self._conditions_of(name), self.symbols)
+        is_whole = isinstance(each.at, ops.Indexed) and each.at.path[1] == tuple(index for index, _, _ in plates)
+        return PlateLaw(each.law, self._conditions_of(name), self.symbols, plates=plates) if is_whole else None
 
     def evaluator(self, name: object = None, *, log: bool = False, digits: int | None = None) -> Evaluator:
         """A function of the result's symbols, which checks the derivation's conditions on its arguments."""

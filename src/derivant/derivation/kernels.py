@@ -41,10 +41,10 @@ def entry_symbol(derivation: Derivation, whole: Expr, plates: Sequence[Plate]) -
     """A new symbol that is printed like the entry at the plates' indices."""
     indices = [index for index, _, _ in plates]
     entry, name = ops.indexed(whole, *indices), f"{whole.name}_{''.join(index.name for index in indices)}"
-    in_use = derivation.accepts.union(derivation.context.names, *(fact.free for fact in derivation.context.facts))
-    one = ops.Symbol(*entry.shape or (), data=derivation.names.variable(name).name if name in in_use else name)
-    derivation.names.reserve(one)
-    return one
+    if name in derivation.accepts or name in derivation.context.names:
+        return ops.Symbol(*entry.shape or (), data=derivation.names.variable(name).name)
+    derivation.names.reserve(ops.Symbol(data=name))  # no abbreviation may look like it
+    return ops.Symbol(*entry.shape or (), data=str(entry))
 
 
 def take_entry(derivation: Derivation, whole: Expr, plates: Sequence[Plate], domain: ops.Domain) -> Expr:

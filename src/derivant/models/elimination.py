@@ -113,7 +113,7 @@ class Elimination:
 
     def eliminate(self, variable: Variable, needed: bool) -> None:
         """Integrate a variable out. Its conditional density is brought to a named form if it is `needed`."""
-        if not self._by_entries(variable, lambda inner, one: inner.eliminate(one, needed=True)):
+        if not self._by_entries(variable, lambda inner, one: inner.eliminate(one, needed)):
             self._single(self._take(variable), needed)
 
     def _single(self, round_: Round, needed: bool) -> None:
@@ -190,7 +190,8 @@ class Elimination:
         inner = Elimination(derivation, self.state, indices=indices)
         derivation.say(prose("Given the rest, the density of {} factorises. Take one entry, {}.", variable.symbol, one))
         inner._advance(state)
-        work(inner, state.pending[-1])
+        with derivation.names.hiding_none_of(index.name for index in indices):
+            work(inner, state.pending[-1])
         derivation.context = Context(derivation.context.named, facts)
         self._advance(inner.state.over_the_plate())
         return True

@@ -113,9 +113,14 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
         if pair.noise is ONE
         else carried + pair.noise
     )
+    (a, matrix), (b, same) = split_scale(pair.noise), split_scale(carried)
+    if matrix is same and matrix.shape and not isinstance(matrix, ops.Identity):
+        spread = (a + b) * matrix
     names = round_.derivation.names
 
     def named(value: Expr, stem: str) -> Expr:
+        if round_.indices:
+            return round_.name(value, stem) if size(value) > LONG else value
         numbered = y.name[-1].isdigit()
         return (
             (
@@ -163,7 +168,7 @@ def reverse(round_: Round) -> Split | None:
     x, y, slope = round_.variable, pair.child.at, pair.child_mean.slopes[round_.variable]
     predicted, total = _predicted(round_, pair)
     stems = ("J", "b", "B") if y in round_.others else ("K", "m", "P")
-    names, numbered = round_.derivation.names, x.name[-1].isdigit()
+    names, numbered = round_.derivation.names, x.name[-1].isdigit() or round_.indices
 
     def named(value: Expr, stem: str, suffix: str = "_post") -> Expr:
         return (

@@ -8,7 +8,7 @@ from derivant.distributions.families import CATEGORICAL, DIRICHLET, MULTIVARIATE
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import Round, Split
-from derivant.notation import ONE, ZERO, build, ops, walk
+from derivant.notation import ONE, ZERO, Expr, build, ops, walk
 from derivant.notation.build import side_by_side
 from derivant.notation.rewrite import replace
 from derivant.search.certificates.proposer import workspace

@@ -54,8 +54,13 @@ class Setter(ABC):
         nodes = list(walk(*formulas))
         labels = {node.function for node in nodes if isinstance(node, ops.Apply)}
         symbols = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let))}
-        self.names, self.room = spell(symbols | labels), math.inf
-        self.symbols = {self.names[name].tex for name in symbols}
+        # A symbol called mu[k] stands for that entry, so the two are printed alike.
+        entries = {
+            name: name.replace("[", "_").translate(str.maketrans("", "", "], ")) for name in symbols if "[" in name
+        }
+        self.names, self.room = spell(symbols - entries.keys() | labels | {*entries.values()}), math.inf
+        self.symbols = {self.names[name].tex for name in symbols - entries.keys()}
+        self.names |= {name: self.names[plain] for name, plain in entries.items()}
         self.callables = {self.names[name].tex for name in labels} | {"E", r"\Gamma", r"\psi"}
         self._done: dict[tuple[Expr, Style, bool], Set] = {}
         self._nesting = 0

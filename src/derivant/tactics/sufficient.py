@@ -25,7 +25,7 @@ from derivant.tactics.quadratics import quadratic
 from derivant.tactics.recognition import recognise
 from derivant.tactics.summands import Name, Summand, scaled, summands
 
-_STEMS = {"shape": "a", "a": "a", "rate": "b", "scale": "b", "b": "b", "mean": "mu", "var": "v", "dof": "nu"}
+_STEMS = {"shape": "a", "a": "a", "rate": "b", "scale": "b", "b": "b", "mean": "mu", "var": "v"}
 _ENTRY, _INDEX = symbol("one entry"), symbol("its index")
 Coefficients = dict[Expr, Expr]  # by statistic. That of a matrix stands under a trace, and that of log(x) is a vector.
 
@@ -79,12 +79,12 @@ class Kernel:
 
     def name(self, value: Expr, *stems: str) -> Expr:
         """An abbreviation such as mu_n. It has the indices that it depends on, or else the variable's number."""
-        own = self.x.name
+        own = self.x.name.partition("[")[0]
         number = own[len(own.rstrip("0123456789")) :]
         indices = "".join(index.name for index in self.indices if index.name in value.free)
         suffixes = [indices] if indices else [number] * bool(number) + ["n", own.replace("_", "")]
-        choices = (f"{stem}_{suffix}" for suffix in suffixes for stem in stems)
-        return self.names.abbreviate(value, *(choice for choice in choices if choice != own))
+        with self.names.showing(index.name for index in self.indices):
+            return self.names.abbreviate(value, *(f"{stem}_{suffix}" for suffix in suffixes for stem in stems))
 
     def statistic(self, total: ops.Sum) -> Expr:
         """A plain sum of data as n times its mean; a count as N, a weighted sum as s, and a scatter matrix as S."""
@@ -169,9 +169,7 @@ class Kernel:
         x, matched = self.x, self._matched()
         if (law := matched or (None if x.shape else self.recognised(self.collected))) is None:
             return None
-        stems = ("Psi" if value.cols is not ONE else _STEMS.get(name, name) for name, value in _named(law))
-        values = zip(law.parameters, stems, strict=True)
-        law = law.family.of(*(self.name(v, stem) if size(v) > 2 and v.free else v for v, stem in values))
+        law = law.family.of(*map(self._parameter, law.family.parameters, law.parameters))
         density = ops.Density(x, law)
 
         def rest() -> list[Expr]:
@@ -186,6 +184,12 @@ class Kernel:
             lambda: [self.collecting(side_by_side(self.constant, self.collected))],
             rest,
         )
+
+    def _parameter(self, role: str, value: Expr) -> Expr:
+        """Under a name if it is long. A matrix law's degrees of freedom stay as they are, to be compared with d."""
+        if size(value) <= 2 or not value.free or (self.domain == ops.DEFINITE and not value.shape):
+            return value
+        return self.name(value, *("Psi", "W") if value.cols is not ONE else [_STEMS.get(role, role)])
 
     def _matched(self) -> ops.Law | None:
         """The first family over this domain that has just these statistics, with a parameter in each coefficient."""
@@ -334,10 +338,6 @@ class Kernel:
         weights = self.name(weights, "r", "rho") if self.indices else self.names.abbreviate(weights, "r", "rho")
         moves = [Move(kernel, prose("{} picks one of the weights", x))]
         return Proposal(ops.Density(x, CATEGORICAL.of(weights)), moves, lambda: moves, lambda: [named])
-
-
-def _named(law: ops.Law) -> list[tuple[str, Expr]]:
-    return list(zip(law.family.parameters, law.parameters, strict=True))
 
 
 def _is_count(body: Expr) -> bool:

@@ -324,6 +324,18 @@ class Answer:
         )
 
 
+def unnormalised(state: Factorisation) -> Theorem:
+    """Given what is known, the density of the variables that are left is proportional to the factors that involve them.
+
+    That is so on the support, and if the product has a finite integral, as it has unless a `prior` line is behind it.
+    """
+    _require(not (state.in_hand or state.outer or state.is_conditioned), "an elimination is under way")
+    subjects, known = [x.symbol for x in state.pending], [state.network.variables[n].symbol for n in state.known]
+    kernel = side_by_side(*(factor for factor in state.joint.factors if not factor.free.isdisjoint(state.unknown)))
+    claim = ops.Proportional(probability(subjects, known), kernel, *subjects)
+    return sealed(claim, (*state.network.lines, *state.context.facts), state.provisos, state.axioms)
+
+
 def _subjects_and_given(state: Factorisation) -> tuple[list[Expr], list[Expr]]:
     _require(state.is_exact and not (state.in_hand or state.outer), "the density is known only up to a constant")
     pending, known = [x.symbol for x in state.pending], [state.network.variables[n].symbol for n in state.known]
