@@ -86,6 +86,14 @@ class Assumptions:
             for cell in diagonal:
                 self.assume(quality(cell))
 
+    def gives_bound(self, fact: ops.Relation) -> bool:
+        """Whether an index's bound is assumed in just these words. That spares a search for a strict sign."""
+        if not all(isinstance(side, (ops.Symbol, ops.Number, ops.Entry)) and not side.shape for side in fact.args):
+            return False
+        for side in fact.args:  # an entry must be defined, and brings its facts with it
+            self.attempt.scalar(side)
+        return fact in self.stated or any(fact in instances for instances in self._instances.values())
+
     def instantiate(self, part: ops.Indexed) -> None:
         """Take in, at the indices of this part of an array, each fact that holds for every such part."""
         for fact in [fact for fact in self.stated if isinstance(fact, ops.Every)]:

@@ -234,6 +234,8 @@ class Normaliser:
     def holds(self, fact: Expr) -> bool:
         """Whether a fact follows. Its sides must be defined, which may add provisos or raise Unproved."""
         match fact:
+            case ops.AtLeast() | ops.AtMost() if self.assumptions.gives_bound(fact):
+                return True
             case ops.Relation():
                 gap = gap_of(fact)
                 if isinstance(fact, ops.Equal) and self.is_zero(gap):
