@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import derivant
-from derivant.cli.models import add_data, read_data, read_model
+from derivant.cli.models import add_data, add_method, derived_algorithm, read_data, read_model
 from derivant.cli.options import add_output, add_values, emit, evaluated, read_values
 from derivant.errors import DerivantError
 from derivant.notation import ops
@@ -20,12 +20,15 @@ def configure(parser: ArgumentParser) -> None:
         )
     parser.add_argument("--given", default=(), metavar="c,d", help="condition on these as well")
     parser.add_argument("--evidence", action="store_true", help="the density of the data")
+    add_method(parser)
     add_data(parser)
     parser.add_argument("--title", metavar="TEXT", help="the title of the page")
     add_output(parser)
 
 
 def run(options: Namespace) -> int:
+    if options.gibbs or options.variational or options.em is not None or options.together:
+        return _write_algorithm(options)
     model = read_model(options.model)
     if options.given and not (options.posterior or options.predictive):
         raise DerivantError("--given needs --posterior or --predictive")
@@ -47,6 +50,17 @@ def run(options: Namespace) -> int:
         print(f"derivant: left out: {failure}", file=sys.stderr)
     for line in lines:  # beside a document they must not become part of it
         print(line, file=sys.stdout if options.out or options.format in (None, "text") else sys.stderr)
+    return 0
+
+
+def _write_algorithm(options: Namespace) -> int:
+    if options.posterior or options.predictive or options.evidence or options.given:
+        raise DerivantError("an algorithm has a page of its own: ask for it without any other question")
+    if options.values or options.data or options.matrix:
+        raise DerivantError("the page of an algorithm takes no values or data: `derivant fit` runs it on them")
+    page = derived_algorithm(options)
+    page.name, page.title = options.model.stem, page.prose(options.title or page.title)
+    emit(page, options, [options.model])
     return 0
 
 

@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from derivant.algorithms.algorithm import Algorithm
-from derivant.cli.models import add_data, read_data, read_model
+from derivant.cli.models import add_data, add_method, derived_algorithm, read_data
 from derivant.cli.options import read_values
-from derivant.errors import DerivantError
 from derivant.render.files import write_file
 
 _COUNTS = {
@@ -28,11 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="a model file")
     add("values", nargs="*", metavar="NAME=VALUE", help="a known number, vector, matrix or size, such as K=3")
-    method = parser.add_mutually_exclusive_group()
-    method.add_argument("--gibbs", action="store_true", help="sample from the posterior (the default)")
-    method.add_argument("--variational", action="store_true", help="approximate the posterior")
-    method.add_argument("--em", metavar="a,b", help="estimate these")
-    add("--together", action="append", default=[], metavar="a,b", help="give these one variational factor")
+    add_method(parser)
     add_data(parser)
     add("--start", action="append", default=[], metavar="NAME=VALUE", help="begin from this value")
     for name, meaning in _COUNTS.items():
@@ -49,7 +43,7 @@ def run(options: Namespace) -> int:
         from derivant.render.pictures import picture, require_picture
 
         require_picture(options.plot)
-    algorithm = _algorithm(options)
+    algorithm = derived_algorithm(options)
     inputs = algorithm.runner.inputs
     if options.data or options.matrix:
         vectors = [name for name in inputs.known if inputs.symbols[name].is_vector and not inputs.symbols[name].plates]
@@ -64,15 +58,6 @@ def run(options: Namespace) -> int:
     if options.code:
         write_file(options.code, algorithm.code(start), sources)
     return int(not found.converged)
-
-
-def _algorithm(options: Namespace) -> Algorithm:
-    if options.together and not options.variational:
-        raise DerivantError("--together needs --variational")
-    model = read_model(options.model)
-    if options.variational:
-        return model.variational(together=options.together)
-    return model.em(estimate=options.em) if options.em else model.gibbs()
 
 
 def _as_json(found: Any) -> str:

@@ -78,3 +78,23 @@ def _matrices(words: list[str], given: dict[str, object]) -> dict[str, list[str]
             raise DerivantError(f"{name} is given twice")
         matrices[name] = [column.strip() for column in columns.split(",")]
     return matrices
+
+
+def add_method(parser: ArgumentParser) -> None:
+    method = parser.add_mutually_exclusive_group()
+    method.add_argument("--gibbs", action="store_true", help="sample from the posterior")
+    method.add_argument("--variational", action="store_true", help="approximate the posterior")
+    method.add_argument("--em", metavar="a,b", help="estimate these")
+    parser.add_argument(
+        "--together", action="append", default=[], metavar="a,b", help="give these one variational factor"
+    )
+
+
+def derived_algorithm(options: Namespace) -> "derivant.Algorithm":
+    """A Gibbs sampler, unless the options name another method."""
+    if options.together and not options.variational:
+        raise DerivantError("--together needs --variational")
+    model = read_model(options.model)
+    if options.variational:
+        return model.variational(together=options.together)
+    return model.em(estimate=options.em) if options.em is not None else model.gibbs()

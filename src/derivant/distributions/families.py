@@ -80,6 +80,7 @@ GAMMA = Family(
     sf="gammaincc(shape, rate*x)",
     mean="shape/rate",
     variance="shape/rate**2",
+    expected=(("log(x)", "digamma(shape) - log(rate)"),),
     scipy=("gamma", {"a": "shape", "scale": "1/rate"}),
 )
 CHI_SQUARED = Family(
@@ -110,6 +111,7 @@ INVERSE_GAMMA = Family(
     mean="scale/(shape - 1)",
     variance="scale**2/((shape - 1)**2*(shape - 2))",
     moments_need=("shape > 1", "shape > 2"),
+    expected=(("log(x)", "log(scale) - digamma(shape)"), ("1/x", "shape/scale")),
     scipy=("invgamma", {"a": "shape", "scale": "scale"}),
 )
 LAPLACE = Family(
@@ -152,6 +154,7 @@ BETA = Family(
     sf="betainc(b, a, 1 - x)",
     mean="a/(a + b)",
     variance="a*b/((a + b)**2*(a + b + 1))",
+    expected=(("log(x)", "digamma(a) - digamma(a + b)"), ("log(1 - x)", "digamma(b) - digamma(a + b)")),
     scipy=("beta", {"a": "a", "b": "b"}),
 )
 LOMAX = Family(

@@ -41,7 +41,7 @@ class Family:
     mean: str | None = None
     variance: str | None = None  # of a vector, the covariance matrix; of a matrix, each entry's
     moments_need: tuple[str, ...] = ()  # the facts under which the mean, then the variance, is finite
-    expected: tuple[tuple[str, ...], ...] = ()  # a statistic that no integral averages, its mean, and what that needs
+    expected: tuple[tuple[str, ...], ...] = ()  # a sufficient statistic, its mean, and what that needs
     scipy: tuple[str, Mapping[str, str]] | None = None  # the name in scipy.stats, and its arguments
     sampler: Callable[..., Any] | None = None  # see `draws`; for a law whose SciPy twin takes no arrays of parameters
 

@@ -8,6 +8,9 @@ from functools import partial
 from inspect import cleandoc
 from weakref import WeakKeyDictionary
 
+from derivant.algorithms.algorithm import Algorithm
+from derivant.algorithms.derive import methods
+from derivant.algorithms.scheme import Scheme
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotationError, NotDerivedError
@@ -15,6 +18,7 @@ from derivant.estimation.estimates import estimate
 from derivant.estimation.likelihood import Likelihood
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.bayes import Answer, Factorisation
+from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.probability.supports import not_implied
 from derivant.models.elimination import Elimination, Proved
 from derivant.models.parsing import parse
@@ -26,6 +30,10 @@ from derivant.tactics.factoring import written_out
 from derivant.tactics.moves import Prose, listing, prose
 
 Names = str | Sequence[str]
+
+
+def _listed(names: Names) -> list[str]:
+    return list(dict.fromkeys(str(name).strip() for name in (names.split(",") if isinstance(names, str) else names)))
 
 
 class Model:
@@ -93,6 +101,29 @@ class Model:
         """Their maximum likelihood estimates, or the posterior mode of those with a prior. Each is a named result."""
         return estimate(Likelihood.of(self._network, self.observed, parameters), self.page)
 
+    def gibbs(self) -> Algorithm:
+        """A Gibbs sampler, with one block for each latent variable. A whole plate is one block."""
+        return self._algorithm("A Gibbs sampler", methods.gibbs)
+
+    def variational(self, together: Sequence[Names] = ()) -> Algorithm:
+        """Mean-field variational Bayes, with one factor for each latent variable or each group in `together`."""
+        groups = [self._names(group) for group in ([together] if isinstance(together, str) else together)]
+        return self._algorithm("Variational Bayes", partial(methods.variational, together=groups))
+
+    def em(self, estimate: Names) -> Algorithm:
+        """EM for these parameters, or for the posterior mode of those with priors. The other draws are latent data."""
+        return self._algorithm("The EM algorithm", partial(methods.em, estimates=_listed(estimate)))
+
+    def _algorithm(self, title: str, method: Callable[[Derivation, LogJoint], Scheme]) -> Algorithm:
+        if not self.observed:
+            raise DerivantError("there is nothing to fit without data: add a line such as `observe y`")
+        algorithm = stated(self._model, title, "algorithm", Algorithm)
+        try:
+            algorithm.scheme = method(algorithm, LogJoint(self._network, tuple(self.observed)))
+        except Unproved as failure:
+            raise applying.explained(failure, algorithm) from None
+        return algorithm
+
     def everything(self, page: Derivation | None = None) -> Derivation:
         """Every posterior and predictive, and the evidence, on one page. What has no closed form is said there."""
         page = page or self.page()
@@ -125,18 +156,15 @@ class Model:
 
     def page(self, title: str | Prose = "A model", name: str = "model") -> Derivation:
         """A derivation that states the model, for answers to be added to."""
-        return stated(self._model, title, name)
+        return stated(self._model, title, name, Derivation)
 
     def _names(self, names: Names) -> list[str]:
-        listed = (
-            [name.strip() for name in names.split(",")] if isinstance(names, str) else [str(name) for name in names]
-        )
-        for name in listed:
+        for name in (listed := _listed(names)):
             if name not in self._model.variables:
                 raise DerivantError(
                     f"{name!r} is not a variable of the model, which has {', '.join(self._model.variables)}"
                 )
-        return list(dict.fromkeys(listed))
+        return listed
 
     def _open(self, page: Derivation | None, title: Prose) -> Derivation:
         if page is None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 from derivant.derivation.derivation import Derivation, Text
 from derivant.kernel.probability.network import Network, Variable
 from derivant.models.parsing import Specification
@@ -10,11 +12,13 @@ from derivant.notation.build import probability
 from derivant.notation.context import Context
 from derivant.tactics.moves import Prose, listing, prose
 
+Page = TypeVar("Page", bound=Derivation)
 
-def stated(model: Specification, title: Text, name: str) -> Derivation:
+
+def stated(model: Specification, title: Text, name: str, kind: type[Page]) -> Page:
     variables, network = model.variables.values(), model.network
     laws = [own for variable in variables if (own := variable.law or variable.definition)]
-    derivation = Derivation(None, _premises(model), title=title, name=name)
+    derivation = kind(None, _premises(model), title=title, name=name)
     derivation.context = context = model.context
     derivation.names.reserve(*context.named, *context.facts, *laws, *(variable.symbol for variable in variables))
     derivation.names.reserve(*(kernel for _, kernel in model.priors))

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from derivant.notation import Expr
+from derivant.notation import Expr, ops
 from derivant.render.boxes import EMPTY, Box, mark, row, space
 from derivant.render.breaking import Measure, break_lines, pieces
 from derivant.render.page import Step
 from derivant.render.printer import Printer
 from derivant.render.setter import Style
-from derivant.render.statements import SIGNS, sides
+from derivant.render.statements import PLUS_CONSTANT, SIGNS, sides
 
 _QUAD, _QQUAD = space(r"\quad ", "  ", 1), space(r" \qquad ", "    ", 2)
 _COMMA, _STOP = mark(",", ",", 0.28), mark(".", ".", 0.28)
@@ -34,6 +34,10 @@ class Layout:
         """The rows of each step, given the chain's sides. A wide first side has rows of its own."""
         left, *others = (self.printer.box(expr, self.style) for expr in exprs)
         rights = [row(_sign(step), right) for step, right in zip(steps, others, strict=True)]
+        rights = [
+            row(right, PLUS_CONSTANT) if isinstance(step.statement, ops.UpToConstant) else right
+            for step, right in zip(steps, rights, strict=True)
+        ]
         if stop:
             rights[-1] = row(rights[-1], _STOP)
         if margin := self._margin([left], rights):
@@ -44,13 +48,13 @@ class Layout:
             rows[0][:0] = self._rows(left, 0, hang=_QQUAD)
         return rows
 
-    def statements(self, statements: Sequence[Expr], stop: bool) -> list[Row]:
+    def statements(self, statements: Sequence[Expr], stop: bool, stacked: bool = False) -> list[Row]:
         """Side by side if they fit, and otherwise one under another."""
         lefts, rights = map(list, zip(*(sides(self.printer, item, self.style) for item in statements), strict=True))
         rights = [*(row(right, _COMMA) for right in rights[:-1]), row(rights[-1], _STOP if stop else EMPTY)]
         wholes = [row(*pair) for pair in zip(lefts, rights, strict=True)]
         line = row(*[part for whole in wholes for part in (_QQUAD, whole)][1:])
-        if self.measure(line) <= self.room:
+        if self.measure(line) <= self.room and not stacked:
             return [Row(EMPTY, line)]
         margin, rows = self._margin(lefts, rights), []
         for left, right, whole in zip(lefts, rights, wholes, strict=True):

@@ -74,7 +74,7 @@ def _conventional(name: str) -> Box | None:
 def _subscript(part: str) -> Box:
     if re.fullmatch("[0-9]+", part):
         return digits(part)
-    if re.fullmatch("[a-z0-9]{2}|[A-Z][A-Z]", part):
+    if re.fullmatch("[a-z0-9]{2}|[A-Z][A-Z]", part) and part not in ("mu", "nu"):
         return row(*(letter(character) or digits(character) for character in part))
     return letter(part) or _word(part, "mathrm")
 

@@ -93,6 +93,13 @@ def _lines(statement: Expr) -> list[Expr]:
 
 
 @dataclass(frozen=True)
+class Procedure:
+    """A boxed algorithm: assignments and draws, in the order in which they run."""
+
+    lines: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
 class Table:
     header: tuple[Prose, ...]
     rows: tuple[tuple[Prose, ...], ...]
@@ -112,7 +119,7 @@ class Figure:
     caption: Prose
 
 
-Block = Heading | Paragraph | Definitions | Chain | Result | Table | Figure
+Block = Heading | Paragraph | Definitions | Chain | Result | Procedure | Table | Figure
 
 
 @dataclass(frozen=True)

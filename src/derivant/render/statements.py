@@ -24,6 +24,8 @@ SIGNS: dict[type[Expr], Box] = {
         (ops.AtLeast, r"\ge", "≥"),
         (ops.Proportional, r"\propto", "∝"),
         (ops.Follows, r"\sim", "∼"),
+        (ops.UpToConstant, "=", "="),
+        (ops.Gets, r"\gets", "←"),
     )
 }
 _PROPERTIES: dict[type[Expr], str] = {
@@ -35,6 +37,7 @@ _PROPERTIES: dict[type[Expr], str] = {
 }
 _COMPOUND = (ops.And, ops.Or, ops.Every)
 GIVEN = row(gap(3), infix(r"\mid", "|", 0.84))
+PLUS_CONSTANT = row(gap(1), infix("+", "+"), upright(r"\text{const}", "const", 2.3))
 BOLD_ONE = upright(r"\mathbf{1}", "𝟏", 0.58)
 
 
@@ -73,8 +76,10 @@ def sides(printer: Setter, statement: Expr, style: Style) -> tuple[Box, Box]:
             return first, row(*(row(gap(0), boxes.words(f" {statement.spelling} "), other) for other in others))
         case ops.Follows(subject, law, given):
             return _conditional(printer, (subject,), given, style), row(SIGNS[ops.Follows], printer.box(law, style))
-        case ops.Relation(left, right) | ops.Proportional(left, right):
+        case ops.Relation(left, right) | ops.Proportional(left, right) | ops.Gets(left, right):
             return printer.box(left, style), row(SIGNS[type(statement)], printer.box(right, style))
+        case ops.UpToConstant(left, right):
+            return printer.box(left, style), row(SIGNS[ops.Equal], printer.box(right, style), PLUS_CONSTANT)
     raise UnsupportedError(f"`{statement}` cannot be printed as a statement")
 
 

@@ -19,7 +19,20 @@ from derivant.render.boxes import EMPTY, Box, words
 from derivant.render.declaring import Declarer
 from derivant.render.escaping import plain
 from derivant.render.layout import Layout, Row
-from derivant.render.page import Block, Chain, Definitions, Figure, Heading, Page, Paragraph, Prose, Result, Step, Table
+from derivant.render.page import (
+    Block,
+    Chain,
+    Definitions,
+    Figure,
+    Heading,
+    Page,
+    Paragraph,
+    Procedure,
+    Prose,
+    Result,
+    Step,
+    Table,
+)
 from derivant.render.printer import Printer
 from derivant.render.setter import Style
 
@@ -96,6 +109,8 @@ class Writer(ABC):
             case Result(statements=statements, context=context, caveat=caveat) if statements:
                 shown = [self._definition(name) if (name := _defined_by(item)) else item for item in statements]
                 return self._statements(shown, context, stop, boxed=True, caveat=caveat)
+            case Procedure(lines):
+                return [self.display(self.layout.statements(lines, stop=False, stacked=True), boxed=True)]
             case Chain(steps, context) if steps:
                 return self._chain(steps, context, stop)
         return []

@@ -105,6 +105,42 @@ class Proportional(Condition):
         return f"{self.left} ∝ {self.right} in {listed(self.varying)}"
 
 
+class UpToConstant(Condition):
+    """The difference of the sides is the same at any two values of what varies."""
+
+    spelling, takes_stacks = "up to a constant", True
+    __match_args__ = ("left", "right", "varying")
+    left: Expr
+    right: Expr
+    varying: Args
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        return args, None
+
+    def parts(self) -> Iterable[Any]:
+        return *self.args[:2], self.args[2:]
+
+    def text(self) -> str:
+        return f"{self.left} == {self.right} + const in {listed(self.varying)}"
+
+
+class Gets(Condition):
+    """A line of an algorithm, which gives its target a new value. It claims nothing."""
+
+    spelling, takes_stacks = "gets", True
+    __match_args__ = ("target", "value")
+    target: Expr
+    value: Expr
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        return args, None
+
+    def text(self) -> str:
+        return f"{self.target} ← {self.value}"
+
+
 class Optimum(Condition):
     """Its operands are the objective, the variables, then their values. Its data is a kind, such as "local minimum"."""
 

@@ -1,0 +1,1 @@
+"""From a model to the page of an algorithm, and its scheme. Nothing here is trusted: the kernel proves each line."""

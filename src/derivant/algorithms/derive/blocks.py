@@ -1,0 +1,288 @@
+"""One block's law: keep the terms in it, average them over the other factors, collect, and recognise the family.
+
+A Gibbs conditional, a mean-field factor and an E step differ only in the factors that are averaged over.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+
+from derivant.algorithms.derive.joint import Term, Terms, at_one_index, categories, gathered, is_label
+from derivant.algorithms.derive.means import Mean
+from derivant.algorithms.derive.monomials import Monomial, factored, product, summands, tidy, total
+from derivant.algorithms.derive.recognition import families_for, log_density, recognised
+from derivant.algorithms.derive.statistics import Coefficients, NotLinear, Statistics, uses, whole_of
+from derivant.algorithms.derive.vocabulary import Array, Vocabulary
+from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL, NORMAL
+from derivant.errors import NotDerivedError
+from derivant.kernel.probability.network import Variable
+from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops
+from derivant.notation.context import Context
+from derivant.notation.draws import Draw
+from derivant.notation.plates import Plate
+from derivant.notation.rewrite import at, replace, substitute
+from derivant.tactics.recognition import support_of
+
+_STEMS = {"mean": "m", "var": "v", "cov": "S", "shape": "a", "alpha": "a", "rate": "b", "scale": "b", "dof": "nu"}
+
+
+@dataclass(frozen=True)
+class Share:
+    """The terms of the log joint density that involve a block's parts at one index of its plates."""
+
+    parts: tuple[Expr, ...]
+    plates: tuple[Plate, ...]
+    terms: Expr
+    rest: Expr  # of the log joint density, beside the sum of the terms over the plates
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """Of one variable, given those after it in its block."""
+
+    variable: Variable
+    statistics: Statistics
+    plates: tuple[Plate, ...]
+    line: Expr  # its log density, up to a constant
+    collected: Expr
+    constant: Expr  # the line less what is collected
+    law: ops.Law  # of a label, with its array of probabilities
+    weights: Array | None = None  # that array
+
+    @property
+    def x(self) -> Expr:
+        return self.statistics.x
+
+
+@dataclass(frozen=True)
+class Solved:
+    share: Share
+    averaged: Expr
+    conditionals: tuple[Conditional, ...]
+
+
+@contextmanager
+def refusing(variables: Sequence[Expr]) -> Iterator[None]:
+    try:
+        yield
+    except NotLinear as failure:
+        raise NotDerivedError(
+            f"no closed form was found for {ops.listed(variables)}: the term {failure.part} is in the way"
+        ) from None
+
+
+def averaged(expr: Expr, factors: Sequence[Draw]) -> Expr:
+    """Each factor comes before those that its law mentions."""
+    for factor in factors:
+        with refusing([factor.whole]):
+            expr = tidy(Mean(factor)(expr))
+    return expr
+
+
+@dataclass
+class Solver:
+    writer: Terms
+    terms: list[Term]  # of the log joint density
+    vocabulary: Vocabulary
+    context: Context
+    names_all: bool = False  # a factor's parameters are read by others, so each needs an array
+    names_weights: bool = False  # in EM a label's log weights give the likelihood too
+
+    def share(self, wholes: Sequence[Expr], plates: Sequence[Plate]) -> Share:
+        """Index by index if the terms allow it, and otherwise for a plate of scalars as one vector."""
+        names = {whole.name for whole in wholes}
+        own = [term for term in self.terms if names & term.body.free]
+        rest = gathered(term for term in self.terms if term not in own)
+        try:
+            terms = gathered(at_one_index(term, wholes, plates) for term in own)
+        except NotLinear:
+            if not all(whole.is_vector for whole in wholes):
+                raise
+            plates, terms = (), gathered(own)
+        return Share(tuple(ops.indexed(whole, *(p[0] for p in plates)) for whole in wholes), tuple(plates), terms, rest)
+
+    def solve(self, variables: Sequence[Variable], others: Sequence[Draw]) -> Solved:
+        """The variables come before those that their laws mention."""
+        wholes, plates = [x.symbol for x in variables], {self.writer.plates_of(x) for x in variables}
+        if len(plates) > 1:
+            raise NotDerivedError(f"{ops.listed(wholes)} can share a block only if they are on the same plates")
+        with refusing(wholes):
+            share = self.share(wholes, plates.pop())
+        line = whole = averaged(share.terms, others)
+        conditionals = []
+        for k, (variable, x) in enumerate(zip(variables, share.parts, strict=True)):
+            with refusing([variable.symbol]):
+                found = self._label if is_label(variable) else self._conditional
+                conditionals.append(
+                    last := found(variable, x, share.plates, line, others, {y.name for y in wholes[k + 1 :]})
+                )
+            if k + 1 < len(variables):
+                if last.law.family not in (NORMAL, MULTIVARIATE_NORMAL):
+                    raise NotDerivedError(
+                        f"{variable.name} can share a block with {wholes[-1]} only if it is normal given that"
+                    )
+                line = tidy(replace(total(line, -log_density(x, last.law)), {x: last.law.parameters[0]}))
+        return Solved(share, whole, tuple(conditionals))
+
+    def collect(
+        self, line: Expr, x: Expr, plates: Sequence[Plate], others: Sequence[Draw]
+    ) -> tuple[Statistics, Coefficients]:
+        axis = self.writer.plate(x.rows, plates) if x.is_vector else (build.symbol("an entry"), ONE, ONE)
+        statistics = Statistics(x, axis[0])
+        weights = {whole_of(q.law.parameters[0])[0]: q.whole for q in others if q.law.family is CATEGORICAL}
+        found = statistics.of(line).items()
+        return statistics, {
+            key: value if key is ONE else self.vocabulary.with_counts(value, weights, [*plates, axis])
+            for key, value in found
+        }
+
+    def _conditional(
+        self,
+        variable: Variable,
+        x: Expr,
+        plates: tuple[Plate, ...],
+        line: Expr,
+        others: Sequence[Draw],
+        given: Collection[str],
+    ) -> Conditional:
+        statistics, coefficients = self.collect(line, x, plates, others)
+        own = variable.law and substitute(
+            variable.law, {p[0].name: q[0] for p, q in zip(variable.plates, plates, strict=False)}
+        )
+        assert own is None or isinstance(own, ops.Law)
+        domain = (
+            own.family.domain(variable.element, own.parameters) if own else domain_of(variable.symbol, self.context)
+        )
+        if x is variable.symbol and variable.plates and domain != ops.REALS:
+            raise NotLinear(next(term.tree for term in reversed(self.terms) if variable.name in term.body.free))
+        slots = count()
+
+        def named(value: Expr, parameter: str, is_whole: bool = True) -> Expr:
+            if not value.free.isdisjoint(given):
+                return (
+                    value.with_args([named(arg, parameter, False) for arg in value.args])
+                    if not isinstance(value, (ops.Symbol, ops.Indexed))
+                    else value
+                )
+            is_plain = not value.free or isinstance(value, (ops.Symbol, ops.Indexed, ops.Let))
+            if (is_plain and not self.names_all) or (
+                not is_whole and (not value.free or value in self.vocabulary.parameters)
+            ):
+                return value
+            stem = "W" if parameter == "scale" and value.shape else _STEMS.get(parameter, parameter)
+            if own and parameter in own.family.parameters and own.family not in (NORMAL, MULTIVARIATE_NORMAL):
+                prior = own.parameters[own.family.parameters.index(parameter)]
+                stem = (
+                    prior.name.rstrip("_0")
+                    if isinstance(prior, ops.Symbol) and prior.name.rstrip("_0").isalpha()
+                    else stem
+                )
+            stem = "beta" if not is_whole and not value.shape and parameter in ("var", "cov") else stem
+            if (
+                isinstance(value, ops.Div)
+                and value.top is ONE
+                and isinstance(value.bottom, ops.Add)
+                and value.bottom.has(ops.Div)
+            ):
+                value = ops.Pow(value.bottom, -1)
+            return self.vocabulary.parameter((variable.name, next(slots)), stem, variable.symbol, value, plates)
+
+        try:
+            law = recognised(coefficients, statistics, families_for(x, domain, own.family if own else None), named)
+        except NotLinear as failure:
+            statistic = failure.part
+            raise NotLinear(
+                statistics.paired(statistic, coefficients[statistic]) if statistic in coefficients else line
+            ) from None
+        return Conditional(
+            variable, statistics, plates, line, collected(statistics, coefficients), coefficients.get(ONE, ZERO), law
+        )
+
+    def _label(
+        self,
+        variable: Variable,
+        x: Expr,
+        plates: tuple[Plate, ...],
+        line: Expr,
+        others: Sequence[Draw],
+        given: Collection[str],
+    ) -> Conditional:
+        plate = self.writer.plate(categories(variable), plates)
+        weight = _weight(line, x, plate)
+        if given or variable.name in weight.free:
+            raise NotLinear(line)
+        if self.names_weights:
+            weight = self.vocabulary.parameter(
+                (variable.name, "weights"), "ell", variable.symbol, weight, (*plates, plate)
+            )
+        held = self.vocabulary.array(variable.name, "r", variable.symbol, ONE, (*plates, plate))
+        law = CATEGORICAL.of(ops.indexed(held.whole, *(p[0] for p in plates)))
+        whole = ops.Sum(ops.Mul(ops.Delta(x, plate[0]), weight), *plate)
+        return Conditional(variable, Statistics(x, plate[0]), plates, line, whole, ZERO, law, held)
+
+    def factor(self, conditional: Conditional) -> Draw:
+        law = self.vocabulary.as_read(conditional.law)
+        assert isinstance(law, ops.Law)
+        return Draw(conditional.variable.symbol, law, conditional.plates)
+
+
+def _weight(expr: Expr, z: Expr, plate: Plate) -> Expr:
+    """The w(k) of a formula that is the sum of δ(z, k) w(k)."""
+    if len(terms := summands(expr)) > 1:
+        return total(*(_weight(term, z, plate) for term in terms))
+    [whole] = (x for x in ops.symbols(z) if z is x or uses(z, x).keys() == {z})
+    constant, moving = Monomial.of(expr).apart([whole.name])
+    match moving.tree():
+        case ops.Sum(body, index) as series if ops.Delta(z, index) in Monomial.of(body).powers:
+            inner = product(at(series, plate[0]), 1 / ops.Delta(z, plate[0]))
+        case ops.Sum(body) as series:
+            inner = tidy(series.with_body(_weight(body, z, plate)))
+        case ops.Add() as terms_inside:
+            inner = _weight(terms_inside, z, plate)
+        case _:
+            raise NotLinear(expr)
+    return product(constant.tree(), inner)
+
+
+def collected(statistics: Statistics, coefficients: Coefficients) -> Expr:
+    """The highest power first."""
+    keys = sorted((key for key in coefficients if key is not ONE), key=lambda key: key is statistics.x)
+    return total(*(statistics.paired(key, _compact(coefficients[key])) for key in keys))
+
+
+def _compact(coefficient: Expr) -> Expr:
+    """With -1/2 outside the bracket, if it is in every term."""
+    terms = [Monomial.of(term) for term in summands(coefficient)]
+    if len(terms) > 1 and all(term.number.denominator == 2 for term in terms):
+        return product(factored(total(*(product(2, term.tree()) for term in terms))), build.number(1) / 2)
+    return factored(coefficient)
+
+
+def domain_of(whole: Expr, context: Context) -> ops.Domain:
+    """Where the declarations put a symbol that has no law, or each of its parts."""
+    facts = [
+        fact.opened()[0] if isinstance(fact, ops.Every) else fact for fact in context.facts if whole.name in fact.free
+    ]
+    if any(isinstance(fact, ops.IsDefinite) for fact in facts):
+        return ops.DEFINITE
+    if any(isinstance(fact, ops.Equal) and isinstance(fact.left, ops.Sum) for fact in facts):
+        return ops.SIMPLEX
+    x = build.symbol("an entry")
+    return support_of(
+        x,
+        Context(
+            (),
+            tuple(
+                replace(fact, dict.fromkeys((use for use in uses(fact, whole) if not use.shape), x)) for fact in facts
+            ),
+        ),
+    )
+
+
+def own_names(conditional: Conditional, vocabulary: Vocabulary) -> list[ops.Let]:
+    """Its parameters, each after those that it uses."""
+    names, earlier = abbreviations(conditional.law, conditional.collected), abbreviations(conditional.line)
+    return [name for name in names if name in vocabulary.parameters and name not in earlier]

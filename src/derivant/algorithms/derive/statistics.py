@@ -1,0 +1,222 @@
+"""A formula as a linear function of one variable's sufficient statistics."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from derivant.algorithms.derive.monomials import Monomial, product, summands, summed, tidy, total, traced, transposed
+from derivant.notation import ONE, ZERO, Expr, build, ops, walk
+from derivant.notation.rewrite import at, replace
+
+Coefficients = dict[Expr, Expr]  # by statistic. What is free of the variable stands under 1.
+
+
+class NotLinear(Exception):
+    """In any statistics of the variable."""
+
+    def __init__(self, part: Expr) -> None:
+        self.part = part
+
+
+def whole_of(expr: Expr) -> tuple[Expr, tuple[Expr, ...]]:
+    """The array of which this is a part, and the indices of that part."""
+    indices: tuple[Expr, ...] = ()
+    while isinstance(expr, ops.Indexed):
+        expr, indices = expr.whole, (*expr.indices, *indices)
+    return expr, indices
+
+
+def uses(expr: Expr, whole: Expr) -> dict[Expr, tuple[Expr, ...]]:
+    """Each part of an array that a formula mentions, with its indices."""
+    parts = walk(expr, enter=lambda part: whole.name in part.free and whole_of(part)[0] is not whole)
+    return {part: whole_of(part)[1] for part in parts if whole_of(part)[0] is whole}
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Of x, which is a symbol or one part of a plate. A function of each entry of a vector is written at `axis`."""
+
+    x: Expr
+    axis: Expr
+
+    @property
+    def square(self) -> Expr:
+        return ops.Mul(self.x, self.x.T) if self.x.shape else ops.Pow(self.x, 2)
+
+    def moves(self, expr: Expr) -> bool:
+        return whole_of(self.x)[0].name in expr.free
+
+    def of(self, expr: Expr) -> Coefficients:
+        found: dict[Expr, list[Expr]] = {}
+        for statistic, coefficient in self._pairs(expr):
+            found.setdefault(statistic, []).append(coefficient)
+        return {key: value for key, terms in found.items() if not ops.is_zero(value := total(*terms))}
+
+    def paired(self, statistic: Expr, coefficient: Expr) -> Expr:
+        """The term that a statistic and its coefficient make."""
+        x = self.x
+        if statistic is self.square and x.shape:
+            return product(product(x.T, coefficient, x))
+        if statistic is x and x.shape and x.rows is not x.cols:
+            return traced(product(x.T, coefficient))
+        if self.axis.name in statistic.free - x.free:
+            return ops.Sum(product(coefficient, statistic), self.axis, 1, x.rows)
+        return traced(product(coefficient, statistic))
+
+    def _pairs(self, expr: Expr) -> list[tuple[Expr, Expr]]:
+        if not self.moves(expr):
+            return [(ONE, expr)]
+        if len(terms := summands(expr)) > 1:
+            return [pair for term in terms for pair in self._pairs(term)]
+        constant, moving = Monomial.of(expr).apart([whole_of(self.x)[0].name])
+        return [
+            (key, product(constant.tree(), term)) for key, value in self._of_product(moving) for term in summands(value)
+        ]
+
+    def _of_product(self, moving: Monomial) -> list[tuple[Expr, Expr]]:
+        match list(moving.powers.items()):
+            case [(ops.Add() as inner, 1)]:
+                return self._pairs(inner)
+            case [(ops.Sum() as inner, 1)]:
+                return self._of_sum(inner)
+            case [(ops.Trace(ops.Add(terms)), 1)]:
+                return [pair for term in terms for pair in self._pairs(traced(term))]
+            case [(ops.Trace(inner) | (ops.Mul() as inner), 1)]:
+                return self._of_cycle(Monomial.of(inner).matrices if inner.shape else list(ops.factors_of(inner)))
+            case [(inner, 2)]:
+                return self._of_square(inner, [], [])
+        whole, x = moving.tree(), self.x
+        entries = [use for use, _ in uses(whole, whole_of(x)[0]).items() if use is not x]
+        if not entries:
+            return [(whole, ONE)]
+        if len(entries) > 1 or not x.is_vector:
+            raise NotLinear(whole)
+        return self._of_entry(
+            replace(whole, {entries[0]: ops.Entry(x, self.axis)}), ops.Delta(whole_of(entries[0])[1][-1], self.axis)
+        )
+
+    def _of_sum(self, series: ops.Sum) -> list[tuple[Expr, Expr]]:
+        x, plate = self.x, (series.variable, series.lower, series.upper)
+        if (
+            x.is_vector
+            and series.upper is x.rows
+            and list(uses(series.body, whole_of(x)[0])) == [ops.Entry(x, plate[0])]
+        ):
+            each = Statistics(ops.Entry(x, self.axis), self.axis).of(at(series, self.axis))
+            constant = summed(each.pop(ONE, ZERO), (self.axis, *plate[1:]))
+            return [(ONE, constant), *(pair for item in each.items() for pair in self._of_entry(*item))]
+        if plate[0].name in x.free:
+            raise NotLinear(series)
+        if plate[0] is self.axis:
+            plate = (build.symbol(ops.fresh_name("j", series.free | x.free | {self.axis.name}, "l")), *plate[1:])
+        pairs = self.of(at(series, plate[0])).items()
+        if any(plate[0].name in key.free for key, _ in pairs):
+            raise NotLinear(series)
+        return [(key, summed(term, plate)) for key, value in pairs for term in summands(value)]
+
+    def _of_entry(self, statistic: Expr, coefficient: Expr) -> list[tuple[Expr, Expr]]:
+        """From a statistic of the vector's entry at `axis`, which is summed over."""
+        x, entry = self.x, ops.Entry(self.x, self.axis)
+        if statistic not in (entry, ops.Pow(entry, 2)):
+            return [(statistic, coefficient)]
+        outside, inside = Monomial.of(coefficient).apart([self.axis.name])
+        vector = self._vector(inside.tree())
+        if statistic is entry:
+            return [(x, product(outside.tree(), vector))]
+        return [(self.square, product(outside.tree(), ops.Diag(vector) if inside.powers else ops.Identity(x.rows)))]
+
+    def _vector(self, entry: Expr) -> Expr:
+        whole, indices = whole_of(entry)
+        if indices[-1:] == (self.axis,) and (vector := ops.indexed(whole, *indices[:-1])).rows is self.x.rows:
+            return vector
+        return ops.Ones(self.x.rows) if entry is ONE else ops.Vector(entry, self.axis, 1, self.x.rows)
+
+    def _of_cycle(self, chain: list[Expr]) -> list[tuple[Expr, Expr]]:
+        """The trace of a product."""
+        x, places = self.x, [k for k, factor in enumerate(chain) if self.moves(factor)]
+        first, last = places[0], places[-1]
+        rest = [*chain[last + 1 :], *chain[:first]]
+        if len(places) == 2 and chain[first] is transposed(chain[last]):
+            return self._of_square(chain[last], chain[first + 1 : last], rest)
+        if len(places) == 2 and rest == [] and chain[first] is chain[last].T:
+            return self._of_square(chain[last], chain[first + 1 : last], rest)
+        if len(places) > 1:
+            raise NotLinear(traced(product(*chain)))
+        moving = chain[first]
+        if x.rows is x.cols and x.shape and moving in (x, ops.Inverse(x)):
+            return [(moving, product(*rest) if rest else ops.Identity(x.rows))]
+        if isinstance(moving, ops.Add):
+            return [
+                pair
+                for term in moving.terms
+                for pair in self._pairs(traced(product(*chain[:first], term, *chain[first + 1 :])))
+            ]
+        if isinstance(moving, ops.Diag) and moving.matrix is x:
+            raise NotLinear(traced(product(*chain)))
+        around = product(*rest) if rest else ops.Identity(moving.rows)
+        if isinstance(moving, ops.Transpose):
+            moving, around = moving.matrix, transposed(around)
+        offset, left, right = self.affine(moving)
+        slope = product(transposed(left), transposed(around), transposed(right))
+        return [(ONE, traced(product(around, offset))), (x, slope)]
+
+    def _of_square(self, inner: Expr, between: list[Expr], after: list[Expr]) -> list[tuple[Expr, Expr]]:
+        """tr(u'AuC), for symmetric A and C, where u = a + LxR."""
+        x, (offset, left, right) = self.x, self.affine(inner)
+        weight = product(transposed(left), *between, left) if left.shape or between else product(left**2)
+        spread = product(right, *after, transposed(right))
+        linear = [product(2, transposed(left), *between, offset, *after, transposed(right))]
+        pairs = [(ONE, traced(product(transposed(offset), *between, offset, *after))), *((x, term) for term in linear)]
+        if x.shape and not weight.shape:
+            weight = product(weight, ops.Identity(x.rows))
+        if x.cols is ONE:
+            return [*pairs, (self.square, product(spread, weight))]
+        each = Monomial.of(weight)
+        spread = spread if spread.shape else product(spread, ops.Identity(x.cols))
+        return [
+            *pairs,
+            (build.times(x.T, *each.matrices, x), product(Monomial(each.number, each.powers).tree(), spread)),
+        ]
+
+    def affine(self, expr: Expr) -> tuple[Expr, Expr, Expr]:
+        """a, L and R, where the formula is a + LxR."""
+        x, zero = self.x, ops.Zero(expr.rows, expr.cols)
+        if expr is x or not self.moves(expr):
+            return (zero, ONE, ONE) if expr is x else (expr, ZERO, ONE)
+        if len(terms := summands(expr)) > 1:
+            parts = [self.affine(term) for term in terms]
+            slopes = [(left, right) for _, left, right in parts if left is not ZERO]
+            if len({right for _, right in slopes}) > 1:
+                raise NotLinear(expr)
+            lefts = [left for left, _ in slopes]
+            if any(left.shape for left in lefts):
+                lefts = [left if left.shape else product(left, ops.Identity(x.rows)) for left in lefts]
+            return total(*(offset for offset, _, _ in parts)), total(*lefts), slopes[0][1]
+        constant, moving = Monomial.of(expr).apart([whole_of(x)[0].name])
+        offset, left, right = self._affine_product(moving, zero)
+        return product(constant.tree(), offset), product(constant.tree(), left), right
+
+    def _affine_product(self, moving: Monomial, zero: Expr) -> tuple[Expr, Expr, Expr]:
+        x, chain = self.x, moving.matrices
+        match list(moving.powers.items()):
+            case []:
+                pass
+            case [(ops.Mul(factors), 1)] if not chain:
+                chain = list(factors)
+                if any(isinstance(factor, ops.Transpose) and self.moves(factor) for factor in chain):
+                    chain = [transposed(factor) for factor in reversed(chain)]
+            case [(ops.Entry() as entry, 1)] if x.is_vector and whole_of(entry)[0] is whole_of(x)[0]:
+                return zero, product(*chain, ops.unit_vector(entry.indices[-1], x.rows).T), ONE
+            case [(ops.Sum() as series, 1)] if not chain and (pairs := self.of(series)).keys() <= {ONE, x}:
+                return pairs.get(ONE, ZERO), transposed(pairs[x]), ONE
+            case [(inner, 1)] if (inner is x or isinstance(inner, ops.Add)) and not any(map(self.moves, chain)):
+                offset, left, right = self.affine(inner)
+                return product(*chain, offset), product(*chain, left), right
+            case _:
+                raise NotLinear(moving.tree())
+        places = [k for k, factor in enumerate(chain) if self.moves(factor)]
+        if len(places) != 1 or not (chain[places[0]] is x or isinstance(chain[places[0]], ops.Add)):
+            raise NotLinear(moving.tree())
+        before, (inner, *after) = chain[: places[0]], chain[places[0] :]
+        offset, left, right = self.affine(inner)
+        return tidy(product(*before, offset, *after)), product(*before, left), product(right, *after)

@@ -1,0 +1,153 @@
+"""From derived laws to the lines of the algorithm: in the page's notation for its box, and in arrays for its run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace as changed
+
+from derivant.algorithms.derive.appendix import Appendix
+from derivant.algorithms.derive.blocks import Conditional, own_names
+from derivant.algorithms.derive.monomials import tidy
+from derivant.algorithms.scheme import Block, Method, Scheme, Update
+from derivant.distributions.families import MULTIVARIATE_NORMAL, NORMAL
+from derivant.kernel.probability import conditionals as rules
+from derivant.kernel.rules.premises import Prover
+from derivant.kernel.theorem import Theorem
+from derivant.notation import INFINITY, Expr, abbreviations, ops
+from derivant.notation.draws import Draw
+from derivant.notation.plates import Plate
+from derivant.notation.rewrite import transform
+from derivant.render.page import Procedure
+from derivant.search.certificates.proposer import SEARCH
+from derivant.tactics import expecting
+from derivant.tactics.moves import prose
+
+
+class Updates:
+    """An update's value keeps its expectations, such as E[log w[k]], until the scheme is made."""
+
+    def __init__(self, appendix: Appendix) -> None:
+        self.appendix, self.vocabulary = appendix, appendix.vocabulary
+        self.factors: list[Draw] = []
+
+    def parameters(self, conditional: Conditional, equation: int) -> list[Update]:
+        read, arrays = self.vocabulary.as_read, self.vocabulary.parameters
+        names = own_names(conditional, self.vocabulary)
+        return [changed(arrays[name].gets(read(name.definition)), equation=equation) for name in names]
+
+    def weights(self, conditional: Conditional, target: Expr, equation: int) -> Update:
+        assert conditional.weights and isinstance(conditional.collected, ops.Sum)
+        weight = self.vocabulary.as_read(conditional.collected.body.args[1])
+        return Update(target, conditional.weights.plates, weight, True, equation)
+
+    def draw(self, conditional: Conditional, law: Theorem, equation: int) -> list[Update]:
+        whole, plates, updates = conditional.variable.symbol, conditional.plates, self.parameters(conditional, equation)
+        if conditional.weights:
+            return [*updates, self.weights(conditional, whole, equation)]
+        density = self.vocabulary.as_read(law.statement.args[1])
+        assert isinstance(density, ops.Density)
+        if density.at is conditional.x:
+            return [*updates, Update(whole, plates, density.law, equation=equation)]
+        sign, threshold = self.appendix.joint.side_of(conditional.x)
+        distance = self.vocabulary.array((whole, "distance"), "t", whole, conditional.x, plates)
+        return [
+            *updates,
+            Update(distance.whole, plates, density.law, equation=equation),
+            Update(whole, plates, threshold + sign * distance.part, equation=equation),
+        ]
+
+    def _axes(self, factor: Draw) -> list[Plate]:
+        plates = list(factor.plates)
+        for size in factor.whole.axes[len(plates) :]:
+            plates.append(self.appendix.writer.plate(size, plates))
+        return plates
+
+    def in_arrays(self, expr: Expr) -> Expr:
+        """With a part of an array for each expectation, which is thereby noted as needed."""
+
+        def part(leaf: Expr) -> Expr:
+            if not isinstance(leaf, ops.Expectation):
+                return leaf
+            [factor] = (factor for factor in self.factors if factor.name in leaf.free)
+            return self.vocabulary.expectation(leaf, factor.whole, [index for index, _, _ in self._axes(factor)])
+
+        return transform(expr, part)
+
+    def factor(self, conditionals: Sequence[Conditional], equations: Sequence[int]) -> Block:
+        """Its expectations are derived on the page, so all that are needed must have been noted."""
+        appendix, own = self.appendix, [self.appendix.solver.factor(each) for each in conditionals]
+        updates, at_point, means = list[Update](), list[Update](), dict[str, Update]()
+        for conditional, factor, equation in zip(conditionals, own, equations, strict=True):
+            updates += self.parameters(conditional, equation)
+            if weights := conditional.weights:
+                updates.append(self.weights(conditional, weights.whole, equation))
+                at_point.append(weights.gets(ops.Delta(conditional.x, weights.plates[-1][0])))
+                means[factor.name] = Update(weights.whole, weights.plates, weights.part)
+                continue
+            at_point += self._at_point(conditional)
+            mean = factor.law.family.instance(factor.law.family.mean, conditional.x, factor.law.parameters)
+            if not any(other.name in mean.free for other in own):
+                means[factor.name] = Update(factor.whole, factor.plates, mean)
+        needed = [
+            (leaf, held) for leaf, held in self.vocabulary.expectations.items() if any(q.name in leaf.free for q in own)
+        ]
+        for k, (leaf, held) in enumerate(needed):
+            context = appendix.context(own, held.plates)
+            theorem = rules.equal(leaf, value := tidy(expecting.averaged(leaf, context)), Prover(SEARCH, context))
+            equation = appendix.chain(context, (theorem, () if k else prose("under this law,")))
+            updates.append(changed(held.gets(value), equation=equation))
+            at_point.append(held.gets(leaf.args[0]))
+        laws = {factor.name: Update(factor.whole, factor.plates, factor.law) for factor in own}
+        return Block(tuple(factor.whole for factor in own), tuple(updates), tuple(at_point), laws, means)
+
+    def _at_point(self, conditional: Conditional) -> list[Update]:
+        """A normal law is a point mass if its variance is 0, or if what divides its variance is infinite."""
+        if conditional.law.family not in (NORMAL, MULTIVARIATE_NORMAL):
+            return []
+        (mean, variance), arrays = conditional.law.parameters, self.vocabulary.parameters
+        if mean not in arrays or arrays[mean].plates != conditional.plates:
+            return []
+        if variance in arrays:
+            return [arrays[mean].gets(conditional.x), arrays[variance].gets(ops.Zero(variance.rows, variance.cols))]
+        divisors = ops.factors_of(variance.bottom) if isinstance(variance, ops.Div) else ()
+        return [arrays[mean].gets(conditional.x), *(arrays[name].gets(INFINITY) for name in divisors if name in arrays)]
+
+    def box(self, blocks: Iterable[Block]) -> None:
+        """An abbreviation is worked out before its first use, and again if what it is made from has changed."""
+        lines, fresh = list[Expr](), set[Expr]()
+        leaves = {held.whole: leaf for leaf, held in self.vocabulary.expectations.items()}
+        for update in (update for block in blocks for update in block.updates):
+            for name in (name for name in abbreviations(update.value) if name not in fresh):
+                part, value = name, name.definition
+                while isinstance(value, ops.Vector):
+                    part, value = ops.indexed(part, value.variable), value.body
+                lines.append(ops.Gets(part, value))
+                fresh.add(name)
+            indices = [index for index, _, _ in update.plates]
+            if update.is_log_weight and len(update.target.axes) < len(indices):
+                chance = ops.Apply(ops.Equal(ops.indexed(update.target, *indices[:-1]), indices[-1]), data=("p", 1))
+                lines.append(ops.Proportional(chance, ops.Exp(update.value)))
+            else:
+                kind = (
+                    ops.Proportional
+                    if update.is_log_weight
+                    else ops.Follows
+                    if isinstance(update.value, ops.Law)
+                    else ops.Gets
+                )
+                target = leaves.get(update.target) or ops.indexed(update.target, *indices)
+                lines.append(kind(target, ops.Exp(update.value) if update.is_log_weight else update.value))
+            fresh = {name for name in fresh if update.target.name not in self.in_arrays(name).free}
+        self.appendix.page.add(Procedure(tuple(lines)))
+
+    def scheme(self, method: Method, blocks: Sequence[Block], objective: Expr) -> Scheme:
+        joint = self.appendix.joint
+        own = ((x, x.law or x.definition) for x in joint.variables.values())
+        lines = tuple(Update(x.symbol, x.plates, value) for x, value in own if value is not None)
+        lowered = (
+            changed(block, updates=tuple(changed(u, value=self.in_arrays(u.value)) for u in block.updates))
+            for block in blocks
+        )
+        return Scheme(
+            method, joint.network.context, lines, frozenset(joint.observed), tuple(lowered), self.in_arrays(objective)
+        )
