@@ -8,6 +8,7 @@ from derivant.kernel.proof import prove
 from derivant.search.certificates.proposer import SEARCH
 
 ROWS = "vector x[i] : p for i in 1..n; vector y, c : n; vector m, w : p; spd P : p; matrix A : p x p"
+WEIGHTS = ROWS + "; positive c"
 MEAN = ROWS + "; let xbar = Sum(x[i], (i, 1, n))/n; let C = Sum((x[i] - xbar)*(x[i] - xbar).T, (i, 1, n))"
 LABELS = "z[i] in 1..K for i in 1..n; vector y : n; vector mu : K; simplex w : K; matrix r : n x K"
 COUNTS = LABELS + "; let N = Vector(Sum(indicator(z[i] == k), (i, 1, n)), (k, 1, K))"
@@ -39,6 +40,21 @@ CHAINS = [
     (ROWS, "inv(P + " + n("(c[i] + 1)*x[i]*x[i].T") + ")", "inv(P + x.T*x + x.T*diag(c)*x)", "inv(P + x.T*diag(c)*x)"),
     (ROWS, n("(x[i].T*w)*x[i]"), "x.T*x*w", "x.T*x*m"),
     (ROWS, n("exp((x*w)[i])"), n("exp(x[i].T*w)"), n("exp(x[i].T*m)")),
+    (WEIGHTS, n("c[i]*x[i].T*inv(x.T*diag(c)*x)*x[i]"), "p", "n"),
+    (WEIGHTS, "inv(x.T*diag(c)*x)*" + n("c[i]*(x[i].T*w)*x[i]"), "w", "inv(x.T*diag(c)*x)*x.T*x*w"),
+    (WEIGHTS, n("c[i]*(m.T*inv(x.T*diag(c)*x)*x[i])*(x[i].T*A*w)"), "m.T*A*w", "w.T*A*m"),
+    (WEIGHTS, "inv(P + x.T*diag(c)*diag(y)*x)", "inv(P + x.T*diag(y)*diag(c)*x)", "inv(P + x.T*diag(y)*x)"),
+    (WEIGHTS, "inv(diag(c) + x*x.T)*x", "inv(diag(c))*x*inv(I + x.T*inv(diag(c))*x)", "inv(diag(c))*x"),
+    (WEIGHTS, "sqrt(diag(c))*c", "Vector(c[i]**(3/2), (i, 1, n))", "diag(c)*c"),
+    (ONE_OF, "Product(a[i]**indicator(i == j), (i, 1, n))", "a[j]", "Abs(a[j])"),
+    (ONE_OF, "Product(1 + a[i]*indicator(i == j), (i, 1, n))", "1 + a[j]", "a[j]"),
+    ("z[i] in 1..2 for i in 1..n", n("indicator(z[i] == 1) + indicator(z[i] == 2)"), "n", "2*n"),
+    (
+        THREE,
+        "inv(A)*det(A)",
+        "[[A[2, 2], -A[1, 2]], [-A[2, 1], A[1, 1]]]",
+        "[[A[2, 2], -A[2, 1]], [-A[1, 2], A[1, 1]]]",
+    ),
     (ROWS, "diag(c)*y", "diag(y)*c", "diag(y)*y"),
     (ROWS, "diag(c)*ones(n)", "c", "ones(n)"),
     (ROWS, "inv(I + diag(c)*diag(c))*c", "Vector(c[i]/(1 + c[i]**2), (i, 1, n))", "Vector(1/(1 + c[i]), (i, 1, n))"),
@@ -171,6 +187,7 @@ def test_a_sum_equals_its_other_form_and_no_near_miss(chain):
         ),
         ("delta(j, 1)*E[j*x] == delta(j, 1)*E[x]", "random x; j == 1", "random x, j"),
         ("delta(i, 1)*Sum(a[i], (i, 1, n)) == delta(i, 1)*n*a[1]", "vector a : n; i > 1", "vector a : n"),
+        (n("delta(z[i], 1) + delta(z[i], 2)") + " == n", "z[i] in 1..2 for i in 1..n", "z[i] in 1..3 for i in 1..n"),
         ("S[K] == S[K].T", "symmetric S[k] : d for k in 1..K", "matrix S[k] : d x d for k in 1..K"),
         ("det(S[K]) > 0", "spd S[k] : d for k in 1..K", "symmetric S[k] : d for k in 1..K"),
         ("S[j] == S[j]", "spd S[k] : d for k in 1..K; integer j; 1 <= j <= K", "spd S[k] : d for k in 1..K; integer j"),

@@ -12,7 +12,7 @@ from contextlib import suppress
 from derivant.kernel.analysis.integrals import Integrals
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import Range
-from derivant.kernel.matrix.contraction import contracted, opened
+from derivant.kernel.matrix.contraction import contracted, opened, weighted
 from derivant.kernel.matrix.words import Letter, Matrix, Word, rank, transposed, word_tree
 from derivant.kernel.operators.switches import settled
 from derivant.kernel.outcome import ANY, NONNEGATIVE, NULL, POSITIVE, Unproved, within
@@ -113,7 +113,7 @@ class Sums:
             return words.of_scalar(form * attempt.scalar(over.upper - over.lower + 1))
         unit = words.find("unit", (attempt.scalar(over.variable), over.upper))
         unit = unit if attempt.scalar(over.lower).value == 1 else None
-        if unit and (product := contracted(words, part, core, unit, name)) is not None:
+        if unit and (product := contracted(words, part, core, unit, name) or weighted(words, part, core, unit, over)):
             return product
         term = form.tree() * word_tree(core) if core else form.tree()
         if (picked := self._picked(part, term, over)) is not None:
@@ -266,6 +266,10 @@ class Sums:
                 return attempt.scalar(ops.Gamma(start + over.upper - over.lower + 1) / ops.Gamma(start))
         if attempt.sign(body) == POSITIVE:
             return algebra.exp(self.words.scalar(self.total(self.words.of_scalar(algebra.log(form)), over)))
+        for atom in [atom for atom in algebra.switches if atom.kind == "delta" and over.variable in atom.tree.args]:
+            is_one_index = sum(over.variable.name in side.free for side in atom.tree.args) == 1
+            if is_one_index and attempt.is_zero(ops.Mul(1 - atom.tree, body - 1)):  # each other factor is 1
+                return self.words.scalar(self.total(self.words.of_scalar(form - 1), over)) + 1
         return algebra.atom("Product", (form, over), lambda: attempt.ranges.closed(ops.Product, form.tree(), over))
 
 

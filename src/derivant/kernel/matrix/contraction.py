@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import combinations
+
+from derivant.kernel.certificates import Range
 from derivant.kernel.matrix.words import Letter, Matrix, Word, Words, transposed
+from derivant.kernel.scalar.forms import Form
 from derivant.kernel.scalar.linear import Varying
 from derivant.kernel.scalar.rational import Atom
 from derivant.notation import ops
@@ -29,6 +33,29 @@ def contracted(words: Words, part: Varying, core: Word, unit: Letter, index: str
     if any(index in letter.tree.free for letter in word):
         return None
     return words.of_scalar(words.trace(words.matrix(word))) if is_closed else words.matrix(word)
+
+
+def weighted(words: Words, part: Varying, core: Word, unit: Letter, over: Range) -> Matrix | None:
+    """The sum of c*(u*e)*(v*e) as u*diag(c)*v.T, where a rule about that diagonal matrix then applies."""
+    if not any(letter.kind == "diag" for side in words.rules for letter in side) or core not in (
+        (),
+        (unit,),
+        (unit.T,),
+    ):
+        return None
+    rows = [(atom, row) for atom, degree in part.monomial if (row := opened(atom, unit)) for _ in range(min(degree, 2))]
+    closed = [[each] for each in rows if each[1][0] is unit.T and not core]
+    for chosen in (*closed, *combinations(rows, 2 - len(core))):
+        weight = part.form * Form.of(words.algebra.ring.monomial(tuple((atom, 1) for atom, _ in chosen))) ** -1
+        if (diagonal := words.find("diag", (weight, (unit, unit.T), over))) is None:
+            continue
+        is_closed = len(chosen) + len(core) == 1
+        word = (*chosen[0][1][is_closed:], diagonal, *(transposed(chosen[1][1]) if chosen[1:] else ()))
+        if not any(over.variable.name in letter.tree.free for letter in word) and words.is_reducible(word, not core):
+            if is_closed:
+                return words.of_scalar(words.trace(words.matrix(word)))
+            return words.matrix(transposed(word) if core == (unit,) else word)
+    return None
 
 
 def opened(atom: Atom, unit: Letter) -> Word | None:

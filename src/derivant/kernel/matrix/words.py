@@ -17,7 +17,7 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, build, ops
 
 MAX_NEW_RULES = 60  # in one completion
-FUSING = ("kron", "vec", "power")  # the kinds of letter that may merge with a neighbour
+FUSING = ("kron", "vec", "power", "diag")  # the kinds of letter that may merge with a neighbour
 
 
 @dataclass(eq=False)
@@ -162,6 +162,10 @@ class Words:
                 if (both := fusion(word[k], word[k + 1])) is not None:
                     return [(word[:k] + v + word[k + 2 :], c) for v, c in both.terms.items()]
         return None
+
+    def is_reducible(self, word: Word, cyclic: bool) -> bool:
+        turns = range(len(word) if cyclic else 1)
+        return any(self._rewritten(word[k:] + word[:k]) is not None for k in turns)
 
     def _applied(self, side: Word, word: Word, start: int) -> list[tuple[Word, Form]]:
         return [(word[:start] + v + word[start + len(side) :], c) for v, c in self.rules[side].terms.items()]

@@ -29,6 +29,7 @@ class Matrices:
         self.attempt, self.algebra, self.words = attempt, attempt.algebra, attempt.words
         self.provisos, self.definiteness = provisos, provisos.definiteness
         self.kronecker, self.powers = Kronecker(self.words), Powers(attempt)
+        self.words.fusions.append(self._of_two_diagonals)
         self._inverses: dict[Expr, Matrix] = {}
         self._inverted: dict[Letter, Matrix] = {}  # for an inverse letter, what it inverts
 
@@ -111,6 +112,8 @@ class Matrices:
             return self.inverse(ops.Sqrt(expr.matrix))
         if not self.definiteness.of(expr):
             raise Unproved(f"{expr} has a square root only if it is positive semidefinite", ops.IsDefinite(expr))
+        if isinstance(expr, ops.Diag) and (entries := self.diagonal(expr)):
+            return attempt.matrix(ops.Diag(entries.with_body(ops.Sqrt(entries.body))))
         square = attempt.matrix(expr)
         new = not words.find("sqrt", square.key)
         word = (words.letter("sqrt", square.key, ops.Sqrt(expr), symmetric=True),)
@@ -266,7 +269,12 @@ class Matrices:
             case ops.Pow(base, exponent) if attempt.scalar(exponent).value is None:
                 return attempt.matrix(ops.Pow(base, -exponent))
         if (entries := self.diagonal(expr)) is not None:
-            return attempt.matrix(ops.Diag(entries.with_body(ops.Div(1, entries.body))))
+            found = attempt.matrix(ops.Diag(entries.with_body(ops.Div(1, entries.body))))
+            if len(found.terms) == len(matrix.terms) == 1:  # as rules, they combine with those of other inverses
+                self._relate(words.product(found, matrix) - words.identity(expr.rows))
+            return found
+        if is_short(expr.rows) and len(axis := short_axis(expr.rows)) <= 3 and attempt.spells_out():
+            return attempt.matrix(ops.Inverse(build.block([[ops.Entry(expr, i, j) for j in axis] for i in axis])))
         if (known := self._inverses.get(expr)) is not None:
             return words.reduced(known.rows, known.cols, known.terms.items())
         if not matrix.terms:
@@ -296,6 +304,15 @@ class Matrices:
             return None
         k = build.symbol(fresh_name("k", expr.free))
         return ops.Vector(ops.Entry(expr, k, k), k, 1, expr.rows)
+
+    def _of_two_diagonals(self, left: Letter, right: Letter) -> Matrix | None:
+        """One diagonal matrix, unless they are each other's inverse, which is left to a rule."""
+        if left.kind != "diag" or right.kind != "diag" or left.data[2] != right.data[2]:
+            return None
+        (first, core, over), second = left.data, right.data[0]
+        if (first * second).value is not None:
+            return None
+        return self.attempt.total(Matrix(left.tree.rows, left.tree.rows, {core: first * second}), over)
 
     def monic(self, matrix: Matrix) -> tuple[Form, Matrix]:
         """A nonzero scalar, and the matrix divided by it: alike, up to sign, for all multiples of the matrix."""

@@ -48,6 +48,9 @@ def delta_form(attempt: Attempt, left: Form, right: Form) -> Form:
     algebra, gap = attempt.algebra, left - right
     if (sign := algebra.sign(gap)) == NULL or not sign & NULL:
         return algebra.one if sign == NULL else algebra.zero
+    for side in (gap, -gap) if gap.is_integer and within(sign, NONNEGATIVE) | within(sign, NONPOSITIVE) else ():
+        if all(within(algebra.sign(each), NONNEGATIVE) for each in (side, -side + 1)) and attempt.spells_out():
+            return -side + 1  # the gap has only two values
     if known := algebra.find("delta", gap) or algebra.find("delta", -gap):
         return algebra.form_of(known)
     if not {*left.atoms(), *right.atoms()} <= {*gap.atoms()}:
