@@ -10,9 +10,10 @@ import derivant as dv
         (r"\log(a+b) = \log a + \log b", "refuted"),
         (r"\sum_{i=1}^n (x_i - m)^2 = \sum_{i=1}^n x_i^2 + 2m\sum_{i=1}^n x_i + nm^2", "refuted"),
         (r"x^2 - 5x + 6 = 0", "undecided"),
-        (r"x^2 + x = 2x \Rightarrow x^2 = 3x", "undecided undecided"),
+        (r"x^2 + x = 2x \Rightarrow x^2 = 3x", "undecided refuted"),
         (r"2x + 3 &= 7 \\ 2x &= 4 \\ 3x &= 5", "undecided ok undecided"),
-        (r"\sum_{i=1}^n (x_i - \bar x)^2 = \sum_{i=1}^n x_i^2 - n\bar x^2", "undecided"),
+        (r"\sum_{i=1}^n (x_i - \bar x)^2 = \sum_{i=1}^n x_i^2 - n\bar x^2", "ok"),
+        (r"(AB)^T = A^T B^T", "refuted"),
         (r"x^2 \le x", "undecided"),
         (r"1/3 = 0.333", "undecided"),
         (r"(AB)^T = B^T A^T", "ok"),
@@ -29,7 +30,6 @@ def test_without_declarations(statuses, display, expected):
 @pytest.mark.parametrize(
     "display",
     [
-        r"(AB)^T = A^T B^T",
         r"(AB)^{-1} = A^{-1} B^{-1}",
         r"\mathbf{A}\mathbf{B} = \mathbf{B}\mathbf{A}",
         r"\mathrm{tr}(AB) = \mathrm{tr}(A)\,\mathrm{tr}(B)",
@@ -114,9 +114,9 @@ def test_with_declarations(statuses, display, expected):
     ("display", "diagnosis"),
     [
         (r"\frac{a}{2} + \frac{a}{2} = 2a", "the sides differ by a factor of 2"),
-        (r"(a - b)^2 = a^2 + 2ab + b^2", "it holds if the sign of `2*a*b` is changed"),
-        (r"a^b/a + 1 = a^b + 1", "it holds if the exponent of `a` is b - 1, not b"),
-        (r"\Gamma(a + 1) + b = a\Gamma(b) + b", "it holds if the b in `gamma(b)` is a"),
+        (r"(a - b)^2 = a^2 + 2ab + b^2", "it holds if the sign of `2 a b` is changed"),
+        (r"a^b/a + 1 = a^b + 1", "it holds if the exponent of `a` is `b - 1`, not `b`"),
+        (r"\Gamma(a + 1) + b = a\Gamma(b) + b", "it holds if the `b` in `gamma(b)` is `a`"),
         (r"\Gamma(a + 1) b = \Gamma(a) b", "the right side lacks a factor of a"),
     ],
 )

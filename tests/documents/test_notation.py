@@ -114,7 +114,7 @@ def test_layout(statuses, display, expected):
         (r"b \pm a", r"\pm"),
         (r"b + \dots + a", r"\ldots"),
         (r"b + a \, (b^2)'", "'"),
-        (r"\begin{cases} b + a & a > 0 \end{cases}", "cases"),
+        (r"\begin{cases} b + a & \text{otherwise} \end{cases}", "cases"),
     ],
 )
 def test_what_is_not_understood_is_named(links, right, token):

@@ -81,7 +81,8 @@ SIGN = r"\[ (s + t)^2 = 1 + 2st + t^2 \]"
         ("The offset $t$ is an integer, so @", "refuted"),
         ("Students often stumble here. @ Nobody noticed.", "refuted"),
         (r"We sketch a cheap trick for $s$: \[ (s + t)^2 = s^2 + st + t^2 \]", "refuted"),
-        ("% derivant: real s, t\nThe spin $s$ points up or down. @", "refuted"),
+        ("% derivant: real s, t\nThe spin $s$ points up or down. @", "undecided"),
+        ("% derivant: reset\n% derivant: real s, t\nThe spin $s$ points up or down. @", "refuted"),
     ],
 )
 def test_a_fact_in_words_prevents_a_refutation(write, text, expected):

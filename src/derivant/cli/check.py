@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from derivant.documents import html
 from derivant.documents.check import check_file
 from derivant.documents.report import OPEN, Link, Report
 from derivant.documents.syntax import markdown
@@ -15,10 +16,14 @@ _QUIET_LINKS = 200  # a log gets a line of progress after each so many links
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a .tex or .md file, or a folder of them")
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="a .tex, .md, .Rmd, .qmd or .ipynb file, or a folder"
+    )
     parser.add_argument("--strict", action="store_true", help="also fail on undecided, conditional and unread links")
     parser.add_argument("--require-proof", action="store_true", help="also fail on links that are only tested")
-    parser.add_argument("--format", choices=("text", "json", "github"), default="text", help="github: as annotations")
+    parser.add_argument(
+        "--format", choices=("text", "json", "github", "html"), default="text", help="github: as annotations"
+    )
     parser.add_argument("--json", action="store_const", const="json", dest="format", help="the same as --format json")
     parser.add_argument("--verbose", action="store_true", help="print every link, whatever its status")
 
@@ -39,15 +44,17 @@ def run(options: argparse.Namespace) -> int:
         progress.clear()
         links += found
         for link in found:
-            if options.format != "json" and (options.verbose or fails(link) or link.status in OPEN):
+            if options.format in ("text", "github") and (options.verbose or fails(link) or link.status in OPEN):
                 print(_annotation(link, fails(link)) if options.format == "github" else _text(link, fails(link)))
     report = Report(links)
     passed = report.checked_any and not errors and not any(map(fails, links))
     if options.format == "json":
         listed = [link.as_json() for link in links]
         print(json.dumps({"passed": passed, "summary": report.counts, "links": listed, "errors": errors}, indent=2))
+    elif options.format == "html":
+        print(html.page(report, errors).encode("ascii", "xmlcharrefreplace").decode())
     elif len(errors) < len(paths):
-        print(report.summary)
+        print(*report.advice, report.summary, sep="\n")
     for message in errors:
         print(f"derivant: {message}", file=sys.stderr)
     return 2 if errors else 0 if passed else 1

@@ -5,16 +5,19 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from derivant.documents.judge.chains import Chain
+from derivant.documents.judge.chains import Chain, Cues
+from derivant.documents.meaning import prose
 from derivant.documents.meaning.directives import Directive
 from derivant.documents.meaning.grammar.formula import Reader
 from derivant.documents.meaning.grammar.names import read_name
-from derivant.documents.meaning.hearsay import letters_of
+from derivant.documents.meaning.hearsay import Sentence, letters_of, remarks_in, sentences
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.reading import Reading, is_one_name
+from derivant.documents.meaning.wording import plain
 from derivant.documents.report import Link, Outcome, Report
 from derivant.documents.syntax import markdown
 from derivant.documents.syntax.brackets import SET, solid
@@ -22,17 +25,27 @@ from derivant.documents.syntax.grouping import group
 from derivant.documents.syntax.layout import Statement, statements
 from derivant.documents.syntax.macros import Macros
 from derivant.documents.syntax.passages import Passage, read_passages
-from derivant.documents.syntax.tokens import Token, leaves
+from derivant.documents.syntax.tokens import Token, joined, leaves
 from derivant.documents.syntax.vocabulary import OPERATORS, RELATIONS, commands
 from derivant.errors import DerivantError
 from derivant.notation.build import symbol
 
 _WHERE = re.compile(r"[\s,]*(?:\\noindent\s*)?(?:where|with|in which|here)\b", re.IGNORECASE)
 _END_OF_SENTENCE = re.compile(r"[.!?](\s|$)|\S\s*\n\s*\n\s*\S")
-_HEADING = re.compile(r"\\(?:chapter|(?:sub)?section)\b|^ {,3}#{1,3} ", re.MULTILINE)
+_HEADING = re.compile(r"\\(?:chapter|(?:sub)*section)\b|^ {,3}#{1,4} ", re.MULTILINE)
 _SOLVING = re.compile(
     r"\b(solv\w+|solutions?|suppos\w+|assum\w+|constrain\w+|subject to|setting|set|equating|if|when(ever)?|requir\w+"
     r"|conditions?|satisf\w+|roots?|such that|hypothes\w+|must)\b[^.!?]*$",
+    re.IGNORECASE,
+)
+_FOLLOWING = re.compile(
+    r"\b(so|hence|thus|therefore|gives?|giving|yield\w*|get|obtain\w*|solv\w+|rearrang\w+|simplif\w+|impl\w+|equivalently"
+    r"|multiply\w*|divid\w+|becomes?|find|leads?)\b[^.!?]*$|^[\s,]*(or|that is|i\.e\.)?[\s,:]*$",
+    re.IGNORECASE,
+)
+_STATIONARY = re.compile(
+    r"\b(set\w*|equat\w+)\b[^.]*(\bzero|\b0)"
+    r"|\b(m(ax|in)imi[sz]\w+|maximum.likelihood|mle|stationary point|first.order cond\w+)\b",
     re.IGNORECASE,
 )
 _NO_RELATIONS = (*OPERATORS, "|", *commands("ldots cup cap circ odot oplus setminus mid"))
@@ -52,7 +65,7 @@ def check_file(path: str | PathLike[str], progress: Callable[[Link], object] | N
 
 class _Document:
     def __init__(self, path: Path) -> None:
-        self._macros = Macros()
+        self._macros = Macros.standard()
         self._comment = "<!-- derivant: {} -->" if path.suffix.lower() in markdown.SUFFIXES else "% derivant: {}"
         self._passages = read_passages(path, self._macros)
         self._ahead: deque[Passage] = deque()  # passages already taken, in the search for a "where" clause
@@ -61,6 +74,7 @@ class _Document:
         self._count = 0  # of chains
         self._last: Chain | None = None
         self._prose = ""  # the end of the text since the last display
+        self._sentences: list[Sentence] = []  # since the last display
         self._examples: list[Chain] = []  # values given in prose, as in "for n = 1", which hold for one display
 
     def links(self) -> Iterator[Link]:
@@ -70,11 +84,13 @@ class _Document:
             elif passage.kind == "prose":
                 self._prose = (self._prose + passage.start.text)[-200:]
                 if _HEADING.search(passage.start.text):
-                    self._known.definitions.end_section()
+                    self._take_in_prose()
+                    self._known.end_section()
                 self._known.hearsay.hear(passage)
             elif passage.kind == "inline":
-                if len(letters := letters_of(passage)) == 1 and not self._known.complete:
+                if len(letters := letters_of(passage)) == 1 and not self._known.was_reset:
                     self._known.definitions.mention(*letters)
+                self._prose += " 0 " if joined(passage.tokens).endswith("0") else " $ "
                 self._examples += self._learn(passage)
                 self._known.hearsay.hear(passage)
             elif passage.kind == "unread":
@@ -92,9 +108,14 @@ class _Document:
         if directive.word == "skip":
             self._skip = True
         elif directive.word == "reset":
-            self._known, self._last = Knowledge(self._known.complete), None
+            self._known, self._last = Knowledge(self._known.is_annotated, was_reset=True), None
         else:
             directive.apply(self._known)
+
+    def _take_in_prose(self) -> None:
+        heard = self._known.hearsay.take_sentences()
+        prose.take_in(heard, self._known)
+        self._sentences += heard
 
     def _learn(self, passage: Passage, ahead: bool = False) -> list[Chain]:
         """Take in what a formula says, without judging it."""
@@ -161,7 +182,17 @@ class _Document:
             yield self._single(passage.start, passed)
             return
         found = statements(tokens, any("multline" in token.text for token in (passage.start, *passage.tokens)))
-        self._known.hearsay.surround(passage, self._words_after())
+        self._known.turn_to({token.text for token in leaves(tokens) if token.kind == "name"})
+        self._take_in_prose()
+        after = self._words_after()
+        prose.take_in([*remarks_in(passage), *sentences(after)[:1]], self._known)
+        self._known.hearsay.surround(passage, self._sentences, after)
+        self._sentences = []
+        for brace in (token for token in leaves(tokens) if token.note):
+            name = solid(token for token in brace.note if token.text not in RELATIONS)
+            if is_one_name(name) and not name[0].text.startswith("\\mathrm") and self._is_new(name):
+                sign = brace._replace(text=":=", inner=())
+                Chain(Statement([*name, sign, *brace.inner]), self._known).learn(ahead=True)
         for formula in self._where_clause():
             self._learn(formula, ahead=True)
         for previous, statement in zip([None, *found], found, strict=False):
@@ -176,21 +207,24 @@ class _Document:
             return False
         opening, *rest = (" ".join(["", *(token.text for token in leaves(side)), ""]) for side in previous.sides)
         spelling = " ".join(["", *(token.text for token in leaves(name)), ""])
+        return self._is_new(name) and spelling not in opening and any(spelling in side for side in rest)
+
+    def _is_new(self, name: Sequence[Token]) -> bool:
         label = symbol(read_name(Reader(name, Reading(self._known.lexicon))).text)
-        is_new = not self._known.definitions.of(label) and not self._known.lexicon.knows(label.name)
-        return is_new and spelling not in opening and any(spelling in side for side in rest)
+        return not self._known.definitions.of(label) and not self._known.lexicon.knows(label.name)
 
     def _statements(self, found: list[Statement]) -> Iterator[Link]:
         advice = "declare its symbols if it is an identity"
-        signs = [f"the text suggests that it is assumed, or to be solved: {advice}"] * bool(
+        signs = (f"the text suggests that it is assumed, or to be solved: {advice}",) * bool(
             _SOLVING.search(self._prose)
         )
-        chains = []
+        cues = Cues(signs, bool(_FOLLOWING.search(self._prose)), bool(_STATIONARY.search(self._prose)))
+        chains: list[Chain] = []
         for statement in found:
             if statement.marks:
                 is_claim = statement.role == "claim"
                 chains.append(Chain(statement, self._known, self._last if is_claim else None))
-                chains[-1].check(signs)
+                chains[-1].check(cues._replace(follows=not statement.is_trailing) if chains[1:] else cues)
                 self._last = chains[-1] if is_claim else self._last
             elif hidden := _hidden_relation(statement.tokens):
                 yield self._single(hidden, Outcome("unread", f"cannot read a relation inside `{hidden.text}`"))
@@ -200,9 +234,10 @@ class _Document:
         for chain in chains:
             self._count += bool(chain.outcomes) and not chain.continues
             for k, (mark, outcome) in enumerate(zip(chain.statement.marks, chain.outcomes, strict=False)):
-                if k == 0 and outcome.status == "refuted" and solving and not self._known.complete:
+                if k == 0 and outcome.status == "refuted" and solving and not chain.is_closed and not outcome.is_mended:
                     outcome = Outcome("undecided", f"not true in general, but it stands among equations: {advice}")
-                yield self._link(solid(chain.spelled[k + 1]) or [mark], outcome)
+                link = self._link(solid(chain.spelled[k + 1]) or [mark], outcome)
+                yield replace(link, tokens=(*chain.spelled[k], mark._replace(inner=()), *chain.spelled[k + 1]))
                 chain.is_refuted |= outcome.status == "refuted"
 
     def _single(self, token: Token, outcome: Outcome) -> Link:
@@ -214,7 +249,9 @@ class _Document:
         last = max(token.line for token in leaves(tokens) if token.source is source)
         quoted = "\n".join(source.line(k).strip()[:400] for k in range(line, min(last + 1, line + _MOST_LINES)))
         comments = tuple(map(self._comment.format, outcome.declare))
-        return Link(source.path, line, outcome.status, outcome.message, quoted, self._count, outcome.verdict, comments)
+        line, cell = source.places.get(line, (line, 0))
+        message = "; ".join(filter(None, (f"in cell {cell}" * bool(cell), plain(outcome.message))))
+        return Link(source.path, line, outcome.status, message, quoted, self._count, outcome.verdict, comments)
 
 
 def _grouped(passage: Passage) -> tuple[Token, ...]:

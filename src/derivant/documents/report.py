@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from derivant.documents.syntax.tokens import Token
 from derivant.kernel.theorem import Theorem
 from derivant.proving.verdict import Verdict
 
@@ -22,6 +23,7 @@ class Outcome:
     message: str = ""
     verdict: Verdict | None = None
     declare: tuple[str, ...] = ()  # the declarations under which the link holds
+    is_mended: bool = False  # it is refuted, and a small change makes it hold
 
     @staticmethod
     def of(verdict: Verdict, message: str) -> Outcome:
@@ -44,6 +46,7 @@ class Link:
     chain: int
     verdict: Verdict | None = None
     comments: tuple[str, ...] = ()  # to add to the document, so that the link holds
+    tokens: tuple[Token, ...] = field(default=(), repr=False, compare=False)  # of both sides, with macros expanded
 
     def __post_init__(self) -> None:
         if self.status == "proved" and self.theorem is None:
@@ -104,13 +107,28 @@ class Report:
     def summary(self) -> str:
         counts = ", ".join(f"{count} {status}" for status, count in self.counts.items())
         total = f"{len(self.links)} link{'s' * (len(self.links) != 1)}: {counts}"
-        return total if self.checked_any else f"{total}\nnothing could be checked"
+        checked = sum(link.status in (*ACCEPTED, "refuted") for link in self.links)
+        share = checked / max(len(self.links), 1)
+        return f"{total}; {share:.0%} checked" if self.checked_any else f"{total}\nnothing could be checked"
+
+    @property
+    def advice(self) -> list[str]:
+        """Each declaration that would settle open links, with their lines. The most useful comes first."""
+        groups: dict[tuple[Path, str], list[int]] = {}
+        for link in (link for link in self.links if link.status in OPEN):
+            for comment in link.comments:
+                groups.setdefault((link.file, comment), []).append(link.line)
+        ordered = sorted(groups.items(), key=lambda group: -len(group[1]))
+        return [
+            f"{file}: add `{comment}` for line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+            for (file, comment), lines in ordered
+        ]
 
     def __bool__(self) -> bool:
         """So that `assert check_file(path)` can fail."""
         return self.passes()
 
     def __str__(self) -> str:
-        return "\n".join([*(str(link) for link in self.links if link.fails(strict=True)), self.summary])
+        return "\n".join([*(str(link) for link in self.links if link.fails(strict=True)), *self.advice, self.summary])
 
     __repr__ = __str__

@@ -3,47 +3,50 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 
 from derivant.documents.judge import conditions
 from derivant.documents.judge.antiderivatives import with_limits
 from derivant.documents.judge.diagnosis import diagnose
 from derivant.documents.judge.proportions import proportional, up_to_constant
 from derivant.documents.judge.rounding import approximate, is_rounded
+from derivant.documents.judge.trials import Trial, trials_of
 from derivant.documents.judge.unknowns import with_unknowns
 from derivant.documents.meaning import matrices
 from derivant.documents.meaning.claims import Claim
-from derivant.documents.meaning.definitions import is_sequence, shown
-from derivant.documents.meaning.guesses import Problem, pose, stem_of
+from derivant.documents.meaning.guesses import Problem, pose, with_prose
 from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.members import is_sequence, stem_of
+from derivant.documents.meaning.wording import shown
 from derivant.documents.report import Outcome
 from derivant.documents.syntax.vocabulary import letter_of
 from derivant.errors import DerivantError, ShapeError
-from derivant.notation import ops, symbols, walk
+from derivant.notation import Expr, ops, symbols, walk
 from derivant.notation.build import symbol
 from derivant.proving.decide import decide, prove_only
 from derivant.proving.verdict import Verdict
+from derivant.search.counterexamples import search
 
 _MOST_LONE, _MOST_NODES = 1, 250  # one-sided symbols, and nodes, of a speculative claim that is put to the prover
+_MOST_SAMPLED = 40  # nodes of a claim on guessed matrices that is tried at many points
+_UNPROVED = "it did not follow from what is known of its symbols"
 _SHAPES = "`derivant: matrix X : n x p`"
 
 
 def judge(claim: Claim, known: Knowledge) -> Outcome:
-    attempts = []
-    for rewriting in known.definitions.rewritings(claim, known.lexicon):
-        if claim.is_speculative and not _could_agree(rewriting):
-            continue
-        try:
-            attempts.append(_Attempt(rewriting, known))
-        except DerivantError as error:
-            return Outcome("undecided", str(error))
-        if attempts[-1].accepted:
-            return attempts[-1].acceptance()
-    if not attempts:
+    attempts: list[_Attempt] = []
+    try:
+        for trial in _promising(trials_of(claim, known), claim.is_speculative):
+            attempts.append(_Attempt(trial, known, claim.is_speculative))
+            if attempts[-1].accepted:
+                return attempts[-1].acceptance()
+    except DerivantError as error:
+        return Outcome("undecided", str(error))
+    if not attempts or claim.is_speculative:
         return Outcome("undecided", "the definitions that it rests on could not be written out")
     posed = [attempt for attempt in attempts if attempt.fits] or attempts[:1]
     first, last = posed[0], posed[-1]
-    if claim.is_speculative:
-        return Outcome("refuted" if last.verdict.status == "refuted" and not last.doubt() else "undecided")
     if found := first.conditional() or (last is not first and last.conditional()):
         return found
     if last is not attempts[-1] and last.verdict.status == "refuted":
@@ -54,14 +57,63 @@ def judge(claim: Claim, known: Knowledge) -> Outcome:
     return last.failure()
 
 
-def _could_agree(claim: Claim) -> bool:
+def _promising(trials: Iterator[Trial], is_speculative: bool) -> Iterator[Trial]:
+    """Those that may hold. To explain a failure, also the first and the last."""
+    last = None
+    for k, trial in enumerate(trials):
+        if is_speculative:
+            yield from [trial] * _could_agree(trial)
+        elif k and not trial.claim.is_closed and trial.holds is False:
+            last = trial
+            yield from [trial] * (not trial.is_exact and _could_agree(trial))
+        else:
+            last = None
+            yield trial
+    if last and (last.is_exact or not _could_agree(last)) and _size(*last.claim.sides) <= 2 * _MOST_SAMPLED:
+        yield last
+
+
+def by_custom(claim: Claim, known: Knowledge) -> Verdict:
+    """The verdict on a claim that is true of scalars, if each matrix that may be a covariance is one.
+
+    It is refuted if it fails, or if no shapes fit it, with every definition that it needs written out.
+    """
+    verdict = Verdict("undecided")
+    for trial in trials_of(claim, known):
+        if trial.holds:
+            rewriting = replace(trial.claim, is_speculative=claim.is_speculative)
+            try:
+                posed = Posed(rewriting, known)
+            except DerivantError:
+                return Verdict("undecided")
+            problem = posed.problem.assuming(*conditions.customary(posed.problem, known))
+            verdict = _put(rewriting, problem) if posed.fits else Verdict("refuted", "the shapes do not fit")
+            if verdict.status != "refuted":
+                break
+    return verdict
+
+
+def _could_agree(trial: Trial) -> bool:
     """Whether the sides are made of the same things. If not, they are rarely equal, and slow to tell apart."""
+    claim = trial.claim
+    if trial.holds or (trial.holds is False and trial.is_exact):
+        return bool(trial.holds)
     left, right = (
         {part.function for part in walk(side) if isinstance(part, ops.Apply) and part.args and not is_sequence(part)}
         for side in claim.sides
     )
     lone = claim.left.free ^ claim.right.free if claim.right.free else frozenset()
-    return left == right and len(lone) <= _MOST_LONE and sum(1 for _ in walk(*claim.sides)) <= _MOST_NODES
+    return left == right and len(lone) <= _MOST_LONE and _size(*claim.sides) <= _MOST_NODES
+
+
+def _size(*formulas: Expr) -> int:
+    return sum(1 for _ in walk(*formulas))
+
+
+def _glance(relation: Expr, problem: Problem) -> Verdict:
+    """Only an easy counterexample is sought."""
+    found = search(relation, problem.context, quick=True).counterexample
+    return Verdict("refuted", "the sides differ", counterexample=found) if found else Verdict("undecided", _UNPROVED)
 
 
 def _put(claim: Claim, problem: Problem) -> Verdict:
@@ -75,8 +127,14 @@ def _put(claim: Claim, problem: Problem) -> Verdict:
         if kernels := problem if claim.relation == "propto" else claim.relation == "==" and up_to_constant(problem):
             return proportional(kernels, claim.varying, claim.label)
         relation = ops.RELATIONS[claim.relation](*problem.sides)
-        if claim.is_speculative and relation.has(ops.Integral, ops.Infinity):  # not worth the time of a quadrature
-            verdict = prove_only(relation, problem.context) or Verdict("undecided")
+        if claim.is_speculative:
+            verdict = prove_only(relation, problem.context) or Verdict("undecided", _UNPROVED)
+        elif (
+            not claim.is_closed
+            and _size(relation) > _MOST_SAMPLED
+            and any(part.shape or isinstance(part, ops.Moment) for part in walk(relation))
+        ):
+            verdict = prove_only(relation, problem.context) or _glance(relation, problem)
         else:
             verdict = decide(relation, problem.context)
         return (verdict.status == "undecided" and with_unknowns(relation, problem.context)) or verdict
@@ -91,34 +149,58 @@ class Posed:
 
     def __init__(self, claim: Claim, known: Knowledge) -> None:
         self._claim, self._known = claim, known
-        problem = with_limits(pose(claim, known), claim.relation)
-        self._suspects = matrices.suspects(problem, known)
-        shaped = matrices.with_shapes(problem, self._suspects, known) if self._suspects else problem
-        self.problem, self.fits = shaped or problem, shaped is not None
+        self._unshaped = with_limits(pose(claim, known), claim.relation)
+        self._suspects = matrices.suspects(self._unshaped, known)
+        shaped = self._shaped(None)
+        self.problem, self.fits = shaped or self._unshaped, shaped is not None
+
+    def _shaped(self, size: Expr | None) -> Problem | None:
+        problem, suspects = self._unshaped, self._suspects
+        shaped = matrices.with_shapes(problem, suspects, self._known, size) if suspects else problem
+        return shaped and with_prose(shaped, self._known)
 
     def notes(self, first: str) -> str:
         """A message, followed by all that was taken for granted."""
-        guessed = [f"{part} as {part.rows} x {part.cols}" for part in symbols(*self.problem.sides) if part.shape]
-        shapes = f"taking {', '.join(guessed)}" if guessed and self._suspects else ""
+        arrays = [part for part in symbols(*self.problem.sides) if part.shape and self._suspects]
+        taken = [
+            *(f"{part} as {' x '.join(map(str, (*part.plates, part.rows, part.cols)))}" for part in arrays),
+            *self.problem.taken,
+        ]
         used = f"with {', '.join(dict.fromkeys(self._claim.used))}" if self._claim.used else ""
-        return "; ".join(filter(None, (first, shapes, used)))
+        return "; ".join(filter(None, (first, f"taking {', '.join(taken)}" * bool(taken), used)))
 
 
 class _Attempt(Posed):
     """One rewriting of the claim, put to the prover."""
 
-    def __init__(self, claim: Claim, known: Knowledge) -> None:
-        super().__init__(claim, known)
-        names = ", ".join(map(shown, self._suspects))
-        unshaped = Verdict("undecided", f"{names} may not be scalar: declare each, as in {_SHAPES}")
-        self.verdict = self._decide(self.problem) if self.fits else unshaped
+    def __init__(self, trial: Trial, known: Knowledge, is_speculative: bool) -> None:
+        super().__init__(replace(trial.claim, is_speculative=is_speculative), known)
+        self._trial = trial
+        # No counterexample could refute it, so none is sought where the sketch has shown that there is one.
+        is_doubtful = self._suspects or self.problem.doubts or self._lone() or self.problem.has(ops.Apply)
+        self._is_hopeless = bool(is_doubtful and not self._claim.is_closed and trial.holds is False)
+        if not self.fits:
+            names = ", ".join(map(shown, self._suspects))
+            self.verdict = Verdict("undecided", f"{names} may not be scalar: declare each, as in {_SHAPES}")
+        elif self._is_hopeless and trial.is_exact:
+            self.verdict = Verdict("refuted", "the sides differ")
+        else:
+            self.verdict = self._decide(self.problem)
+            self._try_sizes()
+
+    def _try_sizes(self) -> None:
+        """The p of (2π)^{p/2} may be the size of the matrix beside it."""
+        for size in self._trial.sizes if self._suspects and not self.accepted else ():
+            if (sized := self._shaped(symbol(size))) and (verdict := self._decide(sized)):
+                self.problem, self.verdict = sized, verdict
+                return
 
     @property
     def accepted(self) -> bool:
         return self.verdict.accepted
 
     def _decide(self, problem: Problem) -> Verdict:
-        return _put(self._claim, problem)
+        return _put(replace(self._claim, is_speculative=True) if self._is_hopeless else self._claim, problem)
 
     def acceptance(self) -> Outcome:
         if declare := tuple(f"let {text}" for text in conditions.as_declarations(self._claim.presumed)):
@@ -129,9 +211,17 @@ class _Attempt(Posed):
         """If this fails, the verdict moves to where the author would expect the link to hold."""
         if hint := re.search("(.*): add `derivant: (.*)`", self.verdict.reason):
             return Outcome("conditional", hint[1], self.verdict, (hint[2],))
-        if not self.fits or (self._known.complete and not self._suspects):
+        if not self._claim.is_closed and _size(*self.problem.sides) > 2 * _MOST_SAMPLED:
             return None
-        facts, verdict = conditions.sufficient(self.problem, self.verdict, self._decide, self._claim.relation)
+        if (
+            not self.fits
+            or (self._is_hopeless and not self._trial.may_need_conditions)
+            or (self._claim.is_closed and not self._suspects)
+        ):
+            return None
+        facts, verdict = conditions.sufficient(
+            self.problem, self.verdict, self._decide, self._claim.relation, self._known
+        )
         if verdict.accepted:
             declare = conditions.as_declarations(facts)
             return Outcome("conditional", self.notes(f"holds given {'; '.join(declare)}"), verdict, declare)
@@ -148,7 +238,8 @@ class _Attempt(Posed):
 
     def refutation(self) -> Outcome:
         found = "write \\approx for a rounded value" if self._is_rounded() else None
-        found = found or diagnose(self._claim.relation, self.problem, self.verdict)
+        mend = None if found else self._trial.mend()
+        found = found or diagnose(self._claim.relation, self.problem, self.verdict, mend and str(mend))
         rescue = None if found else self.verdict.rescue
         declare = conditions.as_declarations([rescue]) if rescue else ()
         message = found or (f"it holds given {declare[0]}" if declare else self.verdict.reason)
@@ -157,7 +248,7 @@ class _Attempt(Posed):
     def stands_alone(self) -> bool:
         """Whether nothing but the presence of defined names casts doubt on a counterexample."""
         return (
-            not (self._known.complete or self._suspects or self.problem.doubts or self._sign())
+            not (self._claim.is_closed or self._suspects or self.problem.doubts or self._sign())
             and self.verdict.counterexample is not None
         )
 
@@ -165,7 +256,9 @@ class _Attempt(Posed):
         """Why a counterexample might not be one to what the author means."""
         if self._suspects:
             return f"the shapes of {', '.join(map(shown, self._suspects))} are guessed: declare them, as in {_SHAPES}"
-        if self.verdict.counterexample is None and not self._known.complete:
+        if self._is_hopeless:
+            return next(iter(self.problem.doubts), None) or self._sign() or "it has unknown functions"
+        if self.verdict.counterexample is None and not self._claim.is_closed:
             return f"{self.verdict.reason}, and no shape is declared: declare them, as in {_SHAPES}"
         if self.problem.doubts:
             return self.problem.doubts[0]
@@ -173,15 +266,19 @@ class _Attempt(Posed):
             return "an integral without limits was taken over all values: write its limits"
         if tie := self._known.definitions.ties(self._claim):
             return f"it may rest on the equation for {shown(tie.label)} on line {tie.line}"
-        return None if self._known.complete else self._sign()
+        return None if self._claim.is_closed else self._sign()
 
     def _is_rounded(self) -> bool:
         return self._claim.relation == "==" and is_rounded(self.problem)
 
+    def _lone(self) -> list[str]:
+        left, right = ({part.name for part in symbols(side)} for side in self.problem.sides)
+        return sorted(left ^ right)
+
     def _sign(self) -> str | None:
         """A sign that the link rests on something said only in prose."""
-        left, right = ({part.name for part in symbols(side)} for side in self.problem.sides)
-        if lone := sorted(left ^ right):
+        left = self.problem.left.free
+        if lone := self._lone():
             return f"only one side has {', '.join(lone)}: declare what is meant, as in `derivant: let {lone[0]} = ...`"
         if self._is_rounded():
             return "it is true to the digits shown: write \\approx"
@@ -202,11 +299,12 @@ class _Attempt(Posed):
 
     def _said_in_words(self) -> str | None:
         named = symbols(*self.problem.sides)
+        is_rich = self.problem.has(ops.Moment) or any(part.shape for part in named)  # many facts could bear on it
         for hint in self._known.hearsay.about(letter_of(part.name) for part in named):
             spoken = [part for part in named if letter_of(part.name) in (hint.letters or ())]
             if self._claim.relation == "==":
                 could_save = conditions.gap_depends_on(self.problem, spoken) and (
-                    hint.is_direct or conditions.holds_in_a_special_case(self.problem, spoken)
+                    hint.is_direct or is_rich or conditions.holds_in_a_special_case(self.problem, spoken)
                 )
             else:
                 could_save = hint.is_direct

@@ -4,23 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise, product
+from typing import NamedTuple
 
 from derivant.documents.judge.attempts import judge
-from derivant.documents.judge.deductions import deduce
+from derivant.documents.judge.deductions import deduce, given, stationary
+from derivant.documents.judge.slips import find_slip, stands_out
+from derivant.documents.judge.trials import trials_of
 from derivant.documents.meaning import labels, matrices
 from derivant.documents.meaning.claims import Claim, Side, read_sides
-from derivant.documents.meaning.definitions import shown
+from derivant.documents.meaning.grammar.derivatives import untaken
 from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.members import is_sequence, name_of
 from derivant.documents.meaning.remarks import conditions_of, learn_from_statement
+from derivant.documents.meaning.wording import shown
 from derivant.documents.report import Outcome
 from derivant.documents.syntax.brackets import solid, spell
 from derivant.documents.syntax.layout import Statement
+from derivant.documents.syntax.tokens import leaves
 from derivant.documents.syntax.vocabulary import RELATIONS
 from derivant.errors import ShapeError
-from derivant.notation import Expr, ops
+from derivant.notation import ZERO, Expr, ops, walk
 from derivant.notation.build import symbol
 
 _EQUALITIES = ("==", ":=", "=:")
+
+
+class Cues(NamedTuple):
+    """What the words before a display say of its first line."""
+
+    signs: tuple[str, ...] = ()  # why it may be an equation to be solved, rather than an identity
+    follows: bool = False  # it is a step from the equation before it
+    is_stationary: bool = False  # it comes of setting a derivative to zero
 
 
 class Chain:
@@ -30,6 +45,8 @@ class Chain:
         self.statement, self._known = statement, known
         self._marks = statement.marks
         count = next((k for k, mark in enumerate(self._marks) if mark.text not in RELATIONS), len(self._marks))
+        if count < len(self._marks) and any(token.text in ("|", "\\mid") for token in statement.sides[0]):
+            count = 0  # the sign in X | Z = 1 ~ N(0, 1) belongs to the condition
         self._relations = [RELATIONS[mark.text] for mark in self._marks[:count]]
         labels.learn_word(statement, known)
         self.spelled = statement.sides[: count + 1]
@@ -38,9 +55,22 @@ class Chain:
         if continued:
             self.spelled[0] = continued.spelled[-1]
         self._sides: list[Side] = read_sides(self.spelled, known.lexicon) if count else []
+        is_misfit = not known.is_annotated and any(isinstance(side.error, ShapeError) for side in self._sides)
+        if is_misfit and known.forget_shapes(token.text for token in leaves(statement.tokens)):
+            self._sides = read_sides(self.spelled, known.lexicon)
         self._name_constant()
+        for k, (left, right) in enumerate(pairwise(side.value for side in self._sides)):
+            if (
+                self._relations[k] == ":="
+                and left
+                and isinstance(right, ops.Symbol)
+                and (k or not labels.core_of(left))
+            ):
+                self._relations[k] = "=:"  # ≜ does not say which side it defines
         self._label: Expr | None = continued._label if continued else self._sides[0].value if count else None
-        self._premise = before._conclusion() if before and not continued else None
+        self.is_closed = known.closes(*(side.value for side in self._sides if side.value is not None))
+        self._before = None if continued else before
+        self._objective: Claim | None = self._as_objective() or (before._objective if before else None)
         self._facts, self._doubts = conditions_of(statement, known.lexicon)
         self._numbered: list[Expr] = []
         self.outcomes: list[Outcome] = []
@@ -59,38 +89,111 @@ class Chain:
         """What the whole chain says, if the next equation could be a step from it."""
         if self.is_refuted or not self._sides or self._sides[0].value is None or self._sides[-1].value is None:
             return None
-        if len(self._relations) > 1 and not all(outcome.accepted for outcome in self.outcomes[1:]):
+        if self.is_closed and not all(outcome.accepted for outcome in self.outcomes[1:]):
             return None
         relations = [relation for relation in self._relations if relation not in _EQUALITIES] or ["=="]
         claim = self._claim(0, self._sides[0], self._sides[-1])
         origin = f"the equation on line {self._marks[0].line}"
         return replace(claim, relation=relations[0], origin=origin) if len(relations) == 1 else None
 
-    def check(self, signs: Sequence[str]) -> None:
-        """Judge each link. `signs` say why the first may be an equation to be solved, rather than an identity."""
+    def _as_objective(self) -> Claim | None:
+        """The formula that this chain gives a function, which may next be made stationary."""
+        if len(self._sides) < 2 or self._label is None or (value := self._sides[-1].value) is None:
+            return None
+        core = labels.core_of(self._label)
+        if (
+            not isinstance(core, ops.Apply)
+            or is_sequence(core)
+            or value.shape
+            or not set(self._relations) <= {*_EQUALITIES, "propto"}
+        ):
+            return None
+        if any(isinstance(part, ops.Derivative) or untaken(part) for part in walk(self._label)):
+            return None
+        origin = f"setting the derivative of {shown(self._label)} on line {self._marks[0].line} to zero"
+        return Claim(value, "==", ZERO, tuple(self._sides[-1].reading.facts), origin=origin)
+
+    def check(self, cues: Cues) -> None:
         defining: list[int] = []
+        self._note_shapes(anywhere=False)
         for k in range(len(self._relations)):
             place = self._defined_by(k, opening=len(defining) == k and not self.continues)
-            if place is None:
-                outcome = self._judged(k, signs if k == 0 and not self.continues else ())
-            else:
-                outcome = self._restated(k, place)
-                defining.append(place)
-            if k == 0:
-                self.is_identity = outcome.accepted
-                outcome = outcome if place is not None and self._was_read_ahead(place) else self._deduced(outcome)
+            self._known.scratch.clear()
+            is_first = k == 0 and not self.continues
+            readings = self._readings(k, cues.signs if is_first else ())
+            outcome = self._judged(k, readings) if place is None else self._restated(k, place, readings)
+            defining += [] if place is None else [place]
+            self.is_identity |= k == 0 and outcome.accepted
+            is_given = place is not None and (self._was_read_ahead(place) or self._relations[k] in (":=", "=:"))
+            if readings and not outcome.accepted and not is_given:
+                steps = self._as_step(readings[0], cues) if is_first else []
+                outcome = self._reconsidered(outcome, readings, steps, cues)
             self.outcomes.append(outcome)
+        self._compare_neighbours()
         self._learn(defining, constrains=bool(self.outcomes) and not self.is_identity and not self.continues)
+        self._before = None
+
+    def _as_step(self, claim: Claim, cues: Cues) -> list[Claim]:
+        """A first link may repeat the left side of the chain before it, follow from that, or solve for an optimum."""
+        if self.is_closed and not self.statement.deduced:  # then only an arrow lets a line rest on another
+            return []
+        before = self._before._conclusion() if self._before else None
+        steps, premises = [], [before] if before and (before.left is not claim.left or not claim.left.free) else []
+        if before and before.left is claim.left and claim.left.free and before.relation in ("==", "propto"):
+            used = (f"{shown(claim.left)} from {before.origin.removeprefix('the equation on ')}",)
+            relation = "propto" if before.relation == "propto" and claim.relation == "==" else claim.relation
+            steps.append(
+                replace(claim, left=before.right, relation=relation, used=used, facts=(*claim.facts, *before.facts))
+            )
+        if before and (cues.is_stationary or ZERO in claim.sides) and before.left.has(ops.Derivative, ops.Apply):
+            premises.append(replace(before, left=before.right, right=ZERO, origin=f"setting {before.origin} to zero"))
+        if cues.is_stationary and self._objective and self._objective.left is not self._sides[-1].value:
+            premises += stationary(self._objective, claim)
+        return steps + [step for premise in premises if (step := given(claim, premise, cues.is_stationary))]
+
+    def _reconsidered(self, outcome: Outcome, readings: list[Claim], steps: list[Claim], cues: Cues) -> Outcome:
+        for step in steps if cues.follows or outcome.status != "conditional" else ():
+            found = (
+                deduce(step, self._known) if step.premise else judge(replace(step, is_speculative=True), self._known)
+            )
+            if found and found.accepted:
+                return found
+        if self.is_closed or outcome.status not in ("undecided", "definition"):
+            return outcome
+        is_step = cues.follows or cues.is_stationary or self.statement.deduced
+        evidence = [step for step in steps if is_step or not step.premise]
+        names = {part for part in walk(*readings[0].sides) if isinstance(part, (ops.Symbol, ops.Apply))}
+        if not self.outcomes and len(names) < 2:  # an equation in one unknown, and perhaps the next one of a list
+            readings, evidence = [], evidence * self.statement.deduced
+        elif outcome.status == "definition" and not self._could_follow(readings[0]):
+            readings = []
+        if slip := find_slip([*evidence, *readings], self._known):
+            return slip
+        is_result = (
+            any(not step.premise for step in evidence) or self.statement.deduced or (cues.is_stationary and steps)
+        )
+        if outcome.status == "definition" and is_result and cues.follows:
+            return Outcome(
+                "undecided", "it is a result, and it was not shown to follow: if it is a definition, write :="
+            )
+        return outcome
+
+    def _compare_neighbours(self) -> None:
+        for k in range(len(self.outcomes) - 1):
+            if {outcome.status for outcome in self.outcomes[k : k + 2]} == {"undecided"} and not self.is_closed:
+                before, after = self._readings(k, ()), self._readings(k + 1, ())
+                if len(before) == len(after) == 1 and before[0].relation == after[0].relation == "==":
+                    self.outcomes[k] = stands_out(before[0], after[0], self._known) or self.outcomes[k]
 
     def learn(self, ahead: bool) -> None:
         """Take in a statement without judging it: a formula in prose, or a "where" clause `ahead` of its turn."""
         place = self._defined_by(0, opening=True) if self._relations else None
-        self._learn([] if place is None else [place], constrains=True, ahead=ahead)
+        self._learn([] if place is None else [place], constrains=True, ahead=ahead, is_prose=True)
 
     def forget_numbers(self) -> None:
         """Withdraw the definitions that give a name a number."""
         for label in self._numbered:
-            self._known.definitions.forget(label)
+            self._known.definitions.retire(label)
 
     def _defined_by(self, k: int, opening: bool) -> int | None:
         """The number of the side that link k gives a meaning to. `opening`: only labels have come before it."""
@@ -107,58 +210,57 @@ class Chain:
         earlier = label and self._known.definitions.of(label)
         return bool(earlier and earlier.ahead)
 
-    def _restated(self, k: int, place: int) -> Outcome:
-        """A definition, unless the document has already said enough for it to be checked."""
+    def _could_follow(self, claim: Claim) -> bool:
+        """Whether the document has said enough for what looks like a definition to be checked."""
+        label, value = claim.sides
+        is_defined = any(map(self._known.definitions.of, claim.sides))
+        return is_defined or isinstance(label, ops.Moment) or (label.has(ops.Apply) and value.has(ops.Apply))
+
+    def _restated(self, k: int, place: int, readings: list[Claim]) -> Outcome:
+        """A definition, unless it follows from what has been said."""
         label, value = self._sides[place].value, self._sides[2 * k + 1 - place].value
         assert label is not None and value is not None
         earlier = self._known.definitions.of(label)
         if (
             earlier
             and isinstance(label, ops.Apply)
+            and not is_sequence(label)
             and earlier.label is not label
             and not labels.is_same_head(earlier.label, label)
         ):  # f'(x) or f(0) after f(x)
-            return self._judged(k, ())
-        could_follow = earlier or isinstance(label, ops.Moment) or (label.has(ops.Apply) and value.has(ops.Apply))
-        if (
-            self._was_read_ahead(place)
-            or self._relations[k] in (":=", "=:")
-            or not (could_follow or self._known.definitions.of(value))
-        ):
+            return self._judged(k, readings)
+        if self._was_read_ahead(place) or self._relations[k] in (":=", "=:") or not self._could_follow(readings[0]):
             return Outcome("definition")
-        outcome = judge(replace(self._claim(k, *self._sides[k : k + 2]), is_speculative=True), self._known)
-        is_comparable = earlier and earlier.value.free == value.free and not self._sides[k + 1].reading.ambiguities
-        if outcome.status == "refuted" and earlier and is_comparable and value.free:
+        outcome = judge(replace(readings[0], is_speculative=True), self._known)
+        is_comparable = earlier and earlier.value.free == value.free and len(readings) == 1 and value.free
+        differs = is_comparable and all(trial.holds is False for trial in trials_of(readings[0], self._known))
+        if earlier and not outcome.accepted and not earlier.doubts and differs:
             advice = "if this is a new definition, write :="
             return Outcome("undecided", f"line {earlier.line} gives {shown(label)} another value; {advice}")
         return outcome if outcome.accepted else Outcome("definition")
 
-    def _deduced(self, outcome: Outcome) -> Outcome:
-        """Declarations are complete, so with them only an arrow lets a line rest on the one before."""
-        left, right = self._sides[:2]
-        if outcome.accepted or self._premise is None or left.value is None or right.value is None:
-            return outcome
-        if self._known.complete and not self.statement.deduced:
-            return outcome
-        return deduce(self._claim(0, left, right), self._premise, self._known) or outcome
+    def _readings(self, k: int, signs: Sequence[str]) -> list[Claim]:
+        """The usual reading comes first."""
+        left, right = self._sides[k : k + 2]
+        pairs = [(left, right)]
+        for ambiguity in sorted(left.reading.ambiguities | right.reading.ambiguities):
+            pairs += product((left.read_otherwise(ambiguity), left), (right.read_otherwise(ambiguity), right))
+        found: dict[tuple[Expr, Expr], Claim] = {}
+        for a, b in pairs:
+            if a.value is not None and b.value is not None and (a.value, b.value) not in found:
+                is_foreign = "separator" in (a.reading.otherwise, b.reading.otherwise)
+                found[a.value, b.value] = replace(self._claim(k, a, b), signs=tuple(signs), is_foreign=is_foreign)
+        return list(found.values())
 
-    def _judged(self, k: int, signs: Sequence[str]) -> Outcome:
+    def _judged(self, k: int, readings: list[Claim]) -> Outcome:
         """A link is accepted if it holds in any of its readings, and refuted only if it fails in all."""
         left, right = self._sides[k : k + 2]
         outcomes = []
-        readings: dict[tuple[Expr, Expr], tuple[Side, Side]] = {}
         if left.value is None or right.value is None:
             outcomes.append(self._unreadable(right if right.error else left, is_new=k == 0 or right.error is not None))
-        else:
-            readings[left.value, right.value] = left, right
-        for ambiguity in sorted(left.reading.ambiguities | right.reading.ambiguities):
-            for a in (left.read_otherwise(ambiguity), left):
-                for b in (right.read_otherwise(ambiguity), right):
-                    if a.value is not None and b.value is not None:
-                        readings.setdefault((a.value, b.value), (a, b))
-        for pair in readings.values():
-            outcomes.append(judge(replace(self._claim(k, *pair), signs=tuple(signs)), self._known))
-            if outcomes[-1].accepted and any(side.reading.otherwise == "separator" for side in pair):
+        for claim in readings:
+            outcomes.append(judge(claim, self._known))
+            if outcomes[-1].accepted and claim.is_foreign:
                 advice = "it holds if a point sets thousands apart, or a comma decimals: set thousands apart by \\,"
                 outcomes[-1] = Outcome("undecided", advice)
             if outcomes[-1].accepted:
@@ -173,7 +275,7 @@ class Chain:
         if not is_new:
             return Outcome("undecided", "the shapes on its left do not fit")
         doubts = [*side.reading.doubts, *self._doubts]
-        if doubts or not self._known.complete or side.reading.has_unknowns:
+        if doubts or not self.is_closed or side.reading.has_unknowns:
             return Outcome("undecided", "; ".join([str(side.error), *doubts[:1]]))
         return Outcome("refuted", f"the shapes do not fit: {side.error}")
 
@@ -196,13 +298,26 @@ class Chain:
             facts=(*left.reading.facts, *right.reading.facts, *self._facts),
             doubts=tuple(doubts),
             label=self._label,
+            is_closed=self.is_closed,
+            is_respelled=left.reading.written_out != right.reading.written_out,
             varying=self._known.varying_at(self._marks[k]),
         )
 
-    def _learn(self, defining: list[int], constrains: bool, ahead: bool = False) -> None:
+    def _note_shapes(self, anywhere: bool) -> None:
+        values, line = [side.value for side in self._sides if side.value is not None], self._marks[0].line
+        for name in () if self.is_closed and not anywhere else matrices.marked(*values):
+            self._known.lexicon.note(name_of(name), line, "shaped")
+        for name in matrices.oblong(*values, anywhere=anywhere):
+            self._known.lexicon.note(name_of(name), line, "oblong")
+
+    def _learn(self, defining: list[int], constrains: bool, ahead: bool = False, is_prose: bool = False) -> None:
         known, values = self._known, [side.value for side in self._sides if side.value is not None]
-        known.shaped.update(map(matrices.name_of, matrices.marked(*values)))
-        learn_from_statement(self.statement, values, known)
+        line = self._marks[0].line
+        self._note_shapes(anywhere=True)
+        names = frozenset[str]().union(*(value.free for value in values)) - {"I", "\\mathbf{I}"}
+        if constrains and not defining and len(names) == 1 and self._relations == ["=="]:  # as H² = H
+            known.lexicon.note(min(names), line, "special")
+        learn_from_statement(self.statement, values, known, is_prose)
         is_open = not self.outcomes or self.outcomes[0].status != "refuted"
         if constrains and is_open and not defining and len(values) > 1 and self._relations[0] == "==":
             known.constrain(values[0].free | values[1].free, self._marks[0].line)

@@ -7,6 +7,8 @@ from contextlib import suppress
 from itertools import combinations
 
 from derivant.documents.meaning.guesses import Problem
+from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.wording import shown
 from derivant.errors import DerivantError
 from derivant.notation import ZERO, Expr, ops, symbols, walk
 from derivant.notation.build import number, symbol
@@ -23,7 +25,7 @@ _MOST_SPECIAL = 4  # symbols that are given special values
 
 
 def sufficient(
-    problem: Problem, verdict: Verdict, decide: Callable[[Problem], Verdict], relation: str
+    problem: Problem, verdict: Verdict, decide: Callable[[Problem], Verdict], relation: str, known: Knowledge
 ) -> tuple[list[Expr], Verdict]:
     """What authors take for granted, and the verdict given that. If it accepts, only the facts that are needed."""
     facts: list[Expr] = []
@@ -34,7 +36,7 @@ def sufficient(
         and not _has_branches(problem, verdict)
     ):
         return facts, verdict
-    for more in (_customary(problem), _ranges(problem)):
+    for more in (customary(problem, known), _ranges(problem)):
         if new := [fact for fact in dict.fromkeys(more) if fact not in problem.context.facts]:
             facts += new
             verdict = decide(problem.assuming(*facts))
@@ -66,12 +68,13 @@ def _is_root(part: Expr) -> bool:
     return exponent is None or exponent.denominator != 1
 
 
-def _customary(problem: Problem) -> list[Expr]:
+def customary(problem: Problem, known: Knowledge) -> list[Expr]:
     """Quantities are positive, counts are whole, and square matrices are covariances."""
     free, is_indexed = problem.free, any(side.has(ops.Entry) for side in problem.sides)
     scalars = [part for part in symbols(*problem.sides) if not part.shape or (part.is_vector and is_indexed)]
     facts = [entrywise(">", part, ZERO) for part in scalars]
-    facts += [ops.IsDefinite(part) for part in symbols(*problem.sides) if part.shape and part.rows is part.cols]
+    squares = [part for part in symbols(*problem.sides) if part.shape and part.rows is part.cols and not part.plates]
+    facts += [ops.IsDefinite(part) for part in squares if known.lexicon.may_be_symmetric(part.name)]
     for part in walk(*map(unfold, problem.sides)):
         if isinstance(part, (ops.Factorial, ops.Binomial)):
             facts += [ops.IsInteger(name) for name in symbols(part) if name.name in free and not name.shape]
@@ -90,7 +93,7 @@ def _ranges(problem: Problem) -> list[Expr]:
             powers = (
                 inner for inner in walk(part.body) if isinstance(inner, ops.Pow) and inner.exponent is part.variable
             )
-            facts += [ops.Less(power.base, 1) for power in powers if not part.has(ops.Factorial)]
+            facts += [ops.Less(power.base, 1) for power in powers if not (part.has(ops.Factorial) or power.shape)]
         elif isinstance(part, ops.Binomial):
             facts.append(ops.AtLeast(*part.args))
     free = problem.free
@@ -141,7 +144,7 @@ def as_declarations(facts: Sequence[Expr]) -> tuple[str, ...]:
             subject = subject.whole
         quality = "positive" if isinstance(plain, ops.Greater) and plain.right is ZERO else plain.spelling
         if not isinstance(subject, ops.Symbol) or not quality.isalpha():
-            others.append(latex(plain, inline=True))
+            others.append(shown(plain) if plain.has(ops.Apply) else latex(plain, inline=True))
         elif subject.shape:
             others.append(f"{quality}{' vector' * subject.is_vector} {subject} : {subject.rows}")
         else:

@@ -8,17 +8,20 @@ from dataclasses import replace
 from functools import partial
 
 from derivant.documents.judge.attempts import Posed
+from derivant.documents.judge.trials import trials_of
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.report import Outcome
+from derivant.documents.syntax.vocabulary import letter_of
 from derivant.errors import DerivantError
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.rules.solving import by_factors, by_function, gap
 from derivant.kernel.theorem import Theorem
-from derivant.notation import ONE, ZERO, Expr, ops
+from derivant.notation import ONE, ZERO, Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.ops import factors_of, terms_of
+from derivant.notation.rewrite import substitute
 from derivant.proving.decide import verdict_of
 from derivant.proving.verdict import Verdict
 from derivant.search.certificates.proposer import SEARCH, workspace
@@ -27,22 +30,50 @@ from derivant.search.counterexamples import witness
 _MOST_FACTORS = 6  # tried as the matrix by which both sides were multiplied
 
 
-def deduce(claim: Claim, premise: Claim, known: Knowledge) -> Outcome | None:
-    """A proof that the same thing was done to both sides of the premise."""
-    old, new = (one.left.free | one.right.free for one in (premise, claim))
-    if not (old and new and (old <= new or new <= old)) or not {premise.relation, claim.relation} <= {*ops.RELATIONS}:
-        return None
-    if set(premise.sides) == set(claim.sides):
+def given(claim: Claim, premise: Claim, renames: bool) -> Claim | None:
+    """The claim as a step from the premise, if it could be one. With `renames`, its θ̂ may be the premise's θ."""
+    sides = premise.sides
+    if renames:
+        old, new = (set(symbols(*one.sides)) for one in (premise, claim))
+        marked = {letter_of(name.name): name for name in new - old}
+        names = {name.name: marked[letter] for name in old - new if (letter := letter_of(name.name)) in marked}
+        with suppress(DerivantError):
+            sides = substitute(premise.left, names), substitute(premise.right, names)
+    before, after = sides[0].free | sides[1].free, claim.left.free | claim.right.free
+    if not (before and after and (before <= after or after <= before)) or set(sides) == set(claim.sides):
         return None  # saying a thing twice does not prove it
+    if not {premise.relation, claim.relation} <= {*ops.RELATIONS} or (premise.relation == "==") != (
+        claim.relation == "=="
+    ):
+        return None
+    facts = (*claim.facts, *premise.facts)
+    return replace(claim, facts=facts, premise=sides, premise_relation=premise.relation, origin=premise.origin)
+
+
+def stationary(objective: Claim, claim: Claim) -> list[Claim]:
+    """That the objective's derivative is zero, in the variable that the claim solves for."""
+    solved = claim.left.base if isinstance(claim.left, ops.Pow) else claim.left
+    value = objective.left
+    value = ops.Log(value) if isinstance(value, (ops.Product, ops.Exp)) else value
+    letter = letter_of(solved.name) if isinstance(solved, ops.Symbol) else ""
+    variables = [name for name in symbols(value) if letter_of(name.name) == letter and not name.shape]
+    return [replace(objective, left=ops.Derivative(value, name)) for name in variables[:2]]
+
+
+def deduce(claim: Claim, known: Knowledge) -> Outcome | None:
+    """A proof that the same thing was done to both sides of the claim's premise."""
+    if claim.relation == "==" and next(trials_of(claim, known)).holds is False:
+        return None
     with suppress(DerivantError):
-        posed = Posed(replace(claim, facts=(*claim.facts, *premise.facts), premise=premise.sides), known)
-        problem = posed.problem
-        after, before = (
-            ops.RELATIONS[claim.relation](*problem.sides[:2]),
-            ops.RELATIONS[premise.relation](*problem.sides[2:]),
-        )
-        if posed.fits and (verdict := _verdict(after, before, problem.context)):
-            return Outcome.of(verdict, posed.notes(f"given {premise.origin}"))
+        posed = Posed(claim, known)
+        sides, context = posed.problem.sides, posed.problem.context
+        after, before = ops.RELATIONS[claim.relation](*sides[:2]), ops.RELATIONS[claim.premise_relation](*sides[2:])
+        functions = (part for part in walk(before) if isinstance(part, ops.Function) and part.free <= before.free)
+        context = context.assuming(*(fact for part in functions for fact in part.domain() if not fact.has(ops.Apply)))
+        if posed.fits and (verdict := _verdict(after, before, context)):
+            return Outcome.of(
+                verdict, posed.notes(f"{'by' if claim.origin.startswith('setting') else 'given'} {claim.origin}")
+            )
     return None
 
 

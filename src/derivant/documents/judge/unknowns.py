@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from derivant.documents.judge.antiderivatives import loose_integrals
-from derivant.documents.meaning.definitions import DENSITIES, is_sequence
+from derivant.documents.meaning.definitions import DENSITIES
+from derivant.documents.meaning.members import is_sequence
 from derivant.documents.meaning.reading import PLACE
 from derivant.documents.syntax.vocabulary import bare, letter_of
 from derivant.errors import DerivantError

@@ -54,9 +54,16 @@ class Claim:
     signs: tuple[str, ...] = ()  # why it must not be refuted in a file without declarations
     used: tuple[str, ...] = ()  # the document's own statements that it has come to rest on
     presumed: tuple[Expr, ...] = ()  # equations that were used as definitions, and may not be meant as such
-    is_speculative: bool = False  # it may well be false, so its failure needs no explanation
+    is_speculative: bool = False  # it may well be false, so only a proof is sought
+    is_respelled: bool = False  # one side has a short form that the other writes out
+    is_foreign: bool = False  # its numbers were read with a decimal comma, where a point would be usual
+    is_closed: bool = False  # the declarations are all that may be assumed of it
+    folded: tuple[Expr, ...] = ()  # the sides as written, with each definition that was used as an abbreviation
+    uses_old: bool = False  # a definition from an earlier section was used
+    examples: int = 0  # how many numbers from earlier examples were put in
     varying: tuple[Expr, ...] = ()  # the variables of a proportion, if they were declared
     premise: tuple[Expr, ...] = ()  # the sides of the relation from which it is to follow
+    premise_relation: str = "=="
     origin: str = ""  # of a premise: where it stands, for a message
     label: Expr | None = None  # the first side of the chain, which may name the variables of a proportion
 

@@ -5,22 +5,26 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Hashable, Iterator
 from string import ascii_lowercase
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 from derivant.documents.meaning.claims import Claim
-from derivant.documents.meaning.grammar.derivatives import DERIVATIVE, untaken
-from derivant.documents.meaning.reading import PLACE
+from derivant.documents.meaning.grammar.derivatives import DERIVATIVE, taken, untaken
+from derivant.documents.meaning.members import as_member, at_index, indices_in, is_sequence, name_of
+from derivant.documents.meaning.reading import PLACE, unknown
 from derivant.documents.meaning.symbols import Lexicon
+from derivant.documents.meaning.wording import shown
 from derivant.documents.syntax.vocabulary import GREEK, bare, letter_of
 from derivant.errors import DerivantError
 from derivant.notation import ONE, Expr, ops, walk
+from derivant.notation.build import let, plus
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute
 
 DENSITIES = ("p", "q", "P", "Pr", "pi")  # told apart by their arguments: p(x) is not p(y) at another point
 _VARIABLES = (*ascii_lowercase, *(letter[1:] for letter in GREEK if letter[1].islower()))
-_ROUNDS = 7
-_MAX_NODES = 1500
+_INDICES = tuple("ijklmnstcr")  # a definition with one of these below its name holds at any index
+_ROUNDS, _MOST_MEMBERS = 24, 2  # of writing out; and of members of one sequence, whose recurrence may have no end
+_MAX_NODES = 3000  # operands; a fifth of it where the definitions may be stale
 
 
 class Definition(NamedTuple):
@@ -30,6 +34,10 @@ class Definition(NamedTuple):
     facts: tuple[Expr, ...] = ()
     doubts: tuple[str, ...] = ()
     ahead: bool = False  # it stands in a "where" clause that has not been reached
+    is_old: bool = False  # it stands in an earlier section
+
+    def aged(self) -> Definition:
+        return self if self.is_old else self._replace(is_old=True)
 
 
 def _key(label: Expr) -> Hashable:
@@ -51,6 +59,8 @@ def _parameters(label: Expr) -> list[str] | None:
 class Definitions:
     def __init__(self) -> None:
         self._known: dict[Hashable, Definition] = {}
+        self._sequences: dict[str, Definition] = {}  # those that hold at any index
+        self._examples: dict[Expr, Definition] = {}  # numbers that were given in this section's prose
         self._present: set[Expr] = set()  # the names defined in this section
         self._past: dict[str, set[Expr]] = {}  # and those of earlier sections, by their letters
 
@@ -58,6 +68,15 @@ class Definitions:
         for label in self._present:
             self._past.setdefault(letter_of(label.name), set()).add(label)
         self._present = set()
+        self._known = {key: found.aged() for key, found in self._known.items()}
+        self._sequences = {key: found.aged() for key, found in self._sequences.items()}
+
+    def end_scope(self, name: Expr) -> bool:
+        """Forget what an earlier section defined this name as, if it did."""
+        old = [label for label in self._known if isinstance(label, ops.Symbol) and label.name == name_of(name)]
+        for label in {*old} - self._present:
+            self.forget(label)
+        return bool({*old} - self._present)
 
     def mention(self, letter: str) -> None:
         """A later section that speaks of a name in words may be giving it a new meaning."""
@@ -73,14 +92,46 @@ class Definitions:
             whole, index = label.whole, label.indices[0]
             if index.name in value.free and index is not whole.rows:  # z_i = ... defines all of z
                 definition = definition._replace(label=whole, value=ops.Vector(value, index, ONE, whole.rows))
+        self._examples.pop(label, None)
+        if (member := as_member(label)) and len(member.args) == len(member.free) == 1 and not value.shape:
+            is_shift = isinstance(ops.terms_of(*member.args)[0], ops.Symbol)
+            if is_shift and member.free <= indices_in(value).intersection(_INDICES):
+                self._sequences[member.function] = definition
         self._known[_key(definition.label) if _parameters(label) else definition.label] = definition
 
     def forget(self, label: Expr) -> None:
         self._known.pop(label, None)
+        if member := as_member(label):
+            self._sequences.pop(member.function, None)
+
+    def retire(self, label: Expr) -> None:
+        """From now on its number is put in only where the other side of a link has lost the name."""
+        if found := self._known.pop(label, None):
+            self._examples[label] = found._replace(
+                doubts=(f"{shown(label)} may no longer be what line {found.line} says",)
+            )
+
+    def _at_index(self, label: Expr) -> Definition | None:
+        member = as_member(label)
+        found = self._sequences.get(member.function) if member and len(member.args) == 1 else None
+        if not member or not found or not (model := as_member(found.label)):
+            return None
+        if not member.free and label in walk(found.value):  # the μ_0 in the formula for μ_n
+            return None
+        (letter,), (_, *offset) = model.free, ops.terms_of(*model.args)
+        index = plus(*member.args, *(-term for term in offset))
+        try:
+            value, *facts = (
+                at_index(part, letter, index, member.free - label.free) for part in (found.value, *found.facts)
+            )
+        except DerivantError:
+            return None
+        doubt = f"line {found.line} may not hold at every index"
+        return found._replace(value=value, facts=tuple(facts), doubts=(*found.doubts, doubt), ahead=False)
 
     def of(self, label: Expr) -> Definition | None:
         """The definition that gives this very quantity, with its arguments filled in."""
-        if found := self._known.get(label):
+        if found := self._known.get(label) or self._at_index(label):
             return found
         if not isinstance(label, ops.Apply):
             return None
@@ -105,7 +156,7 @@ class Definitions:
     def rewritings(self, claim: Claim, lexicon: Lexicon) -> Iterator[Claim]:
         """The claim as written, then with more and more definitions written out: first those on one side only."""
         done: dict[Expr, set[Expr]] = {}  # each label written out, with the parts of its value
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS if claim.is_closed else _ROUNDS // 4):
             usable = {label: found for label, found in self._within(claim).items() if not _recurs(label, done)}
             chosen = {label: found for label, found in usable.items() if _varies(label, found, claim, lexicon)}
             for label in [label for label, found in chosen.items() if _is_data(label, found)]:
@@ -113,6 +164,8 @@ class Definitions:
             if not chosen:
                 yield claim
                 chosen = _next_to_write_out(claim, usable)
+                if not chosen and (chosen := self._numbers_for(claim)):
+                    claim = dataclasses.replace(claim, examples=len(chosen))
                 claim = dataclasses.replace(claim, presumed=(*claim.presumed, *_presumed(claim, chosen)))
             if not chosen:
                 return
@@ -121,9 +174,17 @@ class Definitions:
                 claim = _rewritten(claim, chosen, lexicon.context)
             except DerivantError:
                 return
-            if sum(1 for _ in walk(*claim.sides)) > _MAX_NODES:
+            if sum(len(part.args) for part in walk(*claim.sides)) > (
+                _MAX_NODES if claim.is_closed else _MAX_NODES // 5
+            ):
                 return
         yield claim
+
+    def _numbers_for(self, claim: Claim) -> dict[Expr, Definition]:
+        """As in a step that puts in the data."""
+        lost = claim.left.free - claim.right.free - _bound_names(claim)
+        found = {label: given for label, given in self._examples.items() if label.name in lost}
+        return found if len(found) == len(lost) else {}
 
     def ties(self, claim: Claim) -> Definition | None:
         """A definition that still bears on the claim, because it could not be written out."""
@@ -144,8 +205,24 @@ class Definitions:
         if claim.relation == "propto":
             fixed |= frozenset[str]().union(*(part.free for part in claim.varying or [claim.label or ONE]))
         parts = walk(*claim.sides, enter=lambda part: not isinstance(part, ops.Let))
-        found = {part: self.of(part) for part in parts if not (isinstance(part, ops.Symbol) and part.name in fixed)}
+        found = {
+            part: self.of(part) or _as_mean(part, claim)
+            for part in parts
+            if not (isinstance(part, ops.Symbol) and part.name in fixed)
+        }
         return {part: given for part, given in found.items() if given and given.value.shape == part.shape}
+
+
+def _as_mean(part: Expr, claim: Claim) -> Definition | None:
+    """By custom, x̄ is the mean of the x_i that the link sums."""
+    if claim.is_closed or not isinstance(part, ops.Symbol) or part.shape or not part.name.startswith("\\bar{"):
+        return None
+    for total in walk(*claim.sides):
+        if isinstance(total, ops.Sum) and total.lower is ONE:
+            member = unknown(f"{part.name[5:-1]}_{PLACE}", total.variable)
+            if member in walk(total.body):
+                return Definition(part, total.with_body(member) / total.upper, 0, doubts=(f"{part} may not be a mean",))
+    return None
 
 
 def _varies(label: Expr, found: Definition, claim: Claim, lexicon: Lexicon) -> bool:
@@ -192,6 +269,10 @@ def _presumed(claim: Claim, chosen: dict[Expr, Definition]) -> list[Expr]:
 
 def _recurs(label: Expr, done: dict[Expr, set[Expr]]) -> bool:
     """Whether writing a label out has led back to it, as with y = g(x) and x = h(y)."""
+    if (member := as_member(label)) and member.free:
+        kin = [other for other in map(as_member, done) if other and other.function == member.function]
+        if len(kin) >= _MOST_MEMBERS:
+            return True
     reached = set(done.get(label, ()))
     for _ in done:
         reached = reached.union(*(parts for other, parts in done.items() if other in reached))
@@ -214,15 +295,19 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -
 
     def rewrite(side: Expr) -> Expr:
         side = replace(side, values)
-        taken: dict[Expr, Expr] = {
-            part: ops.Derivative(*pair)
-            for part in walk(side)
-            if (pair := untaken(part)) and isinstance(pair[1], ops.Symbol) and pair[1].name in pair[0].free
+        return replace(side, {part: new for part in walk(side) if (new := taken(part)) is not part})
+
+    def fold(side: Expr) -> Expr:
+        parts = walk(side, enter=lambda part: not isinstance(part, ops.Let))
+        old: dict[Expr, Expr] = {
+            part: let(part.name, rewrite(part.definition)) for part in parts if isinstance(part, ops.Let)
         }
-        return replace(side, taken)
+        return replace(side, {**{label: let(shown(label), value) for label, value in values.items()}, **old})
 
     return dataclasses.replace(
         claim,
+        uses_old=claim.uses_old or any(found.is_old for found in chosen.values()),
+        folded=tuple(map(fold, claim.folded or claim.sides)),
         left=rewrite(claim.left),
         right=rewrite(claim.right),
         facts=(
@@ -235,19 +320,11 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -
             ),
         ),
         doubts=(*claim.doubts, *(doubt for found in chosen.values() for doubt in found.doubts)),
-        used=(*claim.used, *(f"{shown(found.label)} from line {found.line}" for found in chosen.values())),
+        used=(
+            *claim.used,
+            *(
+                f"{shown(found.label)} from line {found.line}" if found.line else f"{found.label} as the mean"
+                for found in chosen.values()
+            ),
+        ),
     )
-
-
-def is_sequence(part: Expr) -> TypeGuard[ops.Apply]:
-    """An unknown function of nothing but its indices, such as x_i."""
-    return bool(isinstance(part, ops.Apply) and part.function.count(PLACE) == len(part.args) > 0)
-
-
-def shown(expr: Expr) -> str:
-    """For a message, with the indices of a sequence back in their places."""
-    if is_sequence(expr):
-        pieces = expr.function.split(PLACE)
-        indices = [str(arg).replace(" ", "") for arg in expr.args]
-        return "".join(piece + index for piece, index in zip(pieces, [*indices, ""], strict=True))
-    return str(expr)

@@ -57,7 +57,7 @@ class Directive:
             new = [fact for fact in known.lexicon.context.facts if fact not in before]
             if not any(fact.has(ops.Apply) for fact in new):
                 check_consistent(known.lexicon.context.about(*new))
-            known.complete = True
+            known.is_annotated = True
             known.lexicon.declared |= set(known.lexicon.context.names)
         except DerivantError as error:
             hint = "; `derivant: reset` forgets earlier declarations" * bool(re.search("already|also be", str(error)))

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from derivant.documents.meaning.claims import Claim
-from derivant.documents.meaning.definitions import is_sequence, shown
+from derivant.documents.meaning.grammar.derivatives import taken
 from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.members import as_member, is_capital, is_sequence, name_of, spelled, stem_of
 from derivant.documents.meaning.reading import PLACE
+from derivant.documents.meaning.wording import shown
 from derivant.documents.syntax.vocabulary import bare
 from derivant.notation import ONE, ZERO, Expr, ops, rewrite, symbols, walk
 from derivant.notation.build import symbol
@@ -19,6 +22,7 @@ from derivant.notation.ops import rational
 
 _CHANCE = symbol("\\omega_{\\Omega}")  # the outcome that an unknown random quantity depends on
 _VARIATES = tuple("UVWXYZ")
+_EACH = "\\bullet "  # stands for the index in the name of a whole sequence
 _COEFFICIENTS = ("a", "b", "c")
 Ranges = dict[str, tuple[Expr, Expr]]
 
@@ -28,6 +32,9 @@ class Problem:
     sides: tuple[Expr, ...]  # its own two, then those of its premise if it has one
     context: Context
     doubts: tuple[str, ...] = ()
+    is_closed: bool = False  # the declarations are all that may be assumed
+    taken: tuple[str, ...] = ()  # the facts that were taken from the prose, each with its line
+    sequences: tuple[tuple[str, Expr], ...] = ()  # those that became arrays, each with its array
     must_converge: bool = False  # limits were supplied for an integral, so its divergence refutes nothing
 
     @property
@@ -51,6 +58,10 @@ class Problem:
     def assuming(self, *facts: Expr) -> Problem:
         return replace(self, context=self.context.assuming(*facts))
 
+    def taking(self, words: str, line: int, *facts: Expr) -> Problem:
+        new = [fact for fact in facts if fact not in self.context.facts]
+        return replace(self.assuming(*new), taken=(*self.taken, f"{words} (line {line})")) if new else self
+
     def doubting(self, *doubts: str) -> Problem:
         return replace(self, doubts=(*self.doubts, *doubts))
 
@@ -71,13 +82,9 @@ def pose(claim: Claim, known: Knowledge) -> Problem:
         for fact in claim.facts
         if fact.has(ops.Apply) and not isinstance(fact, ops.IsInteger)
     ]
-    problem = Problem(
-        (*claim.sides, *claim.premise), known.lexicon.context.assuming(*claim.facts), (*claim.doubts, *unused)
-    )
-    problem = _with_randomness(_with_sequences(problem, known), known)
-    scalars = {part.name for part in symbols(*problem.sides) if not part.shape}
-    stated = (fact for name in sorted(scalars) for fact in known.stated.get(name, ()))
-    problem = _with_counts(problem.assuming(*(fact for fact in stated if fact.free <= scalars)), known)
+    context = known.lexicon.context.assuming(*claim.facts)
+    problem = Problem((*claim.sides, *claim.premise), context, (*claim.doubts, *unused), claim.is_closed)
+    problem = _with_counts(_with_randomness(_with_sequences(problem, known).transformed(taken), known), known)
     # No point can be drawn for a fact about an unknown function.
     facts = tuple(fact for fact in problem.context.facts if not fact.has(ops.Apply))
     context = Context(problem.context.named, facts).with_dimensions_of(*problem.sides).about(*problem.sides)
@@ -100,14 +107,37 @@ def _with_counts(problem: Problem, known: Knowledge) -> Problem:
     return problem.replacing({limit: ops.Floor(ops.Abs(limit)) + 1 for limit in loose})
 
 
-def stem_of(part: Expr) -> str:
-    """x for x_1 and for x_i."""
-    return str(part.function if isinstance(part, ops.Apply) else part.name).partition("_")[0].partition("^")[0]
+def with_prose(problem: Problem, known: Knowledge) -> Problem:
+    """With what the text says of the symbols, where it can matter. Their shapes are settled by now."""
+    lexicon, named = known.lexicon, symbols(*problem.sides)
+    scalars = {part.name for part in named if not part.shape}
+    signs_matter = problem.has(ops.Function, ops.Pow, ops.Integral, ops.Density, ops.Infinity)
+    for part in () if problem.is_closed else named:
+        name = next((template for template, whole in problem.sequences if whole.name == part.name), part.name)
+        for fact, line in lexicon.entry(name).facts.items():
+            problem = problem.taking(shown(fact), line, fact) if fact.free <= scalars else problem
+        is_signed = signs_matter and not part.plates and part.cols is ONE and not lexicon.said(name, "matrix", "shaped")
+        if is_signed and (line := lexicon.said(name, "positive") or 0):
+            problem = problem.taking(f"{part} > 0", line, entrywise(">", part, ZERO))
+        if part.shape and part.rows is part.cols and not part.plates:
+            if line := lexicon.said(name, "spd") or 0:
+                problem = problem.taking(f"{part} positive definite", line, ops.IsDefinite(part))
+            elif line := lexicon.said(name, "symmetric") or 0:
+                problem = problem.taking(f"{part} symmetric", line, ops.IsSymmetric(part))
+        if part.shape and not part.plates and not part.is_vector and (line := lexicon.said(name, "orthogonal") or 0):
+            problem = problem.taking(f"{part} orthogonal", line, ops.Equal(part.T * part, ops.Identity(part.cols)))
+    random = [part for part in named if problem.context.has(ops.IsRandom, part) and len(part.axes) < 2]
+    for first, second in combinations([] if problem.is_closed else random, 2):
+        if (line := lexicon.said(first.name, "independent") or 0) and line == lexicon.said(second.name, "independent"):
+            problem = problem.taking(
+                f"{first} and {second} independent", line, ops.Equal(ops.Covariance(first, second), 0)
+            )
+    return problem
 
 
-def _uses(problem: Problem) -> dict[str, list[tuple[Expr, Ranges]]]:
+def _uses(problem: Problem) -> dict[str, list[tuple[ops.Apply, Ranges]]]:
     """Each member of each sequence, with the ranges of the indices around it."""
-    found: dict[str, list[tuple[Expr, Ranges]]] = defaultdict(list)
+    found: dict[str, list[tuple[ops.Apply, Ranges]]] = defaultdict(list)
     seen: set[tuple[Expr, int]] = set()
     top: Ranges = {}
     scopes, pending = [top], [(side, top) for side in problem.sides]
@@ -128,6 +158,14 @@ def _uses(problem: Problem) -> dict[str, list[tuple[Expr, Ranges]]]:
 
 def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
     """An x_i that no sum runs over is a name. One that is summed from 1 to n is an entry of a vector of length n."""
+    summed = {
+        template for template, uses in _uses(problem).items() if any(member.free & {*ranges} for member, ranges in uses)
+    }
+    named = {part: member for part in symbols(*problem.sides) if not part.shape and (member := as_member(part))}
+    limits = {name for part in walk(*problem.sides) if isinstance(part, ops.Termwise) for name in part.upper.free}
+    problem = problem.replacing(
+        {part: member for part, member in named.items() if member.function in summed and member.free & limits}
+    )
     parts: dict[Expr, Expr] = {}
     transposed = {
         part.matrix.name
@@ -136,7 +174,7 @@ def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
     }
     for template, uses in _uses(problem).items():
         if all(member.free.isdisjoint(ranges) for member, ranges in uses):
-            parts |= {member: symbol(shown(member)) for member, _ in uses}
+            parts |= {member: symbol(spelled(member)) for member, _ in uses}
             continue
         stem = stem_of(uses[0][0])
         if (sizes := _sizes(uses)) is None:
@@ -145,43 +183,49 @@ def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
         is_plain = template.partition("_")[2] in (PLACE, f"{{{PLACE * 2}}}")
         if is_plain and others == [symbol(stem)] and stem in transposed:  # y^T y beside the sum of the y_i
             parts[others.pop()] = symbol(stem, *sizes)
-        is_free = is_plain and not others
+        is_free = is_plain and not others and symbol(stem) not in walk(*problem.sides)
         whole = symbol(
-            stem if is_free and stem not in known.lexicon.declared else template.replace(PLACE, "\\bullet "), *sizes
+            stem if is_free and stem not in known.lexicon.declared else template.replace(PLACE, _EACH), *sizes
         )
         problem = problem.doubting(*(f"{other} may be one of the {shown(uses[0][0])}" for other in others))
+        problem = replace(problem, sequences=(*problem.sequences, (template, whole)))
         for member, ranges in uses:
             parts[member] = ops.Entry(whole, *member.args)
             problem = problem.assuming(*_inherited(problem.context, member, whole))
             for index, size in zip(member.args, sizes, strict=True):
-                if index.name not in ranges:
+                if index.free.isdisjoint(ranges) and index is not size:
                     problem = problem.assuming(ops.IsInteger(index), ops.Greater(index, 0), ops.AtMost(index, size))
                     problem = problem.doubting(f"the index {index} stands outside its sum")
     return problem.replacing(parts)
 
 
-def _sizes(uses: list[tuple[Expr, Ranges]]) -> list[Expr] | None:
+def _sizes(uses: list[tuple[ops.Apply, Ranges]]) -> list[Expr] | None:
     sizes = []
     for place in range(len(uses[0][0].args)):
         indices = [(member.args[place], ranges) for member, ranges in uses]
         limits = {
             ranges[index.name] for index, ranges in indices if isinstance(index, ops.Symbol) and index.name in ranges
         }
-        if len(limits) != 1 or any(not isinstance(index, ops.Symbol) for index, _ in indices):
+        if any(not isinstance(index, ops.Symbol) and not index.free.isdisjoint(ranges) for index, ranges in indices):
             return None
-        ((lower, upper),) = limits
+        # A range within 1..n, such as 2..n - 1, needs no more entries.
+        ends = {ops.terms_of(end) for _, end in limits}
+        is_within = all((rational(start) or 0) >= 1 for start, _ in limits)
+        if len({end[0] for end in ends}) != 1 or any((rational(term) or 0) >= 0 for end in ends for term in end[1:]):
+            return None
+        upper = ends.pop()[0]
         is_size = isinstance(upper, ops.Symbol) or (
             isinstance(upper, ops.Number) and (rational(upper) or 0) in range(2, 1000)
         )
-        if lower is not ONE or not is_size or any(not upper.free.isdisjoint(ranges) for _, ranges in uses):
+        if not is_within or not is_size or any(not upper.free.isdisjoint(ranges) for _, ranges in uses):
             return None
         sizes.append(upper)
     return sizes if len(sizes) <= 2 else None
 
 
-def _inherited(context: Context, member: Expr, whole: Expr) -> list[Expr]:
+def _inherited(context: Context, member: ops.Apply, whole: Expr) -> list[Expr]:
     """What was declared of the name x_i holds of each entry."""
-    name, facts = shown(member), list[Expr]()
+    name, facts = spelled(member), list[Expr]()
     for fact in context.facts:
         if fact.free == {name} and isinstance(fact, ops.Property):
             facts.append(type(fact)(whole))
@@ -189,6 +233,33 @@ def _inherited(context: Context, member: Expr, whole: Expr) -> list[Expr]:
             entry = rewrite.substitute(fact, {name: ops.Entry(whole, *member.args)})
             facts.append(ops.Every(entry, *member.args, ONE, whole.rows))
     return facts
+
+
+def surely_random(sides: Sequence[Expr], context: Context, known: Knowledge) -> tuple[str, ...]:
+    """The fewest names that make each moment vary. Any other may be a constant, as far as the document says."""
+    found = [subject.name for subject in context.having(ops.IsRandom)]
+    outside = set(walk(*sides, enter=lambda part: not isinstance(part, ops.Moment)))
+    for moment in (part for part in walk(*sides) if isinstance(part, ops.Moment)):
+        for arg in moment.args:
+            inside = walk(arg, enter=lambda part: not is_sequence(part))
+            names = [part for part in inside if isinstance(part, ops.Symbol) or is_sequence(part)]
+            marked = [part for part in names if name_of(part) in found or _is_marked(part, known) or part is arg]
+            others = (part for part in names if part not in outside and not _is_coefficient(part, known))
+            varying = marked or list(others)
+            found += map(
+                name_of, [part for part in varying if not (is_capital(part) and known.is_array(part))] or varying
+            )
+    return tuple(dict.fromkeys(found))
+
+
+def _is_marked(part: Expr, known: Knowledge) -> bool:
+    if known.lexicon.said(name_of(part), "random"):
+        return True
+    return bare(stem_of(part)) in _VARIATES and not known.lexicon.said(name_of(part), "constant", "matrix")
+
+
+def _is_coefficient(part: Expr, known: Knowledge) -> bool:
+    return stem_of(part) in _COEFFICIENTS or bool(known.lexicon.said(name_of(part), "constant"))
 
 
 def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
@@ -204,12 +275,19 @@ def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
     counted = {name for fact in problem.context.having(ops.IsInteger) for name in fact.free}
 
     def is_random(part: Expr) -> bool:
-        is_marked = stem_of(part) in known.random or (bare(stem_of(part)) in _VARIATES) or part in alone
-        return is_marked or (part not in outside and stem_of(part) not in _COEFFICIENTS)
+        return _is_marked(part, known) or part in alone or (part not in outside and not _is_coefficient(part, known))
 
     inside = list(walk(*moments))
-    if declared:
-        forgotten = [part for part in inside if isinstance(part, ops.Symbol) and part.name in _VARIATES]
+    if declared and (problem.is_closed or any(not moment.free.isdisjoint(declared) for moment in moments)):
+        forgotten = [
+            part
+            for part in inside
+            if isinstance(part, ops.Symbol)
+            and (
+                part.name in _VARIATES
+                or (not problem.is_closed and is_random(part) and part.name in problem.free - counted)
+            )
+        ]
         for part in (part for part in forgotten if not known.lexicon.knows(part.name) and part.name not in declared):
             problem = problem.assuming(ops.IsRandom(part)).doubting(f"{part} is not declared random")
         unknowns = [

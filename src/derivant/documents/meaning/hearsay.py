@@ -57,6 +57,8 @@ class Word(NamedTuple):
     text: str
     letters: frozenset[str] = frozenset()  # of the symbols that it mentions
     place: str = ""
+    line: int = 0
+    formula: Passage | None = None
 
     @property
     def is_telling(self) -> bool:
@@ -88,18 +90,25 @@ class Hearsay:
     def __init__(self) -> None:
         self._heard: list[Passage] = []  # since the last display
         self._near: list[Hint] = []
+        self.letters: set[str] = set()  # of every symbol that the prose has spoken of
         self._earlier: dict[str, Hint] = {}  # "y is binary" may hold for the rest of the document
 
     def hear(self, passage: Passage) -> None:
         """Take in prose or an inline formula."""
         self._heard.append(passage)
 
-    def surround(self, display: Passage, after: Sequence[Passage]) -> None:
+    def take_sentences(self) -> list[Sentence]:
+        """Those since the last time."""
+        found, self._heard = sentences(self._heard), []
+        return found
+
+    def surround(self, display: Passage, before: list[Sentence], after: Sequence[Passage]) -> None:
         """Turn to this display: the sentences before it, the remarks in it, and the words that follow it."""
-        before, following, self._heard = _sentences(self._heard), _sentences(after)[:2], []
+        following = sentences(after)[:2]
+        self.letters.update(*map(_mentioned, (*before, *following)))
         for hint in (hint for sentence in before for hint in _descriptions(sentence)):
             self._earlier |= dict.fromkeys(hint.letters or (), hint._replace(is_direct=False))
-        reasons = [*_sentences(_remarks(display.tokens)), *_reasons(before)]
+        reasons = [*remarks_in(display), *_reasons(before)]
         if following and re.match(r"[\s,.]*(?:[a-z(]|This\b|Here\b)", after[0].start.text):
             reasons += _causes(following[0])
         near = (*before[-_NEAR:], *following)
@@ -117,15 +126,14 @@ class Hearsay:
         return list(found.values())
 
 
-def _sentences(passages: Iterable[Passage]) -> list[Sentence]:
+def sentences(passages: Iterable[Passage]) -> list[Sentence]:
     found: list[Sentence] = [[]]
     for passage in passages:
         place = passage.start.place
         if passage.kind == "inline":
             text = _FREE_RANGE.sub("", joined(passage.tokens))
-            found[-1].append(
-                Word(f"${text[:40]}$" if _CONSTRAINT.search(text) else _FORMULA, letters_of(passage), place)
-            )
+            text = f"${text[:40]}$" if _CONSTRAINT.search(text) else _FORMULA
+            found[-1].append(Word(text, letters_of(passage), place, passage.start.line, passage))
             continue
         for k, part in enumerate(_END_OF_SENTENCE.split(_MARKUP.sub(" ", passage.start.text))):
             if k and found[-1]:
@@ -202,6 +210,10 @@ def _reasons(before: list[Sentence]) -> list[Sentence]:
     if turn is None:
         return _causes(lead)
     return [*_causes(lead), lead[:turn], *(before[-2:-1] if turn < 3 else [])]
+
+
+def remarks_in(display: Passage) -> list[Sentence]:
+    return sentences(_remarks(display.tokens))
 
 
 def _remarks(tokens: Sequence[Token]) -> Iterator[Passage]:

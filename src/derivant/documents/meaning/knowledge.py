@@ -3,33 +3,81 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from derivant.documents.meaning.definitions import Definitions
 from derivant.documents.meaning.hearsay import Hearsay
+from derivant.documents.meaning.members import name_of, stem_of
 from derivant.documents.meaning.symbols import Lexicon
 from derivant.documents.syntax.tokens import Token
-from derivant.notation import Expr
+from derivant.documents.syntax.vocabulary import letter_of
+from derivant.notation import Expr, ops, walk
 
+_LIFETIME = 10  # displays
 _REMEMBERED = 20  # constraints for each name, which keeps the time linear in the document's length
 
 
 @dataclass
 class Knowledge:
-    complete: bool = False  # the file has a declaration, so its declarations are all that may be assumed
+    is_annotated: bool = False  # the file has a declaration
+    was_reset: bool = False
     lexicon: Lexicon = field(default_factory=Lexicon)
     definitions: Definitions = field(default_factory=Definitions)
     varying: list[tuple[Token, tuple[Expr, ...]]] = field(default_factory=list)  # each comment, and what it names
-    # Signs of what the author has not declared:
     hearsay: Hearsay = field(default_factory=Hearsay)
-    shaped: set[str] = field(default_factory=set)  # names that were transposed, or the like
-    random: set[str] = field(default_factory=set)  # names that stood before \sim
-    covariances: set[str] = field(default_factory=set)
-    stated: dict[str, tuple[Expr, ...]] = field(default_factory=dict)  # what a law asks of this parameter
+    scratch: dict[Hashable, Any] = field(default_factory=dict)  # work on the present link
+    _displays: int = 0
+    _used: dict[str, int] = field(default_factory=dict)  # the last display with each name
     _constraints: dict[str, deque[tuple[frozenset[str], int]]] = field(
         default_factory=lambda: defaultdict(lambda: deque(maxlen=_REMEMBERED))
     )
+
+    def closes(self, *formulas: Expr) -> bool:
+        """Whether the declarations are all that is said of these formulas: after `reset`, or if the prose is silent."""
+        if not self.is_annotated or self.was_reset:
+            return self.is_annotated
+        letters = {letter_of(name_of(part)) for part in walk(*formulas) if isinstance(part, (ops.Symbol, ops.Apply))}
+        is_declared = any(not formula.free.isdisjoint(self.lexicon.declared) for formula in formulas)
+        return letters.isdisjoint(self.hearsay.letters) and (is_declared or not self.hearsay.letters)
+
+    def is_array(self, part: Expr) -> bool:
+        """Whether this is a name with a sign of being a vector or a matrix."""
+        if not isinstance(part, (ops.Symbol, ops.Apply)) or part.shape:
+            return bool(part.shape)
+        name = name_of(part)
+        if name in self.lexicon.declared or self.lexicon.said(name, "scalar"):
+            return False
+        is_marked = "\\mathbf" in stem_of(part) or "\\vec" in stem_of(part)
+        return is_marked or bool(self.lexicon.said(name, "shaped", "vector", "matrix"))
+
+    def end_section(self) -> None:
+        self.lexicon.section += 1
+        self.definitions.end_section()
+
+    def introduce(self, name: Expr) -> None:
+        """A later section gives the name a new role, so its old meaning is over."""
+        self.lexicon.end_scope(name_of(name))
+        if self.definitions.end_scope(name):
+            self.lexicon.defined.pop(name_of(name), None)
+
+    def forget_shapes(self, names: Iterable[str]) -> bool:
+        """Withdraw the definitions that gave these names their shapes, if any did."""
+        shaped = [name for name in map(self.lexicon.defined.get, set(names)) if name and name.shape]
+        for name in shaped:
+            del self.lexicon.defined[name.name]
+            self.definitions.forget(name)
+        return bool(shaped)
+
+    def turn_to(self, names: Collection[str]) -> None:
+        """The next display has these names. A matrix written out long ago, and not used since, was an example."""
+        self._displays += 1
+        if not self.is_annotated:
+            self.forget_shapes(
+                name for name in names if self._displays - self._used.get(name, self._displays) > _LIFETIME
+            )
+        self._used |= dict.fromkeys(names, self._displays)
 
     def varying_at(self, mark: Token) -> tuple[Expr, ...]:
         """The variables of a proportion. The comments of a whole display are read first, so some may lie below it."""

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from derivant.documents.meaning.claims import Side
-from derivant.documents.meaning.definitions import Definition, is_sequence
+from derivant.documents.meaning.definitions import Definition
 from derivant.documents.meaning.grammar.derivatives import untaken
+from derivant.documents.meaning.grammar.formula import AS_ROW
 from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.members import is_sequence
 from derivant.documents.syntax.brackets import solid, spell
 from derivant.documents.syntax.layout import Statement
 from derivant.documents.syntax.vocabulary import EXTREMA, MOMENTS
@@ -79,7 +81,11 @@ def learn_word(statement: Statement, known: Knowledge) -> None:
     letters = [token for token in solid(left) if token.text != "()"]
     if rest and len(letters) > 2 and not any(token.spaced for token in letters[1:]):
         word, elsewhere = spell(letters), {token.text for side in rest for token in side}
-        is_product = set(word) <= elsewhere or any(map(known.lexicon.knows, word)) or set(word) & known.shaped
+        is_product = (
+            set(word) <= elsewhere
+            or any(map(known.lexicon.knows, word))
+            or any(known.is_array(symbol(letter)) for letter in word)
+        )
         if word.isalpha() and (word.isupper() or word.istitle()) and not is_product:
             known.lexicon.words.add(word)
 
@@ -95,7 +101,12 @@ def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Defin
         known.lexicon.functions.add(label.function)
     core = core_of(label) or label
     usable = {side.value: side for side in equal if side.value is not None and core not in walk(side.value)}
-    usable = {value: side for value, side in usable.items() if not _is_list(value)}
+    usable = {
+        value: side
+        for value, side in usable.items()
+        if not _is_list(value)
+        and not (isinstance(value, ops.Block) and AS_ROW in side.reading.doubts and not known.is_annotated)
+    }
     if not usable:
         return None
     explicit = [value for value in usable if not value.has(ops.Apply) and not core_of(value)]

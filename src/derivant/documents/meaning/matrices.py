@@ -5,19 +5,23 @@ So a link with a sign of matrices is posed for the most general shapes that fit 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
 from derivant.distributions.families import MULTIVARIATE_NORMAL, NORMAL
 from derivant.documents.meaning.grammar.names import looks_like_matrix
-from derivant.documents.meaning.guesses import Problem, stem_of
+from derivant.documents.meaning.guesses import Problem
 from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.members import is_capital, is_sequence, name_of, stem_of
+from derivant.documents.meaning.wording import shown
 from derivant.errors import ShapeError, UnsupportedError
-from derivant.notation import ONE, Expr, ops, walk
+from derivant.notation import ONE, Expr, ops, symbols, walk
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.ops import rational
+from derivant.notation.plates import array
+from derivant.notation.rewrite import transform
 
 _MATRIX_OPS = (ops.Transpose, ops.Det, ops.Trace, ops.Norm)
 _LINEAR = (ops.Add, ops.Neg, ops.Expectation, ops.Sum, ops.Integral, ops.Div, ops.Let)  # in their first operand
@@ -40,92 +44,129 @@ def _named(expr: Expr) -> Iterator[Expr]:
 
 def marked(*sides: Expr) -> list[Expr]:
     """The scalars that these formulas transpose, or otherwise treat as matrices."""
-    found: list[Expr] = []
-    for part in walk(*sides):
-        if isinstance(part, _MATRIX_OPS) and not any(inner.shape for inner in walk(part)):
-            found += _named(part.matrix)
-        elif isinstance(part, (ops.Symbol, ops.Apply)) and not part.shape and "\\mathbf" in stem_of(part):
-            found.append(part)
-    return found
+    parts = (part for part in _outside_unknowns(*sides) if isinstance(part, _MATRIX_OPS))
+    return [name for part in parts if not any(inner.shape for inner in walk(part)) for name in _named(part.matrix)]
+
+
+def oblong(*sides: Expr, anywhere: bool) -> list[Expr]:
+    """The names that stand plain and transposed in one product, as C does in C P C^T, or `anywhere` in one side."""
+    found = []
+    for side in sides:
+        products = [part.factors for part in walk(side) if isinstance(part, ops.Mul)]
+        for factors in [sum(products, ())] if anywhere else products:
+            found += [part.matrix for part in factors if isinstance(part, ops.Transpose) and part.matrix in factors]
+    return [name for name in found if isinstance(name, (ops.Symbol, ops.Apply))]
+
+
+def _outside_unknowns(*sides: Expr) -> list[Expr]:
+    """An unknown function takes anything, so the shape of its argument does not matter."""
+    return list(walk(*sides, enter=lambda part: not isinstance(part, ops.Apply)))
+
+
+def _with_members(problem: Problem) -> Problem:
+    """With x_i in place of each entry of a sequence's array, since x_i may yet turn out to be a vector."""
+    templates = {whole: template for template, whole in problem.sequences}
+
+    def member(part: Expr) -> Expr:
+        if isinstance(part, ops.Entry) and part.whole in templates:
+            return ops.Apply(*part.indices, data=(templates[part.whole], len(part.indices)))
+        return part
+
+    return problem.transformed(member) if templates else problem
 
 
 def suspects(problem: Problem, known: Knowledge) -> list[Expr]:
     """The undeclared names that show a sign of being matrices, here or earlier in the document."""
-    parts = list(walk(*problem.sides))
+    sides = _with_members(problem).sides
+    parts = _outside_unknowns(*sides)
+    scalars = _scalars(parts)
     names = [part for part in parts if isinstance(part, (ops.Symbol, ops.Apply)) and not part.shape]
-    found = marked(*problem.sides) + [part for part in names if name_of(part) in known.shaped]
-    if not known.complete:  # a capital between bars, as a variance, or inverted beside another capital
-        scalars = _scalars(parts)
-        capitals = [
-            part for part in names if isinstance(part, ops.Symbol) and looks_like_matrix(part) and part not in scalars
-        ]
+    # The variable of an integral needs no shape while only unknown functions take it.
+    operands = {
+        arg
+        for part in parts
+        if not isinstance(part, ops.Apply)
+        for arg in part.args[: 1 if isinstance(part, ops.Binder) else None]
+    }
+    names = [part for part in names if part in operands or part in sides]
+    found = marked(*sides) + [part for part in names if known.is_array(part) and part not in scalars]
+    if not problem.is_closed:  # a capital between bars, as a variance, or inverted beside another capital
+        capitals = [part for part in _capitals(names, known) if part not in scalars]
         for part in parts:
             is_inverse = isinstance(part, ops.Pow) and (rational(part.exponent) or 0) < 0 and len(capitals) > 1
             if is_inverse or isinstance(part, (ops.Abs, ops.Law)):
                 inside = _named(part.args[-1 if isinstance(part, ops.Law) else 0])
-                found += [name for name in inside if name in capitals and name.name not in known.random]
+                found += [
+                    name for name in inside if name in capitals and not known.lexicon.said(name_of(name), "random")
+                ]
     return [part for part in dict.fromkeys(found) if name_of(part) not in known.lexicon.declared]
+
+
+def _capitals(parts: Sequence[Expr], known: Knowledge) -> list[Expr]:
+    """Those that may be matrices. An author who sets matrices in bold means a scalar by a plain Latin capital."""
+    names = [part for part in parts if (isinstance(part, ops.Symbol) or is_sequence(part)) and not part.shape]
+    capitals = [part for part in names if looks_like_matrix(part) and not known.lexicon.said(name_of(part), "scalar")]
+    has_bold = any("\\mathbf" in stem_of(part) or "\\vec" in stem_of(part) for part in names if is_capital(part))
+    return [part for part in capitals if not (has_bold and len(stem_of(part)) == 1 and stem_of(part) != "I")]
 
 
 def _scalars(parts: list[Expr]) -> set[Expr]:
     return {name for part in parts for slot in _scalar_slots(part) for name in _exposed(slot)}
 
 
-def name_of(part: Expr) -> str:
-    return str(part.function if isinstance(part, ops.Apply) else part.name)
-
-
-def with_shapes(problem: Problem, suspected: list[Expr], known: Knowledge) -> Problem | None:
-    """None if no shapes fit in which the suspects are more than scalars."""
-    guess = _Guess(problem, suspected, known)
+def with_shapes(problem: Problem, suspected: list[Expr], known: Knowledge, size: Expr | None = None) -> Problem | None:
+    """None if no shapes fit in which the suspects are more than scalars. `size` is that of its determinants."""
+    guess = _Guess(_with_members(problem), suspected, known)
     try:
-        sides = guess.sides()
+        sides = guess.sides(size)
     except (ShapeError, UnsupportedError):
         return None
-    named = [part for part in guess.made.values() if isinstance(part, ops.Symbol) and part.shape]
     if not all(part in guess.made and guess.made[part].shape for part in suspected):
         return None
-    names = {part.name for part in named}
+    named = [part for part in symbols(*sides) if part.shape]
+    names = {part.name for part in named if part not in walk(*problem.sides)}
     facts = [fact for fact in problem.context.facts if fact.free.isdisjoint(names)]
-    facts += [ops.IsRandom(part) for part in named if problem.context.has(ops.IsRandom, symbol(part.name))]
-    facts += [ops.IsDefinite(part) for part in named if part.name in known.covariances and part.rows is part.cols]
-    context = Context((*problem.context.named, *named), tuple(facts)).with_dimensions_of(*sides)
-    return replace(problem, sides=sides, context=context)
+    random = {subject.name for subject in problem.context.having(ops.IsRandom)}
+    facts += [ops.IsRandom(part) for part in named if part.name in names & random]
+    context = Context((*problem.context.named, *(part for part in named if part.name in names)), tuple(facts))
+    return replace(problem, sides=sides, context=context.with_dimensions_of(*sides))
 
 
 class _Guess:
     """Capitals are matrices, and a small letter is a vector only where a scalar cannot stand."""
 
     def __init__(self, problem: Problem, suspected: list[Expr], known: Knowledge) -> None:
-        self._problem = problem
+        self._problem, self._lexicon = problem, known.lexicon
+        self._arrays = dict(problem.sequences)
         self._fresh = count()
         self._parent: dict[Size, Size] = {}
         self._sizes: dict[Expr, Sizes] = {}
         self.made: dict[Expr, Expr] = {}
-        parts = list(walk(*problem.sides))
+        parts = self._parts = _outside_unknowns(*problem.sides)
+        self._bound = {part.variable.name for part in parts if isinstance(part, ops.Binder)}
         self._scalars = _scalars(parts)
         self._scalars |= {
             part for part in parts if isinstance(part, ops.Symbol) and part.name in known.lexicon.declared
         }
-        capitals = [
-            part for part in parts if isinstance(part, ops.Symbol) and looks_like_matrix(part) and not part.shape
-        ]
-        self._shaped = {*suspected, *capitals} - self._scalars
+        self._shaped = {*suspected, *_capitals(parts, known)} - self._scalars
         taken = problem.free
         self._names = (symbol(name) for k in count(1) if (name := f"d_{k}" if k < 10 else f"d_{{{k}}}") not in taken)
 
-    def sides(self) -> tuple[Expr, ...]:
+    def sides(self, size: Expr | None) -> tuple[Expr, ...]:
         pairs = [self._problem.sides[k : k + 2] for k in range(0, len(self._problem.sides), 2)]
         for _ in range(6):  # each vector that is found may call for others
             before = len(self._shaped)
             self._parent, self._sizes = {}, {}
-            for part in walk(*self._problem.sides):
+            for part in self._parts:
                 self._sizes[part] = self._infer(part)
             for pair in pairs:
                 self._alike(pair)
             if len(self._shaped) == before:
                 break
-        for part in walk(*self._problem.sides):
+        for part in self._parts:
+            if size and isinstance(part, (ops.Det, ops.Abs, ops.Trace, ops.Density)):
+                self._join(self._of(part.args[0])[0], size)
+        for part in self._parts:
             self.made[part] = self._build(part)
         return tuple(side for pair in pairs for side in ops.Equal(*map(self.made.__getitem__, pair)).args)
 
@@ -145,9 +186,13 @@ class _Guess:
 
     def _promote(self, part: Expr) -> bool:
         """Make a scalar a vector, for the next round."""
-        is_plain = not any(self._of(inner) != _SCALAR for inner in walk(part))
+        is_plain = not any(self._of(inner) != _SCALAR for inner in _outside_unknowns(part))
         names = (
-            [name for name in _named(part) if isinstance(name, ops.Symbol) and name not in self._scalars]
+            [
+                name
+                for name in _named(part)
+                if (isinstance(name, ops.Symbol) or is_sequence(name)) and name not in self._scalars
+            ]
             if is_plain
             else []
         )
@@ -174,11 +219,23 @@ class _Guess:
             return length, length if name_of(part) == _IDENTITY else ONE
         if isinstance(part, ops.Apply) and name_of(part) == _ZERO:
             return next(self._fresh), next(self._fresh)
-        if isinstance(part, ops.Symbol) and part in self._shaped:
-            rows = next(self._fresh)
-            is_matrix = looks_like_matrix(symbol(part.name.replace("\\mathbf{", "")))
-            return rows, rows if part.name in ("I", _IDENTITY) else next(self._fresh) if is_matrix else ONE
-        if isinstance(part, (ops.Symbol, ops.Identity, ops.Ones, ops.Zero, ops.Entry, ops.Vector)) or not args:
+        if part in self._shaped and not part.shape:
+            name, rows = name_of(part), next(self._fresh)
+            is_matrix = self._lexicon.said(name, "matrix") or (
+                is_capital(part) and not self._lexicon.said(name, "vector")
+            )
+            is_open = is_matrix or not (isinstance(part, ops.Symbol) or is_sequence(part))
+            sizes: Sizes = rows, rows if name in ("I", _IDENTITY) else next(self._fresh) if is_open else ONE
+            kin = (self._sizes[other] for other in self._sizes if is_sequence(other) and other.data == part.data)
+            return next((each for each in kin if each != _SCALAR), sizes)
+        if isinstance(part, ops.Identity) and part.size is ops.ANY_SIZE:
+            return (rows := next(self._fresh)), rows
+        if (
+            isinstance(
+                part, (ops.Symbol, ops.Apply, ops.Identity, ops.Ones, ops.Zero, ops.Indexed, ops.Vector, ops.Block)
+            )
+            or not args
+        ):
             return part.rows, part.cols
         first = self._of(part.args[0])
         if isinstance(part, ops.Add):
@@ -232,15 +289,29 @@ class _Guess:
             self._parent[size] = size = next(self._names)
         return size
 
+    def _as_built(self, part: Expr) -> Expr:
+        """In an argument, a name is what it is outside."""
+        return self._build(part) if isinstance(part, ops.Symbol) and part in self._sizes else part
+
     def _build(self, part: Expr) -> Expr:
-        args = [self.made[arg] for arg in part.args]
+        args = [self.made.get(arg, arg) for arg in part.args]
+        if is_sequence(part) and (whole := self._arrays.get(part.function)):
+            rows, cols = map(self._size, self._sizes[part])
+            plates = [(index, ONE, length) for index, length in zip(part.args, whole.axes, strict=True)]
+            return ops.indexed(array(whole.name, rows, cols, plates), *part.args)
         if isinstance(part, (ops.Symbol, ops.Apply)) and not part.shape and self._of(part) != _SCALAR:
             rows, cols = map(self._size, self._sizes[part])
             if name_of(part) == _ZERO:
                 return ops.Zero(rows, cols)
             if name_of(part) in ("I", _IDENTITY, _ONES):
                 return (ops.Ones if name_of(part) == _ONES else ops.Identity)(rows)
-            return symbol(part.name, rows, cols)
+            if isinstance(part, ops.Apply) and (
+                self._problem.has(ops.Derivative, ops.Moment) or part.free & self._bound
+            ):
+                raise ShapeError(f"{part} is a matrix that varies in an unknown way")
+            return symbol(shown(part) if isinstance(part, ops.Apply) else part.name, rows, cols)
+        if isinstance(part, ops.Apply):
+            return part.with_args([transform(arg, self._as_built) for arg in part.args])
         if isinstance(part, ops.Law):
             return (
                 part
@@ -277,4 +348,4 @@ def _exposed(slot: Expr) -> list[Expr]:
             isinstance(part, ops.Mul) and part.has(ops.Transpose)
         )
 
-    return [part for part in walk(slot, enter=is_open) if isinstance(part, ops.Symbol)]
+    return [part for part in walk(slot, enter=is_open) if isinstance(part, ops.Symbol) or is_sequence(part)]

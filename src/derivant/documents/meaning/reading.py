@@ -10,11 +10,14 @@ from typing import Literal
 from derivant.documents.meaning.symbols import Lexicon
 from derivant.documents.syntax.brackets import solid, spell
 from derivant.documents.syntax.tokens import Token
+from derivant.documents.syntax.vocabulary import bare
 from derivant.errors import DerivantError
 from derivant.notation import Expr, ops
 
-# Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, a gradient as a column or a row, and 1.500.
-Ambiguity = Literal["slash", "reach", "power", "gradient", "separator"]
+# Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, a gradient as a column or a row, 1.500,
+# and two numbers stacked in brackets.
+Ambiguity = Literal["slash", "reach", "power", "gradient", "separator", "column"]
+INDEX_LETTERS = ("i", "j", "k", "l")  # which are indices even outside a sum
 PLACE = "□"  # stands for an index in the name of a sequence: x_i is the unknown function x_□ at i
 
 
@@ -25,10 +28,16 @@ class Usage:
         self.alone: set[str] = set()  # not followed by a bracket
         self.called: set[str] = set()  # followed by a bracket that can only hold arguments
         self.labels: set[str] = set()  # superscripts such as (t), with the name that they stand on
+        self.turned: set[str] = set()  # followed by what looks like a transpose
+        self.calls: dict[str, list[Token]] = {}  # the first use of each name before a bracket
+        self.limits: dict[str, list[Token]] = {}  # the upper limit of each index that is summed from 1
         self._survey(solid(tokens))
 
     def _survey(self, tokens: list[Token]) -> None:
         for k, token in enumerate(tokens):
+            scripts = {part.text: solid(part.inner) for part in tokens[k + 1 : k + 3] if part.text in ("_", "^")}
+            if token.text in ("\\sum", "\\prod") and len(scripts) == 2 and spell(scripts["_"][1:]) == "=1":
+                self.limits.setdefault(scripts["_"][0].text, scripts["^"])
             if token.kind == "name":
                 end = k + 1 + (spell(tokens[k + 1 : k + 2])[:1] == "_")
                 name, after = spell(tokens[k:end]), tokens[end] if end < len(tokens) else token
@@ -38,13 +47,21 @@ class Usage:
                     and spell(tokens[end + 1 : end + 3]).lstrip("'")[:1] == "("
                 ):
                     continue
+                is_primed = after.text == "'" and spell(tokens[end + 1 : end + 2]).lstrip("'")[:1] != "("
+                if is_primed or (after.text == "^" and bare(spell(after.inner)) in ("T", "top")):
+                    self.turned.add(name)
                 if after.text != "()":
                     self.alone.add(name)
                 elif is_argument_list(after) or is_one_name(solid(after.inner)):
                     self.called.add(name)
+                    self.calls.setdefault(name, tokens[k : end + 1])
                 if after.text == "^" and [len(part.inner) for part in after.inner if part.text == "()"] == [1]:
                     self.labels.add(token.text)
-            elif token.text != "^" or len(token.inner) > 1 or (k and tokens[k - 1].text in ("\\sum", "\\prod", "_")):
+            elif (
+                token.text != "^"
+                or len(token.inner) > 1
+                or {"\\sum", "\\prod", "\\int"} & {part.text for part in tokens[max(0, k - 2) : k]}
+            ):
                 self._survey(solid(token.inner) if token.text != "_" else [])
 
 
@@ -91,6 +108,7 @@ class Reading:
     doubts: list[str] = field(default_factory=list)  # guesses, on which a refutation must not rest
     measures: set[str] = field(default_factory=set)
     facts: list[Expr] = field(default_factory=list)  # what the notation itself says: the n of a sum is an integer
+    written_out: int = 0  # how many short forms, such as KL, were read as their definitions
     has_unknowns: bool = False  # an unknown function, whose value may be a matrix
 
     def usual(self, ambiguity: Ambiguity) -> bool:

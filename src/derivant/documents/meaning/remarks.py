@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from derivant.distributions.families import NORMAL
 from derivant.documents.meaning.claims import read_sides
+from derivant.documents.meaning.definitions import Definition
+from derivant.documents.meaning.grammar.arguments import GIVEN
 from derivant.documents.meaning.grammar.densities import law_of
 from derivant.documents.meaning.grammar.formula import Reader
 from derivant.documents.meaning.grammar.names import looks_like_matrix, read_name
-from derivant.documents.meaning.guesses import stem_of
 from derivant.documents.meaning.knowledge import Knowledge
-from derivant.documents.meaning.reading import Reading, is_one_name
+from derivant.documents.meaning.members import is_sequence, name_of
+from derivant.documents.meaning.reading import Reading
 from derivant.documents.meaning.symbols import Lexicon
-from derivant.documents.syntax.brackets import solid, spell, split
+from derivant.documents.syntax.brackets import SET, solid, spell, split
 from derivant.documents.syntax.layout import Statement
 from derivant.documents.syntax.tokens import Token
 from derivant.documents.syntax.vocabulary import RELATIONS
@@ -23,7 +27,6 @@ from derivant.notation import ONE, ZERO, Expr, ops, symbols, walk
 from derivant.notation.build import symbol
 
 _MONOMIAL = (ops.Symbol, ops.Number, ops.Mul, ops.Div, ops.Pow, ops.Neg, ops.Sqrt)
-_MOST_FACTS = 4  # kept for one name
 _NUMBER_SETS = {"\\mathbb{R}": ops.REALS, "\\mathbb{Z}": ops.Integers(), "\\mathbb{N}": ops.Integers(ONE)}
 
 
@@ -78,31 +81,75 @@ def _membership(member: list[Token], region: list[Token], lexicon: Lexicon) -> l
     return [ops.RELATIONS[mark](x, limit) for mark, limit in limits if not limit.has(ops.Infinity)]
 
 
-def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Knowledge) -> None:
-    """`X ∼ Gam(a, b)` says that X is random and a and b are positive, and `x ∈ R^n` that x is no scalar."""
-    points: dict[ops.Law, Expr] = {part.law: part.at for part in walk(*values) if isinstance(part, ops.Density)}
-    laws = list(points)
+def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Knowledge, is_prose: bool) -> None:
+    """`X ∼ Gam(a, b)` says that X is random and a and b are positive, and `x ∈ R^n` that x is a vector."""
+    line = statement.marks[0].line
+    for density in (part for part in walk(*values) if isinstance(part, ops.Density)):
+        _learn_from_law(density.law, density.at, line, known)
     for left, mark, right in zip(statement.sides, statement.marks, statement.sides[1:], strict=False):
         left, right = solid(left), solid(right)
-        if mark.text == "\\in" and is_one_name(left) and re.match(r"\\math(bb|bf)\{R\}\^[^+]", spell(right)):
-            known.shaped.add(read_name(Reader(left, Reading(known.lexicon))).text)
+        subjects = [*statement.subjects, left] if mark is statement.marks[0] else [left]
+        names = [side.value for side in read_sides(subjects, known.lexicon) if side.value is not None]
+        names = [name for name in names if isinstance(name, ops.Symbol) or is_sequence(name)]
+        if mark.text == "\\in":
+            for name in names:
+                _learn_from_set(name, right, line, known)
         elif mark.text == "\\sim" and left and right and right[0].kind == "name":
-            known.random.add(stem_of(symbol(left[0].text)))
-            found = _law(right, known.lexicon)
-            laws += found
-            if len(left) == 1:  # X, whose values are written x
-                points |= dict.fromkeys(found, symbol(left[0].text.lower() if len(left[0].text) == 1 else left[0].text))
-    if not known.complete:
-        for law in laws:
-            _learn_from_law(law, points.get(law), known)
+            known.lexicon.note(left[0].text, line, "random")
+            for name in names:
+                known.lexicon.note(name_of(name), line, "random")
+            for law in _law(right, known.lexicon):  # of X, whose values are written x
+                value = symbol(left[0].text.lower() if len(left[0].text) == 1 else left[0].text)
+                _learn_from_law(law, value if len(left) == 1 else None, line, known)
+                _learn_moments(law, names, line, known)
+    if is_prose and all(mark.text in ("<", ">", "\\le", "\\ge") for mark in statement.marks):
+        _learn_range(statement, line, known)
 
 
-def _learn_from_law(law: ops.Law, x: Expr | None, known: Knowledge) -> None:
+def _learn_from_set(name: Expr, region: list[Token], line: int, known: Knowledge) -> None:
+    if len(region) > 1 and re.match(r"\\math(bb|bf|cal)\{R\}\^[^+]", spell(region)):
+        is_matrix = len(split(solid(region[1].inner), "\\cdot")) > 1
+        known.introduce(name)
+        known.lexicon.note(name_of(name), line, "matrix" if is_matrix else "vector")
+    elif spell(region) == "\\mathbb{R}":
+        known.introduce(name)
+        known.lexicon.note(name_of(name), line, "scalar")
+    elif region[:1] and region[0].text == SET and "\\ldots" not in spell(region):
+        known.lexicon.note(name_of(name), line, "special")
+
+
+def _learn_range(statement: Statement, line: int, known: Knowledge) -> None:
+    """`a, b > 0` and `0 < p < 1`. Any other bound in a sentence is more often a case than a fact."""
+    for subject in (*statement.subjects, statement.sides[0]):
+        with suppress(DerivantError):
+            own = replace(statement, tokens=[*subject, *statement.tokens[len(statement.sides[0]) :]])
+            facts = [fact for fact in _facts(own, Lexicon()) or () if isinstance(fact, ops.Order)]
+            ordered = [fact.mirrored() if -1 in fact.signs else fact for fact in facts]
+            if ordered and ordered[0].right is ZERO and isinstance(ordered[0], ops.Greater):
+                name = ordered[0].left
+                name = name.base if isinstance(name, ops.Pow) and name.exponent is ops.TWO else name
+                if isinstance(name, ops.Symbol) or is_sequence(name):
+                    if known.lexicon.lookup(name_of(name)).shape:
+                        known.introduce(name)
+                    bounds = tuple(fact for fact in ordered[1:] if fact.free == {name_of(name)})
+                    known.lexicon.note(name_of(name), line, "positive", facts=bounds)
+
+
+def _learn_moments(law: ops.Law, names: Sequence[Expr], line: int, known: Knowledge) -> None:
+    if law.family is NORMAL and not any(map(known.is_array, walk(law, *names))) and not law.has(ops.Apply):
+        doubts = (f"it rests on the law on line {line}",)
+        for name in names:
+            for moment, value in zip((ops.Expectation, ops.Variance), law.parameters, strict=True):
+                known.definitions.add(Definition(moment(name), value, line, doubts=doubts))
+
+
+def _learn_from_law(law: ops.Law, x: Expr | None, line: int, known: Knowledge) -> None:
     """The symbols of a spread such as σ² or 1/(τλ) are taken as positive, and a lone matrix in it as a covariance."""
-    spread = [part for part in symbols(law.parameters[-1]) if looks_like_matrix(part)]
+    last = law.parameters[-1]
+    spread = [part for part in walk(last, enter=lambda part: not is_sequence(part)) if looks_like_matrix(part)]
     if law.family is NORMAL and spread:
-        is_multiple = len(spread) == 1 and not law.parameters[-1].has(ops.Add, ops.Transpose, ops.Apply)
-        known.covariances.update([spread[0].name] * is_multiple)
+        if len(spread) == 1 and not last.has(ops.Add, ops.Transpose):
+            known.lexicon.note(name_of(spread[0]), line, "spd")
     elif not law.family.over_vectors and not any(part.shape for part in walk(law)):
         at = x if x is not None and isinstance(x, ops.Symbol) else symbol("")
         for fact in law.family.requirements(at, law.parameters):
@@ -114,8 +161,7 @@ def _learn_from_law(law: ops.Law, x: Expr | None, known: Knowledge) -> None:
             )
             for part in [ops.Greater(name, 0) for name in symbols(fact)] if is_monomial else [fact]:
                 if "" not in part.free and isinstance(part.args[0], ops.Symbol) and not part.has(ops.Apply):
-                    name = part.args[0].name
-                    known.stated[name] = tuple(dict.fromkeys((*known.stated.get(name, ()), part)))[-_MOST_FACTS:]
+                    known.lexicon.note(part.args[0].name, line, facts=(part,))
 
 
 def _has_no_sign(monomial: Expr) -> bool:
@@ -128,7 +174,7 @@ def _law(tokens: list[Token], lexicon: Lexicon) -> list[ops.Law]:
     reader = Reader(tokens, Reading(lexicon))
     try:
         name = read_name(reader)
-        law = law_of(reader, name, symbol("x"), reader.take().inner if reader.peek() else ())
+        law = law_of(reader, name, symbol("x"), split(reader.take().inner, *GIVEN)[-1] if reader.peek() else ())
     except DerivantError:
         return []
     return [law] if isinstance(law, ops.Law) and not reader.peek() else []

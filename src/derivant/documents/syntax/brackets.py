@@ -68,6 +68,14 @@ def pair_brackets(tokens: list[Token]) -> tuple[Token, ...]:
     """A bracket without a partner stays a plain token, for the grammar to report."""
     levels: list[list[Token]] = [[]]
     for token in tokens:
+        if (
+            len(levels) > 2
+            and levels[-1][0].text in ("\\lvert", "\\lVert")
+            and token.text == _PAIRS[levels[-2][0].text]
+            and token.text in ")]"
+        ):
+            unpaired = levels.pop()  # a bar that conditions, as in p(x \lvert y)
+            levels[-1] += unpaired
         opening = levels[-1][0].text if len(levels) > 1 else ""
         if token.text in _PAIRS:
             levels.append([token])

@@ -15,7 +15,7 @@ from derivant.documents.syntax.tokens import Stream, Token, joined
 from derivant.errors import NotationError
 
 _SIDED = {"|": ("\\lvert", "\\rvert"), "\\|": ("\\lVert", "\\rVert"), "<": ("\\langle",) * 2, ">": ("\\rangle",) * 2}
-_TYPED_WORDS = words.WORDS | {name for family in ALL for name in family.spellings if len(name) > 2}
+_TYPED_WORDS = words.WORDS | {"KL"} | {name for family in ALL for name in family.spellings if len(name) > 2}
 _LAYOUT_ARGUMENT = ("array", "alignat", "alignedat", "xalignat", "xxalignat", "IEEEeqnarray", "empheq")
 
 
@@ -119,9 +119,8 @@ def _command(token: Token, stream: Stream, depth: int) -> list[Token]:
     if token.text == "\\boxed":
         return list(first) if any(part.text in words.RELATIONS for part in first) else [holding(token, "{}", first)]
     if token.text == "\\underbrace":
-        if stream.peek() in ("^", "_"):
-            _argument(stream.take(), stream, depth)
-        return [holding(token, "{}", first)]
+        note = _argument(stream.take(), stream, depth) if stream.peek() in ("^", "_") else ()
+        return [holding(token, "{}", first)._replace(note=note)]
     if token.text == "\\overset":
         return _annotated(token, first, solid(arguments[1]))
     if degree is not None:
@@ -136,7 +135,7 @@ def _annotated(token: Token, note: tuple[Token, ...], base: list[Token]) -> list
         return [holding(token, ":=" if defines else base[0].text, note)]
     if words.bare(spell(base)).replace(" ", "") in words.EXTREMA:
         return [*base, holding(token, "_", note)]
-    return [holding(token, token.text, base)]
+    return base if [part.text for part in base] == ["{}"] else [holding(token, token.text, base)]
 
 
 def _styled(command: Token, inner: Sequence[Token]) -> list[Token]:

@@ -28,6 +28,7 @@ class Statement:
     deduced: bool = False  # an arrow leads to it or from it
     doubt: str = ""  # why its layout may have been misread
     is_range: bool = False  # it is the start of i = 1, ..., n
+    subjects: list[list[Token]] = field(default_factory=list)  # that are listed before it, as the a of `a, b > 0`
     remarks: list[Statement] = field(default_factory=list)
 
     @property
@@ -210,6 +211,8 @@ class _Layout:
             after.after(",") and not after.has_mark for after in following
         ):
             statement.role, statement.is_range = "condition", True
+        if previous and not first and not previous.marks and piece.after(","):
+            statement.subjects, statement.role = [*previous.subjects, previous.tokens], previous.role
         if piece.after(*words.ARROWS):
             statement.deduced = True
             if self._main:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from derivant.documents.syntax.tokens import Stream, Token, joined
+from derivant.documents.syntax.packages import DEFINITIONS
+from derivant.documents.syntax.tokens import Source, Stream, Token, joined, tokenize
 from derivant.errors import LimitError
 
 MAX_EXPANSION = 20_000  # tokens, for one use of a macro
@@ -16,17 +19,31 @@ _COMMANDS = ("\\newcommand", "\\renewcommand", "\\providecommand", "\\DeclareRob
 _XPARSE = re.compile(r"\\(?:New|Renew|Provide|Declare)(?:Expandable)?Document(Command|Environment)")
 
 
+_OPENERS = {"m": "", "b": "b", "s": "*", "o": "[", "O": "[", "g": "{", "G": "{", "d()": "(", "r()": "("}
+_CLOSERS = {"[": "]", "{": "}", "(": ")"}
+_TESTS = re.compile(r"\\If(NoValue|Value|Boolean)(TF|T|F)")
+_ABSENT = "\0absent"  # an optional argument or a star that was not given
+
+
 class Macro(NamedTuple):
     body: list[Token]
     endings: tuple[str, ...] = ()  # for each argument, the token that ends it; "" for an ordinary argument
     default: list[Token] | None = None  # of an optional first argument
     opening: tuple[str, ...] = ()  # what must follow the name, as the bracket in \def\f(#1){...}
+    optional: tuple[tuple[str, list[Token] | None], ...] = ()  # from xparse: what opens each argument, and its default
 
 
 class Macros:
     def __init__(self) -> None:
         self._known: dict[str, Macro] = {}
         self._allowance = 10 * MAX_EXPANSION
+
+    @staticmethod
+    def standard() -> Macros:
+        """With the commands of the usual packages."""
+        macros = Macros()
+        macros._known = dict(_of_packages())
+        return macros
 
     def expand(self, tokens: Iterable[Token]) -> Iterator[Token]:
         """Definitions are learned as they pass. A macro that grows without end is left standing, to be reported."""
@@ -45,6 +62,12 @@ class Macros:
         stream.push([use])
         while len(stream.pending) > floor:
             token = stream.take()
+            if test := _TESTS.fullmatch(token.text):
+                is_given = joined(stream.argument()) != _ABSENT
+                branches = {letter: stream.argument() for letter in test[2]}
+                floor = min(floor, len(stream.pending))
+                stream.push(branches.get("T" if is_given != (test[1] == "NoValue") else "F", []))
+                continue
             if token.text not in self._known:
                 result += [] if self._learn(token, stream) else [token._replace(text=token.text.rstrip(_BUILT_IN))]
                 continue
@@ -73,7 +96,7 @@ class Macros:
             if token.text not in _COMMANDS:
                 name = self._environment(name, stream.argument())
             elif token.text == "\\providecommand":
-                macro = self._known.get(name, macro)
+                macro = macro if name in _of_packages() else self._known.get(name, macro)
         elif token.text in ("\\NewEnviron", "\\RenewEnviron"):
             name, count, default = joined(stream.argument()), joined(stream.option() or []), stream.option()
             endings = (*("",) * (int(count) if count in tuple("12345678") else 0), f"\\end{{{name.rstrip('*')}}}")
@@ -83,12 +106,10 @@ class Macros:
         elif defined := _XPARSE.fullmatch(token.text):
             name, signature, body = joined(stream.argument()), Stream(stream.argument()), stream.argument()
             closing = stream.argument() if defined[1] == "Environment" else None
-            default = signature.argument() if signature.accept("O") else None
-            kinds = "m" * (default is not None) + re.sub(r"[\s+]", "", joined(signature.pending[::-1]))
-            if not re.fullmatch("m{,8}b?", kinds):
+            if (optional := _specifiers(signature)) is None:
                 return True  # it stays unknown, and is reported where it is used
-            endings = tuple(f"\\end{{{name.rstrip('*')}}}" if kind == "b" else "" for kind in kinds)
-            macro = Macro(body + (closing or []) * ("b" in kinds), endings, default)
+            endings = tuple(f"\\end{{{name.rstrip('*')}}}" if kind == "b" else "" for kind, _ in optional)
+            macro = Macro(body + (closing or []) * any(endings), endings, optional=optional)
             name = name if closing is None else self._environment(name, closing)
         elif token.text in ("\\def", "\\gdef", "\\edef", "\\xdef"):
             name, pattern = joined(stream.argument()), [part.text for part in stream.until("{")]
@@ -121,13 +142,38 @@ class Macros:
         return f"\\begin{{{name.rstrip('*')}}}"
 
 
+@cache
+def _of_packages() -> dict[str, Macro]:
+    macros = Macros()
+    list(macros.expand(tokenize(Source(Path(), DEFINITIONS))))
+    return macros._known
+
+
+def _specifiers(signature: Stream) -> tuple[tuple[str, list[Token] | None], ...] | None:
+    """Of xparse's arguments. None if one is of a kind that is not known."""
+    found = []
+    while signature:
+        kind = signature.take().text
+        kind += joined([*signature.argument(), *signature.argument()]) if kind in "dr" else ""
+        if kind not in ("+", "!"):
+            if kind not in _OPENERS:
+                return None
+            found.append((_OPENERS[kind], signature.argument() if kind in "OG" else None))
+    return tuple(found)
+
+
 def _filled(macro: Macro, use: Token, stream: Stream) -> list[Token]:
     """The body with its arguments, which keep their own lines."""
     for text in macro.opening:
         stream.accept(text)
     arguments = {}
     for k, ending in enumerate(macro.endings):
-        if k == 0 and macro.default is not None:
+        opener, default = macro.optional[k] if macro.optional else ("", None)
+        if opener in ("*", *_CLOSERS):
+            absent = [use._replace(text=_ABSENT)] if default is None else default
+            is_given = stream.accept(opener)
+            arguments[str(k + 1)] = absent if not is_given else stream.until(_CLOSERS[opener]) if opener != "*" else []
+        elif k == 0 and macro.default is not None:
             given = stream.option()
             arguments["1"] = macro.default if given is None else given
         else:

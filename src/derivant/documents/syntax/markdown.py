@@ -10,6 +10,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from derivant.documents.syntax import notebooks
 from derivant.documents.syntax.includes import Includes, latex_tokens
 from derivant.documents.syntax.macros import Macros
 from derivant.documents.syntax.tokens import DIRECTIVE, Source, Token, tokenize
@@ -19,7 +20,7 @@ from derivant.errors import LimitError
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-SUFFIXES = (".md", ".markdown", ".rmd", ".qmd", ".mdx")
+SUFFIXES = (".md", ".markdown", ".rmd", ".qmd", ".mdx", ".myst", notebooks.SUFFIX)
 _MAX_NESTING = 20  # of directives
 _LONGEST_DISPLAY = 100_000  # characters
 _WITHIN_PARAGRAPH = r"(?:[^\n]|\n(?![ \t]*\n))"
@@ -52,6 +53,12 @@ _OPENS_INDENT = re.compile(r"""(?:\(?(?:[a-zA-Z#]|[ivx]+|\d+|@\w*)[.)]\s|===\+? 
 _NOT_TEX = re.compile(r"&(?:amp|lt|gt);|\(\\#eq:[\w/-]+\)")  # HTML's escapes, and bookdown's labels
 _SIGNS = [*RELATIONS, *(other for other, first in SYNONYMS.items() if first in RELATIONS)]
 _RELATION = re.compile("|".join(re.escape(sign) + r"(?![a-z])" * (sign[0] == "\\") for sign in _SIGNS))
+_SETTINGS = re.compile(
+    r"(?P<script>\b[mM]acros[\"']?\s*:\s*\{(?:[^{}\"']|\"[^\"\n]*\"|'[^'\n]*'){,5000}\})"
+    r"|^ *(?:math|macros):\n(?: +\S.*\n){1,500}",
+    re.MULTILINE,
+)
+_SETTING = re.compile(r"([A-Za-z]+)[\"']?\s*:[ \t]*\[?[ \t]*([\"'])(.*?)\2")
 _BLANK_LINE = re.compile(r"\n[ \t>]*\n")
 
 
@@ -76,10 +83,12 @@ class Markdown:
     """One file as tokens. Each stretch of prose is one token, and code is left out."""
 
     def __init__(self, source: Source, macros: Macros, includes: Includes) -> None:
+        source = notebooks.as_markdown(source) if source.path.suffix.lower() == notebooks.SUFFIX else source
+        list(macros.expand(tokenize(Source(source.path, _set_macros(source.text)))))
         text = _NOT_TEX.sub(
             lambda found: (html.unescape(found[0]) * (found[0][0] == "&")).ljust(len(found[0])), source.text
         )
-        self._source, self._text = Source(source.path, text), text
+        self._source, self._text = Source(source.path, text, source.places), text
         self._macros, self._includes = macros, includes
         self._blocks: dict[int, _Block] = {}  # by their first lines
         self._paragraphs: list[int] = []  # the offset of each paragraph, heading and row of a table
@@ -227,6 +236,17 @@ class Markdown:
         if not re.search(r"\.(html|py|r|jl|rs|js|c|cpp|sh|css|json|toml|ya?ml|csv|svg)\b", name, re.IGNORECASE):
             paths = [folder / (name.lstrip("/") + suffix) for folder in folders for suffix in ("", ".md", ".tex")]
             yield from self._includes.tokens(mark, name, paths, read)
+
+
+def _set_macros(text: str) -> str:
+    """As LaTeX, the macros in the settings of MathJax or KaTeX, or under `math:` in MyST's front matter."""
+    found = []
+    for block in _SETTINGS.finditer(text):
+        for name, quote, body in _SETTING.findall(block[0]):
+            body = body.replace("\\\\", "\\") if quote == '"' or block["script"] else body
+            count = max(re.findall(r"#(\d)", body), default=0)
+            found.append(f"\\newcommand{{\\{name}}}[{count}]{{{body}}}")
+    return "".join(found)
 
 
 def _fenced(info: str, content: str, end: int) -> _Block | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -31,8 +31,9 @@ _CONDITIONAL = re.compile(r"(?<!\\)%.*|\\(if(?!f\b)[a-zA-Z]*\b(?!\{)|else\b|fi\b
 class Source:
     """The text of one file."""
 
-    def __init__(self, path: Path, text: str) -> None:
+    def __init__(self, path: Path, text: str, places: Mapping[int, tuple[int, int]] | None = None) -> None:
         self.path, self.text = path, text
+        self.places = places or {}  # for each line of a notebook's text: the line of the file, and the cell
         self.starts = [0, *(found.end() for found in re.finditer("\n", text)), len(text) + 1]
         self.walker = LatexWalker(text, latex_context=LatexContextDb())
 
@@ -64,6 +65,7 @@ class Token(NamedTuple):
     inner: tuple[Token, ...] = ()
     depth: int = 0
     typed: str = ""  # its spelling, before a synonym took its place
+    note: tuple[Token, ...] = ()  # what stands under its brace
 
     @property
     def place(self) -> str:

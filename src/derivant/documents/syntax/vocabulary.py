@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 
 from derivant.notation import Expr, ops
 
@@ -58,7 +59,7 @@ RELATIONS |= {"\\propto": "propto", "\\approx": "approx", ":=": ":=", "=:": "=:"
 # These join things that are not both quantities, so they make no link.
 STATEMENTS = commands("sim in notin subset subseteq supset supseteq to mapsto gets perp ll gg succ succeq prec preceq")
 ARROWS = commands("Rightarrow Leftrightarrow Leftarrow therefore")
-OPERATORS = ("+", "-", "/", *commands("cdot pm mp otimes"))
+OPERATORS = ("+", "-", "/", *commands("cdot pm mp otimes odot"))
 
 _SYNONYMS = {
     "\\frac": "dfrac tfrac cfrac nicefrac sfrac",
@@ -121,7 +122,14 @@ for _code in range(ord("Α"), ord("ω") + 1):
     _title = unicodedata.name(chr(_code), "").replace("LAMDA", "LAMBDA").rpartition(" ")[2]
     if (_letter := "\\" + (_title.lower() if chr(_code).islower() else _title.title())) in GREEK:
         SYNONYMS[chr(_code)] = _letter
-OLD_FONTS = {"\\rm": "\\mathrm", "\\sf": "\\mathrm", "\\it": "\\mathrm", "\\bf": "\\mathbf", "\\cal": "\\mathcal"}
+OLD_FONTS = {
+    "\\rm": "\\mathrm",
+    "\\sf": "\\mathrm",
+    "\\it": "\\mathrm",
+    "\\tt": "\\mathrm",
+    "\\bf": "\\mathbf",
+    "\\cal": "\\mathcal",
+}
 
 # By the bare word, in whatever font: each function that may go without brackets.
 FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
@@ -163,11 +171,13 @@ ASIDES = ("where", "with", "since", "because", "using", "by", "as", "from")
 CONNECTIVES = (*CONDITIONS, *ASIDES, "and", "or", "so", "then", "hence", "thus", "otherwise", "i.e", "but", "iff")
 
 
+@lru_cache(maxsize=4096)
 def bare(name: str) -> str:
     """A name without its font or backslash: Var for \\mathrm{Var}."""
     return re.sub(r"\\math[a-z]+|[\\{}]", "", name)
 
 
+@lru_cache(maxsize=4096)
 def letter_of(name: str) -> str:
     """H for \\mathbf{H}_n."""
     return "".join(re.findall(r"\\?[a-zA-Z]+", re.split("[_^]", name)[0])[-1:])

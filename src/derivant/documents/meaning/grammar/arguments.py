@@ -34,6 +34,8 @@ def read_arguments(reader: Cursor, tokens: Sequence[Token]) -> list[Expr]:
     for part in split(tokens, ",") if solid(tokens) else ():
         marks = [token.text for token in part if token.text in words.RELATIONS]
         try:
+            if any(token.text == "\\ldots" for token in part):
+                raise NotationError("a list")
             sides = [reader.read(side) for side in split(part, *words.RELATIONS)]
             found.append(unknown(" ".join(marks), *sides) if marks else sides[0])
         except NotationError:
@@ -70,6 +72,32 @@ def read_condition(reader: Cursor, tokens: Sequence[Token]) -> Expr:
     sides = [reader.read(side) for side in split(tokens, *words.RELATIONS)]
     relations = [ops.RELATIONS[mark](*pair) for mark, pair in zip(marks, pairwise(sides), strict=True)]
     return ops.And(*relations) if relations[1:] else relations[0]
+
+
+def read_cases(reader: Cursor, cases: Token) -> Expr:
+    """Each value times the indicator that its row is the first to apply."""
+    terms: list[Expr] = []
+    earlier: list[Expr] = []
+    for row in filter(solid, split(cases.inner, "\\\\")):
+        value, *rest = ([token for token in cell if token.text != ","] for cell in split(row, "&"))
+        said = [token for cell in rest for token in cell if token.text not in (".", ";")]
+        wording = {words.bare(token.text).strip(" .,") for token in said if token.kind}
+        own = [] if wording & {"otherwise", "else", "elsewhere"} else [read_condition(reader, _without_if(said))]
+        conditions = [*own, *map(ops.negation, earlier)]
+        if not conditions:
+            raise NotationError("cannot read a formula by `cases` whose first row has no condition")
+        terms.append(
+            ops.Mul(ops.Indicator(ops.And(*conditions) if conditions[1:] else conditions[0]), reader.read(value))
+        )
+        earlier += own
+    if not terms:
+        raise NotationError("cannot read a formula by `cases` that has no rows")
+    reader.reading.doubts.append("each of its cases is taken to have a value everywhere")
+    return ops.Add(*terms) if terms[1:] else terms[0]
+
+
+def _without_if(tokens: list[Token]) -> list[Token]:
+    return [token for token in tokens if not (token.kind and words.bare(token.text).strip() in words.CONDITIONS)]
 
 
 def _as_connective(token: Token) -> Token:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise, takewhile
 
 from derivant.documents.meaning.grammar.cursor import Cursor
 from derivant.documents.meaning.grammar.names import read_name
-from derivant.documents.meaning.reading import is_one_name, unknown
-from derivant.documents.syntax.brackets import holding, solid, spell, split
+from derivant.documents.meaning.members import is_sequence
+from derivant.documents.meaning.reading import INDEX_LETTERS, is_one_name, unknown
+from derivant.documents.syntax.brackets import SET, holding, solid, spell, split
 from derivant.documents.syntax.tokens import Token, leaves
 from derivant.errors import NotationError
 from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops, symbols, walk
 from derivant.notation.build import symbol
-from derivant.notation.rewrite import substitute
+from derivant.notation.rewrite import replace, substitute
 
 _INTEGRALS = {"\\int": 1, "\\iint": 2, "\\iiint": 3}
 OPERATORS = ("\\sum", "\\prod", *_INTEGRALS)
@@ -64,10 +66,43 @@ def _sum(reader: Cursor) -> Expr:
     end = mentioning[-1] + 1 if mentioning else next((k for k, part in enumerate(factors) if part.joint), len(factors))
     body, reader.leftover = reader.product(factors[:end]), factors[end:]
     if not stated and not all(is_one_name(part) for part in split(below, ",") if part):
-        return _over_set(reader, op, body, indices, [*below, *above])
+        known = None if above else _over_known_set(reader, op, body, below)
+        return known or _over_set(reader, op, body, indices, [*below, *above])
     for index in reversed(indices):
+        if op is ops.Sum and not stated and _is_argument(index, body):  # it is an integral, under the counting measure
+            body = ops.Integral(body, symbol(index), *limits_of_all(index))
+            continue
         body = op(body, symbol(index), lower, upper if stated else _extent(reader, body, index))
     return body
+
+
+def _is_argument(name: str, body: Expr) -> bool:
+    calls = (part for part in walk(body) if isinstance(part, ops.Apply) and not is_sequence(part))
+    is_index = any(is_sequence(part) and name in part.free for part in walk(body))
+    return name not in INDEX_LETTERS and not is_index and any(symbol(name) in part.args for part in calls)
+
+
+def _over_known_set(reader: Cursor, op: type[ops.Termwise], body: Expr, below: list[Token]) -> Expr | None:
+    """Over k ∈ {0, 1}, over j ≠ i, or over the pairs i < j."""
+    if len(below) != 3 or below[0].kind != "name":
+        return None
+    index, mark, other = symbol(below[0].text), below[1].text, below[2]
+    if mark == "\\in" and other.text == SET and "\\ldots" not in spell(other.inner):
+        with suppress(NotationError):
+            terms = [substitute(body, {index.name: reader.read(part)}) for part in split(other.inner, ",")]
+            return (ops.Add if op is ops.Sum else ops.Mul)(*terms) if terms[1:] else terms[0]
+    second = symbol(other.text)
+    if op is not ops.Sum or other.kind != "name" or mark not in ("\\ne", "<"):
+        return None
+    upper = _extent(reader, body, index.name)
+    is_pair = (mark == "<" or second.name in body.free) and not (
+        second.name in reader.reading.bound or reader.reading.lexicon.knows(second.name)
+    )
+    if is_pair and mark == "<" and second.name in body.free:
+        return ops.Sum(ops.Sum(body, index, ONE, second - 1), second, ONE, upper)
+    if mark == "<" or is_pair:
+        return None
+    return ops.Add(ops.Sum(body, index, ONE, upper), ops.Neg(substitute(body, {index.name: second})))
 
 
 def _implicit_index(reader: Cursor, above: Sequence[Token]) -> list[Token]:
@@ -94,6 +129,9 @@ def _extent(reader: Cursor, body: Expr, index: str) -> Expr:
         if isinstance(part, ops.Entry) and symbol(index) in part.indices:
             whole, place = part.whole, part.args.index(symbol(index))
             return whole.rows if place == 1 and whole.rows is not ONE else whole.cols
+    if index in reader.reading.usage.limits:  # as it runs elsewhere in the chain
+        reader.reading.counts([upper := reader.read(reader.reading.usage.limits[index])])
+        return upper
     size = symbol(f"\\mathrm{{size}}_{{{index}}}")
     reader.reading.counts([size])
     if any(isinstance(part, ops.Apply) for part in walk(body)) and index in "ijklnt":
@@ -130,6 +168,9 @@ def _integral(reader: Cursor) -> Expr:
             limits = reader.read(split(below, "=")[-1]), reader.read(split(above, "=")[-1])
         else:
             limits = _region(reader, variable, below)
+        if variable.name.endswith("^2"):
+            root = symbol(variable.name.removesuffix("^2"))
+            value = substitute(replace(value, {ops.Pow(root, 2): variable}), {root.name: ops.Sqrt(variable)})
         value = ops.Integral(value, variable, *limits)
     return value
 
@@ -178,6 +219,8 @@ def _differential(reader: Cursor, position: int) -> tuple[int, Expr] | None:
     end = position + 2
     while end < len(tokens) and tokens[end].text in ("_", "'"):
         end += 1
+    if spell(tokens[end : end + 1]) == "^2" and tokens[position + 1].text in ("\\sigma", "\\tau", "s"):  # in a variance
+        return end + 1, symbol(f"{_variable(reader, tokens[position + 1 : end])}^2")
     if end < len(tokens) and tokens[end].text in ("^", "()") and position > reader.position:
         if tokens[position].text == "d":
             return None

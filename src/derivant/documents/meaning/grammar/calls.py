@@ -5,7 +5,7 @@ from __future__ import annotations
 from derivant.documents.meaning.grammar.arguments import GIVEN, read_arguments, read_indicator
 from derivant.documents.meaning.grammar.cursor import Cursor
 from derivant.documents.meaning.grammar.densities import read_density
-from derivant.documents.meaning.grammar.moments import is_moment, read_moment
+from derivant.documents.meaning.grammar.moments import is_moment, read_divergence, read_moment
 from derivant.documents.meaning.grammar.names import Name, indexed, read_name, value_of
 from derivant.documents.meaning.reading import is_argument_list, is_one_name, unknown
 from derivant.documents.syntax import vocabulary as words
@@ -41,6 +41,13 @@ def named(reader: Cursor) -> Expr:
             return indicator
         if word in words.EXTREMA:
             return _extremum(reader, name, word)
+        if (
+            bracket
+            and "KL" in (word, words.bare(spell(name.lower)))
+            and (divergence := read_divergence(reader, bracket))
+        ):
+            reader.take()
+            return reader.raised(divergence, name.power) if name.power else divergence
         if word in words.MOMENTS and is_moment(reader, name, bracket):
             operand = reader.take() if bracket else None
             return read_moment(reader, words.MOMENTS[word], name, operand)
@@ -52,7 +59,7 @@ def named(reader: Cursor) -> Expr:
             reader.take()
             return known
     if bracket and _is_call(reader, name, bracket):
-        return _call(reader, name, reader.take())
+        return unknown_call(reader, name, reader.take())
     return value_of(reader, name)
 
 
@@ -65,6 +72,13 @@ def _is_call(reader: Cursor, name: Name, bracket: Token) -> bool:
         return (name.text in reading.lexicon.functions or word in _FUNCTION_LETTERS) and is_one_name(inside)
     is_word = name.stem.startswith("\\math") and not name.stem.startswith("\\mathbf")
     is_function = word in _FUNCTION_LETTERS or is_word or name.text in reading.lexicon.functions
+    is_bold = name.stem.startswith(("\\mathbf", "\\vec")) and word[-1:].isupper()
+    plain = name._replace(primes=0).text
+    is_array = (
+        is_bold or (word.isupper() and plain in reading.usage.turned) or reading.lexicon.said(plain, "shaped", "matrix")
+    )
+    if is_array and not is_one_name(inside):
+        return name.text in reading.lexicon.functions
     if bracket.text != "()" and not is_word and word not in ("P", "Pr"):
         return False
     if name.power and not (is_function and (spell(name.power) == "-1" or is_one_name(inside))):
@@ -82,7 +96,7 @@ def _is_call(reader: Cursor, name: Name, bracket: Token) -> bool:
     return True
 
 
-def _call(reader: Cursor, name: Name, bracket: Token) -> Expr:
+def unknown_call(reader: Cursor, name: Name, bracket: Token) -> Expr:
     text, indices = indexed(reader, name)
     reader.reading.has_unknowns = True
     inverse = spell(name.power) == "-1"
@@ -182,7 +196,7 @@ def _special(reader: Cursor, name: Name, bracket: Token) -> Expr | None:
         argument = reader.read(bracket.inner)
         value = ops.Mul(ops.Gamma(argument), ops.Polygamma(0, argument))
     elif name.stem == "\\Gamma":
-        return _call(reader, name, bracket)
+        return unknown_call(reader, name, bracket)
     else:
         return None
     return reader.raised(value, name.power) if name.power else value

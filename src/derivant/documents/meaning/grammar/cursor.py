@@ -59,8 +59,6 @@ class Cursor(ABC):
             after = f" after `{spell(self.tokens[-1:])[:40]}`" if self.tokens else ""
             raise NotationError(f"a formula is missing{after}")
         token = token or self.next
-        if token.text == "\\begin{cases}" or (token.text, self.peek()) == ("\\{", "\\begin{array}"):
-            raise NotationError("cannot read a formula by `cases`")
         if token.text in ("(", ")", "[", "]", "\\{", "\\}", "}", "\\lvert", "\\langle"):
             raise NotationError(f"the bracket `{token.text}` has no partner")
         raise NotationError(f"cannot read `{token.text[:40]}`")

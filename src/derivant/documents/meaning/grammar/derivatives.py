@@ -29,6 +29,15 @@ def untaken(part: Expr) -> tuple[Expr, Expr] | None:
     return None
 
 
+def taken(part: Expr) -> Expr:
+    """A derivative that could not be taken as it was read can be, once its body shows its variable."""
+    if pair := untaken(part):
+        name = pair[1].whole if isinstance(pair[1], ops.Entry) else pair[1]
+        if isinstance(name, ops.Symbol) and name.name in pair[0].free:
+            return ops.Derivative(*pair)
+    return part
+
+
 def operator(reader: Cursor) -> Expr:
     """∇_x f, ∂_x f, and ∂f/∂x with a slash."""
     start, mark = reader.position, reader.take()
@@ -44,7 +53,12 @@ def operator(reader: Cursor) -> Expr:
         if mark.text == "\\partial":
             reader.fail(mark)
         reader.scripts()
-        return unknown(f"\\mathbf{{nabla}}{spell(above)}", reader.factor())
+        match operand := reader.factor():
+            case ops.Apply(_, [ops.Symbol() as variable]) | ops.Log(ops.Apply(_, [ops.Symbol() as variable], [])) if (
+                not above
+            ):
+                return _differentiate(reader, operand, [variable])
+        return unknown(f"\\mathbf{{nabla}}{spell(above)}", operand)
     if spell(above) not in ("", "2"):
         reader.fail(mark)
     return _differentiate(reader, _operand(reader), [reader.read(below)] * (2 if above else 1))

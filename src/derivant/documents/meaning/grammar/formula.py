@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from derivant.documents.meaning.grammar import arguments, binders, calls, derivatives, moments, names
 from derivant.documents.meaning.grammar.cursor import Cursor, Factor
 from derivant.documents.meaning.grammar.digits import read_numeral
+from derivant.documents.meaning.grammar.dots import DOTS, without_dots
 from derivant.documents.meaning.reading import unknown
 from derivant.documents.syntax.brackets import ANGLE, FLOOR, MAX_NESTING, NORM, SET, solid, spell, split
-from derivant.documents.syntax.tokens import Token
-from derivant.documents.syntax.vocabulary import MATRICES, bare
+from derivant.documents.syntax.tokens import Token, leaves
+from derivant.documents.syntax.vocabulary import FUNCTIONS, MATRICES, OPERATORS, bare, commands
 from derivant.errors import LimitError, NotationError, ShapeError
 from derivant.notation import INFINITY, ONE, Expr, ops, walk
-from derivant.notation.build import block, number
+from derivant.notation.build import block, number, symbol
 from derivant.notation.ops import rational
 from derivant.notation.reader import numeral
 
+AS_ROW = "a list in brackets is read as a row"
 ROUND = ("()", "[]", SET)
 _BARS = ("|", "\\rvert", "\\mid")
-_ENDS_OF_TERM = ("", "+", "-", *_BARS)
+_OTHER_PRODUCTS = ("\\odot", "\\otimes")
+_ENDS_OF_TERM = ("", "+", "-", *_BARS, *_OTHER_PRODUCTS)
+_CONSTANT_WORDS = re.compile(r"(a |some )?(const\w*\.?( terms?)?|terms? (not|indep|const|that do).*)", re.IGNORECASE)
 
 
 class Reader(Cursor):
@@ -29,6 +34,7 @@ class Reader(Cursor):
             terms.append(self._term())
         if self.peek():
             self.fail()
+        terms = without_dots(terms, ops.Sum, self.reading)
         if len(terms) == 1:
             return terms[0]
         self.check_shapes_are_declared(terms)
@@ -48,6 +54,9 @@ class Reader(Cursor):
         while self.peek() in ("+", "-"):
             negative ^= self.take().text == "-"
         value = self.product(self.factors())
+        while self.peek() in _OTHER_PRODUCTS:  # they bind less tightly than a plain one, and give an unknown matrix
+            self.reading.has_unknowns = True
+            value = unknown(f"\\mathbf{{{self.take().text[1:]}}}", value, self.product(self.factors()))
         if self.peek() in _BARS and self.peek(1) in ("_", "^"):
             self.take()
             value = binders.evaluated(self, value)
@@ -70,6 +79,10 @@ class Reader(Cursor):
 
     def product(self, factors: Sequence[Factor]) -> Expr:
         """In a/bc the slash usually covers bc; in a/b \\cdot c it covers b alone."""
+        if len(factors) > 1 and any(factor.value is DOTS for factor in factors):
+            if any(factor.joint == "/" or names.looks_like_matrix(factor.value) for factor in factors):
+                raise NotationError("cannot tell what the `\\ldots` stand for")
+            return _times(without_dots([factor.value for factor in factors], ops.Product, self.reading))
         done: list[Expr] = []
         k = 0
         while k < len(factors):
@@ -109,10 +122,16 @@ class Reader(Cursor):
                     raise NotationError("cannot tell whether this `'` is a derivative or a transpose")
                 value = ops.Transpose(value)
             elif token.text == "!":
-                value = unknown("!!", value) if self.accept("!") else ops.Factorial(value)
+                value = unknown("!!", value) if self.accept("!") else self._factorial(value)
             else:
                 value = ops.Div(value, 100)
         return value
+
+    def _factorial(self, count: Expr) -> Expr:
+        is_open = count.free.isdisjoint({*self.reading.bound, *self.reading.lexicon.declared})
+        if isinstance(count, ops.Symbol) and is_open:
+            self.reading.facts += [ops.IsInteger(count), ops.AtLeast(count, 0)]
+        return ops.Factorial(count)
 
     def raised(self, base: Expr, script: Sequence[Token]) -> Expr:
         if script and self._is_transpose(base, script[-1]) and spell(script[:-1]) in ("", "-"):
@@ -140,7 +159,15 @@ class Reader(Cursor):
             return (binders.read if token.text in binders.OPERATORS else derivatives.operator)(self)
         if token.kind == "name":
             return calls.named(self)
+        if self._is_own_function():
+            return calls.unknown_call(self, names.read_name(self), self.take())
         self.take()
+        if token.text == "\\ldots":
+            return DOTS
+        if token.kind and _CONSTANT_WORDS.fullmatch(token.text.strip()) and not self.peek():
+            return calls.CONSTANT
+        if token.text == "\\begin{cases}" or (token.text, self.peek()) == ("\\{", "\\begin{array}"):
+            return arguments.read_cases(self, token if token.inner else self.take())
         if token.kind:
             raise NotationError(f"cannot read the words `{token.text[:40]}`")
         if token.text in (*ROUND, "{}"):
@@ -172,6 +199,18 @@ class Reader(Cursor):
             self.fail(token)
         return ops.Neg(ops.Floor(ops.Neg(self.read(token.inner))))
 
+    def _is_own_function(self) -> bool:
+        """A command that is not known opens its term, so it is no operator, and stands before a round bracket."""
+        before = self.tokens[self.position - 1].text if self.position else "+"
+        is_command = re.fullmatch(r"\\[a-zA-Z]+", self.peek()) and not self.next.inner and not self.next.kind
+        is_known = self.peek() in (*OPERATORS, *commands("ldots infty neg Re Im"))
+        return (
+            bool(is_command)
+            and not is_known
+            and self.peek(1) == "()"
+            and (before in ("+", "-") or bare(before) in FUNCTIONS)
+        )
+
     def _number(self) -> Expr:
         digits, self.position = read_numeral(self.tokens, self.position, self.gaps, self.reading)
         if digits in ("0", "1") and self.peek() == "_":
@@ -186,16 +225,30 @@ class Reader(Cursor):
             return self.read(token.inner)
         if {self.peek(), self.peek(1)} == {"_", "^"} and (ranged := binders.ranged(self, token)):
             return ranged
+        if token.text == "()" and (binomial := self._binomial(solid(token.inner))):
+            return binomial
         entries = split(token.inner, ",")
         if len(entries) > 1 and (token.text == SET or "\\ldots" in spell(token.inner)):
             self.reading.has_unknowns = True
             return arguments.by_spelling(self, [token])
         if len(entries) > 1:
-            self.reading.doubts.append("a list in brackets is read as a row")
+            self.reading.doubts.append(AS_ROW)
             return block([[self.read(entry) for entry in entries]])
         return self.read(token.inner)
 
+    def _binomial(self, inner: list[Token]) -> Expr | None:
+        """Some authors set n over k as an array. Before a further factor, that is the usual reading."""
+        rows = split(inner[0].inner, "\\\\") if [token.text for token in inner] == ["\\begin{array}"] else []
+        if len(rows) != 2 or not re.fullmatch(r"[nNm]([-+].*)?|\d+", spell(solid(rows[0]))) or "&" in spell(inner):
+            return None
+        is_binomial = self.reading.usual("column") == (self.peek() not in (*_ENDS_OF_TERM, "^"))
+        return ops.Binomial(*map(self.read, rows)) if is_binomial else None
+
     def _matrix(self, token: Token) -> Expr:
+        if any(part.text in ("\\vdots", "\\ddots", "\\ldots") for part in token.inner):
+            self.reading.has_unknowns = True
+            inside = dict.fromkeys(part.text for part in leaves(token.inner) if part.kind == "name")
+            return unknown(f"[\\mathbf{{{spell(token.inner)}}}]", *map(symbol, inside))
         rows = [[self.read(cell) for cell in split(row, "&")] for row in split(token.inner, "\\\\") if solid(row)]
         if len(set(map(len, rows))) != 1:
             raise ShapeError("the rows of this matrix differ in length")

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 from derivant.documents.meaning.grammar.arguments import GIVEN, read_arguments
+from derivant.documents.meaning.grammar.binders import limits_of_all
 from derivant.documents.meaning.grammar.cursor import Cursor
 from derivant.documents.meaning.grammar.names import Name
+from derivant.documents.meaning.members import is_sequence, name_of
 from derivant.documents.meaning.reading import is_one_name, unknown
 from derivant.documents.syntax import vocabulary as words
 from derivant.documents.syntax.brackets import solid, spell, split
 from derivant.documents.syntax.tokens import Token
-from derivant.errors import NotationError
-from derivant.notation import Expr, ops
+from derivant.documents.syntax.vocabulary import letter_of
+from derivant.errors import DerivantError, NotationError
+from derivant.notation import Expr, ops, walk
 
 
 def is_moment(reader: Cursor, name: Name, bracket: Token | None) -> bool:
@@ -59,6 +63,10 @@ def _under(
     averaged = {words.bare(name).lower() for argument in arguments for name in argument.free & random}
     if averaged and averaged <= {words.bare(spell(part)).lower() for part in split(measure, ",")}:
         measure = []  # E_{X,Y}[xy] only names what is averaged
+    density = _density(reader, measure) if op is ops.Expectation and not given else None
+    if density and (mean := _mean(density, arguments[0])):
+        reader.reading.written_out += 1
+        return mean
     label = f"{spell(measure)}|{spell(solid(given))}"
     reader.reading.measures.add(label)
     if label == "|":
@@ -68,6 +76,38 @@ def _under(
     if given:
         reader.reading.doubts.append(f"a moment given {spell(solid(given))} is read as a plain one")
     return op(*arguments)
+
+
+def _density(reader: Cursor, tokens: list[Token]) -> ops.Apply | None:
+    """That which q(z | x) or z ∼ q(z) names. A bare q takes the arguments that it has elsewhere in the chain."""
+    tokens = solid(split(tokens, "\\sim")[-1])
+    if not tokens or letter_of(tokens[0].text) not in ("p", "q", "\\pi"):
+        return None
+    with suppress(DerivantError):
+        found = reader.read(reader.reading.usage.calls.get(spell(tokens), tokens))
+        return found if isinstance(found, ops.Apply) and found.subjects else None
+    return None
+
+
+def _mean(density: ops.Apply, body: Expr) -> Expr | None:
+    """The integral against a density, if the body shows plainly how it depends on the density's variables."""
+    names = {part.name for part in density.subjects if isinstance(part, ops.Symbol) and not part.shape}
+    others = {name_of(part) for part in walk(body) if isinstance(part, ops.Symbol) or is_sequence(part)} - names
+    is_part = any(letter_of(other) == letter_of(name) and "_" not in name for other in others for name in names)
+    if len(names) < len(density.subjects) or is_part or names.isdisjoint(body.free):
+        return None
+    mean: Expr = ops.Mul(density, body)
+    for variable in density.subjects:
+        mean = ops.Integral(mean, variable, *limits_of_all(variable.name))
+    return mean
+
+
+def read_divergence(reader: Cursor, bracket: Token) -> Expr | None:
+    """KL(q ‖ p) is the mean of log(q/p) under q."""
+    parts = [part for part in map(solid, split(bracket.inner, *GIVEN, ",", "\\lVert")) if part]
+    first, second = (_density(reader, part) for part in parts) if len(parts) == 2 else (None, None)
+    reader.reading.written_out += 2
+    return _mean(first, ops.Log(ops.Div(first, second))) if first and second else None
 
 
 def angle_brackets(reader: Cursor, token: Token) -> Expr:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from derivant.documents.meaning.grammar.cursor import Cursor
-from derivant.documents.meaning.reading import PLACE, unknown
+from derivant.documents.meaning.reading import INDEX_LETTERS, PLACE, unknown
 from derivant.documents.syntax.brackets import braced, solid, spell, split
 from derivant.documents.syntax.tokens import Token, leaves
 from derivant.documents.syntax.vocabulary import bare
@@ -16,10 +16,9 @@ from derivant.notation import ANY_SIZE, ONE, PI, ZERO, Expr, ops, walk
 from derivant.notation.build import number, symbol
 from derivant.notation.ops import fresh_name
 
-_INDEX_LETTERS = ("i", "j", "k", "l")
 _LABELS = ("\\cdot", "\\star", "\\dagger", "+", "-", "\\circ", "\\perp")  # a star has become \cdot by now
 _CAPITAL = re.compile(r"(hat|tilde|bar)*[A-Z]")
-_MATRIX_NAME = re.compile(r"(\\(hat|tilde|bar)\{)*(\\mathbf|[A-Z]|\\(Sigma|Lambda|Omega|Psi|Phi|Theta))")
+_MATRIX_NAME = re.compile(r"(\\(hat|tilde|bar)\{)*(\\mathbf|\\vec|[A-Z]|\\(Sigma|Lambda|Omega|Psi|Phi|Theta))")
 
 
 class Name(NamedTuple):
@@ -56,15 +55,22 @@ def read_name(reader: Cursor) -> Name:
             primes += bool(reader.take())
         elif reader.peek() == "^" and not power:
             script = solid(reader.take().inner)
-            if not label and script and _is_label(reader, stem, script[:1]) and script[0].text not in ("+", "-"):
+            if not label and script and _is_label(reader, stem, script[:1]) and not _is_power(reader, stem, script):
                 # x^{*2} is the square of x^*, but x^{(a)b} is a power.
                 label, power = (script[:1], script[1:]) if script[0].text != "()" or not script[1:] else ([], script)
             elif not label and _is_label(reader, stem, script):
                 label = script
+                reader.reading.lexicon.signed.update([stem] * (spell(script) in ("+", "-")))
             else:
                 power = script
         else:
             return Name(stem, lower, label, primes, power)
+
+
+def _is_power(reader: Cursor, stem: str, script: Sequence[Token]) -> bool:
+    """P^{-1} is an inverse. So is P^{-T}, unless the document has a P^-."""
+    is_turned = len(script) == 2 and bare(script[1].text) in ("T", "top") and stem in reader.reading.lexicon.signed
+    return script[0].text in ("+", "-") and not is_turned
 
 
 def _stem(reader: Cursor) -> str:
@@ -76,6 +82,11 @@ def _stem(reader: Cursor) -> str:
 
 
 def _is_label(reader: Cursor, stem: str, script: Sequence[Token]) -> bool:
+    lexicon, step = reader.reading.lexicon, re.fullmatch(r"([ijkl])([-+]1)?", spell(script))
+    if step and stem.startswith("\\mathbf") and bare(stem).islower() and not lexicon.knows(stem):
+        lexicon.iterations.add(step[1])  # a vector has no powers
+    if step and step[1] in lexicon.iterations - {*reader.reading.bound} and stem not in ("e", "\\mathrm{e}"):
+        return True
     if len(script) != 1 or stem in ("e", "\\mathrm{e}"):
         return False
     token = script[0]
@@ -165,10 +176,10 @@ def _customary(reader: Cursor, name: Name) -> Expr | None:
     if name.stem == "\\pi" and not name.lower:
         return PI
     if name.stem == "\\delta" and len(parts := _indices(name.lower)) == 2:
-        is_index = all(len(part) == 1 and part[0].text in (*reader.reading.bound, *_INDEX_LETTERS) for part in parts)
+        is_index = all(len(part) == 1 and part[0].text in (*reader.reading.bound, *INDEX_LETTERS) for part in parts)
         if is_index and ("," in spell(name.lower) or _beside_matrices(reader)):
             return ops.Delta(*(_index(reader, part) for part in parts))
-    if letter == "1" or (letter in ("I", "Id") and name.lower and spell(name.lower) not in ("0", *_INDEX_LETTERS[:2])):
+    if letter == "1" or (letter in ("I", "Id") and name.lower and spell(name.lower) not in ("0", *INDEX_LETTERS[:2])):
         is_size = len(name.lower) != 1 or not name.lower[0].text.isdigit() or _beside_matrices(reader)
         return constant_matrix(reader, letter, name.lower) if is_size and name.lower else None
     if letter in ("I", "Id") and not name.lower and (name.stem not in ("I", "\\mathbf{I}") or _beside_matrices(reader)):
@@ -224,8 +235,8 @@ def indexed(reader: Cursor, name: Name) -> tuple[str, list[Expr]]:
 def _is_index_letter(reader: Cursor, token: Token, script: Sequence[Token]) -> bool:
     """In x_{lik} the letters spell a word, and in x_{ijk} they do not."""
     letters = [part.text for part in script if part.kind == "name"]
-    is_word = len(letters) > 2 and not set(letters) <= {*reader.reading.bound, *_INDEX_LETTERS}
-    return not is_word and token.kind == "name" and token.text in (*reader.reading.bound, *_INDEX_LETTERS)
+    is_word = len(letters) > 2 and not set(letters) <= {*reader.reading.bound, *INDEX_LETTERS}
+    return not is_word and token.kind == "name" and token.text in (*reader.reading.bound, *INDEX_LETTERS)
 
 
 def _indices(script: Sequence[Token]) -> list[list[Token]]:
@@ -244,7 +255,7 @@ def _is_index(reader: Cursor, whole: Expr, script: Sequence[Token]) -> bool:
     parts = _indices(script)
     if len(parts) not in _counts_of_indices(reader, whole):
         return False
-    letters = {*reader.reading.bound, *_INDEX_LETTERS, *reader.reading.lexicon.declared, *whole.free - {whole.name}}
+    letters = {*reader.reading.bound, *INDEX_LETTERS, *reader.reading.lexicon.declared, *whole.free - {whole.name}}
     marks = ("+", "-", "()", *"123456789")
     plain = (part for part in parts if not _is_label_of_row(reader, part))
     return all(token.text in letters or token.text in marks for part in plain for token in leaves(part))

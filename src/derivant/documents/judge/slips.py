@@ -1,0 +1,100 @@
+"""A link that fails under guesses is refuted if a small change makes it hold under the same guesses.
+
+A sound step that rests on something unread is seldom one change away from an identity. A slip always is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+from derivant.documents.judge import edits
+from derivant.documents.judge.attempts import by_custom
+from derivant.documents.judge.trials import Mend, Trial, trials_of
+from derivant.documents.meaning.claims import Claim
+from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.members import is_sequence
+from derivant.documents.report import Outcome
+from derivant.notation import Expr, ops, walk
+from derivant.proving.verdict import Verdict
+
+_MOST_ARRANGEMENTS, _MOST_REWRITINGS = 60, 8
+
+
+def find_slip(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
+    """`readings` are all the things that the link may mean."""
+    trials = [trial for claim in readings for trial in islice(trials_of(claim, known), _MOST_REWRITINGS)]
+    if holding := [trial.claim for trial in trials if trial.holds]:
+        return None if any(claim.premise for claim in holding) else _misarranged(readings, known)
+    for trial in trials:
+        if trial.claim.examples == 1:  # one number may be left over from another example
+            continue
+        if (mend := trial.mend()) and all(other.fails_in_special_cases() for other in trials):
+            return _refuted(str(mend), trial)
+    if trials and trials[-1].is_reversed():
+        return _refuted("it holds if the inequality is reversed", trials[-1])
+    return None
+
+
+def stands_out(before: Claim, after: Claim, known: Knowledge) -> Outcome | None:
+    """A line that agrees with neither of its neighbours, although they agree with each other."""
+    across = replace(before, right=after.right, facts=(*before.facts, *after.facts))
+    parts = [
+        {part for part in walk(*sides) if not part.args or isinstance(part, ops.Apply)}
+        for sides in (across.sides, [before.right])
+    ]
+    if before.left is after.right or any(part.free for part in parts[1] - parts[0]):
+        return None
+    failing = [*trials_of(before, known), *trials_of(after, known)]
+    is_odd = all(trial.holds is False and trial.is_exact for trial in failing) and Trial(across, known).holds
+    if is_odd and all(trial.fails_in_special_cases() for trial in failing):
+        return _refuted("the line before it and the line after it agree with each other, and not with it", failing[0])
+    return None
+
+
+def _refuted(message: str, trial: Trial) -> Outcome:
+    claim = trial.claim
+    used = f"; with {', '.join(dict.fromkeys(claim.used))}" * bool(claim.used)
+    given = f"it does not follow from {claim.origin}; " * bool(claim.premise)
+    return Outcome(
+        "refuted",
+        given + message + used,
+        Verdict("refuted", message, counterexample=trial.counterexample()),
+        is_mended=True,
+    )
+
+
+def _misarranged(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
+    """It is true of scalars. Among matrices it may fail for the order of two factors, or for a transpose."""
+
+    def is_array(part: Expr) -> bool:
+        return any(isinstance(inner, ops.Transpose) or known.is_array(inner) for inner in walk(part))
+
+    readings = [claim for claim in readings if not claim.premise and any(map(is_array, claim.sides))]
+    holding = (claim for claim in readings if any(trial.holds for trial in trials_of(claim, known)))
+    if not (claim := next(holding, None)):
+        return None
+    if any(isinstance(part, ops.Apply) and not is_sequence(part) for part in walk(*claim.sides)):
+        return None  # its shape is anyone's guess
+    changes = [
+        (is_left, *edit)
+        for is_left in (False, True)
+        for edit in islice(edits.edited(claim.sides[not is_left], edits.arrangements(is_array)), _MOST_ARRANGEMENTS)
+    ]
+    if any(new is claim.sides[is_left] for is_left, _, new in changes):
+        return None  # the change is the step itself, as in A^T = A
+    verdicts = [by_custom(reading, known) for reading in readings]
+    if any(verdict.status != "refuted" for verdict in verdicts):
+        return None
+    verdict = verdicts[readings.index(claim)]
+
+    claim = replace(claim, is_speculative=True)
+    if any(side.has(ops.Derivative) for side in claim.sides) and by_custom(
+        replace(claim, right=ops.Transpose(claim.right)), known
+    ):
+        return None  # authors lay a gradient out both ways
+    for is_left, change, new in changes:
+        if by_custom(replace(claim, left=new) if is_left else replace(claim, right=new), known):
+            return Outcome("refuted", str(Mend(change, is_left)), verdict, is_mended=True)
+    return None

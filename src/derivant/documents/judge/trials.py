@@ -1,0 +1,376 @@
+"""A claim at a few sketched points: whether it holds at them, and which small change would make it hold."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import tee
+from typing import NamedTuple
+
+from flint import arb, fmpq
+
+from derivant.balls import NoValue, Value, working_precision
+from derivant.documents.judge import edits
+from derivant.documents.judge.antiderivatives import loose_integrals
+from derivant.documents.judge.sketches import PRECISION, Sketch, World, agree
+from derivant.documents.judge.unknowns import premises_of
+from derivant.documents.meaning.claims import Claim
+from derivant.documents.meaning.grammar.calls import CONSTANT
+from derivant.documents.meaning.grammar.derivatives import untaken
+from derivant.documents.meaning.grammar.names import looks_like_matrix
+from derivant.documents.meaning.guesses import surely_random
+from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.members import as_member, is_capital, is_sequence, name_of, stem_of
+from derivant.documents.meaning.wording import shown
+from derivant.errors import DerivantError
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.probability.unknowns import Laws
+from derivant.notation import Expr, ops, symbols, walk
+from derivant.notation.context import Context
+from derivant.notation.rewrite import unfold
+from derivant.reals.values import is_matrix
+from derivant.search.certificates.proposer import workspace
+from derivant.search.counterexamples import Counterexample
+from derivant.search.counterexamples.evidence import describe
+from derivant.search.counterexamples.point import Point
+
+Sides = Sequence[Expr]
+_POINTS, _BRANCHING_POINTS, _SEEDS = 3, 10, 24
+_MOST_NODES = 400  # of a claim that is edited
+_MOST_STEPS = 24  # of the secant method
+_SIZES = tuple("nNpPdDkKmMqT")  # the letters that may count the rows of a matrix
+_FAILURES = (NoValue, DerivantError, ZeroDivisionError, ValueError, TypeError)  # the last two are FLINT's, on shapes
+
+
+class Mend(NamedTuple):
+    change: edits.Change
+    is_left: bool
+
+    def __str__(self) -> str:
+        return f"it holds if{', on the left,' * self.is_left} {self.change}"
+
+
+class Trial:
+    """One rewriting of a claim. Its defined names keep their places, and stand for their definitions."""
+
+    def __init__(self, claim: Claim, known: Knowledge) -> None:
+        self.claim, self._known = claim, known
+        self._sides = claim.folded or claim.sides
+        self._parts = list(walk(*self._sides, *claim.premise))
+        self._atoms = [part for part in self._parts if isinstance(part, ops.Symbol) or is_sequence(part)]
+        self._facts = known.lexicon.context.assuming(*claim.facts).about(*self._sides).facts
+        self._is_scaled = claim.relation == "propto"
+        self._is_shifted = not self._is_scaled and CONSTANT in self._parts
+        self._branches = any(
+            isinstance(part, (ops.Abs, ops.Extreme, ops.Norm, ops.Sqrt, ops.Indicator)) or ops.may_jump(part)
+            for part in self._parts
+        )
+
+    @cached_property
+    def holds(self) -> bool | None:
+        """None if the points do not tell."""
+        if self.claim.relation not in ("==", "propto"):
+            return None
+        with working_precision(PRECISION):
+            found = [verdict for _, verdict in self._points]
+            if len(found) < 2:
+                return None
+            if all(found) or (self.claim.premise and self._gives_premise()):
+                return True
+            return None if found[0] or sum(found) > (not self._branches) else False
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its points are true instances of the claim, so that no prover could accept what fails at them."""
+        formal = (ops.Integral, ops.Infinity, ops.Between, ops.Moment)
+        return not (any(isinstance(part, formal) for part in self._parts) or self._has_sizes or self._branches)
+
+    @property
+    def may_need_conditions(self) -> bool:
+        """Whether it could be true under some ranges, although it fails at the positive points that were drawn."""
+        return any(_is_infinite(part) and not part.has(ops.Apply) for part in self._parts) or self._has_sizes
+
+    def fails_in_special_cases(self) -> bool:
+        """Authors leave unsaid that a mean is zero, that a matrix is orthogonal, and that p counts the rows."""
+        lexicon, names = self._known.lexicon, {name_of(part) for part in self._atoms}
+        special = {name for name in names if lexicon.may_be(name, "special")} - {
+            *self._world.counts,
+            *self._world.indices,
+        }
+        worlds = [replace(self._world, ones={*self._world.ones, *each}) for each in (special, *zip(special)) if each]
+        worlds.append(replace(self._world, is_centred=True))
+        if self._has_sizes:
+            worlds.append(replace(self._world, ones={*self._world.ones, *self._world.counts, *self._world.indices}))
+        with working_precision(PRECISION):
+            return not any(verdict for world in worlds for _, verdict in self._drawn(world, 1))
+
+    def mend(self) -> Mend | None:
+        """The least change of one part after which the link holds, and is still a step: y² = y is no slip."""
+        if self.holds is not False or len(self._parts) > _MOST_NODES or self._has_stray():
+            return None
+        with working_precision(PRECISION):
+            points, found = [point for point, _ in self._points], []
+            for is_left in (False,) if self.claim.premise and isinstance(self._sides[0], ops.Symbol) else (False, True):
+                for change, new in edits.edited(self._sides[not is_left], edits.values):
+                    sides = (new, self._sides[1]) if is_left else (self._sides[0], new)
+                    if all(self._at(point, sides) for point in points):
+                        if self._is_idle(sides):
+                            return None
+                        found.append(Mend(change, is_left))
+                if found:
+                    break
+        return min(found, key=lambda mend: len(str(mend.change.old)), default=None)
+
+    def is_reversed(self) -> bool:
+        """Whether an inequality fails wherever its sides differ, at points of either sign."""
+        relation, signs = ops.RELATIONS.get(self.claim.relation), []
+        if relation is None or not issubclass(relation, ops.Order) or self._has_stray(cancels=False):
+            return False
+        with working_precision(PRECISION):
+            for seed in range(_SEEDS):
+                point = Sketch(replace(self._world, seed=seed, is_wide=seed % 3 > 0))
+                with suppress(*_FAILURES):
+                    left, right = map(point.value, self._sides)
+                    signs += [1 if left > right else -1] * (self._admits(point) and not agree(left, right))
+        return len(signs) >= _SEEDS // 3 and relation.signs.isdisjoint(signs)
+
+    def counterexample(self) -> Counterexample | None:
+        if self._is_scaled or self._is_shifted or not self.is_exact or not self._points:
+            return None
+        point = self._points[0][0]
+        with working_precision(PRECISION):
+            free = frozenset[str]().union(*(side.free for side in self._sides))
+            atoms = [part for part in walk(*self._sides) if isinstance(part, (ops.Symbol, ops.Apply))]
+            if any(not part.free <= free for part in atoms if isinstance(part, ops.Apply)):
+                return None  # a list of every member would say little
+            left, right = map(point.value, self._sides)
+            values = {shown(part): point.value(part) for part in atoms if part.free <= free}
+            return describe(Point(values=values), left, right, left - right)
+
+    @cached_property
+    def _has_sizes(self) -> bool:
+        """Whether it may matter that a matrix is more than 1 x 1."""
+        return any(
+            (isinstance(part, (ops.Det, ops.Trace, ops.Abs)) and not part.args[0].shape)
+            or (isinstance(part, (ops.Apply, ops.Symbol)) and stem_of(part) in ("\\mathbf{1}", "\\mathbb{1}"))
+            or (isinstance(part, ops.Density) and any(map(self._known.is_array, walk(part))))
+            for part in self._parts
+        )
+
+    @cached_property
+    def _world(self) -> World:
+        ranges = [part for part in self._parts if isinstance(part, ops.Termwise)]
+        counts = {name for part in ranges for name in part.upper.free}
+        counts |= {name for part in self._parts for size in part.shape or () for name in size.free}
+        indices = {name for part in self._parts if is_sequence(part) for name in part.free}
+        indices |= {
+            name for part in self._parts if isinstance(part, ops.Indexed) for at in part.indices for name in at.free
+        }
+        indices |= {name for part in ranges for name in part.lower.free}
+        whole = (fact.subject for fact in self._facts if isinstance(fact, ops.IsInteger))
+        counts |= {subject.name for subject in whole if isinstance(subject, ops.Symbol) and not subject.shape} - indices
+        sizes = {*self.sizes} - counts | {
+            name_of(part)
+            for part in self._atoms
+            if is_capital(part) and self._known.lexicon.said(name_of(part), "orthogonal")
+        }
+        random = surely_random(self._sides, Context((), self._facts), self._known)
+        return World(counts=counts, indices=indices - counts, random=random, ones=sizes, meaning=self._meanings())
+
+    @cached_property
+    def sizes(self) -> list[str]:
+        """The names that may count the rows of an undeclared matrix."""
+        scalars = [part for part in self._atoms if name_of(part) in _SIZES and not self._known.is_array(part)]
+        has_arrays = any(self._known.is_array(part) or looks_like_matrix(part) for part in self._atoms)
+        return [name_of(part) for part in scalars if self._has_sizes and has_arrays]
+
+    def _meanings(self) -> Callable[[Expr], Expr]:
+        """Densities by the laws of probability, and the integrals of one side by their closed forms."""
+        laws = Laws(self._sides, premises_of(*self._sides))
+        closed: dict[Expr, Expr] = {}
+        infinite = [[part for part in walk(side) if _is_infinite(part)] for side in self._sides]
+        for part in () if all(infinite) else (*infinite[0], *infinite[1]):
+            if not part.has(ops.Apply) and not loose_integrals(part):
+                positive = (ops.Greater(name, 0) for name in symbols(part) if not name.shape)
+                with suppress(DerivantError, Unproved):
+                    closed[part] = workspace(Context().assuming(*positive)).matrix(unfold(part)).tree()
+        return cache(lambda part: closed.get(part) or laws.written_out(part))
+
+    @cached_property
+    def _points(self) -> list[tuple[Sketch, bool]]:
+        return list(self._drawn(self._world, _BRANCHING_POINTS if self._branches else _POINTS))
+
+    def _drawn(self, world: World, count: int) -> Iterator[tuple[Sketch, bool]]:
+        """Points at which both sides have values, each with whether the claim holds there."""
+        found = 0
+        for seed in range(count + (_SEEDS if self._facts else 5)):
+            point: Sketch | None = Sketch(replace(world, seed=seed, is_wide=seed > 2 and seed % 2 == 1))
+            if point and self.claim.premise:
+                point = self._solved(point, self.claim.premise) if found or seed < 2 else None
+            if point and self._admits(point) and (verdict := self._at(point, self._sides)) is not None:
+                yield point, verdict
+                found += 1
+                if found == count or (verdict and found >= _POINTS):
+                    return
+
+    def _admits(self, point: Sketch) -> bool:
+        for fact in self._facts:
+            with suppress(*_FAILURES):
+                is_entrywise = isinstance(fact, ops.IsInteger) and not fact.subject.free <= {*point.world.counts}
+                if not is_entrywise and not point.value(fact):
+                    return False
+        return True
+
+    def _at(self, point: Sketch, sides: Sides) -> bool | None:
+        try:
+            left, right = map(point.value, sides)
+            if not (self._is_scaled or self._is_shifted):
+                return agree(left, right)
+            moved = ([point.moving(names).value(side) for side in sides] for names in self._varying)
+            if self._is_scaled:
+                return any(agree(left * other, right * one) for one, other in moved)
+            return any(agree(left + other, right + one) for one, other in moved)
+        except _FAILURES:
+            return None
+
+    @cached_property
+    def _varying(self) -> list[frozenset[str]]:
+        """Each set of names in which a proportion may be meant."""
+        left, right = map(_names, self._sides)
+        if self.claim.varying:
+            return [_names(*self.claim.varying)]
+        match self.claim.label:
+            case ops.Log(ops.Apply(_, own, given)) | ops.Apply(_, own, given) if _names(*own) & left & right:
+                # p(y | θ) may be a likelihood, and so a function of what it is given.
+                pieces = (ops.factors_of if self._is_scaled else ops.terms_of)(unfold(self._sides[1]))
+                kernel = [names for names in map(_names, pieces) if names]
+                covers = [all(_names(*variables) & names for names in kernel) for variables in (own, given)]
+                is_likelihood = covers == [False, True]
+                return [_names(*own), *[_names(*given)] * is_likelihood]
+            case ops.Log(ops.Density(own)) | ops.Density(own) if _names(own) & left & right:
+                return [_names(own)]
+        return [frozenset([name]) for name in sorted(left & right or left | right)]
+
+    @cached_property
+    def _unknowns(self) -> Sequence[Expr]:
+        """What may be solved for: it stands in both equations, and in no unknown function, mean or integral."""
+        inside = [set(walk(*each)) for each in (self.claim.premise, self._sides)]
+        free = self._sides[0].free | self._sides[1].free
+        opaque = (part for part in self._parts if isinstance(part, (ops.Apply, ops.Moment, ops.Integral)))
+        hidden = set(walk(*(arg for part in opaque for arg in part.args)))
+        fixed = {*self._world.counts, *self._world.indices, *self._world.ones}
+        shared = [part for part in self._atoms if all(part in each for each in inside) and part.free <= free]
+        shared = [part for part in shared if not (part.shape or part in hidden or name_of(part) in fixed)]
+        return sorted(shared, key=lambda part: part not in walk(self._sides[0]))[:2]
+
+    def _solved(self, point: Sketch, equation: Sides) -> Sketch | None:
+        """The point with one unknown moved to where the equation holds."""
+        for unknown in self._unknowns:
+            with suppress(*_FAILURES):
+                if found := _root(point, unknown, equation):
+                    return found
+        return None
+
+    def _gives_premise(self) -> bool:
+        """The claim may be one of several roots."""
+        points = (self._solved(Sketch(replace(self._world, seed=seed)), self._sides) for seed in range(2))
+        return any(point and self._at(point, self.claim.premise) for point in points)
+
+    def _has_stray(self, cancels: bool = True) -> bool:
+        """Whether a name stands only once, so that no change could cancel it."""
+        if self._is_scaled or self._is_shifted:
+            return False
+        counts = [_occurrences(side) for side in (*self._sides, *self.claim.premise)]
+        if not cancels:
+            return counts[0].keys() != counts[1].keys()
+        fixed = {*self._world.counts, *self._world.indices, *self._world.ones}
+        return any(count == 1 and name not in fixed for name, count in sum(counts, Counter[str]()).items())
+
+    def _is_idle(self, sides: Sides) -> bool:
+        """Whether the link would say nothing: its sides would be the same, or it would be its premise again."""
+        if self.claim.uses_old:  # a name may have a new meaning, which the link then only writes out
+            sides = [unfold(side) for side in sides]
+        left, right, *premise = (_outline(side) for side in (*sides, *self.claim.premise))
+        if (left == right and not self.claim.is_respelled) or {left, right} == {*premise}:
+            return True
+        with suppress(*_FAILURES):  # between numbers, some change of a numeral nearly always fits
+            first, second = (point.value(sides[0]) for point, _ in self._points[:2])
+            return agree(first, second) and not any(side.free for side in self.claim.sides)
+        return False
+
+
+def trials_of(claim: Claim, known: Knowledge) -> Iterator[Trial]:
+    """Of the claim as written, and then with more and more of its definitions. They are kept while a link is judged."""
+    claim = replace(claim, is_speculative=False)
+    if claim not in known.scratch:
+        rewritings = [claim] if claim.premise else known.definitions.rewritings(claim, known.lexicon)
+        known.scratch[claim] = tee((Trial(rewriting, known) for rewriting in rewritings), 1)[0]
+    trials: Iterator[Trial] = copy(known.scratch[claim])
+    return trials
+
+
+def _is_infinite(part: Expr) -> bool:
+    return isinstance(part, ops.Integral) or (isinstance(part, ops.Sum) and part.upper is ops.INFINITY)
+
+
+def _names(*formulas: Expr) -> frozenset[str]:
+    free = frozenset[str]().union(*(formula.free for formula in formulas))
+    members = [part for part in walk(*formulas) if is_sequence(part)]
+    return free.union(map(stem_of, members)) - frozenset[str]().union(*(part.free for part in members))
+
+
+def _occurrences(expr: Expr) -> Counter[str]:
+    """How often each name stands, up to 2. Under a derivative or a moment it may drop out, so there it counts 2."""
+    found: dict[Expr, Counter[str]] = {}
+    for part in walk(expr):
+        if isinstance(part, ops.Symbol) or is_sequence(part):
+            name = name_of(as_member(part) or part)
+            found[part] = Counter({name: 1 + bool(part.shape or stem_of(part) in ("I", "\\mathbf{I}"))})
+            continue
+        drops = isinstance(part, (ops.Derivative, ops.Moment, ops.Binder, ops.Apply, ops.Block)) or untaken(part)
+        total = sum((found[arg] for arg in part.args), Counter[str]())
+        found[part] = Counter({name: 2 if drops else min(count, 2) for name, count in total.items()})
+    return found[expr]
+
+
+def _outline(side: Expr) -> str:
+    """The same for formulas that differ only in the order of their factors."""
+
+    def outline(part: Expr) -> str:
+        if isinstance(part, ops.Mul):
+            return f"({part.spelling.join(sorted(map(outline, part.args)))})"
+        is_leaf = not part.args or isinstance(part, (ops.Let, ops.Symbol))
+        return str(part) if is_leaf else f"{part.spelling}{part.data}({','.join(map(outline, part.args))})"
+
+    return outline(side.definition if isinstance(side, ops.Let) else side)
+
+
+def _root(point: Sketch, unknown: Expr, equation: Sides) -> Sketch | None:
+    """By the secant method."""
+    key = point.key(unknown)
+
+    def gap(x: Value) -> Value:
+        left, right = map(point.setting(key, x).value, equation)
+        if is_matrix(left) or is_matrix(right):
+            raise NoValue("an equation between matrices has no single unknown")
+        return left - right
+
+    old = point.value(unknown)
+    new, old_gap = old * fmpq(9, 10), gap(old)
+    for _ in range(_MOST_STEPS):
+        new_gap = gap(new)
+        step = arb(new_gap * (new - old) / (new_gap - old_gap))
+        if not step.is_finite() or not abs(step) < 10**4:
+            return None
+        if abs(step) < abs(arb(new)) * arb(2) ** -80:
+            return point.setting(key, new)
+        # A step is at most nine tenths of the way to 0, where a reciprocal has its pole, unless it is exact.
+        target = arb(new) - step
+        old, old_gap, new = new, new_gap, fmpq((target * 2**120).mid().floor().unique_fmpz(), 2**120)
+        if new * old < 0 and not abs(arb(gap(new))) < abs(arb(old_gap)) / 1000:
+            new = old / 10
+    return None

@@ -1,0 +1,159 @@
+"""What the sentences say of the symbols, as in "w ∈ R^d", "A is symmetric" and "X has mean 0 and variance s²"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+from derivant.documents.meaning.claims import read_sides
+from derivant.documents.meaning.definitions import Definition
+from derivant.documents.meaning.hearsay import Sentence, Word
+from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.members import is_sequence, name_of
+from derivant.documents.meaning.symbols import ANY_NAME, Trait
+from derivant.documents.syntax.brackets import split
+from derivant.documents.syntax.grouping import group
+from derivant.documents.syntax.vocabulary import RELATIONS, STATEMENTS
+from derivant.errors import DerivantError
+from derivant.notation import ZERO, Expr, ops, walk
+
+# The first pattern that fits a phrase uses up its words.
+_TERMS: dict[str, tuple[Trait, ...]] = {
+    r"(positive|negative|nonnegative) semi ?definite": ("matrix", "symmetric"),
+    r"positive definite|spd|(covariance|precision|correlation) matri\w+": ("matrix", "symmetric", "spd"),
+    r"(skew|anti) ?symmetric": ("matrix", "special"),
+    r"(symmetric|diagonal) (\w+ )?matri\w+|hessian|(symmetric|diagonal)(?=$| and| with)": ("symmetric",),
+    r"ortho(gonal|normal)( \w+)? matri\w+|unitary|rotation matri\w+": ("matrix", "orthogonal", "special"),
+    r"orthogonal(?! to)": ("orthogonal",),
+    r"matri(x|ces)": ("matrix",),
+    r"vectors?": ("vector",),
+    r"scalars?|numbers?(?=$| of)": ("scalar",),
+    r"positive|standard deviations?": ("positive",),
+    r"(independent|uncorrelated|iid|i i d)(?! of| variables?)": ("independent", "random"),
+    r"random|noise": ("random",),
+    r"constants?|fixed|deterministic|nonrandom": ("constant",),
+}
+_SPECIAL = (
+    r"orthonormal|idempot|projec|binary|dichotom|indicator|bernoulli|rademacher|dumm|hot$|spins?$|signs?$|unit$|permut"
+)
+# The words that may give any name in their sentence a trait, and those of them that may do so where it names none.
+_HINTS: dict[Trait, tuple[str, str]] = {
+    "near symmetry": ("symmetr|covarian|hermit|hessian|precision", "symmetr"),
+    "special": (_SPECIAL, _SPECIAL),
+}
+_VERBS = {"is", "are", "be", "has", "have", "denotes", "denote", "being", "with"}
+_DENIALS = {"not", "non", "no", "unless", "whether", "neither", "isn", "aren"}
+_ENDS = {"of", "to", "for", "in", "on", "by", "from", "that", "which", "where", "whose", "so", "then", "we", "with"}
+_STARTS = {*_ENDS, "a", "an", "the", ",", "and", "let", "if", *_VERBS}
+_NAMING = {"let", "denote", "denotes", "now", "suppose"}
+_MOMENTS: dict[str, type[ops.Moment]] = {
+    "mean": ops.Expectation,
+    "expectation": ops.Expectation,
+    "variance": ops.Variance,
+}
+_LONGEST = 40  # tokens of a formula that may be a subject
+
+
+def take_in(sentences: Sequence[Sentence], known: Knowledge) -> None:
+    for sentence in sentences:
+        _hints(sentence, known)
+        for start, end, subjects in _subjects(sentence, known):
+            line = sentence[start].line
+            before = list(takewhile(lambda word: word.text not in _STARTS, reversed(sentence[:start])))[::-1]
+            after = _predicate(sentence[end:])
+            traits = [
+                *_traits(before),
+                *_traits(after[: len(list(takewhile(lambda word: word.text not in _ENDS, after))) + 1]),
+            ]
+            is_named = not _NAMING.isdisjoint(word.text for word in sentence[: end + 1]) and bool(traits or after)
+            for subject in subjects:
+                shape = known.lexicon.lookup(name_of(subject)).shape
+                if is_named or (shape and "scalar" in traits):
+                    known.introduce(subject)
+                known.lexicon.note(name_of(subject), line, *traits)
+            _moments(subjects, before + after, line, known)
+
+
+def _hints(sentence: Sentence, known: Knowledge) -> None:
+    """These traits prove nothing, and only hold a refutation back, so the word need not be tied to a name."""
+    for trait, (pattern, alone) in _HINTS.items():
+        if said := [word.text for word in sentence if re.match(pattern, word.text)]:
+            formulas = (formula for word in sentence for formula in _formulas(word, known))
+            names = [name_of(part) for part in walk(*formulas) if isinstance(part, ops.Symbol) or is_sequence(part)]
+            for name in names or [ANY_NAME] * any(re.match(alone, word) for word in said):
+                known.lexicon.end_scope(ANY_NAME)
+                known.lexicon.note(name, 1, trait)
+
+
+def _subjects(sentence: Sentence, known: Knowledge) -> Iterator[tuple[int, int, list[Expr]]]:
+    """Each row of names such as "x, y and z", with where it starts and ends."""
+    start = 0
+    while start < len(sentence):
+        end, names = start, list[Expr]()
+        for k in range(start, len(sentence)):
+            if found := _names(sentence[k], known):
+                end, names = k + 1, names + found
+            elif (
+                not names
+                or sentence[k].text not in (",", "and")
+                or (sentence[k - 1].text, sentence[k].text) == (",", "and")
+            ):
+                break
+        if names:
+            yield start, end, names
+        start = max(end, start + 1)
+
+
+def _formulas(word: Word, known: Knowledge) -> list[Expr]:
+    """What an inline formula lists, up to its first relation."""
+    if word.formula is None or len(word.formula.tokens) > _LONGEST:
+        return []
+    with suppress(DerivantError):
+        sides = split(group(token for token in word.formula.tokens if not token.kind), *RELATIONS, *STATEMENTS)
+        listed = split(sides[1 if len(sides) == 3 and sides[0][:1] and sides[0][0].text.isdigit() else 0], ",")
+        return [side.value for side in read_sides(listed, known.lexicon) if side.value is not None]
+    return []
+
+
+def _names(word: Word, known: Knowledge) -> list[Expr]:
+    found = _formulas(word, known)
+    return found if all(isinstance(part, ops.Symbol) or is_sequence(part) for part in found) else []
+
+
+def _predicate(rest: Sentence) -> Sentence:
+    """What follows the subject's verb, up to the next subject that has a verb of its own."""
+    if not rest or rest[0].text not in _VERBS:
+        return []
+    for k in range(1, len(rest) - 1):
+        if rest[k].letters and rest[k + 1].text in _VERBS - {"with"}:
+            return rest[1:k]
+    return rest[1:]
+
+
+def _traits(phrase: Sentence) -> Iterator[Trait]:
+    words = [word.text for word in takewhile(lambda word: word.text != ",", phrase) if not word.formula]
+    text = " ".join(words).removesuffix(" and")
+    for pattern, traits in _TERMS.items() if _DENIALS.isdisjoint(words) else ():
+        text, count = re.subn(rf"\b(?:{pattern})\b", "_", text)
+        yield from traits if count else ()
+
+
+def _moments(subjects: list[Expr], phrase: Sentence, line: int, known: Knowledge) -> None:
+    """As in "zero mean", and "with variances a and b", which go to the subjects in their order."""
+    texts = [word.text for word in phrase]
+    for k, text in enumerate(texts if _DENIALS.isdisjoint(texts) else ()):
+        moment, near = _MOMENTS.get(text.removesuffix("s")), texts[max(0, k - 1) : k + 2]
+        if moment is None or {"the", "sample", "conditional"} & {*near[:1]} or {"given", "conditional"} & {*texts}:
+            continue
+        listed = takewhile(lambda word: word.formula or word.text in (",", "and"), phrase[k + 1 :])
+        values = [value for word in listed for value in _formulas(word, known)]
+        values = [ZERO] if {"zero", "0"} & {*near} else values
+        values *= len(subjects) if len(values) == 1 and not text.endswith("s") else 1
+        for subject, value in zip(subjects, values, strict=False) if len(values) == len(subjects) else ():
+            with suppress(DerivantError):
+                known.definitions.add(
+                    Definition(moment(subject), value, line, doubts=(f"it rests on the words on line {line}",))
+                )
+                known.lexicon.note(name_of(subject), line, "random")

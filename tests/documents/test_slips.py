@@ -1,0 +1,131 @@
+"""Documents without declarations: each is sound, and is refuted once the slip after it is put in."""
+
+import json
+
+import pytest
+
+import derivant as dv
+from derivant.cli import main
+
+
+def rows(*lines):
+    return "\\begin{align}\n" + " \\\\\n".join(lines) + "\n\\end{align}\n"
+
+
+SLIPS = [
+    (
+        r"The precision matrix $Q$ gives \[ (u - m)^T Q (u - m) = u^T Q u - 2 m^T Q u + m^T Q m \]",
+        ("- 2 m", "- m"),
+    ),
+    (r"\[ (F G + H)^T = G^T F^T + H^T \]", ("G^T F^T", "F^T G^T")),
+    (r"\[ F (V + W) F^T = F V F^T + F W F^T \]", ("W F^T", "W F")),
+    (
+        r"With $\mathbf{a}_i \in \mathbb{R}^k$, \[ \sum_{i=1}^n \|\mathbf{a}_i - \mathbf{c}\|^2"
+        r"= \sum_{i=1}^n \mathbf{a}_i^T \mathbf{a}_i"
+        r" - 2 \mathbf{c}^T \sum_{i=1}^n \mathbf{a}_i + n \mathbf{c}^T \mathbf{c} \]",
+        ("+ n", "- n"),
+    ),
+    (rows("M &= (A + B)(A + B)^T", "M &= A A^T + A B^T + B A^T + B B^T"), ("+ B B^T", "- B B^T")),
+    (rows("u (a + b) &= c - u d", r"u &= \frac{c}{a + b + d}"), ("b + d", "b - d")),
+    (
+        r"\[ R(w) = (w - a)^2 + k w^2 \] Setting the derivative to zero gives \[ w^* = \frac{a}{1 + k} \]",
+        ("1 + k", "1 - k"),
+    ),
+    (
+        r"\[ \log p(\theta \mid y) + \log p(y) = \log p(y \mid \theta) + \log p(\theta) \]",
+        (r"+ \log p(\theta)", r"- \log p(\theta)"),
+    ),
+    (
+        r"\[ \mathrm{KL}(q(u) \| p(u)) = \mathbb{E}_{q(u)}[\log q(u)] - \sum_u q(u) \log p(u) \]",
+        (r"- \sum", r"+ \sum"),
+    ),
+    (
+        r"Let $U$ and $V$ be independent. \[ \mathrm{Var}(3U - V) = 9 \mathrm{Var}(U) + \mathrm{Var}(V) \]",
+        (r"+ \mathrm", r"- \mathrm"),
+    ),
+    (r"\[ h_c = m_c^2 / v \] so \[ h_1 - h_0 = (m_1 - m_0)(m_1 + m_0) / v \]", ("m_1 + m_0", "m_1 - m_0")),
+    (r"\[ (x_1 - c) + \dots + (x_n - c) = \sum_{j=1}^n x_j - n c \]", ("- n c", "+ n c")),
+    (r"\usepackage{physics} \[ \pdv{u} \abs{v}^2 u^3 = 3 v^2 u^2 \]", ("3 v", "2 v")),
+    (
+        r"\NewDocumentCommand{\sq}{o m}{\IfNoValueTF{#1}{(#2)^2}{(#2)^{#1}}} \[ \sq[3]{a} = \sq{a} a \]",
+        ("[3]", "[4]"),
+    ),
+]
+
+
+def statuses_of(path):
+    return [link.status for link in dv.check_file(path).links]
+
+
+@pytest.mark.parametrize(("text", "slip"), SLIPS)
+def test_a_slip_is_refuted_and_its_twin_accepted(write, text, slip):
+    assert text.count(slip[0]) == 1
+    assert statuses_of(write(text))[-1] in ("proved", "tested")
+    assert statuses_of(write(text.replace(*slip)))[-1] == "refuted"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"The labels are binary. \[ \sum_{i=1}^n (y_i - m)^2 = \sum_{i=1}^n y_i - 2m \sum_{i=1}^n y_i + n m^2 \]",
+        r"\[ (x - m)^T S (x - m) = x^T S x - 2 m^T S x + m^T S m \]",
+        r"\[ (S x)^T y = x^T S y \]",
+        r"Let $U$ be an orthogonal matrix. \[ (U D U^T)^{-1} = U D^{-1} U^T \]",
+        r"\[ |s A|^{1/2} = s^{p/2} |A|^{1/2} \]",
+        r"\[ E[(f + e)^2] = E[f^2] + E[e^2] \]",
+        r"\[ \frac{\partial\, a^T x}{\partial x} = a^T \]",
+        r"\[ r = c + \sqrt{d} \] or \[ r = c - \sqrt{d} \]",
+        r"\[ v = \frac{1}{n} s \] so the unbiased one is \[ v = \frac{1}{n - 1} s \]",
+        rows("x + y &= 3", "x - y &= 1"),
+        rows("x^2 &= a b", r"x &= -\sqrt{a} \sqrt{b}"),
+        "% derivant: positive k\nLet $k$ and $m$ be the rates. Balance means that \\[ k^2 + k = 2 m \\]",
+    ],
+)
+def test_a_sound_step_that_rests_on_more_is_not_refuted(write, text):
+    assert "refuted" not in statuses_of(write(text))
+
+
+def test_a_refutation_names_the_change_in_the_authors_names(write):
+    (link,) = dv.check_file(write(r"\[ (\mathbf{K}_i + L)^T z = \mathbf{K}_i^T z - L^T z \]")).links
+    assert link.message == "it holds if the sign of `L^T z` is changed"
+
+
+def test_a_fact_from_the_prose_is_shown_with_its_line(write):
+    (link,) = dv.check_file(write("\nLet $S$ be symmetric.\n\\[ (S x)^T y = x^T S y \\]")).links
+    assert link.status == "proved"
+    assert "S symmetric (line 2)" in link.message
+
+
+def test_a_notebook_is_reported_by_the_line_of_its_file_and_by_its_cell(write):
+    cells = [{"cell_type": "code", "source": ["# $$ 1 = 2 $$"]}, {"cell_type": "markdown", "source": []}]
+    cells[1]["source"] = ["$$\n", "(a + b)^2\n", "= a^2 + b^2\n", "$$"]
+    for indent in (1, None):
+        text = json.dumps({"cells": cells}, indent=indent)
+        (link,) = dv.check_file(write(text, "notes.ipynb")).links
+        assert "= a^2 + b^2" in text.splitlines()[link.line - 1]
+        assert (link.status, link.message[:9]) == ("refuted", "in cell 2")
+
+
+@pytest.mark.parametrize("text", ["{", "[1]", '{"cells": [3]}'])
+def test_a_broken_notebook_is_an_error(write, text):
+    with pytest.raises(dv.DerivantError, match=r"notes\.ipynb"):
+        dv.check_file(write(text, "notes.ipynb"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        '<script>MathJax = {tex: {macros: {sq: ["\\\\left(#1\\\\right)^2", 1]}}}</script>',
+        "---\nmath:\n  '\\sq': '(#1)^2'\n---",
+    ],
+)
+def test_macros_from_settings(write, settings):
+    assert statuses_of(write(settings + "\n\n$$ \\sq{2a} = 4a^2 $$", "notes.md")) == ["proved"]
+
+
+def test_the_page_sets_each_equation_and_keeps_text_as_text(write, capsys):
+    assert main(["check", "--format", "html", str(write(r"\[ \frac{a}{2} = a \] \[ a = \text{<b> c} \]"))]) == 1
+    page = capsys.readouterr().out
+    assert "<mfrac><mrow><mi>a</mi></mrow><mrow><mn>2</mn></mrow></mfrac>" in page
+    assert '<section class="refuted">' in page
+    assert "<b>" not in page
