@@ -117,6 +117,8 @@ class Lowering:
                 return self._term(norm.column.T * norm.column, (), indices)
             case ops.Pow(base, exponent) if not base.shape and rational(exponent) == 2:
                 return Term((Factor(base, (), indices), Factor(base, (), indices)))
+            case ops.Pow(base, exponent) if not base.shape and rational(exponent) == -1:
+                return Term((Factor(base, (), indices, divides=True),))
             case ops.Pow(base, exponent) if base.shape and (power := rational(exponent)) and power.denominator == 1:
                 return self._product([base if power > 0 else ops.Inverse(base)] * abs(int(power)), at, indices)
             case ops.Sum(body, variable, lower, upper):

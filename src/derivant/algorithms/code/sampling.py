@@ -11,8 +11,8 @@ from derivant.notation import Expr, ops
 
 # By the name of a family's twin in scipy.stats: the same draw without SciPy's overhead, in the twin's arguments.
 _DIRECT = {
-    "norm": "rng.normal({loc}, {scale}, {size})",
-    "gamma": "rng.gamma({a}, {scale}, {size})",
+    "norm": "{loc} + {scale} * rng.standard_normal({size})",
+    "gamma": "rng.standard_gamma({a}, {size}) * {scale}",
     "invgamma": "{scale} / rng.standard_gamma({a}, {size})",
     "expon": "rng.exponential({scale}, {size})",
     "beta": "rng.beta({a}, {b}, {size})",
