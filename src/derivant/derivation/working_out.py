@@ -88,7 +88,9 @@ class _Working:
             try:
                 self._work_on(*found)
             except Unproved as failure:
-                self.failures[found[0]] = applying.explained(failure, derivation)
+                is_hopeless = failure.needs is not None and not failure.needs.free
+                reason = NotDerivedError(f"{found[0]} was not shown to have a finite value", derivation)
+                self.failures[found[0]] = reason if is_hopeless else applying.explained(failure, derivation)
             except NotDerivedError as failure:
                 self.failures[found[0]] = failure
 

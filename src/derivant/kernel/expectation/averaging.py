@@ -41,7 +41,7 @@ class Averaging:
                 raise
             self._normalised |= {expr, normal}
             try:
-                return self.scope.value(self.mean(normal))
+                return self.scope.value(self.mean(self.scope.checked(normal, expr)))
             except Unproved:
                 raise failure from None
             finally:

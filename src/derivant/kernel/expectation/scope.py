@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import Range
+from derivant.kernel.outcome import Unproved
 from derivant.notation import INFINITE, Expr, build, ops, rewrite
 
 Value = Callable[[Expr], Expr]  # a formula with the same value, and its integrals carried out
@@ -16,7 +17,16 @@ class Scope:
     """The bound variables that are open. Each carries its range as facts, and none is used twice over."""
 
     def __init__(self, attempt: Attempt, value: Value, around: frozenset[str]) -> None:
-        self.attempt, self.value, self._open = attempt, value, around
+        self.attempt, self._value, self._open = attempt, value, around
+
+    def value(self, expr: Expr) -> Expr:
+        return self.checked(self._value(expr), expr)
+
+    def checked(self, value: Expr, expr: Expr) -> Expr:
+        """An equation such as Sum(k[j]) == N, of multinomial counts, must not put a random variable for a constant."""
+        if brought := self.attempt.facts.random & value.free - expr.free:
+            raise Unproved(f"the normal form of {expr} involves {min(brought)}")
+        return value
 
     @contextmanager
     def variable(self, model: Range, beside: Expr) -> Iterator[Range]:

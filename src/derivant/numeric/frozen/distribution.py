@@ -154,12 +154,29 @@ class Law:
         """The ends of the interval that holds this much probability, with equal tails outside it."""
         return self._beside("confidence", confidence).interval(confidence)
 
+    def _moment(self, order: int) -> Any:
+        """While symbols lack numbers it is SymPy's, as a Piecewise if it is finite only under a condition."""
+        if self.node.free <= self._values.keys():
+            return self._numeric.moment(order)
+        import sympy
+
+        from derivant.bridge.outward import to_sympy
+
+        parameters, family = self._shown.args, self.family
+        text, x = (family.mean, family.variance)[order - 1], family.variable(parameters)
+        if text is None or x is None or self._shown.free & self._values.keys():
+            return self._numeric.moment(order)  # which asks for the numbers that are missing
+        needs = (family.instance(fact, x, parameters) for fact in family.moments_need[order - 1 : order])
+        conditions = [to_sympy(fact, self._symbols) for fact in needs if fact not in self.context.facts]
+        value = to_sympy(family.instance(text, x, parameters), self._symbols)
+        return sympy.Piecewise((value, *conditions)) if conditions else value
+
     def mean(self) -> Any:
-        return self._numeric.moment(1)
+        return self._moment(1)
 
     def var(self) -> Any:
         """The variance; of a vector, the covariance matrix."""
-        return self._numeric.moment(2)
+        return self._moment(2)
 
     def std(self) -> Any:
         """The standard deviation; of a vector, that of each entry."""
