@@ -13,7 +13,7 @@ from derivant.kernel.expectation.moments import AVERAGES
 from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
-from derivant.notation.draws import draws_of, with_draw
+from derivant.notation.draws import draws_of, with_draw, with_valid
 from derivant.notation.rewrite import replace
 from derivant.tactics import averages, differentials
 from derivant.tactics.expecting import polished, with_logs_taken
@@ -69,6 +69,8 @@ def _with_variables(problem: Expr, context: Context) -> Context:
             x = names.variable(*("xzw" if part.variable().is_vector else "XZW"))
             names.reserve(x)
             context = with_draw(context, x.name, part.law)
+        if isinstance(part, ops.Divergence) and part.free <= problem.free:
+            context = with_valid(context, part.other.family.constraints(part.variable(), part.other.parameters))
     return context
 
 

@@ -103,11 +103,15 @@ def with_draw(context: Context, name: str, law: ops.Law, plates: Sequence[Plate]
     if name in ancestors(draw.mentions, earlier):
         raise NotationError(f"the law of {name} depends on {name} itself")
     # What is random is confined by its own law alone. The kernel proves that such a parameter is valid.
-    random = {name, *(subject.name for subject in context.having(ops.IsRandom))}
     lapsed = {fact for other in earlier for fact in other.constraints if name in fact.free}
-    valid = (fact for fact in draw.constraints if fact.free and random.isdisjoint(fact.free) and _is_plain(fact))
     kept = Context(context.named, tuple(fact for fact in context.facts if fact not in lapsed))
-    return kept.assuming(*valid, ops.IsRandom(draw.whole), *draw.support, draw.statement)
+    return with_valid(kept, draw.constraints).assuming(ops.IsRandom(draw.whole), *draw.support, draw.statement)
+
+
+def with_valid(context: Context, constraints: Iterable[Expr]) -> Context:
+    """Assume those of a law's constraints that are on constants."""
+    random = {subject.name for subject in context.having(ops.IsRandom)}
+    return context.assuming(*(f for f in constraints if f.free and random.isdisjoint(f.free) and _is_plain(f)))
 
 
 def _is_plain(fact: Expr) -> bool:

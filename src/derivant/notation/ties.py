@@ -71,12 +71,19 @@ def unused_ties(context: Context, *exprs: Expr) -> list[Expr]:
 def with_tied_random(context: Context, claim: Expr) -> Context:
     """Declare random each symbol that an equation ties to a random one, as `Y == b*X + e` ties Y to X."""
     while random := frozenset(context.having(ops.IsRandom)):
-        equations = (fact for fact in context.facts if fact.has(ops.Equal))
+        equations = (fact for fact in context.facts if fact.has(ops.Equal) and not _is_support(fact, context))
         tied = [name for fact in equations for name in _tied(fact, random, claim)]
         if not tied:
             break
         context = context.assuming(*(ops.IsRandom(name) for name in tied))
     return context
+
+
+def _is_support(fact: Expr, context: Context) -> bool:
+    """Multinomial counts add up to N by their law, which does not make N random."""
+    lines = (part for part in walk(*context.facts, enter=lambda f: f.has(ops.Follows)) if isinstance(part, ops.Follows))
+    own = {each for line in lines for each in line.law.family.membership(line.subject, line.law.parameters)}
+    return (fact.opened()[0] if isinstance(fact, ops.Every) else fact) in own
 
 
 def _outside_moments(expr: Expr) -> set[Expr]:

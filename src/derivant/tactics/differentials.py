@@ -16,6 +16,7 @@ from derivant.tactics.moves import Prose, listing, prose
 from derivant.tactics.presenting import Presenter, scaled, shortest
 
 _CALLS = (ops.Slice, ops.Function, ops.ByEntries)
+_CALLS = (ops.Slice, ops.Function, ops.ByEntries)
 _LINEAR = (ops.Symbol, ops.Let, ops.Add, ops.Neg, ops.Transpose, ops.Trace, ops.Sum, ops.Indexed, ops.Block, ops.Diag)
 
 

@@ -75,6 +75,7 @@ def polished(expr: Expr, context: Context) -> Expr:
     expr = tidied(replace(expr, {part: polished(part, context) for part in parts if is_held(part)}))
     held = Held(expr, chosen=is_held)
     around = held.released(simplify(held.expr, context, held.folded))
+    around = around if _is_as_plain(around, expr) else expr
     is_plain = held.expr is expr and not held.folded
     return (
         around
@@ -84,11 +85,20 @@ def polished(expr: Expr, context: Context) -> Expr:
 
 
 def _simplified(expr: Expr, context: Context) -> Expr:
-    """But for a sum of entries turned into a product with a vector of ones, which is shorter and less plain."""
     if expr.has(*AVERAGES):
         return expr
-    choices = (simplify(expr, context, folded) for folded in {frozenset(abbreviations(expr)), frozenset[Expr]()})
-    return shortest(expr, *sorted((each for each in choices if expr.has(ops.Ones) or not each.has(ops.Ones)), key=str))
+    foldings = dict.fromkeys((frozenset(abbreviations(expr)), frozenset[Expr]()))
+    choices = (simplify(expr, context, folded) for folded in foldings)
+    return shortest(expr, *(each for each in choices if _is_as_plain(each, expr)))
+
+
+def _is_as_plain(new: Expr, old: Expr) -> bool:
+    """Normal forms turn a sum into a product with ones or a vector of terms, and x[i].T*w into (x*w)[i]."""
+    made = set(walk(new)) - set(walk(old))
+    return not any(
+        isinstance(part, (ops.Ones, ops.Vector)) or (isinstance(part, ops.Indexed) and part.whole.has(ops.Mul))
+        for part in made
+    )
 
 
 def tidied(expr: Expr) -> Expr:
