@@ -55,6 +55,12 @@ def test_gradient_and_hessian(body):
         assert derivation.status == "proved" and "differential" in str(derivation)
 
 
+def test_an_entrywise_gradient_is_written_with_whole_vectors():
+    loss = "y.T*log(sigmoid(X*w)) + (ones(n) - y).T*log(ones(n) - sigmoid(X*w))"
+    gradient = dv.work_out(f"diff({loss}, w)", ["matrix X : n x p", "vector y : n", "vector w : p"])
+    assert str(gradient.quantity()) == "X.T*(y - sigmoid(X*w))"
+
+
 def test_an_expected_log_joint_keeps_its_sums_and_squares():
     assume = [
         *("vector x[i] : d for i in 1..n", "vector m[k] : d for k in 1..K", "spd W[k] : d for k in 1..K"),

@@ -49,7 +49,7 @@ def law_of(formula: object, variable: object, assume: object = ()) -> Derivation
     derivation = _Transformation(subject, build.symbol(u.name, subject.rows), context)
     derivation.symbols |= symbols
     derivation.accepts |= {name for fact in context.facts for name in fact.free}
-    failures = []
+    failures: list[NotDerivedError] = []
     for method in derivation.methods():
         try:
             with derivation.attempt():
@@ -228,7 +228,7 @@ class _Transformation(Derivation):
             with_moments(mean, variance, discrete, given), [[], [ops.Less(t, 0)]] if not t.shape else [[]]
         ):
             with suppress(Unproved, DerivantError), self.attempt():
-                self.context = given.assuming(*on_t)
+                self.context = (given.naming(t) if t.shape else given).assuming(*on_t)
                 value = polished(averaged(function, self.context), self.context)
                 reason = prose("the moment generating function is a product, by independence")
                 self.start(function).follow([Move(value, prose("for {}, {}", *on_t, reason) if on_t else reason)])

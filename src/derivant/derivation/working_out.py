@@ -127,7 +127,9 @@ class _Working:
     def _put(self, problem: Expr, moves: list[Move], is_value: bool = False) -> None:
         """Go on with these lines in the problem's place. Values that are put in one after another share a line."""
         line = self.line
-        hiding = {name: name.definition for name in walk(line) if isinstance(name, ops.Let) and problem in walk(name)}
+        hiding: dict[Expr, Expr] = {
+            name: name.definition for name in walk(line) if isinstance(name, ops.Let) and problem in walk(name)
+        }
         for _ in hiding:
             line = replace(line, hiding)
         kept = {part: part for part in walk(line) if isinstance(part, ops.Conditional) and part.moment is problem}
@@ -169,6 +171,8 @@ class _Working:
                 return self._put(problem, [move])
             with suppress(NotDerivedError):
                 return self._show(problem, [move, *self._integration(move.right, context)], context)
+        if not self.moves and problem is self.line and (first := averages.opening(problem, context)):
+            return self._put(problem, [first])
         return self._put(problem, [value], is_value=True)
 
     def _differentiate(self, problem: ops.Derivative, context: Context) -> None:

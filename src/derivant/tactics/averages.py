@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from derivant.distributions.families import CATEGORICAL
+from derivant.kernel.expectation.averaging import Averaging
 from derivant.kernel.expectation.one_draw import against_density
+from derivant.kernel.expectation.scope import Scope
 from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw, ancestors, draws_of
 from derivant.notation.rewrite import substitute, unfold
 from derivant.search.certificates.proposer import workspace
-from derivant.tactics.expecting import averaged, polished, with_logs_taken
+from derivant.tactics.expecting import averaged, polished, tidied, with_logs_taken
 from derivant.tactics.factoring import Product, as_square, terms
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
 
@@ -57,6 +59,41 @@ def moves(average: Expr, context: Context, names: Names, is_asked: bool) -> Iter
             noun = "variance" if isinstance(average, ops.Variance) else "covariance"
             yield Move(average.by_means(ops.Expectation), prose(f"by the definition of the {noun}"))
     yield Move(value, _reason(average, present))
+
+
+def opening(average: Expr, context: Context) -> Move | None:
+    """For a problem that would otherwise go to its value in one line: the rule that does it, with moments for parts."""
+    draws = [draw for draw in draws_of(context.facts) if draw.name in average.free]
+    if not isinstance(average, ops.Moment) or not draws:
+        return None
+    if not isinstance(average, ops.Expectation):
+        is_plain = all(arg is draws[0].whole for arg in average.args)
+        return None if is_plain else Move(average.by_means(ops.Expectation), prose("by definition"))
+    rules, subject = _InMoments(context, average, draws), average.subject
+    if (line := rules.linear(subject)) is not None:
+        return Move(tidied(line), prose("by linearity"))
+    if (line := rules.of_two(subject)) is not None:
+        return Move(tidied(line), prose("take the product at the means, and add the term in the covariance"))
+    return None
+
+
+class _InMoments(Averaging):
+    """The kernel's rules, stopped at the moments that they come down to."""
+
+    def __init__(self, context: Context, problem: Expr, draws: list[Draw]) -> None:
+        super().__init__(Scope(workspace(context), lambda expr: expr, problem.free), draws[0])
+        self.random = {draw.name for draw in draws}
+
+    def varies(self, expr: Expr) -> bool:
+        return not self.random.isdisjoint(expr.free)
+
+    def mean(self, expr: Expr) -> Expr:
+        if not self.varies(expr):
+            return expr
+        return (not isinstance(expr, ops.Indexed) and self.linear(expr)) or ops.Expectation(expr)
+
+    def covariance(self, u: Expr, v: Expr) -> Expr:
+        return ops.Variance(u) if u is v else ops.Covariance(u, v)
 
 
 def _as_expectation(average: ops.Information, draws: list[Draw]) -> Iterator[Move]:

@@ -10,6 +10,7 @@ from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
 from derivant.search.certificates.proposer import workspace
+from derivant.tactics.entrywise import without_entries
 from derivant.tactics.expecting import polished
 from derivant.tactics.factoring import summed
 from derivant.tactics.moves import Prose, listing, prose
@@ -46,7 +47,7 @@ def slope(body: Expr, variable: Expr, context: Context) -> Expr:
     if variable.shape is None or (body.shape and not body.is_vector):
         return _worked(ops.derivative(body, variable), context)
     direction = build.symbol(ops.fresh_name("the change", body.free), variable.rows, variable.cols)
-    return _coefficient(ops.differential(body, variable, direction), direction, context)
+    return without_entries(_coefficient(ops.differential(body, variable, direction), direction, context))
 
 
 def _coefficient(change: Expr, direction: Expr, context: Context) -> Expr:
@@ -79,7 +80,7 @@ def _worked(expr: Expr, context: Context, direction: Expr | None = None) -> Expr
         return summed(_worked(expr.body, inside), (expr.variable, expr.lower, expr.upper))
     calls = [part for part in walk(expr) if isinstance(part, ops.Sigmoid) and not part.shape]
     expr = replace(expr, {call: 1 - ops.Sigmoid(-call.argument) for call in calls if _is_mirrored(call, calls)})
-    choices = []
+    choices: list[Expr] = []
     for kinds in ((*_CALLS, ops.Add), _CALLS, (ops.Slice,), ()):
         parts = _outermost(expr, kinds, direction)
         names = {part: build.let(f"held {k}", part) for k, part in enumerate(parts)}

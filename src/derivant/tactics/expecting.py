@@ -42,7 +42,7 @@ def _unshadowed(expr: Expr, taken: frozenset[str]) -> Expr:
 
 def with_logs_taken(expr: Expr, context: Context) -> Expr:
     """With each logarithm of densities written out as a sum, in which their exponents stand as they are."""
-    logs = {}
+    logs: dict[Expr, Expr] = {}
     for part in walk(expr, enter=lambda part: not isinstance(part, ops.Let)):
         if isinstance(part, ops.Log) and part.has(ops.Density):
             product = Product.of(written_out(part.argument))
@@ -134,5 +134,7 @@ def tidied(expr: Expr) -> Expr:
                 return tidy(ops.Trace(top)) / bottom
         return part.with_args(part.args, tidy=True) if part.args else part
 
-    names = {name: ops.Symbol(*name.plates, *name.shape or (), data=f"{name.name} ") for name in abbreviations(expr)}
+    names: dict[Expr, Expr] = {
+        name: ops.Symbol(*name.plates, *name.shape or (), data=f"{name.name} ") for name in abbreviations(expr)
+    }
     return replace(transform(replace(expr, names), tidy), {held: name for name, held in names.items()})

@@ -20,7 +20,7 @@ from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.presenting import Presenter, simplify
 
-_INVERSES = {
+_INVERSES: dict[type[Expr], type[Expr]] = {
     ops.Exp: ops.Log,
     ops.Log: ops.Exp,
     ops.Sin: ops.Asin,

@@ -32,7 +32,7 @@ class Averaging:
     def mean(self, expr: Expr) -> Expr:
         if not self.varies(expr):
             return expr
-        if (linear := self._linear(expr)) is not None:
+        if (linear := self.linear(expr)) is not None:
             return linear
         try:
             return self._nonlinear(expr)
@@ -47,7 +47,7 @@ class Averaging:
             finally:
                 self._normalised -= {expr, normal}
 
-    def _linear(self, expr: Expr) -> Expr | None:
+    def linear(self, expr: Expr) -> Expr | None:
         moving = [arg for arg in expr.args if self.varies(arg)]
         match expr:
             case ops.Let(definition):
@@ -69,7 +69,7 @@ class Averaging:
     def _nonlinear(self, expr: Expr) -> Expr:
         parts = self._parts(expr)
         is_of_one = parts is not None and len(parts) == 1
-        if (not is_of_one or degree(expr, self.draw.name) == 2) and (product := self._of_two(expr)) is not None:
+        if (not is_of_one or degree(expr, self.draw.name) == 2) and (product := self.of_two(expr)) is not None:
             return product
         if is_of_one and parts:
             with self._one(parts[0]) as one:
@@ -83,7 +83,7 @@ class Averaging:
 
     def _uses(self, expr: Expr) -> dict[Expr, Indices]:
         """Each place where the draw stands, with its indices there."""
-        uses = {}
+        uses: dict[Expr, Indices] = {}
         for part in walk(expr, enter=lambda part: self.varies(part) and not self._is_part(part)):
             if self._is_part(inner := part):
                 uses[part] = ()
@@ -160,7 +160,7 @@ class Averaging:
                 return ops.Product(self._exponential(body, scale), index, lower, upper)
         return ops.Exp(scale * exponent)
 
-    def _of_two(self, expr: Expr) -> Expr | None:
+    def of_two(self, expr: Expr) -> Expr | None:
         """A product of two random factors is the product of their means, plus a term in their covariance."""
         match expr:
             case ops.Pow(ops.Norm(u), two) if two is TWO and u.cols is ONE:
