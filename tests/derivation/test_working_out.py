@@ -111,6 +111,11 @@ def test_a_branch_that_ends_early_makes_a_density_piecewise():
     assert_allclose(density(u=np.array([0.25, 2.25, 5])), [2 / 3, 1 / 9, 0])
 
 
+def test_a_linear_map_of_a_normal_vector():
+    assume = ["spd S : p", "matrix A : q x p", "full rank A", "q <= p", "vector m : p", "x ~ Normal(m, cov=S)"]
+    assert str(dv.law_of("A*x", "u", assume).law) == "Normal(A*m, cov=A*S*A.T)"
+
+
 def test_sums_of_counts():
     assert str(dv.law_of("X + Y", "k", ["X ~ Poisson(a)", "Y ~ Poisson(b)"]).law) == "Poisson(a + b)"
     total = dv.law_of("Sum(x[i], (i, 1, n))", "k", ["x[i] ~ Bernoulli(p) for i in 1..n"])

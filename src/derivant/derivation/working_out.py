@@ -16,12 +16,14 @@ from derivant.notation.context import Context
 from derivant.notation.draws import draws_of, with_draw, with_valid
 from derivant.notation.rewrite import replace
 from derivant.tactics import averages, differentials
-from derivant.tactics.expecting import polished, with_logs_taken
+from derivant.tactics.expecting import polished, tidied, with_logs_taken
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
+from derivant.tactics.presenting import size
 from derivant.tactics.stationary import presented
 from derivant.tactics.working import SIMPLIFY
 
 MAX_STEPS = 200
+LONG = 16  # the size from which a function is named for its differential
 _PROBLEMS = (*AVERAGES, ops.Derivative)
 _TITLES = {
     ops.Expectation: "An expectation",
@@ -138,8 +140,10 @@ class _Working:
         self._values = [*dict.fromkeys([*self._values, moves[0].reason])] if is_value else []
         for move in moves:
             self.line = replace(line, kept | {problem: move.right}, tidy=True)
+            self.line = tidied(self.line) if is_value else self.line
             reason = prose("; ".join(["{}"] * len(self._values)), *self._values) if is_value else move.reason
-            reason = prose("put in each of these moments") if len(self._values) > 2 else reason
+            are_alike = sum(str(each[0]).startswith("use the") for each in self._values) > 1
+            reason = prose("put in the moments, as the laws give them") if are_alike else reason
             self.moves.append(Move(self.line, reason))
 
     def _show(self, problem: Expr, moves: list[Move], context: Context) -> None:
@@ -189,8 +193,11 @@ class _Working:
                 ops.Mul(slope, dx) if body.shape else ops.Mul(slope.T, dx) if x.is_vector else ops.Trace(slope.T * dx)
             )
 
+        named = self.derivation.names.abbreviate(body, "f", "g") if size(body) > LONG else body
         moves = [Move(ops.differential(body, x, dx), rules), Move(along(slope), prose("collect, with {} last", dx))]
-        self.lemmas.append((prose("Take the differential, for a change {} in {}.", dx, x), along(problem), moves))
+        self.lemmas.append(
+            (prose("Take the differential, for a change {} in {}.", dx, x), along(ops.Derivative(named, x)), moves)
+        )
         return self._put(problem, [Move(slope, prose("read the derivative off the differential"))])
 
 

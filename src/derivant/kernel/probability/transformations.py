@@ -156,7 +156,9 @@ class Laws:
         """From E[exp(u*subject)] == a formula. That fixes the law if it holds for all u, or for all below 0."""
         u, x = self.u, build.symbol(ops.fresh_name("the draw", self.subject.free | law.free), *self.subject.shape or ())
         exponential, other = (ops.Expectation(ops.Exp(u.T * each)) for each in (self.subject, x))
-        is_wide = self.on_u in ([], [ops.Less(u, 0)]) and set(value.assumptions) <= set(self.prover.context.facts)
+        is_wide = (not self.on_u or (not u.shape and self.on_u == [ops.Less(u, 0)])) and set(value.assumptions) <= set(
+            self.prover.context.facts
+        )
         if not (isinstance(value.statement, ops.Equal) and value.statement.left is exponential and is_wide):
             raise Unproved(f"{value.statement} does not give {exponential} on a half-line")
         if self.varying & law.free or not self.varying & value.statement.right.free <= {u.name}:
