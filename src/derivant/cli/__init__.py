@@ -23,6 +23,8 @@ COMMANDS = {
     "law": "derive the law of a function of random variables",
     "derive": "derive the posterior, predictive and evidence of a model file",
     "fit": "fit a model file to data by Gibbs sampling, variational Bayes or EM",
+    "estimate": "derive maximum likelihood estimates, or a posterior mode, from a model file",
+    "information": "derive the Fisher information in the data of a model file",
     "regress": "fit a linear model to a CSV file",
     "check": "check the equations in LaTeX and Markdown files",
 }
@@ -38,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     if not arguments or arguments[0] not in COMMANDS:
-        listing = "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items())
+        listing = "\n".join(f"  {name:<12} {summary}" for name, summary in COMMANDS.items())
         parser = _Parser(prog="derivant", epilog=f"commands:\n{listing}", formatter_class=argparse.RawTextHelpFormatter)
         parser.add_argument("--version", action="version", version=f"derivant {__version__}")
         parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")

@@ -125,12 +125,13 @@ def evaluated(
     options: Namespace,
     labels: Mapping[str, str] | None = None,
     plain: Collection[str] = (),
+    names: Collection[str] = (),
 ) -> list[str]:
     """A line for each result: its value, or the arguments that it lacks. Raises if no result has them all.
 
-    --log passes over the results named in `plain`.
+    --log passes over the results named in `plain`. Given `names`, only those results are evaluated.
     """
-    logged = {name: options.log and name not in plain for name in derivation.quantities}
+    logged = {name: options.log and name not in plain for name in names or derivation.quantities}
     functions = {name: derivation.evaluator(name, log=log, digits=options.digits) for name, log in logged.items()}
     known = derivation.accepts.union(*(function.arguments for function in functions.values()))
     if unknown := sorted(

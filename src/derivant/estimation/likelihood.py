@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derivant.derivation.derivation import Derivation
@@ -23,6 +23,7 @@ class Likelihood:
     network: Network
     observed: Sequence[str]
     parameters: Sequence[Expr]
+    with_priors: bool = True
 
     @staticmethod
     def of(network: Network, observed: Sequence[str], names: str | Sequence[str]) -> Likelihood:
@@ -50,11 +51,15 @@ class Likelihood:
 
     @property
     def has_prior(self) -> bool:
-        return any(name in self.network.variables for name in self.names)
+        return self.with_priors and any(name in self.network.variables for name in self.names)
+
+    def of_the_data_alone(self) -> Likelihood:
+        return replace(self, with_priors=False)
 
     @cached_property
     def logarithm(self) -> Expr:
-        factors = self.network.joint(self.network.ancestors(self.observed), self.observed).factors
+        drawn = self.network.ancestors(self.observed) if self.with_priors else self.observed
+        factors = self.network.joint(drawn, self.observed).factors
         mine = [factor for factor in factors if not factor.free.isdisjoint(self.names)]
         return build.plus(*map(_log, sorted(mine, key=lambda factor: factor.free.isdisjoint(self.observed))))
 
@@ -67,9 +72,9 @@ class Likelihood:
 
     def write(self, page: Derivation) -> Expr:
         """The logarithm, term by term."""
-        what = "Up to a constant, the log posterior" if self.has_prior else "The log likelihood"
-        page.say(f"{what} is").start(self.logarithm)
-        return page.follow([Move(termwise(with_logs_expanded(self.logarithm)), prose("write out the density"))]).line
+        what = "up to a constant, the log posterior" if self.has_prior else "the log likelihood"
+        written = termwise(with_logs_expanded(self.logarithm), self.names)
+        return page.start(self.logarithm).follow([Move(written, prose(f"{what} is"))]).line
 
     def closed_range(self, context: Context) -> tuple[Context, list[Expr]]:
         """With each edge as a bound on a parameter by the largest or the smallest datum; and those bounds."""

@@ -14,7 +14,7 @@ from derivant.estimation.terms import Expansion, entry_terms, merged, with_logs_
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules import maxima, stages
 from derivant.kernel.theorem import Theorem
-from derivant.notation import ONE, Expr, build, ops
+from derivant.notation import ONE, Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.ops import fresh_name
 from derivant.tactics.moves import Move, prose
@@ -54,7 +54,8 @@ def maximise_in(page: Derivation, objective: Expr, parameter: Expr, pending: Col
         page.names.taken = taken
         raise
     if not isinstance(value := stages.statement_of(optimum).point[parameter], ops.Let) or value.name in taken:
-        optimum = stages.named(optimum, {parameter: stage.value(value).name})
+        optimum = stages.named(optimum, {parameter: (value := stage.value(value)).name})
+        page.say("Altogether,").display(value)
     named = stages.statement_of(optimum).point[parameter]
     assert isinstance(named, ops.Let)
     return Maximiser(named, optimum)
@@ -64,7 +65,8 @@ def _maximum(stage: Stage, objective: Expr) -> Theorem:
     x, context = stage.x, stage.page.context
     expanded = with_logs_expanded(objective)
     if x.axes:
-        taken = objective.free.union(*(fact.free for fact in context.facts), context.names)
+        written = {part.name for part in walk(objective) if isinstance(part, ops.Symbol)}
+        taken = written.union(*(fact.free for fact in context.facts), context.names)
         index = build.symbol(fresh_name("k", taken, "j", "l"))
         if parts := entry_terms(expanded, x, index):
             entry = ops.indexed(x, index)
@@ -105,22 +107,21 @@ def _on_the_simplex(stage: Stage, entries: stages.Entries, own: Expr) -> tuple[T
     named = stage.name(counts, "N", "c", "m")
     count = ops.Entry(named, entries.index)
     whole = ops.Sum(count, *plate)
-    stage.show_terms(ops.Sum(count * ops.Log(entries.entry), *plate))
+    terms_in_x = stage.show_terms(ops.Sum(count * ops.Log(entries.entry), *plate))
     stage.require(ops.Every(ops.Greater(count, 0), *plate))
     multiplier, outer = page.names.variable("lambda", "nu"), page.context
-    page.say(prose("Take a multiplier {} for the constraint {}.", multiplier, ops.SIMPLEX.facts(x)[1]))
-    page.context = Context(outer.named).assuming(
-        *(fact for fact in outer.facts if x.name not in fact.free),
-        *ops.Integers(*plate[1:]).facts(entries.index),
-        ops.Greater(one, 0),
-    )
-    page.start(ops.Derivative(count * ops.Log(one) - multiplier * one, one))
-    page.follow([Move(count / one - multiplier, prose("differentiate the Lagrangian in {}", one))])
+    positive, constraint = ops.SIMPLEX.facts(x)
+    assert isinstance(constraint, ops.Equal)
+    page.say(prose("Take a multiplier {} for the constraint {}.", multiplier, constraint))
+    free = (fact for fact in outer.facts if x.name not in fact.free)
+    page.context = Context(outer.named).assuming(*free, positive, *ops.Integers(*plate[1:]).facts(entries.index))
+    page.start(ops.Derivative(terms_in_x - multiplier * (constraint.left - 1), entries.entry))
+    page.follow([Move(count / entries.entry - multiplier, prose("differentiate the Lagrangian in {}", entries.entry))])
     page.context = Context(page.context.named, outer.facts)
     page.say(
         prose(
             "It vanishes at {}, and the constraint gives {}. By Gibbs' inequality this is the global maximum in {}.",
-            ops.Equal(one, count / multiplier),
+            ops.Equal(entries.entry, count / multiplier),
             ops.Equal(multiplier, whole),
             x,
         )

@@ -10,11 +10,12 @@ from derivant.errors import NotDerivedError
 from derivant.estimation.slopes import slope
 from derivant.kernel.rules.optima import second_derivative
 from derivant.notation import Expr, build, ops, walk
+from derivant.notation.context import Context
 from derivant.tactics.moves import Move, listing, prose
 
 
 def write_newton(page: Derivation, objective: Expr, parameters: Sequence[Expr]) -> Derivation:
-    _require_smooth(page, objective, parameters)
+    require_smooth(objective, parameters, page.context, "no closed form was found, and Newton's method")
     page.say("No closed form was found for the maximum, so it is sought as a root of the score.")
     scores, cells = write_derivatives(page, objective, parameters)
     score = page.names.abbreviate(stacked([[each] for each in scores]), "U", "g")
@@ -44,16 +45,14 @@ def _iteration(page: Derivation, objective: Expr, parameters: Sequence[Expr], x:
     return Newton(height, page.evaluator("score"), page.evaluator("hessian"), parameters, x, page.context)
 
 
-def _require_smooth(page: Derivation, objective: Expr, parameters: Sequence[Expr]) -> None:
+def require_smooth(objective: Expr, parameters: Sequence[Expr], context: Context, method: str) -> None:
     for x in parameters:
-        ties = (fact for fact in page.context.facts if x.name in fact.free and isinstance(fact, ops.Equal))
+        ties = (fact for fact in context.facts if x.name in fact.free and isinstance(fact, ops.Equal))
         if len(x.axes) > 1 or any(ties):
-            raise NotDerivedError(
-                f"no closed form was found, and Newton's method takes only scalars and free vectors, which {x} is not"
-            )
-        for part in walk(objective):
+            raise NotDerivedError(f"{method} takes only scalars and vectors that range freely, which {x} is not")
+        for part in walk(objective, enter=lambda part: not isinstance(part, ops.Let)):
             if x.name in part.free and (part.has_steps or isinstance(part, ops.Abs | ops.Extreme)):
-                raise NotDerivedError(f"no closed form was found, and {part} has a kink, so Newton's method is no use")
+                raise NotDerivedError(f"{method} needs two derivatives in {x}, which {part} does not have")
 
 
 def write_derivatives(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from derivant.errors import NotDerivedError
@@ -14,7 +15,7 @@ from derivant.notation import ZERO, Expr, build, ops
 from derivant.notation.rewrite import replace, substitute
 from derivant.tactics.factoring import Product
 from derivant.tactics.moves import Move, prose
-from derivant.tactics.presenting import shortest
+from derivant.tactics.presenting import ordered_sum, shortest
 from derivant.tactics.stationary import presented, solve
 
 _GROUNDS = {
@@ -29,6 +30,7 @@ def maximum(stage: Stage, terms: list[Term]) -> Theorem:
     if any(term.plates for term in terms):
         raise NoClosedFormError(f"{x} does not come out of the sum over the data")
     terms = [Term(stage.with_statistics_named(term.coefficient), term.core) for term in terms]
+    terms = _as_gamma_kernel(stage, terms)
     objective, held = added(terms), _Coefficients(terms)
     slope = presented(ops.Derivative(held.objective, x), page.context, x, like=held.objective)
     shown = Move(held.released(slope), prose("differentiate in {}", x))
@@ -39,6 +41,15 @@ def maximum(stage: Stage, terms: list[Term]) -> Theorem:
             stage.require(ops.Greater(weight, 0))
     optimum = _at_an_edge(stage, held, slope) or _stationary(stage, held, slope)
     return stage.shifted(optimum, objective, ZERO)
+
+
+def _as_gamma_kernel(stage: Stage, terms: list[Term]) -> list[Term]:
+    """a log(x) - b x has a maximum only if b is positive, so b is the sum to write down, and not -b."""
+    match sorted(terms, key=lambda term: isinstance(term.core, ops.Log)):
+        case [Term(ops.Add(parts), core), Term(_, ops.Log()) as log] if stage.prover.follows(ops.Greater(core, 0)):
+            stage.require(ops.Greater(rate := ordered_sum([-part for part in parts]), 0))
+            return [log, Term(-rate, core)]
+    return terms
 
 
 class _Coefficients:
@@ -56,15 +67,14 @@ class _Coefficients:
 
 def _at_an_edge(stage: Stage, held: _Coefficients, slope: Expr) -> Theorem | None:
     page, x = stage.page, stage.x
-    for bound in page.context.facts:
-        if isinstance(bound, ops.AtMost | ops.AtLeast) and bound.left is x:
-            with suppress(NotDerivedError), page.attempt():
-                _require_inside(stage, held, bound.right)
-                optimum = optima.at_the_edge(held.objective, x, bound, slope, stage.prover)
-                sign, end = ("negative", "largest") if isinstance(bound, ops.AtMost) else ("positive", "smallest")
-                value = stage.value(bound.right)
-                page.say(prose(f"This is never {sign}, so the {end} {{}} that is allowed is best:", x)).display(value)
-                return stages.named(optimum, {x: value.name})
+    for fact, bound in optima.closed_ends(x, page.context).items():
+        with suppress(NotDerivedError), page.attempt():
+            _require_inside(stage, held, bound.right)
+            optimum = optima.at_the_edge(held.objective, x, fact, slope, stage.prover)
+            sign, end = ("negative", "largest") if isinstance(bound, ops.AtMost) else ("positive", "smallest")
+            value = stage.value(bound.right)
+            page.say(prose(f"This is never {sign}, so the {end} {{}} that is allowed is best:", x)).display(value)
+            return stages.named(optimum, {x: value.name})
     return None
 
 
@@ -75,34 +85,44 @@ def _stationary(stage: Stage, held: _Coefficients, slope: Expr) -> Theorem:
     except (NotDerivedError, Unproved):
         raise NoClosedFormError(f"no closed form is in reach for {held.released(slope)} == 0") from None
     curvature = presented(ops.Derivative(slope, x), page.context, x)
-    _require_inside(stage, held, solved.value)
-    candidate = optima.Candidate(held.objective, -1, {x: build.let("the root", solved.value)}, [slope], [[curvature]])
-    roots = list(candidate.point.values())
-    optimum = optima.optimal(candidate, stage.prover, lambda expr: presented(expr, page.context, unfold=roots))
-    value = stage.value(_shortened(stage, held.released(solved.value)))
-    page.say("It vanishes at").display(value)
-    ground = _GROUNDS[optimum.axioms[0]]
-    page.say(prose(ground, held.released(curvature), x) if "{}" in ground else ground)
+    ends, root = optima.closed_ends(x, page.context), build.let("the root", solved.value)
+    _require_inside(stage, held, solved.value, but=ends)
+    may_be_outside = not all(stage.prover.follows(substitute(fact, {x.name: root})) for fact in ends)
+    candidate = optima.Candidate(held.objective, -1, {x: root}, [slope], [[curvature]])
+    rule = optima.clamped if may_be_outside else optima.optimal
+    optimum = rule(candidate, stage.prover, lambda expr: presented(expr, page.context, unfold=[root]))
+    formula = _shortened(stage, held.released(solved.value), but=ends)
+    value = stage.value(replace(stages.statement_of(optimum).point[x], {root: formula}))
+    if may_be_outside:
+        page.say(prose("It is positive below {} and negative above, so the nearest value allowed is best:", formula))
+        page.display(value)
+    else:
+        ground = _GROUNDS[optimum.axioms[0]]
+        page.say("It vanishes at").display(value)
+        page.say(prose(ground, held.released(curvature), x) if "{}" in ground else ground)
     return stages.restated(optimum, x, value, stage.prover)
 
 
-def _shortened(stage: Stage, value: Expr) -> Expr:
+def _shortened(stage: Stage, value: Expr, but: Collection[Expr]) -> Expr:
     """Worked out, if that is shorter and still shows that it lies in the range."""
     short = presented(value, stage.page.context, stage.x)
-    is_inside = all(stage.prover.follows(fact) for fact in _bounds_at(stage, short))
+    match shortest(short, value):
+        case ops.Pow(ops.Div(top, bottom), ops.Neg(exponent)):
+            value = short = (bottom / top) ** exponent
+    is_inside = all(stage.prover.follows(fact) for fact in _bounds_at(stage, short, but))
     return shortest(short, value) if is_inside else value
 
 
-def _bounds_at(stage: Stage, value: Expr) -> list[Expr]:
+def _bounds_at(stage: Stage, value: Expr, but: Collection[Expr]) -> list[Expr]:
     bounds = (fact for fact in stage.page.context.facts if stage.x.name in fact.free and isinstance(fact, ops.Order))
-    return [substitute(fact, {stage.x.name: value}) for fact in bounds]
+    return [substitute(fact, {stage.x.name: value}) for fact in bounds if fact not in but]
 
 
-def _require_inside(stage: Stage, held: _Coefficients, value: Expr) -> None:
+def _require_inside(stage: Stage, held: _Coefficients, value: Expr, but: Collection[Expr] = ()) -> None:
     """The point must have a value, and lie inside the range."""
     needs: list[Expr] = [ops.Greater(value.argument, 0)] if isinstance(value, ops.Sqrt) else []
     if (defined := stage.prover.assuming(*needs).defined(value)) is not None:
         needs += defined.provisos
-    for fact in (*needs, *_bounds_at(stage, value)):
+    for fact in (*needs, *_bounds_at(stage, value, but)):
         if not stage.prover.follows(fact):
             stage.require(held.released(stage.plain(fact)))

@@ -52,7 +52,7 @@ class Stage:
 
     def show_terms(self, objective: Expr) -> Expr:
         """Names the part of the objective that involves x, and displays it."""
-        name = self.page.names.variable(f"ell_{self.x.name}", "g", "h").name
+        name = self.page.names.variable(*(f"ell_{k}" for k in range(1, 10))).name
         self.page.names.reserve(named := build.let(name, objective))
         self.page.say(prose("The terms in {} are", self.x)).display(named)
         return named

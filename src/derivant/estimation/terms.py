@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
@@ -45,7 +45,9 @@ def _log(expr: Expr) -> Expr:
         case ops.Pow(base, exponent):
             return _times(exponent, _log(base))
         case ops.Sqrt(argument):
-            return _times(ONE / 2, _log(argument))
+            return _times(ONE / 2, ops.Log(argument))  # log(2*pi*v) stays whole until v is the parameter
+        case ops.Gamma(argument):
+            return ops.LogGamma(argument)
         case ops.Exp(argument):
             return argument
         case ops.Product():
@@ -68,19 +70,40 @@ def total(body: Expr, plates: Iterable[Plate]) -> Expr:
         scale, matrix = split_scale(body)
         inside, outside = Product.of(scale, distribute=False).partition(lambda part, i=index: i.name in part.free)
         term = scaled(inside.tree(), matrix) if matrix.shape else inside.tree() * matrix
-        whole = ops.Sum(term, index, first, last) if index.name in term.free else (last - first + 1) * term
+        if index.name not in term.free:
+            scale = _product(last - first + 1, scale)
+            body = scaled(scale, matrix) if matrix.shape else _in_front(scale * matrix)
+            continue
+        whole: Expr = ops.Sum(term, index, first, last)
+        if isinstance(term, ops.Add) and not term.shape:  # the sum of 1 - y[i] is n less the sum of y[i]
+            whole = build.plus(*(total(part, [(index, first, last)]) for part in term.terms))
         body = scaled(outside.tree(), whole) if whole.shape else outside.tree() * whole
     return body
 
 
-def termwise(expr: Expr) -> Expr:
-    """With each sum over a plate taken term by term."""
+def _in_front(expr: Expr) -> Expr:
+    """(n/2) log(v), rather than n log(v)/2."""
+    logs, rest = Product.of(expr, distribute=False).partition(lambda part: isinstance(part, ops.Log | ops.LogGamma))
+    sign, rest.sign = rest.sign, 1
+    return sign * build.side_by_side(rest.tree(), logs.tree())
+
+
+def termwise(expr: Expr, names: Collection[str]) -> Expr:
+    """With each sum over a plate taken term by term; but the terms that keep these names under it stay together."""
     if isinstance(expr, ops.Add):
-        return build.plus(*map(termwise, expr.terms))
-    if isinstance(expr, ops.Sum):
-        plate = (expr.variable, expr.lower, expr.upper)
-        return build.plus(*(total(term, [plate]) for term in ops.terms_of(termwise(expr.body))))
-    return expr
+        return build.plus(*(termwise(term, names) for term in expr.terms))
+    if not isinstance(expr, ops.Sum):
+        return expr
+    plate = (expr.variable, expr.lower, expr.upper)
+
+    def stays(term: Expr) -> bool:
+        return any(isinstance(part, ops.Sum) and not part.free.isdisjoint(names) for part in walk(total(term, [plate])))
+
+    terms = ops.terms_of(termwise(expr.body, names))
+    held, others = _partition(terms, stays)
+    if len(held) < 2:
+        return build.plus(*(total(term, [plate]) for term in terms))
+    return build.plus(*(total(term, [plate]) for term in others), expr.with_body(build.plus(*held)))
 
 
 def merged(terms: Iterable[Term]) -> list[Term]:

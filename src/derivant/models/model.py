@@ -15,6 +15,7 @@ from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotationError, NotDerivedError
 from derivant.estimation.estimates import estimate
+from derivant.estimation.information import information
 from derivant.estimation.likelihood import Likelihood
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.bayes import Answer, Factorisation
@@ -123,6 +124,10 @@ class Model:
         except Unproved as failure:
             raise applying.explained(failure, algorithm) from None
         return algorithm
+
+    def information(self, parameters: Names) -> Derivation:
+        """The expected Fisher information about these in all the data: a matrix in their order, or for one a number."""
+        return information(Likelihood.of(self._network, self.observed, parameters), self.page)
 
     def everything(self, page: Derivation | None = None) -> Derivation:
         """Every posterior and predictive, and the evidence, on one page. What has no closed form is said there."""

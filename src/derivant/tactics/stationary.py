@@ -131,9 +131,7 @@ def _in_one_power(normaliser: Normaliser, present: Presenter, x: Expr, equation:
         if list(anatomy.bases) != [variable.form] or anatomy.exponent or algebra.sign(variable.form) != POSITIVE:
             return None
         root = algebra.inverse(anatomy.bases[variable.form])
-        if algebra.sign(root) == NEGATIVE and algebra.sign(value) == POSITIVE and root.value is None:
-            shown = present.in_moments(algebra.inverse(value)) ** present(-root)
-        elif algebra.sign(value) == POSITIVE:
+        if algebra.sign(value) == POSITIVE:
             shown = present.in_moments(algebra.power(value, root))
         else:  # a normal form would take the root of its size
             shown = sqrt(shown) if root.value == HALF else shown ** present(root)

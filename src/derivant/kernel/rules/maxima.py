@@ -27,7 +27,8 @@ def quadratic(x: Expr, left: Expr, right: Expr, linear: Expr, value: Expr, prove
 
     P is `left` and A is `right`, both positive definite. For a vector, A is a scalar.
     """
-    objective = trace(x.T * linear) - trace(x.T * left * x * right) / 2
+    square = trace(x.T * left * x * right) / 2 if right.shape else right / 2 * ops.Mul(x.T, *ops.factors_of(left * x))
+    objective = trace(x.T * linear) - square
     needs = [_positive(left), _positive(right), ops.Equal(left * value * right, linear)]
     return _maximum(objective, x, value, [left, right, linear], needs, SQUARES, prover)
 

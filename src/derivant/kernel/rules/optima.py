@@ -89,14 +89,40 @@ def shown(fact: Expr, prover: Prover) -> Theorem:
     return theorem
 
 
-def at_the_edge(objective: Expr, x: Expr, bound: Expr, slope: Expr, prover: Prover) -> Theorem:
-    """Where the range ends in `bound`, x <= e or x >= e, the maximum is at e if the objective rises towards it."""
+def closed_ends(x: Expr, context: Context) -> dict[Expr, ops.Order]:
+    """Each fact that reads x <= e or x >= e, with x on the left."""
+    weak = (fact for fact in context.facts if isinstance(fact, ops.AtMost | ops.AtLeast))
+    turned = ((fact, fact if fact.left is x else fact.mirrored()) for fact in weak)
+    return {
+        fact: end for fact, end in turned if isinstance(end, ops.Order) and end.left is x and x.name not in end.right.free
+    }
+
+
+def clamped(candidate: Candidate, prover: Prover, simplify: Simplifier) -> Theorem:
+    """A function of one variable that worsens all the way from a point is best as near to it as the closed ends allow."""
+    [(x, value)], context = candidate.point.items(), prover.context
+    ends = closed_ends(x, context)
+    wider = Context(context.named, tuple(fact for fact in context.facts if fact not in ends))
+    free = optimal(candidate, prover.within(wider), simplify)
+    if x.shape or free.axioms[0] is LOCAL or not isinstance(statement := free.statement, ops.Optimum):
+        raise NotDerivedError("the objective was not shown to worsen all the way from the stationary point")
+    for end in ends.values():
+        value = (ops.Min if isinstance(end, ops.AtMost) else ops.Max)(end.right, value)
+    inside = [shown(substitute(fact, {x.name: value}), prover) for fact in context.facts if candidate.varies(fact)]
+    if not candidate.holds_throughout(inside):
+        raise NotDerivedError(f"{value} was not shown to lie in the range")
+    statement = ops.Optimum(candidate.objective, x, value, data=statement.kind)
+    return inferred(statement, [free, *inside], assuming=context.about(statement).facts)
+
+
+def at_the_edge(objective: Expr, x: Expr, fact: Expr, slope: Expr, prover: Prover) -> Theorem:
+    """Where the range ends in a fact x <= e or x >= e, the maximum is at e if the objective rises towards it."""
     context = prover.context
-    if not isinstance(bound, ops.AtMost | ops.AtLeast) or bound not in context.facts or bound.left is not x:
-        raise NotDerivedError(f"{bound} is not an end of the range of {x}")
+    if (bound := closed_ends(x, context).get(fact)) is None:
+        raise NotDerivedError(f"{fact} is not an end of the range of {x}")
     candidate = Candidate(objective, -1, {x: bound.right}, [slope], [])
-    if not isinstance(x, ops.Symbol) or x.shape or candidate.varies(bound.right):
-        raise NotDerivedError("the point must be free of the variables")
+    if not isinstance(x, ops.Symbol) or x.shape:
+        raise NotDerivedError(f"{x} is not a scalar variable")
     region = next(_open_regions(candidate, context, lambda fact: _is_half_space(fact, candidate)))  # an interval
     rising = ops.AtLeast(slope, 0) if isinstance(bound, ops.AtMost) else ops.AtMost(slope, 0)
     premises = [shown(fact, prover.within(region)) for fact in (ops.Equal(ops.Derivative(objective, x), slope), rising)]

@@ -1,0 +1,34 @@
+"""What `estimate` and `information` share: a question about a model's parameters, and its numbers."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from derivant.cli.models import add_data, read_data, read_model
+from derivant.cli.options import add_output, add_values, emit, evaluated, read_values
+from derivant.derivation.derivation import Derivation
+from derivant.models.model import Model
+from derivant.notation import ops
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a model file")
+    parser.add_argument("parameters", metavar="a,b", help="the parameters")
+    add_values(parser)
+    add_data(parser)
+    add_output(parser)
+
+
+def report(question: Callable[[Model, str], Derivation], options: Namespace) -> int:
+    values = read_values(options.values)
+    derivation = question(read_model(options.model), options.parameters)
+    if options.data or options.matrix:
+        asked = [name.strip() for name in options.parameters.split(",")]
+        named = (name for name in derivation.context.named if isinstance(name, ops.Symbol) and name.name not in asked)
+        values |= read_data(options, [name.name for name in named if name.is_vector], derivation.accepts, values)
+    lines = ["", *evaluated(derivation, values, options, names=derivation.iterated)] if values else []
+    emit(derivation, options, filter(None, (options.model, options.data)))
+    for line in lines:  # beside a document they must not become part of it
+        print(line, file=sys.stdout if options.out or options.format in (None, "text") else sys.stderr)
+    return 0
