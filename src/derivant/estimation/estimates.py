@@ -8,8 +8,8 @@ from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
 from derivant.estimation.likelihood import Likelihood
 from derivant.estimation.maximiser import maximise_in
-from derivant.estimation.newton import write_newton
-from derivant.estimation.stage import NoClosedFormError, Stage
+from derivant.estimation.newton import require_smooth, write_newton
+from derivant.estimation.stage import NoMaximumError, Stage
 from derivant.kernel.rules import stages
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
@@ -27,11 +27,13 @@ def estimate(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]) -
     title = prose(f"The {kind} of {{}}", listing(likelihood.parameters))
     try:
         return _in_closed_form(open_page(title), likelihood)
-    except NoClosedFormError:
-        if likelihood.edges:
+    except NotDerivedError as error:
+        if isinstance(error, NoMaximumError) or likelihood.of_the_data_alone().edges:
             raise
-    page = open_page(title)
-    return write_newton(page, likelihood.write(page), likelihood.parameters)
+        page = open_page(title)
+        objective = likelihood.write(page)
+        require_smooth(objective, likelihood.parameters, page.context, f"{error}; and Newton's method")
+        return write_newton(page, objective, likelihood.parameters)
 
 
 def _in_closed_form(page: Derivation, likelihood: Likelihood) -> Derivation:
@@ -97,7 +99,7 @@ def _next(page: Derivation, objective: Expr, left: list[Expr], optimum: Theorem 
         kept = (fact for fact in page.context.facts if x.name not in fact.free)
         page.context = Context(page.context.named).assuming(*kept, *(fact for fact in tied if fact.free & names))
         return _with_names(page, own, names)
-    raise next((error for error in failures if not isinstance(error, NoClosedFormError)), failures[0])
+    raise failures[0]
 
 
 def _with_names(page: Derivation, optimum: Theorem, pending: set[str]) -> Theorem:

@@ -38,11 +38,9 @@ def information(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]
             found = _expected(page, hessian[row][col], prose("for {}", listing({parameters[k]: 0 for k in (row, col)})))
             cells[col, row], cells[row, col] = found.T, found
     matrix = stacked([[cells[row, col] for col in range(len(hessian))] for row in range(len(hessian))])
-    if len(parameters) > 1 or page.line is not matrix:
-        whole = stacked([[-ops.Expectation(cell) for cell in row] for row in hessian])
-        page.start(whole).step(matrix, "together" if len(parameters) > 1 else "").require_proof()
-    theorem, named = page.last_theorem, page.names.abbreviate(matrix, "J", "F")
-    return page.conclude(ops.Equal(named, matrix), lead="So the information is").keep("information", matrix, theorem)
+    named = page.names.abbreviate(stacked([[-ops.Expectation(cell) for cell in row] for row in hessian]), "J", "F")
+    page.start(named).step(matrix, "so the information is").require_proof()
+    return page.record("information").conclude()
 
 
 def _expected(page: Derivation, cell: Expr, reason: Prose) -> Expr:
@@ -54,6 +52,8 @@ def _expected(page: Derivation, cell: Expr, reason: Prose) -> Expr:
     except Unproved as failure:
         raise applying.explained(failure, page) from None
     page.start(problem).follow([Move(value, reason)])
-    with suppress(NotDerivedError):
-        page.follow([Move(polished(value, page.context), prose("simplify"))])
+    short = polished(value, page.context)
+    if value.has(ops.Vector) or not short.has(ops.Vector):  # a sum over the data reads better than a diagonal matrix
+        with suppress(NotDerivedError):
+            page.follow([Move(short, prose("simplify"))])
     return page.line

@@ -65,10 +65,12 @@ class Likelihood:
 
     @cached_property
     def edges(self) -> list[Expr]:
-        """The conditions of support that tie a parameter to the data."""
-        facts = (fact for name in self.observed for fact in self.network.variables[name].support)
-        own = set(self.names)
-        return [fact for fact in facts if fact.free & own and fact.has(ops.Order)]
+        """The conditions of support that tie a parameter to the data, or to a constant of its prior."""
+        variables, own = self.network.variables, set(self.names)
+        facts = [fact for name in self.observed for fact in variables[name].support if fact.free & own]
+        drawn = (variables[x.name] for x in self.parameters if self.with_priors and x.name in variables and not x.shape)
+        facts += [fact for x in drawn if x.law for fact in x.support if fact.free - own]
+        return [fact for fact in facts if fact.has(ops.Order)]
 
     def write(self, page: Derivation) -> Expr:
         """The logarithm, term by term."""
@@ -93,7 +95,8 @@ class Likelihood:
                     known += [positive, ops.Greater(extreme, 0)]
             else:
                 known += filter(prover.follows, [ops.Greater(datum, 0)])
-            bounds.append(self._solved((ops.AtMost if is_above else ops.AtLeast)(end, extreme), prover))
+            bound = (ops.AtMost if is_above else ops.AtLeast)(end, extreme)
+            bounds.append(bound.mirrored() if datum in self.parameters else self._solved(bound, prover))
         bounds = _tightest(bounds)
         others = (fact for fact in context.facts if fact not in self.edges)
         return Context(context.named).assuming(*others, *known, *bounds), bounds

@@ -14,7 +14,8 @@ from derivant.notation import ONE, TWO, Expr, build, ops
 from derivant.notation.ops import rational
 from derivant.tactics.factoring import Product
 from derivant.tactics.moves import Move, prose
-from derivant.tactics.presenting import ordered_sum, scaled
+from derivant.tactics.presenting import ordered_sum, scaled, shortest
+from derivant.tactics.stationary import presented
 
 Word = tuple[Expr, ...]
 
@@ -143,6 +144,7 @@ def definite(stage: Stage, terms: list[Term]) -> Theorem:
         raise NoClosedFormError(f"the objective is of no standard form in {x}")
     count = _sum([Piece((2 if letter is x else -2) * term.coefficient, (), ()) for term in logs], ONE)
     count = stage.with_statistics_named(count)
+    count = shortest(count, presented(count, page.context, x))
     pieces = [_piece(stage, term, -2, _from(letter, word)[1:]) for term, word in words]
     scatter = stage.name(_sum(pieces, x.rows), "B", "C", "D")
     formula = scaled(count, build.inverse(scatter)) if letter is x else scaled(1 / count, scatter)

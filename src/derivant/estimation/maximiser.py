@@ -9,7 +9,7 @@ from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotationError, NotDerivedError
 from derivant.estimation import matrices, scalars
-from derivant.estimation.stage import NoClosedFormError, Stage, added
+from derivant.estimation.stage import NoClosedFormError, NoMaximumError, Stage, added
 from derivant.estimation.terms import Expansion, entry_terms, merged, with_logs_expanded
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules import maxima, stages
@@ -77,7 +77,7 @@ def _maximum(stage: Stage, objective: Expr) -> Theorem:
     terms = Expansion(x).terms(expanded)
     mine = merged(term for term in terms if term.core is not ONE)
     if not mine:
-        raise NotDerivedError(f"the objective does not change with {x}, so it has no one maximum", stage.page)
+        raise NoMaximumError(f"the objective does not change with {x}, so it has no one maximum", stage.page)
     if not x.shape:
         optimum = scalars.maximum(stage, mine)
     else:

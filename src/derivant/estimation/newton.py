@@ -9,13 +9,14 @@ from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
 from derivant.estimation.slopes import slope
 from derivant.kernel.rules.optima import second_derivative
+from derivant.kernel.rules.premises import Prover
 from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
+from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.moves import Move, listing, prose
 
 
 def write_newton(page: Derivation, objective: Expr, parameters: Sequence[Expr]) -> Derivation:
-    require_smooth(objective, parameters, page.context, "no closed form was found, and Newton's method")
     page.say("No closed form was found for the maximum, so it is sought as a root of the score.")
     scores, cells = write_derivatives(page, objective, parameters)
     score = page.names.abbreviate(stacked([[each] for each in scores]), "U", "g")
@@ -27,14 +28,25 @@ def write_newton(page: Derivation, objective: Expr, parameters: Sequence[Expr]) 
     page.say("Write").display(score, hessian)
     page.say(prose("The score equation{} {}.", ("s are" if score.shape else " is",), ops.Equal(score, 0)))
     page.say(prose("Newton's method replaces {} by", listing(parameters))).display(step)
-    page.say(
-        prose("A root at which {} is negative" + " definite" * bool(hessian.shape) + " is a local maximum.", hessian)
-    )
+    if _is_concave(page, hessian, parameters):
+        page.say(prose("As {} is negative semidefinite throughout, a root is a global maximum.", hessian))
+    else:
+        negative = "negative" + " definite" * bool(hessian.shape)
+        page.say(prose(f"A root at which {{}} is {negative} is a local maximum, perhaps not the global one.", hessian))
     for name, quantity in (("score", score), ("hessian", hessian), ("step", step)):
         page.keep(name, quantity)
     for x in parameters:
         page.iterated[x.name] = partial(_iteration, page, objective, parameters, x)
     return page
+
+
+def _is_concave(page: Derivation, hessian: Expr, parameters: Sequence[Expr]) -> bool:
+    """Whether that is proved over all space, which holds every range."""
+    facts = tuple(fact for fact in page.context.facts if all(x.name not in fact.free for x in parameters))
+    if hessian.has(ops.Block):
+        return False
+    direction = build.symbol("any direction", hessian.rows)
+    return Prover(SEARCH, Context((), facts)).follows(ops.AtMost(direction.T * hessian * direction, 0))
 
 
 def _iteration(page: Derivation, objective: Expr, parameters: Sequence[Expr], x: Expr) -> object:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import product
 
 from derivant.errors import NotDerivedError
+from derivant.estimation.slopes import in_scalars
 from derivant.estimation.stage import NoClosedFormError, Stage, added
 from derivant.estimation.terms import Term
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules import optima, stages
 from derivant.kernel.theorem import Theorem
-from derivant.notation import ZERO, Expr, build, ops
-from derivant.notation.rewrite import replace, substitute
+from derivant.notation import ZERO, Expr, abbreviations, build, ops, walk
+from derivant.notation.rewrite import replace, substitute, transform
 from derivant.tactics.factoring import Product
 from derivant.tactics.moves import Move, prose
-from derivant.tactics.presenting import ordered_sum, shortest
+from derivant.tactics.presenting import ordered_sum, shortest, simplify
 from derivant.tactics.stationary import presented, solve
 
 _GROUNDS = {
@@ -29,18 +31,27 @@ def maximum(stage: Stage, terms: list[Term]) -> Theorem:
     page, x = stage.page, stage.x
     if any(term.plates for term in terms):
         raise NoClosedFormError(f"{x} does not come out of the sum over the data")
-    terms = [Term(stage.with_statistics_named(term.coefficient), term.core) for term in terms]
+    terms = [Term(_plainly(stage, term.coefficient), term.core) for term in terms]
     terms = _as_gamma_kernel(stage, terms)
     objective, held = added(terms), _Coefficients(terms)
-    slope = presented(ops.Derivative(held.objective, x), page.context, x, like=held.objective)
+    slope = in_scalars(held.objective, [x], page.context)
     shown = Move(held.released(slope), prose("differentiate in {}", x))
     page.start(ops.Derivative(stage.show_terms(objective), x)).follow([shown])
     logs = [term.coefficient for term in terms if isinstance(term.core, ops.Log)]
     for weight in logs if len(logs) == len(terms) > 1 else ():  # as in a beta kernel
         if not stage.prover.follows(ops.Less(weight, 0)):
             stage.require(ops.Greater(weight, 0))
+    for term in terms:  # a sum of squares over x keeps the maximum away from x = 0 only if it is not 0 itself
+        if isinstance(term.core, ops.Div) and stage.prover.follows(ops.AtMost(term.coefficient, 0)):
+            stage.require(ops.Greater(-term.coefficient, 0))
     optimum = _at_an_edge(stage, held, slope) or _stationary(stage, held, slope)
     return stage.shifted(optimum, objective, ZERO)
+
+
+def _plainly(stage: Stage, coefficient: Expr) -> Expr:
+    if coefficient.has(ops.Sum, ops.Let, ops.Indexed, ops.Transpose, ops.Norm):
+        return stage.with_statistics_named(coefficient)
+    return simplify(coefficient, stage.page.context)
 
 
 def _as_gamma_kernel(stage: Stage, terms: list[Term]) -> list[Term]:
@@ -61,8 +72,29 @@ class _Coefficients:
         self._names = {base: build.let(f"coefficient {k}", base) for k, base in enumerate(whole)}
         self.objective = added(Term(replace(term.coefficient, self._names), term.core) for term in terms)
 
+    def root(self, slope: Expr, stage: Stage) -> Expr:
+        """The solver sees each name as a plain symbol with its sign, or SymPy would write the sums out."""
+        plain = {name: build.symbol(f"plain {name.name}") for name in abbreviations(slope) if name.shape is None}
+        orders = product(plain, (ops.Greater, ops.AtLeast))
+        signs = (order(plain[name], 0) for name, order in orders if stage.prover.follows(order(name, 0)))
+        context, equations = stage.page.context.assuming(*signs), {stage.x: replace(slope, plain)}
+        try:
+            [solved] = solve(equations, context, replace(self.objective, plain), lambda _, value: value, "maximum")
+        except (NotDerivedError, Unproved):
+            raise NoClosedFormError(f"no closed form is in reach for {self.released(slope)} == 0") from None
+        return replace(transform(solved.value, _without_minus), {x: name for name, x in plain.items()})
+
     def released(self, expr: Expr) -> Expr:
         return replace(expr, {name: base for base, name in self._names.items()}, tidy=True)
+
+
+def _without_minus(expr: Expr) -> Expr:
+    match expr:
+        case ops.Neg(ops.Div(top, ops.Add(terms))) if any(isinstance(term, ops.Neg) for term in terms):
+            return top / ordered_sum([-term for term in terms])
+        case ops.Div(top, ops.Pow(base, ops.Neg(exponent))):
+            return top * base**exponent
+    return expr
 
 
 def _at_an_edge(stage: Stage, held: _Coefficients, slope: Expr) -> Theorem | None:
@@ -80,18 +112,15 @@ def _at_an_edge(stage: Stage, held: _Coefficients, slope: Expr) -> Theorem | Non
 
 def _stationary(stage: Stage, held: _Coefficients, slope: Expr) -> Theorem:
     page, x = stage.page, stage.x
-    try:
-        [solved] = solve({x: slope}, page.context, held.objective, lambda _, value: value, "maximum")
-    except (NotDerivedError, Unproved):
-        raise NoClosedFormError(f"no closed form is in reach for {held.released(slope)} == 0") from None
-    curvature = presented(ops.Derivative(slope, x), page.context, x)
-    ends, root = optima.closed_ends(x, page.context), build.let("the root", solved.value)
-    _require_inside(stage, held, solved.value, but=ends)
+    solution = held.root(slope, stage)
+    curvature = in_scalars(slope, [x], page.context)
+    ends, root = optima.closed_ends(x, page.context), build.let("the root", solution)
+    _require_inside(stage, held, solution, but=ends)
     may_be_outside = not all(stage.prover.follows(substitute(fact, {x.name: root})) for fact in ends)
     candidate = optima.Candidate(held.objective, -1, {x: root}, [slope], [[curvature]])
     rule = optima.clamped if may_be_outside else optima.optimal
     optimum = rule(candidate, stage.prover, lambda expr: presented(expr, page.context, unfold=[root]))
-    formula = _shortened(stage, held.released(solved.value), but=ends)
+    formula = _shortened(stage, held.released(solution), but=ends)
     value = stage.value(replace(stages.statement_of(optimum).point[x], {root: formula}))
     if may_be_outside:
         page.say(prose("It is positive below {} and negative above, so the nearest value allowed is best:", formula))
@@ -105,12 +134,11 @@ def _stationary(stage: Stage, held: _Coefficients, slope: Expr) -> Theorem:
 
 def _shortened(stage: Stage, value: Expr, but: Collection[Expr]) -> Expr:
     """Worked out, if that is shorter and still shows that it lies in the range."""
-    short = presented(value, stage.page.context, stage.x)
-    match shortest(short, value):
-        case ops.Pow(ops.Div(top, bottom), ops.Neg(exponent)):
-            value = short = (bottom / top) ** exponent
-    is_inside = all(stage.prover.follows(fact) for fact in _bounds_at(stage, short, but))
-    return shortest(short, value) if is_inside else value
+    with suppress(Unproved):
+        short = shortest(value, presented(value, stage.page.context, stage.x))
+        if all(stage.prover.follows(fact) for fact in (ops.Equal(short, value), *_bounds_at(stage, short, but))):
+            return short
+    return value
 
 
 def _bounds_at(stage: Stage, value: Expr, but: Collection[Expr]) -> list[Expr]:
@@ -120,7 +148,8 @@ def _bounds_at(stage: Stage, value: Expr, but: Collection[Expr]) -> list[Expr]:
 
 def _require_inside(stage: Stage, held: _Coefficients, value: Expr, but: Collection[Expr] = ()) -> None:
     """The point must have a value, and lie inside the range."""
-    needs: list[Expr] = [ops.Greater(value.argument, 0)] if isinstance(value, ops.Sqrt) else []
+    parts = walk(value, enter=lambda part: not isinstance(part, ops.Let))
+    needs: list[Expr] = [ops.Greater(part.argument, 0) for part in parts if isinstance(part, ops.Sqrt | ops.Log)]
     if (defined := stage.prover.assuming(*needs).defined(value)) is not None:
         needs += defined.provisos
     for fact in (*needs, *_bounds_at(stage, value, but)):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from derivant.estimation.terms import total
+from derivant.estimation.terms import softplus_of, total
 from derivant.notation import ZERO, Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute
@@ -52,7 +52,7 @@ def _of_term(expr: Expr, variables: Sequence[Expr], context: Context) -> Expr:
     directions = [_predictor(expr, x) for x in variables]
     if not any(x.shape for x in variables) or None in directions:
         if not any(x.shape for x in variables):
-            return _in_scalars(expr, variables, context)
+            return in_scalars(expr, variables, context)
         for k, x in enumerate(variables):
             turned = k and not expr.shape
             expr = presented(ops.Derivative(expr, x).T if turned else ops.Derivative(expr, x), context, x, like=expr)
@@ -61,20 +61,26 @@ def _of_term(expr: Expr, variables: Sequence[Expr], context: Context) -> Expr:
     standing = {part: build.symbol(f"predictor {k}") for k, (part, _) in enumerate(pairs) if part.args}
     meanings = {name.name: part for part, name in standing.items()}
     inner = context.assuming(*(replace(fact, standing) for fact in context.facts if isinstance(fact, ops.Relation)))
-    factor = _in_scalars(replace(expr, standing), [standing.get(part, part) for part, _ in pairs], inner)
+    factor = in_scalars(replace(expr, standing), [standing.get(part, part) for part, _ in pairs], inner)
     if factor is ZERO:
         return ZERO
     return scaled(substitute(factor, meanings), build.times(pairs[0][1], *(a.T for _, a in pairs[1:])))
 
 
-def _in_scalars(expr: Expr, variables: Sequence[Expr], context: Context) -> Expr:
-    """A sigmoid keeps its name, as its slope s(1 - s) is a polynomial in it."""
-    parts = walk(expr, enter=lambda part: not isinstance(part, ops.Binder | ops.Let))
-    calls = {build.symbol(f"sigmoid {k}"): part for k, part in enumerate(parts) if isinstance(part, ops.Sigmoid)}
+def in_scalars(expr: Expr, variables: Sequence[Expr], context: Context) -> Expr:
+    """A sigmoid or a Phi keeps its name: it stands as a symbol s, through which the chain rule is applied."""
+
+    def parts() -> Iterator[Expr]:
+        return walk(expr, enter=lambda part: not isinstance(part, ops.Binder | ops.Let))
+
+    expr = replace(expr, {p: -ops.Log(1 - ops.Sigmoid(u)) for p in parts() if (u := softplus_of(p)) is not None})
+    links = (part for part in parts() if isinstance(part, ops.Sigmoid | ops.NormalCdf))
+    calls = {build.symbol(f"call {k}"): link for k, link in enumerate(links)}
+    slopes = {s: s * (1 - s) if isinstance(c, ops.Sigmoid) else ops.NormalPdf(c.argument) for s, c in calls.items()}
     context = context.assuming(*(fact for s in calls for fact in (ops.Greater(s, 0), ops.Less(s, 1))))
     expr = replace(expr, {call: s for s, call in calls.items()})
     for x in variables:
-        through = (ops.Derivative(expr, s) * s * (1 - s) * ops.Derivative(c.argument, x) for s, c in calls.items())
+        through = (ops.Derivative(expr, s) * slopes[s] * ops.Derivative(c.argument, x) for s, c in calls.items())
         expr = presented(build.plus(ops.Derivative(expr, x), *through), context, x, like=expr)
     return replace(expr, dict(calls))
 

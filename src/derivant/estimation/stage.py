@@ -24,6 +24,10 @@ class NoClosedFormError(NotDerivedError):
     """The stationary equations were not solved."""
 
 
+class NoMaximumError(NotDerivedError):
+    """The objective is flat, or its stationary point lies outside the range whatever the data."""
+
+
 @dataclass(frozen=True)
 class Stage:
     """The maximum in x, with all else held fixed."""
@@ -83,7 +87,7 @@ class Stage:
         if not fact.free.isdisjoint(self.pending | {self.x.name}) or not fact.free:
             raise NotDerivedError(f"there may be no maximum in {self.x}: {fact} was not shown", self.page)
         if isinstance(fact, ops.Relation) and self.prover.follows(fact.negated()):
-            raise NotDerivedError(f"there is no maximum inside the range of {self.x}: it would need {fact}", self.page)
+            raise NoMaximumError(f"no maximum in {self.x} was found: it would need {fact}", self.page)
         self.page.assume(fact)
 
     def shifted(self, optimum: Theorem, objective: Expr, rest: Expr) -> Theorem:

@@ -33,7 +33,7 @@ def with_logs_expanded(expr: Expr) -> Expr:
     """With densities written out, and the logarithms of products as sums. The kernel checks that they are positive."""
     expr = written_out(expr)
     logs = (part for part in walk(expr, enter=lambda p: not isinstance(p, ops.Let)) if isinstance(part, ops.Log))
-    return replace(expr, {part: _log(part.argument) for part in logs}, tidy=True)
+    return replace(expr, {part: _with_one_softplus(_log(part.argument)) for part in logs}, tidy=True)
 
 
 def _log(expr: Expr) -> Expr:
@@ -46,6 +46,10 @@ def _log(expr: Expr) -> Expr:
             return _times(exponent, _log(base))
         case ops.Sqrt(argument):
             return _times(ONE / 2, ops.Log(argument))  # log(2*pi*v) stays whole until v is the parameter
+        case ops.Sigmoid(argument):
+            return argument - ops.Log(1 + ops.Exp(argument))
+        case ops.Add([first, ops.Neg(ops.Sigmoid(argument))]) if first is ONE:
+            return -ops.Log(1 + ops.Exp(argument))
         case ops.Gamma(argument):
             return ops.LogGamma(argument)
         case ops.Exp(argument):
@@ -53,6 +57,30 @@ def _log(expr: Expr) -> Expr:
         case ops.Product():
             return ops.Sum(_log(expr.body), *expr.args[1:])
     return build.log(expr)
+
+
+def _with_one_softplus(expr: Expr) -> Expr:
+    """The log odds u give y u - y log(1 + e^u) - (1 - y) log(1 + e^u), of which y u - log(1 + e^u) is left."""
+    for part in walk(expr):
+        if softplus_of(part) is not None:
+            standing = build.symbol("the softplus")
+            terms = Expansion(standing).terms(replace(expr, {part: standing}))
+            others, mine = ([t for t in terms if (t.core is ONE) is wanted] for wanted in (True, False))
+            weights = (Term(each, t.core, t.plates) for t in mine for each in _signed_terms(t.coefficient))
+            expr = replace(build.plus(*(term.tree() for term in (*others, *merged(weights)))), {standing: part})
+    return expr
+
+
+def softplus_of(expr: Expr) -> Expr | None:
+    """u, if this is log(1 + exp(u))."""
+    match expr:
+        case ops.Log(ops.Add([first, ops.Exp(argument)])) if first is ONE:
+            return argument
+    return None
+
+
+def _signed_terms(expr: Expr) -> list[Expr]:
+    return [-term for term in _signed_terms(expr.operand)] if isinstance(expr, ops.Neg) else list(ops.terms_of(expr))
 
 
 def _times(factor: Expr, terms: Expr) -> Expr:

@@ -94,7 +94,9 @@ def closed_ends(x: Expr, context: Context) -> dict[Expr, ops.Order]:
     weak = (fact for fact in context.facts if isinstance(fact, ops.AtMost | ops.AtLeast))
     turned = ((fact, fact if fact.left is x else fact.mirrored()) for fact in weak)
     return {
-        fact: end for fact, end in turned if isinstance(end, ops.Order) and end.left is x and x.name not in end.right.free
+        fact: end
+        for fact, end in turned
+        if isinstance(end, ops.Order) and end.left is x and x.name not in end.right.free
     }
 
 
