@@ -14,6 +14,7 @@ from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules import optima, stages
 from derivant.kernel.theorem import Theorem
 from derivant.notation import ZERO, Expr, abbreviations, build, ops, walk
+from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute, transform
 from derivant.tactics.factoring import Product
 from derivant.tactics.moves import Move, prose
@@ -77,7 +78,9 @@ class _Coefficients:
         plain = {name: build.symbol(f"plain {name.name}") for name in abbreviations(slope) if name.shape is None}
         orders = product(plain, (ops.Greater, ops.AtLeast))
         signs = (order(plain[name], 0) for name, order in orders if stage.prover.follows(order(name, 0)))
-        context, equations = stage.page.context.assuming(*signs), {stage.x: replace(slope, plain)}
+        ends = optima.closed_ends(stage.x, stage.page.context)  # the root may lie beyond one
+        context = Context().assuming(*(fact for fact in stage.page.context.facts if fact not in ends), *signs)
+        equations = {stage.x: replace(slope, plain)}
         try:
             [solved] = solve(equations, context, replace(self.objective, plain), lambda _, value: value, "maximum")
         except (NotDerivedError, Unproved):

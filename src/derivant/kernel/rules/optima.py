@@ -101,7 +101,7 @@ def closed_ends(x: Expr, context: Context) -> dict[Expr, ops.Order]:
 
 
 def clamped(candidate: Candidate, prover: Prover, simplify: Simplifier) -> Theorem:
-    """A function of one variable that worsens all the way from a point is best as near to it as the closed ends allow."""
+    """A function of one variable that worsens all the way from a point is best as near to it as the range allows."""
     [(x, value)], context = candidate.point.items(), prover.context
     ends = closed_ends(x, context)
     wider = Context(context.named, tuple(fact for fact in context.facts if fact not in ends))
