@@ -112,7 +112,8 @@ def test_the_spread_of_a_normal_is_the_root_mean_square_deviation():
 
 def test_an_antiderivative_that_jumps_inside_the_range_is_not_used():
     with pytest.raises(NotDerivedError):  # SymPy's has tan(x/2) in it, and would give 0
-        dv.integrate("1/(2 + cos(x))", ("x", 0, "2*pi"))
+        dv.integrate("1/(2 + cos(x))", ("x", 0, "4*pi"))
+    assert dv.integrate("1/(2 + cos(x))", ("x", 0, "2*pi")).result == 2 * sympy.pi / sympy.sqrt(3)
 
 
 def test_a_wrong_answer_is_not_used(monkeypatch, unremembered):

@@ -37,13 +37,17 @@ VARIANTS = [
 @pytest.mark.parametrize("point", POINTS)
 def test_scalar_axiom(name, derivatives, point):
     left, right, _ = statement(name, derivatives)
+    point = point | {"p": "2/3", "q": "-5/4"} | ({"c": point["n"]} if name == "von Mises" else {})
     values = {sympy.Symbol(key): sympy.Rational(value) for key, value in point.items()}
     body, t, lower, upper, value = (to_sympy(part).subs(values) for part in (*left.args, right))
     function, ends = sympy.lambdify(t, body, "mpmath"), [mpmath.mpf(float(end)) for end in (lower, upper)]
     with mpmath.workdps(30):
-        total = (
-            mpmath.nsum(function, ends) if isinstance(left, ops.Sum) else mpmath.quad(function, [ends[0], 0.5, ends[1]])
-        )
+        if isinstance(left, ops.Sum):
+            total = mpmath.nsum(function, ends, method="euler-maclaurin" if name == "zeta" else "richardson+shanks")
+        elif name in ("sine", "Cauchy with a wave"):
+            total = mpmath.quadosc(function, ends, omega=abs(float(values[sympy.Symbol("c")])))
+        else:
+            total = mpmath.quad(function, [ends[0], *(at for at in (0.5, 3, 6, 20) if ends[0] < at < ends[1]), ends[1]])
     assert float(total) == pytest.approx(float(value), rel=1e-9)
 
 

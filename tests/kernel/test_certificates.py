@@ -6,7 +6,19 @@ from types import SimpleNamespace
 import pytest
 
 from derivant.derivation.inputs import understand
-from derivant.kernel.certificates import Answer, Cut, FindOverlaps, Instance, Known, Parts, Range, Substitution
+from derivant.kernel.certificates import (
+    Answer,
+    ByParts,
+    Cut,
+    Even,
+    Exchange,
+    FindOverlaps,
+    Instance,
+    Known,
+    Parts,
+    Range,
+    Substitution,
+)
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.proof import prove
 from derivant.notation import INFINITY, ONE, ZERO, Expr, ops
@@ -282,3 +294,55 @@ def test_the_search_is_given_nothing_that_it_can_change(question):
 def test_an_assumption_may_hold_what_the_search_is_asked_about():
     (claim,), context, _ = understand(["a > 1"], ["Integral(exp(-x), (x, 0, oo)) < a", "Integral(x, (x, 0, 1)) < b"])
     assert prove(claim, context, SEARCH).statement is claim
+
+
+def first_by(script):
+    """The script's certificate for the first integral, with t for its variable, and the search's for the others."""
+    asked = []
+
+    def evaluate(question):
+        asked.append(question)
+        if len(asked) > 1:
+            return SEARCH.answer(question)
+        return Answer(script(lambda text: substitute(read(text, Context()), {"t": question.over.variable})))
+
+    return {"FindValue": evaluate, "FindPrimitive": SEARCH.answer}
+
+
+def exchange(function, lower, upper, factor, weight):
+    def script(formula):
+        limits = symbol("s"), formula(lower), formula(upper)
+        slope = ops.Mul(formula(factor), formula(weight))
+        return Exchange(ops.Between(formula(function), *limits), ops.Integral(slope, *limits))
+
+    return script
+
+
+FRULLANI = "Integral((exp(-x) - exp(-2*x))/x, (x, 0, oo))"
+
+
+@pytest.mark.parametrize(
+    ("claim", "script", "is_right"),
+    [
+        (f"{FRULLANI} == log(2)", exchange("-exp(-s*t)/t", "1", "2", "1", "exp(-s*t)"), True),
+        (f"{FRULLANI} == log(3)", exchange("-exp(-s*t)/t", "1", "3", "1", "exp(-s*t)"), False),
+        (f"{FRULLANI} == 2*log(2)", exchange("-exp(-s*t)/t", "1", "2", "2", "exp(-s*t)"), False),
+        # True, but the factor is not bounded, so the weight does not show that the exchange is allowed.
+        (f"{FRULLANI} == log(2)", exchange("-exp(-s*t)/t", "1", "2", "exp(s*t)", "exp(-2*s*t)"), False),
+        # In the other order this gives 0 for every s but 0.
+        (
+            "Integral(exp(-x**2), (x, 0, oo)) == 0",
+            exchange("s*exp(-s**2*t**2)", "0", "1", "1", "(1 - 2*s**2*t**2)*exp(-s**2*t**2)"),
+            False,
+        ),
+        ("Integral(x**2, (x, 0, 1)) == 1/3", lambda _: Even(), True),
+        ("Integral(x, (x, 0, 1)) == 0", lambda _: Even(), False),
+        ("Integral(x**2, (x, 1, 2)) == 8/3", lambda _: Even(), False),
+        ("Sum(1/2**(x**2), (x, 0, oo)) > 0", lambda _: Even(), False),
+        ("Integral(log(x), (x, 0, 1)) == -1", lambda f: ByParts(f("t*log(t)"), Known(primitive=f("-t"))), True),
+        ("Integral(log(x), (x, 0, 1)) == 0", lambda f: ByParts(f("t*log(t)"), Known()), False),
+        ("Integral(0*x, (x, 0, 1)) == 0", lambda f: ByParts(f("1/t"), Known(primitive=f("-1/t"))), False),
+    ],
+)
+def test_parts_symmetry_and_exchange_need_their_conditions(claim, script, is_right):
+    assert proves(claim, **first_by(script)) == is_right

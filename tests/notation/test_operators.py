@@ -95,7 +95,7 @@ def test_what_it_declares_of_its_values(kind):
         far = max(exact for x in (1, 10**15) if (exact := value(node, {"x": x})) is not None)
         assert far == close(value(bound, {}))
     for x, exact in kind.values().items():
-        assert value(exact, {}) == close(value(node, {"x": x}))
+        assert value(exact, {}) == close(value(kind(x), {}))
 
 
 @every_function

@@ -67,7 +67,31 @@ class Parts:
     parts: tuple[tuple[Expr, Certificate], ...]
 
 
-Certificate = Known | Substitution | Cut | Parts
+@dataclass(frozen=True)
+class ByParts:
+    """The body is the derivative of `primitive`, and a rest that `then` is about."""
+
+    primitive: Expr
+    then: Certificate
+
+
+@dataclass(frozen=True)
+class Even:
+    """The range starts at 0 and the body is even, so the integral is half of that over both sides."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """The body is `difference`, a function between two values of a parameter, and so it is `integral`, that of the
+    function's derivative. This is written as a bounded factor times a weight. The order of integration may be
+    exchanged if the double integral of the weight's size is finite.
+    """
+
+    difference: Expr
+    integral: Expr
+
+
+Certificate = Known | Substitution | Cut | Parts | ByParts | Even | Exchange
 
 
 @dataclass(frozen=True)

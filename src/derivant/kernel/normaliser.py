@@ -216,6 +216,8 @@ class Normaliser:
             if sign != ANY and not is_product:  # a product's factors have been learnt one by one
                 self._learn(form, sign)
             if sign not in (POSITIVE, NEGATIVE) and not (is_product and within(sign, NONNEGATIVE)):
+                if expr.has(ops.Function):
+                    self.special.learn_order(form)
                 sign &= self.algebra.sign(form, searching=sign == ANY or not expr.has(*_SHAPED))
             self._signs[expr] = sign
         return self._signs[expr]

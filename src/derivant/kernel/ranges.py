@@ -58,6 +58,9 @@ class Ranges:
         has_bounds = over.variable.shape or self.is_nonempty(over)
         for fact in over.domain.facts(over.variable) if has_bounds else [ops.IsInteger(over.variable)] * over.discrete:
             self._assume(fact)
+            if isinstance(fact, ops.Order) and isinstance(fact.right, ops.Max if 1 in fact.signs else ops.Min):
+                for choice in (choice for choice in fact.right.choices if choice.shape is None):
+                    self._assume(type(fact)(fact.left, choice))
         return over
 
     def open(self, binder: ops.Binder) -> tuple[Expr, Range]:

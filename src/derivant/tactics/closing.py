@@ -9,7 +9,7 @@ from derivant.kernel.analysis.axioms import AXIOMS, instantiate, statement
 from derivant.kernel.certificates import Instance, Known, Range
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import ONE, PI, Expr, ops, rewrite, walk
+from derivant.notation import ONE, PI, ZERO, Expr, ops, rewrite, walk
 from derivant.notation.build import exp, inverse
 from derivant.notation.rewrite import substitute, transform
 from derivant.search.certificates.anatomy import Variable
@@ -56,10 +56,28 @@ def by_axioms(integrand: Integrand, form: Form, over: Range, instances: tuple[In
     terms = [
         (constant, integrand.binder(kernel, over)) for constant, kernel in (integrand.split(p, over) for p in pieces)
     ]
+    if instances[0].axiom == "digamma" or any("wave" in i.axiom or i.axiom == "von Mises" for i in instances):
+        terms = [(integrand.algebra.one, integrand.binder(form.tree(), over))]  # the pieces are no clearer, or diverge
     if len(terms) > 1:
         yield Move(ordered_sum([integrand.front(*term) for term in terms]), prose("expand, and go term by term"))
-    value = ordered_sum([integrand.front(constant, present.of(binder)) for constant, binder in terms])
+    value = ordered_sum(
+        [integrand.front(constant, integrand.closed(normaliser.scalar(binder))) for constant, binder in terms]
+    )
     last = instances[-1]
+    if len(terms) == 1 and last.derivatives:  # the axiom's value, with its derivatives still to be taken
+        _, right, _ = statement(last.axiom)
+        given = dict(zip(AXIOMS[last.axiom].parameters, map(present.of, last.parameters), strict=True))
+        if all(
+            isinstance(given[key], ops.Symbol) and sum(given[key].name in p.free for p in given.values()) == 1
+            for key in last.derivatives
+        ):
+            slope = instantiate(right, last.axiom, tuple(given.values()), over.variable)
+            for key in last.derivatives:
+                slope = ops.Derivative(slope, given[key])
+            reason = prose(f"differentiate {AXIOMS[last.axiom].title} under the sign")
+            yield Move(integrand.front(present.of(last.coefficient), slope), reason)
+            yield Move(value, prose("take the derivative"))
+            return
     if len(terms) == 1 and last.axiom == "Beta" and not last.derivatives:
         value = integrand.front(present.of(last.coefficient), ops.Beta(*map(present.of, last.parameters)))
     facts = [at(fact, last) for fact in statement(last.axiom)[2] if "n" not in fact.free]
@@ -78,6 +96,18 @@ def by_axioms(integrand: Integrand, form: Form, over: Range, instances: tuple[In
     else:
         reason = f"use {titles}" if len(terms) > 1 else f"this is {titles}"
     yield Move(value, prose(reason + "{}", because))
+
+
+def in_standard_form(integrand: Integrand) -> Iterator[Move]:
+    """If the problem is one instance of an axiom, the line that shows it as one and says which."""
+    body, over = integrand.open(integrand.problem)
+    match SEARCH.evaluate(integrand.normaliser, body, over):
+        case Known([Instance(coefficient, name, parameters, derivatives)]):
+            t, present = integrand.names.variable("j" if over.discrete else "t", "u"), integrand.present
+            stated = instantiate(statement(name, derivatives)[0].body, name, tuple(map(present.of, parameters)), t)
+            kernel = transform(stated, partial(_tidied, integrand), tidy=True)
+            line = integrand.front(present.of(coefficient), over.domain.total(kernel, t))
+            yield Move(line, prose("write it in the standard form"))
 
 
 def over_arrays(integrand: Integrand, body: Expr, over: Range) -> Iterator[Move]:
@@ -127,6 +157,8 @@ def _as_stated(integrand: Integrand, instances: tuple[Instance, ...]) -> Iterato
 def _tidied(integrand: Integrand, part: Expr) -> Expr:
     """A part of an axiom's instance, with its sums of scalars worked out and its entries of known vectors put in."""
     match part:
+        case ops.Cos(angle) | ops.Sin(angle) if angle is ZERO:
+            return ONE if isinstance(part, ops.Cos) else ZERO
         case ops.Entry(ops.Vector() as vector, [index]):
             return rewrite.at(vector, index)
         case ops.Add() if not part.has(ops.Function, ops.Indexed, ops.OfMatrix) and not part.shape:
@@ -137,7 +169,7 @@ def _tidied(integrand: Integrand, part: Expr) -> Expr:
         case ops.Trace(matrix):
             scale, rest = split_scale(matrix)
             return scale * ops.Trace(rest)
-    return part.with_args(part.args, tidy=True) if isinstance(part, ops.Add | ops.Pow) else part
+    return part.with_args(part.args, tidy=True) if isinstance(part, ops.Add | ops.Mul | ops.Pow) else part
 
 
 def _raised(base: Expr, exponent: Expr) -> Expr:

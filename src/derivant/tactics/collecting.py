@@ -11,12 +11,12 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, abbreviations, build, ops
 from derivant.notation.rewrite import substitute
 from derivant.search.certificates.anatomy import Variable
+from derivant.search.certificates.waves import in_waves, terms_of
 from derivant.tactics.moves import Names, Prose, listing, prose
 from derivant.tactics.presenting import Presenter, ordered_sum, present_fact, shortest, size
 
 LONG = 9  # the size from which a constant gets a name
 _BINDERS = (ops.Integral, ops.Sum, ops.Between, ops.Beta)
-_NONE = build.symbol("no variable")
 
 
 class Integrand:
@@ -49,12 +49,14 @@ class Integrand:
         plain = self.present(form)
         if len({atom for atom in form.atoms() if isinstance(atom.tree, ops.Sin | ops.Cos)}) < 2:
             return plain
-        from derivant.search.certificates import sympy_search
-
-        for tree in sorted(sympy_search.in_multiple_angles(Variable(self.normaliser, _NONE), form), key=size):
-            with suppress(Unproved):
-                if size(tree) < size(plain) and self.normaliser.is_zero(tree - plain):
-                    return tree
+        waves = in_waves(self.normaliser, form, lambda _: True) or {}
+        tree = ordered_sum(terms_of(waves, self.present))
+        common = self.present.common_factor(form)
+        inner = {angle: (p * common**-1, q * common**-1) for angle, (p, q) in waves.items()}
+        tree = shortest(tree, self.front(common, ordered_sum(terms_of(inner, self.present))))
+        with suppress(Unproved):
+            if waves and size(tree) < size(plain) and self.normaliser.is_zero(tree - plain):
+                return tree
         return plain
 
     def named(self, constant: Expr) -> Expr:

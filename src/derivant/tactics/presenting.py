@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
+from itertools import islice, product
 
 from derivant.kernel.matrix.words import Matrix, Word, word_tree
 from derivant.kernel.normaliser import Normaliser
@@ -14,11 +15,14 @@ from derivant.kernel.scalar.rational import Atom, Rational
 from derivant.notation import ONE, Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.ops import fresh_name
+from derivant.search.certificates.anatomy import square_root
 from derivant.search.certificates.proposer import workspace
-from derivant.tactics.products import Factor, product_tree
+from derivant.tactics.products import HALF, Factor, product_tree
 
 MAX_COLLECTED = 40  # monomials; a longer polynomial is left expanded
 MAX_CHOICES = 3  # of the atom to collect in
+MAX_RESTYLED = 8
+_NORMAL = (ops.NormalCdf, ops.NormalPdf, ops.Erfc)
 
 
 @lru_cache(maxsize=16384)
@@ -53,6 +57,7 @@ class Presenter:
         self._places = {
             part: k for k, part in enumerate(walk(*sources, enter=lambda part: not isinstance(part, ops.Let)))
         }
+        self._style = {kind for kind in _NORMAL if any(source.has(kind) for source in sources)}
         wanted = {part for part in walk(*sources) if isinstance(part, (ops.Add, ops.Let)) and part.shape is None}
         for expr, matrix in list(normaliser.forms.items()):
             if expr in wanted and (form := matrix.terms.get(())) is not None:
@@ -74,8 +79,38 @@ class Presenter:
                 and not isinstance(ops.terms_of(opposite)[0], ops.Neg)
                 else []
             )
-            self._done[form] = shortest(*written[:1], *self._choices(form))
+            restyled = [self(each) for each in self._restyled(form)]
+            self._done[form] = shortest(*written[:1], *restyled or self._choices(form))
         return self._done[form]
+
+    def _restyled(self, form: Form) -> list[Form]:
+        """The ways to write its error functions as the author's Phi or erfc. Normal forms hold both through erf."""
+        algebra, special = self.algebra, self.normaliser.special
+        atoms = (atom for rational in form.terms.values() for atom in rational.numerator.atoms if atom.kind == "erf")
+        found = list(dict.fromkeys(atoms)) if self._style else []
+        if not found or any(set(found) & set(rational.denominator.atoms) for rational in form.terms.values()):
+            return []
+
+        def written(atom: Atom, side: int) -> Form:
+            argument = atom.data[0] * side
+            if self._style == {ops.Erfc}:
+                return (-special.opaque(ops.Erfc, argument, sign=POSITIVE) + 1) * side
+            standard = argument * algebra.power(algebra.constant(2), algebra.constant(HALF))
+            return (special.opaque(ops.NormalCdf, standard, sign=POSITIVE) * 2 - 1) * side
+
+        sides = islice(product((1, -1), repeat=len(found)), MAX_RESTYLED)
+        return [algebra.replace(form, dict(zip(found, map(written, found, each), strict=True))) for each in sides]
+
+    def _as_normal_density(self, term: Form) -> Iterator[Expr]:
+        """With its exponential written as phi, if the author uses phi or Phi."""
+        [powers], algebra = term.terms, self.algebra
+        exponent = next((power for base, power in powers if base.kind == "e"), None)
+        if not (exponent and self._style - {ops.Erfc} and len(exponent.terms) == 1):
+            return
+        if (z := square_root(algebra, exponent * -2)) is not None:
+            density = algebra.exp(exponent) * algebra.power(algebra.pi * 2, algebra.constant(-HALF))
+            factor = Factor(ops.NormalPdf(shortest(self(z), self(-z))), algebra.one)
+            yield self._product(term * density**-1, [factor])
 
     def over_one_bar(self, form: Form) -> Expr:
         """As a single fraction, unless that is much the longer."""
@@ -96,6 +131,7 @@ class Presenter:
             return
         [(powers, rational)] = form.terms.items()
         yield self._product(form)
+        yield from self._as_normal_density(form)
         if any(atom.kind == "gamma" for atom in rational.atoms):
             yield self._product(form, shifting=True)
         longest = max((factor for factor, k in rational.factors()[1] if k == 1), key=len, default=None)
@@ -123,7 +159,7 @@ class Presenter:
         atoms = rational.numerator.atoms
         if logs := self._paired_logs(rational):
             yield logs
-        special = [atom for atom in atoms if atom.kind in ("log", "erf", "polygamma", "atan")]
+        special = [atom for atom in atoms if atom.kind in ("log", "erf", "erfc", "Phi", "polygamma", "atan")]
         for atom in special[:1] or sorted(atoms, key=lambda atom: len(rational.coefficients(atom)))[:MAX_CHOICES]:
             groups = [c * ring.variable(atom) ** k / bottom for k, c in enumerate(rational.coefficients(atom)) if c]
             if len(groups) > 1:
@@ -148,9 +184,11 @@ class Presenter:
 
     def polynomial(self, polynomial: Rational) -> Expr:
         """An irreducible one."""
-        if len(polynomial) == 1 and polynomial.atoms:
+        if len(polynomial) == 1 and polynomial.atoms and not (self._style and polynomial.atoms[0].kind == "erf"):
             return build.times(polynomial.leading, self._atom(polynomial.atoms[0]))
         form = Form.of(polynomial)
+        if self._restyled(form):
+            return self(form)
         monomials = [
             (c, sorted(monomial, key=lambda pair: self._place(pair[0]))) for c, monomial in polynomial.monomials()
         ]
@@ -182,7 +220,20 @@ class Presenter:
                 return ops.LogGamma(self(atom.data.polynomial.atoms[0].data))
             case "log" if atom.data.kind == "plain":
                 return build.log(self(Form.of(atom.data.polynomial)))
-            case "erf" | "atan" | "sin" | "cos" | "polygamma" | "floor" | "binomial" | "asin" | "besselk" | "besseli":
+            case (
+                "erf"
+                | "atan"
+                | "sin"
+                | "cos"
+                | "polygamma"
+                | "floor"
+                | "binomial"
+                | "asin"
+                | "besselk"
+                | "besseli"
+                | "Phi"
+                | "erfc"
+            ):
                 return ops.operator(atom.kind)(*map(self, atom.data))
             case "word" if self._index is not None and len(atom.data) == 2 and isinstance(tree, ops.Mul):
                 index = build.symbol(fresh_name(self._index.name, tree.free))

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from derivant.kernel.certificates import Cut, Known, Parts, Range, Substitution
+from derivant.kernel.certificates import ByParts, Cut, Even, Exchange, Known, Parts, Range, Substitution
 from derivant.kernel.outcome import NEGATIVE, POSITIVE
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import INFINITE, INFINITY, ONE, PI, ZERO, Expr, abbreviations, build, ops
+from derivant.notation import INFINITE, ONE, PI, ZERO, Expr, abbreviations, build, ops, rewrite
 from derivant.notation.build import exp
 from derivant.notation.rewrite import substitute
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import SEARCH, workspace
+from derivant.search.certificates.waves import has_waves
 from derivant.tactics import closing
 from derivant.tactics.collecting import LONG, Integrand
 from derivant.tactics.moves import Move, Prose, prose
@@ -47,7 +48,8 @@ class Lines(Integrand):
             yield Move(-turned, prose("exchange the limits"))
             yield from self._scaled(-ONE, self._afresh(turned))
             return
-        body, over = self.open(problem if order == POSITIVE else ops.Integral(written, variable, -INFINITY, INFINITY))
+        around = problem if order == POSITIVE else normaliser.integrals.around(problem)
+        body, over = self.open(type(problem)(written, variable, around.lower, around.upper))
         if order != POSITIVE:
             if (found := SEARCH.primitive(normaliser, body, over)) is not None:
                 yield from closing.by_primitive(self, found, Range(over.variable, lower, upper, False))
@@ -102,6 +104,7 @@ class Lines(Integrand):
         if (
             others
             or over.discrete
+            or (has_waves(x, form) and over.lower in INFINITE)
             or quadratic is None
             or len(quadratic) != 3
             or algebra.sign(quadratic[2]) != NEGATIVE
@@ -189,6 +192,14 @@ class Lines(Integrand):
                 yield from (
                     Move(move.right - added, move.reason) for move in self._scaled(constant, self._afresh(longer))
                 )
+            case Even():
+                whole = self.binder(present(form), Range(over.variable, -over.upper, over.upper, False))
+                yield Move(self.front(ONE / 2, whole), prose("the integrand is even"))
+                yield from self._scaled(ONE / 2, self._afresh(whole))
+            case ByParts(primitive, _):
+                yield from self._by_parts(form, over, normaliser.scalar(primitive))
+            case Exchange(ops.Between() as difference, ops.Integral() as integral):
+                yield from self._exchange(over, difference, integral)
             case Parts(parts):
                 yield from self._term_by_term([normaliser.scalar(part) for part, _ in parts], over)
             case Known((), primitive):
@@ -199,6 +210,31 @@ class Lines(Integrand):
                 yield from self._term_by_term(form.summands(), over)
             case Known(instances, _):
                 yield from closing.by_axioms(self, form, over, instances)
+
+    def _by_parts(self, form: Form, over: Range, primitive: Form) -> Iterator[Move]:
+        slope = Variable(self.normaliser, over.variable).derivative(primitive)
+        ends = self.present(self.normaliser.integrals.check(slope.tree(), over, Known(primitive=primitive.tree())))
+        constant, kernel = self.split(self.normaliser.special.reduce_squares(form - slope), over)
+        rest = self.binder(kernel, over)
+        bracket = ops.Between(self.show(self.present(primitive)), rest.variable, over.lower, over.upper)
+        yield Move(ends + self.front(constant, rest), prose("integrate by parts, with {}", ops.Equal(bracket, ends)))
+        yield from (Move(ends + move.right, move.reason) for move in self._scaled(constant, self._afresh(rest)))
+
+    def _exchange(self, over: Range, difference: ops.Between, integral: ops.Integral) -> Iterator[Move]:
+        moving = self.normaliser.integrals.around(integral).variable
+        self.shown[moving.name] = s = self.names.variable(
+            *(n for n in "suvw" if n != self.shown[over.variable.name].name)
+        )
+        family, slope = (self.present.of(rewrite.at(each, moving)) for each in (difference, integral))
+        limits = [self.present.of(end) for end in (integral.lower, integral.upper)]
+        written = ops.Equal(ops.Between(self.show(family), s, *limits), ops.Integral(self.show(slope), s, *limits))
+        reason = prose("write the integrand as {}, and exchange the integrals, which converge absolutely", written)
+        inner = self.binder(slope, over)
+        yield Move(ops.Integral(inner, s, *limits), reason)
+        value = self.present.of(over.domain.total(slope, over.variable))
+        outer = ops.Integral(self.show(value), s, *limits)
+        yield Move(outer, prose("integrate over {}", inner.variable))
+        yield from self._afresh(outer)
 
     def _term_by_term(self, parts: list[Form], over: Range) -> Iterator[Move]:
         pieces = [self.split(part, over) for part in parts]

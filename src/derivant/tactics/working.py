@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from typing import cast
 
 from derivant.kernel.outcome import Unproved
@@ -10,6 +11,7 @@ from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
 from derivant.notation.rewrite import transform
 from derivant.search.certificates.proposer import workspace
+from derivant.tactics.closing import in_standard_form
 from derivant.tactics.collecting import Integrand
 from derivant.tactics.factoring import written_out
 from derivant.tactics.holding import Held, is_statistic
@@ -25,14 +27,19 @@ def integration(problem: ops.Binder, context: Context, names: Names) -> list[Mov
     """For an Integral or Sum node with none inside it. The last line is the value; Unproved says why there is none."""
     whole, (body, variable, lower, upper) = problem, problem.args
     problem = type(problem)(written_out(body), variable, lower, upper)
-    held = Held(
-        problem, variable, chosen=lambda part: is_statistic(part) and not (variable.shape and part.has(ops.Det))
-    )
+    held = Held(problem, variable, chosen=partial(_is_kept_whole, problem))
     moves = [Move(problem, prose("write out the densities"))] * (problem is not whole)
     for move in _worked(cast(ops.Binder, held.expr), context, names):
         reason = tuple(held.released(part) if isinstance(part, Expr) else part for part in move.reason)
         moves.append(Move(held.released(move.right), reason))
     return moves
+
+
+def _is_kept_whole(problem: ops.Binder, part: Expr) -> bool:
+    """Statistics, and limits such as Max(a, b). But an integral over a matrix brings determinants of its own."""
+    if isinstance(part, ops.Extreme) and part in (problem.lower, problem.upper):
+        return True
+    return is_statistic(part) and not (problem.variable.shape and part.has(ops.Det))
 
 
 def _worked(problem: ops.Binder, context: Context, names: Names) -> list[Move]:
@@ -57,12 +64,14 @@ def _worked(problem: ops.Binder, context: Context, names: Names) -> list[Move]:
     if problem.variable.shape:
         result = shortest(_with_whole_matrices(moves[-1].right, context, fixed), result)
     is_done = size(moves[-1].right) <= size(result) and fixed.issuperset(abbreviations(moves[-1].right))
+    is_done = is_done and isinstance(moves[-1].right, ops.Neg) <= isinstance(result, ops.Neg)
     if is_done and len(moves) == 1 and problem.variable.shape is None:  # it was a standard integral as it stood
         body, x, lower, upper = problem.args
         if law := recognise(body, x, problem.domain, context, fixed):
             total = type(problem)(ops.Density(x, law), x, lower, upper)
             reason = prose("up to a constant this is the density of {}; {}", law, moves[0].reason)
             return [Move(lines.front(result, total), reason), Move(result, prose("a density has total mass 1"))]
+        moves = [*in_standard_form(lines), *moves]
     return moves if is_done else [*moves, Move(result, SIMPLIFY)]
 
 

@@ -28,6 +28,7 @@ class Axiom:
 
 
 _MATRIX_GAMMA = "pi**(d*(d - 1)/4)*Product(gamma(a + (1 - j)/2), (j, 1, d))*det(B)**(-a)"
+_WAVE = "(p*cos(c*t) + q*sin(c*t))"
 AXIOMS = {
     "Gauss": Axiom(
         "the Gaussian integral",
@@ -101,6 +102,54 @@ AXIOMS = {
         "2*(b/a)**(c/2)*besselk(c, 2*sqrt(a*b))",
         "abc", ("a > 0", "b > 0"),
     ),
+    "digamma": Axiom(
+        "Gauss's integral for the digamma function",
+        "Integral((1 - t**(a - 1))/(1 - t), (t, 0, 1))",
+        "digamma(a) + EulerGamma",
+        "a", ("a > 0",), "a",
+    ),
+    "Gauss with a wave": Axiom(
+        "the Fourier transform of a Gaussian",
+        f"Integral({_WAVE}*exp(-a*t**2 + b*t), (t, -oo, oo))",
+        "sqrt(pi/a)*exp((b**2 - c**2)/(4*a))*(p*cos(b*c/(2*a)) + q*sin(b*c/(2*a)))",
+        "abcpq", ("a > 0",), "b",
+    ),
+    "Gamma with a wave": Axiom(
+        "the Gamma integral at a complex rate",
+        f"Integral({_WAVE}*t**(a - 1)*exp(-b*t), (t, 0, oo))",
+        "gamma(a)*(b**2 + c**2)**(-a/2)*(p*cos(a*atan(c/b)) + q*sin(a*atan(c/b)))",
+        "abcpq", ("a > 0", "b > 0"),
+    ),
+    "Cauchy with a wave": Axiom(
+        "Laplace's integral",
+        f"Integral({_WAVE}/((t - x)**2 + b), (t, -oo, oo))",
+        "pi/sqrt(b)*exp(-sqrt(b)*Abs(c))*(p*cos(c*x) + q*sin(c*x))",
+        "xbcpq", ("b > 0",), "b",
+    ),
+    "sine": Axiom(
+        "Dirichlet's sine integral",
+        "Integral(sin(c*t)/t, (t, 0, oo))",
+        "pi/2*sign(c)",
+        "c",
+    ),
+    "von Mises": Axiom(
+        "Bessel's integral over a period",
+        f"Integral({_WAVE}*exp(a*cos(t - x)), (t, b, b + 2*pi))",
+        "2*pi*besseli(c, a)*(p*cos(c*x) + q*sin(c*x))",
+        "abxcpq", ("integer c",),
+    ),
+    "logarithmic": Axiom(
+        "the logarithmic series",
+        "Sum(x**(t + 1)/(t + 1), (t, 0, oo))",
+        "-log(1 - x)",
+        "x", ("x >= -1", "x < 1"),
+    ),
+    "zeta": Axiom(
+        "the series of the zeta function",
+        "Sum((t + 1)**(-a), (t, 0, oo))",
+        "zeta(a)",
+        "a", ("a > 1",),
+    ),
     "exponential": Axiom(
         "the exponential series",
         "Sum(x**t/factorial(t), (t, 0, oo))",
@@ -130,6 +179,12 @@ AXIOMS = {
         "Sum(gamma(a + t)*gamma(b + n - t)/(factorial(t)*factorial(n - t)), (t, 0, n))",
         "gamma(a)*gamma(b)*gamma(a + b + n)/(gamma(a + b)*factorial(n))",
         "abn", ("a > 0", "b > 0", "integer n", "n >= 0"),
+    ),
+    "hypergeometric": Axiom(
+        "Vandermonde's convolution",
+        "Sum(binomial(a, t)*binomial(b, n - t), (t, 0, n))",
+        "binomial(a + b, n)",
+        "abn", ("integer n", "n >= 0"),
     ),
 }  # fmt: skip
 

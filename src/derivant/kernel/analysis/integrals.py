@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from derivant.errors import NotationError, ShapeError
@@ -11,8 +12,11 @@ from derivant.kernel.analysis.limits import Approach
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import (
     Answer,
+    ByParts,
     Certificate,
     Cut,
+    Even,
+    Exchange,
     FindCut,
     FindPrimitive,
     FindValue,
@@ -34,6 +38,20 @@ from derivant.notation.rewrite import substitute
 
 MAX_CUTS = 24
 _ILL_FORMED = (NotationError, ShapeError)
+
+
+def is_bounded(expr: Expr, names: set[str]) -> bool:
+    """Whether, by the way that it is written, it stays bounded as these symbols vary."""
+    match expr:
+        case _ if expr.free.isdisjoint(names):
+            return True
+        case ops.Add() | ops.Mul() | ops.Neg():
+            return all(is_bounded(arg, names) for arg in expr.args)
+        case ops.Div(top, bottom):
+            return is_bounded(top, names) and bottom.free.isdisjoint(names)
+        case ops.Pow(base, ops.Number()):
+            return is_bounded(base, names)
+    return isinstance(expr, ops.Sin | ops.Cos) or (isinstance(expr, ops.Function) and expr.supremum() is not None)
 
 
 class Integrals:
@@ -65,8 +83,7 @@ class Integrals:
         """F(b) - F(a) needs no order of a and b, if F is a primitive on an interval that holds both."""
         attempt, body, variable, lower, upper = self.attempt, expr.body, expr.variable, expr.lower, expr.upper
         if lower not in INFINITE:
-            both_positive = attempt.sign(lower) == attempt.sign(upper) == POSITIVE
-            over = attempt.ranges.bind(expr, ZERO if both_positive else MINUS_INFINITY, INFINITY, discrete=False)
+            over = self.around(expr)
             body = substitute(body, {variable.name: over.variable})
             try:
                 if isinstance(found := self._ask(FindPrimitive, body, over), Known):
@@ -79,6 +96,11 @@ class Integrals:
                 pass
             attempt.unsettled.append((upper - lower, True))
         raise Unproved(f"the limits of {expr} may be in either order", ops.Greater(upper, lower))
+
+    def around(self, expr: ops.Binder) -> Range:
+        """A variable on an open interval that holds both of the binder's limits, which are finite."""
+        both_positive = self.attempt.sign(expr.lower) == self.attempt.sign(expr.upper) == POSITIVE
+        return self.attempt.ranges.bind(expr, ZERO if both_positive else MINUS_INFINITY, INFINITY, discrete=False)
 
     def _ask(self, kind: type[OfBody], body: Expr, over: Range) -> Certificate | None:
         situation = self.attempt.situation(body, over.variable)
@@ -104,7 +126,7 @@ class Integrals:
                 return Substitution(value, new, then)
             case tuple():
                 return tuple(self._adopted(each, situation, own) for each in part)
-            case Known() | Instance() | Cut() | Parts():
+            case Known() | Instance() | Cut() | Parts() | ByParts() | Exchange():
                 return type(part)(*self._adopted(tuple(vars(part).values()), situation, own))
         return part
 
@@ -158,6 +180,13 @@ class Integrals:
                     raise Unproved(f"the range cannot be cut at {point}")
                 halves = ((over.lower, point), (point, over.upper))
                 return sum((self.of(ops.Integral(body, over.variable, *half)) for half in halves), self.algebra.zero)
+            case ByParts(primitive, then):
+                part, value = self._of_primitive(primitive, over)
+                return value + self.check(ops.Add(body, ops.Neg(part)), over, then)
+            case Even():
+                return self._by_symmetry(body, over)
+            case Exchange():
+                return self._exchanged(body, over, certificate)
             case Substitution():
                 return self.check(self.substituted(body, over, certificate), certificate.range, certificate.then)
             case Known(instances, primitive):
@@ -166,6 +195,36 @@ class Integrals:
                 )
                 self._require_equal(body, ops.Add(ZERO, *bodies))
                 return sum(values, self.algebra.zero)
+
+    def _by_symmetry(self, body: Expr, over: Range) -> Form:
+        self._cuts += 1
+        if over.discrete or over.lower in INFINITE or self.attempt.scalar(over.lower) or self._cuts > MAX_CUTS:
+            raise Unproved("a certificate is wrong: the range is not one side of 0")
+        whole = ops.Integral(body, over.variable, -over.upper, over.upper)
+        self._require_equal(body, substitute(body, {over.variable.name: ops.Neg(over.variable)}))
+        return self.of(whole) * Fraction(1, 2)
+
+    def _exchanged(self, body: Expr, over: Range, exchange: Exchange) -> Form:
+        attempt, difference, integral = self.attempt, exchange.difference, exchange.integral
+        self._cuts += 1
+        match difference, integral:
+            case ops.Between(), ops.Integral(ops.Mul([factor, weight]), parameter, lower, upper) if (
+                difference.args[1:] == integral.args[1:]
+                and not (over.discrete or lower.has(ops.Infinity) or upper.has(ops.Infinity) or self._cuts > MAX_CUTS)
+                and over.variable.name not in parameter.free | lower.free | upper.free
+                and parameter.name not in over.lower.free | over.upper.free
+                and not (parameter.shape or factor.shape)
+                and is_bounded(factor, {parameter.name, over.variable.name})
+            ):
+                pass
+            case _:
+                raise Unproved("a certificate is wrong: its integrals cannot be exchanged")
+        self._require_equal(body, difference)
+        anywhere = self.around(integral).variable
+        self._require_equal(ops.Derivative(rewrite.at(difference, anywhere), anywhere), rewrite.at(integral, anywhere))
+        attempt.axioms.add("Fubini's theorem")
+        attempt.scalar(integral.with_body(over.domain.total(ops.Abs(weight), over.variable)))  # it is finite
+        return attempt.scalar(integral.with_body(over.domain.total(integral.body, over.variable)))
 
     def substituted(self, body: Expr, over: Range, change: Substitution) -> Expr:
         """The body in the new variable, once the change is shown to map the new range one to one onto the old."""

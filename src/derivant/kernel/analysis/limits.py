@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from math import factorial
 
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, Unproved
 from derivant.kernel.scalar.forms import Base, Form, ordered
+from derivant.kernel.scalar.linear import separate
 from derivant.kernel.scalar.rational import Atom, Rational
 from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops
 
@@ -32,6 +34,15 @@ class Growth:
         return Growth(coefficient, self.exponent * k, self.power * k, self.logs * k)
 
 
+def _shifted(coefficients: list[Form], point: Form) -> list[Form]:
+    """A polynomial's coefficients about a point, by Horner's scheme."""
+    shifted = list(coefficients)
+    for done in range(len(shifted) - 1 if point else 0):
+        for k in range(len(shifted) - 2, done - 1, -1):
+            shifted[k] = shifted[k] + shifted[k + 1] * point
+    return shifted
+
+
 class Approach:
     """The variable tends to `end`, from above if `side` is 1 and from below if it is -1."""
 
@@ -39,15 +50,34 @@ class Approach:
         self.attempt, self.algebra, self.variable, self.side = attempt, attempt.algebra, variable, side
         self.end = None if end in (INFINITY, MINUS_INFINITY) else attempt.scalar(end)
         self._end_tree = end
+        if end.has(ops.Extreme):  # its sign shows only in the way that it is written
+            attempt.sign(end)
+        self._needs: Expr | None = None  # a fact for want of which a function was taken only as bounded
 
     def limit(self, form: Form) -> Form | int:
         """A form, or the sign of an infinite limit."""
         if not form.mentions(self.variable.name):
             return form
+        form = self._with_logs_cancelled(form)
         limits = [self._limit_of(self.growth(term)) for term in form.summands()]
         if all(isinstance(limit, Form) for limit in limits):
             return sum(limits, self.algebra.zero)
         return self._limit_of(self.growth(form))
+
+    def _with_logs_cancelled(self, form: Form) -> Form:
+        """The logarithm of (c + o(1))*t**k is k*log(t) + log(c) + o(1). If the k add up to 0, only the log(c) stay."""
+        algebra, name = self.algebra, self.variable.name
+        if len({atom for atom in form.atoms() if atom.kind == "log" and name in atom.tree.free}) < 2:
+            return form
+        order, rest = algebra.zero, form
+        for part, weight in separate(form, lambda atom: name in atom.tree.free).items():
+            if part.atoms and len(part.atoms) == 1 and part.atoms[0].kind == "log":
+                inner = self._polynomial(part.atoms[0].data.polynomial)
+                if not (inner.exponent or inner.logs or algebra.sign(inner.coefficient) & NULL):
+                    weight = weight * part.form * algebra.form_of(part.atoms[0]) ** -1
+                    order += weight * inner.power
+                    rest += weight * (algebra.log(inner.coefficient) - algebra.form_of(part.atoms[0]))
+        return rest if algebra.is_zero(order) else form
 
     def diverges(self, form: Form, discrete: bool) -> bool:
         """Whether an integral or series of this form diverges at this end."""
@@ -63,7 +93,9 @@ class Approach:
         return self._trend(growth * borderline)[0] >= 0
 
     def _unknown(self, needs: Expr | None = None) -> Unproved:
-        return Unproved(f"the behaviour as {self.variable} tends to {self._end_tree} is not settled", needs)
+        return Unproved(
+            f"the behaviour as {self.variable} tends to {self._end_tree} is not settled", self._needs or needs
+        )
 
     def _strict_sign(self, form: Form, hoped: type[ops.Order] = ops.Less) -> int:
         sign = self.algebra.sign(form)
@@ -148,21 +180,38 @@ class Approach:
         if not moving:
             return self._constant(Form.of(polynomial))
         atom = next((atom for atom in moving if atom.tree is not self.variable), moving[0])
-        coefficients = polynomial.coefficients(atom)
+        forms = [Form.of(c) for c in polynomial.coefficients(atom)]
         if atom.tree is not self.variable:
             growth = self._atom(atom)
-            terms = [(c, growth.raised(algebra.constant(k), growth.coefficient**k)) for k, c in enumerate(coefficients)]
-            return self._largest([self._polynomial(c) * power for c, power in terms if c])
-        forms, order = [Form.of(c) for c in coefficients], 0
+            found = self._in_powers_of(growth, forms)
+            if not found.coefficient and not (growth.exponent or growth.power or growth.logs):
+                with suppress(Unproved):  # the leading terms cancel, so expand about the atom's limit
+                    return self._in_powers_of(self._deviation(atom), _shifted(forms, growth.coefficient))
+            return found
         if self.end is None:
             degree = len(forms) - 1
             return Growth(forms[-1] * (-self.side) ** degree, algebra.zero, algebra.constant(degree), algebra.zero)
-        while True:  # divide by x - end for as long as that leaves no remainder
-            for k in range(len(forms) - 2, -1, -1):
-                forms[k] = forms[k] + forms[k + 1] * self.end
-            if len(forms) == 1 or not algebra.is_zero(forms[0]):
-                return Growth(forms[0] * self.side**order, algebra.zero, algebra.constant(-order), algebra.zero)
-            forms, order = forms[1:], order + 1
+        forms = _shifted(forms, self.end)
+        order = next((k for k, form in enumerate(forms) if not algebra.is_zero(form)), len(forms) - 1)
+        return Growth(forms[order] * self.side**order, algebra.zero, algebra.constant(-order), algebra.zero)
+
+    def _in_powers_of(self, growth: Growth, coefficients: list[Form]) -> Growth:
+        powers = (growth.raised(self.algebra.constant(k), growth.coefficient**k) for k in range(len(coefficients)))
+        return self._largest([self.growth(c) * power for c, power in zip(coefficients, powers, strict=True) if c])
+
+    def _deviation(self, atom: Atom) -> Growth:
+        """Of a function's value from its limit: by its slope at a finite point, and by its tail at an infinite one."""
+        call = atom.tree
+        if not isinstance(call, ops.Function) or atom.kind == "log" or call.domain() or call.arity != 1:
+            raise self._unknown()
+        limit = self.limit(atom.data[0])
+        with self.attempt.tentatively():
+            if isinstance(limit, Form) and (slope := type(call)(limit.tree()).slope()) is not None:
+                return self._constant(self.attempt.scalar(slope)) * self.growth(atom.data[0] - limit)
+            if not isinstance(limit, Form) and (tail := call.tail()) is not None:
+                inverse = self._power(self.growth(atom.data[0]), -self.algebra.one, of_magnitude=False)
+                return self.growth(self.attempt.scalar(tail)) * inverse
+        raise self._unknown()
 
     def _atom(self, atom: Atom) -> Growth:
         algebra, call = self.algebra, atom.tree
@@ -184,11 +233,18 @@ class Approach:
             size = self._power(self.growth(atom.data[1]), algebra.constant(-order), of_magnitude=False)
             return self._constant(algebra.constant((-1) ** (order + 1) * factorial(order - 1))) * size
         if isinstance(call, (ops.Sin, ops.Cos)) or (isinstance(call, ops.Function) and call.is_odd_increasing):
-            limit = self.limit(atom.data[0])
+            bounded = Growth(algebra.zero, algebra.zero, algebra.zero, algebra.one)  # so it is o(log t)
+            try:
+                limit = self.limit(atom.data[0])
+            except Unproved as failure:
+                if call.is_odd_increasing and call.supremum() is None:
+                    raise
+                self._needs = failure.needs
+                return bounded
             if isinstance(limit, Form):  # the function is continuous
                 return self._constant(self.attempt.scalar(type(call)(limit.tree())))
             if not call.is_odd_increasing:
-                return Growth(algebra.zero, algebra.zero, algebra.zero, algebra.one)  # bounded, so it is o(log t)
+                return bounded
             if (supremum := call.supremum()) is not None:
                 return self._constant(self.attempt.scalar(supremum) * limit)
         raise self._unknown()

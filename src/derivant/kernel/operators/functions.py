@@ -31,17 +31,16 @@ def function_form(attempt: Attempt, call: ops.Function) -> Form:
 
 def _at(attempt: Attempt, call: ops.Function, arguments: list[Form], sign: int) -> Form:
     """An exact value, or else an atom with its bounds."""
-    function, point = type(call), arguments[0].value if len(arguments) == 1 else None
-    if point is not None and point in function.values():
-        return attempt.scalar(function.values()[point])
+    function = type(call)
+    for point, exact in function.values().items() if not call.free or arguments[0].value is not None else ():
+        if arguments == [attempt.scalar(number(point))]:
+            return attempt.scalar(exact)
     is_new = not attempt.special.has_met(function, *arguments)
     value = attempt.special.opaque(function, *arguments, sign=sign)
     if is_new and (supremum := function.supremum()) is not None:
         is_never_reached = call.is_odd_increasing and not call.domain()  # it goes on rising along the whole line
         for gap in (attempt.scalar(supremum) - value, attempt.scalar(supremum) + value):
             attempt.algebra.learn(gap, POSITIVE if is_never_reached else NONNEGATIVE)
-    if call.is_odd_increasing and not call.domain():
-        attempt.special.learn_order(function, arguments[0], value)
     return value
 
 

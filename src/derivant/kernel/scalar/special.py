@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from itertools import combinations
 from math import factorial
 
 from flint import fmpq
@@ -20,6 +21,10 @@ MAX_COMPARED = 3
 HALF = Fraction(1, 2)
 
 
+def _rises(call: Expr) -> bool:
+    return isinstance(call, ops.Function) and call.is_odd_increasing and not call.domain()
+
+
 class SpecialFunctions:
     """Callers establish that no argument is a pole.
 
@@ -32,7 +37,6 @@ class SpecialFunctions:
         self.duplicating = False
         self._anchors: dict[Form, Form] = {}
         self._orders: dict[Form, Form] = {}
-        self._values: dict[type[Expr], dict[Form, Form]] = {}
 
     def _class_of(self, argument: Form) -> Form:
         rational = argument.terms.get(NO_POWERS)
@@ -179,6 +183,14 @@ class SpecialFunctions:
             if first != argument:
                 (c, s), (d, t) = self.cos_sin(first), self.cos_sin(argument - first)
                 return c * d - s * t, s * d + c * t
+        for atom in argument.atoms():
+            if atom.kind in ("atan", "asin") and algebra.form_of(atom) in (argument, -argument):
+                [u], half = atom.data, algebra.constant(HALF)
+                u = u if argument == algebra.form_of(atom) else -u
+                if atom.kind == "atan":
+                    return (cos := algebra.power(u * u + 1, -half)), cos * u
+                if algebra.sign(square := -u * u + 1) == POSITIVE:
+                    return algebra.power(square, half), u
         if self.prefers_negative(ops.Cos, argument):
             return self.opaque(ops.Cos, -argument), -self.opaque(ops.Sin, -argument)
         new = not self.has_met(ops.Cos, argument)
@@ -186,6 +198,9 @@ class SpecialFunctions:
         for value in pair if new else ():
             algebra.learn(value + 1, NONNEGATIVE)
             algebra.learn(-value + 1, NONNEGATIVE)
+        for value, angle in zip(pair, (argument + algebra.pi * HALF, argument), strict=True) if new else ():
+            if algebra.sign(algebra.pi - angle) == algebra.sign(angle) == POSITIVE:  # each is sin(angle)
+                algebra.learn(value, POSITIVE)
         return pair
 
     def reduce_squares(self, form: Form) -> Form:
@@ -201,14 +216,14 @@ class SpecialFunctions:
             form = reduced
         return form
 
-    def learn_order(self, function: type[Expr], argument: Form, value: Form) -> None:
-        """The values of an odd function that rises along the whole line are in the order of its arguments."""
-        met = self._values.setdefault(function, {})
-        for other, its_value in [each for each in met.items() if each[0] != argument][-MAX_COMPARED:]:
-            for side in (1, -1):
-                if (sign := self.algebra.sign(argument - other * side)) != ANY:
-                    self.algebra.learn(value - its_value * side, sign)
-        met[argument] = value
+    def learn_order(self, form: Form) -> None:
+        """Of an odd function that rises along the whole line, its values in the form are ordered as its arguments."""
+        algebra = self.algebra
+        calls = [atom for atom in dict.fromkeys(form.atoms()) if _rises(atom.tree)]
+        for first, second in combinations(calls[:MAX_COMPARED], 2):
+            for side in (1, -1) if first.kind == second.kind else ():
+                if (sign := algebra.sign(first.data[0] - second.data[0] * side)) != ANY:
+                    algebra.learn(algebra.form_of(first) - algebra.form_of(second) * side, sign)
 
     def has_met(self, function: type[Expr], *arguments: Form) -> bool:
         return self.algebra.find(function.spelling, arguments) is not None

@@ -72,9 +72,13 @@ class Function(Expr):
         """The least bound on its size, if it is bounded."""
         return None
 
+    def tail(self) -> Expr | None:
+        """The leading term of x*(f(x) - its limit), as x grows without bound either way."""
+        return None
+
     @classmethod
     def values(cls) -> Mapping[Operand, Expr]:
-        """Its exact values at positive rational points."""
+        """Its exact values at positive points."""
         return {}
 
     def differential(self, d: Differential) -> Expr | None:

@@ -117,6 +117,9 @@ class Erf(Function):
     def supremum(cls) -> Expr | None:
         return ONE
 
+    def tail(self) -> Expr | None:
+        return -Exp(-(self.argument**2)) / Sqrt(PI)
+
 
 class Erfc(Function):
     spelling, sympy, analytic, latex, is_positive = "erfc", "erfc", "erfc", ("erfc",), True

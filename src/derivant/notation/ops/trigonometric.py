@@ -8,7 +8,7 @@ from fractions import Fraction
 from derivant.notation.ops.arithmetic import Add, Div, Neg
 from derivant.notation.ops.conditions import AtLeast, AtMost
 from derivant.notation.ops.elementary import Exp, Function, Sqrt, Twin
-from derivant.notation.tree import PI, Args, Expr, Operand
+from derivant.notation.tree import ONE, PI, Args, Expr, Operand
 from derivant.reals.functions import between, entire
 
 
@@ -55,7 +55,7 @@ class Asin(Function):
 
     @classmethod
     def values(cls) -> Mapping[Operand, Expr]:
-        return {Fraction(1, 2): PI / 6, 1: PI / 2}
+        return {Fraction(1, 2): PI / 6, 1 / Sqrt(2): PI / 4, Sqrt(3) / 2: PI / 3, 1: PI / 2}
 
 
 class Acos(Function):
@@ -76,13 +76,16 @@ class Atan(Function):
     def slope(self) -> Expr | None:
         return 1 / (1 + self.argument**2)
 
+    def tail(self) -> Expr | None:
+        return -ONE
+
     @classmethod
     def supremum(cls) -> Expr | None:
         return PI / 2
 
     @classmethod
     def values(cls) -> Mapping[Operand, Expr]:
-        return {1: PI / 4}
+        return {1 / Sqrt(3): PI / 6, 1: PI / 4, Sqrt(3): PI / 3}
 
 
 class Sinh(Function):

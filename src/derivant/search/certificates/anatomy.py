@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 from derivant.kernel.normaliser import Normaliser
-from derivant.kernel.outcome import NULL
+from derivant.kernel.outcome import NULL, POSITIVE
+from derivant.kernel.scalar.algebra import Algebra
 from derivant.kernel.scalar.forms import Form, ordered, total
 from derivant.kernel.scalar.linear import separate
 from derivant.kernel.scalar.rational import Atom
@@ -115,3 +117,12 @@ class Variable:
 
     def is_nonzero(self, form: Form) -> bool:
         return not self.algebra.sign(form) & NULL
+
+
+def square_root(algebra: Algebra, form: Form) -> Form | None:
+    """One of the two roots, with no absolute value in it, if the form is a square times what is positive."""
+    root = algebra.one
+    for factor, k in algebra.single(form)[0].factors()[1] if form else ():
+        root = root * Form.of(factor) ** int(k / 2)
+    rest = form * root**-2
+    return root * algebra.power(rest, algebra.constant(Fraction(1, 2))) if algebra.sign(rest) == POSITIVE else None

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from fractions import Fraction
+from functools import reduce
+from itertools import chain, islice
+from operator import mul
 
-from derivant.kernel.certificates import Certificate, Cut, Instance, Known, Parts, Range, Substitution
+from derivant.kernel.certificates import ByParts, Certificate, Cut, Even, Known, Parts, Range, Substitution
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Unproved, within
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops, walk
+from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, PI, ZERO, Expr, ops, walk
 from derivant.notation.build import exp, log, symbol
 from derivant.notation.rewrite import substitute, unfold
-from derivant.search.certificates import primitives
+from derivant.search.certificates import parameters, primitives, standard
 from derivant.search.certificates.anatomy import Anatomy, Variable
+from derivant.search.certificates.standard import HALF_LINE, LINE, UNIT
+from derivant.search.certificates.waves import has_waves, is_wave
 
 MAX_SUBSTITUTIONS = 3
-MAX_DERIVATIVES = 6
-HALF = Fraction(1, 2)
-LINE, HALF_LINE, UNIT = (MINUS_INFINITY, INFINITY), (ZERO, INFINITY), (ZERO, ONE)
+_TANGENTS: dict[object, Expr] = {-2: MINUS_INFINITY, -1: -ONE, 0: ZERO, 1: ONE, 2: INFINITY}  # of k/2 quarter turns
 _SINGULAR = (ops.Div, ops.Sqrt, ops.Log, ops.Pow)
 
 Change = tuple[Expr, tuple[Expr, Expr]]  # the old variable in terms of `NEW`, and the range of `NEW`
@@ -29,15 +32,61 @@ NEW = symbol("the new variable")
 def certificate(normaliser: Normaliser, body: Expr, over: Range, depth: int = MAX_SUBSTITUTIONS) -> Certificate | None:
     if (point := cut(normaliser, body, over)) is not None:
         return Cut(point)
-    x, form = Variable(normaliser, over.variable), normaliser.scalar(body)
-    found = [(term, _of_term(x, term, over, depth)) for term in form.summands()]
+    x, form, span = Variable(normaliser, over.variable), normaliser.scalar(body), _range_of(normaliser, over)
+    terms, is_outermost = form.summands(), depth == MAX_SUBSTITUTIONS
+    if span == UNIT and (known := standard.over_one_less(x, form)) is not None:
+        return known
+    if len(terms) in (1, 2) and _has_a_pole(x, terms[0]) and (exchanged := _in_a_parameter(x, form, over, depth)):
+        return exchanged
+    found = [(term, _of_term(x, term, over, depth)) for term in terms]
     parts = [(term, each) for term, each in found if each is not None]
     if len(parts) < len(found):
         whole = primitives.primitive(x, form) if len(found) > 1 else None
-        if whole is None and depth == MAX_SUBSTITUTIONS:
+        if whole is None and is_outermost:
             whole = last_resort(x, form)
         return None if whole is None else Known(primitive=whole.tree())
     return combined(parts)
+
+
+def _has_a_pole(x: Variable, term: Form) -> bool:
+    """Whether it may be at 1/x or 1/log(x), so that it diverges unless another term cancels it."""
+    bases = x.anatomy(term).bases
+    return any(power.value == -1 and (base == x.form or base.tree().has(ops.Log)) for base, power in bases.items())
+
+
+def _in_a_parameter(x: Variable, form: Form, over: Range, depth: int) -> Certificate | None:
+    for exchange, rest in parameters.exchanges(x, form, over) if depth == MAX_SUBSTITUTIONS else ():
+        if not rest:
+            return exchange
+        if (then := certificate(x.normaliser, rest.tree(), over)) is not None:
+            return Parts(((rest.tree(), then), ((form - rest).tree(), exchange)))
+    return None
+
+
+def _by_parts(x: Variable, term: Form, over: Range, depth: int) -> Certificate | None:
+    """Where a primitive takes away a factor such as erf or log, and leaves an integral that is known."""
+    normaliser = x.normaliser
+    with suppress(Unproved), normaliser.tentatively():
+        found, rest = primitives.reduce(x, term, keep_gaussians=True)
+        if not found and (
+            base := next((b for b, k in x.anatomy(term).bases.items() if b == x.form and (k.value or 0) < -1), None)
+        ):
+            found = x.ratio(term * base, x.anatomy(term).bases[base] + 1)  # and this lowers the order of a pole
+            rest = normaliser.special.reduce_squares(term - x.derivative(found))
+        if found and rest and depth:
+            normaliser.integrals.check(x.derivative(found).tree(), over, Known(primitive=found.tree()))
+            if (then := certificate(normaliser, rest.tree(), over, depth - 1)) is not None:
+                return ByParts(found.tree(), then)
+    return None
+
+
+def _is_half_of_an_instance(x: Variable, term: Form, parts: Anatomy, span: tuple[Expr, Expr]) -> bool:
+    is_double_exponential = (
+        span == HALF_LINE and not parts.bases and parts.exponent.tree().has(ops.Exp)
+    )  # as cosh gives
+    if span[0] is not ZERO or not (is_double_exponential or has_waves(x, term)) or x.at(term, -x.form) != term:
+        return False
+    return is_double_exponential or standard.instances(x, term, parts, (-span[1], span[1])) is not None
 
 
 def last_resort(x: Variable, form: Form) -> Form | None:
@@ -116,17 +165,26 @@ def _of_term(x: Variable, term: Form, over: Range, depth: int) -> Certificate | 
     finite = not any(end in INFINITE for end in span)
     if finite and x.polynomial(term) is not None:
         return Known(primitive=primitives.reduce(x, term)[0].tree())
-    matcher = {LINE: _on_the_line, HALF_LINE: _on_the_half_line, UNIT: _on_the_unit_interval}.get(span)
-    if matcher and (found := matcher(x, term, parts)) is not None:
+    if (found := standard.instances(x, term, parts, span)) is not None:
         return found
+    with suppress(Unproved):
+        if _is_half_of_an_instance(x, term, parts, span):
+            return Even()
     # On a range of its own a primitive is the natural way, unless its form would hinge on an exponent.
     gaussian = len(x.polynomial(parts.exponent) or ()) == 3 or any(atom.kind == "erf" for atom in term.atoms())
-    first = (finite or gaussian) and (not matcher or span == UNIT)
+    poles = [power for power in parts.bases.values() if (power.value or 0) < 0]
+    first = ((finite or gaussian) and span not in (LINE, HALF_LINE)) or has_waves(x, term)
+    if span == LINE and len(poles) > 1 and x.is_rational(term):
+        return _primitive(x, term, tentative=False)
     if first and (whole := _primitive(x, term, tentative=True)) is not None:
         return whole
+    calls = [atom for atom in term.atoms() if isinstance(atom.tree, ops.Function) and x.moves(atom)]
+    is_plain = any(atom.kind in ("erf", "atan") and not atom.tree.has(ops.Log, ops.Exp) for atom in calls)
+    if is_plain and (found := _by_parts(x, term, over, depth) or _in_a_parameter(x, term, over, depth)):
+        return found  # no substitution would simplify such a function
     if span == LINE and (centre := _centre(x, parts)) is not None:
         return Cut(centre.tree())
-    for value, limits in _changes(x, parts, span) if depth else ():
+    for value, limits in chain(_of_circular(x, term, parts, span), _changes(x, parts, span)) if depth else ():
         new = normaliser.bind(
             term.tree() + value + sum((e for e in span if e not in INFINITE), x.symbol), *limits, False, name="t"
         )
@@ -139,7 +197,11 @@ def _of_term(x: Variable, term: Form, over: Range, depth: int) -> Certificate | 
             continue
         if (then := certificate(normaliser, body, new, depth - 1)) is not None:
             return Substitution(change.value, new, then)
-    return _primitive(x, term, tentative=False) if depth == MAX_SUBSTITUTIONS or finite else None
+    if (depth == MAX_SUBSTITUTIONS or finite) and (whole := _primitive(x, term, tentative=False)) is not None:
+        return whole
+    if calls and not is_plain and depth >= MAX_SUBSTITUTIONS - 1:
+        return _by_parts(x, term, over, depth) or _in_a_parameter(x, term, over, depth)
+    return None
 
 
 def _renamed(value: Expr, variable: Expr) -> Expr:
@@ -150,77 +212,6 @@ def _primitive(x: Variable, term: Form, tentative: bool) -> Known | None:
     with x.normaliser.tentatively() if tentative else nullcontext():
         whole = primitives.primitive(x, term)
     return None if whole is None else Known(primitive=whole.tree())
-
-
-def _on_the_line(x: Variable, term: Form, parts: Anatomy) -> Known | None:
-    """A polynomial, perhaps with an erf in it, times a Gaussian."""
-    exponent = x.polynomial(parts.exponent)
-    if exponent is None or len(exponent) != 3:
-        return None
-    algebra = x.algebra
-    if not x.is_nonzero(exponent[2]):
-        x.normaliser.require(
-            ops.Greater((-exponent[2]).tree(), 0), f"the Gaussian integral converges only if {-exponent[2]} > 0"
-        )
-    found, rest = primitives.reduce(x, term, keep_gaussians=True)
-    instances = []
-    for piece in rest.summands():
-        own = x.anatomy(piece).exponent
-        quadratic = x.polynomial(own)
-        erfs = [atom for atom in dict.fromkeys(piece.atoms()) if atom.kind == "erf" and x.moves(atom)]
-        monomials = x.monomials(x.ratio(piece, algebra.exp(own)), x.form, *map(algebra.form_of, erfs[:1]))
-        inner = x.polynomial(erfs[0].data[0]) if erfs else [algebra.zero] * 2
-        if quadratic is None or len(quadratic) != 3 or monomials is None or inner is None or len(inner) != 2:
-            return None
-        a, b = (-quadratic[2]).tree(), quadratic[1].tree()
-        for (degree, *of_erf), c in monomials.items():
-            if degree > MAX_DERIVATIVES or sum(of_erf) > 1:
-                return None
-            extra = (inner[1].tree(), inner[0].tree()) if any(of_erf) else ()
-            instances.append(Instance(c.tree(), "probit" if extra else "Gauss", (a, b, *extra), ("b",) * degree))
-    return Known(tuple(instances), found.tree())
-
-
-def _on_the_half_line(x: Variable, term: Form, parts: Anatomy) -> Known | None:
-    """x**(a - 1) * exp(-b*x), with a polynomial in x and log(x), or with exp(-c/x)."""
-    algebra, t = x.algebra, x.form
-    power, rates = parts.bases.get(t, algebra.zero), x.parts(parts.exponent)
-    if t not in rates or not rates.keys() <= {t, t**-1} or x.within(power):
-        return None
-    monomials = x.monomials(x.ratio(term, x.power(t, power) * algebra.exp(parts.exponent)), t, algebra.log(t))
-    if monomials is None or any(logs > MAX_DERIVATIVES for _, logs in monomials):
-        return None
-    instances, rate = [], (-rates[t]).tree()
-    for (degree, logs), c in monomials.items():
-        if len(rates) == 1:
-            instances.append(Instance(c.tree(), "Gamma", ((power + degree + 1).tree(), rate), ("a",) * logs))
-        elif not logs and (excess := (power + degree + HALF).value) in range(MAX_DERIVATIVES):
-            order = int(excess or 0)
-            parameters = (rate, (-rates[t**-1]).tree())
-            instances.append(Instance((c * (-1 if order % 2 else 1)).tree(), "Schlömilch", parameters, ("a",) * order))
-        elif not logs:
-            instances.append(Instance(c.tree(), "Bessel", (rate, (-rates[t**-1]).tree(), (power + degree + 1).tree())))
-        else:
-            return None
-    return Known(tuple(instances))
-
-
-def _on_the_unit_interval(x: Variable, term: Form, parts: Anatomy) -> Known | None:
-    """x**(a - 1) * (1 - x)**(b - 1), with a polynomial in x and the two logarithms."""
-    algebra, t, rest = x.algebra, x.form, -x.form + 1
-    first, second = parts.bases.get(t, algebra.zero), parts.bases.get(rest, parts.bases.get(-rest, algebra.zero))
-    if parts.exponent or x.within(first) or x.within(second):
-        return None
-    kernel = algebra.power(t, first) * algebra.power(rest, second)
-    monomials = x.monomials(x.ratio(term, kernel), t, algebra.log(t), algebra.log(rest))
-    if monomials is None or any(j + k > MAX_DERIVATIVES for _, j, k in monomials):
-        return None
-    return Known(
-        tuple(
-            Instance(c.tree(), "Beta", ((first + degree + 1).tree(), (second + 1).tree()), ("a",) * j + ("b",) * k)
-            for (degree, j, k), c in monomials.items()
-        )
-    )
 
 
 def _centre(x: Variable, parts: Anatomy) -> Form | None:
@@ -236,19 +227,26 @@ def _changes(x: Variable, parts: Anatomy, span: tuple[Expr, Expr]) -> Iterator[C
     """Substitutions that the integrand's shape suggests, each leading to one of the three standard ranges."""
     (lower, upper), t = span, NEW
     sums = [_written_out(x, base) for base in parts.bases]
+    for power in dict.fromkeys(parts.bases.values()):  # normal forms hold 1 + x**3 in its factors
+        if len(alike := [base for base, own in parts.bases.items() if own == power and base != x.form]) > 1:
+            sums.append(reduce(mul, alike))
     logs = [atom for form in (parts.exponent, *sums) for atom in form.atoms() if atom.kind == "log" and x.moves(atom)]
+    inside = (
+        x.polynomial(x.anatomy(part).exponent) or () for form in (parts.exponent, *sums) for part in x.parts(form)
+    )
+    rates = (rate[1] for rate in inside if len(rate) == 2 and x.is_nonzero(rate[1]))  # of exponentials within
     if span == LINE:
-        inside = (part for form in (parts.exponent, *sums) for part in x.parts(form))
-        for rate in (x.polynomial(x.anatomy(part).exponent) for part in inside):
-            if rate is not None and len(rate) == 2 and x.is_nonzero(rate[1]):
-                yield log(t) / rate[1].tree(), HALF_LINE
-                return
+        for rate in islice(rates, 1):
+            yield log(t) / rate.tree(), HALF_LINE
     elif span == HALF_LINE:
         yield from _of_powers(x, parts, sums)
         if logs:
             yield exp(t), LINE
-        if (rate := x.polynomial(parts.exponent)) is not None and len(rate) == 2 and x.is_nonzero(rate[1]):
-            yield log(t) / rate[1].tree(), UNIT
+        own = x.polynomial(parts.exponent) or ()
+        for rate in dict.fromkeys(
+            [*islice(rates, bool(own)), *(own[1:] if len(own) == 2 and x.is_nonzero(own[1]) else ())]
+        ):
+            yield log(t) / (-rate if x.algebra.sign(rate) == POSITIVE else rate).tree(), UNIT
     elif span == UNIT:
         for constant, varying, power in filter(None, (_binomial(x, form) for form in sums)):
             if not constant + varying and power.value != 1:
@@ -269,6 +267,20 @@ def _changes(x: Variable, parts: Anatomy, span: tuple[Expr, Expr]) -> Iterator[C
         if logs and parts.exponent and x.normaliser.holds(ops.AtLeast(lower, 0)):
             yield exp(t), (MINUS_INFINITY if lower is ZERO else log(lower), log(upper))
         yield lower + (upper - lower) * t, UNIT
+
+
+def _of_circular(x: Variable, term: Form, parts: Anatomy, span: tuple[Expr, Expr]) -> Iterator[Change]:
+    """For a function of sin(x) and cos(x) between quarter turns: sin(x)**2, or the tangent of the half angle."""
+    moving = [atom for atom in term.atoms() if x.moves(atom)]
+    if parts.exponent or set(span) & set(INFINITE) or not all(is_wave(a) and a.data == (x.form,) for a in moving):
+        return
+    turns = [x.normaliser.scalar(2 * end / PI).value for end in span]
+    if turns == [0, 1] and any(power.value is None or power.value.denominator > 1 for power in parts.bases.values()):
+        yield ops.Asin(ops.Sqrt(NEW)), UNIT
+    elif turns == [0, 4]:
+        yield PI + 2 * ops.Atan(NEW), LINE
+    elif all(turn in _TANGENTS for turn in turns):
+        yield 2 * ops.Atan(NEW), (_TANGENTS[turns[0]], _TANGENTS[turns[1]])
 
 
 def _written_out(x: Variable, base: Form) -> Form:

@@ -13,7 +13,7 @@ from derivant.kernel.certificates import Certificate, Cut, Instance, Known, Part
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import POSITIVE, Unproved
 from derivant.kernel.scalar.forms import Form, ordered
-from derivant.notation import INFINITY, ONE, ZERO, Expr, ops, walk
+from derivant.notation import INFINITY, ONE, ZERO, Expr, build, ops, walk
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.definite import combined
 
@@ -34,8 +34,8 @@ def certificate(normaliser: Normaliser, body: Expr, over: Range, asks_sympy: boo
 
 def _of_term(k: Variable, term: Form, over: Range) -> Certificate | None:
     normaliser = k.normaliser
-    has_gamma = any(atom.kind == "gamma" and k.moves(atom) for atom in term.atoms())
-    if not has_gamma and (over.upper is not INFINITY or _growth_factor(k, term).value == 1):
+    has_gamma = any(atom.kind in ("gamma", "binomial") and k.moves(atom) for atom in term.atoms())
+    if not has_gamma and (over.upper is not INFINITY or k.is_rational(term)):
         return _telescoped(k, term)
     if has_gamma and (earlier := _earlier_start(k, term, over)) is not None:
         return earlier
@@ -157,11 +157,20 @@ def _candidates(k: Variable, term: Form, over: Range) -> Iterator[tuple[str, tup
         yield "binomial", (over.upper, x.tree())
         for a, b, (i, j) in product(rising, falling, product((0, 1, -1), repeat=2)):
             yield "Vandermonde", ((a - i).tree(), (b - j).tree(), over.upper)
+        below = [atom.data for atom in rational.denominator.atoms if atom.kind == "gamma" and k.moves(atom)]
+        whole = [atom.data[0] for atom in rational.numerator.atoms if atom.kind == "binomial" and k.moves(atom)]
+        firsts = [a for z in below if not k.within(a := z + k.form - 1)] + whole
+        seconds = [b for z in below if not k.within(b := z - k.form + n - 1)] + whole
+        for a, b in product(firsts, seconds):
+            yield "hypergeometric", (a.tree(), b.tree(), over.upper)
         return
     yield "exponential", (x.tree(),)
     for a in rising:
         yield from (("negative binomial", ((a - shift).tree(), x.tree())) for shift in (0, 1, -1))
     yield "negative binomial", (ONE, x.tree())
+    yield "logarithmic", (x.tree(),)
+    if power := k.anatomy(term).bases.get(k.form + 1):
+        yield "zeta", ((-power).tree(),)
 
 
 def _as_moments(k: Variable, term: Form, name: str, parameters: tuple[Expr, ...]) -> Known | None:
@@ -179,6 +188,9 @@ def _as_moments(k: Variable, term: Form, name: str, parameters: tuple[Expr, ...]
         degree = len(coefficients) - 1
         if name == "Vandermonde":  # in rising powers of a + k instead, which shift a
             instance = Instance(coefficients[-1].tree(), name, (parameters[0] + degree, *parameters[1:]))
+        elif name == "hypergeometric":  # and here in falling powers of a - k
+            falling = build.times(*(j - parameters[0] for j in range(degree)))
+            instance = Instance(coefficients[-1].tree() * falling, name, (parameters[0] - degree, *parameters[1:]))
         else:
             instance = Instance(coefficients[-1].tree() * parameters[-1] ** degree, name, parameters, ("x",) * degree)
         instances.append(instance)

@@ -61,11 +61,6 @@ def roots(x: Variable, form: Form) -> Iterator[Expr]:
     return _answers(x, form, _solved)
 
 
-def in_multiple_angles(x: Variable, form: Form) -> Iterator[Expr]:
-    """Normal forms hold sin(2x) as 2 sin(x) cos(x). Here such products become sums again."""
-    return _answers(x, form, _factored_sum)
-
-
 def _by_partial_fractions(f: Any, x: Any) -> list[Any]:
     return [sympy.Add(*(_of_fraction(term, x) for term in _apart(f, x)))]
 
@@ -97,11 +92,6 @@ def _summed(f: Any) -> Any:
     while (summed := sympy.expand_mul(sincos_to_sum(f))) != f:
         f = summed
     return f
-
-
-def _factored_sum(f: Any, x: Any) -> list[Any]:
-    summed = _summed(f)
-    return [summed, sympy.factor_terms(summed)]
 
 
 def _under_one_root(f: Any, x: Any) -> Any:
