@@ -45,3 +45,7 @@ class RefutedError(DerivantError, AssertionError):
 
 class RunError(DerivantError):
     """An algorithm broke down on these data, as when a component collapses onto a point."""
+
+
+class NoClosedFormError(NotDerivedError):
+    """A model's question has an answer, but no formula was found for its constant."""

@@ -19,6 +19,7 @@ def configure(parser: ArgumentParser) -> None:
             f"--{question}", action="append", default=[], metavar="a,b", help=f"the {question} of these, jointly"
         )
     parser.add_argument("--given", default=(), metavar="c,d", help="condition on these as well")
+    parser.add_argument("--unnormalised", action="store_true", help="the posterior up to a constant")
     parser.add_argument("--evidence", action="store_true", help="the density of the data")
     add_method(parser)
     add_data(parser)
@@ -32,10 +33,15 @@ def run(options: Namespace) -> int:
     model = read_model(options.model)
     if options.given and not (options.posterior or options.predictive):
         raise DerivantError("--given needs --posterior or --predictive")
+    if options.unnormalised and len(options.posterior) != 1:
+        raise DerivantError("--unnormalised needs one --posterior")
     values = read_values(options.values)
     count = len(options.posterior) + len(options.predictive) + options.evidence
     page = model.page(name=options.model.stem) if count != 1 else None
-    answers = [model.posterior(target, options.given, page=page) for target in options.posterior]
+    answers = [
+        model.posterior(target, options.given, normalised=not options.unnormalised, page=page)
+        for target in options.posterior
+    ]
     answers += [model.predictive(target, options.given, page=page) for target in options.predictive]
     answers += [model.evidence(page=page)] if options.evidence else []
     derivation = answers[0] if answers else model.everything(page)
@@ -67,9 +73,10 @@ def _write_algorithm(options: Namespace) -> int:
 def _numbers(derivation: "derivant.Derivation", values: dict[str, object], options: Namespace) -> list[str]:
     """The parameters of each law, and each density whose variable has a value too."""
     labels = {name: f"p({name.replace('_given_', ' | ')})" for name in derivation.quantities if name != "evidence"}
+    labels["unnormalised"] = "unnormalised posterior"
     results = dict(derivation.quantities)
     for name, quantity in results.items():
-        if isinstance(quantity, ops.Density) and name != "evidence":
+        if isinstance(quantity, ops.Density) and name not in ("evidence", "unnormalised"):
             law = quantity.law
             for parameter, value in zip(law.data.parameters, law.args, strict=True):
                 derivation.keep(f"{name}: {law.data.name} {parameter}", value)

@@ -13,12 +13,12 @@ from derivant.algorithms.derive import methods
 from derivant.algorithms.scheme import Scheme
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
-from derivant.errors import DerivantError, NotationError, NotDerivedError
+from derivant.errors import DerivantError, NoClosedFormError, NotationError, NotDerivedError
 from derivant.estimation.estimates import estimate
 from derivant.estimation.information import information
 from derivant.estimation.likelihood import Likelihood
 from derivant.kernel.outcome import Unproved
-from derivant.kernel.probability.bayes import Answer, Factorisation
+from derivant.kernel.probability.bayes import Answer, Factorisation, unnormalised
 from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.probability.supports import not_implied
 from derivant.models.elimination import Elimination, Proved
@@ -71,9 +71,32 @@ class Model:
         """Whether the data have a density: no `prior` line, known only up to a constant, lies behind them."""
         return not any(self._model.variables[name].is_under_prior for name in self._network.ancestors(self.observed))
 
-    def posterior(self, target: Names, given: Names = (), *, page: Derivation | None = None) -> Derivation:
-        """The law of `target` given the data and `given`. For several, each is conditional on those after it."""
-        return self._conditional("posterior", self._names(target), self._names(given), page)
+    def posterior(
+        self, target: Names, given: Names = (), *, normalised: bool = True, page: Derivation | None = None
+    ) -> Derivation:
+        """The law of `target` given the data and `given`. For several, each is conditional on those after it.
+
+        If it need not be `normalised`, the result is the density up to a constant, which needs no closed form.
+        """
+        targets, known = self._names(target), self._names(given)
+        if not normalised:
+            return self._up_to_a_constant(targets, known, page)
+        try:
+            return self._conditional("posterior", targets, known, page)
+        except NoClosedFormError as error:
+            if page is not None:
+                raise
+            raise NoClosedFormError(f"{error}; {self._advice(targets, known)}", error.partial) from None
+
+    def _advice(self, targets: list[str], given: list[str]) -> str:
+        """A full conditional is offered only if it has been derived."""
+        advice = "normalised=False (--unnormalised) gives the posterior up to a constant"
+        others = [name for name in self.latent if name != targets[0]]
+        if not set(others) <= set(given):
+            with suppress(NotDerivedError):
+                self._conditional("posterior", targets[:1], others, None)
+                return f"given={others} gives the full conditional of {targets[0]}, and {advice}"
+        return advice
 
     def predictive(self, target: Names, given: Names = (), *, page: Derivation | None = None) -> Derivation:
         """The law of a new observation given the data and `given`."""
@@ -151,6 +174,9 @@ class Model:
                     with suppress(NotDerivedError), page.attempt():
                         self.posterior(name, [other for other in self.latent if other != name], page=page)
         self.unanswered = failures
+        is_covered = all(any(key.split("_given_")[0] == name for key in page.quantities) for name in self.latent)
+        if not is_covered and all(isinstance(failure, NoClosedFormError) for failure in failures):
+            self.posterior(self.latent, normalised=False, page=page)
         if not page.quantities:
             raise (
                 failures[0]
@@ -183,23 +209,51 @@ class Model:
         state = Factorisation(self._network, known, also, SEARCH)
         return Elimination(derivation, state, done=self._shared.get(derivation))
 
-    def _conditional(self, kind: str, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
-        model = self._model
+    def _known(self, kind: str, targets: list[str], given: list[str]) -> list[str]:
         if not targets:
             raise DerivantError(f"name the variable whose {kind} is wanted")
-        fixed = [*given, *model.observed]
+        fixed = [*given, *self.observed]
         lengths = self._network.lengths(fixed)
         if clash := set(targets) & {*fixed, *lengths}:
             how = " as the length of a vector that is given or observed" * (min(clash) in lengths)
             raise DerivantError(f"{min(clash)} is known{how}, so it has no {kind}")
-        if kind == "posterior" and not model.observed and not given:
+        if kind == "posterior" and not fixed:
             raise DerivantError("there is no posterior without data: add a line such as `observe y`")
-        symbols = [model.variables[name].symbol for name in targets]
-        condition = prose(" given {}", listing(model.variables[name].symbol for name in given)) if given else ()
-        derivation = self._open(page, prose(f"The {kind} of {{}}{{}}", listing(symbols), condition))
+        return list(dict.fromkeys([*fixed, *lengths]))
+
+    def _title(self, kind: str, targets: list[str], given: list[str]) -> Prose:
+        subjects, known = (listing(self._model.variables[name].symbol for name in names) for names in (targets, given))
+        return prose(f"The {kind} of {{}}{{}}", subjects, prose(" given {}", known) if given else ())
+
+    def _up_to_a_constant(self, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
+        """Each other variable is integrated out if it can be, and otherwise stays as an argument."""
+        known = self._known("posterior", targets, given)
+        derivation = self._open(page, self._title("unnormalised posterior", targets, given))
+        run, staying = self._elimination(derivation, known, targets), set(targets)
+        while others := [variable.name for variable in run.pending if variable.name not in staying]:
+            variable, before = run.next(among=others), run.state
+            try:
+                with derivation.attempt():
+                    run.eliminate(variable, needed=False)
+            except NoClosedFormError:
+                run.state, staying = before, staying | {variable.name}
+                derivation.say(prose("No closed form integrates {} out, so it stays.", variable.symbol))
+        theorem = unnormalised(run.state)
+        label, kernel, *subjects = theorem.statement.args
+        derivation.start(kernel, prose("keep the factors that involve {}", listing(subjects)), label, subjects)
+        derivation.step(written_out(kernel), "write out the densities").require_proof()
+        caveat = "" if self.is_proper else ", and if its integral is finite, which has not been shown"
+        derivation.box([theorem], f"Hence, up to a constant that is left unknown{caveat},")
+        names = {subject.name for subject in subjects}
+        derivation.supports["unnormalised"] = tuple(c for c in run.state.joint.conditions if c.free & names)
+        return derivation.keep("unnormalised", kernel, theorem)
+
+    def _conditional(self, kind: str, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
+        known = self._known(kind, targets, given)
+        derivation = self._open(page, self._title(kind, targets, given))
         try:
             states = [
-                self._density(derivation, target, list(dict.fromkeys([*targets[k + 1 :], *fixed, *lengths])))
+                self._density(derivation, target, list(dict.fromkeys([*targets[k + 1 :], *known])))
                 for k, target in enumerate(targets)
             ]
         except Unproved as failure:

@@ -140,7 +140,9 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
 
 def marginal(round_: Round) -> ops.Density | None:
     """The density of the only child, with the variable integrated out."""
-    if len(round_.factors) != 2 or (pair := _pair(round_)) is None or not _suits_moments(round_, pair):
+    if len(round_.factors) != 2 or (pair := _pair(round_)) is None:
+        return None
+    if not (round_.indices or _suits_moments(round_, pair)):
         return None
     mean, spread = _predicted(round_, pair)
     return _density(pair.child.at, mean.tree(), pair.scale, spread)

@@ -167,6 +167,11 @@ def _draw(model: Specification, reader: Reader) -> None:
     for index in indices:
         if index.name in {name, *model.declared.names}:
             raise NotationError(f"{index} has a meaning in this model already, so it cannot be an index")
+    if any(
+        token.text == name and reader.peek(k + 1).text == "["
+        for k, token in enumerate(reader.tokens[reader.position :])
+    ):
+        raise NotationError(f"the model has a cycle: an entry of {name} may not depend on {name}")
     place, right = reader.peek(), _with_entries_opened(reader.expression())
     plates = read_plates(reader)
     reader.finish()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from derivant.distributions.families import CATEGORICAL, DIRICHLET, MULTIVARIATE_NORMAL, MULTIVARIATE_T, NORMAL
-from derivant.errors import NotDerivedError
+from derivant.errors import NoClosedFormError, NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import Round, Split
 from derivant.notation import ONE, ZERO, Expr, build, ops, walk
@@ -95,8 +95,8 @@ def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedE
     )
     culprits = list(without) or awkward or list(factors)
     culprit = max(culprits, key=lambda factor: (not isinstance(factor, ops.Exp), size(factor)))
-    return NotDerivedError(
+    return NoClosedFormError(
         f"derivant found no closed form for {x}: its kernel is {kernel}, which is of no known family "
-        f"because of {culprit}; a full conditional may still exist, with the other variables in `given`",
+        f"because of {culprit}",
         derivation,
     )

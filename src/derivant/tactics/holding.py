@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from derivant.errors import LimitError
 from derivant.notation import Expr, abbreviations, ops, walk
 from derivant.notation.build import let
 from derivant.notation.context import Context
@@ -51,5 +52,8 @@ def tidy(expr: Expr, context: Context) -> Expr:
     if size(expr) <= 2 or expr.shape:
         return expr
     held = Held(expr)
-    worked = held.released(simplify(held.expr, context, held.folded))
+    try:
+        worked = held.released(simplify(held.expr, context, held.folded))
+    except LimitError:  # a long sum stands as it is
+        return expr
     return worked if held.expr is expr or size(worked) < 0.8 * size(expr) else expr

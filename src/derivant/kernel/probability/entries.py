@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from derivant.errors import NotDerivedError
+from derivant.errors import NoClosedFormError
 from derivant.notation import Expr, ops, walk
 from derivant.notation.build import side_by_side, symbol
 from derivant.notation.plates import Plate
 from derivant.notation.rewrite import at, replace, substitute
 
 
-class Tied(NotDerivedError):
+class Tied(NoClosedFormError):
     """A factor or a condition involves several entries of a plate at once."""
 
 
@@ -31,7 +31,7 @@ def share_of_entry(part: Expr, whole: Expr, plates: Sequence[Plate], one: Expr) 
 
     The part is the product, or the conjunction, of these over the plates. It must not mention their indices.
     """
-    tied = Tied(f"the entries of {whole} are tied together by {part}: condition on the rest with `given`")
+    tied = Tied(f"the entries of {whole} are tied together by {part}")
     indices = [index for index, _, _ in plates]
     if part is ops.IsInteger(whole):
         return ops.IsInteger(one)
