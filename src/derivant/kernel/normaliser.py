@@ -192,6 +192,9 @@ class Normaliser:
         try:
             cellwise = blocks.without_blocks(expr)
         except Unproved:
+            match expr:  # an entry of a sum is the sum of the entries, however the terms are cut
+                case ops.Entry(ops.Let(ops.Add(terms)) | ops.Add(terms), indices):
+                    return self.scalar(ops.Add(*(ops.Entry(term, *indices) for term in terms)))
             return None
         return self.scalar(cellwise)
 

@@ -93,8 +93,8 @@ def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedE
         for f in awkward
         if x.shape is None and round_.kernel.recognised(side_by_side(*(g for g in factors if g is not f)))
     )
-    culprits = list(without) or awkward or list(factors)
-    culprit = max(culprits, key=lambda factor: (not isinstance(factor, ops.Exp), size(factor)))
+    culprits = list(without) or (awkward if factors[1:] else []) or [each.tree() for each in round_.kernel.varying]
+    culprit = max(culprits or factors, key=lambda factor: (not isinstance(factor, ops.Exp), size(factor)))
     return NoClosedFormError(
         f"derivant found no closed form for {x}: its kernel is {kernel}, which is of no known family "
         f"because of {culprit}",

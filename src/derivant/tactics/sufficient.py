@@ -65,7 +65,7 @@ class Kernel:
         return summands(self.parts[0], self.x)
 
     @property
-    def _varying(self) -> list[Summand]:
+    def varying(self) -> list[Summand]:
         return [summand for summand in self._summands if self.x.name in summand.core.free]
 
     @cached_property
@@ -102,7 +102,7 @@ class Kernel:
 
     @cached_property
     def coefficients(self) -> Coefficients:
-        found = _coefficients(self._varying, self.x, self.statistic)
+        found = _coefficients(self.varying, self.x, self.statistic)
         if (logs := found.get(ops.Log(_ENTRY))) is not None:
             found[ops.Log(_ENTRY)] = ordered_sum([self._over_entries(term) for term in ops.terms_of(logs)])
         return {core: numeral_last(self.tidy(value)) for core, value in found.items()}
@@ -245,14 +245,14 @@ class Kernel:
 
     @property
     def is_normal(self) -> bool:
-        return quadratic(self._varying, self.x, self.context, lambda total: total) is not None
+        return quadratic(self.varying, self.x, self.context, lambda total: total) is not None
 
     def _normal(self) -> Proposal | None:
         """The sum of the squares is one square about the centre, plus its own value there."""
         x = self.x
-        if type(self.domain) is not ops.Interval or not self._varying:
+        if type(self.domain) is not ops.Interval or not self.varying:
             return None
-        if (found := quadratic(self._varying, x, self.context, self.statistic)) is None:
+        if (found := quadratic(self.varying, x, self.context, self.statistic)) is None:
             return None
         precision, shared = self.tidy(found.precision), found.shared
         if size(precision) > 2:
@@ -278,16 +278,14 @@ class Kernel:
             square = quadratic_form(x - mean, shared * precision)
         if self.domain != ops.REALS:
             law = TRUNCATED_NORMAL.of(*law.parameters, self.domain.lower, self.domain.upper)
-        density, exponent = ops.Density(x, law), plus(*(summand.tree() for summand in self._varying))
+        density, exponent = ops.Density(x, law), plus(*(summand.tree() for summand in self.varying))
         first, second = (
             prose("write out the densities, and collect the exponents"),
             prose("complete the square in {}", x),
         )
 
         def at_centre() -> Expr:
-            centred = (
-                Summand(s.weight, substitute(s.core, {x.name: mean}, tidy=True), s.plates) for s in self._varying
-            )
+            centred = (Summand(s.weight, substitute(s.core, {x.name: mean}, tidy=True), s.plates) for s in self.varying)
             return -self.names.abbreviate(plus(*(s.of(s.core, build.number(-2)).tree() for s in centred)), "R", "Q") / 2
 
         def rest() -> list[Expr]:

@@ -44,7 +44,7 @@ class Sums:
         if (gap := (last - first).value) is not None and gap < MAX_TERMS:
             arrays = [part.whole for part in walk(body) if isinstance(part, ops.Indexed)]
             spans_an_array = lower is ONE and upper is not ONE and any(upper in array.axes for array in arrays)
-            is_literal = any(isinstance(array, ops.Block) for array in arrays)
+            is_literal = any(isinstance(array, ops.Block) for array in arrays) and not body.has(ops.Delta)
             if not spans_an_array or is_literal or attempt.spells_out():
                 return join(empty, empty, *(at(expr, lower + k) for k in range(int(gap) + 1)))
         if (widened := self._over_the_whole_axis(expr)) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from fractions import Fraction
 from functools import reduce
 
@@ -12,6 +13,7 @@ from derivant.kernel.outcome import (
     NONNEGATIVE,
     NONZERO,
     POSITIVE,
+    Unproved,
     negated,
     sign_of_product,
     sign_of_square,
@@ -19,7 +21,7 @@ from derivant.kernel.outcome import (
     within,
 )
 from derivant.kernel.signs.definiteness import Definiteness
-from derivant.notation import TWO, Expr, ops
+from derivant.notation import ONE, TWO, Expr, ops
 from derivant.notation.rewrite import by_definition
 
 
@@ -80,6 +82,10 @@ def written_sign(attempt: Attempt, definiteness: Definiteness, expr: Expr) -> in
             term, over = attempt.ranges.open(expr)
             if attempt.ranges.is_nonempty(over):
                 return _one_sided(sign(term))
+        case ops.Sum() if expr.lower is ONE and isinstance(expr.upper, ops.Number) and expr.body.has(ops.Indexed):
+            with suppress(Unproved), attempt.tentatively():  # a short sum over an array may not have been written out
+                term, over = attempt.ranges.open(expr)
+                return _one_sided(sign(term)) if attempt.ranges.is_nonempty(over) else ANY
         case ops.Log():
             return sign(ops.Add(expr.argument, ops.Neg(1))) if isinstance(expr.argument, (ops.Add, ops.Div)) else ANY
     return ANY
