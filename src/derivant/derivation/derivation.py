@@ -207,7 +207,8 @@ class Derivation:
         variables = tuple(map(self.formula, [varying] if isinstance(varying, str) else varying))
         if not variables or any(not isinstance(variable, ops.Symbol) for variable in variables):
             raise NotationError("a proportion needs the symbols that vary, as in varying=['x']")
-        verdict = decide_proportional(self.line, right, variables, self.context, self._given)
+        given = self._given.union(abbreviations(self.line))
+        verdict = decide_proportional(self.line, right, variables, self.context, given)
         reason, before = self.prose(because), self._chain().steps if self._in_chain else ()
         if not any(step.verdict is None or step.varying == variables for step in before):  # no label or line says so
             reason = prose("{}" + ", " * bool(reason) + "as a function of {}", reason, listing(variables))

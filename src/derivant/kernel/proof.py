@@ -40,8 +40,10 @@ def prove(claim: Expr, context: Context, search: Search, given: frozenset[Expr] 
     *earlier, last = _foldings(claim, context)
     if given is not None and earlier:
         hinted = earlier[0] - (frozenset(abbreviations(claim)) - given)
+        is_of_ratios = all(isinstance(side, ops.Div) for side in claim.args)  # as in a proportion
+        sides = claim.args[0].args if is_of_ratios else claim.args
         place = int(
-            len({frozenset(abbreviations(side)) - given for side in claim.args}) == 1
+            len({frozenset(abbreviations(side)) - given for side in sides}) == 1
         )  # no new names: fold all first
         earlier = list(dict.fromkeys([*earlier[:place], hinted, *earlier]))
     for folded in earlier:

@@ -36,11 +36,11 @@ def complete_square(round_: Round) -> Split | None:
     if (found := _squares(round_)) is None:
         return None
     (scale, squares), x, constant = found, round_.variable, round_.kernel.parts[1]
-    precision = round_.tidy(round_.with_means(gaussians.precision(squares, x)))
+    precision = round_.tidy(round_.kernel.in_statistics(gaussians.precision(squares, x)))
     precision = round_.name(precision, "Lambda" if x.shape else "lambda") if size(precision) > 2 else precision
 
     def centre(part: Expr, of: Expr | None) -> Expr:
-        value = round_.tidy(solved(precision, gaussians.signed(round_.with_means(part))))
+        value = round_.tidy(solved(precision, gaussians.signed(round_.kernel.in_statistics(part))))
         if size(value) <= 2:
             return value
         if of is None:

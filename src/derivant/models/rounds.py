@@ -9,7 +9,6 @@ from functools import cached_property
 from derivant.derivation.derivation import Derivation
 from derivant.kernel.probability.supports import follows, is_support_of
 from derivant.notation import ONE, Expr, ops, walk
-from derivant.notation.rewrite import replace as replace_parts
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.moves import Move, Prose
 from derivant.tactics.sufficient import Kernel
@@ -58,12 +57,6 @@ class Round:
 
     def name(self, value: Expr, *stems: str) -> Expr:
         return self.kernel.name(value, *stems)
-
-    def with_means(self, expr: Expr) -> Expr:
-        """With each plain sum of data written as n times its mean."""
-        parts = walk(expr, enter=lambda part: not isinstance(part, ops.Let))
-        sums = (part for part in parts if isinstance(part, ops.Sum) and isinstance(part.body, ops.Entry))
-        return replace_parts(expr, {total: self.kernel.statistic(total) for total in sums}, tidy=True)
 
 
 @dataclass(frozen=True)

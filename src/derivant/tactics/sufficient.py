@@ -105,7 +105,12 @@ class Kernel:
         found = _coefficients(self.varying, self.x, self.statistic)
         if (logs := found.get(ops.Log(_ENTRY))) is not None:
             found[ops.Log(_ENTRY)] = ordered_sum([self._over_entries(term) for term in ops.terms_of(logs)])
-        return {core: numeral_last(self.tidy(value)) for core, value in found.items()}
+        return {core: numeral_last(self.tidy(self.in_statistics(value))) for core, value in found.items()}
+
+    def in_statistics(self, expr: Expr) -> Expr:
+        """With its sums over data under their names."""
+        parts = walk(expr, enter=lambda part: not isinstance(part, (ops.Let, ops.Binder)))
+        return replace(expr, {part: self.statistic(part) for part in parts if isinstance(part, ops.Sum)}, tidy=True)
 
     def _over_entries(self, term: Expr) -> Expr:
         """The vector that has this for its entry."""

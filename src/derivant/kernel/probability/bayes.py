@@ -350,7 +350,7 @@ def _statement(state: Factorisation, subjects: list[Expr], given: list[Expr]) ->
     if len(subjects) == 1 and state.is_conditioned and isinstance(each, ops.Density):
         x, law = state.pending[0], each.law
         is_whole = not state.involving(x).conditions or supports.has_mass_one(law.family, state.search)
-        if formula is ops.Density(x.symbol, law):  # a plate too may have one law, as a vector
+        if formula is each and each.at is x.symbol:  # a plate too may have one law, as a vector
             x = Variable(x.symbol, x.law)
         if formula is x.density(law) and x.name not in law.free and is_whole:
             return x.for_each(ops.Follows(x.element, law, *given))
