@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import derivant as dv
+from derivant.cli import main
 from derivant.derivation.inputs import understand
 from derivant.tactics.expecting import averaged
 
@@ -114,6 +115,12 @@ def test_a_branch_that_ends_early_makes_a_density_piecewise():
 def test_a_linear_map_of_a_normal_vector():
     assume = ["spd S : p", "matrix A : q x p", "full rank A", "q <= p", "vector m : p", "x ~ Normal(m, cov=S)"]
     assert str(dv.law_of("A*x", "u", assume).law) == "Normal(A*m, cov=A*S*A.T)"
+
+
+def test_a_page_with_laws_does_not_stop_the_checker(tmp_path):
+    pages = [dv.work_out("Var[X + Y]", STANDARD), dv.law_of("X - Y", "u", UNIFORM), dv.work_out("diff(x**3, x)")]
+    (path := tmp_path / "page.tex").write_text("\n".join(page.latex() for page in pages), encoding="utf-8")
+    assert main(["check", str(path)]) == 0
 
 
 def test_sums_of_counts():

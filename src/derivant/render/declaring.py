@@ -29,6 +29,8 @@ class Declarer:
 
     def block(self, context: Context, formulas: Sequence[Expr]) -> list[str]:
         """A context that only adds to the last one costs only its additions."""
+        if any(fact.has(ops.Follows) for fact in context.facts):  # a comment cannot give a law, so none could be proved
+            return ["skip"]
         assumed, comments = {*context.named, *context.facts}, []
         roots = [root for root in (*context.named, *context.facts, *formulas) if root not in self._seen]
         nodes = [node for node in walk(*roots, enter=lambda node: node not in self._seen) if node not in self._seen]
