@@ -106,10 +106,14 @@ POINTS = {"alpha": np.array([0.7, 2.0]), "dof": np.array(9.5), "scale": SCALE}
 @pytest.mark.parametrize("family", [family for family in ALL if family.expected], ids=lambda family: family.name)
 def test_declared_statistics_agree_with_simulation(family):
     x, parameters = family.generic()
-    values = {name: POINTS[name] for name in family.parameters}
-    draws = family.sampler(np.random.default_rng(1), (2000,), *values.values())
+    values = {each.name: POINTS[each.name] if family.axes else 3.5 + k for k, each in enumerate(parameters)}
+    rng = np.random.default_rng(1)
+    if family.axes:
+        draws = [(draw + draw.T) / 2 for draw in family.sampler(rng, (2000,), *values.values())]
+    else:
+        draws = dv.Law(family.of(*parameters)).at(**values).to_scipy().rvs(2000, random_state=rng)
     for statistic, mean, *_ in family.statistics(x, parameters, number(2)):
         of_draw = Evaluator(statistic, Context())
-        sample = np.array([of_draw(x=(draw + draw.T) / 2) for draw in draws])
+        sample = np.array([of_draw(x=draw) for draw in draws]) if family.axes else of_draw(x=draws)
         error = sample.mean(axis=0) - Evaluator(mean, Context())(**values)
         assert np.all(np.abs(error) < 4 * sample.std(axis=0) / len(draws) ** 0.5)

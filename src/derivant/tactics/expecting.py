@@ -35,7 +35,7 @@ def _unshadowed(expr: Expr, taken: frozenset[str]) -> Expr:
     if isinstance(expr, ops.Let) or not expr.has(ops.Binder):
         return expr
     if isinstance(expr, ops.Binder) and not expr.variable.shape:
-        index = build.symbol(ops.fresh_name(expr.variable.name, taken | expr.free, *"jlki"))
+        index = build.symbol(ops.fresh_name(expr.variable.name.removesuffix("_1"), taken | expr.free, *"jlki"))
         return type(expr)(_unshadowed(at(expr, index), taken | {index.name}), index, expr.lower, expr.upper)
     return expr.with_args([_unshadowed(arg, taken) for arg in expr.args])
 
