@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Literal, TypeVar
 
@@ -25,11 +26,14 @@ T = TypeVar("T")
 
 
 class NotShown(Unproved):
-    """Both sides are defined, and the relation did not follow. `difference` is left minus right, simplified."""
+    """Both sides are defined, and the relation did not follow.
 
-    def __init__(self, difference: Expr | None) -> None:
+    `difference` is left minus right, simplified. `values` has the closed forms of the integrals and series in it.
+    """
+
+    def __init__(self, difference: Expr | None, values: Mapping[Expr, Expr]) -> None:
         super().__init__("the sides were not brought to the same form")
-        self.difference = difference
+        self.difference, self.values = difference, values
 
 
 def prove(claim: Expr, context: Context, search: Search, given: frozenset[Expr] | None = None) -> Theorem:
@@ -150,7 +154,8 @@ class _Cases:
                 if normaliser.holds(claim):
                     return
         gap = gap_of(claim) if isinstance(claim, ops.Relation) else None
-        raise NotShown(None if gap is None or self.folded or is_blocked(gap) else normaliser.matrix(gap).tree())
+        difference = None if gap is None or self.folded or is_blocked(gap) else normaliser.matrix(gap).tree()
+        raise NotShown(difference, {} if self.folded or normaliser.provisos.added else _values(normaliser, claim))
 
     def _split(self, normaliser: Normaliser) -> list[Expr]:
         algebra, facts = normaliser.algebra, normaliser.facts
@@ -173,6 +178,18 @@ class _Cases:
             if is_open and all(map(normaliser.holds, (ops.IsInteger(x), ops.AtLeast(x, 0), ops.AtMost(x, 1)))):
                 return cases
         return []
+
+
+def _values(normaliser: Normaliser, claim: Expr) -> dict[Expr, Expr]:
+    """Not those that an outer binder has too, whose variable need not meet the facts about its name."""
+    hides = (ops.Binder, ops.Moment, ops.Derivative)
+    outermost = [
+        part for part in walk(claim, enter=lambda part: not isinstance(part, hides)) if isinstance(part, hides)
+    ]
+    inner = set(walk(*(arg for part in outermost for arg in part.args)))
+    wanted = (part for part in outermost if isinstance(part, (ops.Integral, ops.Sum)) and part not in inner)
+    found = {part: normaliser.scalar(part).tree() for part in wanted if part.shape is None}
+    return {part: value for part, value in found.items() if value.free <= part.free and not value.has(ops.Binder)}
 
 
 def _as_unproved(failure: Unproved) -> Unproved:
@@ -198,14 +215,10 @@ def resolve(binder: Expr, search: Search) -> Expr | Literal["diverges"] | None:
     try:
         normaliser = Normaliser(Context(), search)
         with normaliser.tentatively():
-            try:
-                value = normaliser.scalar(binder).tree()
-                return None if value.has(ops.Sum, ops.Product) else value
-            except Unproved:
-                return (
-                    "diverges"
-                    if isinstance(binder, (ops.Integral, ops.Sum)) and normaliser.integrals.diverges(binder)
-                    else None
-                )
+            with suppress(Unproved):  # this test is cheap, and a search for a value that does not exist is not
+                if isinstance(binder, (ops.Integral, ops.Sum)) and normaliser.integrals.diverges(binder):
+                    return "diverges"
+            value = normaliser.scalar(binder).tree()
+            return None if value.has(ops.Sum, ops.Product) else value
     except (Unproved, DerivantError):
         return None

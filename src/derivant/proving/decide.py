@@ -47,8 +47,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     reason = without_marks(str(attempt))
     if not isinstance(claim, ops.Relation):
         return Verdict("undecided", f"{claim} did not follow", context.facts)
-    difference = attempt.difference if isinstance(attempt, kernel.NotShown) else None
-    found = _search(claim, context, difference)
+    found = _search(claim, context, attempt if isinstance(attempt, kernel.NotShown) else kernel.NotShown(None, {}))
     return Verdict(
         found.status,
         f"{reason}; {found.reason}" if found.status == "undecided" else found.reason,
@@ -61,7 +60,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     )
 
 
-def _search(claim: Expr, context: Context, difference: Expr | None) -> Finding:
+def _search(claim: Expr, context: Context, failure: kernel.NotShown) -> Finding:
     """Sampled points cannot honour a law, so they are tried only once the kernel has worked out every average."""
     if claim.has(ops.Information, ops.Conditional) or any(fact.has(ops.Follows) for fact in context.facts):
         try:
@@ -71,7 +70,7 @@ def _search(claim: Expr, context: Context, difference: Expr | None) -> Finding:
         if claim.has(*AVERAGES) or any(fact.has(*AVERAGES) for fact in context.facts):
             return Finding("undecided", "sampled points cannot stand for a law")
         context = context.without_laws()
-    return search(claim, context, partial(kernel.resolve, search=SEARCH), difference)
+    return search(claim, context, partial(kernel.resolve, search=SEARCH), failure.difference, values=failure.values)
 
 
 def prove_only(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,12 +34,18 @@ class Finding:
 
 
 def search(
-    claim: Expr, context: Context, resolve: Resolve | None = None, difference: Expr | None = None, quick: bool = False
+    claim: Expr,
+    context: Context,
+    resolve: Resolve | None = None,
+    difference: Expr | None = None,
+    quick: bool = False,
+    values: Mapping[Expr, Expr] | None = None,
 ) -> Finding:
     """Try a relation at points that meet the context.
 
     `resolve` gives the closed form of an integral or a series without symbols, or says that it diverges.
     `difference` equals left - right wherever both are defined. A `quick` search only looks for an easy refutation.
+    `values` has closed forms that hold at every point, which saves resolving them at each.
     """
     if not isinstance(claim, ops.Relation):
         return Finding("undecided", "only a relation is tried at points")
@@ -52,7 +59,7 @@ def search(
         difference = None
 
     def run(form: ops.Relation) -> Finding:
-        limits = Limits(resolve, numerically=not quick)
+        limits = Limits(resolve, numerically=not quick, values=values if form is claim else None)
         return _run(Trial(Space(context.about(claim), [claim]), Comparer(form, difference, limits)), quick)
 
     rewritten, is_formal = by_leibniz(claim)

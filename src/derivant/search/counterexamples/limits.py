@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Literal, TypeAlias
 
@@ -34,8 +34,8 @@ def has_limits(expr: Expr) -> bool:
 class Limits:
     """The `limits` of a Scope."""
 
-    def __init__(self, resolve: Resolve | None, numerically: bool) -> None:
-        self._resolve, self._numerically = resolve, numerically
+    def __init__(self, resolve: Resolve | None, numerically: bool, values: Mapping[Expr, Expr] | None = None) -> None:
+        self._resolve, self._numerically, self._values = resolve, numerically, values or {}
         self._resolved: dict[Expr, Expr | Literal["diverges"] | None] = {}
         self._enclosed: dict[tuple[Expr, str, int], tuple[Value, int] | NoValue] = {}
         self.demand = 0  # bits of accuracy wanted beyond the usual
@@ -66,6 +66,8 @@ class Limits:
         return found[0]
 
     def _closed_form(self, binder: Expr, scope: Scope) -> Expr | Literal["diverges"] | None:
+        if binder in self._values:
+            return self._values[binder]
         values = {name: scope.values[name] for name in binder.free}
         if (
             self._resolve is None
