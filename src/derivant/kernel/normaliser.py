@@ -57,7 +57,7 @@ class Normaliser:
         self._signs: dict[Expr, int] = {}
         self.algebra, self.facts = Algebra(), Facts(context.facts)
         self.ranges, self.special = Ranges(self.scalar, self.sign, self.assume), SpecialFunctions(self.algebra)
-        self.words: Words = Words(self.algebra, lambda word: self.matrices.scalar_atom(word), self.scalar)
+        self.words: Words = Words(self.algebra, lambda word: self.matrices.entries.scalar_atom(word), self.scalar)
         self.assumptions, self.definiteness = Assumptions(self), Definiteness(self)
         self.provisos: Provisos = Provisos(self, self.definiteness)
         self.matrices: Matrices = Matrices(self, self.provisos)
@@ -164,10 +164,10 @@ class Normaliser:
                     return self.matrix(terms)
                 return self.sums.sum(expr) if isinstance(expr, ops.Sum) else self.sums.product(expr)
             case ops.Entry():
-                return self.matrices.entry(expr)
+                return self.matrices.entries.entry(expr)
             case ops.Slice():
                 self.instantiate(expr)
-                return self.matrices.slice(expr)
+                return self.matrices.entries.slice(expr)
             case ops.Vector() if expr.shape is None:
                 return self.matrix(rewrite.at(expr, ONE))
             case ops.Det() if expr.matrix.shape:
@@ -184,7 +184,7 @@ class Normaliser:
             return None
         for part in walk(*expr.args, enter=blocks.is_blocked):  # each cell must be defined, wanted or not
             if not blocks.is_blocked(part):
-                self.matrices.require_defined(part)
+                self.matrices.entries.require_defined(part)
             elif isinstance(part, (ops.Inverse, ops.Pow, ops.Div)) and isinstance(expr, (ops.Trace, ops.Entry)):
                 self.is_zero(part)
         if isinstance(expr, ops.Entry) and (listed := listed_entry(self, expr)) is not None:
@@ -296,7 +296,7 @@ def _summarise(abbreviation: ops.Let, context: Context, search: Search) -> Summa
 
 
 def _summary(normaliser: Normaliser, definition: Expr) -> Summary:
-    normaliser.matrices.require_defined(definition)
+    normaliser.matrices.entries.require_defined(definition)
     while isinstance(definition, ops.Vector) and definition.plates:
         definition = normaliser.ranges.open(definition)[0]
     if definition.plates:

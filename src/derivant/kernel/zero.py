@@ -9,7 +9,7 @@ from itertools import product
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import Range
 from derivant.kernel.matrix.words import Matrix
-from derivant.kernel.operators.matrices import SUMS, is_short, short_axis
+from derivant.kernel.operators.entries import SUMS, is_short, short_axis
 from derivant.kernel.operators.switches import settled
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.scalar.forms import Form

@@ -8,7 +8,8 @@ from contextlib import suppress
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import FindUpdate, ask
 from derivant.kernel.matrix.words import Matrix, word_tree
-from derivant.kernel.operators.matrices import Matrices, is_short, short_axis
+from derivant.kernel.operators.entries import is_short, short_axis
+from derivant.kernel.operators.matrices import Matrices
 from derivant.kernel.outcome import ANY, NONNEGATIVE, NONZERO, POSITIVE, Unproved
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import Expr, build, ops

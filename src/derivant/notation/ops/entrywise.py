@@ -9,7 +9,7 @@ from derivant.notation.ops.arithmetic import Div, Mul
 from derivant.notation.ops.binders import Sum, Vector
 from derivant.notation.ops.elementary import Exp, Function, Log, Sigmoid
 from derivant.notation.ops.indexing import Entry
-from derivant.notation.ops.matrices import Diag, Inverse, OfMatrix
+from derivant.notation.ops.matrices import Bilinear, Diag, Inverse, OfMatrix
 from derivant.notation.ops.sizing import Ones, alike, require_sized, require_square
 from derivant.notation.tree import ONE, Args, Checked, Differential, Expr, Symbol, describe, fresh_name
 
@@ -48,19 +48,14 @@ class Entrywise(ByEntries, OfMatrix):
         return d(self.meaning())
 
 
-class Hadamard(ByEntries):
+class Hadamard(ByEntries, Bilinear):
     """The product, entry by entry."""
 
-    spelling, arity, sympy = "hadamard", 0, "HadamardProduct"
-    __match_args__ = ("left", "right")
-    left: Expr
-    right: Expr
+    spelling, sympy = "hadamard", "HadamardProduct"
 
     @classmethod
-    def checked(cls, args: Args, data: Any) -> Checked:
-        if len(args) != 2:
-            return cls(cls(*args[:-1]), args[-1]) if args[1:] else args[0]
-        args = alike(args, "multiply the entries of")
+    def of_two(cls, left: Expr, right: Expr) -> Checked:
+        args = alike((left, right), "multiply the entries of")
         require_sized(cls.spelling, *args)
         return (args, args[0].shape) if args[0].shape else Mul(*args)
 
@@ -71,11 +66,6 @@ class Hadamard(ByEntries):
         if self.rows is ONE:
             return Hadamard(self.left.T, self.right.T).T
         return Vector(Vector(Mul(Entry(self.left, i, j), Entry(self.right, i, j)), j, 1, self.cols), i, 1, self.rows)
-
-    def differential(self, d: Differential) -> Expr | None:
-        if not (d.moves(self.left) and d.moves(self.right)):
-            return Hadamard(*(d(side) if d.moves(side) else side for side in self.args))
-        return Hadamard(d(self.left), self.right) + Hadamard(self.left, d(self.right))
 
 
 class Diagonal(ByEntries, OfMatrix):

@@ -8,32 +8,21 @@ from derivant.notation.ops.arithmetic import Mul, product_size
 from derivant.notation.ops.binders import Vector
 from derivant.notation.ops.elementary import Floor
 from derivant.notation.ops.indexing import Entry
-from derivant.notation.ops.matrices import OfMatrix
+from derivant.notation.ops.matrices import Bilinear, OfMatrix
 from derivant.notation.ops.sizing import require_sized
 from derivant.notation.tree import ONE, Args, Checked, Differential, Expr, Symbol, fresh_name
 from derivant.reals import matrices
 
 
-class Kron(Expr):
-    spelling, arity, sympy, ball = "kron", 0, "KroneckerProduct", staticmethod(matrices.kronecker)
-    __match_args__ = ("left", "right")
-    left: Expr
-    right: Expr
+class Kron(Bilinear):
+    spelling, sympy, ball = "kron", "KroneckerProduct", staticmethod(matrices.kronecker)
 
     @classmethod
-    def checked(cls, args: Args, data: Any) -> Checked:
-        if len(args) != 2:
-            return cls(cls(*args[:-1]), args[-1]) if args[1:] else args[0]
-        require_sized(cls.spelling, *args)
-        left, right = args
+    def of_two(cls, left: Expr, right: Expr) -> Checked:
+        require_sized(cls.spelling, left, right)
         if not (left.shape and right.shape):
             return Mul(left, right)
-        return args, (product_size(left.rows, right.rows), product_size(left.cols, right.cols))
-
-    def differential(self, d: Differential) -> Expr | None:
-        if not (d.moves(self.left) and d.moves(self.right)):
-            return Kron(*(d(side) if d.moves(side) else side for side in self.args))
-        return Kron(d(self.left), self.right) + Kron(self.left, d(self.right))
+        return (left, right), (product_size(left.rows, right.rows), product_size(left.cols, right.cols))
 
 
 class Vec(OfMatrix):

@@ -19,6 +19,30 @@ class OfMatrix(Expr):
     matrix: Expr
 
 
+class Bilinear(Expr):
+    """An associative product of two matrices. Of more, it is taken from the left."""
+
+    arity = 0
+    __match_args__ = ("left", "right")
+    left: Expr
+    right: Expr
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        if len(args) != 2:
+            return cls(cls(*args[:-1]), args[-1]) if args[1:] else args[0]
+        return cls.of_two(*args)
+
+    @classmethod
+    def of_two(cls, left: Expr, right: Expr) -> Checked:
+        raise NotImplementedError
+
+    def differential(self, d: Differential) -> Expr | None:
+        kind, left, right = type(self), self.left, self.right
+        through_left = [kind(d(left), right)] if d.moves(left) else []
+        return Add.tidy(*through_left, *([kind(left, d(right))] if d.moves(right) else []))
+
+
 class Transpose(OfMatrix):
     spelling, arity, sympy, ball = "T", None, "Transpose", staticmethod(matrices.transpose)
 
