@@ -1,95 +1,83 @@
-"""The normal form of a random formula over plates has the formula's value, in exact arithmetic, at a random point."""
+"""Random models with plates, labels and matrix laws, against Bayes' rule. See test_random_models for the settings.
+
+A full conditional must change between two points just as the joint density does, which scipy.stats gives term by term.
+That leaves its constant, which is right if it is the density of a named law.
+"""
 
 import os
 import random
 
+import numpy as np
 import pytest
+from scipy import stats
 
-from derivant import balls
-from derivant.derivation.inputs import understand
-from derivant.errors import LimitError
-from derivant.kernel.normaliser import Normaliser
-from derivant.kernel.operators.switches import settled
-from derivant.kernel.outcome import Unproved
-from derivant.search.certificates.proposer import SEARCH
+import derivant as dv
 
-CASES = int(os.environ.get("DERIVANT_CASES", "40"))
-ASSUME = [
-    *("z[i] in 1..K for i in 1..n", "g[i] in 1..K for i in 1..n", "vector y : n", "vector u : K", "matrix r : n x K"),
-    *("vector x[i] : d for i in 1..n", "matrix B[k] : d x d for k in 1..K", "symmetric S[k] : d for k in 1..K"),
-    *("matrix A : d x d", "vector v : d", "integer j, c", "1 <= j <= n", "1 <= c <= K"),
+CASES = int(os.environ.get("DERIVANT_CASES", "8"))
+SEED = int(os.environ.get("DERIVANT_SEED", "0"))
+K, N, D = 3, 5, 2
+PSI = np.array([[2, 0.5], [0.5, 1]])
+
+# A parameter's law as text, and in scipy.stats.
+REAL, POSITIVE = ("Normal(1, var=2)", stats.norm(1, 2**0.5)), ("Gamma(3, rate=2)", stats.gamma(3, scale=0.5))
+VARIANCE, CHANCE = ("InvGamma(3, scale=2)", stats.invgamma(3, scale=2)), ("Beta(2, 3)", stats.beta(2, 3))
+VECTOR = ("Normal(0, cov=Psi)", stats.multivariate_normal(cov=PSI))
+COVARIANCE = ("InvWishart(d + 2, scale=Psi)", stats.invwishart(D + 2, PSI))
+PRECISION = ("Wishart(d + 2, scale=Psi)", stats.wishart(D + 2, PSI))
+LIKELIHOODS = [
+    ("Normal({}, precision={})", [REAL, POSITIVE], lambda m, t: stats.norm(m, t**-0.5)),
+    ("Normal(2*{} - 1, var={})", [REAL, VARIANCE], lambda m, v: stats.norm(2 * m - 1, v**0.5)),
+    ("Normal({}, cov={})", [VECTOR, COVARIANCE], stats.multivariate_normal),
+    ("Normal({}, precision={})", [VECTOR, PRECISION], lambda m, p: stats.multivariate_normal(m, np.linalg.inv(p))),
+    ("Poisson({}*{})", [POSITIVE, POSITIVE], lambda a, b: stats.poisson(a * b)),
+    ("Exponential(rate={})", [POSITIVE], lambda a: stats.expon(scale=1 / a)),
+    ("Binomial(4, {})", [CHANCE], lambda p: stats.binom(4, p)),
 ]
+PLACES = {
+    "": "",
+    "[z[i]]": "[k] ~ {} for k in 1..K",
+    "[i]": "[i] ~ {} for i in 1..n",
+}  # shared, by label, or each's own
 
 
-class Writer:
-    """Formulas whose indices are drawn from those in scope, which are listed by their range."""
-
-    def __init__(self, rng):
-        self.rng, self.count = rng, 0
-
-    def index(self, scope, size):
-        labels = [f"{name}[{i}]" for i in scope["n"][-2:] for name in "zzg"] if size == "K" else []
-        return self.rng.choice([*scope[size], *scope[size][-1:] * 4, *labels])
-
-    def summed(self, write, scope, depth):
-        self.count += 1
-        name, size = f"i{self.count}", self.rng.choice("nnK")
-        other = self.rng.choice(scope[size])
-        lower, upper = self.rng.choice([(1, size)] * 6 + [(1, f"{other} - 1"), (f"{other} + 1", size), (1, other)])
-        return f"Sum({write(scope | {size: [*scope[size], name]}, depth)}, ({name}, {lower}, {upper}))"
-
-    def leaves(self, scope, *patterns):
-        n, m, k, h = (self.index(scope, size) for size in "nnKK")
-        return self.rng.choice(patterns).format(n=n, m=m, k=k, h=h, op=self.rng.choice(["==", "==", "<", "<=", "!="]))
-
-    def made(self, scope, depth, own, *patterns):
-        if self.rng.random() < 0.35:
-            return self.summed(own, scope, depth - 1)
-        writers, text = {"s": self.scalar, "v": self.vector, "M": self.matrix}, self.rng.choice(patterns).split("$")
-        return text[0] + "".join(f"({writers[part[0]](scope, depth - 1)}){part[1:]}" for part in text[1:])
-
-    def scalar(self, scope, depth):
-        if depth <= 0:
-            switches = ["indicator({n} {op} {m})", "indicator({k} {op} {h})"] * 2
-            return self.leaves(scope, "y[{n}]", "u[{k}]", "r[{n}, {k}]", "{n}", "{k}", *switches)
-        return self.made(scope, depth, self.scalar, *["$s*$s"] * 4, "$s - $s", "$v.T*$v", "trace($M)", "1/(1 + $s**2)")
-
-    def vector(self, scope, depth):
-        if depth <= 0:
-            return self.leaves(scope, "x[{n}]", "x[{n}]", "v", "B[{k}][1]")
-        return self.made(
-            scope, depth, self.vector, "$s*$v", "$s*$v", "$M*$v", "$v + $v", "diag($M)", "hadamard($v, $v)"
-        )
-
-    def matrix(self, scope, depth):
-        if depth <= 0:
-            return self.leaves(scope, "B[{k}]", "S[{k}]", "A", "x[{n}]*x[{m}].T")
-        kronecker = "kron($v.T, eye(d))*kron($M, $M)*kron(eye(d), $v)", "kron(eye(d), $v.T)*vec($M)*$v.T"
-        return self.made(scope, depth, self.matrix, "$s*$M", "$M*$M", "$M.T", "$v*$v.T", "diag($v)", *kronecker)
+def log_density(law, x):
+    return (law.logpmf if hasattr(law, "logpmf") else law.logpdf)(x)
 
 
-def point(rng):
-    def array(*sizes):
-        return [array(*sizes[1:]) for _ in range(sizes[0])] if sizes else rng.randint(-9, 9)
+@pytest.mark.parametrize("number", range(CASES))
+def test_a_full_conditional_agrees_with_bayes_rule(number):
+    chance, rng = random.Random(f"{SEED} {number}"), np.random.default_rng([SEED, number])
+    text, priors, likelihood = LIKELIHOODS[number % len(LIKELIHOODS)]
+    parameters = {name: (*prior, chance.choice(list(PLACES))) for name, prior in zip("ab", priors, strict=False)}
+    lines = ["spd Psi : d", "positive vector alpha : K", "w ~ Dirichlet(alpha)", "observe y"]
+    lines += ["z[i] ~ Categorical(w) for i in 1..n"]
+    lines += [name + (PLACES[place] or " ~ {}").format(law) for name, (law, _, place) in parameters.items()]
+    lines += [f"y[i] ~ {text.format(*(name + place for name, (*_, place) in parameters.items()))} for i in 1..n"]
+    counts = {"": None, "[z[i]]": K, "[i]": N}
 
-    n, count, d = rng.randint(1, 4), rng.randint(1, 3), 2
-    values = {"n": n, "K": count, "d": d, "j": rng.randint(1, n), "c": rng.randint(1, count)}
-    values |= {name: [rng.randint(1, count) for _ in range(n)] for name in "zg"}
-    values |= {"y": array(n), "u": array(count), "r": array(n, count), "x": array(n, d), "A": array(d, d)}
-    return values | {"v": array(d), "B": array(count, d, d), "S": [[[a, b], [b, c]] for a, b, c in array(count, 3)]}
+    def draw():
+        point = {"w": rng.dirichlet([1, 2, 3]), "z": rng.integers(1, K + 1, N)}
+        for name, (_, law, place) in parameters.items():
+            each = np.array([law.rvs(random_state=rng) for _ in range(counts[place] or 1)])
+            point[name] = each if place else each[0]
+        return point
 
+    def law_of_y(point, i):
+        places = {"": (), "[z[i]]": point["z"][i] - 1, "[i]": i}
+        return likelihood(*(point[name][places[place]] for name, (*_, place) in parameters.items()))
 
-@pytest.mark.parametrize("seed", range(CASES))
-def test_the_normal_form_keeps_the_value(seed):
-    rng = random.Random(seed)
-    writer = Writer(rng)
-    text = writer.summed(rng.choice([writer.scalar] * 3 + [writer.vector, writer.matrix]), {"n": ["j"], "K": ["c"]}, 3)
-    [expr], context, _ = understand([text], ASSUME)
-    normaliser = Normaliser(context, SEARCH)
-    normaliser.spelling_out = seed % 2 == 0
-    try:
-        form = settled(normaliser, normaliser.matrix(expr)).tree()
-    except (Unproved, LimitError):
-        pytest.skip("it is beyond the kernel")
-    for values in (point(rng), point(rng), point(rng)):
-        assert not any(balls.entries(balls.evaluate(expr - form, values))), text
+    def log_joint(point):
+        total = stats.dirichlet.logpdf(point["w"], [1, 2, 3]) + np.log(point["w"][point["z"] - 1]).sum()
+        for name, (_, law, place) in parameters.items():
+            total += sum(law.logpdf(each) for each in (point[name] if place else [point[name]]))
+        return total + sum(log_density(law_of_y(point, i), y[i]) for i in range(N))
+
+    first, other = draw(), draw()
+    y = np.array([law_of_y(first, i).rvs(random_state=rng) for i in range(N)])
+    target = chance.choice([*parameters, *parameters, "w", "z"])
+    second = first | {target: other[target]}
+    answer = dv.Model("\n".join(lines)).posterior(target, given=[name for name in first if name != target])
+    assert answer.status == "proved"
+    assert answer.law is not None
+    found = [answer.evaluator(log=True)(y=y, Psi=PSI, alpha=[1, 2, 3], **point) for point in (first, second)]
+    assert found[0] - found[1] == pytest.approx(log_joint(first) - log_joint(second), abs=1e-8), (lines, target)
