@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
 
 from derivant.algorithms.code.arrays import Array, Axis, Graph, axes_of, layout, slots
 from derivant.algorithms.code.forms import ALONG, diagonal, in_logarithms
+from derivant.algorithms.code.terms import Factor, Index, Indices, Stored, Term, axes_in
 from derivant.errors import NotDerivedError
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.ops import rational
-
-Index = Axis | Array  # an axis, or an array of positions on one, from 0
-Indices = Mapping[str, Index]  # by the name of each bound index
 
 _TEMPLATES: dict[type[Expr], str] = {
     ops.Pi: "np.pi",
@@ -29,53 +26,6 @@ _PAIRWISE: dict[type[Expr], str] = {
     ops.Max: "np.maximum({0}, {1})",
     ops.Min: "np.minimum({0}, {1})",
 }
-
-
-class Stored(NamedTuple):
-    """A symbol's value. Its `axes` are in the symbol's order; the array may order them otherwise, or lack some."""
-
-    array: Array
-    axes: tuple[Axis, ...]
-
-
-class Factor(NamedTuple):
-    """The entry of a formula `at` its own axes."""
-
-    expr: Expr
-    at: tuple[Index, ...]
-    indices: Indices
-    divides: bool = False
-
-
-@dataclass(frozen=True)
-class Term:
-    factors: tuple[Factor, ...] = ()
-    summed: tuple[Axis, ...] = ()
-    is_negative: bool = False
-    equal: tuple[tuple[Index, Index], ...] = ()  # it is 0 unless these are equal
-
-    def __mul__(self, other: Term) -> Term:
-        sign = self.is_negative != other.is_negative
-        return Term(self.factors + other.factors, self.summed + other.summed, sign, self.equal + other.equal)
-
-    def with_index(self, old: Axis, new: Index) -> Term:
-        def put(index: Index) -> Index:
-            return new if index is old else index
-
-        factors = tuple(
-            Factor(expr, tuple(map(put, at)), {name: put(index) for name, index in indices.items()}, divides)
-            for expr, at, indices, divides in self.factors
-        )
-        summed = tuple(axis for axis in self.summed if axis is not old)
-        return Term(factors, summed, self.is_negative, tuple((put(a), put(b)) for a, b in self.equal))
-
-
-def _spanned(*indices: Index) -> set[Axis]:
-    return {axis for index in indices for axis in ((index,) if isinstance(index, Axis) else index.axes)}
-
-
-def _axes(factor: Factor) -> set[Axis]:
-    return _spanned(*factor.at, *(index for name, index in factor.indices.items() if name in factor.expr.free))
 
 
 class Lowering:
@@ -236,8 +186,8 @@ class Lowering:
         """A sum is split over a lone bracket that spans the data. One that comes twice would cancel if expanded."""
         sums = [factor for factor in term.factors if isinstance(factor.expr, ops.Add) and not factor.divides]
         if len(term.factors) > 1 or term.equal:
-            spanning = [factor for factor in sums if any(axis.is_long for axis in _axes(factor) & set(term.summed))]
-            sums = [factor for factor in spanning if len(spanning) == 1 or sum(a.is_long for a in _axes(factor)) > 1]
+            spanning = [factor for factor in sums if any(axis.is_long for axis in axes_in(factor) & set(term.summed))]
+            sums = [factor for factor in spanning if len(spanning) == 1 or sum(a.is_long for a in axes_in(factor)) > 1]
         if not sums:
             return [(term.is_negative, self._monomial(term))]
         rest = replace(term, factors=tuple(factor for factor in term.factors if factor is not sums[0]))
@@ -254,11 +204,11 @@ class Lowering:
         if group and isinstance(group[0], Axis) and isinstance(group[1], Array):  # Σ_i [g_i = j] f(i, j)
             others = tuple(pair for pair in term.equal if pair is not group)
             summed = tuple(axis for axis in term.summed if axis not in group[1].axes)
-            inside = [factor for factor in term.factors if _axes(factor) & set(term.summed)]
+            inside = [factor for factor in term.factors if axes_in(factor) & set(term.summed)]
             terms = self._monomial(Term(tuple(inside), summed, equal=others).with_index(group[0], group[1]))
             total = self.graph.grouped(terms, group[1], group[0])
             return self._times([total], [factor for factor in term.factors if factor not in inside])
-        inner = [factor for factor in term.factors if _axes(factor) & set(term.summed)]
+        inner = [factor for factor in term.factors if axes_in(factor) & set(term.summed)]
         arrays = [self._reciprocal(self._factor(part)) if part.divides else self._factor(part) for part in inner]
         arrays += [self.graph.entrywise("1.0 * ({0} == {1})", *map(self._as_array, pair)) for pair in term.equal]
         counts = [Array(axis.size) for axis in term.summed if axis not in axes_of(*arrays)]

@@ -10,8 +10,9 @@ from typing import Any
 
 from derivant.algorithms.code.arrays import Graph, Node, layout
 from derivant.algorithms.code.listing import Listing, Names, module, tidy
-from derivant.algorithms.code.lowering import Lowering, Stored
+from derivant.algorithms.code.lowering import Lowering
 from derivant.algorithms.code.sampling import drawn
+from derivant.algorithms.code.terms import Stored
 from derivant.algorithms.scheme import Update
 from derivant.notation import ONE, Expr, ops, symbols
 from derivant.notation.ops import indexed

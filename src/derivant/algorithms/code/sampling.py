@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from derivant.algorithms.code.arrays import Array, Axis, slots
-from derivant.algorithms.code.lowering import Indices, Lowering, Stored
+from derivant.algorithms.code.lowering import Lowering
+from derivant.algorithms.code.terms import Indices, Stored
 from derivant.errors import NotDerivedError
 from derivant.notation import Expr, ops
 
