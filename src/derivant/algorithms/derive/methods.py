@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import Solved, averaged
-from derivant.algorithms.derive.joint import gathered
+from derivant.algorithms.derive.joint import gathered, is_label
 from derivant.algorithms.derive.maximising import maximised
 from derivant.algorithms.derive.monomials import total
 from derivant.algorithms.derive.updates import Updates
@@ -26,7 +26,7 @@ _EVERY_INDEX = "Each line is for all values of its indices."
 
 
 def gibbs(page: Derivation, joint: LogJoint) -> Scheme:
-    latent = _latent(joint)
+    latent = sorted(_latent(joint), key=lambda name: is_label(joint.variables[name]))
     appendix = Appendix(page, joint, latent, latent)
     whole, updates, blocks = appendix.log_joint(), Updates(appendix), []
     for variable in (joint.variables[name] for name in latent):
@@ -43,7 +43,8 @@ def gibbs(page: Derivation, joint: LogJoint) -> Scheme:
 
 
 def variational(page: Derivation, joint: LogJoint, together: Sequence[Sequence[str]]) -> Scheme:
-    groups = _grouped(latent := _latent(joint), together)
+    latent = _latent(joint)
+    groups = sorted(_grouped(latent, together), key=lambda group: is_label(joint.variables[group[0]]))
     appendix = Appendix(page, joint, latent, latent)
     whole, updates = appendix.log_joint(), Updates(appendix)
     # Expectations change the coefficients of a block's statistics, and so not its family.

@@ -69,16 +69,17 @@ class Statistics:
         if len(terms := summands(expr)) > 1:
             return [pair for term in terms for pair in self._pairs(term)]
         constant, moving = Monomial.of(expr).apart([whole_of(self.x)[0].name])
-        return [
-            (key, product(constant.tree(), term)) for key, value in self._of_product(moving) for term in summands(value)
-        ]
+        return [(key, product(constant.tree(), value)) for key, value in self._of_product(moving)]
 
     def _of_product(self, moving: Monomial) -> list[tuple[Expr, Expr]]:
         match list(moving.powers.items()):
-            case [(ops.Add() as inner, 1)]:
-                return self._pairs(inner)
-            case [(ops.Sum() as inner, 1)]:
-                return self._of_sum(inner)
+            case powers if sums := [part for part, power in powers if isinstance(part, ops.Add) and power == 1]:
+                others = product(moving.tree(), 1 / sums[0])
+                return [pair for term in summands(sums[0]) for pair in self._pairs(product(others, term))]
+            case powers if sums := [part for part, power in powers if isinstance(part, ops.Sum) and power == 1]:
+                others = product(moving.tree(), 1 / sums[0])
+                if sums[0].variable.name not in others.free:
+                    return self._of_sum(sums[0].with_body(product(others, sums[0].body)))
             case [(ops.Trace(ops.Add(terms)), 1)]:
                 return [pair for term in terms for pair in self._pairs(traced(term))]
             case [(ops.Trace(inner) | (ops.Mul() as inner), 1)]:
@@ -109,10 +110,10 @@ class Statistics:
             raise NotLinear(series)
         if plate[0] is self.axis:
             plate = (build.symbol(ops.fresh_name("j", series.free | x.free | {self.axis.name}, "l")), *plate[1:])
-        pairs = self.of(at(series, plate[0])).items()
+        pairs = self._pairs(at(series, plate[0]))
         if any(plate[0].name in key.free for key, _ in pairs):
             raise NotLinear(series)
-        return [(key, summed(term, plate)) for key, value in pairs for term in summands(value)]
+        return [(key, summed(value, plate)) for key, value in pairs]
 
     def _of_entry(self, statistic: Expr, coefficient: Expr) -> list[tuple[Expr, Expr]]:
         """From a statistic of the vector's entry at `axis`, which is summed over."""
@@ -138,8 +139,6 @@ class Statistics:
         rest = [*chain[last + 1 :], *chain[:first]]
         if len(places) == 2 and chain[first] is transposed(chain[last]):
             return self._of_square(chain[last], chain[first + 1 : last], rest)
-        if len(places) == 2 and rest == [] and chain[first] is chain[last].T:
-            return self._of_square(chain[last], chain[first + 1 : last], rest)
         if len(places) > 1:
             raise NotLinear(traced(product(*chain)))
         moving = chain[first]
@@ -151,8 +150,6 @@ class Statistics:
                 for term in moving.terms
                 for pair in self._pairs(traced(product(*chain[:first], term, *chain[first + 1 :])))
             ]
-        if isinstance(moving, ops.Diag) and moving.matrix is x:
-            raise NotLinear(traced(product(*chain)))
         around = product(*rest) if rest else ops.Identity(moving.rows)
         if isinstance(moving, ops.Transpose):
             moving, around = moving.matrix, transposed(around)
