@@ -30,6 +30,9 @@ _ENTRIES = {
     "conjugate-normal": ("conjugates", "a normal mean and variance under the conjugate prior"),
     "conjugate-regression": ("conjugates", "linear regression under the normal-inverse-gamma prior"),
     "kalman": ("conjugates", "one update and one prediction of the Kalman filter"),
+    "mixture-gibbs": ("mixtures", "a Gibbs sampler for a mixture of normals"),
+    "mixture-variational": ("mixtures", "variational Bayes for a mixture of normals"),
+    "mixture-em": ("mixtures", "EM for a mixture of normals"),
 }
 ENTRIES = {name: summary for name, (_, summary) in _ENTRIES.items()}
 
