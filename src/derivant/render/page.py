@@ -97,6 +97,8 @@ class Procedure:
     """A boxed algorithm: assignments and draws, in the order in which they run."""
 
     lines: tuple[Expr, ...]
+    principle: str  # the general theorem by which such lines do their job
+    theorems: tuple[Theorem, ...] = ()  # those that it is read off, and that no step states
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,12 @@ class Page:
         own = (
             theorem for theorem in boxed if not any(fact.has(ops.Apply, ops.Follows) for fact in theorem.assumptions)
         )
-        return [*(step.verdict for step in self.steps() if step.verdict is not None), *map(Verdict.of, own)]
+        behind = (theorem for block in self.procedures for theorem in block.theorems)
+        return [*(step.verdict for step in self.steps() if step.verdict is not None), *map(Verdict.of, (*own, *behind))]
+
+    @property
+    def procedures(self) -> list[Procedure]:
+        return [block for block in self.blocks if isinstance(block, Procedure)]
 
     @property
     def status(self) -> str:

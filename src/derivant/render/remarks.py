@@ -57,6 +57,7 @@ def closing(page: Page) -> Prose:
         is_single = len(list(page.steps())) <= 1
         subject = "It rests" if is_single else "They rest" if accepted == verdicts else "Those that hold rest"
         text += (f" {subject} on ", *_series(axioms), ".")
+    text += tuple(f" The algorithm rests on {procedure.principle}." for procedure in page.procedures)
     if provisos := dict.fromkeys(proviso for verdict in accepted for proviso in verdict.provisos):
         text += (" The argument also assumes that ", *_series(provisos), ".")
     return text

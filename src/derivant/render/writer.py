@@ -110,7 +110,8 @@ class Writer(ABC):
                 shown = [self._definition(name) if (name := _defined_by(item)) else item for item in statements]
                 return self._statements(shown, context, stop, boxed=True, caveat=caveat)
             case Procedure(lines):
-                return [self.display(self.layout.statements(lines, stop=False, stacked=True), boxed=True)]
+                rows = self.layout.statements(lines, stop=False, stacked=True)
+                return [*self._declare(Context(), lines), self.display(rows, boxed=True)]
             case Chain(steps, context) if steps:
                 return self._chain(steps, context, stop)
         return []
@@ -132,7 +133,7 @@ class Writer(ABC):
         for step, rows in zip(steps, self.layout.chain(steps, sides, stop and not new), strict=True):
             note = remarks.warning(step)
             warning = self.alert(note[0]) + self.prose(note[1]) if note else ""
-            comments = self.comments(self._declarer.varying(step.varying))
+            comments = self.comments([] if self.page.procedures else self._declarer.varying(step.varying))
             lines.append(Line(self.prose(remarks.reason(step)), comments, rows, warning))
         return [*declared, self.chain(lines), *self._where(new, context, stop)]
 
@@ -147,7 +148,8 @@ class Writer(ABC):
         return [self.paragraph("where"), *self._block(Definitions(tuple(named), context), stop)] if named else []
 
     def _declare(self, context: Context, used: Sequence[Expr]) -> list[str]:
-        return self.comments(self._declarer.block(context, used))
+        """An algorithm's lines hold only under its model and its factors, which no comment can declare."""
+        return self.comments(["skip"] if self.page.procedures else self._declarer.block(context, used))
 
     def plain(self, text: Prose) -> str:
         """Without markup, as for a terminal."""

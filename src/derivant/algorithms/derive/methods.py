@@ -38,7 +38,7 @@ def gibbs(page: Derivation, joint: LogJoint) -> Scheme:
     page.say(
         f"A draw from a full conditional leaves the posterior invariant, and so does a sweep. {_EVERY_INDEX} Repeat:"
     )
-    updates.box(blocks)
+    updates.box(blocks, "the invariance of the posterior under a Gibbs sweep")
     return updates.scheme(Method.GIBBS, blocks, total(*map(gathered, appendix.lines)))
 
 
@@ -77,7 +77,7 @@ def variational(page: Derivation, joint: LogJoint, together: Sequence[Sequence[s
     bound = appendix.bound(factors, values, prose("for any factors,"))
     page.section("The algorithm")
     page.say(f"No update can lower the bound. {_EVERY_INDEX} Repeat until the bound stops rising:")
-    updates.box(blocks)
+    updates.box(blocks, "the mean-field optimum")
     return updates.scheme(Method.VARIATIONAL, blocks, bound)
 
 
@@ -116,7 +116,8 @@ def em(page: Derivation, joint: LogJoint, estimates: Sequence[str]) -> Scheme:
     appendix.chain(
         context, (rules.equal(ops.Expectation(complete), expected, prover), prose("take the expectation")), label=label
     )
-    blocks += maximised(appendix, expected, parameters, context)
+    steps = maximised(appendix, expected, parameters, context)
+    blocks += [block for block, _ in steps]
     page.section("The log likelihood")
     if weights:
         objective = _summed_out(appendix, whole, solved)
@@ -131,7 +132,7 @@ def em(page: Derivation, joint: LogJoint, estimates: Sequence[str]) -> Scheme:
             joint.evidence(latent),
         )
     )
-    updates.box(blocks)
+    updates.box(blocks, "the EM inequality", [optimum for _, optimum in steps])
     return updates.scheme(Method.EM, blocks, objective)
 
 

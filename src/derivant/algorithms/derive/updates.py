@@ -16,7 +16,7 @@ from derivant.kernel.theorem import Theorem
 from derivant.notation import INFINITY, Expr, abbreviations, ops
 from derivant.notation.draws import Draw
 from derivant.notation.plates import Plate
-from derivant.notation.rewrite import transform
+from derivant.notation.rewrite import replace, transform
 from derivant.render.page import Procedure
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics import expecting
@@ -85,9 +85,7 @@ class Updates:
                 means[factor.name] = Update(weights.whole, weights.plates, weights.part)
                 continue
             at_point += self._at_point(conditional)
-            mean = factor.law.family.instance(factor.law.family.mean, conditional.x, factor.law.parameters)
-            if not any(other.name in mean.free for other in own):
-                means[factor.name] = Update(factor.whole, factor.plates, mean)
+            means[factor.name] = Update(factor.whole, factor.plates, _mean(factor, own))
         needed = [
             (leaf, held) for leaf, held in self.vocabulary.expectations.items() if any(q.name in leaf.free for q in own)
         ]
@@ -112,7 +110,7 @@ class Updates:
         divisors = ops.factors_of(variance.bottom) if isinstance(variance, ops.Div) else ()
         return [arrays[mean].gets(conditional.x), *(arrays[name].gets(INFINITY) for name in divisors if name in arrays)]
 
-    def box(self, blocks: Iterable[Block]) -> None:
+    def box(self, blocks: Iterable[Block], principle: str, theorems: Sequence[Theorem] = ()) -> None:
         """An abbreviation is worked out before its first use, and again if what it is made from has changed."""
         lines, fresh = list[Expr](), set[Expr]()
         leaves = {held.whole: leaf for leaf, held in self.vocabulary.expectations.items()}
@@ -138,7 +136,7 @@ class Updates:
                 target = leaves.get(update.target) or ops.indexed(update.target, *indices)
                 lines.append(kind(target, ops.Exp(update.value) if update.is_log_weight else update.value))
             fresh = {name for name in fresh if update.target.name not in self.in_arrays(name).free}
-        self.appendix.page.add(Procedure(tuple(lines)))
+        self.appendix.page.add(Procedure(tuple(lines), principle, tuple(theorems)))
 
     def scheme(self, method: Method, blocks: Sequence[Block], objective: Expr) -> Scheme:
         joint = self.appendix.joint
@@ -151,3 +149,13 @@ class Updates:
         return Scheme(
             method, joint.network.context, lines, frozenset(joint.observed), tuple(lowered), self.in_arrays(objective)
         )
+
+
+def _mean(factor: Draw, block: Sequence[Draw]) -> Expr:
+    """It is 0/0 where the law has none. One that is affine in the rest of its block is taken at their means."""
+    family, x, parameters = factor.law.family, factor.element, factor.law.parameters
+    mean: Expr = family.instance(family.mean, x, parameters)
+    for need in family.moments_need[:1]:
+        exists = ops.Indicator(family.instance(need, x, parameters))
+        mean = ops.Div(ops.Mul(exists, mean), exists)
+    return replace(mean, {other.element: _mean(other, block) for other in block if other.name in mean.free})

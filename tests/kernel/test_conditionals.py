@@ -1,0 +1,107 @@
+"""The rules from a log joint density to a block's law, each with near misses that must not be proved."""
+
+import pytest
+
+from derivant.distributions.families import FAMILIES
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.probability import conditionals as rules
+from derivant.kernel.rules.premises import Prover
+from derivant.models.parsing import parse
+from derivant.notation import ONE, ZERO, build, ops
+from derivant.notation.draws import Draw, with_draw
+from derivant.notation.reader import read
+from derivant.search.certificates.proposer import SEARCH
+
+RATES = "t ~ Exponential(rate=1)\nx[i] ~ Exponential(rate=t) for i in 1..n\ny[i] ~ Normal(x[i], var=1) for i in 1..n"
+
+
+class Case:
+    def __init__(self, text, unknown):
+        network = parse(f"{text}\nobserve y").network
+        self.joint, self.prover = rules.LogJoint(network, ("y",)), Prover(SEARCH, network.context)
+        lines = [rules.equal(line, line, self.prover) for line in self.joint.lines]
+        kept = build.plus(*self.joint.lines)
+        self.whole = self.joint.written_out(lines, kept, ZERO, [*map(self.read, unknown)], self.prover)
+        self.lines = lines
+
+    def read(self, text):
+        return read(text, self.prover.context, FAMILIES)
+
+    def terms(self, part, terms, rest, plates=()):
+        return self.joint.terms_in(self.whole, [self.read(part)], plates, self.read(terms), self.read(rest), self.prover)
+
+    def law(self, local, density, constant):
+        start = self.joint.full_conditional(local)
+        _, line, x = start.statement.args
+        step = rules.up_to_constant(line, ops.Log(self.read(density)), self.read(constant), [x], self.prover)
+        return self.joint.normalised(rules.joined(start, step))
+
+
+@pytest.fixture(scope="module")
+def rates():
+    return Case(RATES, "tx")
+
+
+NOISE = "Sum(log(Normal(y[i] | x[i], var=1)), (i, 1, n))"
+IN_T = "n*log(t) - t*(1 + Sum(x[i], (i, 1, n)))"
+GAMMA_CONSTANT = "loggamma(n + 1) - (n + 1)*log(1 + Sum(x[i], (i, 1, n)))"
+
+
+def test_a_conditional(rates):
+    local = rates.terms("t", IN_T, NOISE)
+    theorem = rates.law(local, "Gamma(t | n + 1, rate=1 + Sum(x[i], (i, 1, n)))", GAMMA_CONSTANT)
+    assert theorem.statement.left.text() == "p(t | x, y)"
+    with pytest.raises(Unproved):
+        rates.law(local, "Gamma(t | n, rate=1 + Sum(x[i], (i, 1, n)))", GAMMA_CONSTANT)
+    with pytest.raises(Unproved, match="not free"):
+        rates.law(local, "Gamma(t | n, rate=1 + Sum(x[i], (i, 1, n)))", f"{GAMMA_CONSTANT} + log(t)")
+
+
+@pytest.mark.parametrize(("terms", "rest"), [(f"{IN_T} + t", f"{NOISE} - t"), (f"{IN_T} + t", NOISE)])
+def test_no_term_may_be_left_out(rates, terms, rest):
+    with pytest.raises(Unproved):
+        rates.terms("t", terms, rest)
+
+
+def test_an_entry_takes_only_its_own_terms(rates):
+    plates, own = [(build.symbol("i"), ONE, build.symbol("n"))], "log(Normal(y[i] | x[i], var=1))"
+    assert rates.terms("x[i]", f"{own} - t*x[i]", "n*log(t) - t", plates)
+    with pytest.raises(Unproved, match="not just the terms"):  # the sums agree, but the entries' laws would not
+        rates.terms("x[i]", f"{own} - t*Sum(x[j], (j, 1, n))/n", "n*log(t) - t", plates)
+
+
+def test_the_supports_must_agree():
+    case = Case("x ~ Exponential(rate=1)\ny ~ Normal(x, var=1)", "x")
+    local = case.terms("x", "log(Normal(x | y - 1, var=1))", "1/2 - y")
+    with pytest.raises(Unproved, match="confines x"):
+        case.law(local, "Normal(x | y - 1, var=1)", "0")
+
+
+def test_a_dropped_term_must_be_constant(rates):
+    first, *others = rates.joint.lines
+    with pytest.raises(Unproved, match="not free"):
+        rates.joint.written_out(rates.lines, build.plus(*others), first, [rates.read("t")], rates.prover)
+
+
+def test_a_factor_averages_over_just_the_other_latent_variables(rates):
+    local = rates.terms("t", IN_T, NOISE)
+    for random in ("", "xt", "xy"):
+        with pytest.raises(Unproved):
+            rates.joint.best_factor(local, [ops.IsRandom(rates.read(name)) for name in random], "q")
+
+
+@pytest.mark.parametrize(("factor", "holds"), [("Gamma(2, rate=3)", True), ("Normal(1, var=1)", False)])
+def test_a_factor_must_lie_in_the_support(factor, holds):
+    case = Case("x ~ Exponential(rate=1)\ny ~ Normal(x, var=1)", "x")
+    draw = Draw(case.read("x"), case.read(factor))
+    prover = Prover(SEARCH, with_draw(case.joint.network.declared, "x", draw.law))
+    written = ["-x", "-log(2*pi)/2 - (y - x)**2/2"]
+    own = rules.log_density_of(draw)
+    lines = [rules.equal(line, case.read(text), case.prover) for line, text in zip(case.joint.lines, written, strict=True)]
+    values = [rules.in_expectation(line, ops.Expectation(line.statement.right), prover) for line in lines]
+    values.append(rules.equal(ops.Expectation(own), ops.Expectation(own), prover))
+    if holds:
+        assert isinstance(case.joint.bound([draw], values).statement, ops.AtLeast)
+    else:
+        with pytest.raises(Unproved, match="support"):
+            case.joint.bound([draw], values)
