@@ -54,8 +54,8 @@ def test_one_variational_sweep_of_a_mixture():
     assert run.mean("tau") == pytest.approx(a / b)
     assert run.mean("z") == pytest.approx(softmax(weights, axis=1))
     priors = np.log(2) + log_w[1] + np.sum(log_tau - a / b) + np.sum(stats.norm.logpdf(m, 0, 3) - v / 18)
-    entropies = (
-        stats.dirichlet(alpha).entropy() + np.sum(stats.norm(m, v**0.5).entropy() + stats.gamma(a, 0, 1 / b).entropy())
+    entropies = stats.dirichlet(alpha).entropy() + np.sum(
+        stats.norm(m, v**0.5).entropy() + stats.gamma(a, 0, 1 / b).entropy()
     )
     assert run.trace[-1] == pytest.approx(logsumexp(weights, axis=1).sum() + priors + entropies, rel=1e-12)
 

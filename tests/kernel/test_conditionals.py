@@ -4,7 +4,9 @@ import pytest
 
 from derivant.distributions.families import FAMILIES
 from derivant.kernel.outcome import Unproved
-from derivant.kernel.probability import conditionals as rules
+from derivant.kernel.probability import bounds
+from derivant.kernel.probability import logarithms as rules
+from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.rules.premises import Prover
 from derivant.models.parsing import parse
 from derivant.notation import ONE, ZERO, build, ops
@@ -18,7 +20,7 @@ RATES = "t ~ Exponential(rate=1)\nx[i] ~ Exponential(rate=t) for i in 1..n\ny[i]
 class Case:
     def __init__(self, text, unknown):
         network = parse(f"{text}\nobserve y").network
-        self.joint, self.prover = rules.LogJoint(network, ("y",)), Prover(SEARCH, network.context)
+        self.joint, self.prover = LogJoint(network, ("y",)), Prover(SEARCH, network.context)
         lines = [rules.equal(line, line, self.prover) for line in self.joint.lines]
         kept = build.plus(*self.joint.lines)
         self.whole = self.joint.written_out(lines, kept, ZERO, [*map(self.read, unknown)], self.prover)
@@ -28,7 +30,9 @@ class Case:
         return read(text, self.prover.context, FAMILIES)
 
     def terms(self, part, terms, rest, plates=()):
-        return self.joint.terms_in(self.whole, [self.read(part)], plates, self.read(terms), self.read(rest), self.prover)
+        return self.joint.terms_in(
+            self.whole, [self.read(part)], plates, self.read(terms), self.read(rest), self.prover
+        )
 
     def law(self, local, density, constant):
         start = self.joint.full_conditional(local)
@@ -96,12 +100,14 @@ def test_a_factor_must_lie_in_the_support(factor, holds):
     draw = Draw(case.read("x"), case.read(factor))
     prover = Prover(SEARCH, with_draw(case.joint.network.declared, "x", draw.law))
     written = ["-x", "-log(2*pi)/2 - (y - x)**2/2"]
-    own = rules.log_density_of(draw)
-    lines = [rules.equal(line, case.read(text), case.prover) for line, text in zip(case.joint.lines, written, strict=True)]
+    own = bounds.log_density_of(draw)
+    lines = [
+        rules.equal(line, case.read(text), case.prover) for line, text in zip(case.joint.lines, written, strict=True)
+    ]
     values = [rules.in_expectation(line, ops.Expectation(line.statement.right), prover) for line in lines]
     values.append(rules.equal(ops.Expectation(own), ops.Expectation(own), prover))
     if holds:
-        assert isinstance(case.joint.bound([draw], values).statement, ops.AtLeast)
+        assert isinstance(bounds.bound(case.joint, [draw], values).statement, ops.AtLeast)
     else:
         with pytest.raises(Unproved, match="support"):
-            case.joint.bound([draw], values)
+            bounds.bound(case.joint, [draw], values)

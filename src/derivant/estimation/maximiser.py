@@ -70,7 +70,7 @@ def _maximum(stage: Stage, objective: Expr) -> Theorem:
         index = build.symbol(fresh_name("k", taken, "j", "l"))
         if parts := entry_terms(expanded, x, index):
             entry = ops.indexed(x, index)
-            one = ops.Symbol(*entry.plates, *entry.shape or (), data=fresh_name(f"{x.name}_{index.name}", taken))
+            one = ops.Symbol(*entry.plates, *entry.shape or (), data=fresh_name(f"{x.name}[{index.name}]", taken))
             find = _on_the_simplex if maxima.simplex_facts(x, context.facts) else _entry_by_entry
             optimum, rest = find(stage, stages.Entries(x, index, one), parts[0])
             return stage.shifted(optimum, objective, rest + parts[1])

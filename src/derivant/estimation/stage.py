@@ -42,7 +42,7 @@ class Stage:
         return Prover(SEARCH, self.page.context)
 
     def name(self, definition: Expr, *preferred: str) -> Expr:
-        suffix = f"_{self.subscript}" * (self.subscript in definition.free)
+        suffix = f"[{self.subscript}]" * (self.subscript in definition.free)
         return self.page.names.abbreviate(definition, *(name + suffix for name in preferred))
 
     def with_statistics_named(self, expr: Expr) -> Expr:
@@ -70,7 +70,8 @@ class Stage:
     def value(self, formula: Expr) -> Expr:
         """Named with a hat, or with a tilde while it depends on a parameter that is still to be estimated."""
         accent = "hat" if self.pending.isdisjoint(formula.free) else "tilde"
-        name = self.page.names.variable(f"{self.x.name}_{accent}", f"{self.x.name}_opt").name
+        stem, bracket, indices = self.x.name.partition("[")
+        name = self.page.names.variable(*(f"{stem}_{mark}{bracket}{indices}" for mark in (accent, "opt"))).name
         self.page.names.reserve(named := build.let(name, formula))
         return named
 

@@ -172,7 +172,10 @@ class _Cases:
             if not any(case in normaliser.context.facts for case in cases):
                 # Where a proviso rules 0 out, its case is not needed; the proviso stays in the proof.
                 return cases[:2] if not normaliser.sign(subject) & NULL else cases
-        for x in symbols(self.claim) if self.left else ():  # an integer that is 0 or 1
+        entries = (
+            x for x in walk(self.claim, enter=lambda x: not isinstance(x, ops.Binder)) if isinstance(x, ops.Entry)
+        )
+        for x in (*symbols(self.claim), *entries) if self.left else ():  # an integer that is 0 or 1
             cases = [ops.Equal(x, value) for value in (0, 1)] if x.shape is None else []
             is_open = cases and not normaliser.facts.is_random(x) and normaliser.scalar(x).value is None
             if is_open and all(map(normaliser.holds, (ops.IsInteger(x), ops.AtLeast(x, 0), ops.AtMost(x, 1)))):

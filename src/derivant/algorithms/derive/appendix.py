@@ -11,7 +11,8 @@ from derivant.algorithms.derive.recognition import log_density
 from derivant.algorithms.derive.statistics import whole_of
 from derivant.algorithms.derive.vocabulary import Vocabulary
 from derivant.derivation.derivation import Derivation
-from derivant.kernel.probability import conditionals as rules
+from derivant.kernel.probability import bounds
+from derivant.kernel.probability import logarithms as rules
 from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
@@ -39,18 +40,18 @@ class Appendix:
         self.writer, self.vocabulary = Terms(joint.variables.values(), latent, constants), Vocabulary(page.names)
         with refusing([joint.variables[name].symbol for name in latent]):
             self.lines = [self.writer.of(line) for line in joint.lines]
-        page.names.reserve(*self.writer.indices)
-        self.solver = Solver(self.writer, [term for line in self.lines for term in line], self.vocabulary, context)
+        page.names.reserve(*self.writer.indices, *joint.distances.values())
+        self.solver = Solver(self.writer, [term for line in self.lines for term in line], self.vocabulary, joint)
         self.q = page.names.variable("q", "q_tilde").name  # of the approximation, or of the posterior in EM
-        self._written: list[Theorem] = []  # each line's log density, as its terms
+        self._written: dict[Expr, Theorem] = {}  # each line's log density, as its terms
 
     def context(self, factors: Sequence[Draw] = (), plates: Sequence[Plate] = ()) -> Context:
         """With these variables random, the others anywhere in their supports, and each index in its range."""
-        random = {factor.name for factor in factors}
+        random = {self.joint.variable_of(factor.whole).name for factor in factors}
         fixed = (variable for name, variable in self.joint.variables.items() if name not in random)
         context = self.network.declared.assuming(*(fact for variable in fixed for fact in variable.support))
         for factor in reversed(factors):
-            for symbol in symbols(factor.law):
+            for symbol in symbols(factor.whole, factor.law):
                 context = context.naming(symbol) if symbol.args and symbol.name not in context.names else context
             # What scales a variance that is itself random is positive, as β is in N(m, inv(βL)).
             if not random.isdisjoint((variance := factor.law.parameters[-1]).free):
@@ -79,8 +80,9 @@ class Appendix:
         context = self.context()
         each = [gathered(line) for line in self.lines]
         prover = Prover(SEARCH, context)
-        self._written = [rules.equal(line, value, prover) for line, value in zip(self.joint.lines, each, strict=True)]
-        theorem = self.joint.written_out(self._written, gathered(kept), gathered(dropped), self.unknown, prover)
+        written = [rules.equal(line, value, prover) for line, value in zip(self.joint.lines, each, strict=True)]
+        self._written = dict(zip(self.joint.lines, written, strict=True))
+        theorem = self.joint.written_out(written, gathered(kept), gathered(dropped), self.unknown, prover)
         reason = prose("write out the densities")
         if deltas := _indicators(theorem.statement):
             reason = prose("{}, where {} is 1 if {} and 0 otherwise", reason, deltas[0], ops.Equal(*deltas[0].args))
@@ -104,7 +106,7 @@ class Appendix:
         else:
             approximation = [fact for fact in self.context(others).facts if fact not in outside.context.facts]
             first = self.joint.best_factor(local, approximation, self.q)
-            mean = rules.up_to_constant(ops.Expectation(share.terms), solved.averaged, ZERO, share.parts, prover)
+            mean = rules.up_to_constant(rules.sides(first)[1], solved.averaged, ZERO, share.parts, prover)
             lines = [(first, _keeping(share)), (mean, prose("take the expectation under the other factors"))]
             lines = [(rules.joined(first, mean), _keeping(share))] if solved.averaged is share.terms else lines
         together, laws = rules.joined(*(theorem for theorem, _ in lines)), list[tuple[Theorem, int]]()
@@ -162,6 +164,8 @@ class Appendix:
         )
         if theorem.statement.args[1] is not ops.Density(x, law):
             self.page.say(prose("The data confine {} to one side, so the law is truncated.", x))
+            distance = ops.indexed(self.joint.distances[conditional.variable.name], *whole_of(x)[1])
+            self.page.say(prose("Write {}, which is positive.", ops.Equal(distance, theorem.statement.args[1].args[0])))
         if names:
             self.page.say("With").add(Definitions(tuple(names), context))
         self.page.say("we have" if names else "So")
@@ -169,15 +173,15 @@ class Appendix:
 
     def expected_terms(self, factors: Sequence[Draw]) -> list[Expr]:
         """The value of each of the bound's terms: the expected log density of each line, then of each factor."""
-        lines = [*self.lines, *(self.writer.of(rules.log_density_of(factor)) for factor in factors)]
-        return [averaged(gathered(line), factors) for line in lines]
+        return [averaged(gathered(self.writer.of(line)), factors) for line in bounds.log_densities(self.joint, factors)]
 
     def bound(self, factors: Sequence[Draw], values: Sequence[Expr], reason: Prose, is_exact: bool = False) -> Expr:
         context, count = self.context(factors), len(self.lines)
-        prover, own = Prover(SEARCH, context), map(rules.log_density_of, factors)
-        written = [*self._written, *(rules.equal(line, gathered(self.writer.of(line)), prover) for line in own)]
-        theorems = [rules.in_expectation(line, value, prover) for line, value in zip(written, values, strict=True)]
-        self.chain(context, (self.joint.bound(factors, theorems, self.q if is_exact else None), reason))
+        prover, theorems = Prover(SEARCH, context), []
+        for line, value in zip(bounds.log_densities(self.joint, factors), values, strict=True):
+            written = self._written.get(line) or rules.equal(line, gathered(self.writer.of(line)), prover)
+            theorems.append(rules.in_expectation(written, value, prover))
+        self.chain(context, (bounds.bound(self.joint, factors, theorems, self.q if is_exact else None), reason))
         leads = {0: prose("the model's terms are"), count: prose("and those of {} are", build.symbol(self.q))}
         for k, theorem in enumerate(theorems):
             self.chain(context, (theorem, leads.get(k, ())))

@@ -18,6 +18,7 @@ from derivant.algorithms.derive.statistics import Coefficients, NotLinear, Stati
 from derivant.algorithms.derive.vocabulary import Array, Vocabulary
 from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL, NORMAL
 from derivant.errors import NotDerivedError
+from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.probability.network import Variable
 from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops
 from derivant.notation.context import Context
@@ -87,7 +88,7 @@ class Solver:
     writer: Terms
     terms: list[Term]  # of the log joint density
     vocabulary: Vocabulary
-    context: Context
+    joint: LogJoint
     names_all: bool = False  # a factor's parameters are read by others, so each needs an array
     names_weights: bool = False  # in EM a label's log weights give the likelihood too
 
@@ -111,7 +112,7 @@ class Solver:
             raise NotDerivedError(f"{ops.listed(wholes)} can share a block only if they are on the same plates")
         with refusing(wholes):
             share = self.share(wholes, plates.pop())
-        line = whole = averaged(share.terms, others)
+        line = whole = averaged(self.joint.in_terms_of([q.whole for q in others], share.terms), others)
         conditionals = []
         for k, (variable, x) in enumerate(zip(variables, share.parts, strict=True)):
             with refusing([variable.symbol]):
@@ -154,10 +155,14 @@ class Solver:
         )
         assert own is None or isinstance(own, ops.Law)
         domain = (
-            own.family.domain(variable.element, own.parameters) if own else domain_of(variable.symbol, self.context)
+            own.family.domain(variable.element, own.parameters)
+            if own
+            else domain_of(variable.symbol, self.joint.network.context)
         )
         if x is variable.symbol and variable.plates and domain != ops.REALS:
             raise NotLinear(next(term.tree for term in reversed(self.terms) if variable.name in term.body.free))
+        if domain == ops.Integers(ZERO, ONE) and statistics.square in coefficients:  # there x**2 is x
+            coefficients[x] = total(coefficients.get(x, ZERO), coefficients.pop(statistics.square))
         slots = count()
 
         def named(value: Expr, parameter: str, is_whole: bool = True) -> Expr:
@@ -226,6 +231,8 @@ class Solver:
     def factor(self, conditional: Conditional) -> Draw:
         law = self.vocabulary.as_read(conditional.law)
         assert isinstance(law, ops.Law)
+        if (distance := self.joint.distances.get(conditional.variable.name)) and law.family is NORMAL:
+            return Draw(distance, self.joint.truncated(conditional.x, law).law, conditional.plates)
         return Draw(conditional.variable.symbol, law, conditional.plates)
 
 

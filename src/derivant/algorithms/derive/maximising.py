@@ -15,7 +15,9 @@ from derivant.notation.context import Context
 from derivant.tactics.moves import prose
 
 
-def maximised(appendix: Appendix, objective: Expr, parameters: Sequence[Expr], context: Context) -> list[tuple[Block, Theorem]]:
+def maximised(
+    appendix: Appendix, objective: Expr, parameters: Sequence[Expr], context: Context
+) -> list[tuple[Block, Theorem]]:
     page, blocks = appendix.page, []
     # A variance is estimated about the new mean, so that the steps together reach the joint maximum.
     for parameter in sorted(parameters, key=lambda x: domain_of(x, context) not in (ops.REALS, ops.SIMPLEX)):
@@ -23,7 +25,9 @@ def maximised(appendix: Appendix, objective: Expr, parameters: Sequence[Expr], c
         page.context = context
         found = maximise_in(page, objective, parameter)
         if not found.is_global:
-            raise NotDerivedError(f"the M step for {parameter} may give only a local maximum, which could lower Q", page)
+            raise NotDerivedError(
+                f"the M step for {parameter} may give only a local maximum, which could lower Q", page
+            )
         if isinstance(found.value.definition, ops.Vector):
             page.say("So the new values are").display(found.value)
         value, plates = found.value.definition, []

@@ -13,7 +13,7 @@ from derivant.algorithms.derive.updates import Updates
 from derivant.algorithms.scheme import Block, Method, Scheme
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotDerivedError
-from derivant.kernel.probability import conditionals as rules
+from derivant.kernel.probability import logarithms as rules
 from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
@@ -91,6 +91,7 @@ def em(page: Derivation, joint: LogJoint, estimates: Sequence[str]) -> Scheme:
     updates.factors = factors = _factors(appendix, solved)
     parameters = appendix.unknown[len(latent) :]
     complete = gathered(term for term in appendix.solver.terms if any(name in term.body.free for name in estimates))
+    complete = joint.in_terms_of([factor.whole for factor in factors], complete)
     expected, weights = averaged(complete, factors), solved.conditionals[0].weights
     values = [] if weights else appendix.expected_terms(factors)
     for expr in (expected, *values):

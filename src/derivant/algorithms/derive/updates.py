@@ -8,9 +8,10 @@ from dataclasses import replace as changed
 from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import Conditional, own_names
 from derivant.algorithms.derive.monomials import tidy
+from derivant.algorithms.derive.vocabulary import Array
 from derivant.algorithms.scheme import Block, Method, Scheme, Update
 from derivant.distributions.families import MULTIVARIATE_NORMAL, NORMAL
-from derivant.kernel.probability import conditionals as rules
+from derivant.kernel.probability import logarithms as rules
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
 from derivant.notation import INFINITY, Expr, abbreviations, ops
@@ -49,7 +50,7 @@ class Updates:
         if density.at is conditional.x:
             return [*updates, Update(whole, plates, density.law, equation=equation)]
         sign, threshold = self.appendix.joint.side_of(conditional.x)
-        distance = self.vocabulary.array((whole, "distance"), "t", whole, conditional.x, plates)
+        distance = Array(self.appendix.joint.distances[whole.name], plates)
         return [
             *updates,
             Update(distance.whole, plates, density.law, equation=equation),
@@ -84,8 +85,14 @@ class Updates:
                 at_point.append(weights.gets(ops.Delta(conditional.x, weights.plates[-1][0])))
                 means[factor.name] = Update(weights.whole, weights.plates, weights.part)
                 continue
-            at_point += self._at_point(conditional)
-            means[factor.name] = Update(factor.whole, factor.plates, _mean(factor, own))
+            whole, mean = conditional.variable.symbol, _mean(factor, own)
+            if factor.whole is whole:
+                at_point += self._at_point(conditional)
+            else:  # the factor is that of its distance from a threshold
+                sign, threshold = appendix.joint.side_of(conditional.x)
+                at_point.append(Update(factor.whole, factor.plates, sign * (conditional.x - threshold)))
+                mean = threshold + sign * mean
+            means[whole.name] = Update(whole, factor.plates, mean)
         needed = [
             (leaf, held) for leaf, held in self.vocabulary.expectations.items() if any(q.name in leaf.free for q in own)
         ]
@@ -95,8 +102,9 @@ class Updates:
             equation = appendix.chain(context, (theorem, () if k else prose("under this law,")))
             updates.append(changed(held.gets(value), equation=equation))
             at_point.append(held.gets(leaf.args[0]))
-        laws = {factor.name: Update(factor.whole, factor.plates, factor.law) for factor in own}
-        return Block(tuple(factor.whole for factor in own), tuple(updates), tuple(at_point), laws, means)
+        wholes = tuple(conditional.variable.symbol for conditional in conditionals)
+        laws = {x.name: Update(x, factor.plates, factor.law) for x, factor in zip(wholes, own, strict=True)}
+        return Block(wholes, tuple(updates), tuple(at_point), laws, means)
 
     def _at_point(self, conditional: Conditional) -> list[Update]:
         """A normal law is a point mass if its variance is 0, or if what divides its variance is infinite."""
