@@ -7,11 +7,11 @@ from functools import reduce
 
 from derivant.estimation.stage import NoClosedFormError, Stage
 from derivant.estimation.terms import Term, merged, total, transposed
-from derivant.kernel.probability.network import Plate
 from derivant.kernel.rules import maxima, stages
 from derivant.kernel.theorem import Theorem
 from derivant.notation import ONE, TWO, Expr, build, ops
 from derivant.notation.ops import rational
+from derivant.notation.plates import Plate
 from derivant.tactics.factoring import Product
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, scaled, shortest

@@ -70,12 +70,13 @@ class _Coefficients:
     def __init__(self, terms: list[Term]) -> None:
         bases = (base for term in terms for base in Product.of(term.coefficient, distribute=False).powers)
         whole = dict.fromkeys(base for base in bases if isinstance(base, ops.Add | ops.Sum))
-        self._names = {base: build.let(f"coefficient {k}", base) for k, base in enumerate(whole)}
+        self._names: dict[Expr, Expr] = {base: build.let(f"coefficient {k}", base) for k, base in enumerate(whole)}
         self.objective = added(Term(replace(term.coefficient, self._names), term.core) for term in terms)
 
     def root(self, slope: Expr, stage: Stage) -> Expr:
         """The solver sees each name as a plain symbol with its sign, or SymPy would write the sums out."""
-        plain = {name: build.symbol(f"plain {name.name}") for name in abbreviations(slope) if name.shape is None}
+        names: list[Expr] = [name for name in abbreviations(slope) if name.shape is None]
+        plain = {name: build.symbol(f"plain {name.name}") for name in names}
         orders = product(plain, (ops.Greater, ops.AtLeast))
         signs = (order(plain[name], 0) for name, order in orders if stage.prover.follows(order(name, 0)))
         ends = optima.closed_ends(stage.x, stage.page.context)  # the root may lie beyond one

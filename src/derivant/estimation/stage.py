@@ -47,7 +47,7 @@ class Stage:
 
     def with_statistics_named(self, expr: Expr) -> Expr:
         """A sum of squares, or one entry's sum, is named. Otherwise the kernel might rearrange it and lose its sign."""
-        names = {}
+        names: dict[Expr, Expr] = {}
         for part in walk(expr, enter=lambda part: not isinstance(part, ops.Sum | ops.Let)):
             if isinstance(part, ops.Sum) and (_has_brackets(part.body) or self.subscript in part.free):
                 is_weight = not isinstance(part.body, ops.Mul | ops.Div) and not _has_brackets(part.body)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 
-from derivant.kernel.probability.network import Plate
 from derivant.notation import ONE, ZERO, Expr, build, ops, walk
 from derivant.notation.ops import fresh_name, rational
+from derivant.notation.plates import Plate
 from derivant.notation.rewrite import at, replace, substitute
 from derivant.tactics.factoring import Product, split_scale, written_out
 from derivant.tactics.presenting import ordered_sum, scaled
@@ -96,7 +96,7 @@ def total(body: Expr, plates: Iterable[Plate]) -> Expr:
     """The sum of a scalar or a matrix over these plates, with the scalars that are free of an index taken out."""
     for index, first, last in plates:
         scale, matrix = split_scale(body)
-        inside, outside = Product.of(scale, distribute=False).partition(lambda part, i=index: i.name in part.free)
+        inside, outside = Product.of(scale, distribute=False).partition(partial(_mentions, index))
         term = scaled(inside.tree(), matrix) if matrix.shape else inside.tree() * matrix
         if index.name not in term.free:
             scale = _product(last - first + 1, scale)
@@ -107,6 +107,10 @@ def total(body: Expr, plates: Iterable[Plate]) -> Expr:
             whole = build.plus(*(total(part, [(index, first, last)]) for part in term.terms))
         body = scaled(outside.tree(), whole) if whole.shape else outside.tree() * whole
     return body
+
+
+def _mentions(x: Expr, expr: Expr) -> bool:
+    return x.name in expr.free
 
 
 def _in_front(expr: Expr) -> Expr:
@@ -192,8 +196,8 @@ class Expansion:
                 return self._traces(matrix)
             case ops.Log(ops.Let(definition)):
                 return self.terms(ops.Log(definition))
-            case ops.Log(argument) if (parts := _log(argument)) is not expr:
-                return self.terms(parts)
+            case ops.Log(argument) if (split := _log(argument)) is not expr:
+                return self.terms(split)
             case ops.Exp(argument):
                 inside, outside = _partition(ops.terms_of(argument), self.varies)
                 return [Term(build.exp(build.plus(*outside)), ops.Exp(build.plus(*inside)))]

@@ -133,7 +133,7 @@ class Entries:
         binders = (part for part in walk(expr, enter=self._has) if isinstance(part, ops.Binder))
         if any(part.variable is self.index and self._has(part) for part in binders):
             return expr
-        cells = {
+        cells: dict[Expr, Expr] = {
             part: ops.Entry(self.one, part.indices[1])
             for part in walk(expr, enter=self._has)
             if isinstance(part, ops.Entry) and part.whole is self.whole and part.indices[:-1] == (self.index,)
