@@ -117,3 +117,9 @@ def test_the_m_step_of_a_normal_mixture():
         found = maximise_in(page, objective, page.formula(name))
         assert found.is_global
         np.testing.assert_allclose(page.keep(name, found.value, found.theorem).evaluator()(r=r, x=x, mu=mu), value)
+
+
+def test_maximize_shows_a_standard_deviation_to_be_the_global_maximum():
+    found = dv.maximize("Sum(log(Normal(y[i] | m, sd=s)), (i, 1, n))", ["m", "s"], ["vector y : n", "s > 0", "n > 1"])
+    assert found.is_global
+    assert found.evaluator("s")(y=[1, 2, 6]) == pytest.approx(np.std([1, 2, 6]))

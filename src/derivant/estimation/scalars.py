@@ -16,6 +16,7 @@ from derivant.kernel.theorem import Theorem
 from derivant.notation import ZERO, Expr, abbreviations, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute, transform
+from derivant.search.certificates.proposer import workspace
 from derivant.tactics.factoring import Product
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, shortest, simplify
@@ -77,8 +78,9 @@ class _Coefficients:
         """The solver sees each name as a plain symbol with its sign, or SymPy would write the sums out."""
         names: list[Expr] = [name for name in abbreviations(slope) if name.shape is None]
         plain = {name: build.symbol(f"plain {name.name}") for name in names}
+        known = workspace(stage.page.context.about(slope), frozenset(names))
         orders = product(plain, (ops.Greater, ops.AtLeast))
-        signs = (order(plain[name], 0) for name, order in orders if stage.prover.follows(order(name, 0)))
+        signs = (order(plain[name], 0) for name, order in orders if known.holds(order(name, 0)))
         ends = optima.closed_ends(stage.x, stage.page.context)  # the root may lie beyond one
         context = Context().assuming(*(fact for fact in stage.page.context.facts if fact not in ends), *signs)
         equations = {stage.x: replace(slope, plain)}
@@ -86,18 +88,20 @@ class _Coefficients:
             [solved] = solve(equations, context, replace(self.objective, plain), lambda _, value: value, "maximum")
         except (NotDerivedError, Unproved):
             raise NoClosedFormError(f"no closed form is in reach for {self.released(slope)} == 0") from None
-        return replace(transform(solved.value, _without_minus), {x: name for name, x in plain.items()})
+        return replace(transform(solved.value, _the_right_way_up), {x: name for name, x in plain.items()})
 
     def released(self, expr: Expr) -> Expr:
         return replace(expr, {name: base for base, name in self._names.items()}, tidy=True)
 
 
-def _without_minus(expr: Expr) -> Expr:
+def _the_right_way_up(expr: Expr) -> Expr:
     match expr:
         case ops.Neg(ops.Div(top, ops.Add(terms))) if any(isinstance(term, ops.Neg) for term in terms):
             return top / ordered_sum([-term for term in terms])
         case ops.Div(top, ops.Pow(base, ops.Neg(exponent))):
             return top * base**exponent
+        case ops.Div(top, ops.Pow(ops.Div(above, below), exponent)):
+            return top * (below / above) ** exponent
     return expr
 
 

@@ -87,7 +87,7 @@ class Stage:
         fact = self.plain(fact)
         if not fact.free.isdisjoint(self.pending | {self.x.name}) or not fact.free:
             raise NotDerivedError(f"there may be no maximum in {self.x}: {fact} was not shown", self.page)
-        if isinstance(fact, ops.Relation) and self.prover.follows(fact.negated()):
+        if isinstance(fact, ops.Relation) and not fact.has(ops.Indexed) and self.prover.follows(fact.negated()):
             raise NoMaximumError(f"no maximum in {self.x} was found: it would need {fact}", self.page)
         self.page.assume(fact)
 

@@ -264,14 +264,14 @@ def _monotone(candidate: Candidate, prover: Prover) -> list[Theorem]:
 
 def _rises(slope: Expr, x: Expr, value: Expr, direction: int, prover: Prover) -> Theorem | None:
     """Whether a function with this slope never falls as x leaves this value, upwards (1) or downwards (-1)."""
-    claim, beyond, region = ops.AtLeast(direction * slope, 0), ops.Relation.allowing([direction]), prover.context
-    if theorem := prover.assuming(beyond(x, value))(claim):
-        return theorem
-    if not prover.follows(ops.Greater(value, 0)):
-        return None
-    # As a multiple of a positive value, x clears a root from the slope: c - x**2 becomes c*(1 - t**2).
-    t = symbol(ops.fresh_name("t", claim.free.union(value.free, *(fact.free for fact in region.facts))))
-    scaled = {x.name: value * t}
-    facts = (beyond(t, 1), *(substitute(fact, scaled) for fact in region.facts))
-    theorem = prover.within(Context(region.named).assuming(*facts))(substitute(claim, scaled))
-    return theorem if theorem and not any(t.name in proviso.free for proviso in theorem.provisos) else None
+    claim, beyond = ops.AtLeast(direction * slope, 0), ops.Relation.allowing([direction])
+    if positive := prover.almost_surely(ops.Greater(value, 0)):
+        # As a multiple of a positive value, x clears a root from the slope: c - x**2 becomes c*(1 - t**2).
+        region = prover.context.assuming(*positive.provisos)
+        t = symbol(ops.fresh_name("t", claim.free.union(value.free, *(fact.free for fact in region.facts))))
+        scaled = {x.name: value * t}
+        facts = (beyond(t, 1), *(substitute(fact, scaled) for fact in region.facts))
+        theorem = prover.within(Context(region.named).assuming(*facts))(substitute(claim, scaled))
+        if theorem and not any(t.name in proviso.free for proviso in theorem.provisos):
+            return inferred(theorem.statement, [theorem, positive])
+    return prover.assuming(beyond(x, value))(claim)
