@@ -45,7 +45,7 @@ def test_a_step_cannot_borrow_the_proof_of_another():
 def test_a_result_is_read_off_the_theorem_of_its_chain():
     d = dv.Derivation("x**2 + 2*x + 2").step("(x + 1)**2 + 1").step("1", relation=">=").step("0", relation=">")
     assert str(d.theorem.statement) == "x**2 + 2*x + 2 > 0"
-    assert dv.Derivation("Integral(x/(exp(x) - 1), (x, 0, oo))").step("pi**2/6").record("value").theorem is None
+    assert dv.Derivation("gamma(1/3)*gamma(2/3)").step("2*pi/sqrt(3)").record("value").theorem is None
     assert str(dv.integrate("2*x", ("x", 0, "a")).theorem.statement) == "Integral(2*x, (x, 0, a)) == a**2"
 
 

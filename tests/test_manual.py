@@ -46,11 +46,9 @@ def test_model_is_derived_and_its_page_is_proved_again(model):
 
 
 def test_the_manual_lists_every_axiom():
-    source = "".join(
-        path.read_text(encoding="utf-8")
-        for package in ("kernel", "proving")
-        for path in (ROOT / "src" / "derivant" / package).glob("*.py")
-    )
-    named = re.findall(r'(?:axioms\.add\(|LAWS = |yield )"([^"]+)"', source)
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "src/derivant/kernel").rglob("*.py"))
+    lines = re.findall(r"^(?:.*(?:axioms\.(?:add|update)|inferred|_concluded)\(|[A-Z_, ]+ = \").*", source, re.M)
+    named = re.findall(r'"((?:the|change|differentiation) [^"{]+|[A-Z]\w+\'s? [^"]+)"', "\n".join(lines))
     manual = (ROOT / "docs" / "proved.md").read_text(encoding="utf-8")
+    assert len(named) > 20
     assert [title for title in {*named, *(axiom.title for axiom in AXIOMS.values())} if title not in manual] == []
