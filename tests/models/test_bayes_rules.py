@@ -1,6 +1,7 @@
 """The kernel's rules of elimination, given wrong proposals. Each must refuse."""
 
 import pytest
+from scipy import stats
 
 import derivant as dv
 from derivant.errors import NotDerivedError
@@ -106,8 +107,10 @@ def test_a_state_cannot_be_changed():
 
 def test_a_sum_over_a_plate_is_not_taken_for_one_entry():
     text = "x[i] ~ Normal(0, var=1) for i in 1..n\ny[i] ~ Normal(Sum(x[i], (i, 1, n)), var=1) for i in 1..n\nobserve y"
+    wanted = stats.multivariate_normal.pdf([1, -2], cov=[[3, 2], [2, 3]])
+    assert dv.Model(text).evidence().evaluator()(y=[1, -2]) == pytest.approx(wanted)
     with pytest.raises(NotDerivedError, match="tied together"):
-        dv.Model(text).evidence()
+        dv.Model(text.replace("Normal(0, var=1)", "Exponential(rate=1)")).evidence()
 
 
 def test_an_answer_is_read_off_its_theorem():

@@ -298,9 +298,9 @@ def test_meta_analysis_weighs_each_study_by_its_total_variance():
     weights = 1 / (T**2 + 0.7**2)
     wanted = norm(0.3, weights @ Y / weights.sum(), weights.sum() ** -0.5)
     assert np.log(model.posterior("mu").evaluator()(mu=0.3, y=Y, se=T, tau=0.7)) == pytest.approx(wanted)
-    model.everything()
-    [left_out] = model.unanswered
-    assert "entries of theta are tied together" in str(left_out)
+    precision = np.diag(T**-2.0) + (np.eye(len(Y)) - 1 / len(Y)) / 0.7**2
+    means = model.posterior("theta").law.at(y=Y, se=T, tau=0.7).mean()
+    assert means == pytest.approx(np.linalg.solve(precision, Y / T**2))
 
 
 def test_a_model_without_data_says_so():

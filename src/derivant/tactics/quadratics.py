@@ -44,9 +44,10 @@ def quadratic(summands: Sequence[Summand], x: Expr, context: Context, name: Name
     """None unless each summand is a polynomial of degree 2 at most, and some are squares."""
     squares, precisions, pulls = list[_Square](), list[Expr](), list[Expr]()
     for summand in summands:
-        if square := _as_square(summand, x):
+        found = _by_entries(summand, x, context, name)
+        if not found and (square := _as_square(summand, x)):
             squares.append(square)
-        elif found := _by_entries(summand, x, context, name) or _by_derivatives(summand, x, context, name):
+        elif found := found or _by_derivatives(summand, x, context, name):
             precisions.append(found[0])
             pulls.append(found[1])
         else:
@@ -110,6 +111,10 @@ def _slope(expr: Expr, x: Expr) -> Expr | None:
             slopes = [slope for part in moving if (slope := _slope(part, x))]
             whole = plus(*slopes) if len(slopes) == len(moving) else None
             return -whole if whole and isinstance(expr, ops.Neg) else whole
+        case ops.Entry(whole, [index]) if whole is x and x.is_vector and x.name not in index.free:
+            return ops.unit_vector(index, x.rows).T
+        case ops.Sum(ops.Entry(whole, [index]), k, first, last) if (whole, index, first, last) == (x, k, ONE, x.rows):
+            return ops.Ones(x.rows).T
         case ops.Div(top, bottom) if moving == [top] and (slope := _slope(top, x)):
             return slope / bottom
         case ops.Mul(factors) if len(moving) == 1:

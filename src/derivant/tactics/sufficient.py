@@ -92,7 +92,7 @@ class Kernel:
         is_plain = isinstance(body, ops.Indexed) and body.indices == (total.variable,) and total.lower is ONE
         if is_plain and isinstance(body, ops.Indexed) and isinstance(data := body.whole, ops.Symbol):
             average = ops.Mul(1 / total.upper, total)
-            mean = self.names.abbreviate(average, f"{data.name}_bar" if len(data.name) == 1 else f"m_{data.name}")
+            mean = self.names.abbreviate(average, f"{data.name}_bar" if data.name.isalpha() else f"m_{data.name}")
             return total.upper * mean if isinstance(mean, ops.Let) else total
         if _is_count(body):
             return self.name(total, "N", "n", "M") if indices else self.names.abbreviate(total, "N", "M")

@@ -91,6 +91,8 @@ def _is_half_of_an_instance(x: Variable, term: Form, parts: Anatomy, span: tuple
 
 def last_resort(x: Variable, form: Form) -> Form | None:
     """SymPy's primitive. At a kink or a step the kernel could not check one, and cases or a cut are the way."""
+    if any(isinstance(part, ops.Sum) and part.has(ops.Indexed) for part in walk(form.tree())):
+        return None  # a likelihood's statistics stand in its exponents, where SymPy searches long and in vain
     kinks = (part for part in walk(form.tree()) if isinstance(part, (ops.Abs, ops.Sign, ops.Indicator)))
     return None if any(x.symbol.name in kink.free for kink in kinks) else primitives.proposed(x, form)
 
