@@ -430,9 +430,10 @@ class Derivation:
         from derivant.numeric.frozen.plates import PlateLaw
 
         name = "density" if "density" in self.quantities else next(reversed(self.quantities), "")
-        each, plates = self.quantity(name or None), []
+        each, plates = self.quantity(name or None), list[tuple[Expr, Expr, Expr]]()
         while isinstance(each, ops.Product):
-            each, plates = each.body, [*plates, (each.variable, each.lower, each.upper)]
+            plates.append((each.variable, each.lower, each.upper))
+            each = each.body
         if not isinstance(each, ops.Density):
             return None
         if not plates:

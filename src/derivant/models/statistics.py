@@ -65,8 +65,9 @@ def cut(round_: Round) -> Expr | None:
     if len(factors) != 2 or own is None or x.shape or own.law.family.discrete or own.law.family.cdf is None:
         return None
     family, step = own.law.family, factors[1]
-    tests = [part.condition for part in walk(step) if isinstance(part, ops.Indicator) and x.name in part.free]
-    if not tests or not all(isinstance(t, ops.Order) and t.left is x and t.right is tests[0].right for t in tests):
+    conditions = [part.condition for part in walk(step) if isinstance(part, ops.Indicator) and x.name in part.free]
+    tests = [test for test in conditions if isinstance(test, ops.Order) and test.left is x]
+    if tests != conditions or len({test.right for test in tests}) != 1:
         return None
     tails = ("Phi((mean - x)/sqrt(var))", "Phi((x - mean)/sqrt(var))") if family is NORMAL else (family.sf, family.cdf)
     sides = []

@@ -118,8 +118,8 @@ def _slope(expr: Expr, x: Expr) -> Expr | None:
         case ops.Div(top, bottom) if moving == [top] and (slope := _slope(top, x)):
             return slope / bottom
         case ops.Mul(factors) if len(moving) == 1:
-            k = factors.index(moving[0])
-            before, after = build.times(*factors[:k]), build.times(*factors[k + 1 :])
+            place = factors.index(moving[0])
+            before, after = build.times(*factors[:place]), build.times(*factors[place + 1 :])
             if expr.shape is None and isinstance(row := moving[0], ops.Transpose) and before.shape is None:
                 return (slope := _slope(row.matrix, x)) and build.times(before, after.T, slope)
             if after.shape is None or x.shape is moving[0].shape is None:

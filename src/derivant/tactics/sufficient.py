@@ -135,7 +135,7 @@ class Kernel:
     @cached_property
     def collected(self) -> Expr:
         """The kernel, with like terms brought together."""
-        powers, exponents = [], []
+        powers, exponents = list[Expr](), list[Expr]()
         for core, value in self.coefficients.items():
             if core is ops.Log(_ENTRY):
                 k = self._index(value)
@@ -337,7 +337,7 @@ class Kernel:
         j = self._index(kernel, k)
         total = ops.Sum(substitute(kernel, {x.name: j}), j, 1, last)
         named = self.name(total, "Z", "C") if self.indices else self.names.abbreviate(total, "Z", "C")
-        weights = ops.Vector(substitute(kernel, {x.name: k}) / named, k, 1, last)
+        weights: Expr = ops.Vector(substitute(kernel, {x.name: k}) / named, k, 1, last)
         weights = self.name(weights, "r", "rho") if self.indices else self.names.abbreviate(weights, "r", "rho")
         moves = [Move(kernel, prose("{} picks one of the weights", x))]
         return Proposal(ops.Density(x, CATEGORICAL.of(weights)), moves, lambda: moves, lambda: [named])

@@ -76,7 +76,7 @@ class PlateLaw(Law):
     @cached_property
     def _entry(self) -> Expr:
         """One entry of an array of points."""
-        rows, cols = self.family.shape(self.node.parameters) or ()
+        rows, cols = self.family.shape(self.node.parameters) or (ONE, ONE)
         points = array(ops.fresh_name("x", self.node.free | self.context.names.keys()), rows, cols, self.plates)
         return ops.indexed(points, *(index for index, _, _ in self.plates))
 
