@@ -155,7 +155,7 @@ def test_the_longer_of_two_like_names_is_set_letter_for_letter(author):
 
 def test_distinct_names_never_print_alike():
     names = ["s1", "s_1", "s_{1}", "beta", "β", r"\beta", "lam", "lambda", "xbar", "x_bar", "a b", "a_b", "π", "varpi"]
-    boxes = spell(names).values()
+    boxes = spell(names, {}).values()
     assert len({box.tex for box in boxes}) == len({box.text for box in boxes}) == len(names)
 
 

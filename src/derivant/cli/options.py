@@ -37,6 +37,9 @@ def add_output(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, help="the default follows the ending of --out, or is text")
     parser.add_argument("--standalone", action="store_true", default=None, help="with tex: a whole document")
     parser.add_argument("--out", type=Path, metavar="FILE", help="write the page there; a .pdf needs TeX")
+    parser.add_argument("--width", type=float, metavar="POINTS", help="of a line, as 229 for one of two columns")
+    parser.add_argument("--labels", metavar="PREFIX", help="label the equations PREFIX:1, PREFIX:2 and so on")
+    parser.add_argument("--short", action="store_true", help="give only the ends of each run of equations")
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -73,7 +76,11 @@ def emit(derivation: Derivation, options: Namespace, inputs: Iterable[Path] = ()
     if options.out:
         write_file(options.out, _content(derivation, options), inputs)
     else:
-        print(derivation.render(options.format or "text", options.standalone), end="")
+        print(_rendered(derivation, options.format or "text", options.standalone, options), end="")
+
+
+def _rendered(derivation: Derivation, format: str, standalone: bool | None, options: Namespace) -> str:
+    return derivation.render(format, standalone, width=options.width, labels=options.labels, short=options.short)
 
 
 def _content(derivation: Derivation, options: Namespace) -> str | bytes:
@@ -82,12 +89,12 @@ def _content(derivation: Derivation, options: Namespace) -> str | bytes:
     by_ending = _ENDINGS.get(options.out.suffix.lower())
     if by_ending != "pdf":
         if chosen := options.format or by_ending:
-            return derivation.render(chosen, options.standalone)
+            return _rendered(derivation, chosen, options.standalone, options)
         raise DerivantError(f"{options.out}: end the name in .txt, .tex, .md, .html, .json or .pdf, or say --format")
     if options.format not in (None, "tex"):
         raise DerivantError(f"{options.out} names a PDF, which --format {options.format} does not give")
     try:
-        return make_pdf({"book.tex": derivation.latex(standalone=True)})
+        return make_pdf({"book.tex": _rendered(derivation, "tex", True, options)})
     except MissingTexError as reason:
         raise DerivantError(f"cannot make {options.out}, since {reason}; .html needs no TeX") from None
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from derivant.derivation.inputs import understand
@@ -26,6 +27,8 @@ from derivant.proving.decide import check_consistent, decide, prove_only
 from derivant.proving.inference import decide_by_rewriting, decide_law, decide_proportional
 from derivant.proving.verdict import Verdict
 from derivant.render import page as pages
+from derivant.render.abridging import abridged
+from derivant.render.appearance import Appearance
 from derivant.render.page import Block, Chain, Page, Prose, Step
 from derivant.tactics.moves import Move, Names, listing, prose
 
@@ -53,6 +56,7 @@ class Derivation:
         self.iterated: dict[str, Callable[[], Any]] = {}  # for a result with no formula, what makes its evaluator
         self.accepts: set[str] = set()  # names that an evaluator takes though it may not need them
         self.symbols: dict[str, Any] = {}  # the user's own SymPy symbols, which results are given in
+        self.appearance = Appearance()
         self._blocks: list[Block] = []
         self._line: Expr | None = None
         self._given = frozenset[Expr]()  # the names that the present chain began with, which it seldom looks into
@@ -62,18 +66,24 @@ class Derivation:
         self._noise: dict[Expr, Expr] = {}  # the laws that the page last gave to normal symbols
         understood = understand([] if start is None else [start], assume)
         self._adopt(understood.context, understood.symbols)
-        self.title = self.prose(title)
+        self.title = self.prose(self.appearance.title or title)
         if stated := premises(self.context):
             self.say(stated)
         if start is not None:
             self.start(understood.exprs[0])
 
     def _adopt(self, context: Context, symbols: Mapping[str, Any]) -> None:
-        known = self.context
+        known, title = self.context, self.appearance.title
         if context.facts != known.facts:
             check_consistent(context)
             self._in_chain = False
+        if context.settings:  # they are the page's from now on, whatever becomes of the context
+            self.appearance = self.appearance.following(context.settings)
+            self.names.taken |= self.appearance.stems
+            context = Context(context.named, context.facts)
         self.context = context
+        if self.appearance.title != title:
+            self.title = self.prose(self.appearance.title)
         self.symbols |= symbols
         self.names.reserve(*(name for name in context.named if known.names.get(name.name) is not name), *context.facts)
 
@@ -371,7 +381,7 @@ class Derivation:
 
     @property
     def page(self) -> Page:
-        return Page(self.name, self.title, assembled(self._blocks))
+        return Page(self.name, self.title, assembled(self._blocks), self.appearance)
 
     @property
     def steps(self) -> list[Step]:
@@ -453,20 +463,31 @@ class Derivation:
         context, support = self._conditions_of(key), self.supports.get(key, ())
         return Evaluator(quantity, context, log=log, digits=digits, support=support, accepts=self.accepts)
 
-    def render(self, format: str = "text", standalone: bool | None = None) -> str:
+    def render(
+        self,
+        format: str = "text",
+        standalone: bool | None = None,
+        *,
+        width: float | None = None,
+        labels: str | None = None,
+        short: bool = False,
+    ) -> str:
+        """`width` is a line's, in points; `labels` a prefix for the equations; and a `short` page skips the algebra."""
         from derivant.render.formats import render
 
-        return render(self.page, format, standalone)
+        blocks = assembled(abridged(self._blocks) if short else self._blocks)
+        appearance = replace(self.appearance, width=width, labels=labels)
+        return render(Page(self.name, self.title, blocks, appearance), format, standalone)
 
-    def latex(self, standalone: bool = False) -> str:
+    def latex(self, standalone: bool = False, **options: Any) -> str:
         """A fragment to \\input, or with `standalone` a whole document."""
-        return self.render("tex", standalone)
+        return self.render("tex", standalone, **options)
 
-    def markdown(self) -> str:
-        return self.render("md")
+    def markdown(self, **options: Any) -> str:
+        return self.render("md", **options)
 
-    def html(self) -> str:
-        return self.render("html")
+    def html(self, **options: Any) -> str:
+        return self.render("html", **options)
 
     def _repr_html_(self) -> str:
         return self.render("html", standalone=False)

@@ -73,7 +73,9 @@ def _evaluate(op: str, body: object, limits: Sequence[Any], assume: object) -> D
             raise NotationError(f"cannot take the {op.lower()} of {problem} over {variable}")
         problem = ops.operator(op)(problem, variable, lower, upper)
     bound = {variable.name for variable in parts[::3]} - problem.free
-    context = Context(context.named, tuple(fact for fact in context.facts if bound.isdisjoint(fact.free)))
+    context = Context(
+        context.named, tuple(fact for fact in context.facts if bound.isdisjoint(fact.free)), context.settings
+    )
     derivation = _Integration(problem, context, title="An integral" if op == "Integral" else "A sum", name=op.lower())
     derivation.symbols |= symbols
     applying.integrate(derivation)

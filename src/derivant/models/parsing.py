@@ -15,12 +15,13 @@ from derivant.kernel.probability.supports import follows
 from derivant.models.validity import check_line, check_prior
 from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.context import Context
-from derivant.notation.declarations import define, read_declaration
+from derivant.notation.declarations import SETTING, define, read_declaration
 from derivant.notation.ops import describe
 from derivant.notation.plates import Plate, array, for_all, in_order, read_indexed_name, read_plates, write_plates
 from derivant.notation.reader import NAME, Reader
 from derivant.notation.rewrite import at, replace
 from derivant.proving.decide import check_consistent
+from derivant.render.appearance import Appearance
 from derivant.search.certificates.proposer import SEARCH, workspace
 
 MAX_LINES = 400
@@ -37,6 +38,7 @@ class Specification:
     priors: list[tuple[tuple[str, ...], Expr]] = field(default_factory=list)  # names, and a density up to a constant
     observed: list[str] = field(default_factory=list)
     abbreviated: frozenset[str] = frozenset()  # the names that other lines use, and that are not observed
+    settings: tuple[str, ...] = ()  # the lines on how to print
 
     @property
     def context(self) -> Context:
@@ -52,7 +54,8 @@ def parse(text: str) -> Specification:
     lines = {number: line for number, raw in numbered if (line := raw.partition("#")[0].rstrip()).strip()}
     if len(lines) > MAX_LINES:
         raise LimitError(f"a model may have {MAX_LINES} lines at most, and this has {len(lines)}")
-    model, order = Specification(abbreviated=_used_unobserved(lines.values())), _in_order(lines)
+    settings = _take_settings(lines)
+    model, order = Specification(abbreviated=_used_unobserved(lines.values()), settings=settings), _in_order(lines)
     for stage in (_read, _check):
         for number in order:
             try:
@@ -68,6 +71,18 @@ def parse(text: str) -> Specification:
         name for name in dict.fromkeys(model.network.lengths(model.observed)) if name not in model.observed
     ]
     return model
+
+
+def _take_settings(lines: dict[int, str]) -> tuple[str, ...]:
+    """Remove the lines on how to print, which have no place in the order of the others."""
+    settings = {number: lines.pop(number) for number, line in list(lines.items()) if SETTING.fullmatch(line)}
+    appearance = Appearance()
+    for number, line in settings.items():
+        try:
+            appearance = appearance.following([line])
+        except NotationError as error:
+            raise NotationError(f"line {number}: {error}") from None
+    return tuple(settings.values())
 
 
 def _introduced(line: str) -> list[str]:

@@ -41,7 +41,8 @@ def _premises(model: Specification) -> Context:
     implied = Context().with_dimensions_of(*drawn).facts
     ranges = (fact for variable in model.variables.values() if variable.is_under_prior for fact in variable.support)
     named = tuple(name for name in model.declared.named if name not in drawn)
-    return Context(named, tuple(fact for fact in model.declared.facts if fact not in implied)).assuming(*ranges)
+    facts = tuple(fact for fact in model.declared.facts if fact not in implied)
+    return Context(named, facts, model.settings).assuming(*ranges)
 
 
 def _draw(variable: Variable, network: Network) -> Prose:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from derivant.notation import ops
@@ -20,6 +20,7 @@ class Context:
 
     named: tuple[Expr, ...] = ()
     facts: tuple[Expr, ...] = ()
+    settings: tuple[str, ...] = field(default=(), compare=False)  # lines on how to print, which no proof reads
 
     @cached_property
     def names(self) -> dict[str, Expr]:
@@ -42,12 +43,12 @@ class Context:
     def assuming(self, *facts: Expr) -> Context:
         separate = dict.fromkeys(part for fact in facts for part in ops.conjuncts(fact))
         new = tuple(fact for fact in separate if fact not in self._fact_set)
-        return Context(self.named, self.facts + new) if new else self
+        return Context(self.named, self.facts + new, self.settings) if new else self
 
     def naming(self, expr: Expr) -> Context:
         """Declare a shaped symbol or an abbreviation."""
         others = tuple(known for known in self.named if known.name != expr.name)
-        return Context((*others, expr), self.facts).with_dimensions_of(expr)
+        return Context((*others, expr), self.facts, self.settings).with_dimensions_of(expr)
 
     def with_dimensions_of(self, *exprs: Expr) -> Context:
         """Assume that each symbol which sizes a matrix in these formulas is a positive integer."""

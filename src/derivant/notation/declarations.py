@@ -33,6 +33,7 @@ _OF_VECTORS = ("vector", "simplex")
 _OF_ARRAYS = {*_OF_VECTORS, "matrix", "full rank", *_SQUARE}
 _WORDS = {"in", "for", "not", "and", "or"}
 _LABELS = re.compile(rf"\s*{NAME}\s*\[\s*{NAME}(\s*,\s*{NAME})*\s*\]\s*in\b")
+SETTING = re.compile(rf"\s*(?:write\s+(?P<name>{NAME})\s+as\b|(?P<key>style|title)\s*:)\s*(?P<value>.*)", re.DOTALL)
 QUALITIES = (*_SIGNS, "real", "integer", "random", *_OF_VECTORS, "matrix", *_SQUARE, "full rank")
 
 
@@ -74,7 +75,8 @@ def define(context: Context, name: str, definition: Expr) -> Context:
     if name in context.names and old.shape != definition.shape:
         raise ShapeError(f"{describe(old)} cannot be defined as {describe(definition)}")
     named = let(name, definition)
-    return Context(context.named, tuple(substitute(fact, {name: named}) for fact in context.facts)).naming(named)
+    facts = tuple(substitute(fact, {name: named}) for fact in context.facts)
+    return Context(context.named, facts, context.settings).naming(named)
 
 
 def entrywise(relation: str, left: Expr, right: Expr) -> Expr:
@@ -110,6 +112,8 @@ def read_declarations(
 
 
 def read_declaration(line: str, context: Context, families: Mapping[str, Family] | None = None) -> Context:
+    if SETTING.fullmatch(line):
+        return Context(context.named, context.facts, (*context.settings, line.strip()))
     reader = Reader(re.sub(r"(?<=\d)x(?=\d)", " x ", line) if ":" in line else line, context, families)
     start = reader.peek()
     update = _draw(reader) or _definition(reader) or _qualities(reader) or _labels(reader) or _relations(reader)

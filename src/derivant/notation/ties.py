@@ -54,7 +54,7 @@ def with_equal_dimensions(context: Context) -> Context:
         return part.with_args(with_shared_sizes(type(part), part.args, context))
 
     named, facts = (tuple(transform(expr, resized) for expr in exprs) for exprs in (context.named, context.facts))
-    return Context(named, tuple(dict.fromkeys(facts)))
+    return Context(named, tuple(dict.fromkeys(facts)), context.settings)
 
 
 def unused_ties(context: Context, *exprs: Expr) -> list[Expr]:

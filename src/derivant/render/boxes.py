@@ -29,6 +29,7 @@ class Box(NamedTuple):
     cost: float | None = None  # of ending the line here; None where it cannot end
     resumed: Box | None = None  # what opens the next line in place of this box
     subscripted: tuple[Box, Box] | None = None  # base and subscript, so that a superscript can join them
+    superscripted: tuple[Box, Box] | None = None  # likewise all but the superscript, and that
 
 
 def glyph(tag: str, tex: str, text: str, width: float, attributes: str = "") -> Box:
@@ -114,7 +115,7 @@ def bracketed(body: Box, pair: str = "()", grow: bool = True) -> Box:
     return row(left._replace(nesting=1, height=height), body, right._replace(nesting=-1, height=height))
 
 
-_RAISED = dict(zip("0123456789+−()ijkmnp⊤", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏᵐⁿᵖᵀ", strict=True))
+_RAISED = dict(zip("0123456789+−()ijkmnp⊤′", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏᵐⁿᵖᵀ′", strict=True))
 _LOWERED = dict(zip("0123456789+−=ijkmnp", "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₘₙₚ", strict=True))
 
 
@@ -129,6 +130,8 @@ def scripted(base: Box, below: Box | None = None, above: Box | None = None, limi
     """With `limits` the scripts stand under and over the base, as on a displayed sum."""
     if base.parts:
         return row(*base.parts[:-1], scripted(base.parts[-1], below, above))
+    if base.superscripted and above is None:
+        base, above = base.superscripted
     if base.subscripted and below is None:
         base, below = base.subscripted
     tex, text, mathml, widest = base.tex, base.text, base.mathml, 0.0
@@ -136,7 +139,7 @@ def scripted(base: Box, below: Box | None = None, above: Box | None = None, limi
         mathml = f"<mrow>{mathml}</mrow>"
     for sign, script, small in (("_", below, _LOWERED), ("^", above, _RAISED)):
         if script:
-            bare = len(script.tex) == 1 or _CONTROL_WORD.match(script.tex)
+            bare = len(script.tex) == 1 or _CONTROL_WORD.fullmatch(script.tex)
             tex += sign + (script.tex if bare else f"{{{script.tex}}}")
             text += _script_text(sign, script, small)
             mathml += f"<mrow>{script.mathml}</mrow>"
@@ -144,7 +147,9 @@ def scripted(base: Box, below: Box | None = None, above: Box | None = None, limi
     tag = "munderover" if limits else "m" + "sub" * bool(below) + "sup" * bool(above)
     width = max(base.width, widest) if limits else base.width + widest
     pair = (base, below) if below and not above else None
-    return Box(tex, text, f"<{tag}>{mathml}</{tag}>", width, base.height, nesting=base.nesting, subscripted=pair)
+    raised = (scripted(base, below) if below else base, above) if above else None
+    mathml = f"<{tag}>{mathml}</{tag}>"
+    return Box(tex, text, mathml, width, base.height, nesting=base.nesting, subscripted=pair, superscripted=raised)
 
 
 def fraction(top: Box, bottom: Box, displayed: bool = True) -> Box:

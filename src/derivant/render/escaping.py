@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from derivant.render.names import COMMANDS
+from derivant.render.letters import COMMANDS
 
 _TEX = {character: "\\" + character for character in "#$%&_{}"}
 _TEX |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "`": r"\textasciigrave{}"}

@@ -119,8 +119,8 @@ def _beside(dot: Point, text: Prose, ink: Sequence[Point]) -> Label:
     return Label((dot[0], dot[1] + 0.3 * above), "west" if right > 0 else "east", text)
 
 
-def tikz(figure: Figure, spell: Spelling) -> str:
-    lines = [r"\begin{tikzpicture}[font=\small, line join=round]"]
+def tikz(figure: Figure, spell: Spelling, scale: float = 1) -> str:
+    lines = [rf"\begin{{tikzpicture}}[font=\small, line join=round, scale={scale:.2g}]"]
     for mark in marks(figure):
         if isinstance(mark, Label):
             lines.append(rf"\node[anchor={mark.anchor}] at ({mark.at[0]:.3f},{mark.at[1]:.3f}) {{{spell(mark.text)}}};")

@@ -26,7 +26,7 @@ def render(page: Page, format: str = "text", standalone: bool | None = None) -> 
             return MarkdownWriter(page).write()
         case "tex":
             fragment = tex.TexWriter(page).write()
-            return tex.document(fragment, tex.packages(fragment)) if standalone else fragment
+            return tex.document(fragment, tex.packages(fragment), page.appearance.width) if standalone else fragment
         case "html":
             writer = html.HtmlWriter(page)
             body = writer.write()

@@ -80,7 +80,8 @@ def set_function(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
             return Set(row(name, printer.box(matrix, style)))
         case ops.Function(argument) if is_bare and not followed and isinstance(argument, _PLAIN_ARGUMENTS):
             plain = printer.set(argument, style)
-            if plain.binding == Binding.ATOM and plain.box.text[0] != "(":
+            is_name = isinstance(argument, (ops.Symbol, ops.Let))
+            if (is_name or plain.binding == Binding.ATOM) and plain.box.text[0] != "(":
                 return Set(row(name, PAD, plain.box), Binding.FACTOR)
     call = row(name, printer.group(printer.listed(arguments, style), style))
     return Set(call, Binding.FACTOR if is_bare or isinstance(expr, ops.Exp) else Binding.ATOM)

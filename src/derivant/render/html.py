@@ -65,7 +65,6 @@ def _row(row: Row) -> str:
 
 class HtmlWriter(Writer):
     room, widest = 39.0, 29.0
-    _steps = 0
 
     def escape(self, text: str) -> str:
         return escape(plain(text))
@@ -95,8 +94,8 @@ class HtmlWriter(Writer):
     def chain(self, lines: list[Line]) -> str:
         parts = []
         for line in lines:
-            self._steps += 1
-            number = f'<span class="number">({self._steps})</span>'
+            anchor = f' id="{line.label}"' * bool(line.label)
+            number = f'<span class="number"{anchor}>({line.number})</span>'
             parts += [self.paragraph(line.reason), *map(_row, line.rows), number, self.paragraph(line.warning)]
         return "\n".join(['<div class="display">', *filter(None, parts), "</div>"])
 

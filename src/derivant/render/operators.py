@@ -8,7 +8,7 @@ from derivant.errors import UnsupportedError
 from derivant.notation import ANY_SIZE, Expr, ops
 from derivant.render import boxes
 from derivant.render.boxes import THIN, Box, Height, glyph, infix, mark, operator_name, row, scripted, upright
-from derivant.render.setter import PAD, TRANSPOSE, Binding, Set, Setter, Style, visible_factors
+from derivant.render.setter import PAD, Binding, Set, Setter, Style, visible_factors
 from derivant.render.statements import BOLD_ONE
 
 _PARTIAL, _EQUALS = upright(r"\partial", "∂", 0.59), mark("=", "=", 0.8)
@@ -100,10 +100,11 @@ def _derivative(printer: Setter, body: Expr, variable: Expr, style: Style) -> Bo
         inner, two = body.variable, boxes.digits("2")
         if inner is variable or not (inner.shape or variable.shape):
             body, top = body.body, scripted(_PARTIAL, above=two)
+            whole = row(_PARTIAL, printer.box(variable, Style.INLINE, Binding.ATOM))
             if variable.shape:
-                bottom = row(bottom, THIN, scripted(bottom, above=TRANSPOSE))
+                bottom = row(bottom, THIN, scripted(whole, above=printer.transpose))
             elif inner is variable:
-                bottom = scripted(bottom, above=two)
+                bottom = scripted(whole, above=two)
             else:
                 bottom = row(bottom, THIN, _PARTIAL, printer.box(inner, Style.INLINE))
     displayed = style == Style.DISPLAY
@@ -118,10 +119,10 @@ def _derivative(printer: Setter, body: Expr, variable: Expr, style: Style) -> Bo
 def _constant_matrix(printer: Setter, expr: Expr) -> Box:
     if isinstance(expr, ops.Ones):
         name = BOLD_ONE
-    elif any(re.match("I($|_)", tex) for tex in printer.symbols):
+    elif any(re.match(r"(I|\\mathbf\{I\})($|_)", tex) for tex in printer.symbols):
         name = operator_name("Id")
     else:
-        name = glyph("mi", "I", "I", 0.5)
+        name = upright(r"\mathbf{I}", "𝐈", 0.5) if printer.appearance.bold else glyph("mi", "I", "I", 0.5)
     return name if expr.rows is ANY_SIZE else scripted(name, printer.box(expr.rows, Style.SCRIPT))
 
 
@@ -131,6 +132,8 @@ def _part(printer: Setter, expr: ops.Indexed, style: Style) -> Box:
     while isinstance(whole, ops.Slice) and (whole.plates or whole.is_vector):  # only a matrix's entry stays (S_k)_ij
         indices, whole = (*whole.indices, *indices), whole.whole
     name, marks = printer.box(whole, style), [printer.box(index, Style.SCRIPT) for index in indices]
+    if isinstance(whole, (ops.Symbol, ops.Let)) and expr.shape is None:
+        name = printer.light[whole.name]
     are_letters = len(marks) == 2 and all(len(index.tex) == 1 and index.tex.isalpha() for index in marks)
     below = row(*marks) if are_letters else printer.subscript(indices)
     if len(indices) == 1 and len(whole.axes) > 1 and re.fullmatch(r"[^\W_]{2}", below.text) and "_" not in below.tex:

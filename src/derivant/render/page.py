@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
 from derivant.proving.verdict import Verdict
+from derivant.render.appearance import Appearance
 
 Prose = tuple[str | Expr, ...]  # text with inline mathematics
 
@@ -129,6 +130,7 @@ class Page:
     name: str
     title: Prose
     blocks: Sequence[Block]
+    appearance: Appearance = field(default_factory=Appearance)
 
     def steps(self) -> Iterator[Step]:
         """The steps that make a claim."""

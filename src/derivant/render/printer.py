@@ -16,7 +16,7 @@ from derivant.render import boxes
 from derivant.render.boxes import EMPTY, THIN, TIMES, Box, gap, infix, mark, row
 from derivant.render.functions import COMMANDS, set_function
 from derivant.render.operators import set_operator
-from derivant.render.setter import TRANSPOSE, Binding, Set, Setter, Style, visible_factors
+from derivant.render.setter import Binding, Set, Setter, Style, visible_factors
 from derivant.render.statements import set_statement
 
 MINUS, DOT = mark("-", "−", 0.78), infix(r"\cdot", "·", 0.73)
@@ -35,7 +35,8 @@ class Printer(Setter):
     def _set(self, expr: Expr, style: Style, followed: bool) -> Set:
         match expr:
             case ops.Symbol() | ops.Let():
-                return Set(self.names[expr.name])
+                name = self.names[expr.name]
+                return Set(name, Binding.FACTOR if name.superscripted else Binding.ATOM)
             case ops.Number():
                 return self._number(expr, style)
             case ops.Add([first, *others]):
@@ -55,7 +56,7 @@ class Printer(Setter):
             case ops.Inverse():
                 return self.raised(expr.matrix, row(MINUS, boxes.digits("1")), style)
             case ops.Transpose():
-                return self.raised(expr.matrix, TRANSPOSE, style)
+                return self.raised(expr.matrix, self.transpose, style)
             case ops.Pinv():
                 return self.raised(expr.matrix, boxes.mark("+", "+", 0.55), style)
             case ops.Kron() | ops.Hadamard():  # a product beside it takes brackets, and so does it beside a product

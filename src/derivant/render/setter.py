@@ -13,6 +13,7 @@ from derivant.errors import LimitError
 from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.ops import factors_of
 from derivant.render import boxes
+from derivant.render.appearance import TRANSPOSES, Appearance
 from derivant.render.boxes import Box, bracketed, gap, mark, row
 from derivant.render.names import spell
 
@@ -44,13 +45,14 @@ class Set(NamedTuple):
 
 COMMA = row(mark(", ", ", ", 0.28), gap(2, boxes.space("", "", 0.17)))
 PAD = boxes.space(" ", " ", 0.17)  # the space that TeX itself leaves after an operator
-TRANSPOSE = boxes.upright(r"\top", "⊤", 0.78)
 
 
 class Setter(ABC):
     """Sets the formulas of one page, and keeps their names apart."""
 
-    def __init__(self, formulas: Iterable[Expr]) -> None:
+    def __init__(self, formulas: Iterable[Expr], appearance: Appearance | None = None) -> None:
+        self.appearance = appearance = appearance or Appearance()
+        self.transpose = TRANSPOSES[appearance.transpose]
         nodes = list(walk(*formulas))
         labels = {node.function for node in nodes if isinstance(node, ops.Apply)}
         symbols = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let))}
@@ -58,7 +60,12 @@ class Setter(ABC):
         entries = {
             name: name.replace("[", "_").translate(str.maketrans("", "", "], ")) for name in symbols if "[" in name
         }
-        self.names, self.room = spell(symbols - entries.keys() | labels | {*entries.values()}), math.inf
+        spelled = symbols - entries.keys() | labels | {*entries.values()}
+        self.names = self.light = spell(spelled, appearance.written)  # an entry is never bold
+        if appearance.bold:
+            arrays = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let)) and node.shape}
+            self.names = spell(spelled, appearance.written, arrays)
+        self.room = math.inf
         self.symbols = {self.names[name].tex for name in symbols - entries.keys()}
         self.names |= {name: self.names[plain] for name, plain in entries.items()}
         self.callables = {self.names[name].tex for name in labels} | {"E", r"\Gamma", r"\psi"}

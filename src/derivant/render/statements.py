@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from itertools import repeat
 
 from derivant.errors import UnsupportedError
@@ -10,7 +9,7 @@ from derivant.notation import Expr, ops
 from derivant.notation.plates import Plate
 from derivant.render import boxes
 from derivant.render.boxes import Box, gap, infix, mark, operator_name, row, scripted, upright
-from derivant.render.names import letter
+from derivant.render.letters import calligraphic, letter
 from derivant.render.setter import COMMA, Binding, Set, Setter, Style
 
 SIGNS: dict[type[Expr], Box] = {
@@ -94,7 +93,7 @@ def _law(printer: Setter, law: ops.Law, at: Expr | None, style: Style) -> Box:
     spelling, values = family.spellings[0], dict(zip(family.parameters, law.parameters, strict=True))
     stem = spelling.removesuffix("Squared")
     if len(spelling) == 1 and spelling.isupper():
-        name = upright(rf"\mathcal{{{spelling}}}", _script_capital(spelling), 0.97)._replace(text=spelling)
+        name = calligraphic(spelling)._replace(text=spelling)
     elif (len(stem) == 1 or stem != spelling) and (symbol := letter(stem.lower())):
         below = printer.box(values.pop("dof"), Style.SCRIPT) if "dof" in values else None
         name = scripted(symbol, below, boxes.digits("2") if stem != spelling else None)
@@ -104,10 +103,6 @@ def _law(printer: Setter, law: ops.Law, at: Expr | None, style: Style) -> Box:
         return name
     inside = [printer.listed(exprs, style) for exprs in ([at] if at else [], list(values.values())) if exprs]
     return row(name, printer.group(boxes.joined(row(mark("; ", "; ", 0.28), COMMA.parts[1]), inside), style))
-
-
-def _script_capital(capital: str) -> str:
-    return unicodedata.lookup(f"{'' if capital in 'BEFHILMR' else 'MATHEMATICAL '}SCRIPT CAPITAL {capital}")
 
 
 def _conditional(printer: Setter, subjects: tuple[Expr, ...], given: tuple[Expr, ...], style: Style) -> Box:

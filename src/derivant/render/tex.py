@@ -15,12 +15,13 @@ _UNBROKEN_ROWS = 15  # in a box or a tabular, which cannot cross a page
 _ALLOW_BREAK = space(r"\allowbreak", "", 0)
 _SETTINGS = r"""\allowdisplaybreaks \emergencystretch=8em \thickmuskip=5mu plus 3mu minus 1mu \fboxsep=5pt
 \parindent=0pt \parskip=3pt plus 1pt \abovedisplayskip=7pt plus 2pt minus 2pt \belowdisplayskip=\abovedisplayskip
-\abovedisplayshortskip=4pt plus 2pt"""
+\abovedisplayshortskip=4pt plus 2pt \widowpenalty=10000 \clubpenalty=10000"""
 
 
-def document(body: str, used: list[str]) -> str:
+def document(body: str, used: list[str], width: float | None = None) -> str:
+    across = f"textwidth={width:g}pt" if width else "hmargin=3.2cm"
     return f"""\\documentclass[11pt,a4paper]{{article}}
-\\usepackage[hmargin=3.2cm,vmargin=2.6cm]{{geometry}}
+\\usepackage[{across},vmargin=2.6cm]{{geometry}}
 \\usepackage{{{",".join(used)}}}
 \\begin{{document}}
 {body}\\end{{document}}
@@ -71,7 +72,7 @@ class TexWriter(Writer):
         return f"\n{text}"
 
     def closing(self, text: str) -> str:
-        return f"\n\\medskip{{\\small {text}\\par}}"
+        return f"\n\\nopagebreak\\medskip{{\\small {text}\\par}}"
 
     def display(self, rows: list[Row], boxed: bool) -> str:
         if len(rows) > _UNBROKEN_ROWS:
@@ -81,7 +82,7 @@ class TexWriter(Writer):
     def chain(self, lines: list[Line]) -> str:
         out = [*filter(None, [lines[0].reason]), *lines[0].comments, r"\begin{align}"]
         for line, following in zip(lines, [*lines[1:], None], strict=True):
-            out.append(" \\notag \\\\\n".join(map(_row, line.rows)))
+            out.append(" \\notag \\\\\n".join(map(_row, line.rows)) + rf" \label{{{line.label}}}" * bool(line.label))
             if following:
                 between = r" \endgraf\noindent ".join(filter(None, (line.warning, following.reason)))
                 out[-1] += r" \\"
@@ -119,7 +120,7 @@ class TexWriter(Writer):
         return "\n".join(
             (
                 r"\begin{center}\begin{minipage}{0.95\linewidth}\centering",
-                tikz(figure, self.prose),
+                tikz(figure, self.prose, min(1, (self.room - 3) / 28)),
                 rf"\par\smallskip{{\small {self.prose(figure.caption)}\par}}",
                 r"\end{minipage}\end{center}",
             )

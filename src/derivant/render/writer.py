@@ -36,6 +36,8 @@ from derivant.render.page import (
 from derivant.render.printer import Printer
 from derivant.render.setter import Style
 
+_EM, _NUMBER = 11, 2  # pt to the em, in type of up to 11 pt; and the em that an equation's number takes
+
 
 class Line(NamedTuple):
     """A step, ready to write."""
@@ -44,6 +46,8 @@ class Line(NamedTuple):
     comments: list[str]
     rows: list[Row]
     warning: str
+    number: int
+    label: str  # by which a paper can refer to it, if the author has asked for labels
 
 
 def formulas(value: object) -> Iterator[Expr]:
@@ -73,15 +77,18 @@ class Writer(ABC):
     widest = 22.0  # em: a wider fraction, root or numeral is opened up, to be broken
 
     def __init__(self, page: Page) -> None:
-        self.page = page
+        self.page, self._numbered = page, 0
+        if page.appearance.width and self.style == Style.DISPLAY:
+            room = page.appearance.width / _EM - _NUMBER
+            self.room, self.widest = room, min(self.widest / self.room * room, room - 4)
         everything = list(dict.fromkeys(formulas(page)))
         self._entries = general_entries(everything)
         everything += self._entries.values()
-        self.unbroken = Printer(everything)
+        self.unbroken = Printer(everything, page.appearance)
         self.printer = self.unbroken.within(self.widest)
         self._short = shortened(everything, self.printer)
         if self._short:  # the new names need spellings too
-            self.unbroken = Printer([*everything, *self._short.values()])
+            self.unbroken = Printer([*everything, *self._short.values()], page.appearance)
             self.printer = self.unbroken.within(self.widest)
         self.layout = Layout(self.printer, self.style, self.room, self.measure)
         self._declarer = Declarer(self.unbroken)
@@ -134,7 +141,9 @@ class Writer(ABC):
             note = remarks.warning(step)
             warning = self.alert(note[0]) + self.prose(note[1]) if note else ""
             comments = self.comments([] if self.page.procedures else self._declarer.varying(step.varying))
-            lines.append(Line(self.prose(remarks.reason(step)), comments, rows, warning))
+            self._numbered += 1
+            label = f"{prefix}:{self._numbered}" if (prefix := self.page.appearance.labels) else ""
+            lines.append(Line(self.prose(remarks.reason(step)), comments, rows, warning, self._numbered, label))
         return [*declared, self.chain(lines), *self._where(new, context, stop)]
 
     def _shorten(self, exprs: Sequence[Expr]) -> tuple[list[Expr], list[Expr]]:
