@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from derivant.derivation.inputs import understand
-from derivant.derivation.premises import assembled, premises
+from derivant.derivation.premises import premises
 from derivant.derivation.results import Results, chain_theorem, conditions_on, is_given_by, result_name
 from derivant.derivation.statements import read_label, read_mention
 from derivant.distributions.families import FAMILIES
@@ -29,6 +29,7 @@ from derivant.proving.verdict import Verdict
 from derivant.render import page as pages
 from derivant.render.abridging import abridged
 from derivant.render.appearance import Appearance
+from derivant.render.assembling import assembled
 from derivant.render.page import Block, Chain, Page, Prose, Step
 from derivant.tactics.moves import Move, Names, listing, prose
 

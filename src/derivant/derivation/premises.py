@@ -1,15 +1,14 @@
-"""From what a derivation has recorded to a page: premises in words, and each abbreviation defined before its use."""
+"""A derivation's premises, in words."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from derivant.notation import ONE, Expr, abbreviations, ops
+from derivant.notation import ONE, Expr, ops
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw, draws_of
 from derivant.notation.plates import for_all
-from derivant.render.page import Block, Chain, Definitions, Paragraph, Prose, Result
+from derivant.render.page import Prose
 from derivant.tactics.moves import listing, prose
 
 _ADJECTIVES: dict[type[ops.Property], str] = {ops.IsDefinite: "positive definite ", ops.IsSymmetric: "symmetric "}
@@ -74,39 +73,3 @@ def _kind(name: Expr, qualities: list[type[ops.Property]]) -> _Kind:
 def _clause(names: list[Expr], kind: _Kind, first: bool) -> Prose:
     noun = kind.several if names[1:] else f"{'an' if kind.one[0] in 'aeiou' else 'a'} {kind.one}"
     return prose(f"{{}} {'be ' * first}{noun}{{}}", listing(names), kind.details)
-
-
-def assembled(blocks: Iterable[Block]) -> list[Block]:
-    """With the definitions put in, and sentences that follow each other run into one paragraph."""
-    merged: list[Block] = []
-    for block in _with_definitions(blocks):
-        if isinstance(block, Paragraph) and merged and isinstance(last := merged[-1], Paragraph):
-            merged[-1] = Paragraph(prose("{} {}", last.text, block.text))
-        else:
-            merged.append(block)
-    return merged
-
-
-def _with_definitions(blocks: Iterable[Block]) -> Iterator[Block]:
-    defined: set[Expr] = set()
-    for block in blocks:
-        if isinstance(block, Definitions):
-            named = [name for name in abbreviations(*block.named) if name not in defined]
-            defined.update(named)
-            if named:
-                yield Definitions(tuple(named), block.context)
-            continue
-        if isinstance(block, Chain | Result):
-            named = [name for name in abbreviations(*_formulas(block)) if name not in defined]
-            defined.update(named)
-            if named:
-                yield from (Paragraph(("Write",)), Definitions(tuple(named), block.context))
-        yield block
-
-
-def _formulas(block: Chain | Result) -> Iterator[Expr]:
-    if isinstance(block, Result):
-        yield from block.statements
-        return
-    for step in block.steps:
-        yield from (part for part in (step.left, *step.reason, step.right) if isinstance(part, Expr))

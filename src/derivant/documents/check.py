@@ -122,7 +122,7 @@ class _Document:
         if len(passage.tokens) < 3 and not any("math" in token.text for token in passage.tokens):
             return []
         try:
-            found = statements(_grouped(passage))
+            found = statements(self._known.written.joined(_grouped(passage), self._known.lexicon))
         except DerivantError:
             return []  # if it is a display, it is reported in its turn
         chains = []
@@ -173,7 +173,7 @@ class _Document:
             if token.kind == "directive":
                 self._obey(token)
         try:
-            tokens = () if self._skip else _grouped(passage)
+            tokens = () if self._skip else self._known.written.joined(_grouped(passage), self._known.lexicon)
             passed = Outcome("skipped") if self._skip else None
         except DerivantError as error:
             passed = Outcome("unread", str(error))

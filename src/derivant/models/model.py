@@ -21,8 +21,10 @@ from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.bayes import Answer, Factorisation, unnormalised
 from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.probability.supports import not_implied
+from derivant.kernel.rules.chains import as_law
 from derivant.models.elimination import Elimination, Proved
 from derivant.models.parsing import parse
+from derivant.models.showing import Shown, restated
 from derivant.models.statement import stated
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.context import Context
@@ -153,8 +155,16 @@ class Model:
         return information(Likelihood.of(self._network, self.observed, parameters), self.page)
 
     def everything(self, page: Derivation | None = None) -> Derivation:
-        """Every posterior and predictive, and the evidence, on one page. What has no closed form is said there."""
+        """Every posterior and predictive, and the evidence, on one page. What has no closed form is said there.
+
+        A model with `show` lines answers just those.
+        """
         page = page or self.page()
+        for shown in self._model.shown:
+            ask = self.posterior if shown.subject in self.latent else self.predictive
+            ask(shown.subject, shown.given, page=page)
+        if self._model.shown:
+            return page
         questions: list[Callable[..., Derivation]] = [partial(self.posterior, name) for name in reversed(self.latent)]
         questions += [partial(self.predictive, name) for name in self.future]
         questions += [self.evidence] * (self.is_proper and bool(self.observed))
@@ -258,7 +268,9 @@ class Model:
             ]
         except Unproved as failure:
             raise applying.explained(failure, derivation) from None
-        return self._close(derivation, "_".join([*targets, *["given"] * bool(given), *given]), Answer(*states))
+        asked = (targets, set(given) - set(model.observed))
+        shown = next((shown for shown in model.shown if ([shown.subject], set(shown.given)) == asked), None)
+        return self._close(derivation, "_".join([*targets, *["given"] * bool(given), *given]), Answer(*states), shown)
 
     def _density(self, derivation: Derivation, target: str, known: list[str]) -> Factorisation:
         """First the latent variables' chain of conditionals given what is known; then forward from it to the target."""
@@ -285,7 +297,7 @@ class Model:
             forward.gather()
         return forward.state
 
-    def _close(self, derivation: Derivation, name: str, answer: Answer) -> Derivation:
+    def _close(self, derivation: Derivation, name: str, answer: Answer, shown: Shown | None = None) -> Derivation:
         """The result, its support and the box are read off the kernel's theorems."""
         (_, density), (_, confined) = answer.density.statement.args, answer.vanishing.statement.args
         if not derivation.steps:
@@ -293,7 +305,10 @@ class Model:
         facts = (fact for fact in answer.density.assumptions if fact not in self._network.lines)
         derivation.context = derivation.context.assuming(*facts)
         support = tuple(part.condition for part in ops.factors_of(confined) if isinstance(part, ops.Indicator))
-        derivation.box(answer.parts, self._lead(answer, support))
+        theorem = restated(derivation, answer.density, shown) if shown else answer.density
+        _, density = theorem.statement.args
+        is_restated_law = shown and isinstance(answer.parts[0].statement, ops.Follows)
+        derivation.box([as_law(theorem)] if is_restated_law else answer.parts, self._lead(answer, support))
         # In a joint density one variable may be a parameter of another's law, which is valid only on the support.
         laws = (part for part in ops.factors_of(density) if isinstance(part, ops.Density))
         valid = (fact for part in laws for fact in part.law.family.constraints(part.at, part.law.parameters))
@@ -305,7 +320,7 @@ class Model:
                 if isinstance(fact, ops.Order) and any(x.name in fact.free for x in answer.subjects)
             ),
         )
-        return derivation.keep(name, density, answer.density)
+        return derivation.keep(name, density, theorem)
 
     def _lead(self, answer: Answer, support: tuple[Expr, ...]) -> Prose:
         """The words before the box. They give the support where neither a named law nor the model's lines do."""

@@ -12,6 +12,7 @@ from derivant.errors import DerivantError, DomainError, LimitError, NotationErro
 from derivant.kernel.probability.entries import root_and_indices
 from derivant.kernel.probability.network import Network, Variable
 from derivant.kernel.probability.supports import follows
+from derivant.models.showing import SHOW, Shown, read_shown
 from derivant.models.validity import check_line, check_prior
 from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.context import Context
@@ -39,6 +40,7 @@ class Specification:
     observed: list[str] = field(default_factory=list)
     abbreviated: frozenset[str] = frozenset()  # the names that other lines use, and that are not observed
     settings: tuple[str, ...] = ()  # the lines on how to print
+    shown: list[Shown] = field(default_factory=list)
 
     @property
     def context(self) -> Context:
@@ -55,6 +57,7 @@ def parse(text: str) -> Specification:
     if len(lines) > MAX_LINES:
         raise LimitError(f"a model may have {MAX_LINES} lines at most, and this has {len(lines)}")
     settings = _take_settings(lines)
+    showing = {number: lines.pop(number) for number, line in list(lines.items()) if SHOW.match(line)}
     model, order = Specification(abbreviated=_used_unobserved(lines.values()), settings=settings), _in_order(lines)
     for stage in (_read, _check):
         for number in order:
@@ -70,6 +73,11 @@ def parse(text: str) -> Specification:
     model.observed += [
         name for name in dict.fromkeys(model.network.lengths(model.observed)) if name not in model.observed
     ]
+    for number, line in showing.items():
+        try:
+            model.shown.append(read_shown(number, line, model.network, model.declared, model.observed))
+        except DerivantError as error:
+            raise type(error)(f"line {number}: {error}") from None
     return model
 
 

@@ -37,7 +37,7 @@ class Declarer:
         renamed = any(isinstance(node, _NAMES) and node.name in self._meanings for node in nodes)
         if self._assumed is None or renamed or not self._assumed <= assumed:
             self._assumed, self._seen, self._meanings, self._varying = set(), set(), {}, ()
-            nodes, comments = list(walk(*context.named, *context.facts, *formulas)), ["reset"]
+            nodes, comments = list(walk(*context.named, *context.facts, *formulas)), ["reset", *self._powers()]
         names = {node.name: node for node in nodes if isinstance(node, _NAMES)}
         facts = tuple(fact for fact in context.facts if fact not in self._assumed)
         self._assumed = assumed
@@ -55,6 +55,16 @@ class Declarer:
         for node, line in zip_longest(named, lines):
             comments += [line, lists.get(node, "")]
         return list(filter(None, comments))
+
+    def _powers(self) -> list[str]:
+        """A reader must be told that σ² is one name. What the comment calls it may be nothing that is printed."""
+        names = self._printer.names
+        printed = {word for box in names.values() for word in re.findall(r"(?<![\w\\])\w+", box.tex)}
+        return [
+            f"write {ops.fresh_name(name, printed | {*'ijkldeEIT'})} as {box.tex}"
+            for name, box in names.items()
+            if box.superscripted and re.fullmatch(r"-?\d+", box.superscripted[1].tex)
+        ]
 
     def _rows(self, matrix: Expr) -> str:
         """A reader takes X_i for a row of a capital X only if X was declared as a list of vectors."""

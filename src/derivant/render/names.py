@@ -17,12 +17,13 @@ _NAME = re.compile(rf"([^\W\d_]+?)(?:_?({_ACCENT}))?([0-9]*)((?:_[^\W_]+)*?)(?:_
 def spell(names: Iterable[str], written: Mapping[str, str], bold: Collection[str] = ()) -> dict[str, Box]:
     """The author's spellings come first. Of two names that look alike, as `s1` and `s_1`, the longer gives way."""
     spelled: dict[str, Box] = {}
-    taken = {r"\pi", "π"}  # in LaTeX and as text
+    in_tex, in_text = {r"\pi"}, {"π"}
     authors: set[str] = set()
     for name in sorted(set(names), key=lambda name: (name not in written, len(name), name)):
         candidates = _candidates(name, written.get(name), name in bold, authors)
-        spelled[name] = box = next(box for box in candidates if taken.isdisjoint((box.tex, box.text)))
-        taken |= {box.tex, box.text}
+        spelled[name] = box = next(box for box in candidates if box.tex not in in_tex and box.text not in in_text)
+        in_tex.add(box.tex)
+        in_text.add(box.text)
         if name in written:
             authors.add(box.tex)
             if box.superscripted and re.fullmatch("[-0-9]+", box.superscripted[1].tex):  # σ would be the root of σ²

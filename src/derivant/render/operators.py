@@ -42,7 +42,7 @@ def set_operator(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
             cells = [[printer.box(cell, min(style, Style.INLINE)) for cell in line] for line in expr.grid]
             return Set(boxes.matrix(cells))
         case ops.Indexed():
-            return Set(_part(printer, expr, style))
+            return Set.of_name(_part(printer, expr, style))
     raise UnsupportedError(f"`{expr}` cannot be printed")
 
 

@@ -69,6 +69,7 @@ class Result:
     theorems: tuple[Theorem, ...]
     context: Context
     conjecture: tuple[Expr, str] | None = None
+    definitions: tuple[Expr, ...] = ()  # the abbreviations that the box repeats, so that it stands alone
 
     @property
     def statements(self) -> tuple[Expr, ...]:
@@ -155,3 +156,18 @@ class Page:
         """The weakest verdict of any step."""
         found = {step.verdict.status for step in self.steps() if step.verdict is not None}
         return next((status for status in ("refuted", "undecided", "tested") if status in found), "proved")
+
+
+def defined_by(statement: Expr) -> ops.Let | None:
+    match statement:
+        case ops.Equal(ops.Let(definition) as name, value) if value is definition:
+            return name
+    return None
+
+
+def continues(block: Block | None) -> bool:
+    """Whether the sentence goes on after a display, as it does in "where ..."."""
+    match block:
+        case Paragraph((str(text), *_)):
+            return text.lstrip()[:1].islower()
+    return False

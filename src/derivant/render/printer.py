@@ -35,8 +35,7 @@ class Printer(Setter):
     def _set(self, expr: Expr, style: Style, followed: bool) -> Set:
         match expr:
             case ops.Symbol() | ops.Let():
-                name = self.names[expr.name]
-                return Set(name, Binding.FACTOR if name.superscripted else Binding.ATOM)
+                return Set.of_name(self.names[expr.name])
             case ops.Number():
                 return self._number(expr, style)
             case ops.Add([first, *others]):

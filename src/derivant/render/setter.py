@@ -42,6 +42,11 @@ class Set(NamedTuple):
     box: Box
     binding: Binding = Binding.ATOM
 
+    @staticmethod
+    def of_name(box: Box) -> Set:
+        """A name such as σ² needs brackets to take a power."""
+        return Set(box, Binding.FACTOR if box.superscripted else Binding.ATOM)
+
 
 COMMA = row(mark(", ", ", ", 0.28), gap(2, boxes.space("", "", 0.17)))
 PAD = boxes.space(" ", " ", 0.17)  # the space that TeX itself leaves after an operator

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from derivant.render.boxes import Box, Height, row, space
-from derivant.render.breaking import pieces
+from derivant.render.breaking import break_lines, pieces
 from derivant.render.escaping import escape_tex
 from derivant.render.figures import tikz
 from derivant.render.layout import Row
@@ -12,6 +12,7 @@ from derivant.render.setter import Style
 from derivant.render.writer import Line, Writer, grid
 
 _UNBROKEN_ROWS = 15  # in a box or a tabular, which cannot cross a page
+_GUTTER = 1.2  # em, between columns
 _ALLOW_BREAK = space(r"\allowbreak", "", 0)
 _SETTINGS = r"""\allowdisplaybreaks \emergencystretch=8em \thickmuskip=5mu plus 3mu minus 1mu \fboxsep=5pt
 \parindent=0pt \parskip=3pt plus 1pt \abovedisplayskip=7pt plus 2pt minus 2pt \belowdisplayskip=\abovedisplayskip
@@ -42,6 +43,15 @@ def aligned(rows: list[Row], boxed: bool) -> str:
 
 def _row(line: Row) -> str:
     return f"  {line.left.tex} &{' '.join(line.right.tex.split())}"
+
+
+def _shared(wanted: list[float], room: float) -> list[float]:
+    """Narrow columns get what they want, and the others equal shares of the rest."""
+    for k, width in enumerate(sorted(wanted)):
+        if width > (share := room / (len(wanted) - k)):
+            return [min(width, share) for width in wanted]
+        room -= width
+    return wanted
 
 
 class TexWriter(Writer):
@@ -91,9 +101,12 @@ class TexWriter(Writer):
 
     def table(self, table: Table) -> str:
         header, *body = lines = grid(table)
-        if sum(max(map(self._width, column)) + 1.2 for column in zip(*lines, strict=True)) > self.room + 1.5:
+        natural = [max(map(self._width, column)) for column in zip(*lines, strict=True)]
+        widths = _shared(natural, self.room + 1.5 - _GUTTER * len(natural))
+        cells = [list(map(self._cell, line, widths)) for line in lines]
+        if any(cell is None for line in cells for cell in line):
             return self._records(header, body)
-        head, *rows = ("  " + " & ".join(self.prose(cell, Style.DISPLAY) for cell in line) for line in lines)
+        head, *rows = ("  " + " & ".join(map(str, line)) for line in cells)
         ends = (r"\rule[-2.6ex]{0pt}{6.6ex} \\" if r"\displaystyle" in line else r" \\" for line in rows)
         rows = [f"  {{}}{line.strip()}{end}" for line, end in zip(rows, ends, strict=True)]
         start = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.3}}\begin{{tabular}}{{{'c' * len(header)}}}\hline"
@@ -106,8 +119,23 @@ class TexWriter(Writer):
     def _width(self, cell: Prose) -> float:
         return sum(0.5 * len(p) if isinstance(p, str) else self.printer.box(p, Style.DISPLAY).width for p in cell)
 
+    def _cell(self, cell: Prose, width: float) -> str | None:
+        """On several lines if it needs them, or None if some part of it cannot be broken to fit."""
+        if self._width(cell) <= width:
+            return self.prose(cell, Style.DISPLAY)
+        parts, widest = [], 0.0
+        for part in cell:
+            if isinstance(part, str):
+                parts.append(self.escape(part))
+                widest = max([widest, *(0.5 * len(word) for word in part.split())])
+            else:
+                lines = break_lines(self.printer.box(part, Style.INLINE), width, 0, self.measure)
+                parts.append(" ".join(f"${{{line.tex.strip()}}}$" for line in lines))
+                widest = max(widest, *map(self.measure, lines))
+        return rf"\parbox{{{width:.1f}em}}{{\centering\strut {''.join(parts)}\strut}}" if widest <= width else None
+
     def _records(self, header: tuple[Prose, ...], body: list[tuple[Prose, ...]]) -> str:
-        """A table wider than the line is set as one paragraph a row."""
+        """A table whose cells cannot be broken to fit is set as one paragraph a row."""
         labels = [rf"\textit{{{self.prose(label)}}}:~" if label else "" for label in header]
         records = (
             "; ".join(label + self.prose(cell, Style.DISPLAY) for label, cell in zip(labels, line, strict=True))

@@ -32,6 +32,8 @@ from derivant.render.page import (
     Result,
     Step,
     Table,
+    continues,
+    defined_by,
 )
 from derivant.render.printer import Printer
 from derivant.render.setter import Style
@@ -96,7 +98,7 @@ class Writer(ABC):
     def write(self) -> str:
         parts = [self.heading(self.page.title, 0)] if any(self.page.title) else []
         for block, following in zip_longest(self.page.blocks, self.page.blocks[1:]):
-            parts += self._block(block, stop=not _continues(following))
+            parts += self._block(block, stop=not continues(following))
         parts += [self.closing(self.prose(remarks.closing(self.page))), *self.comments(self._declarer.finish())]
         return self.join(parts)
 
@@ -113,8 +115,9 @@ class Writer(ABC):
             case Definitions(named, context) if named:
                 definitions = [self._definition(name) for name in named if isinstance(name, ops.Let)]
                 return self._statements(definitions, context, stop, boxed=False)
-            case Result(statements=statements, context=context, caveat=caveat) if statements:
-                shown = [self._definition(name) if (name := _defined_by(item)) else item for item in statements]
+            case Result(statements=statements, context=context, caveat=caveat, definitions=named) if statements:
+                shown = [self._definition(name) if (name := defined_by(item)) else item for item in statements]
+                shown += [self._definition(name) for name in named if isinstance(name, ops.Let)]
                 return self._statements(shown, context, stop, boxed=True, caveat=caveat)
             case Procedure(lines):
                 rows = self.layout.statements(lines, stop=False, stacked=True)
@@ -209,21 +212,6 @@ class Writer(ABC):
 
     @abstractmethod
     def figure(self, figure: Figure) -> str: ...
-
-
-def _defined_by(statement: Expr) -> ops.Let | None:
-    match statement:
-        case ops.Equal(ops.Let(definition) as name, value) if value is definition:
-            return name
-    return None
-
-
-def _continues(block: Block | None) -> bool:
-    """Whether the sentence goes on after a display, as it does in "where ..."."""
-    match block:
-        case Paragraph((str(text), *_)):
-            return text.lstrip()[:1].islower()
-    return False
 
 
 def grid(table: Table) -> list[tuple[Prose, ...]]:

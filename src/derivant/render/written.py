@@ -15,7 +15,11 @@ _BOLD, _UPRIGHT = (r"\mathbf", r"\boldsymbol", r"\bm"), (r"\mathrm", r"\text")
 _STAR, _BAR = mark("*", "*", 0.5), mark("|", "|", 0.28)
 _IN_SCRIPTS = {
     **{sign: mark(sign, sign, 0.39) for sign in "(),:"},
-    "*": _STAR, r"\ast": _STAR, "|": _BAR, r"\mid": _BAR, "+": mark("+", "+", 0.78),
+    "*": _STAR,
+    r"\ast": _STAR,
+    "|": _BAR,
+    r"\mid": _BAR,
+    "+": mark("+", "+", 0.78),
     **dict.fromkeys("-−", mark("-", "−", 0.78)),
     r"\star": mark(r"\star", "⋆", 0.5),
     r"\dagger": mark(r"\dagger", "†", 0.45),

@@ -21,7 +21,7 @@ from derivant.documents.syntax.vocabulary import GREEK, RELATIONS
 from derivant.errors import DerivantError, NotationError
 from derivant.notation import Expr, ops, symbols
 from derivant.notation.build import symbol
-from derivant.notation.declarations import QUALITIES, declare, define, entrywise
+from derivant.notation.declarations import QUALITIES, SETTING, declare, define, entrywise
 from derivant.notation.plates import Plate, for_all
 from derivant.notation.ties import shared_size, with_equal_dimensions
 from derivant.proving.decide import check_consistent
@@ -31,7 +31,9 @@ _RANGE = re.compile(r"(.+?)\sin\s(.+?)\.\.(.+)")
 _PLATES = re.compile(rf"(.*)\sfor\s({_RANGE.pattern})")
 _CONNECTIVE = re.compile(r"\\text\{\s*(and|or|not)\s*\}|\\(wedge|vee|neg|land|lor)\b")
 _GREEK_WORD = re.compile(rf"(?<![\\A-Za-z{{])({'|'.join(letter[1:] for letter in GREEK)})(?![A-Za-z])")
-_UNKNOWN = f"unknown declaration (use {', '.join(QUALITIES)}, let, varying, skip, reset, or a relation such as `n > p`)"
+_UNKNOWN = (
+    f"unknown declaration (use {', '.join(QUALITIES)}, let, write, varying, skip, reset, or a relation such as `n > p`)"
+)
 _TEXT_NOTATION = {"$": "", "!=": "\\ne ", "==": "=", ".T": "^T ", "**": "^", "@": " "}
 MAX_LENGTH = 20_000
 
@@ -45,9 +47,14 @@ class Directive:
         self.word = self.word.lower().rstrip(":,.;")
 
     def apply(self, known: Knowledge) -> None:
+        self._known = known
         try:
             if len(self._comment.text) > MAX_LENGTH:
                 raise NotationError(f"a declaration may have {MAX_LENGTH} characters at most")
+            if setting := SETTING.fullmatch(self._comment.text):
+                if setting["name"]:
+                    known.written.learn(setting["name"], setting["value"], self._grouped(setting["value"]))
+                return
             if self.word == "varying":
                 parts = split(self._tokens(self._rest), ",") if self._rest else []
                 known.varying.append((self._comment, tuple(self._formula(part, known.lexicon) for part in parts)))
@@ -142,6 +149,10 @@ class Directive:
             _assume(lexicon, fact, plates)
 
     def _tokens(self, text: str) -> Sequence[Token]:
+        written = self._known.written
+        return written.joined(self._grouped(written.in_comment(text)), self._known.lexicon)
+
+    def _grouped(self, text: str) -> Sequence[Token]:
         for typed, meant in _TEXT_NOTATION.items():
             text = text.replace(typed, meant)
         text = _GREEK_WORD.sub(r"\\\1", text)

@@ -11,6 +11,7 @@ from derivant.documents.meaning.definitions import Definitions
 from derivant.documents.meaning.hearsay import Hearsay
 from derivant.documents.meaning.members import name_of, stem_of
 from derivant.documents.meaning.symbols import Lexicon
+from derivant.documents.meaning.written import WrittenNames
 from derivant.documents.syntax.tokens import Token
 from derivant.documents.syntax.vocabulary import letter_of
 from derivant.notation import Expr, ops, walk
@@ -26,6 +27,8 @@ class Knowledge:
     lexicon: Lexicon = field(default_factory=Lexicon)
     definitions: Definitions = field(default_factory=Definitions)
     varying: list[tuple[Token, tuple[Expr, ...]]] = field(default_factory=list)  # each comment, and what it names
+    written: WrittenNames = field(default_factory=WrittenNames)
+    # Signs of what the author has not declared:
     hearsay: Hearsay = field(default_factory=Hearsay)
     scratch: dict[Hashable, Any] = field(default_factory=dict)  # work on the present link
     _displays: int = 0

@@ -1,0 +1,74 @@
+"""`show x ~ law`: an answer in the author's own form, which is proved to be the one that was derived."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from derivant.derivation.derivation import Derivation
+from derivant.distributions.families import FAMILIES
+from derivant.errors import NotationError, NotDerivedError, RefutedError
+from derivant.kernel.probability.network import Network
+from derivant.kernel.rules import chains
+from derivant.kernel.theorem import Theorem
+from derivant.notation import Expr, ops
+from derivant.notation.context import Context
+from derivant.notation.reader import NAME, Reader
+from derivant.proving.decide import decide
+
+SHOW = re.compile(rf"\s*show\s+{NAME}.*~")
+
+
+@dataclass(frozen=True)
+class Shown:
+    line: int
+    subject: str
+    given: tuple[str, ...]  # beyond the data
+    law: ops.Law
+
+
+def read_shown(number: int, line: str, network: Network, declared: Context, observed: list[str]) -> Shown:
+    reader = Reader(line, declared, FAMILIES)
+    reader.expect("show")
+    names = [reader.name()]
+    while reader.accept("," if names[1:] else "|"):
+        names.append(reader.name())
+    reader.expect("~")
+    place, law = reader.peek(), reader.expression()
+    reader.finish()
+    if not isinstance(law, ops.Law):
+        reader.fail(f"expected a distribution ({', '.join(FAMILIES)})", place)
+    if unknown := [name for name in names if name not in network.variables]:
+        raise NotationError(f"{unknown[0]} is not a variable of the model")
+    if names[0] in (*observed, *names[1:]):
+        raise NotationError(f"{names[0]} is known, so it has no law to show")
+    law = law.family.law_of(network.variables[names[0]].symbol, law.parameters)
+    return Shown(number, names[0], tuple(name for name in names[1:] if name not in observed), law)
+
+
+def restated(page: Derivation, density: Theorem, shown: Shown) -> Theorem:
+    """From `p(x | y) == density`, the same in the author's form. Each parameter that differs is a step on the page."""
+    derived = density.statement.args[1]
+    if not isinstance(derived, ops.Density) or derived.law.family is not shown.law.family:
+        raise NotDerivedError(f"line {shown.line}: the density of {shown.subject} was derived as {derived}", page)
+    try:
+        for name, old, new in zip(
+            shown.law.family.parameters, derived.law.parameters, shown.law.parameters, strict=True
+        ):
+            if _opened(old) is not _opened(new):
+                page.start(old).step(_opened(new), f"rearrange the {_PARAMETERS.get(name, name)}").require_proof()
+    except RefutedError as error:
+        raise RefutedError(f"line {shown.line}: {error}", error.verdict) from None
+    except NotDerivedError as error:
+        raise NotDerivedError(f"line {shown.line}: {error}", page) from None
+    verdict = decide(ops.Equal(derived, ops.Density(derived.at, shown.law)), page.context)
+    if verdict.theorem is None:
+        raise NotDerivedError(f"line {shown.line}: that this law has the density {derived} is {verdict}", page)
+    return chains.chained([density, verdict.theorem])
+
+
+_PARAMETERS = {"var": "variance", "cov": "covariance", "dof": "degrees of freedom"}
+
+
+def _opened(parameter: Expr) -> Expr:
+    return parameter.definition if isinstance(parameter, ops.Let) else parameter

@@ -1,0 +1,67 @@
+"""From the blocks that a derivation has recorded to a page, on which each abbreviation is defined where it is met."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from derivant.notation import Expr, abbreviations
+from derivant.render.page import Block, Chain, Definitions, Heading, Paragraph, Result, Step, continues, defined_by
+
+MOST_REPEATED = 5  # definitions in a box; a long recursion would repeat the whole page
+_LAST_STEPS = 2  # a name that is first met in these steps of a chain is what the chain has found
+_HENCE = Paragraph(("Hence",))
+
+
+def assembled(blocks: Iterable[Block]) -> list[Block]:
+    """With the definitions put in, and sentences that follow each other run into one paragraph."""
+    merged: list[Block] = []
+    for block in _with_definitions([_standing_alone(b) if isinstance(b, Result) else b for b in blocks]):
+        match merged[-2:], block:
+            case [Heading(), lead], Result() if lead == _HENCE:
+                merged[-1:] = [Paragraph(("The working above has already shown that",)), block]
+            case [*_, Paragraph(before)], Paragraph(text):
+                merged[-1] = Paragraph((*before, " ", *text))
+            case _:
+                merged.append(block)
+    return merged
+
+
+def _standing_alone(box: Result) -> Result:
+    needed = [name for name in abbreviations(*box.statements) if name not in map(defined_by, box.statements)]
+    return replace(box, definitions=tuple(needed)) if len(needed) <= MOST_REPEATED else box
+
+
+def _with_definitions(blocks: Sequence[Block]) -> Iterator[Block]:
+    defined: set[Expr] = set()
+
+    def defining(lead: str, used: Iterable[Expr], block: Definitions | Chain | Result) -> list[Block]:
+        named = tuple(name for name in abbreviations(*used) if name not in defined)
+        defined.update(named)
+        return [*[Paragraph((lead,))] * bool(lead), Definitions(named, block.context)] if named else []
+
+    for k, block in enumerate(blocks):
+        match block:
+            case Definitions(named):
+                yield from defining("", named, block)
+            case Result(statements=statements, definitions=repeated):
+                defined.update(repeated)
+                yield from (*defining("Write", statements, block), block)
+            case Chain(steps) if steps:
+                following = blocks[k + 1 : k + 3]
+                early = steps if following and continues(following[0]) else steps[:-_LAST_STEPS]
+                yield from (*defining("Write", [steps[0].left, *_formulas(early)], block), block)
+                match following:
+                    case [Paragraph(), Result(definitions=repeated)] if defined.union(repeated).issuperset(
+                        abbreviations(*_formulas(steps))
+                    ):
+                        pass  # the box that comes next defines them all
+                    case _:
+                        yield from defining("where", _formulas(steps), block)
+            case _:
+                yield block
+
+
+def _formulas(steps: Sequence[Step]) -> Iterator[Expr]:
+    for step in steps:
+        yield from (part for part in (step.left, *step.reason, step.right) if isinstance(part, Expr))

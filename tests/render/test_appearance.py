@@ -1,0 +1,136 @@
+"""The author's notation and layout."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+import derivant as dv
+from derivant.cli import main
+from derivant.documents.check import check_file
+from derivant.errors import NotationError
+from derivant.render.book import compile_book
+from derivant.render.written import read_name
+
+VARIANCE = r"""
+title: Unknown `s`
+write s as \sigma^2
+write y_new as y_*
+positive a, b
+s ~ InvGamma(a, scale=b)
+y_new ~ Normal(m, var=s)
+"""
+
+
+def printed(formula, *assume):
+    return re.search(r"Then \$(.*)\$", dv.Derivation(assume=assume).say(f"Then `{formula}`").latex())[1]
+
+
+def statuses(tmp_path, text):
+    (path := tmp_path / "page.tex").write_text(text, encoding="utf-8")
+    return [link.status for link in check_file(path).links]
+
+
+@pytest.mark.parametrize(
+    ("written", "tex", "text"),
+    [
+        (r"\sigma^2", r"\sigma^2", "σ²"),
+        ("σ²", r"\sigma^2", "σ²"),
+        (r"\sigma^2_n", r"\sigma_n^2", "σₙ²"),
+        (r"f_\ast", "f_*", "f_*"),
+        ("x_{t - 1}", "x_{t-1}", "x_(t−1)"),
+        (r"\bar\alpha_t", r"\bar{\alpha}_t", "α\u0304_t"),
+        (r"P_{k|k-1}", "P_{k|k-1}", "P_(k|k−1)"),
+        (r"\bm{\theta}^{(t)}", r"\boldsymbol{\theta}^{(t)}", "𝜽^((t))"),
+        (r"$\text{RSS}_0$", r"\mathrm{RSS}_0", "RSS₀"),
+    ],
+)
+def test_a_name_is_read_and_set_again(written, tex, text):
+    box = read_name(written)
+    assert (box.tex, box.text) == (tex, text)
+    ElementTree.fromstring(box.mathml)
+
+
+@pytest.mark.parametrize(
+    "written", ["", "a + b", r"\input{x}", "x_{t", "x^2^3", "x_%", "<b>", "x_{" * 40, r"\pi", "x}"]
+)
+def test_what_is_no_name_is_refused_with_its_line(written):
+    with pytest.raises(NotationError, match="line 2"):
+        dv.Model(f"y ~ Normal(s, var=1)\nwrite s as {written}")
+
+
+@pytest.mark.parametrize(
+    ("formula", "tex"),
+    [
+        ("s**n", r"(\sigma^2)^n"),
+        ("1/(2*s)", r"1/(2\sigma^2)"),
+        ("log(s)", r"\log \sigma^2"),
+        ("diff(log(s), s, 2)", r"\tfrac{\partial^2}{\partial(\sigma^2)^2}\log \sigma^2"),
+        ("sigma + s", r"\tilde{\sigma} + \sigma^2"),  # which is not its root
+    ],
+)
+def test_a_power_takes_brackets_where_it_needs_them(formula, tex):
+    assert printed(formula, r"write s as \sigma^2") == tex
+
+
+def test_an_index_goes_under_the_power():
+    assert printed("s[i]**2", "vector s : n", r"write s as \sigma^2") == r"(\sigma_i^2)^2"
+
+
+def test_two_names_are_never_written_alike():
+    assert printed("x + y", "write x as y") == r"y + \tilde{y}"
+    with pytest.raises(NotationError, match="both"):
+        dv.Derivation(assume=["write a as x_1", "write b as x_{1}"])
+
+
+def test_styles():
+    shapes = ("matrix X : n x p", "vector beta : p")
+    assert printed("X.T*X*beta*beta[j]", *shapes, "style: bold, transpose T") == (
+        r"\mathbf{X}^{\mathrm{T}}\mathbf{X}\boldsymbol{\beta}\beta_j"
+    )
+    assert printed("X.T*X", *shapes, "style: transpose prime") == r"X^\prime X"
+    with pytest.raises(NotationError, match="unknown style `fat`"):
+        dv.Derivation(assume=["style: fat"])
+
+
+def test_a_model_keeps_its_names_for_numbers_and_its_page_is_proved_again(tmp_path):
+    page = dv.Model(VARIANCE).predictive("y_new")
+    assert str(page).startswith("Unknown σ²\n")
+    assert page.evaluator()(y_new=0, m=0, a=0.5, b=0.5) == pytest.approx(0.3183098861837907)  # Cauchy's 1/π
+    assert r"\mathrm{d}\sigma^2" in page.latex()
+    assert set(statuses(tmp_path, page.latex())) <= {"proved", "definition"}
+
+
+@pytest.mark.parametrize("sign", ["top", "T", "prime"])
+def test_a_bold_page_is_proved_again(tmp_path, sign):
+    assume = ["matrix X : n x p", "vector y : n", f"style: bold, transpose {sign}"]
+    page = dv.Derivation(assume=assume).claim("(X.T*y).T == y.T*X").claim("y.T*y == Sum(y[i]**2, (i, 1, n))")
+    assert statuses(tmp_path, page.latex()) == ["proved", "proved"]
+
+
+def test_a_document_can_integrate_over_a_written_power(tmp_path):
+    head = "% derivant: write s as \\sigma^2\n% derivant: positive s\n"
+    claims = [
+        r"\int_0^1 \sigma^2 \, d\sigma^2 = 1/2",
+        r"\int_0^1 \sigma^2 \, d\sigma^2 = 1/3",
+        r"\sigma^4 = \sigma^2\sigma^2",
+    ]
+    assert statuses(tmp_path, head + "\n\n".join(rf"\[{c}\]" for c in claims)) == ["proved", "refuted", "unread"]
+
+
+def test_labels_and_the_short_page():
+    page = dv.Derivation("(a + b)**2").step("(a + b)*(a + b)", "open it").step("a**2 + 2*a*b + b**2", "expand")
+    assert re.findall(r"\\label\{(.*?)\}", page.latex(labels="sq")) == ["sq:1", "sq:2"]
+    assert 'id="sq:2"' in page.html(labels="sq")
+    assert "Open it; expand:\n    (a + b)² = a² + 2ab + b²." in page.render(short=True)
+    for wrong in ({"labels": "a}b"}, {"width": 10}, {"width": float("nan")}):
+        with pytest.raises(NotationError):
+            page.latex(**wrong)
+
+
+def test_a_page_fits_one_of_two_columns(engine, tmp_path):
+    path = tmp_path / "page.tex"
+    assert main(["show", "conjugate-normal", "--width", "229", "--out", str(path)]) == 0
+    head = r"\documentclass[twocolumn]{article}\usepackage{amsmath,amssymb,tikz}\begin{document}"
+    _, log = compile_book(engine, {"book.tex": head + path.read_text(encoding="utf-8") + r"\end{document}"})
+    assert "Overfull \\hbox" not in log
