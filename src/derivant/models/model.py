@@ -25,7 +25,7 @@ from derivant.kernel.rules.chains import as_law
 from derivant.models.elimination import Elimination, Proved
 from derivant.models.parsing import parse
 from derivant.models.showing import Shown, restated
-from derivant.models.statement import stated
+from derivant.models.statement import drawn, stated
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.context import Context
 from derivant.search.certificates.proposer import SEARCH
@@ -52,6 +52,13 @@ class Model:
 
     def __repr__(self) -> str:
         return cleandoc(self._text)
+
+    def _repr_html_(self) -> str:
+        return self.diagram() + self.page().render("html", standalone=False)
+
+    def diagram(self, format: str = "svg") -> str:
+        """The plate diagram, as `svg` or as a `tikz` picture."""
+        return drawn(self._model).render(format)
 
     @property
     def observed(self) -> list[str]:
@@ -268,8 +275,8 @@ class Model:
             ]
         except Unproved as failure:
             raise applying.explained(failure, derivation) from None
-        asked = (targets, set(given) - set(model.observed))
-        shown = next((shown for shown in model.shown if ([shown.subject], set(shown.given)) == asked), None)
+        asked = (targets, set(given) - set(self.observed))
+        shown = next((shown for shown in self._model.shown if ([shown.subject], set(shown.given)) == asked), None)
         return self._close(derivation, "_".join([*targets, *["given"] * bool(given), *given]), Answer(*states), shown)
 
     def _density(self, derivation: Derivation, target: str, known: list[str]) -> Factorisation:

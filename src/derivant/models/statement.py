@@ -10,6 +10,8 @@ from derivant.models.parsing import Specification
 from derivant.notation import ops
 from derivant.notation.build import probability
 from derivant.notation.context import Context
+from derivant.render.appearance import Appearance
+from derivant.render.diagrams import Diagram, Node
 from derivant.tactics.moves import Prose, listing, prose
 
 Page = TypeVar("Page", bound=Derivation)
@@ -33,6 +35,21 @@ def stated(model: Specification, title: Text, name: str, kind: type[Page]) -> Pa
     if model.observed:
         derivation.say(prose("We observe {}.", listing(model.variables[name].symbol for name in model.observed)))
     return derivation
+
+
+def drawn(model: Specification) -> Diagram:
+    nodes = [
+        Node(
+            variable.name,
+            variable.element,
+            [name for name in model.variables if name in variable.mentioned],
+            tuple(last for _, _, last in variable.plates),
+            is_observed=variable.name in model.observed,
+            is_function=variable.definition is not None,
+        )
+        for variable in model.variables.values()
+    ]
+    return Diagram(nodes, Appearance().following(model.settings))
 
 
 def _premises(model: Specification) -> Context:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -112,6 +113,11 @@ class Names:
     def abbreviate(self, definition: Expr, *preferred: str) -> Expr:
         if isinstance(definition, (ops.Symbol, ops.Let, ops.Number, ops.Zero)) or definition.free & self.varying:
             return definition
+        if isinstance(definition, ops.Add):  # the author's name for a sum holds in any order of its terms
+            terms = Counter(definition.terms)
+            definition = next(
+                (d for d in self._given if isinstance(d, ops.Add) and Counter(d.terms) == terms), definition
+            )
         if definition not in self._given:
             self._given[definition] = let(fresh_name(preferred[0], self.taken, *preferred[1:]), definition)
             self._take(self._given[definition].name)

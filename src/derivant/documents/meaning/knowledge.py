@@ -28,7 +28,6 @@ class Knowledge:
     definitions: Definitions = field(default_factory=Definitions)
     varying: list[tuple[Token, tuple[Expr, ...]]] = field(default_factory=list)  # each comment, and what it names
     written: WrittenNames = field(default_factory=WrittenNames)
-    # Signs of what the author has not declared:
     hearsay: Hearsay = field(default_factory=Hearsay)
     scratch: dict[Hashable, Any] = field(default_factory=dict)  # work on the present link
     _displays: int = 0
