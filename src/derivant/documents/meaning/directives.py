@@ -153,6 +153,7 @@ class Directive:
         return written.joined(self._grouped(written.in_comment(text)), self._known.lexicon)
 
     def _grouped(self, text: str) -> Sequence[Token]:
+        text = re.sub(r"\*(?=\*+\})", "* ", text)  # the stars of k_{**} are no power
         for typed, meant in _TEXT_NOTATION.items():
             text = text.replace(typed, meant)
         text = _GREEK_WORD.sub(r"\\\1", text)
