@@ -123,6 +123,7 @@ def test_a_prior_adds_nothing_to_the_information():
         ("y[i] ~ Normal(m, var=1)", "estimate", [], "name a parameter"),
         ("m ~ Normal(a, var=1)\ny[i] ~ Normal(m, var=1)", "estimate", "a", "neither observed nor named"),
         ("y[i] ~ Laplace(m, scale=1)", "estimate", "m", "two derivatives"),
+        ("y[i] ~ Uniform(a, a + 1)", "estimate", "a", "no one maximum"),
         ("positive b\ny[i] ~ Uniform(0, b)", "information", "b", "not regular"),
         ("simplex w : K\ny[i] ~ Categorical(w)", "information", "w", "range freely"),
     ],

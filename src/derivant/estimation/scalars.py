@@ -8,7 +8,7 @@ from itertools import product
 
 from derivant.errors import NotDerivedError
 from derivant.estimation.slopes import in_scalars
-from derivant.estimation.stage import NoClosedFormError, Stage, added
+from derivant.estimation.stage import NoClosedFormError, NoMaximumError, Stage, added
 from derivant.estimation.terms import Term
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules import optima, stages
@@ -37,6 +37,8 @@ def maximum(stage: Stage, terms: list[Term]) -> Theorem:
     terms = _as_gamma_kernel(stage, terms)
     objective, held = added(terms), _Coefficients(terms)
     slope = in_scalars(held.objective, [x], page.context)
+    if slope is ZERO:
+        raise NoMaximumError(f"the objective does not change with {x}, so it has no one maximum", page)
     shown = Move(held.released(slope), prose("differentiate in {}", x))
     page.start(ops.Derivative(stage.show_terms(objective), x)).follow([shown])
     logs = [term.coefficient for term in terms if isinstance(term.core, ops.Log)]
