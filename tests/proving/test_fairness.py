@@ -11,11 +11,11 @@ SHAPED = ["vector u, v : n", "matrix A : n x n", "matrix X : n x p"]
 @pytest.mark.parametrize(
     "claim",
     [
-        "log(exp(v)) == v",
+        "Abs(v) == v",
         "Sum(v[i]**2, (i, 1, n)) == ones(n).T*v**2",
         "u/v == u/v",
         "norm(X)**2 == trace(X.T*X)",
-        "ones(n).T*diag(A) == trace(A)",
+        "diag(v.T) == diag(v)",
         "X.T*X >= 0",
         "w[1] == w[1]",
         "diff(v*v.T, v) == 0",
