@@ -49,6 +49,11 @@ def test_the_bound_is_the_evidence_when_the_factorisation_is_exact():
     assert run.factor("rate") == pytest.approx({"shape": total, "rate": b + 4})
 
 
+def test_a_uniform_prior_adds_nothing_to_the_bound():
+    coin = dv.Model("p ~ Beta(1, 1)\ny[i] ~ Bernoulli(p) for i in 1..n\nobserve y").variational()
+    assert coin.run({"y": [1, 1, 0]}).trace[-1] == pytest.approx(np.log(1 / 12))
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_bound_rises_and_stays_below_the_evidence(seed):
     y, a, b = np.random.default_rng(seed).normal(seed, 2, 3 + seed), 1.5, 0.7

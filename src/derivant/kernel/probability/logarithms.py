@@ -79,7 +79,11 @@ def equated(theorem: Theorem) -> tuple[Expr, Expr]:
 def in_expectation(equation: Theorem, value: Expr, prover: Prover) -> Theorem:
     """E[f] == value, from f == g and E[g] == value."""
     left, right = equated(equation)
-    return inferred(ops.Equal(ops.Expectation(left), value), [equation, equal(ops.Expectation(right), value, prover)])
+    premises = [equation, equal(ops.Expectation(right), value, prover)]
+    # An equation without moments holds point by point, and so for a random variable that has cancelled from it.
+    cancelled = frozenset[str]() if left.has(ops.Moment) else left.free - right.free
+    random = [ops.IsRandom(x) for x in prover.context.having(ops.IsRandom) if x.name in cancelled]
+    return inferred(ops.Equal(ops.Expectation(left), value), premises, assuming=random)
 
 
 def up_to_constant(
