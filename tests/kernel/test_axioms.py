@@ -41,10 +41,11 @@ def test_scalar_axiom(name, derivatives, point):
     values = {sympy.Symbol(key): sympy.Rational(value) for key, value in point.items()}
     body, t, lower, upper, value = (to_sympy(part).subs(values) for part in (*left.args, right))
     function, ends = sympy.lambdify(t, body, "mpmath"), [mpmath.mpf(float(end)) for end in (lower, upper)]
-    with mpmath.workdps(30):
+    is_oscillating = name in ("sine", "Cauchy with a wave")
+    with mpmath.workdps(12 if is_oscillating else 30):
         if isinstance(left, ops.Sum):
             total = mpmath.nsum(function, ends, method="euler-maclaurin" if name == "zeta" else "richardson+shanks")
-        elif name in ("sine", "Cauchy with a wave"):
+        elif is_oscillating:
             total = mpmath.quadosc(function, ends, omega=abs(float(values[sympy.Symbol("c")])))
         else:
             total = mpmath.quad(function, [ends[0], *(at for at in (0.5, 3, 6, 20) if ends[0] < at < ends[1]), ends[1]])
@@ -160,8 +161,6 @@ def test_derivative_of_each_function(function):
     assert float(slope(mpmath.mpf(1.3))) == pytest.approx(float(mpmath.diff(value, 1.3)), rel=1e-9)
 
 
-@pytest.mark.parametrize(
-    "family", [family for family in ALL if family.title != "categorical"], ids=lambda family: family.title
-)
+@pytest.mark.parametrize("family", ALL, ids=lambda family: family.title)
 def test_the_axioms_give_each_family_mass_one(family):
     assert has_mass_one(family, SEARCH)

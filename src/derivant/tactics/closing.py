@@ -74,10 +74,14 @@ def by_axioms(integrand: Integrand, form: Form, over: Range, instances: tuple[In
             slope = instantiate(right, last.axiom, tuple(given.values()), over.variable)
             for key in last.derivatives:
                 slope = ops.Derivative(slope, given[key])
-            reason = prose(f"differentiate {AXIOMS[last.axiom].title} under the sign")
-            yield Move(integrand.front(present.of(last.coefficient), slope), reason)
+            under = prose(f"differentiate {AXIOMS[last.axiom].title} under the sign")
+            yield Move(integrand.front(present.of(last.coefficient), slope), under)
             yield Move(value, prose("take the derivative"))
             return
+    if len(instances) == 1 and (right := statement(last.axiom)[1]).has(
+        ops.Binomial
+    ):  # normal forms would take it apart
+        value = integrand.front(present.of(last.coefficient), transform(at(right, last), partial(_tidied, integrand)))
     if len(terms) == 1 and last.axiom == "Beta" and not last.derivatives:
         value = integrand.front(present.of(last.coefficient), ops.Beta(*map(present.of, last.parameters)))
     facts = [at(fact, last) for fact in statement(last.axiom)[2] if "n" not in fact.free]

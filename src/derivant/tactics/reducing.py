@@ -265,6 +265,9 @@ class Lines(Integrand):
     def _with_family(self, form: Form, over: Range, reason: Prose) -> Prose:
         if over.variable.name != next(iter(self.shown)) or len(form.terms) > 1:
             return reason
+        bases = Variable(self.normaliser, over.variable).anatomy(form).bases
+        if len(bases) > 2 or any(base.tree().has(ops.Log, ops.Erf) for base in bases):  # no family has such a kernel
+            return reason
         support = (ops.Integers if over.discrete else ops.Interval)(over.lower, over.upper)
         variable, normaliser = self.shown[over.variable.name], self.normaliser
         law = recognise(self.show(form.tree()), variable, support, normaliser.context, normaliser.folded)

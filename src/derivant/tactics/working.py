@@ -79,7 +79,7 @@ def _with_whole_matrices(value: Expr, context: Context, fixed: frozenset[Expr]) 
     """The value simplified, with the matrices that the page has named written out but not multiplied out."""
     named = set(abbreviations(value)) - fixed
 
-    def opened(expr: Expr, names: set[Expr]) -> Expr:
+    def opened(expr: Expr, names: set[ops.Let]) -> Expr:
         return transform(expr, lambda part: part.definition if isinstance(part, ops.Let) and part in names else part)
 
     matrices = {name for name in named if name.shape}

@@ -188,7 +188,7 @@ class SpecialFunctions:
                 [u], half = atom.data, algebra.constant(HALF)
                 u = u if argument == algebra.form_of(atom) else -u
                 if atom.kind == "atan":
-                    return (cos := algebra.power(u * u + 1, -half)), cos * u
+                    return (adjacent := algebra.power(u * u + 1, -half)), adjacent * u
                 if algebra.sign(square := -u * u + 1) == POSITIVE:
                     return algebra.power(square, half), u
         if self.prefers_negative(ops.Cos, argument):

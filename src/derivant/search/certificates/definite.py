@@ -182,8 +182,8 @@ def _of_term(x: Variable, term: Form, over: Range, depth: int) -> Certificate | 
         return whole
     calls = [atom for atom in term.atoms() if isinstance(atom.tree, ops.Function) and x.moves(atom)]
     is_plain = any(atom.kind in ("erf", "atan") and not atom.tree.has(ops.Log, ops.Exp) for atom in calls)
-    if is_plain and (found := _by_parts(x, term, over, depth) or _in_a_parameter(x, term, over, depth)):
-        return found  # no substitution would simplify such a function
+    if is_plain and (indirect := _by_parts(x, term, over, depth) or _in_a_parameter(x, term, over, depth)):
+        return indirect  # no substitution would simplify such a function
     if span == LINE and (centre := _centre(x, parts)) is not None:
         return Cut(centre.tree())
     for value, limits in chain(_of_circular(x, term, parts, span), _changes(x, parts, span)) if depth else ():

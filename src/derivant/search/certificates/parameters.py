@@ -51,7 +51,7 @@ def _of_two_rates(x: Variable, form: Form) -> Iterator[ops.Between]:
     if len(terms := form.summands()) != 2:
         return
     first, second = map(x.anatomy, terms)
-    families = [
+    families: list[tuple[Expr, list[Form]]] = [
         (
             ops.Exp(-PARAMETER * part.tree()),
             [-x.parts(each.exponent).get(part, x.algebra.zero) for each in (first, second)],

@@ -181,7 +181,7 @@ def _against_powers(x: Variable, term: Form, parts: Anatomy) -> Form | None:
 
 def _modulo(x: Variable, fraction: Form, quadratic: Form) -> Form:
     """The linear polynomial that agrees with a rational function at the roots of a quadratic."""
-    c, b, a = x.polynomial(quadratic) or ()
+    c, b, a = x.polynomial(quadratic) or []
     total, product = -x.ratio(b, a), x.ratio(c, a)  # of the roots
 
     def reduced(polynomial: Form) -> tuple[Form, Form]:
@@ -199,7 +199,7 @@ def _modulo(x: Variable, fraction: Form, quadratic: Form) -> Form:
 
 def _arctangent(x: Variable, top: Form, bottom: Form) -> Form | None:
     """For a constant over a quadratic with no real root."""
-    c, b, a = x.polynomial(bottom) or ()
+    c, b, a = x.polynomial(bottom) or []
     if (root := square_root(x.algebra, a * c * 4 - b * b)) is None:
         return None
     return x.ratio(top * 2, root) * _atan(x, x.ratio(a * x.form * 2 + b, root))

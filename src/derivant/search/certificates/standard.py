@@ -130,7 +130,7 @@ def _of_waves(x: Variable, term: Form, parts: Anatomy, span: tuple[Expr, Expr]) 
 
 def _transform(x: Variable, kernel: Form, span: tuple[Expr, Expr], wave: tuple[Form, Form, Form]) -> Instance | None:
     algebra, parts, trees = x.algebra, x.anatomy(kernel), tuple(each.tree() for each in wave)
-    power, exponent = parts.bases.get(x.form, algebra.zero), x.polynomial(parts.exponent) or ()
+    power, exponent = parts.bases.get(x.form, algebra.zero), x.polynomial(parts.exponent) or []
     if parts.bases.keys() <= {x.form} and not x.within(power):
         is_whole = power.value in range(MAX_DERIVATIVES + 1)
         if span == LINE and len(exponent) == 3 and is_whole:
@@ -142,7 +142,7 @@ def _transform(x: Variable, kernel: Form, span: tuple[Expr, Expr], wave: tuple[F
             return Instance(trees[2], "sine", trees[:1])
     if span == LINE and not parts.exponent and len(parts.bases) == 1:
         [(base, order)] = parts.bases.items()
-        if len(quadratic := x.polynomial(base) or ()) == 3 and order.value in range(-MAX_DERIVATIVES, 0):
+        if len(quadratic := x.polynomial(base) or []) == 3 and order.value in range(-MAX_DERIVATIVES, 0):
             monic, k = x.ratio(base, quadratic[2]), -int(order.value or 0)
             centre = x.ratio(quadratic[1], quadratic[2] * -2)
             weight = kernel * monic**k * Fraction((-1) ** (k - 1), factorial(k - 1))
