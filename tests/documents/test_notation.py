@@ -132,6 +132,13 @@ def test_what_is_not_understood_is_named(links, right, token):
             r"\operatorname{sigmoid}(x) = \frac{1}{1 + e^x}",
             "real x",
         ),
+        (r"\sum_{k \in \{0, 2\}} a^k = 1 + a^2", r"\sum_{k \in \{0, 2\}} a^k = 1 + a", "positive a"),
+        (r"\sum_{i<j} (v_i + v_j) = (n - 1) \sum_i v_i", r"\sum_{i<j} (v_i + v_j) = n \sum_i v_i", "vector v : n"),
+        (
+            r"2|u| = \begin{cases} 2u & \text{if } u \ge 0 \\ -2u & \text{otherwise} \end{cases}",
+            r"2|u| = 2u \mathbb{1}[u > 0 \text{ or } u < -1]",
+            "real u",
+        ),
         (r"A B = (B^T A^T)^T", r"A B = B A", "matrix A : n x p; matrix B : m x n; n = p; m = n"),
         (
             r"\sum_{i=1}^n x_i^T x_i = \sum_{j=1}^n \|x_j\|^2",

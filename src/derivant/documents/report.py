@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -116,11 +117,13 @@ class Report:
         """Each declaration that would settle open links, with their lines. The most useful comes first."""
         groups: dict[tuple[Path, str], list[int]] = {}
         for link in (link for link in self.links if link.status in OPEN):
-            for comment in link.comments:
+            for comment in [text.strip("%<!-> ") for text in link.comments] or re.findall(
+                "`(derivant: .*?)`", link.message
+            ):
                 groups.setdefault((link.file, comment), []).append(link.line)
         ordered = sorted(groups.items(), key=lambda group: -len(group[1]))
         return [
-            f"{file}: add `{comment}` for line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+            f"{file}: `{comment}` may settle line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
             for (file, comment), lines in ordered
         ]
 

@@ -17,7 +17,7 @@ from derivant.documents.meaning import matrices
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.guesses import Problem, pose, with_prose
 from derivant.documents.meaning.knowledge import Knowledge
-from derivant.documents.meaning.members import is_sequence, stem_of
+from derivant.documents.meaning.members import is_capital, is_sequence, stem_of
 from derivant.documents.meaning.wording import shown
 from derivant.documents.report import Outcome
 from derivant.documents.syntax.vocabulary import letter_of
@@ -31,7 +31,6 @@ from derivant.search.counterexamples import search
 _MOST_LONE, _MOST_NODES = 1, 250  # one-sided symbols, and nodes, of a speculative claim that is put to the prover
 _MOST_SAMPLED = 40  # nodes of a claim on guessed matrices that is tried at many points
 _UNPROVED = "it did not follow from what is known of its symbols"
-_SHAPES = "`derivant: matrix X : n x p`"
 
 
 def judge(claim: Claim, known: Knowledge) -> Outcome:
@@ -181,12 +180,18 @@ class _Attempt(Posed):
         self._is_hopeless = bool(is_doubtful and not self._claim.is_closed and trial.holds is False)
         if not self.fits:
             names = ", ".join(map(shown, self._suspects))
-            self.verdict = Verdict("undecided", f"{names} may not be scalar: declare each, as in {_SHAPES}")
+            self.verdict = Verdict("undecided", f"{names} may not be scalar: declare each, as in {self._example()}")
         elif self._is_hopeless and trial.is_exact:
             self.verdict = Verdict("refuted", "the sides differ")
         else:
             self.verdict = self._decide(self.problem)
             self._try_sizes()
+
+    def _example(self) -> str:
+        name = next((part for part in self._suspects if isinstance(part, ops.Symbol) or is_sequence(part)), symbol("X"))
+        return (
+            f"`derivant: matrix {shown(name)} : n x p`" if is_capital(name) else f"`derivant: vector {shown(name)} : n`"
+        )
 
     def _try_sizes(self) -> None:
         """The p of (2π)^{p/2} may be the size of the matrix beside it."""
@@ -243,7 +248,8 @@ class _Attempt(Posed):
         rescue = None if found else self.verdict.rescue
         declare = conditions.as_declarations([rescue]) if rescue else ()
         message = found or (f"it holds given {declare[0]}" if declare else self.verdict.reason)
-        return Outcome("refuted", self.notes(message), self.verdict, declare)
+        is_mended = mend is not None and bool(self._claim.used or len(self.problem.free) > 1)
+        return Outcome("refuted", self.notes(message), self.verdict, declare, is_mended)
 
     def stands_alone(self) -> bool:
         """Whether nothing but the presence of defined names casts doubt on a counterexample."""
@@ -255,11 +261,12 @@ class _Attempt(Posed):
     def doubt(self) -> str | None:
         """Why a counterexample might not be one to what the author means."""
         if self._suspects:
-            return f"the shapes of {', '.join(map(shown, self._suspects))} are guessed: declare them, as in {_SHAPES}"
+            names = ", ".join(map(shown, self._suspects))
+            return f"the shapes of {names} are guessed: declare them, as in {self._example()}"
         if self._is_hopeless:
             return next(iter(self.problem.doubts), None) or self._sign() or "it has unknown functions"
         if self.verdict.counterexample is None and not self._claim.is_closed:
-            return f"{self.verdict.reason}, and no shape is declared: declare them, as in {_SHAPES}"
+            return f"{self.verdict.reason}, and no shape is declared: declare them, as in {self._example()}"
         if self.problem.doubts:
             return self.problem.doubts[0]
         if self.problem.must_converge and conditions.is_about_domain(self.verdict):

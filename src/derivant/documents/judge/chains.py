@@ -163,7 +163,12 @@ class Chain:
         is_step = cues.follows or cues.is_stationary or self.statement.deduced
         evidence = [step for step in steps if is_step or not step.premise]
         names = {part for part in walk(*readings[0].sides) if isinstance(part, (ops.Symbol, ops.Apply))}
-        if not self.outcomes and len(names) < 2:  # an equation in one unknown, and perhaps the next one of a list
+        is_plain = readings[0].relation == "==" and not any(
+            side.has(ops.Moment, ops.Derivative) for side in readings[0].sides
+        )
+        if (
+            not self.outcomes and len(names) < 2 and is_plain
+        ):  # an equation in one unknown, and perhaps the next one of a list
             readings, evidence = [], evidence * self.statement.deduced
         elif outcome.status == "definition" and not self._could_follow(readings[0]):
             readings = []

@@ -1,7 +1,7 @@
 """A quick look at a claim as it was read, at one point. It proves nothing: it tells what is worth a proof.
 
 An undeclared matrix is 1 x 1, an unknown function some smooth one, and an integral a sum over two points.
-Random variables are pairwise independent. An identity survives all that, so one that fails here has no general proof.
+Random variables are as a rule independent. An identity survives all that, so one that fails here has no general proof.
 """
 
 from __future__ import annotations
@@ -44,6 +44,7 @@ class World:
     ones: Collection[str] = ()  # likewise
     moved: Collection[str] = ()  # these have other values than at the same seed without them
     is_centred: bool = False  # means are zero, and unknown functions even
+    is_dependent: bool = False  # the random variables share a part
     is_wide: bool = False  # values may be negative, or large
     meaning: Callable[[Expr], Expr] = lambda part: part  # of a density or an integral, if it has another form
 
@@ -151,7 +152,8 @@ class Sketch:
             _OUTCOMES - 1
         )
         sign = -1 if (walsh & (self.outcome or 0)).bit_count() % 2 else 1
-        return mean * (int(not self.world.is_centred) + sign * fmpq(11 + draw // 1999 % 79, 101))
+        shared = self.world.is_dependent * {0: 1, 1: -1}.get(self.outcome or 0, 0)
+        return mean * (int(not self.world.is_centred) + shared + sign * fmpq(11 + draw // 1999 % 79, 101))
 
     def _function(self, part: ops.Apply) -> Value:
         cells = [cell for arg in part.args for cell in entries(self.value(arg))]
@@ -194,7 +196,8 @@ class Sketch:
         if isinstance(binder, ops.Integral):
             ends = name, str(binder.lower), str(binder.upper)
             terms = [
-                self._binding(name, self._entry("", (ends, k))).value(body) * self._entry("", (k, ends)) for k in (0, 1)
+                self._binding(name, self._entry("", (ends, k))).value(body) * abs(self._entry("", (k, ends)))
+                for k in (0, 1)
             ]
             return reduce(add, terms)
         lower = whole(self.value(binder.lower))

@@ -96,12 +96,12 @@ class Trial:
 
     def fails_in_special_cases(self) -> bool:
         """Authors leave unsaid that a mean is zero, that a matrix is orthogonal, and that p counts the rows."""
-        lexicon, names = self._known.lexicon, {name_of(part) for part in self._atoms}
-        special = {name for name in names if lexicon.may_be(name, "special")} - {
-            *self._world.counts,
-            *self._world.indices,
-        }
-        worlds = [replace(self._world, ones={*self._world.ones, *each}) for each in (special, *zip(special)) if each]
+        lexicon = self._known.lexicon
+        atoms = [part for part in self._atoms if name_of(part) not in {*self._world.counts, *self._world.indices}]
+        named = {name_of(part) for part in atoms if lexicon.said(name_of(part), "special")}
+        scalars = (name_of(part) for part in atoms if not self._known.is_array(part))
+        cases = [named, *({name} for name in {*named, *(name for name in scalars if lexicon.may_be(name, "special"))})]
+        worlds = [replace(self._world, ones={*self._world.ones, *case}) for case in cases if case]
         worlds.append(replace(self._world, is_centred=True))
         if self._has_sizes:
             worlds.append(replace(self._world, ones={*self._world.ones, *self._world.counts, *self._world.indices}))
@@ -179,7 +179,8 @@ class Trial:
             if is_capital(part) and self._known.lexicon.said(name_of(part), "orthogonal")
         }
         random = surely_random(self._sides, Context((), self._facts), self._known)
-        return World(counts=counts, indices=indices - counts, random=random, ones=sizes, meaning=self._meanings())
+        is_dependent = any(isinstance(part, ops.Covariance) for part in self._parts)  # or it would not be written
+        return World(0, counts, indices - counts, random, sizes, is_dependent=is_dependent, meaning=self._meanings())
 
     @cached_property
     def sizes(self) -> list[str]:

@@ -304,7 +304,15 @@ def _with_randomness(problem: Problem, known: Knowledge) -> Problem:
             part for part in inside if isinstance(part, ops.Apply) and (is_random(part) or not is_sequence(part))
         ]
         problem = problem.assuming(*(ops.IsRandom(part) for part in guessed))
-        problem = problem.doubting("nothing is declared random: add `derivant: random X`")
+        listed = ", ".join(dict.fromkeys(map(shown, (*guessed, *unknowns))))
+        fixed = [(part, line) for part in symbols(*moments) if (line := known.lexicon.said(part.name, "constant"))]
+        notes = [f"{listed} as random"] * bool(listed) + [
+            f"{part} as constant (line {line})" for part, line in fixed if part not in guessed
+        ]
+        problem = replace(problem, taken=(*problem.taken, *notes))
+        problem = problem.doubting(
+            f"nothing is declared random: add `derivant: random {', '.join(map(str, guessed)) or 'X'}`"
+        )
     if not unknowns:
         return problem
     names = {part.function for part in unknowns}

@@ -13,6 +13,7 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from derivant.documents.meaning.neutral_words import is_neutral
+from derivant.documents.syntax.brackets import split
 from derivant.documents.syntax.passages import Passage
 from derivant.documents.syntax.tokens import PARAGRAPH, Stream, Token, joined
 from derivant.documents.syntax.vocabulary import GREEK, SYNONYMS
@@ -223,6 +224,12 @@ def _remarks(tokens: Sequence[Token]) -> Iterator[Passage]:
         command = stream.take()
         if SYNONYMS.get(command.text, command.text) in _REMARKS:
             stream.accept("*")
-            text = joined(stream.argument())
+            text = joined(content := stream.argument())
             if re.search(r"[a-z]{3}", text) and not re.fullmatch(r"[\w.-]+", text):
-                yield Passage("prose", command._replace(text=text + PARAGRAPH))
+                for k, part in enumerate(split(content, "$")):
+                    yield (
+                        Passage("inline", command, tuple(part))
+                        if k % 2
+                        else Passage("prose", command._replace(text=f" {joined(part)} "))
+                    )
+                yield Passage("prose", command._replace(text=PARAGRAPH))

@@ -80,9 +80,11 @@ def _hints(sentence: Sentence, known: Knowledge) -> None:
     """These traits prove nothing, and only hold a refutation back, so the word need not be tied to a name."""
     for trait, (pattern, alone) in _HINTS.items():
         if said := [word.text for word in sentence if re.match(pattern, word.text)]:
-            formulas = (formula for word in sentence for formula in _formulas(word, known))
-            names = [name_of(part) for part in walk(*formulas) if isinstance(part, ops.Symbol) or is_sequence(part)]
-            for name in names or [ANY_NAME] * any(re.match(alone, word) for word in said):
+            formulas = [formula for word in sentence for formula in _formulas(word, known)]
+            # That X^T X is symmetric says nothing of X. That I - H is idempotent does say something of H.
+            parts = walk(*formulas, enter=lambda part: not isinstance(part, ops.Mul))
+            names = [name_of(part) for part in parts if isinstance(part, ops.Symbol) or is_sequence(part)]
+            for name in names or [ANY_NAME] * (not formulas and any(re.match(alone, word) for word in said)):
                 known.lexicon.end_scope(ANY_NAME)
                 known.lexicon.note(name, 1, trait)
 

@@ -17,6 +17,8 @@ _OWN_NAMES = {
     r", \\inf [^(]*\(\), \\sup [^(]*\(\)": "",
     rf"{PLACE}|\\bullet ?|\\mathrm\{{at\}}_\w": "·",
     r"const\(\)": "const",
+    r"\\mathbf\{(otimes|odot|nabla|diag|entry)\}": r"\\\1",
+    r"∘(log )?": "",
 }
 _AS_TYPED = {"**": "^", ".T": "^T", "*": " ", "==": "=", "Abs(": "abs(", "^{ }": "^*"}
 
