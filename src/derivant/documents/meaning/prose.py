@@ -41,7 +41,7 @@ _SPECIAL = (
 # The words that may give any name in their sentence a trait, and those of them that may do so where it names none.
 _HINTS: dict[Trait, tuple[str, str]] = {
     "near symmetry": ("symmetr|covarian|hermit|hessian|precision", "symmetr"),
-    "special": (_SPECIAL, _SPECIAL),
+    "special": (_SPECIAL, "(?!sign$)"),  # a sign that belongs to no symbol is a minus sign, or the like
 }
 _VERBS = {"is", "are", "be", "has", "have", "denotes", "denote", "being", "with"}
 _DENIALS = {"not", "non", "no", "unless", "whether", "neither", "isn", "aren"}
