@@ -108,7 +108,7 @@ def replace_value(expr: Expr, old: Expr, new: Expr) -> Expr:
         is_bound = isinstance(part, ops.Binder) and part.variable.name in old.free
         return part is not old and old.free <= part.free and not is_bound and not isinstance(part, _CLOSED)
 
-    done = {old: hole}
+    done: dict[Expr, Expr] = {old: hole}
     for part in walk(expr, enter=is_open):
         if part is not old:
             kept = 1 if isinstance(part, ops.Binder) else len(part.args)
