@@ -149,9 +149,7 @@ class OneDraw:
         That is Taylor's formula up to degree 2, and Isserlis' theorem beyond it, where x must be normal.
         """
         if expr.shape:  # a matrix F is read off a.T*F*b
-            a, b = (
-                build.symbol(ops.fresh_name(name, expr.free), size) for name, size in zip("ab", expr.shape, strict=True)
-            )
+            a, b = (self.scope.new_symbol(size) for size in expr.shape)
             return self.scope.value(_slope(_slope(self._of_polynomial(ops.Mul(a.T, expr, b), order), a).T, b))
         terms = [expr]
         for _ in range(order // 2):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import count
 
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.certificates import Range
 from derivant.kernel.outcome import Unproved
-from derivant.notation import INFINITE, Expr, build, ops, rewrite
+from derivant.notation import INFINITE, ONE, Expr, build, ops, rewrite
 
 Value = Callable[[Expr], Expr]  # a formula with the same value, and its integrals carried out
 
@@ -18,6 +19,11 @@ class Scope:
 
     def __init__(self, attempt: Attempt, value: Value, around: frozenset[str]) -> None:
         self.attempt, self._value, self._open = attempt, value, around
+        self._numbers = count()
+
+    def new_symbol(self, rows: Expr = ONE, cols: Expr = ONE) -> Expr:
+        """One that no law or fact can mention, since no reader yields such a name."""
+        return build.symbol(f"unknown {next(self._numbers)}", rows, cols)
 
     def value(self, expr: Expr) -> Expr:
         return self.checked(self._value(expr), expr)
