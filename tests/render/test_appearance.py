@@ -134,3 +134,24 @@ def test_a_page_fits_one_of_two_columns(engine, tmp_path):
     head = r"\documentclass[twocolumn]{article}\usepackage{amsmath,amssymb,tikz}\begin{document}"
     _, log = compile_book(engine, {"book.tex": head + path.read_text(encoding="utf-8") + r"\end{document}"})
     assert "Overfull \\hbox" not in log
+
+
+def test_an_entry_of_a_bold_name_is_light_unless_that_is_another_name():
+    assert printed("w[k]", "vector w : n", r"write w as \boldsymbol\pi") == r"\pi_k"
+    assert printed("w[k] + x[k]", "vector w, x : n", r"write w as \mathbf{x}") == r"\mathbf{x}_k + x_k"
+
+
+def test_an_algorithm_keeps_the_authors_names():
+    lines = [r"write v as \sigma^2", r"write mu as \theta", "style: bold", "positive v", "vector m : d"]
+    draws = ["mu[k] ~ Normal(m, cov=I) for k in 1..K", "y[k] ~ Normal(mu[k], cov=v*I) for k in 1..K", "observe y"]
+    page = dv.Model("\n".join(lines + draws)).variational()
+    assert r"q(\boldsymbol{\theta}_k)" in page.latex()
+    assert not re.search(r"\bm_k|\\mu\b", page.latex())
+    assert page.latex(short=True) == page.latex()
+
+
+def test_a_wide_table_wraps_its_words_and_stays_a_table():
+    words = "a remark that is a good deal longer than any line of the page could hold"
+    tex = dv.Derivation().table(["case", "value"], [[words, "`a*x**2 + b*x + c`"]]).latex()
+    assert r"\begin{tabular}" in tex
+    assert "& $ax^2 + bx + c$" in tex

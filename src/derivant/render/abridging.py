@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from derivant.kernel.rules import chains
 from derivant.proving.verdict import Verdict
-from derivant.render.page import Block, Chain, Prose, Step
+from derivant.render.page import Block, Chain, Procedure, Prose, Step
 
 
-def abridged(blocks: Iterable[Block]) -> Iterator[Block]:
-    for block in blocks:
-        yield Chain(tuple(_joined(block.steps)), block.context) if isinstance(block, Chain) else block
+def abridged(blocks: Sequence[Block]) -> Sequence[Block]:
+    if any(isinstance(block, Procedure) for block in blocks):  # its words cite the equations by number
+        return blocks
+    return [Chain(tuple(_joined(b.steps)), b.context) if isinstance(b, Chain) else b for b in blocks]
 
 
 def _joined(steps: Sequence[Step]) -> Iterator[Step]:

@@ -133,7 +133,7 @@ def _part(printer: Setter, expr: ops.Indexed, style: Style) -> Box:
         indices, whole = (*whole.indices, *indices), whole.whole
     name, marks = printer.box(whole, style), [printer.box(index, Style.SCRIPT) for index in indices]
     if isinstance(whole, (ops.Symbol, ops.Let)) and expr.shape is None:
-        name = printer.light[whole.name]
+        name = printer.light.get(whole.name, name)
     are_letters = len(marks) == 2 and all(len(index.tex) == 1 and index.tex.isalpha() for index in marks)
     below = row(*marks) if are_letters else printer.subscript(indices)
     if len(indices) == 1 and len(whole.axes) > 1 and re.fullmatch(r"[^\W_]{2}", below.text) and "_" not in below.tex:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -16,6 +17,7 @@ from derivant.render import boxes
 from derivant.render.appearance import TRANSPOSES, Appearance
 from derivant.render.boxes import Box, bracketed, gap, mark, row
 from derivant.render.names import spell
+from derivant.render.written import read_name, without_bold
 
 MAX_NESTING = 100
 
@@ -61,17 +63,25 @@ class Setter(ABC):
         nodes = list(walk(*formulas))
         labels = {node.function for node in nodes if isinstance(node, ops.Apply)}
         symbols = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let))}
+        shaped = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let)) and node.shape}
         # A symbol called mu[k] stands for that entry, so the two are printed alike.
         entries = {
             name: name.replace("[", "_").translate(str.maketrans("", "", "], ")) for name in symbols if "[" in name
         }
-        spelled = symbols - entries.keys() | labels | {*entries.values()}
-        self.names = self.light = spell(spelled, appearance.written)  # an entry is never bold
-        if appearance.bold:
-            arrays = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let)) and node.shape}
-            self.names = spell(spelled, appearance.written, arrays)
-        self.room = math.inf
+        spelled, written = symbols - entries.keys() | labels | {*entries.values()}, dict(appearance.written)
+        for name, plain in entries.items():
+            root, _, indices = name.removesuffix("]").partition("[")
+            if root in written and "_" not in written[root] and re.fullmatch(r"[A-Za-z, ]+", indices):
+                whole = written[root] if name in shaped else without_bold(written[root])
+                written[plain] = f"{whole}_{{{indices.replace(',', '')}}}"
+        bold = {entries.get(name, name) for name in shaped if appearance.bold}
+        self.names, self.room = spell(spelled, written, bold), math.inf
         self.symbols = {self.names[name].tex for name in symbols - entries.keys()}
+        self.light = {}  # an array's name in its entries, which are not bold unless they would then be another's
+        for name in symbols & shaped - entries.keys():
+            light = read_name(without_bold(written[name])) if name in written else spell([name], {})[name]
+            is_bold = without_bold(self.names[name].tex) != self.names[name].tex
+            self.light[name] = light if is_bold and light.tex not in self.symbols else self.names[name]
         self.names |= {name: self.names[plain] for name, plain in entries.items()}
         self.callables = {self.names[name].tex for name in labels} | {"E", r"\Gamma", r"\psi"}
         self._done: dict[tuple[Expr, Style, bool], Set] = {}

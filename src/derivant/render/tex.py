@@ -102,7 +102,13 @@ class TexWriter(Writer):
     def table(self, table: Table) -> str:
         header, *body = lines = grid(table)
         natural = [max(map(self._width, column)) for column in zip(*lines, strict=True)]
-        widths = _shared(natural, self.room + 1.5 - _GUTTER * len(natural))
+        least = [max(self._widest_part(cell) for cell in column) for column in zip(*lines, strict=True)]
+        room = self.room + 1.5 - _GUTTER * len(natural)
+        if sum(least) > room:
+            widths = _shared(least, room)
+        else:  # only words are wrapped
+            spare = _shared([whole - part for whole, part in zip(natural, least, strict=True)], room - sum(least))
+            widths = [part + more + 0.01 for part, more in zip(least, spare, strict=True)]
         cells = [list(map(self._cell, line, widths)) for line in lines]
         if any(cell is None for line in cells for cell in line):
             return self._records(header, body)
@@ -118,6 +124,10 @@ class TexWriter(Writer):
 
     def _width(self, cell: Prose) -> float:
         return sum(0.5 * len(p) if isinstance(p, str) else self.printer.box(p, Style.DISPLAY).width for p in cell)
+
+    def _widest_part(self, cell: Prose) -> float:
+        parts = (word for part in cell for word in (part.split() if isinstance(part, str) else [part]))
+        return max((self._width((part,)) for part in parts), default=0)
 
     def _cell(self, cell: Prose, width: float) -> str | None:
         """On several lines if it needs them, or None if some part of it cannot be broken to fit."""

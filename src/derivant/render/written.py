@@ -37,6 +37,10 @@ def read_name(text: str, bold: bool = False) -> Box:
     return name
 
 
+def without_bold(text: str) -> str:
+    return re.sub(r"\\(mathbf|boldsymbol|bm)\b", " ", text)
+
+
 class _NameReader:
     def __init__(self, text: str) -> None:
         self.text, self.tokens = text, _TOKEN.findall(text.strip().strip("$"))
