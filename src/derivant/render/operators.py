@@ -46,10 +46,10 @@ def set_operator(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
     raise UnsupportedError(f"`{expr}` cannot be printed")
 
 
-def _range(printer: Setter, binder: ops.Binder) -> tuple[Box, ...]:
+def _range(printer: Setter, binder: ops.Binder) -> tuple[Box, Box | None]:
     if isinstance(binder, ops.SumOverCounts):  # as |c| = n
         total = printer.group(printer.box(binder.variable, Style.SCRIPT), Style.SCRIPT, "||")
-        return (row(total, _EQUALS, printer.box(binder.upper, Style.SCRIPT)),)
+        return row(total, _EQUALS, printer.box(binder.upper, Style.SCRIPT)), None
     index, lower, upper = (printer.box(arg, Style.SCRIPT) for arg in (binder.variable, binder.lower, binder.upper))
     return row(index, _EQUALS, lower), upper
 

@@ -18,12 +18,12 @@ class WrittenNames:
         self._powers: dict[tuple[str, str], str] = {}  # for a letter and its subscript, the power that is a name
 
     def learn(self, name: str, spelling: str, tokens: Sequence[Token]) -> None:
-        stem, *rest = solid(tokens) or [None]
-        if stem is None or stem.kind != "name" or any(token.text not in ("_", "^", "'") for token in rest):
+        first, rest = solid(tokens)[:1], solid(tokens)[1:]
+        if not first or first[0].kind != "name" or any(token.text not in ("_", "^", "'") for token in rest):
             raise NotationError(f"`{spelling[:40]}` is not a name")
         self._spellings[name] = spelling
         if re.fullmatch(r"-?\d+", power := _script(rest, "^")):
-            self._powers[stem.text, _script(rest, "_")] = power
+            self._powers[first[0].text, _script(rest, "_")] = power
 
     def in_comment(self, text: str) -> str:
         """With each name as it is written. The x between two sizes is no name."""
