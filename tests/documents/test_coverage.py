@@ -48,7 +48,7 @@ def test_latex_displays_are_judged(write, text):
         r"\begin{mystery} uv = u \end{mystery}",
         r"So \beq @ \eeq as claimed.",
         r"\eqn{u + v = u}",
-        r"\NewDocumentCommand{\eq}{s m}{\[#2\]} \eq*{@}",
+        r"\NewDocumentCommand{\eq}{t* m}{\[#2\]} \eq*{@}",
         r"\begin{numcases}{f(u)=} u^2 & if $u > 0$ \end{numcases}",
         r"\begin{empheq}[left={f(u) = \empheqlbrace}]{align} @ \end{empheq}",
         r"\[ (u-v)^2 \myeq u^2 \]",
