@@ -69,6 +69,7 @@ def computed(formula, given, **plates):
         "log(gamma(Sum(w[k], (k, 1, K)))/Product(gamma(w[k]), (k, 1, K))) + polygamma(0, s)",
         "Sum(indicator(y[i] > 0 and not g[i] == 2)*Max(y[i], s/9)**(3/2), (i, 1, n))",
         "[[1, s], [2, 3]]*[s, 1]",
+        "hadamard(A, b*b.T)*exp(b) + softmax(b)*logsumexp(w) + diag(A)*diag(A).T*sigmoid(b)",
         "Sum(1 - s, (i, 1, n)) - Sum(Sum(delta(j, k)*w[j]*w[k], (j, 1, K)), (k, 1, K))",
     ],
 )

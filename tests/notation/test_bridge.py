@@ -86,7 +86,7 @@ def test_text_may_speak_of_a_sympy_matrix():
 
 
 @pytest.mark.parametrize(
-    "given", [sympy.zeta(x), sympy.I * x, x + sympy.Symbol("x", positive=True), sympy.Integral(x, x), True, None, [1]]
+    "given", [sympy.airyai(x), sympy.I * x, x + sympy.Symbol("x", positive=True), sympy.Integral(x, x), True, None, [1]]
 )
 def test_what_cannot_be_read_is_refused(given):
     with pytest.raises(DerivantError):
