@@ -63,3 +63,14 @@ def test_a_result_is_defined_after_the_steps_that_find_it():
     text = str(dv.Model(MEAN).posterior("mu"))
     assert "Write\n" not in text.partition("Complete the square")[0]
     assert last_box(text).count("=") >= 2
+
+
+def test_a_much_shorter_form_is_found_unasked():
+    page = dv.Model((EXAMPLES / "gaussian_process.model").read_text(encoding="utf-8")).predictive("f_new")
+    assert last_box(page).startswith("f_new | y ∼ N(kᵀ(K + sIₙ)⁻¹y, ")
+    assert page.status == "proved"
+
+
+def test_the_gain_form_is_not_multiplied_out():
+    text = (EXAMPLES / "kalman_gain.model").read_text(encoding="utf-8").partition("let S")[0]
+    assert "Rearrange" not in str(dv.Model(text).posterior("x"))

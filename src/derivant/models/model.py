@@ -24,7 +24,8 @@ from derivant.kernel.probability.supports import not_implied
 from derivant.kernel.rules.chains import as_law
 from derivant.models.elimination import Elimination, Proved
 from derivant.models.parsing import parse
-from derivant.models.showing import Shown, restated
+from derivant.models.showing import Shown, as_shown
+from derivant.models.simplest import simplest
 from derivant.models.statement import drawn, stated
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.context import Context
@@ -312,9 +313,13 @@ class Model:
         facts = (fact for fact in answer.density.assumptions if fact not in self._network.lines)
         derivation.context = derivation.context.assuming(*facts)
         support = tuple(part.condition for part in ops.factors_of(confined) if isinstance(part, ops.Indicator))
-        theorem = restated(derivation, answer.density, shown) if shown else answer.density
+        theorem = (
+            as_shown(derivation, answer.density, shown)
+            if shown
+            else simplest(derivation, answer.density, self._model.declared)
+        )
         _, density = theorem.statement.args
-        is_restated_law = shown and isinstance(answer.parts[0].statement, ops.Follows)
+        is_restated_law = theorem is not answer.density and isinstance(answer.parts[0].statement, ops.Follows)
         derivation.box([as_law(theorem)] if is_restated_law else answer.parts, self._lead(answer, support))
         # In a joint density one variable may be a parameter of another's law, which is valid only on the support.
         laws = (part for part in ops.factors_of(density) if isinstance(part, ops.Density))

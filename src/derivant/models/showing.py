@@ -46,24 +46,25 @@ def read_shown(number: int, line: str, network: Network, declared: Context, obse
     return Shown(number, names[0], tuple(name for name in names[1:] if name not in observed), law)
 
 
-def restated(page: Derivation, density: Theorem, shown: Shown) -> Theorem:
-    """From `p(x | y) == density`, the same in the author's form. Each parameter that differs is a step on the page."""
-    derived = density.statement.args[1]
-    if not isinstance(derived, ops.Density) or derived.law.family is not shown.law.family:
-        raise NotDerivedError(f"line {shown.line}: the density of {shown.subject} was derived as {derived}", page)
+def as_shown(page: Derivation, density: Theorem, shown: Shown) -> Theorem:
     try:
-        for name, old, new in zip(
-            shown.law.family.parameters, derived.law.parameters, shown.law.parameters, strict=True
-        ):
-            if _opened(old) is not _opened(new):
-                page.start(old).step(_opened(new), f"rearrange the {_PARAMETERS.get(name, name)}").require_proof()
-    except RefutedError as error:
-        raise RefutedError(f"line {shown.line}: {error}", error.verdict) from None
-    except NotDerivedError as error:
-        raise NotDerivedError(f"line {shown.line}: {error}", page) from None
-    verdict = decide(ops.Equal(derived, ops.Density(derived.at, shown.law)), page.context)
+        return restated(page, density, shown.law)
+    except (NotDerivedError, RefutedError) as error:
+        error.args = (f"line {shown.line}: {error}",)
+        raise
+
+
+def restated(page: Derivation, density: Theorem, law: ops.Law) -> Theorem:
+    """From `p(x | y) == density`, the same with this law. Each parameter that differs is a step on the page."""
+    label, derived = density.statement.args
+    if not isinstance(derived, ops.Density) or derived.law.family is not law.family:
+        raise NotDerivedError(f"{label} was derived as {derived}, and not as a {law.family.title} density", page)
+    for name, old, new in zip(law.family.parameters, derived.law.parameters, law.parameters, strict=True):
+        if _opened(old) is not _opened(new):
+            page.start(old).step(_opened(new), f"rearrange the {_PARAMETERS.get(name, name)}").require_proof()
+    verdict = decide(ops.Equal(derived, ops.Density(derived.at, law)), page.context)
     if verdict.theorem is None:
-        raise NotDerivedError(f"line {shown.line}: that this law has the density {derived} is {verdict}", page)
+        raise NotDerivedError(f"that this law has the density {derived} is {verdict}", page)
     return chains.chained([density, verdict.theorem])
 
 
