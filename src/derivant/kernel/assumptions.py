@@ -119,11 +119,24 @@ class Assumptions:
                 if isinstance(inner, ops.Every):
                     self._at_the_indices(inner, part)
 
+    def _bounds_a_label(self, fact: ops.Every) -> bool:
+        """Whether it is an end of x[i] in 1..K. Sums of labels mean nothing, and their bounds slow each search."""
+        entry, span = fact.body.args[0], (fact.lower, fact.upper)
+        alike = (each for each in self.stated if isinstance(each, ops.Every) and (each.lower, each.upper) == span)
+        ends = [each.body for each in alike if isinstance(each.body, ops.Order) and each.body.left is entry]
+        is_whole = isinstance(entry, ops.Entry) and self.attempt.facts.has(ops.IsInteger, entry.whole)
+        return is_whole and ops.AtLeast(entry, 1) in ends and any(isinstance(end, ops.AtMost) for end in ends)
+
     def _sum_up(self, fact: ops.Every) -> None:
         """An inequality between terms holds between their sums, and if they are positive the sums of their logs."""
         attempt, body, span = self.attempt, fact.body, (fact.variable, fact.lower, fact.upper)
         term, over = attempt.ranges.open(fact)
-        if isinstance(body, ops.Order) and body.right is not ZERO and attempt.ranges.is_nonempty(over):
+        if (
+            isinstance(body, ops.Order)
+            and body.right is not ZERO
+            and not self._bounds_a_label(fact)
+            and attempt.ranges.is_nonempty(over)
+        ):
             self._take_in(type(body)(*(ops.Sum(side, *span) for side in body.args)))
             if all(attempt.sign(side) == POSITIVE for side in term.args):
                 self._take_in(type(body)(*(ops.Sum(ops.Log(side), *span) for side in body.args)))

@@ -68,7 +68,7 @@ class Terms:
         assert isinstance(line, ops.Log)
         density = line.argument
         if isinstance(density, ops.Density) and density.law.family is CATEGORICAL:
-            parts = [ops.Log(ops.Entry(density.law.parameters[0], density.at))]
+            parts: list[Expr] = [ops.Log(ops.Entry(density.law.parameters[0], density.at))]
         else:
             parts = logarithm(density.formula if isinstance(density, ops.Density) else density)
         return [self._indicated(term) for part in parts for term in self._opened(part, plates)]

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace as changed
 
 from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import domain_of
-from derivant.algorithms.scheme import Block, Update
+from derivant.algorithms.derive.monomials import product, tidy, transposed
+from derivant.algorithms.derive.vocabulary import Array
+from derivant.algorithms.scheme import Block
 from derivant.errors import NotDerivedError
 from derivant.estimation.maximiser import maximise_in
+from derivant.kernel.probability.logarithms import equal, near
+from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
-from derivant.notation import Expr, ops
+from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
+from derivant.notation.rewrite import transform
+from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.moves import prose
 
 
@@ -19,20 +26,43 @@ def maximised(
     appendix: Appendix, objective: Expr, parameters: Sequence[Expr], context: Context
 ) -> list[tuple[Block, Theorem]]:
     page, blocks = appendix.page, []
+    context = near(objective, context)
+    # That each row of a label's probabilities sums to 1 is slow to take in, and no maximum needs it.
+    needed = (fact for fact in context.facts if any(x.name in fact.free for x in parameters) or not fact.has(ops.Equal))
+    context = context if objective.has(ops.Expectation) else Context(context.named, tuple(needed))
     # A variance is estimated about the new mean, so that the steps together reach the joint maximum.
     for parameter in sorted(parameters, key=lambda x: domain_of(x, context) not in (ops.REALS, ops.SIMPLEX)):
         page.section(prose("The M step for {}", parameter))
         page.context = context
-        found = maximise_in(page, objective, parameter)
+        if (own := _by_entries(objective, parameter)) is not objective:
+            theorem = equal(objective, own, Prover(SEARCH, context))
+            appendix.chain(context, (theorem, prose("write out the diagonal matrix")))
+        found = maximise_in(page, own, parameter)
         if not found.is_global:
             raise NotDerivedError(
                 f"the M step for {parameter} may give only a local maximum, which could lower Q", page
             )
         if isinstance(found.value.definition, ops.Vector):
             page.say("So the new values are").display(found.value)
-        value, plates = found.value.definition, []
-        while isinstance(value, ops.Vector):
-            value, plates = value.body, [*plates, (value.variable, value.lower, value.upper)]
-        update = Update(parameter, tuple(plates), value, equation=appendix.last_equation)
+        update = changed(Array(parameter, ()).gets(found.value.definition), equation=appendix.last_equation)
         blocks.append((Block((parameter,), (update,), is_estimate=True), found.theorem))
     return blocks
+
+
+def _by_entries(objective: Expr, v: Expr) -> Expr:
+    """With each tr(u' diag(v) u C), or the same for the inverse, as a sum over the entries of v."""
+    if not v.is_vector or not objective.has(ops.Diag):
+        return objective
+    taken = {part.name for part in walk(objective) if isinstance(part, ops.Symbol)}
+    j, diagonal = build.symbol(ops.fresh_name("j", taken, "l")), ops.Diag(v)
+
+    def opened(part: Expr) -> Expr:
+        inner = part.matrix if isinstance(part, ops.Trace) else part
+        match list(inner.factors) if isinstance(inner, ops.Mul) and not part.shape else []:
+            case [left, weight, u, *rest] if weight in (diagonal, ops.Inverse(diagonal)) and left is transposed(u):
+                row, entry = ops.indexed(u, j), ops.Entry(v, j)
+                square = product(product(row.T, *rest, row))
+                return ops.Sum(product(square, entry if weight is diagonal else 1 / entry), j, 1, v.rows)
+        return part
+
+    return tidy(transform(objective, opened))

@@ -20,10 +20,7 @@ class NotLinear(Exception):
 
 def whole_of(expr: Expr) -> tuple[Expr, tuple[Expr, ...]]:
     """The array of which this is a part, and the indices of that part."""
-    indices: tuple[Expr, ...] = ()
-    while isinstance(expr, ops.Indexed):
-        expr, indices = expr.whole, (*expr.indices, *indices)
-    return expr, indices
+    return expr.path if isinstance(expr, ops.Indexed) else (expr, ())
 
 
 def uses(expr: Expr, whole: Expr) -> dict[Expr, tuple[Expr, ...]]:
@@ -76,10 +73,10 @@ class Statistics:
             case powers if sums := [part for part, power in powers if isinstance(part, ops.Add) and power == 1]:
                 others = product(moving.tree(), 1 / sums[0])
                 return [pair for term in summands(sums[0]) for pair in self._pairs(product(others, term))]
-            case powers if sums := [part for part, power in powers if isinstance(part, ops.Sum) and power == 1]:
-                others = product(moving.tree(), 1 / sums[0])
-                if sums[0].variable.name not in others.free:
-                    return self._of_sum(sums[0].with_body(product(others, sums[0].body)))
+            case powers if series := [part for part, power in powers if isinstance(part, ops.Sum) and power == 1]:
+                others = product(moving.tree(), 1 / series[0])
+                if series[0].variable.name not in others.free:
+                    return self._of_sum(ops.Sum(product(others, series[0].body), *series[0].args[1:]))
             case [(ops.Trace(ops.Add(terms)), 1)]:
                 return [pair for term in terms for pair in self._pairs(traced(term))]
             case [(ops.Trace(inner) | (ops.Mul() as inner), 1)]:

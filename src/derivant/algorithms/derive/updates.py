@@ -124,10 +124,8 @@ class Updates:
         leaves = {held.whole: leaf for leaf, held in self.vocabulary.expectations.items()}
         for update in (update for block in blocks for update in block.updates):
             for name in (name for name in abbreviations(update.value) if name not in fresh):
-                part, value = name, name.definition
-                while isinstance(value, ops.Vector):
-                    part, value = ops.indexed(part, value.variable), value.body
-                lines.append(ops.Gets(part, value))
+                defined = Array(name, ()).gets(name.definition)
+                lines.append(ops.Gets(ops.indexed(name, *(index for index, _, _ in defined.plates)), defined.value))
                 fresh.add(name)
             indices = [index for index, _, _ in update.plates]
             if update.is_log_weight and len(update.target.axes) < len(indices):

@@ -28,8 +28,8 @@ class Array:
         return ops.indexed(self.whole, *(index for index, _, _ in self.plates))
 
     def gets(self, value: Expr) -> Update:
-        if isinstance(value, ops.Vector) and value.is_vector:
-            return Update(self.whole, (*self.plates, (value.variable, value.lower, value.upper)), value.body)
+        if isinstance(value, ops.Vector):
+            return Array(self.whole, (*self.plates, (value.variable, value.lower, value.upper))).gets(value.body)
         return Update(self.whole, self.plates, value)
 
 
@@ -59,7 +59,7 @@ class Vocabulary:
 
     def with_counts(self, expr: Expr, weights: Mapping[Expr, Expr], plates: Collection[Plate]) -> Expr:
         """With a name, as N_k, for each plain sum of a label's indicators or of its `weights`, which map to it."""
-        counts = {}
+        counts: dict[Expr, Expr] = {}
         for part in walk(expr, enter=lambda part: not isinstance(part, ops.Let)):
             match part:
                 case ops.Sum(ops.Delta(ops.Indexed(whole, [index]), k) | ops.Entry(whole, [index, k]), variable) if (

@@ -164,7 +164,7 @@ class OneDraw:
         if degree(u, x.name) > 1 or degree(v, x.name) > 1:
             return self.scope.value(self.mean(ops.Mul(u, v.T)) - self.mean(u) * self.mean(v).T)
         variance = self.moment(2)
-        left, right = (ops.Identity(x.rows) if each is x else self.scope.value(_slope(each, x)) for each in (u, v))
+        left, right = (_slope_as_written(each, x) or self.scope.value(_slope(each, x)) for each in (u, v))
         if any(x.name in slope.free for slope in (left, right)):
             raise Unproved(f"{u} and {v} are not shown to be linear")
         return left**2 * variance if left is right and not left.shape else left * variance * right.T
@@ -201,6 +201,20 @@ class WholePlate(OneDraw):
         if (order := degree(expr, self.x.name)) > 2:
             raise Unproved(f"no rule gives the expectation of {expr}, which ties all the {self.draw.name} together")
         return self._of_polynomial(expr, order) if order == 2 else self._at_mean(expr)
+
+
+def _slope_as_written(expr: Expr, x: Expr) -> Expr | None:
+    """Of x, or of y - a.T*x. The normal form would spell a row W[j] through all of W, whose rows may be draws."""
+    moving = [arg for arg in expr.args if x.name in arg.free]
+    match expr:
+        case _ if expr is x:
+            return ops.Identity(x.rows)
+        case ops.Add() | ops.Neg() if len(moving) == 1 and not expr.shape:
+            slope = _slope_as_written(moving[0], x)
+            return -slope if slope and isinstance(expr, ops.Neg) else slope
+        case ops.Mul([first, last]) if len(moving) == 1 and x.is_vector and not expr.shape:
+            return first if last is x else last.T if first is x.T else None
+    return None
 
 
 def _slope(expr: Expr, x: Expr) -> Expr:

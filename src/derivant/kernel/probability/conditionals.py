@@ -73,9 +73,8 @@ class LogJoint:
         `whole` is from `written_out`. Its right side must be the sum of the terms over the plates, and a `rest`.
         """
         arrays, indices = [array_of(x) for x in block], [index for index, _, _ in plates]
-        left, line, unknown = (
-            (*whole.statement.args, arrays) if isinstance(whole.statement, ops.Equal) else sides(whole)
-        )
+        is_exact = isinstance(whole.statement, ops.Equal)
+        left, line, unknown = (*equated(whole), tuple(arrays)) if is_exact else sides(whole)
         names = {x.name for x in arrays}
         fits = all(
             x is ops.indexed(array, *indices)
@@ -205,7 +204,7 @@ class LogJoint:
             for part in walk(*self.network.lines, *self.network.context.facts, *self.network.context.named)
             if isinstance(part, (ops.Symbol, ops.Let))
         }
-        found = {}
+        found: dict[str, Expr] = {}
         for variable in (x for x in self.variables.values() if x.name not in self.observed and self._side(x)):
             taken.add(name := ops.fresh_name("t", taken, "h", "t_hat"))
             found[variable.name] = ops.Symbol(*variable.symbol.args, data=name)

@@ -32,9 +32,9 @@ def indices_of(part: Expr) -> tuple[Expr, ...]:
 def equal(left: Expr, right: Expr, prover: Prover, given: frozenset[Expr] | None = None) -> Theorem:
     """`given` is a hint: the abbreviations that the proof need not look into."""
     claim = ops.Equal(left, right)
-    near, (held, names) = prover.within(_near(claim, prover.context)), _with_inverted_sums_named(claim)
+    closer, (held, names) = prover.within(near(claim, prover.context)), _with_inverted_sums_named(claim)
     for each, form, hint in dict.fromkeys(
-        [(near, held, given if given is None else given | names), (prover, claim, given)]
+        [(closer, held, given if given is None else given | names), (prover, claim, given)]
     ):
         if theorem := each(form, hint):
             return inferred(claim, [theorem])
@@ -45,13 +45,13 @@ def _with_inverted_sums_named(claim: Expr) -> tuple[Expr, frozenset[Expr]]:
     """The same claim, with abbreviations that keep the proof from working out the inverse of a sum of matrices."""
     bound = {part.variable.name for part in walk(claim) if isinstance(part, ops.Binder)} - claim.free
     sums = {part.matrix for part in walk(claim) if isinstance(part, ops.Inverse) and isinstance(part.matrix, ops.Add)}
-    names = {
+    names: dict[Expr, Expr] = {
         part: build.let(f"sum {k}", part) for k, part in enumerate(sorted(sums, key=str)) if bound.isdisjoint(part.free)
     }
     return rewrite.transform(claim, lambda part: names.get(part, part)), frozenset(names.values())
 
 
-def _near(claim: Expr, context: Context) -> Context:
+def near(claim: Expr, context: Context) -> Context:
     """Without the facts on other arrays. Their shared sizes link them to every claim, and they are slow to take in."""
     names = ancestors(claim.free, draws_of(context.facts))
     facts = (
