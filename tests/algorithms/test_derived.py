@@ -104,6 +104,46 @@ def test_a_probit_sampler_against_quadrature():
     assert draws.mean() == pytest.approx(np.average(grid, weights=density), abs=0.06)
 
 
+def test_em_gives_the_probit_likelihood():
+    model = dv.Model("""
+        vector t : n
+        u[i] ~ Normal(b*t[i], var=1) for i in 1..n
+        y[i] = indicator(u[i] > 1) for i in 1..n
+        observe y
+    """)
+    t, y, grid = np.array([1.0, -0.5, 2, 0.3, 1.5]), np.array([1, 0, 1, 1, 0]), np.linspace(-3, 3, 60001)
+    likelihood = stats.norm.logcdf((2 * y - 1) * (np.outer(grid, t) - 1)).sum(1)
+    run = sweeps(model.em("b"), {"t": t, "y": y}, 100, b=0.0)
+    assert run.estimates["b"] == pytest.approx(grid[likelihood.argmax()], abs=1e-4)
+    assert run.trace[-1] == pytest.approx(likelihood.max())
+
+
+def test_em_gives_the_likelihood_of_factor_analysis():
+    model = dv.Model("""
+        matrix W : d x q
+        positive vector psi : d
+        vector z[i] : q for i in 1..n
+        z[i] ~ Normal(0, cov=I) for i in 1..n
+        x[i] ~ Normal(W*z[i], cov=diag(psi)) for i in 1..n
+        observe x
+    """)
+    x = np.outer(Y, [1, 0.5, -1]) + np.random.default_rng(1).normal(size=(len(Y), 3))
+    run = sweeps(model.em(["W", "psi"]), {"x": x}, W=np.ones((3, 1)), psi=np.ones(3))
+    m = x.sum(1) / 4  # and the variance is 1/4
+    w = x.T @ m / (m @ m + len(x) / 4)
+    psi = (x**2).mean(0) - w * (x.T @ m) / len(x)
+    assert run.estimates["psi"] == pytest.approx(psi)
+    assert run.trace[-1] == pytest.approx(stats.multivariate_normal(cov=np.outer(w, w) + np.diag(psi)).logpdf(x).sum())
+
+
+def test_a_factor_for_a_switch_is_exact_when_it_is_alone():
+    model = dv.Model("z[i] ~ Bernoulli(1/4) for i in 1..n\ny[i] ~ Normal(3*z[i], var=4) for i in 1..n\nobserve y")
+    off, on = 0.75 * stats.norm.pdf(Y, 0, 2), 0.25 * stats.norm.pdf(Y, 3, 2)
+    run = sweeps(model.variational(), {"y": Y})
+    assert run.mean("z") == pytest.approx(on / (on + off))
+    assert run.trace[-1] == pytest.approx(np.log(on + off).sum())
+
+
 def test_a_mean_that_does_not_exist_is_no_number():
     model = dv.Model("positive a\ns ~ InvGamma(a, scale=1)\ny ~ Normal(0, var=s)\nobserve y").variational()
     assert sweeps(model, {"a": 1.5, "y": 2.0}).mean("s") == pytest.approx(3)
@@ -117,6 +157,7 @@ def test_a_mean_that_does_not_exist_is_no_number():
         ("b ~ Normal(0, var=1)\ny ~ Bernoulli(sigmoid(b))", r"for b: the term .*sigmoid\(b\).* is in the way"),
         ("a ~ Gamma(1, rate=1)\ny ~ Gamma(a, rate=1)", r"for a: the term -loggamma\(a\) is in the way"),
         ("t ~ Gamma(2, rate=1)\ny ~ Uniform(0, t)", "confines t"),
+        ("t > 0\nprior t : 1/t**3\ny ~ Exponential(rate=t)", "t has a gamma kernel, which is a density only if"),
     ],
 )
 def test_a_refusal_names_the_variable_and_the_term(text, message):

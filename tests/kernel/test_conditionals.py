@@ -2,6 +2,7 @@
 
 import pytest
 
+import derivant as dv
 from derivant.distributions.families import FAMILIES
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability import bounds
@@ -111,3 +112,17 @@ def test_a_factor_must_lie_in_the_support(factor, holds):
     else:
         with pytest.raises(Unproved, match="support"):
             bounds.bound(case.joint, [draw], values)
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume", "holds"),
+    [
+        ("trace(A*B) > 0", ["spd A, B : d"], True),
+        ("trace(A*B) >= 0", ["spd A : d", "symmetric B : d"], False),
+        ("trace(A*B*C) >= 0", ["spd A, B, C : d"], False),
+        ("z[1]**2 == z[1]", ["z[i] in 0..1 for i in 1..n"], True),
+        ("z[1]**2 == z[1]", ["z[i] in 0..2 for i in 1..n"], False),
+    ],
+)
+def test_what_the_factors_need_of_signs_and_switches(claim, assume, holds):
+    assert (dv.prove(claim, assume=assume).status == "proved") is holds

@@ -11,6 +11,8 @@ from derivant.algorithms.derive.recognition import log_density
 from derivant.algorithms.derive.statistics import whole_of
 from derivant.algorithms.derive.vocabulary import Vocabulary
 from derivant.derivation.derivation import Derivation
+from derivant.errors import NotDerivedError
+from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability import bounds
 from derivant.kernel.probability import logarithms as rules
 from derivant.kernel.probability.conditionals import LogJoint
@@ -20,6 +22,7 @@ from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, symbol
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw, with_draw
 from derivant.notation.plates import Plate, for_all
+from derivant.notation.rewrite import unfold
 from derivant.proving.verdict import Verdict
 from derivant.render.page import Chain, Definitions, Step
 from derivant.search.certificates.proposer import SEARCH
@@ -154,9 +157,16 @@ class Appendix:
             return theorem, self.chain(context, (theorem, chance))
         constant = conditional.statistics.of(log_density(x, law)).get(ONE, ZERO)
         given = frozenset(name for name in abbreviations(conditional.line) if name in self.vocabulary.parameters)
-        kernel = rules.up_to_constant(
-            conditional.collected, ops.Log(ops.Density(x, law)), -constant, [x], prover, given
-        )
+        try:
+            kernel = rules.up_to_constant(
+                conditional.collected, ops.Log(ops.Density(x, law)), -constant, [x], prover, given
+            )
+        except Unproved:
+            needs = ops.listed(map(unfold, law.family.constraints(x, law.parameters)))
+            raise NotDerivedError(
+                f"{x} has a {law.family.title} kernel, which is a density only if {needs}; that was not shown",
+                self.page,
+            ) from None
         theorem = self.joint.normalised(rules.joined(theorem, kernel))
         title, names = law.family.title, own_names(conditional, self.vocabulary)
         self.page.say(

@@ -17,7 +17,7 @@ from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
-from derivant.notation.rewrite import transform
+from derivant.notation.rewrite import at, transform
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.moves import prose
 
@@ -37,16 +37,27 @@ def maximised(
         if (own := _by_entries(objective, parameter)) is not objective:
             theorem = equal(objective, own, Prover(SEARCH, context))
             appendix.chain(context, (theorem, prose("write out the diagonal matrix")))
-        found = maximise_in(page, own, parameter)
+        try:
+            found = maximise_in(page, own, parameter)
+        except NotDerivedError as failure:
+            raise NotDerivedError(f"no closed form was found for the M step in {parameter}: {failure}", page) from None
         if not found.is_global:
             raise NotDerivedError(
                 f"the M step for {parameter} may give only a local maximum, which could lower Q", page
             )
         if isinstance(found.value.definition, ops.Vector):
             page.say("So the new values are").display(found.value)
-        update = changed(Array(parameter, ()).gets(found.value.definition), equation=appendix.last_equation)
+        value = transform(found.value.definition, _entry_taken)
+        update = changed(Array(parameter, ()).gets(value), equation=appendix.last_equation)
         blocks.append((Block((parameter,), (update,), is_estimate=True), found.theorem))
     return blocks
+
+
+def _entry_taken(part: Expr) -> Expr:
+    match part:
+        case ops.Entry(ops.Vector() as vector, [index]):
+            return at(vector, index)
+    return part
 
 
 def _by_entries(objective: Expr, v: Expr) -> Expr:

@@ -164,6 +164,12 @@ class Definiteness:
         match expr:
             case ops.Trace(matrix):
                 level = self.of(matrix)
+                if not level and isinstance(matrix, ops.Mul) and len(matrix.factors) == 2:  # tr(AB) = tr(√A B √A)
+                    level = (
+                        min(map(self.of, matrix.factors))
+                        if all(f.shape == matrix.shape for f in matrix.factors)
+                        else level
+                    )
             case ops.Entry(matrix, (row, column)) if row is column:
                 level = self.of(matrix)
             case ops.Mul(factors):
