@@ -258,6 +258,9 @@ class Normaliser:
                 return self.is_zero(ops.Indicator(fact) - 1)
             case ops.Property(subject) if self.facts.has(type(fact), subject):
                 return True
+            case ops.IsInteger(ops.Slice(whole) as row) if self.facts.has(ops.IsInteger, whole):
+                self.matrix(row)  # its index must be in range
+                return True
             case ops.IsInteger(subject):
                 return subject.shape is None and self.scalar(subject).is_integer
             case ops.IsSymmetric(subject):

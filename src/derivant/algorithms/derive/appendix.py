@@ -99,36 +99,29 @@ class Appendix:
         self.chain(context, (theorem, reason), label=self.joint.label)
         return theorem
 
-    def block(self, whole: Theorem, solved: Solved, others: Sequence[Draw] | None) -> list[tuple[Theorem, int]]:
-        """The law of each of its variables, with its equation's number. With no other factors it is a conditional."""
-        share, context = solved.share, self.context(others or (), solved.share.plates)
-        prover, outside = Prover(SEARCH, context), Prover(SEARCH, self.context())
+    def _opening(self, whole: Theorem, solved: Solved, others: Sequence[Draw] | None, prover: Prover) -> list[Line]:
+        """The block's log density: the terms in it, or their expectation under the other factors."""
+        share, outside = solved.share, Prover(SEARCH, self.context())
         local = self.joint.terms_in(whole, share.parts, share.plates, share.terms, share.rest, outside)
         if others is None:
-            lines = [(self.joint.full_conditional(local), _keeping(share))]
-        else:
-            approximation = [fact for fact in self.context(others).facts if fact not in outside.context.facts]
-            first = self.joint.best_factor(local, approximation, self.q)
-            mean = rules.up_to_constant(rules.sides(first)[1], solved.averaged, ZERO, share.parts, prover)
-            lines = [(first, _keeping(share)), (mean, prose("take the expectation under the other factors"))]
-            lines = [(rules.joined(first, mean), _keeping(share))] if solved.averaged is share.terms else lines
+            return [(self.joint.full_conditional(local), _keeping(share))]
+        approximation = [fact for fact in self.context(others).facts if fact not in outside.context.facts]
+        first = self.joint.best_factor(local, approximation, self.q)
+        mean = rules.up_to_constant(rules.sides(first)[1], solved.averaged, ZERO, share.parts, prover)
+        if solved.averaged is share.terms:
+            return [(rules.joined(first, mean), _keeping(share))]
+        return [(first, _keeping(share)), (mean, prose("take the expectation under the other factors"))]
+
+    def block(self, whole: Theorem, solved: Solved, others: Sequence[Draw] | None) -> list[tuple[Theorem, int]]:
+        """The law of each of its variables, with its equation's number. With no other factors it is a conditional."""
+        context = self.context(others or (), solved.share.plates)
+        lines = self._opening(whole, solved, others, prover := Prover(SEARCH, context))
         together, laws = rules.joined(*(theorem for theorem, _ in lines)), list[tuple[Theorem, int]]()
         for k, conditional in enumerate(solved.conditionals):
             x = conditional.x
             if k:
-                before = solved.conditionals[k - 1]
-                point = before.law.parameters[0]
-                at_point = rules.of_the_rest(together, laws[-1][0], point)
-                tidied = rules.up_to_constant(
-                    at_point.statement.args[1], conditional.line, ZERO, share.parts[k:], prover
-                )
-                together = rules.joined(at_point, tidied)
-                reason = prose(
-                    "divide by this density. The quotient is free of {}, so put {}",
-                    before.x,
-                    ops.Equal(before.x, point),
-                )
-                lines = [(together, reason)]
+                lines = [_divided(together, laws[-1][0], solved.conditionals[k - 1], conditional.line, prover)]
+                together = lines[0][0]
             own = together
             if k + 1 < len(solved.conditionals):
                 self.chain(context, *lines)
@@ -172,10 +165,10 @@ class Appendix:
         self.page.say(
             f"Up to a constant, this is the logarithm of {'an' if title[0] in 'aeio' else 'a'} {title} density."
         )
-        if theorem.statement.args[1] is not ops.Density(x, law):
+        if conditional.variable.name in self.joint.distances:
             self.page.say(prose("The data confine {} to one side, so the law is truncated.", x))
             distance = ops.indexed(self.joint.distances[conditional.variable.name], *whole_of(x)[1])
-            self.page.say(prose("Write {}, which is positive.", ops.Equal(distance, theorem.statement.args[1].args[0])))
+            self.page.say(prose("Write {}, which is positive.", ops.Equal(distance, self.joint.truncated(x, law).at)))
         if names:
             self.page.say("With").add(Definitions(tuple(names), context))
         self.page.say("we have" if names else "So")
@@ -196,6 +189,14 @@ class Appendix:
         for k, theorem in enumerate(theorems):
             self.chain(context, (theorem, leads.get(k, ())))
         return total(*values[:count], *(-value for value in values[count:]))
+
+
+def _divided(together: Theorem, law: Theorem, first: Conditional, line: Expr, prover: Prover) -> Line:
+    """From the log density of a group and the law of its first variable, the log density of the others."""
+    x, mean = first.x, first.law.parameters[0]
+    _, at_mean, others = rules.sides(quotient := rules.of_the_rest(together, law, mean))
+    reason = prose("divide by this density. The quotient is free of {}, so put {}", x, ops.Equal(x, mean))
+    return rules.joined(quotient, rules.up_to_constant(at_mean, line, ZERO, others, prover)), reason
 
 
 def _step(theorem: Theorem, reason: Prose) -> Step:

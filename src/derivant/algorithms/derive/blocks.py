@@ -5,18 +5,18 @@ A Gibbs conditional, a mean-field factor and an E step differ only in the factor
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 
 from derivant.algorithms.derive.joint import Term, Terms, at_one_index, categories, gathered, is_label
 from derivant.algorithms.derive.means import Mean
 from derivant.algorithms.derive.monomials import Monomial, factored, product, summands, tidy, total
+from derivant.algorithms.derive.naming import NORMALS, Naming
 from derivant.algorithms.derive.recognition import families_for, log_density, recognised
 from derivant.algorithms.derive.statistics import Coefficients, NotLinear, Statistics, uses, whole_of
 from derivant.algorithms.derive.vocabulary import Array, Vocabulary
-from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL, NORMAL
+from derivant.distributions.families import CATEGORICAL, NORMAL
 from derivant.errors import NotDerivedError
 from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.probability.network import Variable
@@ -26,8 +26,6 @@ from derivant.notation.draws import Draw
 from derivant.notation.plates import Plate
 from derivant.notation.rewrite import at, replace, substitute
 from derivant.tactics.recognition import support_of
-
-_STEMS = {"mean": "m", "var": "v", "cov": "S", "shape": "a", "alpha": "a", "rate": "b", "scale": "b", "dof": "nu"}
 
 
 @dataclass(frozen=True)
@@ -113,120 +111,59 @@ class Solver:
         with refusing(wholes):
             share = self.share(wholes, plates.pop())
         line = whole = averaged(self.joint.in_terms_of([q.whole for q in others], share.terms), others)
+        weights = {whole_of(q.law.parameters[0])[0]: q.whole for q in others if q.law.family is CATEGORICAL}
         conditionals = []
-        for k, (variable, x) in enumerate(zip(variables, share.parts, strict=True)):
+        for k, (variable, x) in enumerate(zip(variables, share.parts, strict=True), 1):
+            naming = Naming(self.vocabulary, variable, share.plates, {y.name for y in wholes[k:]}, self.names_all)
             with refusing([variable.symbol]):
-                found = self._label if is_label(variable) else self._conditional
-                conditionals.append(
-                    last := found(variable, x, share.plates, line, others, {y.name for y in wholes[k + 1 :]})
-                )
-            if k + 1 < len(variables):
-                if last.law.family not in (NORMAL, MULTIVARIATE_NORMAL):
-                    raise NotDerivedError(
-                        f"{variable.name} can share a block with {wholes[-1]} only if it is normal given that"
-                    )
+                last = self._label(naming, x, line) if is_label(variable) else self._law(naming, x, line, weights)
+            conditionals.append(last)
+            if naming.given:  # what is left is free of x, so x may be put at its mean
+                if last.law.family not in NORMALS:
+                    raise NotDerivedError(f"{x} can share a block with {wholes[-1]} only if it is normal given that")
                 line = tidy(replace(total(line, -log_density(x, last.law)), {x: last.law.parameters[0]}))
         return Solved(share, whole, tuple(conditionals))
 
-    def collect(
-        self, line: Expr, x: Expr, plates: Sequence[Plate], others: Sequence[Draw]
-    ) -> tuple[Statistics, Coefficients]:
+    def _law(self, naming: Naming, x: Expr, line: Expr, weights: Mapping[Expr, Expr]) -> Conditional:
+        variable, plates = naming.variable, naming.plates
         axis = self.writer.plate(x.rows, plates) if x.is_vector else (build.symbol("an entry"), ONE, ONE)
-        statistics = Statistics(x, axis[0])
-        weights = {whole_of(q.law.parameters[0])[0]: q.whole for q in others if q.law.family is CATEGORICAL}
-        found = statistics.of(line).items()
-        return statistics, {
-            key: value if key is ONE else self.vocabulary.with_counts(value, weights, [*plates, axis])
-            for key, value in found
-        }
-
-    def _conditional(
-        self,
-        variable: Variable,
-        x: Expr,
-        plates: tuple[Plate, ...],
-        line: Expr,
-        others: Sequence[Draw],
-        given: Collection[str],
-    ) -> Conditional:
-        statistics, coefficients = self.collect(line, x, plates, others)
-        own = variable.law and substitute(
-            variable.law, {p[0].name: q[0] for p, q in zip(variable.plates, plates, strict=False)}
-        )
-        assert own is None or isinstance(own, ops.Law)
-        domain = (
-            own.family.domain(variable.element, own.parameters)
-            if own
-            else domain_of(variable.symbol, self.joint.network.context)
-        )
-        if x is variable.symbol and variable.plates and domain != ops.REALS:
+        statistics, domain = Statistics(x, axis[0]), self._domain(variable, plates)
+        found = statistics.of(line)
+        constant = found.pop(ONE, ZERO)
+        found = {key: self.vocabulary.with_counts(value, weights, [*plates, axis]) for key, value in found.items()}
+        if x is variable.symbol and variable.plates and domain != ops.REALS:  # its entries are tied together
             raise NotLinear(next(term.tree for term in reversed(self.terms) if variable.name in term.body.free))
-        if domain == ops.Integers(ZERO, ONE) and statistics.square in coefficients:  # there x**2 is x
-            coefficients[x] = total(coefficients.get(x, ZERO), coefficients.pop(statistics.square))
-        slots = count()
-
-        def named(value: Expr, parameter: str, is_whole: bool = True) -> Expr:
-            if not value.free.isdisjoint(given):
-                return (
-                    value.with_args([named(arg, parameter, False) for arg in value.args])
-                    if not isinstance(value, (ops.Symbol, ops.Indexed))
-                    else value
-                )
-            is_plain = not value.free or isinstance(value, (ops.Symbol, ops.Indexed, ops.Let))
-            if (is_plain and not self.names_all) or (
-                not is_whole and (not value.free or value in self.vocabulary.parameters)
-            ):
-                return value
-            stem = "W" if parameter == "scale" and value.shape else _STEMS.get(parameter, parameter)
-            if own and parameter in own.family.parameters and own.family not in (NORMAL, MULTIVARIATE_NORMAL):
-                prior = own.parameters[own.family.parameters.index(parameter)]
-                stem = (
-                    prior.name.rstrip("_0")
-                    if isinstance(prior, ops.Symbol) and prior.name.rstrip("_0").isalpha()
-                    else stem
-                )
-            stem = "beta" if not is_whole and not value.shape and parameter in ("var", "cov") else stem
-            if (
-                isinstance(value, ops.Div)
-                and value.top is ONE
-                and isinstance(value.bottom, ops.Add)
-                and value.bottom.has(ops.Div)
-            ):
-                value = ops.Pow(value.bottom, -1)
-            return self.vocabulary.parameter((variable.name, next(slots)), stem, variable.symbol, value, plates)
-
+        if domain == ops.Integers(ZERO, ONE) and statistics.square in found:  # there x**2 is x
+            found[x] = total(found.get(x, ZERO), found.pop(statistics.square))
         try:
-            law = recognised(coefficients, statistics, families_for(x, domain, own.family if own else None), named)
+            law = recognised(
+                found, statistics, families_for(x, domain, variable.law.family if variable.law else None), naming
+            )
         except NotLinear as failure:
-            statistic = failure.part
-            raise NotLinear(
-                statistics.paired(statistic, coefficients[statistic]) if statistic in coefficients else line
-            ) from None
-        return Conditional(
-            variable, statistics, plates, line, collected(statistics, coefficients), coefficients.get(ONE, ZERO), law
-        )
+            key = failure.part
+            raise NotLinear(statistics.paired(key, found[key]) if key in found else line) from None
+        return Conditional(variable, statistics, plates, line, collected(statistics, found), constant, law)
 
-    def _label(
-        self,
-        variable: Variable,
-        x: Expr,
-        plates: tuple[Plate, ...],
-        line: Expr,
-        others: Sequence[Draw],
-        given: Collection[str],
-    ) -> Conditional:
-        plate = self.writer.plate(categories(variable), plates)
+    def _domain(self, variable: Variable, plates: Sequence[Plate]) -> ops.Domain:
+        if variable.law is None:
+            return domain_of(variable.symbol, self.joint.network.context)
+        indices = {own[0].name: plate[0] for own, plate in zip(variable.plates, plates, strict=False)}
+        parameters = [substitute(parameter, indices) for parameter in variable.law.parameters]
+        domain: ops.Domain = variable.law.family.domain(variable.element, parameters)
+        return domain
+
+    def _label(self, naming: Naming, x: Expr, line: Expr) -> Conditional:
+        z, outer = naming.variable, naming.plates
+        plates = (*outer, plate := self.writer.plate(categories(z), outer))
         weight = _weight(line, x, plate)
-        if given or variable.name in weight.free:
+        if naming.given or z.name in weight.free:
             raise NotLinear(line)
         if self.names_weights:
-            weight = self.vocabulary.parameter(
-                (variable.name, "weights"), "ell", variable.symbol, weight, (*plates, plate)
-            )
-        held = self.vocabulary.array(variable.name, "r", variable.symbol, ONE, (*plates, plate))
-        law = CATEGORICAL.of(ops.indexed(held.whole, *(p[0] for p in plates)))
+            weight = self.vocabulary.parameter((z.name, "weights"), "ell", z.symbol, weight, plates)
+        held = self.vocabulary.array(z.name, "r", z.symbol, ONE, plates)
+        law = CATEGORICAL.of(ops.indexed(held.whole, *(index for index, _, _ in outer)))
         whole = ops.Sum(ops.Mul(ops.Delta(x, plate[0]), weight), *plate)
-        return Conditional(variable, Statistics(x, plate[0]), plates, line, whole, ZERO, law, held)
+        return Conditional(z, Statistics(x, plate[0]), outer, line, whole, ZERO, law, held)
 
     def factor(self, conditional: Conditional) -> Draw:
         law = self.vocabulary.as_read(conditional.law)
@@ -240,8 +177,7 @@ def _weight(expr: Expr, z: Expr, plate: Plate) -> Expr:
     """The w(k) of a formula that is the sum of δ(z, k) w(k)."""
     if len(terms := summands(expr)) > 1:
         return total(*(_weight(term, z, plate) for term in terms))
-    [whole] = (x for x in ops.symbols(z) if z is x or uses(z, x).keys() == {z})
-    constant, moving = Monomial.of(expr).apart([whole.name])
+    constant, moving = Monomial.of(expr).apart([whole_of(z)[0].name])
     match moving.tree():
         case ops.Sum(body, index) as series if ops.Delta(z, index) in Monomial.of(body).powers:
             inner = product(at(series, plate[0]), 1 / ops.Delta(z, plate[0]))
@@ -256,7 +192,7 @@ def _weight(expr: Expr, z: Expr, plate: Plate) -> Expr:
 
 def collected(statistics: Statistics, coefficients: Coefficients) -> Expr:
     """The highest power first."""
-    keys = sorted((key for key in coefficients if key is not ONE), key=lambda key: key is statistics.x)
+    keys = sorted(coefficients, key=lambda key: key is statistics.x)
     return total(*(statistics.paired(key, _compact(coefficients[key])) for key in keys))
 
 

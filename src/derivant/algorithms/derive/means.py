@@ -8,8 +8,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from derivant.algorithms.derive.monomials import Monomial, product, summands, tidy, total
+from derivant.algorithms.derive.naming import NORMALS
 from derivant.algorithms.derive.statistics import NotLinear, Statistics, uses, whole_of
-from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL, NORMAL
+from derivant.distributions.families import CATEGORICAL
 from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.draws import Draw
 from derivant.notation.rewrite import replace
@@ -49,7 +50,7 @@ class Mean:
         if len(parts) > 1 or len(indices := parts.pop()) < len(factor.plates):
             raise NotLinear(expr)
         x = next(iter(found)) if len(found) == 1 else ops.indexed(factor.whole, *indices)
-        if factor.law.family in (NORMAL, MULTIVARIATE_NORMAL):
+        if factor.law.family in NORMALS:
             mean, variance = (factor.at(parameter, indices) for parameter in factor.law.parameters)
             within = whole_of(x)[1][len(indices) :]
             return self._of_quadratic(expr, x, ops.indexed(mean, *within), ops.indexed(variance, *within * 2), found)

@@ -8,9 +8,9 @@ from dataclasses import replace as changed
 from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import Conditional, own_names
 from derivant.algorithms.derive.monomials import tidy
+from derivant.algorithms.derive.naming import NORMALS
 from derivant.algorithms.derive.vocabulary import Array
 from derivant.algorithms.scheme import Block, Method, Scheme, Update
-from derivant.distributions.families import MULTIVARIATE_NORMAL, NORMAL
 from derivant.kernel.probability import logarithms as rules
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
@@ -108,7 +108,7 @@ class Updates:
 
     def _at_point(self, conditional: Conditional) -> list[Update]:
         """A normal law is a point mass if its variance is 0, or if what divides its variance is infinite."""
-        if conditional.law.family not in (NORMAL, MULTIVARIATE_NORMAL):
+        if conditional.law.family not in NORMALS:
             return []
         (mean, variance), arrays = conditional.law.parameters, self.vocabulary.parameters
         if mean not in arrays or arrays[mean].plates != conditional.plates:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from derivant.algorithms.derive.statistics import uses, whole_of
 from derivant.algorithms.scheme import Update
+from derivant.errors import NotDerivedError
 from derivant.notation import Expr, build, ops, walk
 from derivant.notation.plates import Plate, array
 from derivant.notation.rewrite import replace, substitute
@@ -52,7 +53,9 @@ class Vocabulary:
 
     def parameter(self, slot: Hashable, stem: str, of: Expr, value: Expr, plates: Sequence[Plate]) -> Expr:
         """An abbreviation for the value, with those of the plates' indices on which it depends."""
-        held = self.array(slot, stem, of, value, [plate for plate in plates if plate[0].name in value.free])
+        held = self.array(slot, stem, of, value, own := [plate for plate in plates if plate[0].name in value.free])
+        if not set(own) <= set(held.plates) or held.part.shape != value.shape:
+            raise NotDerivedError(f"the form of the factor for {of} changes with the other factors")
         name = build.let(str(held.part).replace(" ", "").replace("][", ","), value)
         self.parameters[name] = held
         return name
