@@ -38,19 +38,24 @@ def maximised(
             theorem = equal(objective, own, Prover(SEARCH, context))
             appendix.chain(context, (theorem, prose("write out the diagonal matrix")))
         try:
-            found = maximise_in(page, own, parameter)
+            found = maximise_in(page, _without_k(own), parameter)
         except NotDerivedError as failure:
             raise NotDerivedError(f"no closed form was found for the M step in {parameter}: {failure}", page) from None
         if not found.is_global:
             raise NotDerivedError(
                 f"the M step for {parameter} may give only a local maximum, which could lower Q", page
             )
-        if isinstance(found.value.definition, ops.Vector):
-            page.say("So the new values are").display(found.value)
         value = transform(found.value.definition, _entry_taken)
         update = changed(Array(parameter, ()).gets(value), equation=appendix.last_equation)
         blocks.append((Block((parameter,), (update,), is_estimate=True), found.theorem))
     return blocks
+
+
+def _without_k(objective: Expr) -> Expr:
+    """With its sums over k written in another index, which leaves k for the parameter's entries."""
+    taken = {part.name for part in walk(objective) if isinstance(part, ops.Symbol)}
+    k, other = build.symbol("k"), build.symbol(ops.fresh_name("j", taken, "l"))
+    return objective if "k" in objective.free else transform(objective, lambda part: other if part is k else part)
 
 
 def _entry_taken(part: Expr) -> Expr:

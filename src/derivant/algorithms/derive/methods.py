@@ -35,8 +35,10 @@ def gibbs(page: Derivation, joint: LogJoint) -> Scheme:
         [(law, equation)] = appendix.block(whole, solved, None)
         blocks.append(Block((variable.symbol,), tuple(updates.draw(solved.conditionals[0], law, equation))))
     page.section("The sampler")
+    labels = "A label is drawn with the probabilities shown. " * any(is_label(joint.variables[x]) for x in latent)
     page.say(
-        f"A draw from a full conditional leaves the posterior invariant, and so does a sweep. {_EVERY_INDEX} Repeat:"
+        f"A draw from a full conditional leaves the posterior invariant, and so does a sweep. "
+        f"{labels}{_EVERY_INDEX} Repeat:"
     )
     updates.box(blocks, "the invariance of the posterior under a Gibbs sweep")
     return updates.scheme(Method.GIBBS, blocks, total(*map(gathered, appendix.lines)))
