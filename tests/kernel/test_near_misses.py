@@ -11,3 +11,24 @@ def test_a_moment_does_not_depend_on_what_a_parameter_is_called(mean):
     claim = f"E[x*x.T*x] == ({mean}.T*{mean} + trace(S))*{mean} + 2*S*{mean}"
     assert dv.prove(claim, assume).status == "proved"
     assert dv.prove(f"{claim} + S*{mean}", assume).status == "refuted"
+
+
+X = "X ~ Normal(0, var=1)"
+# A formula whose inner mean is 0; laws under which it has no expectation; and laws under which that is 0.
+CANCELLING = [
+    ("X/Y", [X, "Y ~ Normal(0, var=1)"], [X, "Y ~ Gamma(2, rate=1)"]),
+    ("(X*Y)**3", [X, "Y ~ StudentT(2)"], [X, "Y ~ StudentT(5)"]),
+    ("X*Y**3*Y", [X, "Y ~ StudentT(2)"], [X, "Y ~ Normal(0, var=1)"]),
+    ("sin(X)/Y", [X, "Y ~ Exponential(rate=1)"], [X, "Y ~ Gamma(2, rate=1)"]),
+    ("(2*B - 1)/Y", ["B ~ Bernoulli(1/2)", "Y ~ Exponential(rate=1)"], ["B ~ Bernoulli(1/2)", "Y ~ Gamma(2, rate=1)"]),
+    ("(x[1] - x[2])/Y", *(["x[i] ~ Poisson(1) for i in 1..3", f"Y ~ Gamma({a}, rate=1)"] for a in (1, 2))),
+    ("Y**3", *([f"s ~ InvGamma({a}, scale=1)", "Y ~ Normal(0, var=s)"] for a in (1, 2))),
+    ("Y", *(["K ~ Geometric(1/2)", f"Y ~ Normal(0, var={v})"] for v in ("16**K", "K"))),
+    ("y", *(["spd S : p", f"W ~ InvWishart({n}, scale=S)", "y ~ Normal(0*ones(p), cov=W)"] for n in ("p", "p + 2"))),
+]
+
+
+@pytest.mark.parametrize(("formula", "divergent", "convergent"), CANCELLING)
+def test_an_inner_mean_of_zero_hides_no_divergence(formula, divergent, convergent):
+    assert not dv.prove(f"E[{formula}] == 0", divergent).accepted
+    assert dv.prove(f"E[{formula}] == 0", convergent).status == "proved"

@@ -13,6 +13,7 @@ from itertools import combinations, pairwise
 from derivant.kernel.certificates import Range
 from derivant.kernel.expectation.one_draw import OneDraw, WholePlate, degree
 from derivant.kernel.expectation.scope import Scope, is_finite
+from derivant.kernel.expectation.slack import Slack
 from derivant.kernel.outcome import Unproved
 from derivant.notation import ONE, TWO, Expr, build, ops, rewrite, walk
 from derivant.notation.draws import Draw
@@ -21,8 +22,8 @@ Indices = tuple[Expr, ...]
 
 
 class Averaging:
-    def __init__(self, scope: Scope, draw: Draw, slack: Expr | None = None) -> None:
-        """With a `slack`, each mean is moved by that many standard deviations."""
+    def __init__(self, scope: Scope, draw: Draw, slack: Slack | None = None) -> None:
+        """With a `slack`, each mean is moved so that nothing cancels."""
         self.scope, self.attempt, self.draw, self.slack = scope, scope.attempt, draw, slack
         self._normalised: set[Expr] = set()
 

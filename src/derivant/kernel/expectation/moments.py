@@ -7,8 +7,9 @@ from collections.abc import Collection
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.averaging import Averaging
 from derivant.kernel.expectation.scope import Scope, Value, is_finite
+from derivant.kernel.expectation.slack import Slack, has_one_sign, random_matrices_in_scale
 from derivant.kernel.outcome import Unproved
-from derivant.notation import Expr, build, ops, rewrite
+from derivant.notation import Expr, ops, rewrite
 from derivant.notation.draws import Draw, ancestors
 
 AVERAGES = (ops.Moment, ops.Conditional, ops.Information)
@@ -74,22 +75,30 @@ class Moments:
         self.attempt.matrix(subject)  # it must be defined
         subject = self.worked(subject)
         reached = ancestors(subject.free, self.draws.values()).intersection(self.draws)
+        value = self._averaged(subject, given, None)
         if len(reached - set(given)) > 1:
             self.attempt.axioms.add("the tower rule")
-            if any(self._has_random_scale(self.draws[name], given) for name in reached - set(given)):
-                # E[Y | s] may be 0 for each s while E[Y] diverges. So E[Y | s] + t*sd[Y | s] must be integrable too.
-                self._averaged(subject, given, build.symbol(ops.fresh_name("the slack", subject.free)))
-        return self._averaged(subject, given, None)
+            with self.attempt.tentatively():
+                self._require_integrable(subject, given, [self.draws[name] for name in sorted(reached - set(given))])
+        return value
 
-    def _has_random_scale(self, draw: Draw, given: Collection[str]) -> bool:
-        scales = [self.draws[name] for name in draw.law.parameters[-1].free - set(given) if name in self.draws]
-        return (
-            draw.law.family.support[0] == "-oo"
-            and any(not each.element.shape and not each.law.family.discrete for each in scales)
-            and not any(each.element.shape for each in scales)
-        )
+    def _require_integrable(self, subject: Expr, given: Collection[str], draws: Collection[Draw]) -> None:
+        """E[f | Y] may be 0 for each Y while E[f] diverges. By Tonelli's theorem, not if f keeps one sign."""
+        try:
+            try:
+                self._averaged(subject, given, Slack(self.scope, by_variance=False))
+            except Unproved:
+                if all(self.draws.keys().isdisjoint(draw.mentions) for draw in draws):
+                    raise
+                self._averaged(subject, given, Slack(self.scope, by_variance=True))
+            for draw in draws:  # the slack leaves out a scale that is a random matrix
+                if (scales := random_matrices_in_scale(draw.law, self.draws)) and scales.isdisjoint(subject.free):
+                    self._averaged(draw.law.parameters[-1], given, None)
+        except Unproved:
+            if not has_one_sign(self.attempt, subject):
+                raise
 
-    def _averaged(self, expr: Expr, given: Collection[str], slack: Expr | None) -> Expr:
+    def _averaged(self, expr: Expr, given: Collection[str], slack: Slack | None) -> Expr:
         draws, lawless = self.draws.values(), self.attempt.facts.random - self.draws.keys()
         above = ancestors(given, draws)
         while left := [draw for draw in draws if draw.name in expr.free and draw.name not in given]:

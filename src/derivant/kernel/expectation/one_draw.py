@@ -7,6 +7,7 @@ from math import factorial
 from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.scope import Scope, is_finite
+from derivant.kernel.expectation.slack import Slack
 from derivant.kernel.outcome import Unproved
 from derivant.notation import INFINITE, ONE, Expr, build, ops, rewrite, walk
 from derivant.notation.draws import Draw
@@ -75,7 +76,7 @@ def rank_weight(kind: type[ops.Extreme], draw: Draw, at: Expr) -> Expr:
 class OneDraw:
     """The symbol x follows the law."""
 
-    def __init__(self, scope: Scope, x: Expr, law: ops.Law, slack: Expr | None = None) -> None:
+    def __init__(self, scope: Scope, x: Expr, law: ops.Law, slack: Slack | None = None) -> None:
         self.scope, self.attempt, self.x, self.law, self.slack = scope, scope.attempt, x, law, slack
 
     def _declared(self, text: str) -> Expr:
@@ -90,10 +91,8 @@ class OneDraw:
         for fact in map(self._declared, family.moments_need[:order]):
             self.attempt.require(fact, f"{self.law} has a {noun} only if {fact}", generic=False)
         self.attempt.axioms.add(f"the moments of the {family.title} law")
-        if order == 1 and self.slack is not None and family.support[0] == "-oo" and self.x.cols is ONE:
-            spread = self.law.parameters[-1]  # a scale, or else a variance
-            spread = spread if family.parameters[-1] == "scale" else ops.Sqrt(ops.Trace(spread))
-            return self._declared(text) + self.slack * spread * ops.Ones(self.x.rows)
+        if order == 1 and self.slack is not None:
+            return self.slack.around_mean(self._declared(text), self.x, self.law)
         return self._declared(text)
 
     def mean(self, expr: Expr) -> Expr:
@@ -101,12 +100,16 @@ class OneDraw:
         if order <= 1 and self.law.family.mean is not None:
             return self._at_mean(expr)
         if (statistic := self._statistic(expr)) is not None:
-            return statistic
+            return statistic if self.slack is None else self.slack.beside(statistic)
         if x.is_vector and (order == 2 or (order <= MAX_DEGREE and self.law.family is MULTIVARIATE_NORMAL)):
             return self._of_polynomial(expr, order)
         if isinstance(expr, ops.Log) and (expr.has(ops.Density) or x.shape):  # its normal form is a sum
             raise Unproved(f"no rule gives the expectation of {expr}")
-        return self._against_density(expr)
+        if self.slack is None:
+            return self._against_density(expr)
+        if order <= MAX_DEGREE and self.law.family.mean is not None:  # each coefficient shows at the moved mean
+            return ops.Add(self._against_density(expr), self._at_mean(expr))
+        return self.slack.around_value(expr, x, self.law, self._against_density)
 
     def _at_mean(self, expr: Expr) -> Expr:
         return rewrite.substitute(expr, {self.x.name: self.moment(1)})
@@ -173,7 +176,7 @@ class OneDraw:
 class WholePlate(OneDraw):
     """The vector x of independent scalars, each with its own law. Only its first two moments are known."""
 
-    def __init__(self, scope: Scope, x: Expr, draw: Draw, slack: Expr | None) -> None:
+    def __init__(self, scope: Scope, x: Expr, draw: Draw, slack: Slack | None) -> None:
         super().__init__(scope, x, draw.law, slack)
         self.draw = draw
 

@@ -1,0 +1,81 @@
+"""What shows that an iterated expectation exists.
+
+Each inner mean is moved by a new unknown times the size of what was averaged. Unknowns cannot cancel, so the outer
+averages are finite only if those of the sizes are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from derivant.distributions.families import CATEGORICAL
+from derivant.kernel.analysis.integrals import is_bounded
+from derivant.kernel.attempt import Attempt
+from derivant.kernel.expectation.scope import Scope
+from derivant.kernel.outcome import NONNEGATIVE, NONPOSITIVE, within
+from derivant.notation import INFINITE, ONE, Expr, build, ops
+from derivant.notation.draws import Draw
+
+
+def has_one_sign(attempt: Attempt, expr: Expr) -> bool:
+    return not expr.shape and any(within(attempt.sign(expr), side) for side in (NONNEGATIVE, NONPOSITIVE))
+
+
+def random_matrices_in_scale(law: ops.Law, draws: Mapping[str, Draw]) -> set[str]:
+    names = law.parameters[-1].free & draws.keys() if law.family.support[0] == "-oo" else set()
+    return {name for name in names if draws[name].element.cols is not ONE}
+
+
+class Slack:
+    def __init__(self, scope: Scope, by_variance: bool) -> None:
+        """`by_variance` bounds a standard deviation by 1 plus its square, whose mean is more often in reach."""
+        self.scope, self.facts, self.by_variance = scope, scope.attempt.facts, by_variance
+
+    def beside(self, value: Expr, *sizes: Expr) -> Expr:
+        """The value, moved by an unknown multiple of each size, which is 1 by default."""
+        moves = (size * self.scope.new_symbol(value.rows, value.cols) for size in sizes or [ONE])
+        return ops.Add(value, *moves)
+
+    def _scaled(self, value: Expr) -> Expr:
+        return ops.Mul(self.scope.new_symbol(), value)
+
+    def around_mean(self, mean: Expr, x: Expr, law: ops.Law) -> Expr:
+        if not self.facts.is_random(law) or random_matrices_in_scale(law, self.facts.draws):
+            return self.beside(mean)
+        if law.family.support[0] == "-oo":
+            spread = law.parameters[-1]
+            if law.family.parameters[-1] == "scale":
+                return self.beside(mean, spread)
+            variance = ops.Trace(spread)
+            return self.beside(mean, ONE, variance) if self.by_variance else self.beside(mean, ops.Sqrt(variance))
+        domain = law.family.domain(x, law.parameters)
+        ends = [end for end in (domain.lower, domain.upper) if end not in INFINITE and self.facts.is_random(end)]
+        return self.beside(self._scaled(mean), *ends) if ends else self._scaled(mean)
+
+    def around_value(self, expr: Expr, x: Expr, law: ops.Law, mean: Callable[[Expr], Expr]) -> Expr:
+        """For a function of x that is no polynomial."""
+        if law.family is CATEGORICAL:  # its mean is a finite sum that keeps every term
+            return self._scaled(mean(expr))
+        constant, part = _apart(expr, x.name)
+        value = mean(part)
+        if not self.facts.is_random(part) and not self.facts.is_random(law):
+            return ops.Mul(constant, self.beside(value))
+        if has_one_sign(self.scope.attempt, part):
+            return ops.Mul(constant, self._scaled(value))
+        if is_bounded(part, {x.name, *self.facts.random}):
+            return ops.Mul(constant, self.beside(value))
+        return ops.Mul(constant, self.beside(value, ONE, mean(ops.Pow(part, 2))))  # |g| <= 1 + g**2
+
+
+def _apart(expr: Expr, name: str) -> tuple[Expr, Expr]:
+    """Two factors of a scalar, the first of which is free of a name."""
+    match expr:
+        case _ if name not in expr.free:
+            return expr, ONE
+        case ops.Mul(factors) if expr.is_of_scalars:
+            constants, parts = zip(*(_apart(factor, name) for factor in factors), strict=True)
+            return ops.Mul(*constants), build.side_by_side(*parts)
+        case ops.Div(top, bottom) if not expr.shape:
+            (above, upper), (below, lower) = _apart(top, name), _apart(bottom, name)
+            return ops.Div(above, below), upper / lower
+    return ONE, expr
