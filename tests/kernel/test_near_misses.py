@@ -24,6 +24,7 @@ CANCELLING = [
     ("(x[1] - x[2])/Y", *(["x[i] ~ Poisson(1) for i in 1..3", f"Y ~ Gamma({a}, rate=1)"] for a in (1, 2))),
     ("Y**3", *([f"s ~ InvGamma({a}, scale=1)", "Y ~ Normal(0, var=s)"] for a in (1, 2))),
     ("Y", *(["K ~ Geometric(1/2)", f"Y ~ Normal(0, var={v})"] for v in ("16**K", "K"))),
+    ("Y", *([f"v ~ Uniform({a}, 3)", "Y ~ StudentT(v)"] for a in (1, 2))),
     ("y", *(["spd S : p", f"W ~ InvWishart({n}, scale=S)", "y ~ Normal(0*ones(p), cov=W)"] for n in ("p", "p + 2"))),
 ]
 

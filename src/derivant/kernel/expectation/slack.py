@@ -12,6 +12,7 @@ from derivant.distributions.families import CATEGORICAL
 from derivant.kernel.analysis.integrals import is_bounded
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.scope import Scope
+from derivant.kernel.facts import gap_of
 from derivant.kernel.outcome import NONNEGATIVE, NONPOSITIVE, within
 from derivant.notation import INFINITE, ONE, Expr, build, ops
 from derivant.notation.draws import Draw
@@ -43,11 +44,14 @@ class Slack:
         if not self.facts.is_random(law) or random_matrices_in_scale(law, self.facts.draws):
             return self.beside(mean)
         if law.family.support[0] == "-oo":
-            spread = law.parameters[-1]
-            if law.family.parameters[-1] == "scale":
-                return self.beside(mean, spread)
-            variance = ops.Trace(spread)
-            return self.beside(mean, ONE, variance) if self.by_variance else self.beside(mean, ops.Sqrt(variance))
+            spreads = [law.parameters[-1]]
+            if law.family.parameters[-1] != "scale":
+                variance = ops.Trace(*spreads)
+                spreads = [ONE, variance] if self.by_variance else [ops.Sqrt(variance)]
+            for need in (law.family.instance(text, x, law.parameters) for text in law.family.moments_need[:1]):
+                if self.facts.is_random(need):  # the mean of |x| grows as 1/(dof - 1)
+                    spreads += [spread / gap_of(need) for spread in spreads]
+            return self.beside(mean, *spreads)
         domain = law.family.domain(x, law.parameters)
         ends = [end for end in (domain.lower, domain.upper) if end not in INFINITE and self.facts.is_random(end)]
         return self.beside(self._scaled(mean), *ends) if ends else self._scaled(mean)
