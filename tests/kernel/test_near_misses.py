@@ -22,6 +22,7 @@ CANCELLING = [
     ("sin(X)/Y", [X, "Y ~ Exponential(rate=1)"], [X, "Y ~ Gamma(2, rate=1)"]),
     ("(2*B - 1)/Y", ["B ~ Bernoulli(1/2)", "Y ~ Exponential(rate=1)"], ["B ~ Bernoulli(1/2)", "Y ~ Gamma(2, rate=1)"]),
     ("(x[1] - x[2])/Y", *(["x[i] ~ Poisson(1) for i in 1..3", f"Y ~ Gamma({a}, rate=1)"] for a in (1, 2))),
+    ("(Max(x) - 3/4)/Y", *(["x[i] ~ Uniform(0, 1) for i in 1..3", f"Y ~ Gamma({a}, rate=1)"] for a in (1, 2))),
     ("Y**3", *([f"s ~ InvGamma({a}, scale=1)", "Y ~ Normal(0, var=s)"] for a in (1, 2))),
     ("Y", *(["K ~ Geometric(1/2)", f"Y ~ Normal(0, var={v})"] for v in ("16**K", "K"))),
     ("Y", *([f"v ~ Uniform({a}, 3)", "Y ~ StudentT(v)"] for a in (1, 2))),

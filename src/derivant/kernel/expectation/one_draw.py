@@ -200,7 +200,8 @@ class WholePlate(OneDraw):
                 t = over.variable
                 weighted = ops.Mul(rewrite.replace(expr, {extreme: t}), rank_weight(type(extreme), self.draw, t))
                 self.attempt.axioms.add("the law of an extreme")
-                return self.scope.value(against_density(self.attempt, weighted, t, self.law))
+                one = OneDraw(self.scope, t, self.law, self.slack)
+                return one.mean(weighted) if self.slack else one._against_density(weighted)
         if (order := degree(expr, self.x.name)) > 2:
             raise Unproved(f"no rule gives the expectation of {expr}, which ties all the {self.draw.name} together")
         return self._of_polynomial(expr, order) if order == 2 else self._at_mean(expr)
