@@ -32,26 +32,13 @@ from derivant.kernel.certificates import (
 from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, Unproved
 from derivant.kernel.provisos import Provisos
 from derivant.kernel.scalar.forms import Form
+from derivant.kernel.signs.written import is_bounded
 from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ZERO, Expr, ops, rewrite, symbols
 from derivant.notation.build import symbol
 from derivant.notation.rewrite import substitute
 
 MAX_CUTS = 24
 _ILL_FORMED = (NotationError, ShapeError)
-
-
-def is_bounded(expr: Expr, names: set[str]) -> bool:
-    """Whether, by the way that it is written, it stays bounded as these symbols vary."""
-    match expr:
-        case _ if expr.free.isdisjoint(names):
-            return True
-        case ops.Add() | ops.Mul() | ops.Neg():
-            return all(is_bounded(arg, names) for arg in expr.args)
-        case ops.Div(top, bottom):
-            return is_bounded(top, names) and bottom.free.isdisjoint(names)
-        case ops.Pow(base, ops.Number()):
-            return is_bounded(base, names)
-    return isinstance(expr, ops.Sin | ops.Cos) or (isinstance(expr, ops.Function) and expr.supremum() is not None)
 
 
 class Integrals:

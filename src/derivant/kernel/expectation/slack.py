@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from derivant.distributions.families import CATEGORICAL
-from derivant.kernel.analysis.integrals import is_bounded
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.scope import Scope
 from derivant.kernel.facts import gap_of
 from derivant.kernel.outcome import NONNEGATIVE, NONPOSITIVE, within
+from derivant.kernel.signs.written import is_bounded
 from derivant.notation import INFINITE, ONE, Expr, build, ops
 from derivant.notation.draws import Draw
 

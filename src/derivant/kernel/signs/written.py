@@ -121,3 +121,17 @@ def vanishing_factors(expr: Expr, through_names: bool = False) -> list[Expr]:
         case ops.Let(definition) if through_names and (inner := vanishing_factors(definition, True)) != [definition]:
             return inner
     return [expr]
+
+
+def is_bounded(expr: Expr, names: set[str]) -> bool:
+    """Whether, by the way that it is written, it stays bounded as these symbols vary."""
+    match expr:
+        case _ if expr.free.isdisjoint(names):
+            return True
+        case ops.Add() | ops.Mul() | ops.Neg():
+            return all(is_bounded(arg, names) for arg in expr.args)
+        case ops.Div(top, bottom):
+            return is_bounded(top, names) and bottom.free.isdisjoint(names)
+        case ops.Pow(base, ops.Number()):
+            return is_bounded(base, names)
+    return isinstance(expr, ops.Sin | ops.Cos) or (isinstance(expr, ops.Function) and expr.supremum() is not None)

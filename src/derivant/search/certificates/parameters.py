@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from derivant.kernel.analysis.integrals import is_bounded
 from derivant.kernel.certificates import Exchange, Range
 from derivant.kernel.outcome import NEGATIVE, Unproved
 from derivant.kernel.scalar.forms import Form
+from derivant.kernel.signs.written import is_bounded
 from derivant.notation import ZERO, Expr, build, ops
 from derivant.notation.rewrite import at, replace
 from derivant.search.certificates.anatomy import Variable
