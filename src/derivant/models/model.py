@@ -26,7 +26,7 @@ from derivant.models.elimination import Elimination, Proved
 from derivant.models.parsing import parse
 from derivant.models.showing import Shown, as_shown
 from derivant.models.simplest import simplest
-from derivant.models.statement import drawn, stated
+from derivant.models.statement import ModelPage, drawn, stated
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.context import Context
 from derivant.search.certificates.proposer import SEARCH
@@ -205,7 +205,7 @@ class Model:
 
     def page(self, title: str | Prose = "A model", name: str = "model") -> Derivation:
         """A derivation that states the model, for answers to be added to."""
-        return stated(self._model, title, name, Derivation)
+        return stated(self._model, title, name, ModelPage)
 
     def _names(self, names: Names) -> list[str]:
         for name in (listed := _listed(names)):

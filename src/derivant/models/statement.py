@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from derivant.derivation.derivation import Derivation, Text
 from derivant.kernel.probability.network import Network, Variable
 from derivant.models.parsing import Specification
-from derivant.notation import ops
+from derivant.notation import Expr, ops
 from derivant.notation.build import probability
 from derivant.notation.context import Context
 from derivant.render.appearance import Appearance
 from derivant.render.diagrams import Diagram, Node
+from derivant.tactics.factoring import written_out
 from derivant.tactics.moves import Prose, listing, prose
 
 Page = TypeVar("Page", bound=Derivation)
+
+
+class ModelPage(Derivation):
+    def sympy(self, expr: Expr) -> Any:
+        """With scalars outside inverses and determinants: SymPy works a matrix's scalar factors out entry by entry."""
+        return super().sympy(written_out(expr))
 
 
 def stated(model: Specification, title: Text, name: str, kind: type[Page]) -> Page:
