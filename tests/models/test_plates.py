@@ -162,3 +162,14 @@ def test_a_bad_model_is_refused_at_its_line(text, message):
 def test_a_label_out_of_range_is_named():
     with pytest.raises(dv.DerivantError, match="at i = 2"):
         model(MIXTURE).posterior("mu", "z").evaluator()(y=[1, 2], z=[1, 3], mu=[0, 1])
+
+
+def test_a_posterior_that_has_no_shorter_form_is_kept():
+    model = dv.Model(
+        "g[i] in 1..m for i in 1..n\nmu[j] ~ Normal(0, var=1) for j in 1..m\n"
+        "y[i] ~ Normal(mu[g[i]] + mu[1], var=1) for i in 1..n\nobserve y"
+    )
+    y, design, at = np.array([0.5, 2, -1]), np.array([[2, 0], [1, 1], [1, 1]]), [0.2, 0.1]
+    covariance = np.linalg.inv(np.eye(2) + design.T @ design)
+    expected = stats.multivariate_normal(covariance @ design.T @ y, covariance).pdf(at)
+    assert model.posterior("mu").evaluator()(mu=at, y=y, g=[1, 2, 2]) == pytest.approx(expected)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError
+from derivant.kernel.outcome import Unproved
 from derivant.kernel.theorem import Theorem
 from derivant.models.showing import restated
 from derivant.notation import Expr, abbreviations, ops
@@ -24,7 +25,7 @@ def simplest(page: Derivation, density: Theorem, declared: Context) -> Theorem:
         case ops.Equal(ops.Apply(_, [_]), ops.Density(_, law)) if (
             "cov" in law.family.parameters or "var" in law.family.parameters
         ):
-            with suppress(DerivantError), page.attempt():
+            with suppress(DerivantError, Unproved), page.attempt():
                 parameters = [_shorter(parameter, page.context, declared) for parameter in law.parameters]
                 if (shorter := law.with_args(parameters)) is not law:
                     return restated(page, density, shorter)
