@@ -173,7 +173,8 @@ def test_a_refusal_names_the_variable_and_the_term(text, message):
         (lambda model: model.em([]), "name the parameters"),
         (lambda model: model.em("mu, tau"), "no latent variable"),
         (lambda model: model.variational([["mu", "y"]]), "y has no factor"),
-        (lambda model: model.variational([["mu", "tau"], ["mu"]]), "mu is in two groups"),
+        (lambda model: model.variational([["mu", "tau"], ["tau", "mu"]]), "mu is in two groups"),
+        (lambda model: model.variational(["mu", "tau"]), "two variables or more"),
     ],
 )
 def test_a_question_that_makes_no_sense(ask, message):

@@ -154,6 +154,8 @@ def _latent(joint: LogJoint, estimates: Sequence[str] = ()) -> list[str]:
 
 def _grouped(latent: Sequence[str], together: Sequence[Sequence[str]]) -> list[list[str]]:
     """In the model's order, within each group and among them."""
+    if any(len(group) < 2 for group in together):
+        raise DerivantError('a group has two variables or more, as in together=[["mu", "tau"]]')
     listed = [name for group in together for name in group]
     for name in listed:
         if name not in latent:
