@@ -27,7 +27,7 @@ def simplest(page: Derivation, density: Theorem, declared: Context) -> Theorem:
         ):
             with suppress(DerivantError, Unproved), page.attempt():
                 parameters = [_shorter(parameter, page.context, declared) for parameter in law.parameters]
-                if (shorter := law.with_args(parameters)) is not law:
+                if (shorter := ops.Law(*parameters, data=law.family)) is not law:
                     return restated(page, density, shorter)
     return density
 
