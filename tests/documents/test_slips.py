@@ -135,3 +135,12 @@ def test_the_page_sets_each_equation_and_keeps_text_as_text(write, capsys):
     assert "<mfrac><mrow><mi>a</mi></mrow><mrow><mn>2</mn></mrow></mfrac>" in page
     assert '<section class="refuted">' in page
     assert "<b>" not in page
+
+
+@pytest.mark.parametrize(
+    ("words", "is_slip"),
+    [("Here $t$ is either 0 or 1, so", False), ("Since $t$ is Boolean,", False), ("Expand:", True)],
+)
+def test_a_missing_power_is_no_slip_where_the_words_may_explain_it(tmp_path, words, is_slip):
+    (path := tmp_path / "note.tex").write_text(words + "\n\\[ (t + a)^2 = t + 2 a t + a^2 \\]\n")
+    assert [link.status == "refuted" for link in dv.check_file(path).links] == [is_slip]

@@ -46,6 +46,9 @@ class Declarer:
         indices = (index for node in nodes if isinstance(node, ops.Indexed) for index in node.indices)
         unbound = _free(index for index in indices if not index.has(ops.Indexed)) & _free(formulas) - {*"ijkl"}
         scalars = {self._write(node): name in unbound for name, node in names.items() if not node.args}
+        unusual = [node.family.name for node in nodes if isinstance(node, ops.Law) and not node.family.is_standard]
+        unusual += [node.spelling for node in nodes if isinstance(node, ops.Bessel)]
+        comments += [f"standard {name}" for name in dict.fromkeys(unusual)]
         if doubtful := [tex for tex, is_index in scalars.items() if is_index or _MISREAD.fullmatch(tex)]:
             comments.append(f"real {', '.join(doubtful)}")
         named = tuple(node for node in nodes if isinstance(node, _NAMES) and node.args and names[node.name] is node)

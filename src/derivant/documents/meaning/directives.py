@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from derivant.distributions.families import FAMILIES
 from derivant.documents.meaning.claims import read_sides
 from derivant.documents.meaning.definitions import Definition
 from derivant.documents.meaning.grammar.arguments import read_condition
@@ -32,7 +33,8 @@ _PLATES = re.compile(rf"(.*)\sfor\s({_RANGE.pattern})")
 _CONNECTIVE = re.compile(r"\\text\{\s*(and|or|not)\s*\}|\\(wedge|vee|neg|land|lor)\b")
 _GREEK_WORD = re.compile(rf"(?<![\\A-Za-z{{])({'|'.join(letter[1:] for letter in GREEK)})(?![A-Za-z])")
 _UNKNOWN = (
-    f"unknown declaration (use {', '.join(QUALITIES)}, let, write, varying, skip, reset, or a relation such as `n > p`)"
+    f"unknown declaration (use {', '.join(QUALITIES)}, let, write, standard, varying, skip, reset, "
+    "or a relation such as `n > p`)"
 )
 _TEXT_NOTATION = {"$": "", "!=": "\\ne ", "==": "=", ".T": "^T ", "**": "^", "@": " "}
 MAX_LENGTH = 20_000
@@ -54,6 +56,11 @@ class Directive:
             if setting := SETTING.fullmatch(self._comment.text):
                 if setting["name"]:
                     known.written.learn(setting["name"], setting["value"], self._grouped(setting["value"]))
+                return
+            if self.word == "standard":
+                if self._rest not in (*FAMILIES, "besselk", "besseli"):
+                    raise NotationError(f"`{self._rest}` names neither a distribution nor a Bessel function")
+                known.lexicon.standard.add(self._rest)
                 return
             if self.word == "varying":
                 parts = split(self._tokens(self._rest), ",") if self._rest else []

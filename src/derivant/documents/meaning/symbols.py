@@ -51,6 +51,7 @@ class Lexicon:
     words: set[str] = field(default_factory=set)  # names typed as several plain letters, such as SSE
     signed: set[str] = field(default_factory=set)  # names that take a sign as a superscript, as P^- does
     iterations: set[str] = field(default_factory=set)  # superscripts that count steps
+    standard: set[str] = field(default_factory=set)  # laws and functions declared to mean what they do in our notation
     section: int = 0
     _entries: dict[str, Entry] = field(default_factory=dict)
 

@@ -16,19 +16,23 @@ from derivant.errors import NotationError, ShapeError
 from derivant.notation import Expr, ops
 from derivant.notation.build import number
 
-_FAMILIES = {spelling: family for family in FAMILIES.values() if family.is_standard for spelling in family.spellings}
+_FAMILIES = {spelling: family for family in FAMILIES.values() for spelling in family.spellings}
 _FAMILIES |= {"chi": FAMILIES["ChiSquared"], "Inv-Gamma": FAMILIES["InvGamma"], "Be": FAMILIES["Beta"]}
+_BESSEL = {"K": ops.BesselK, "I": ops.BesselI}
 
 
 def law_of(reader: Cursor, name: Name, x: Expr, parameters: Sequence[Token]) -> Expr | None:
     """The `law` that a family's name and these parameters give to x. The degrees of freedom may be a subscript."""
     family = _FAMILIES.get(words.bare(name.stem))
+    is_declared = family and family.name in reader.reading.lexicon.standard
+    if family and not (family.is_standard or is_declared):
+        return None
     if family is None or name.label or name.primes or bool(name.power) != (family.name == "ChiSquared"):
         return None
     values = [reader.read(part) for part in split(parameters, ",") if solid(part)]
     if family.parameters[0] == "dof" and name.lower:
         values.insert(0, reader.read(name.lower))
-    elif family.parameters[0] == "dof" and len(values) > 1:
+    elif family.parameters[0] == "dof" and len(values) > 1 and not is_declared:
         return None  # sources differ on the order of the parameters
     if family.multivariate and (x.shape or any(value.shape for value in values)):
         family = family.multivariate
@@ -43,6 +47,8 @@ def law_of(reader: Cursor, name: Name, x: Expr, parameters: Sequence[Token]) -> 
 
 def read_density(reader: Cursor, name: Name, bracket: Token) -> Expr | None:
     word = words.bare(name.stem)
+    if word in _BESSEL and name.lower and _BESSEL[word].spelling in reader.reading.lexicon.standard and not name.power:
+        return _BESSEL[word](reader.read(name.lower), reader.read(bracket.inner))
     if word not in _FAMILIES or name.stem in reader.reading.lexicon.declared - {"N", "t"}:
         return None
     at, *parameters = split(bracket.inner, *GIVEN)
