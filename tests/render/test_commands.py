@@ -1,11 +1,10 @@
 """`list`, `show` and `build`, over a catalogue of hand-made pages."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
 
-from derivant import catalog
+from derivant import Derivation, catalog
 from derivant.cli import main
 from derivant.render import tex
 from derivant.render.formats import render
@@ -15,7 +14,7 @@ from derivant.render.formats import render
 def entries(monkeypatch, pages, tmp_path):
     listed = {"student": "a predictive", "matrices": "some algebra"}
     monkeypatch.setattr(catalog, "ENTRIES", listed)
-    monkeypatch.setattr(catalog, "derive", lambda name: SimpleNamespace(page=pages[name]))
+    monkeypatch.setattr(catalog, "derive", lambda name: type("Fixed", (Derivation,), {"page": pages[name]})())
     monkeypatch.chdir(tmp_path)
     return listed
 

@@ -55,9 +55,9 @@ class Summand:
         """What it adds where these labels equal the plates' indices. Those must be new to it."""
         weight, core, around = self.weight, self.core, list(self.plates)
         renamed = dict[str, Expr]()
-        for label, (index, *span) in zip(labels, plates, strict=True):
-            if (label, *span) in around:
-                around.remove((label, *span))
+        for label, (index, first, last) in zip(labels, plates, strict=True):
+            if (label, first, last) in around:
+                around.remove((label, first, last))
                 renamed[label.name] = index
             else:
                 weight = selected(weight, label, index) * ops.Indicator(ops.Equal(label, index))

@@ -55,9 +55,9 @@ def share_of_entry(part: Expr, whole: Expr, plates: Sequence[Plate], one: Expr) 
     if whole.name in body.free or any(whole.name in end.free for plate in around for end in plate):
         raise tied
     renamed, labels = dict[str, Expr](), dict[Expr, Expr]()
-    for label, (index, *span) in zip(place, plates, strict=True):
-        if (label, *span) in around:
-            around.remove((label, *span))
+    for label, (index, first, last) in zip(place, plates, strict=True):
+        if (label, first, last) in around:
+            around.remove((label, first, last))
             renamed[label.name] = index
         else:
             labels[index] = label

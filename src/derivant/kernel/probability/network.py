@@ -80,6 +80,7 @@ class Variable:
                 return self.density(self.law)
             case ops.Indicator([condition]) as holds, y:
                 return self.product(y * holds + (1 - y) * ops.Indicator(ops.negation(condition)))
+        assert self.definition is not None
         return self.product(ops.Indicator(ops.Equal(self.element, self.definition)))
 
 
