@@ -14,7 +14,13 @@ from derivant.render.formats import render
 def entries(monkeypatch, pages, tmp_path):
     listed = {"student": "a predictive", "matrices": "some algebra"}
     monkeypatch.setattr(catalog, "ENTRIES", listed)
-    monkeypatch.setattr(catalog, "derive", lambda name: type("Fixed", (Derivation,), {"page": pages[name]})())
+
+    def derive(name):
+        derivation = type("Fixed", (Derivation,), {"page": pages[name]})()
+        derivation._blocks = list(pages[name].blocks)
+        return derivation
+
+    monkeypatch.setattr(catalog, "derive", derive)
     monkeypatch.chdir(tmp_path)
     return listed
 
