@@ -130,6 +130,13 @@ def test_draws_have_their_law(law, twin):
     assert stats.kstest(computed(law, values(4000), i="n"), twin.cdf).pvalue > 1e-3
 
 
+def test_squares_by_group_keep_their_digits_far_from_the_origin():
+    given = values(50, K=60)  # some groups are empty
+    given |= {"y": given["y"] + 1e7, "w": given["w"] + 1e7}
+    expected = np.square(given["y"] - given["w"][given["g"].astype(int) - 1]).sum()
+    assert computed("Sum((w[g[i]] - y[i])**2, (i, 1, n))", given) == pytest.approx(expected, rel=1e-8)
+
+
 def test_a_name_cannot_become_code():
     target, value = symbol("x = 1\nimport os"), symbol("lambda") + symbol("np") * symbol("print")
     compiled = Program("", [], [Update(target, (), value), Report(None, (target,))], ())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations
 from math import prod
 from string import ascii_letters
 from typing import NamedTuple
@@ -199,9 +199,29 @@ class Graph:
             del left[pair[1]]
         return left[0]
 
+    def _squares_by_group(self, gaps: Array) -> Array | None:
+        """For fixed y and g, Σ (y[i] - t[g[i]])² is the squares within the groups plus Σ N[j] (ȳ[j] - t[j])².
+
+        No term cancels, and a sweep then costs the number of groups, not of rows.
+        """
+        for data, picked in permutations(gaps.node.operands, 2) if gaps.node.template == "{0} - {1}" else ():
+            if picked.template != "{0}.take({1}, axis=0)" or not data.has_rows or data.varies:
+                continue
+            centres, labels = picked.operands
+            if labels.has_rows and not labels.varies and len(centres.width) == 1:
+                group, y, g = Axis(centres.width[0]), Array(data, gaps.axes), Array(labels, gaps.axes)
+                counts = self.grouped(self.constant("1"), g, group)
+                means = self.entrywise("{0} / np.maximum({1}, 1)", self.grouped(y, g, group), counts)
+                within = self.call("np.square({0} - {1}.take({2})).sum()", [y, means, g])
+                between = self.entrywise("({0} - {1})**2", means, Array(centres, (group,)))
+                return self.call("{0} + {1} @ {2}", [within, counts, between])
+        return None
+
     def _product(self, first: Array, second: Array, inner: set[Axis]) -> Array:
         if not inner:
             return self.entrywise("{0} * {1}", first, second)
+        if first == second and len(first.axes) == 1 and (total := self._squares_by_group(first)):
+            return total
         if any(axis.is_long and axis not in second.axes for axis in first.axes):
             first, second = second, first
         batch = [axis for axis in first.axes if axis in second.axes and axis not in inner]
