@@ -139,7 +139,13 @@ def test_the_page_sets_each_equation_and_keeps_text_as_text(write, capsys):
 
 @pytest.mark.parametrize(
     ("words", "is_slip"),
-    [("Here $t$ is either 0 or 1, so", False), ("Since $t$ is Boolean,", False), ("Expand:", True)],
+    [
+        ("Here $t$ is either 0 or 1, so", False),
+        ("Since $t$ is Boolean,", False),
+        ("Since $t$ takes two values, zero and one,", False),
+        ("For a real step $t$ between 0 and 1,", True),
+        ("Expand:", True),
+    ],
 )
 def test_a_missing_power_is_no_slip_where_the_words_may_explain_it(tmp_path, words, is_slip):
     (path := tmp_path / "note.tex").write_text(words + "\n\\[ (t + a)^2 = t + 2 a t + a^2 \\]\n")

@@ -16,8 +16,7 @@ from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.members import is_sequence
 from derivant.documents.report import Outcome
-from derivant.documents.syntax.vocabulary import letter_of
-from derivant.notation import Expr, ops, symbols, walk
+from derivant.notation import Expr, ops, walk
 from derivant.proving.verdict import Verdict
 
 _MOST_ARRANGEMENTS, _MOST_REWRITINGS = 60, 8
@@ -32,7 +31,7 @@ def find_slip(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
         if trial.claim.examples == 1:  # one number may be left over from another example
             continue
         if (mend := trial.mend()) and all(other.fails_in_special_cases() for other in trials):
-            return None if _may_be_two_valued(mend, known) else _refuted(str(mend), trial)
+            return _refuted(str(mend), trial)
     if trials and trials[-1].is_reversed():
         return _refuted("it holds if the inequality is reversed", trials[-1])
     return None
@@ -52,12 +51,6 @@ def stands_out(before: Claim, after: Claim, known: Knowledge) -> Outcome | None:
     if is_odd and all(trial.fails_in_special_cases() for trial in failing):
         return _refuted("the line before it and the line after it agree with each other, and not with it", failing[0])
     return None
-
-
-def _may_be_two_valued(mend: Mend, known: Knowledge) -> bool:
-    """Whether it changes only the power of a symbol that the words describe, as "y is either 0 or 1" does."""
-    old, new = (part.base if isinstance(part, ops.Pow) else part for part in (mend.change.old, mend.change.new))
-    return old is new and any(hint.is_direct for hint in known.hearsay.about(letter_of(x.name) for x in symbols(old)))
 
 
 def _refuted(message: str, trial: Trial) -> Outcome:

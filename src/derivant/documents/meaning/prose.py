@@ -36,8 +36,11 @@ _TERMS: dict[str, tuple[Trait, ...]] = {
     r"constants?|fixed|deterministic|nonrandom": ("constant",),
 }
 _SPECIAL = (
-    r"orthonormal|idempot|projec|binary|dichotom|indicator|bernoulli|rademacher|dumm|hot$|spins?$|signs?$|unit$|permut"
+    r"orthonormal|idempot|projec|binary|boolean|dichotom|indicator|bernoulli|rademacher"
+    r"|dumm|hot$|spins?$|signs?$|unit$|permut"
 )
+_UNIT = r"(?:[-+]? ?[01]|zero|(?:minus |plus )?one)"
+_TWO_VALUES = re.compile(rf"(?<!\S)(?<!between ){_UNIT} (?:or|and) {_UNIT}(?!\S)|\btwo values\b")
 # The words that may give any name in their sentence a trait, and those of them that may do so where it names none.
 _HINTS: dict[Trait, tuple[str, str]] = {
     "near symmetry": ("symmetr|covarian|hermit|hessian|precision", "symmetr"),
@@ -78,8 +81,9 @@ def take_in(sentences: Sequence[Sentence], known: Knowledge) -> None:
 
 def _hints(sentence: Sentence, known: Knowledge) -> None:
     """These traits prove nothing, and only hold a refutation back, so the word need not be tied to a name."""
+    words = _TWO_VALUES.sub("binary", " ".join(word.text.strip("$") for word in sentence)).split()
     for trait, (pattern, alone) in _HINTS.items():
-        if said := [word.text for word in sentence if re.match(pattern, word.text)]:
+        if said := [word for word in words if re.match(pattern, word)]:
             formulas = [formula for word in sentence for formula in _formulas(word, known)]
             # That X^T X is symmetric says nothing of X. That I - H is idempotent does say something of H.
             parts = walk(*formulas, enter=lambda part: not isinstance(part, ops.Mul))
