@@ -34,3 +34,15 @@ CANCELLING = [
 def test_an_inner_mean_of_zero_hides_no_divergence(formula, divergent, convergent):
     assert not dv.prove(f"E[{formula}] == 0", divergent).accepted
     assert dv.prove(f"E[{formula}] == 0", convergent).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("claim", "laws"),
+    [
+        ("E[S*x] == 0", ["S ~ InvWishart(d + 3/2, scale=P)", "x ~ Normal(0, cov=S)"]),
+        ("E[inv(L)*x] == 0", ["L ~ Wishart(d + 3/2, scale=P)", "x ~ Normal(0, precision=L)"]),
+    ],
+)
+def test_a_vector_times_its_heavy_tailed_covariance_has_no_mean(claim, laws):
+    """For d = 1 the variance is inverse gamma with shape 5/4, so it has no moment of order 3/2."""
+    assert dv.prove(claim, ["spd P : d", *laws]).status == "undecided"

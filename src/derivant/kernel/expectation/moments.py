@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from derivant.distributions.families import WISHART
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.averaging import Averaging
 from derivant.kernel.expectation.scope import Scope, Value, is_finite
 from derivant.kernel.expectation.slack import Slack, has_one_sign, random_matrices_in_scale
 from derivant.kernel.outcome import Unproved
-from derivant.notation import Expr, ops, rewrite
+from derivant.notation import Expr, ops, rewrite, walk
 from derivant.notation.draws import Draw, ancestors
 
 AVERAGES = (ops.Moment, ops.Conditional, ops.Information)
@@ -94,9 +95,27 @@ class Moments:
             for draw in draws:  # the slack leaves out a scale that is a random matrix
                 if (scales := random_matrices_in_scale(draw.law, self.draws)) and scales.isdisjoint(subject.free):
                     self._averaged(draw.law.parameters[-1], given, None)
+                elif scales and not all(self._is_tempered(subject, draw, name) for name in scales):
+                    raise Unproved(f"the expectation of {subject} was not shown to exist")
         except Unproved:
             if not has_one_sign(self.attempt, subject):
                 raise
+
+    def _is_tempered(self, subject: Expr, draw: Draw, scale: str) -> bool:
+        """Whether a vector meets its random covariance only as a precision, whose moments are all finite.
+
+        That does not settle it where the law is barely proper, so the theorem then names what it assumes.
+        """
+        if draw.name not in subject.free:
+            return True
+        is_inverted = any(isinstance(part, ops.Inverse) and scale in part.free for part in walk(subject))
+        parts = walk(subject, enter=lambda part: not isinstance(part, ops.Inverse | ops.Log))
+        is_bare = any(isinstance(part, ops.Symbol) and part.name == scale for part in parts)
+        is_precision = self.draws[scale].law.family is WISHART
+        if is_inverted if is_precision else is_bare:
+            return False
+        self.attempt.axioms.add("the existence of each expectation")
+        return True
 
     def _averaged(self, expr: Expr, given: Collection[str], slack: Slack | None) -> Expr:
         draws, lawless = self.draws.values(), self.attempt.facts.random - self.draws.keys()
