@@ -17,7 +17,7 @@ def found(path):
 @pytest.mark.parametrize("page", sorted((ROOT / "derivations").glob("*.tex")), ids=lambda page: page.stem)
 def test_generated_pages_are_proved_again_from_their_text(page):
     report = dv.check_file(page)
-    assert report.passes(strict=True), report
+    assert report.passes(strict=True) != page.stem.startswith("mixture-"), report  # no pass if nothing is checked
     assert report.links and report.counts["tested"] == 0
     # An algorithm's lines hold under its model, which no comment can declare.
     assert all((link.status == "skipped") == link.file.stem.startswith("mixture-") for link in report.links)
