@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from math import isfinite, prod
 from typing import Any
@@ -90,6 +91,9 @@ class _Climb:
 class Runner:
     def __init__(self, scheme: Scheme) -> None:
         self.scheme, self.inputs, self.plans = scheme, Inputs(scheme), Plans(scheme)
+
+    def __reduce__(self) -> tuple[type[Runner], tuple[Scheme]]:
+        return Runner, (self.scheme,)
 
     def _sweeps(self, known: Values, start: Values, rng: np.random.Generator) -> Iterator[tuple[float, Values]]:
         program = self.plans.program(frozenset(start))
@@ -190,17 +194,6 @@ class Runner:
         blocks, values = self.scheme.blocks, known | climb.state
         means = {name: update for block in blocks for name, update in block.means.items()}
         laws = {name: update for block in blocks for name, update in block.laws.items()}
-
-        def evaluated(update: Update) -> Any:
-            target = array("the result", update.value.rows, update.value.cols, update.plates)
-            _, state = next(self.plans.formula(replace(update, target=target))(values))
-            return np.array(state[target.name])[()]
-
-        def factor(name: str) -> dict[str, Any]:
-            law: Any = laws[name].value
-            pairs = zip(law.family.parameters, law.parameters, strict=True)
-            return {key: evaluated(replace(laws[name], value=value)) for key, value in pairs}
-
         names = [variable.name for block in blocks if block.is_estimate for variable in block.variables]
         estimates = Named({name: np.array(climb.state[name])[()] for name in names})
         trace = np.array(climb.trace)
@@ -211,9 +204,21 @@ class Runner:
             remarks,
             estimates,
             tuple(means),
-            lambda name: evaluated(means[name]),
-            factor,
+            partial(self._evaluated, values, means),
+            partial(self._factor, values, laws),
         )
+
+    def _evaluated(self, values: Values, updates: Mapping[str, Update], name: str) -> Any:
+        update = updates[name]
+        target = array("the result", update.value.rows, update.value.cols, update.plates)
+        _, state = next(self.plans.formula(replace(update, target=target))(values))
+        return np.array(state[target.name])[()]
+
+    def _factor(self, values: Values, laws: Mapping[str, Update], name: str) -> dict[str, Any]:
+        law: Any = laws[name].value
+        pairs = zip(law.family.parameters, law.parameters, strict=True)
+        parameters = {key: replace(laws[name], value=value) for key, value in pairs}
+        return {key: self._evaluated(values, parameters, key) for key in parameters}
 
     def sample(
         self,

@@ -1,5 +1,7 @@
 """The declarations. To add a distribution, add it here."""
 
+import copyreg
+
 from derivant.distributions import draws
 from derivant.distributions.family import Family
 from derivant.notation import ops
@@ -570,3 +572,10 @@ F = Family(
 # In order of declaration, which is the order in which recognition tries them: the simpler family first.
 ALL = tuple(value for value in list(globals().values()) if isinstance(value, Family))
 FAMILIES = {family.name: family for family in ALL if all(family is not other.multivariate for other in ALL)}
+
+
+def _declared(place: int) -> Family:
+    return ALL[place]
+
+
+copyreg.pickle(Family, lambda family: (_declared, (ALL.index(family),)))  # trees compare families by identity

@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
+import copyreg
+import hashlib
+import hmac
+import pickle
 from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
 
+from derivant.errors import DerivantError
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, ops
@@ -36,3 +44,33 @@ def inferred(statement: Expr, premises: Sequence[Theorem], *axioms: str, assumin
     return sealed(
         statement, assumptions, provisos, (*axioms, *(name for premise in premises for name in premise.axioms))
     )
+
+
+@cache
+def _rules() -> bytes:
+    """A digest of the kernel's own text, which tells its versions apart."""
+    text = "".join(path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(text.encode()).digest()
+
+
+def _stamp(record: bytes) -> bytes:
+    return hmac.digest(_rules(), record, "sha256")
+
+
+def _saved(theorem: Theorem) -> tuple[Any, ...]:
+    """A theorem is pickled as a stamped record, and only this module stamps one.
+
+    So an altered record, or one that another version's rules proved, is no theorem. This is no defence against a
+    hostile pickle, and nothing could be: loading one runs whatever code it names.
+    """
+    record = pickle.dumps((theorem.statement, theorem.assumptions, theorem.provisos, theorem.axioms))
+    return _restored, (record, _stamp(record))
+
+
+def _restored(record: bytes, stamp: bytes) -> Theorem:
+    if stamp != _stamp(record):
+        raise DerivantError("this pickled theorem was altered, or is from another version of derivant: derive it again")
+    return sealed(*pickle.loads(record))
+
+
+copyreg.pickle(Theorem, _saved)

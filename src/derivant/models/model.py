@@ -51,6 +51,9 @@ class Model:
         self.unanswered: list[DerivantError] = []  # why `everything` last left questions out
         self._shared: WeakKeyDictionary[Derivation, Proved] = WeakKeyDictionary()
 
+    def __reduce__(self) -> tuple[type[Model], tuple[str]]:
+        return Model, (self._text,)
+
     def __repr__(self) -> str:
         return cleandoc(self._text)
 
