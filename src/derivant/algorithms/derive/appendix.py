@@ -6,9 +6,6 @@ from collections.abc import Collection, Sequence
 
 from derivant.algorithms.derive.blocks import Conditional, Share, Solved, Solver, averaged, own_names, refusing
 from derivant.algorithms.derive.joint import Terms, gathered
-from derivant.algorithms.derive.monomials import Monomial, total
-from derivant.algorithms.derive.recognition import log_density
-from derivant.algorithms.derive.statistics import whole_of
 from derivant.algorithms.derive.vocabulary import Vocabulary
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
@@ -26,7 +23,10 @@ from derivant.notation.rewrite import unfold
 from derivant.proving.verdict import Verdict
 from derivant.render.page import Chain, Definitions, Step
 from derivant.search.certificates.proposer import SEARCH
+from derivant.tactics.coefficients import log_density
+from derivant.tactics.monomials import Monomial, total
 from derivant.tactics.moves import Prose, listing, prose
+from derivant.tactics.statistics import whole_of
 
 Line = tuple[Theorem, Prose]  # and the reason for it
 

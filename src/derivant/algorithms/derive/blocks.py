@@ -11,10 +11,7 @@ from dataclasses import dataclass
 
 from derivant.algorithms.derive.joint import Term, Terms, at_one_index, categories, gathered, is_label
 from derivant.algorithms.derive.means import Mean
-from derivant.algorithms.derive.monomials import Monomial, factored, product, summands, tidy, total
 from derivant.algorithms.derive.naming import NORMALS, Naming
-from derivant.algorithms.derive.recognition import families_for, log_density, recognised
-from derivant.algorithms.derive.statistics import Coefficients, NotLinear, Statistics, uses, whole_of
 from derivant.algorithms.derive.vocabulary import Array, Vocabulary
 from derivant.distributions.families import CATEGORICAL, NORMAL
 from derivant.errors import NotDerivedError
@@ -25,7 +22,10 @@ from derivant.notation.context import Context
 from derivant.notation.draws import Draw
 from derivant.notation.plates import Plate
 from derivant.notation.rewrite import at, replace, substitute
+from derivant.tactics.coefficients import families_for, log_density, recognised
+from derivant.tactics.monomials import Monomial, factored, product, summands, tidy, total
 from derivant.tactics.recognition import support_of
+from derivant.tactics.statistics import Coefficients, NotLinear, Statistics, uses, whole_of
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from derivant.algorithms.derive.monomials import Monomial, logarithm, product, summands, summed, tidy, total
-from derivant.algorithms.derive.statistics import NotLinear, uses, whole_of
 from derivant.distributions.families import CATEGORICAL
 from derivant.kernel.probability.network import Variable
 from derivant.notation import ONE, Expr, build, ops, walk
 from derivant.notation.plates import Plate
 from derivant.notation.rewrite import at, replace, substitute
+from derivant.tactics.monomials import Monomial, logarithm, product, summands, summed, tidy, total
+from derivant.tactics.statistics import NotLinear, uses, whole_of
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from dataclasses import replace as changed
 
 from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import domain_of
-from derivant.algorithms.derive.monomials import product, tidy, transposed
 from derivant.algorithms.derive.vocabulary import Array
 from derivant.algorithms.scheme import Block
 from derivant.errors import NotDerivedError
@@ -19,6 +18,7 @@ from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import at, transform
 from derivant.search.certificates.proposer import SEARCH
+from derivant.tactics.monomials import product, tidy, transposed
 from derivant.tactics.moves import prose
 
 

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from derivant.algorithms.derive.monomials import Monomial, product, summands, tidy, total
 from derivant.algorithms.derive.naming import NORMALS
-from derivant.algorithms.derive.statistics import NotLinear, Statistics, uses, whole_of
 from derivant.distributions.families import CATEGORICAL
 from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.draws import Draw
 from derivant.notation.rewrite import replace
+from derivant.tactics.monomials import Monomial, product, summands, tidy, total
+from derivant.tactics.statistics import NotLinear, Statistics, uses, whole_of
 
 _AXIS = build.symbol("an entry")
 

@@ -8,7 +8,6 @@ from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import Solved, averaged
 from derivant.algorithms.derive.joint import gathered, is_label
 from derivant.algorithms.derive.maximising import maximised
-from derivant.algorithms.derive.monomials import total
 from derivant.algorithms.derive.updates import Updates
 from derivant.algorithms.scheme import Block, Method, Scheme
 from derivant.derivation.derivation import Derivation
@@ -20,6 +19,7 @@ from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, build, ops, symbols
 from derivant.notation.draws import Draw
 from derivant.search.certificates.proposer import SEARCH
+from derivant.tactics.monomials import total
 from derivant.tactics.moves import listing, prose
 
 _EVERY_INDEX = "Each line is for all values of its indices."

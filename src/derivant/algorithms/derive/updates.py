@@ -7,7 +7,6 @@ from dataclasses import replace as changed
 
 from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import Conditional, own_names
-from derivant.algorithms.derive.monomials import tidy
 from derivant.algorithms.derive.naming import NORMALS
 from derivant.algorithms.derive.vocabulary import Array
 from derivant.algorithms.scheme import Block, Method, Scheme, Update
@@ -21,6 +20,7 @@ from derivant.notation.rewrite import replace, transform
 from derivant.render.page import Procedure
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics import expecting
+from derivant.tactics.monomials import tidy
 from derivant.tactics.moves import prose
 
 

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
-from derivant.algorithms.derive.statistics import uses, whole_of
 from derivant.algorithms.scheme import Update
 from derivant.errors import NotDerivedError
 from derivant.notation import Expr, build, ops, walk
 from derivant.notation.plates import Plate, array
 from derivant.notation.rewrite import replace, substitute
 from derivant.tactics.moves import Names
+from derivant.tactics.statistics import uses, whole_of
 
 _SPARE = {"m": "", "v": "s", "S": "VC", "W": "V", "r": "", "a": "", "b": "", "N": "M"}  # letters that do as well
 

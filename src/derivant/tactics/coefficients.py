@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from derivant.algorithms.derive.monomials import Monomial, factored, logarithm, product, scaled, summands, tidy, total
-from derivant.algorithms.derive.statistics import Coefficients, NotLinear, Statistics
 from derivant.distributions.families import ALL
 from derivant.distributions.family import Family
 from derivant.notation import ONE, ZERO, Expr, build, ops, walk
 from derivant.notation.rewrite import substitute
+from derivant.tactics.monomials import Monomial, factored, logarithm, product, scaled, summands, tidy, total
+from derivant.tactics.statistics import Coefficients, NotLinear, Statistics
 
 Naming = Callable[[Expr, str], Expr]  # a value and its parameter's name in the family, to the value as it is written
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from derivant.algorithms.derive.monomials import Monomial, product, summands, summed, tidy, total, traced, transposed
 from derivant.notation import ONE, ZERO, Expr, build, ops, walk
 from derivant.notation.rewrite import at, replace
+from derivant.tactics.monomials import Monomial, product, summands, summed, tidy, total, traced, transposed
 
 Coefficients = dict[Expr, Expr]  # by statistic. What is free of the variable stands under 1.
 
