@@ -140,7 +140,7 @@ def power(base: Operand, exponent: Operand) -> Expr:
 
 
 def transpose(expr: Expr) -> Expr:
-    if expr.shape is None or isinstance(expr, ops.Identity):
+    if all(factor.shape is None or isinstance(factor, ops.Identity) for factor in factors_of(expr)) or not expr.shape:
         return expr
     if isinstance(expr, ops.Zero):
         return ops.Zero(expr.cols, expr.rows)
