@@ -221,7 +221,8 @@ class Model:
     def _open(self, page: Derivation | None, title: Prose) -> Derivation:
         if page is None:
             return self.page(title)
-        self._shared.setdefault(page, {})
+        if len(self._model.shown) != 1:  # a lone answer needs no constants for later ones
+            self._shared.setdefault(page, {})
         page.context = Context(page.context.named, self._network.context.facts)
         return page.section(title)
 

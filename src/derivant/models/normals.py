@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from derivant.models.rounds import Round, Split
 from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.build import exp, inverse, side_by_side
+from derivant.notation.rewrite import replace
 from derivant.tactics import gaussians
-from derivant.tactics.factoring import Product, quadratic_form, split_scale
+from derivant.tactics.factoring import Product, inverted, multiple_of_identity, quadratic_form, split_scale
 from derivant.tactics.gaussians import Affine, Square, common_scale, scaled_matrix, solved
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, size
+from derivant.tactics.stationary import presented
 
 MARGINAL = prose("the Gaussian integral carries the mean through the linear map, and adds the two spreads")
 LONG = 5  # the size from which a mean or a covariance gets a name
@@ -31,16 +33,56 @@ def is_normal(round_: Round) -> bool:
     return round_.kernel.is_normal if round_.is_indexed else _squares(round_) is not None
 
 
+def _precision(round_: Round, squares: list[Square]) -> Expr:
+    """A sum of multiples of the identity is one multiple of it."""
+    total = round_.kernel.in_statistics(gaussians.precision(squares, round_.variable))
+    scalars = [scalar for term in ops.terms_of(total) if (scalar := multiple_of_identity(term))]
+    is_isotropic = len(scalars) == len(ops.terms_of(total))
+    return round_.tidy(build.plus(*scalars)) * ops.Identity(total.rows) if is_isotropic else round_.tidy(total)
+
+
+def _named_precision(round_: Round, precision: Expr) -> Expr:
+    """Under a name; or, in the mean-variance style, as the inverse of one."""
+    if scalar := multiple_of_identity(precision):
+        return _named_precision(round_, scalar) * ops.Identity(precision.rows)
+    if size(precision) <= 2:
+        return precision
+    if round_.derivation.appearance.spread == "variance":
+        return inverse(round_.name(inverse(precision), "Sigma" if precision.shape else "v"))
+    return round_.name(precision, "Lambda" if precision.shape else "lambda")
+
+
+def _by_powers(round_: Round, front: Expr | None) -> list[Move]:
+    """The inner step of completing the square, which a page shows once. With no `front`, up to a constant."""
+    reason, x = prose("collect the powers of {}", round_.variable), round_.variable
+    if any(step.reason == (reason[0], *step.reason[1:2]) for step in round_.derivation.steps):
+        return []
+    if (found := _squares(round_)) is None:
+        return []
+    scale, squares = found
+    pull = round_.kernel.in_statistics(gaussians.pull(squares, x).tree())
+    terms = [quadratic_form(x, _precision(round_, squares)), -2 * (x.T * pull if x.shape else pull * x)]
+    if front is not None:
+        offsets = (Square(s.scale, s.residual.without(x), s.weight, s.plate) for s in squares)
+        terms += [_unsigned(square).tree() for square in offsets if not ops.is_zero(square.residual.tree())]
+    return [Move(side_by_side(front or ONE, exp(-(scale * build.plus(*terms)) / 2)), reason)]
+
+
+def _unsigned(square: Square) -> Square:
+    is_negated = isinstance(gaussians.signed(square.residual.tree()), ops.Neg)
+    return Square(square.scale, -square.residual, square.weight, square.plate) if is_negated else square
+
+
 def complete_square(round_: Round) -> Split | None:
     """The sum of the squares is (x - mu).T*Lambda*(x - mu) plus its own value at mu."""
     if (found := _squares(round_)) is None:
         return None
     (scale, squares), x, constant = found, round_.variable, round_.kernel.parts[1]
-    precision = round_.tidy(round_.kernel.in_statistics(gaussians.precision(squares, x)))
-    precision = round_.name(precision, "Lambda" if x.shape else "lambda") if size(precision) > 2 else precision
+    precision = _named_precision(round_, _precision(round_, squares))
+    scalar = multiple_of_identity(precision) or precision
 
     def centre(part: Expr, of: Expr | None) -> Expr:
-        value = round_.tidy(solved(precision, gaussians.signed(round_.kernel.in_statistics(part))))
+        value = round_.tidy(solved(scalar, gaussians.signed(round_.kernel.in_statistics(part))))
         if size(value) <= 2:
             return value
         if of is None:
@@ -62,8 +104,9 @@ def complete_square(round_: Round) -> Split | None:
     ]
     moves = [Move(side_by_side(front, move.right), move.reason) for move in kernels]
     kernels[1] = Move(exp(-(scale * square) / 2), kernels[1].reason)
+    moves[1:1], kernels[1:1] = _by_powers(round_, front), _by_powers(round_, None)
     left = [Product.of(front, gaussians.volume(x, scale, precision)).tree(round_.tidy), exp(-(scale * rest) / 2)]
-    density = _density(x, mean.tree(), 1 / scale, inverse(precision))
+    density = _density(x, mean.tree(), 1 / scale, inverted(precision))
     return Split(round_.factors, left, density, moves, kernels, prose("this is a normal kernel in {}", x))
 
 
@@ -78,6 +121,11 @@ class _Pair:
     scale: Expr
     spread: Expr
     noise: Expr
+
+    def scalars(self, x: Expr) -> list[Expr]:
+        """The spread, the slope and the noise as scalars, if all are multiples of the identity."""
+        found = [multiple_of_identity(part) for part in (self.spread, self.child_mean.slopes[x], self.noise)]
+        return list(filter(None, found)) if all(found) else []
 
 
 def _pair(round_: Round) -> _Pair | None:
@@ -106,6 +154,8 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
     slope, child = pair.child_mean.slopes[x], Round(round_.derivation, y, [], [], round_.support)
     is_state = y in round_.others
     carried = gaussians.carried(slope, pair.spread)
+    if slope.has(ops.Inverse) and isinstance(slope, ops.Mul):
+        carried = replace(carried, {slope.T: presented(slope.T, round_.derivation.context)}, tidy=True)
     spread = (
         round_.tidy(pair.noise + carried)
         if carried.shape is None and size(carried) < LONG
@@ -114,8 +164,8 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
         else carried + pair.noise
     )
     (a, matrix), (b, same) = split_scale(pair.noise), split_scale(carried)
-    if matrix is same and matrix.shape and not isinstance(matrix, ops.Identity):
-        spread = (a + b) * matrix
+    if matrix is same and matrix.shape:
+        spread = (round_.tidy(a + b) if isinstance(matrix, ops.Identity) else a + b) * matrix
     names = round_.derivation.names
 
     def named(value: Expr, stem: str) -> Expr:
@@ -135,6 +185,8 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
     mean = pair.child_mean.at(x, pair.mean).map(
         lambda part, of: named(part, "A" if of else "a" if y.name[-1].isdigit() else "mu") if is_state else part
     )
+    if scalar := multiple_of_identity(spread):
+        return mean, named(scalar, "v") * ops.Identity(y.rows)
     return mean, named(spread, "V" if is_state else "S")
 
 
@@ -150,7 +202,10 @@ def marginal(round_: Round) -> ops.Density | None:
 
 def _suits_moments(round_: Round, pair: _Pair) -> bool:
     """Regression, with its many observations of equal variance, is better left as a sum of squares."""
-    y = pair.child.at
+    y, style = pair.child.at, round_.derivation.appearance
+    is_last = not any(other.name in factor.free for other in round_.others for factor in round_.factors)
+    if is_last and (style.form or style.spread == "precision"):
+        return style.form == "gain"
     return (
         y in round_.others
         or y.shape is None
@@ -160,7 +215,10 @@ def _suits_moments(round_: Round, pair: _Pair) -> bool:
 
 
 def can_reverse(round_: Round) -> bool:
-    return (pair := _pair(round_)) is not None and _suits_moments(round_, pair)
+    """Where no constant is wanted, multiples of the identity are simpler as a sum of squares."""
+    if (pair := _pair(round_)) is None or not _suits_moments(round_, pair):
+        return False
+    return round_.derivation.appearance.form == "gain" or not pair.scalars(round_.variable)
 
 
 def reverse(round_: Round) -> Split | None:
@@ -179,15 +237,15 @@ def reverse(round_: Round) -> Split | None:
             else names.abbreviate(value, stem + suffix, f"{stem}_{x.name.replace('_', '')}")
         )
 
-    gain = named(pair.spread * slope.T * inverse(total), stems[0], "")
-    if x.shape:
-        spread = inverse(inverse(pair.spread) + build.times(slope.T, inverse(pair.noise), slope))
+    prior, slope, noise = (scalars := pair.scalars(x)) or (pair.spread, slope, pair.noise)
+    unit, whole = (ops.Identity(x.rows), split_scale(total)[0]) if scalars else (ONE, total)
+    gain = named(prior * slope.T * inverted(whole), stems[0], "")
+    if round_.derivation.appearance.form == "gain" and y not in round_.others and prior.shape is None:
+        spread = (1 - gain * slope) * prior
+    elif prior.shape is None and noise.shape is None:
+        spread = prior * noise / whole
     else:
-        spread = (
-            pair.spread * pair.noise / total
-            if y.shape is None
-            else 1 / (1 / pair.spread + slope.T * inverse(pair.noise) * slope)
-        )
+        spread = inverse(inverted(prior) + build.times(slope.T, inverted(noise), slope))
     surprise = (
         Affine(ops.Zero(y.rows, 1), {y: ops.Identity(y.rows)}) if y in round_.others else Affine(y, {})
     ) + -predicted
@@ -195,11 +253,13 @@ def reverse(round_: Round) -> Split | None:
     mean = (pair.mean + update).map(
         lambda part, of: named(part, stems[1] if of is None else "G") if size(part) > 2 else part
     )
-    density = _density(x, mean.tree(), pair.scale, named(spread, stems[2]))
+    density = _density(x, mean.tree(), pair.scale, named(spread, stems[2]) * unit)
     left = _density(y, predicted.tree(), pair.scale, total)
     written, completed = gaussians.exchange((pair.own, pair.child), (left, density), lambda c: c.tree(round_.tidy))
     moves = [Move(written, prose("write out the densities")), Move(completed, prose("complete the square in {}", x))]
+    front = Product(Product.of(written).powers).tree(round_.tidy)
+    moves[1:1] = _by_powers(round_.with_factors([pair.own, pair.child]), front)
     reason = prose(
-        "by the determinant lemma the constant splits to match" if x.shape else "the constant splits to match"
+        "by the determinant lemma the constant splits to match" if prior.shape else "the constant splits to match"
     )
     return Split([pair.own, pair.child], [left], density, moves, [], reason)

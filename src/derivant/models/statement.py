@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, TypeVar
 
 from derivant.derivation.derivation import Derivation, Text
 from derivant.kernel.probability.network import Network, Variable
 from derivant.models.parsing import Specification
+from derivant.models.showing import in_authors_names
 from derivant.notation import Expr, ops
 from derivant.notation.build import probability
 from derivant.notation.context import Context
@@ -31,6 +33,8 @@ def stated(model: Specification, title: Text, name: str, kind: type[Page]) -> Pa
     derivation.context = context = model.context
     derivation.names.reserve(*context.named, *context.facts, *laws, *(variable.symbol for variable in variables))
     derivation.names.reserve(*(kernel for _, kernel in model.priors))
+    if lets := [name for name in model.declared.named if isinstance(name, ops.Let)]:
+        derivation.names.as_authors = partial(in_authors_names, lets=lets, context=context)
     derivation.accepts = set(derivation.names.taken)
 
     clauses = []

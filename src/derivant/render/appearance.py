@@ -24,6 +24,8 @@ class Appearance:
     written: Mapping[str, str] = field(default_factory=dict)  # for a name, how it is written
     bold: bool = False  # vectors and matrices
     transpose: str = "top"
+    form: str = ""  # of a normal update: "gain" or "precision", or else whichever suits the model
+    spread: str = ""  # the one that a normal law is stated in: "variance" or "precision", or else as it comes
     title: str = ""  # in place of the page's own
     width: float | None = None  # of a line, in pt
     labels: str | None = None  # the prefix of the equations' labels
@@ -63,8 +65,13 @@ class Appearance:
                 return replace(self, bold=True)
             case ["transpose", sign] if sign in TRANSPOSES:
                 return replace(self, transpose=sign)
-        known = ", ".join(f"transpose {sign}" for sign in TRANSPOSES)
-        raise NotationError(f"unknown style `{style.strip()}` (use bold, {known})")
+            case ["gain" | "precision" as form, "form"]:
+                return replace(self, form=form)
+            case ["mean-variance" | "mean-precision" as pair]:
+                return replace(self, spread=pair.removeprefix("mean-"))
+        signs = ", ".join(f"transpose {sign}" for sign in TRANSPOSES)
+        known = f"bold, {signs}, gain form, precision form, mean-variance, mean-precision"
+        raise NotationError(f"unknown style `{style.strip()}` (use {known})")
 
     @property
     def stems(self) -> set[str]:

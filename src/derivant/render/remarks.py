@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import get_args
 
-from derivant.notation import Expr
+from derivant.notation import Expr, ops
+from derivant.notation.context import Context
+from derivant.notation.rewrite import unfold
+from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Status
 from derivant.render.page import Page, Prose, Step
 
@@ -58,9 +61,16 @@ def closing(page: Page) -> Prose:
         subject = "It rests" if is_single else "They rest" if accepted == verdicts else "Those that hold rest"
         text += (f" {subject} on ", *_series(axioms), ".")
     text += tuple(f" The algorithm rests on {procedure.principle}." for procedure in page.procedures)
-    if provisos := dict.fromkeys(proviso for verdict in accepted for proviso in verdict.provisos):
+    added = {proviso: verdict.assumptions for verdict in accepted for proviso in verdict.provisos}
+    if provisos := [proviso for proviso, facts in added.items() if not _follows(proviso, facts)]:
         text += (" The argument also assumes that ", *_series(provisos), ".")
     return text
+
+
+def _follows(proviso: Expr, facts: tuple[Expr, ...]) -> bool:
+    """A proof that did not look into an abbreviation may assume of it what its definition gives."""
+    verdict = prove_only(unfold(proviso), Context((), facts)) if proviso.has(ops.Let) else None
+    return verdict is not None and not verdict.provisos
 
 
 def _series(items: Iterable[str | Expr]) -> Prose:

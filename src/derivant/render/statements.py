@@ -101,6 +101,8 @@ def _law(printer: Setter, law: ops.Law, at: Expr | None, style: Style) -> Box:
         name = operator_name(spelling)
     if at is None and all(family.defaults.get(key) == str(value) for key, value in values.items()):
         return name
+    if printer.appearance.spread == "precision" and isinstance(variance := values.get("var"), ops.Div):
+        values["var"] = ops.Pow(variance.bottom / variance.top, -1)
     inside = [printer.listed(exprs, style) for exprs in ([at] if at else [], list(values.values())) if exprs]
     return row(name, printer.group(boxes.joined(row(mark("; ", "; ", 0.28), COMMA.parts[1]), inside), style))
 

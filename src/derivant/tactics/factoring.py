@@ -31,6 +31,18 @@ def split_scale(matrix: Expr) -> tuple[Expr, Expr]:
     return ONE, matrix
 
 
+def multiple_of_identity(matrix: Expr) -> Expr | None:
+    """The s of s*I."""
+    scale, rest = split_scale(matrix)
+    return scale if isinstance(rest, ops.Identity) else None
+
+
+def inverted(matrix: Expr) -> Expr:
+    """With a scalar outside the inverse: I/s, and not inv(s*I)."""
+    scale, rest = split_scale(matrix)
+    return (1 / scale) * build.inverse(rest)
+
+
 def determinant(matrix: Expr) -> Expr:
     scale, rest = split_scale(matrix)
     inner = (

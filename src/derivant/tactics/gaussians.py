@@ -253,8 +253,8 @@ def carried(slope: Expr, spread: Expr) -> Expr:
     """The spread of slope*x, given that of x."""
     if slope.shape is None and spread.shape is None:
         return slope**2 * spread
-    scale, matrix = split_scale(spread)
-    return scale * build.times(slope, matrix, slope.T)
+    (scale, matrix), (gain, slope) = split_scale(spread), split_scale(slope)
+    return scale * gain**2 * build.times(slope, matrix, slope.T)
 
 
 def law_of_affine(expr: Expr, noise: Mapping[Expr, ops.Law], context: Context, names: Names) -> ops.Law:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
@@ -55,6 +55,7 @@ class Names:
     def __init__(self, *exprs: Expr) -> None:
         self.taken: set[str] = set()
         self.varying: frozenset[str] = frozenset()  # no abbreviation may hide one of these
+        self.as_authors: Callable[[Expr], Expr | None] = lambda _: None  # a value that the author has a name for
         self._given: dict[Expr, Expr] = {}
         self.reserve(*exprs)
 
@@ -119,6 +120,8 @@ class Names:
                 (d for d in self._given if isinstance(d, ops.Add) and Counter(d.terms) == terms), definition
             )
         if definition not in self._given:
+            if own := self.as_authors(definition):
+                return own
             self._given[definition] = let(fresh_name(preferred[0], self.taken, *preferred[1:]), definition)
             self._take(self._given[definition].name)
         return self._given[definition]

@@ -1,0 +1,39 @@
+"""Woodbury's identity, read off a formula as it is written: from a covariance in precision form to its gain form."""
+
+from __future__ import annotations
+
+from derivant.notation import Expr, abbreviations, build, ops
+from derivant.notation.rewrite import replace, transform
+from derivant.tactics.factoring import inverted, split_scale
+from derivant.tactics.gaussians import carried, scaled_matrix
+from derivant.tactics.moves import Names
+
+
+def in_gain_form(expr: Expr, names: Names) -> Expr:
+    """With P - P*H.T*inv(H*P*H.T + R)*H*P for each inv(inv(P) + H.T*inv(R)*H), even one that has a name."""
+
+    def rewritten(part: Expr) -> Expr:
+        match part:
+            case ops.Inverse(ops.Add([prior, data]) | ops.Let(ops.Add([prior, data]))) if found := _observation(data):
+                spread, (slope, noise) = inverted(prior), found
+                total = names.used(carried(slope, spread) + noise)
+                gain = names.used(spread * slope.T * build.inverse(total))
+                if isinstance(gain, ops.Let):
+                    return (ops.Identity(spread.rows) - gain * slope) * spread
+                return spread - gain * slope * spread
+        return part
+
+    inverses = (name for name in abbreviations(expr) if isinstance(name.definition, ops.Inverse))
+    opened = {name: form for name in inverses if (form := rewritten(name.definition)) is not name.definition}
+    return replace(expr, opened, tidy=True) if opened else transform(expr, rewritten, tidy=True)
+
+
+def _observation(precision: Expr) -> tuple[Expr, Expr] | None:
+    """The H and R of H.T*inv(R)*H."""
+    scale, matrix = split_scale(precision)
+    match ops.factors_of(matrix):
+        case [ops.Identity() | ops.Inverse()]:
+            return ops.Identity(matrix.rows), inverted(precision)
+        case [first, *weight, slope] if first is slope.T and not weight[1:]:
+            return slope, scaled_matrix(1 / scale, build.inverse(*weight) if weight else ops.Identity(slope.rows))
+    return None
