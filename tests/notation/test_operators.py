@@ -23,7 +23,7 @@ from derivant.notation.reader import read
 from derivant.render.latex import latex
 
 FUNCTIONS = [kind for kind in ops.OPERATORS.values() if issubclass(kind, ops.Function)]
-POINTS = [Fraction(k, 8) for k in (-21, -5, 3, 7, 11, 16, 27)]
+POINTS = [Fraction(k, 8) for k in (-21, -5, 3, 5, 7, 11, 16, 27)]
 every_function = pytest.mark.parametrize("kind", FUNCTIONS, ids=lambda kind: kind.spelling)
 
 

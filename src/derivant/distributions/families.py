@@ -2,7 +2,7 @@
 
 import copyreg
 
-from derivant.distributions import draws
+from derivant.distributions import draws, inverses
 from derivant.distributions.family import Family
 from derivant.notation import ops
 
@@ -21,6 +21,7 @@ MULTIVARIATE_NORMAL = Family(
     formula="1/sqrt((2*pi)**d*det(cov))*exp(-(x - mean).T*inv(cov)*(x - mean)/2)",
     mean="mean",
     variance="cov",
+    entropy="(d*(1 + log(2*pi)) + log(det(cov)))/2",
     scipy=("multivariate_normal", {"mean": "mean", "cov": "cov"}),
     sampler=draws.normal,
 )
@@ -37,6 +38,9 @@ NORMAL = Family(
     sf="erfc((x - mean)/sqrt(2*var))/2",
     mean="mean",
     variance="var",
+    ppf="mean + sqrt(var)*probit(x)",
+    isf="mean - sqrt(var)*probit(x)",
+    entropy="(1 + log(2*pi*var))/2",
     scipy=("norm", {"loc": "mean", "scale": "sqrt(var)"}),
 )
 LOG_NORMAL = Family(
@@ -52,6 +56,9 @@ LOG_NORMAL = Family(
     sf="erfc((log(x) - mean)/sqrt(2*var))/2",
     mean="exp(mean + var/2)",
     variance="(exp(var) - 1)*exp(2*mean + var)",
+    ppf="exp(mean + sqrt(var)*probit(x))",
+    isf="exp(mean - sqrt(var)*probit(x))",
+    entropy="mean + (1 + log(2*pi*var))/2",
     scipy=("lognorm", {"s": "sqrt(var)", "scale": "exp(mean)"}),
 )
 EXPONENTIAL = Family(
@@ -67,6 +74,9 @@ EXPONENTIAL = Family(
     sf="exp(-rate*x)",
     mean="1/rate",
     variance="1/rate**2",
+    ppf="-log(1 - x)/rate",
+    isf="-log(x)/rate",
+    entropy="1 - log(rate)",
     scipy=("expon", {"scale": "1/rate"}),
 )
 GAMMA = Family(
@@ -82,6 +92,8 @@ GAMMA = Family(
     sf="gammaincc(shape, rate*x)",
     mean="shape/rate",
     variance="shape/rate**2",
+    guess=inverses.gamma,
+    entropy="shape - log(rate) + loggamma(shape) + (1 - shape)*digamma(shape)",
     expected=(("log(x)", "digamma(shape) - log(rate)"),),
     scipy=("gamma", {"a": "shape", "scale": "1/rate"}),
 )
@@ -97,6 +109,8 @@ CHI_SQUARED = Family(
     sf="gammaincc(dof/2, x/2)",
     mean="dof",
     variance="2*dof",
+    guess=inverses.chi_squared,
+    entropy="dof/2 + log(2) + loggamma(dof/2) + (1 - dof/2)*digamma(dof/2)",
     scipy=("chi2", {"df": "dof"}),
 )
 INVERSE_GAMMA = Family(
@@ -113,6 +127,8 @@ INVERSE_GAMMA = Family(
     mean="scale/(shape - 1)",
     variance="scale**2/((shape - 1)**2*(shape - 2))",
     moments_need=("shape > 1", "shape > 2"),
+    guess=inverses.inverse_gamma,
+    entropy="shape + log(scale) + loggamma(shape) - (1 + shape)*digamma(shape)",
     expected=(("log(x)", "log(scale) - digamma(shape)"), ("1/x", "shape/scale")),
     scipy=("invgamma", {"a": "shape", "scale": "scale"}),
 )
@@ -128,6 +144,9 @@ LAPLACE = Family(
     sf="(1 - sign(x - loc))/2 + sign(x - loc)*exp(-Abs(x - loc)/scale)/2",
     mean="loc",
     variance="2*scale**2",
+    ppf="loc - scale*sign(2*x - 1)*log(2*Min(x, 1 - x))",
+    isf="loc + scale*sign(2*x - 1)*log(2*Min(x, 1 - x))",
+    entropy="1 + log(2*scale)",
     scipy=("laplace", {"loc": "loc", "scale": "scale"}),
 )
 UNIFORM = Family(
@@ -142,6 +161,9 @@ UNIFORM = Family(
     sf="(upper - x)/(upper - lower)",
     mean="(lower + upper)/2",
     variance="(upper - lower)**2/12",
+    ppf="lower + x*(upper - lower)",
+    isf="upper - x*(upper - lower)",
+    entropy="log(upper - lower)",
     scipy=("uniform", {"loc": "lower", "scale": "upper - lower"}),
 )
 BETA = Family(
@@ -156,6 +178,8 @@ BETA = Family(
     sf="betainc(b, a, 1 - x)",
     mean="a/(a + b)",
     variance="a*b/((a + b)**2*(a + b + 1))",
+    guess=inverses.beta,
+    entropy="log(beta(a, b)) - (a - 1)*digamma(a) - (b - 1)*digamma(b) + (a + b - 2)*digamma(a + b)",
     expected=(("log(x)", "digamma(a) - digamma(a + b)"), ("log(1 - x)", "digamma(b) - digamma(a + b)")),
     scipy=("beta", {"a": "a", "b": "b"}),
 )
@@ -173,6 +197,9 @@ LOMAX = Family(
     mean="scale/(shape - 1)",
     variance="scale**2*shape/((shape - 1)**2*(shape - 2))",
     moments_need=("shape > 1", "shape > 2"),
+    ppf="scale*(exp(-log(1 - x)/shape) - 1)",
+    isf="scale*(exp(-log(x)/shape) - 1)",
+    entropy="1 + 1/shape + log(scale/shape)",
     scipy=("lomax", {"c": "shape", "scale": "scale"}),
 )
 BETA_PRIME = Family(
@@ -189,6 +216,8 @@ BETA_PRIME = Family(
     mean="scale*a/(b - 1)",
     variance="scale**2*a*(a + b - 1)/((b - 1)**2*(b - 2))",
     moments_need=("b > 1", "b > 2"),
+    guess=inverses.beta_prime,
+    entropy="log(scale*beta(a, b)) - (a - 1)*digamma(a) - (b + 1)*digamma(b) + (a + b)*digamma(a + b)",
     scipy=("betaprime", {"a": "a", "b": "b", "scale": "scale"}),
 )
 PARETO = Family(
@@ -205,6 +234,9 @@ PARETO = Family(
     mean="shape*scale/(shape - 1)",
     variance="scale**2*shape/((shape - 1)**2*(shape - 2))",
     moments_need=("shape > 1", "shape > 2"),
+    ppf="scale*exp(-log(1 - x)/shape)",
+    isf="scale*exp(-log(x)/shape)",
+    entropy="1 + 1/shape + log(scale/shape)",
     scipy=("pareto", {"b": "shape", "scale": "scale"}),
 )
 MULTIVARIATE_T = Family(
@@ -220,6 +252,8 @@ MULTIVARIATE_T = Family(
     mean="loc",
     variance="dof/(dof - 2)*shape",
     moments_need=("dof > 1", "dof > 2"),
+    entropy="(d*log(dof*pi) + log(det(shape)))/2 + loggamma(dof/2) - loggamma((dof + d)/2)"
+    " + (dof + d)/2*(digamma((dof + d)/2) - digamma(dof/2))",
     scipy=("multivariate_t", {"df": "dof", "loc": "loc", "shape": "shape"}),
     sampler=draws.student,
 )
@@ -237,6 +271,8 @@ STUDENT_T = Family(
     mean="loc",
     variance="dof/(dof - 2)*scale**2",
     moments_need=("dof > 1", "dof > 2"),
+    guess=inverses.student,
+    entropy="log(scale*sqrt(dof)*beta(dof/2, 1/2)) + (dof + 1)/2*(digamma((dof + 1)/2) - digamma(dof/2))",
     scipy=("t", {"df": "dof", "loc": "loc", "scale": "scale"}),
 )
 DIRICHLET = Family(
@@ -252,6 +288,8 @@ DIRICHLET = Family(
     mean="alpha/Sum(alpha[k], (k, 1, d))",
     variance="(diag(alpha) - alpha*alpha.T/Sum(alpha[k], (k, 1, d)))"
     "/(Sum(alpha[k], (k, 1, d))*(Sum(alpha[k], (k, 1, d)) + 1))",
+    entropy="Sum(loggamma(alpha[k]) - (alpha[k] - 1)*digamma(alpha[k]), (k, 1, d))"
+    " - loggamma(Sum(alpha[k], (k, 1, d))) + (Sum(alpha[k], (k, 1, d)) - d)*digamma(Sum(alpha[k], (k, 1, d)))",
     expected=(("log(x[i])", "digamma(alpha[i]) - digamma(Sum(alpha[k], (k, 1, d)))"),),
     scipy=("dirichlet", {"alpha": "alpha"}),
     sampler=draws.dirichlet,
@@ -269,6 +307,7 @@ POISSON = Family(
     sf="gammainc(x + 1, rate)",
     mean="rate",
     variance="rate",
+    edges={("rate", 0): "0"},
     scipy=("poisson", {"mu": "rate"}),
 )
 BERNOULLI = Family(
@@ -284,6 +323,8 @@ BERNOULLI = Family(
     sf="p",
     mean="p",
     variance="p*(1 - p)",
+    entropy="-p*log(p) - (1 - p)*log(1 - p)",
+    edges={("p", 0): "0", ("p", 1): "1"},
     scipy=("bernoulli", {"p": "p"}),
 )
 BINOMIAL = Family(
@@ -299,6 +340,7 @@ BINOMIAL = Family(
     sf="betainc(x + 1, n - x, p)",
     mean="n*p",
     variance="n*p*(1 - p)",
+    edges={("p", 0): "0", ("p", 1): "n"},
     scipy=("binom", {"n": "n", "p": "p"}),
 )
 GEOMETRIC = Family(  # the number of trials up to and including the first success
@@ -314,6 +356,8 @@ GEOMETRIC = Family(  # the number of trials up to and including the first succes
     sf="(1 - p)**x",
     mean="1/p",
     variance="(1 - p)/p**2",
+    entropy="-log(p) - (1 - p)*log(1 - p)/p",
+    edges={("p", 1): "1"},
     scipy=("geom", {"p": "p"}),
 )
 NEGATIVE_BINOMIAL = Family(  # the number of failures before the r-th success
@@ -329,6 +373,7 @@ NEGATIVE_BINOMIAL = Family(  # the number of failures before the r-th success
     sf="betainc(x + 1, r, 1 - p)",
     mean="r*(1 - p)/p",
     variance="r*(1 - p)/p**2",
+    edges={("p", 1): "0"},
     scipy=("nbinom", {"n": "r", "p": "p"}),
 )
 BETA_BINOMIAL = Family(
@@ -359,6 +404,7 @@ CATEGORICAL = Family(  # the categories are 1..d
     sf="Sum(p[k], (k, x + 1, d))",
     mean="Sum(k*p[k], (k, 1, d))",
     variance="Sum((k - Sum(j*p[j], (j, 1, d)))**2*p[k], (k, 1, d))",
+    edges={("p", 0): None},
     sampler=draws.categorical,
 )
 MULTINOMIAL = Family(
@@ -373,11 +419,15 @@ MULTINOMIAL = Family(
     is_standard=False,
     mean="n*p",
     variance="n*(diag(p) - p*p.T)",
+    entropy="Sum(Sum(binomial(n, j)*p[k]**j*(1 - p[k])**(n - j)*loggamma(j + 1), (j, 0, n))"
+    " - n*p[k]*log(p[k]), (k, 1, d)) - loggamma(n + 1)",
+    edges={("p", 0): None},
     scipy=("multinomial", {"n": "n", "p": "p"}),
     sampler=draws.multinomial,
 )
 
 _MULTIVARIATE_GAMMA = "pi**(d*(d - 1)/4)*Product(gamma((dof + 1 - j)/2), (j, 1, d))"  # Γ_d(dof/2)
+_LOG_MULTIVARIATE_GAMMA = "d*(d - 1)/4*log(pi) + Sum(loggamma((dof + 1 - j)/2), (j, 1, d))"
 _MULTIVARIATE_DIGAMMA = "Sum(digamma((dof + 1 - j)/2), (j, 1, d))"
 _SQUARES = "Sum(Vector(scale[j, k]**2, (j, 1, d))*Vector(delta(j, k), (j, 1, d)).T, (k, 1, d))"  # of each entry
 _DIAGONALS = "Vector(scale[k, k], (k, 1, d))*Vector(scale[k, k], (k, 1, d)).T"
@@ -395,6 +445,8 @@ WISHART = Family(
     is_standard=False,
     mean="dof*scale",
     variance=f"dof*({_SQUARES} + {_DIAGONALS})",
+    entropy=f"(d + 1)/2*(log(det(scale)) + d*log(2)) + {_LOG_MULTIVARIATE_GAMMA} + dof*d/2"
+    f" - (dof - d - 1)/2*{_MULTIVARIATE_DIGAMMA}",
     expected=(
         ("log(det(x))", f"{_MULTIVARIATE_DIGAMMA} + d*log(2) + log(det(scale))"),
         ("inv(x)", "inv(scale)/(dof - d - 1)", "dof > d + 1"),
@@ -417,6 +469,8 @@ INVERSE_WISHART = Family(
     mean="scale/(dof - d - 1)",
     variance=f"((dof - d + 1)*{_SQUARES} + (dof - d - 1)*{_DIAGONALS})/((dof - d)*(dof - d - 1)**2*(dof - d - 3))",
     moments_need=("dof > d + 1", "dof > d + 3"),
+    entropy=f"(d + 1)/2*(log(det(scale)) - d*log(2)) + {_LOG_MULTIVARIATE_GAMMA} + dof*d/2"
+    f" - (dof + d + 1)/2*{_MULTIVARIATE_DIGAMMA}",
     expected=(("log(det(x))", f"log(det(scale)) - d*log(2) - {_MULTIVARIATE_DIGAMMA}"), ("inv(x)", "dof*inv(scale)")),
     scipy=("invwishart", {"df": "dof", "scale": "scale"}),
     sampler=draws.inverse_wishart,
@@ -432,6 +486,7 @@ MATRIX_NORMAL = Family(
     is_standard=False,
     mean="mean",
     variance="Vector(rowcov[k, k], (k, 1, d))*Vector(colcov[k, k], (k, 1, e)).T",
+    entropy="(d*e*(1 + log(2*pi)) + e*log(det(rowcov)) + d*log(det(colcov)))/2",
     scipy=("matrix_normal", {"mean": "mean", "rowcov": "rowcov", "colcov": "colcov"}),
     sampler=draws.matrix_normal,
 )
@@ -450,12 +505,16 @@ HALF_NORMAL = Family(  # the law of |X|, where X is normal with mean 0 and this 
     sf="erfc(x/sqrt(2*var))",
     mean="sqrt(2*var/pi)",
     variance="var*(1 - 2/pi)",
+    ppf="sqrt(2*var)*erfinv(x)",
+    isf="-sqrt(var)*probit(x/2)",
+    entropy="(1 + log(pi*var/2))/2",
     scipy=("halfnorm", {"scale": "sqrt(var)"}),
 )
 
 _LOW, _HIGH, _AT = (f"({end} - mean)/sqrt(var)" for end in ("lower", "upper", "x"))  # in standard units
 _KEPT = f"(Phi({_HIGH}) - Phi({_LOW}))"
 _SHIFT = f"(phi({_LOW}) - phi({_HIGH}))/{_KEPT}"
+_EXCESS = f"(({_LOW})*phi({_LOW}) - ({_HIGH})*phi({_HIGH}))/{_KEPT}"  # the second moment, less 1
 TRUNCATED_NORMAL = Family(  # the mean and the variance are those before truncation
     name="TruncatedNormal",
     title="truncated normal",
@@ -480,7 +539,9 @@ TRUNCATED_NORMAL = Family(  # the mean and the variance are those before truncat
     cdf=f"(Phi({_AT}) - Phi({_LOW}))/{_KEPT}",
     sf=f"(Phi({_HIGH}) - Phi({_AT}))/{_KEPT}",
     mean=f"mean + sqrt(var)*({_SHIFT})",
-    variance=f"var*(1 + (({_LOW})*phi({_LOW}) - ({_HIGH})*phi({_HIGH}))/{_KEPT} - ({_SHIFT})**2)",
+    variance=f"var*(1 + {_EXCESS} - ({_SHIFT})**2)",
+    guess=inverses.truncated_normal,
+    entropy=f"(1 + log(2*pi*var) + {_EXCESS})/2 + log({_KEPT})",
     scipy=("truncnorm", {"a": _LOW, "b": _HIGH, "loc": "mean", "scale": "sqrt(var)"}),
 )
 
@@ -508,6 +569,9 @@ CAUCHY = Family(  # it has no mean
     formula="1/(pi*scale*(1 + ((x - loc)/scale)**2))",
     cdf="1/2 + atan((x - loc)/scale)/pi",
     sf="1/2 - atan((x - loc)/scale)/pi",
+    ppf="loc - scale/tan(pi*x)",
+    isf="loc + scale/tan(pi*x)",
+    entropy="log(4*pi*scale)",
     scipy=("cauchy", {"loc": "loc", "scale": "scale"}),
 )
 WEIBULL = Family(
@@ -524,6 +588,9 @@ WEIBULL = Family(
     sf="exp(-(x/scale)**shape)",
     mean="scale*gamma(1 + 1/shape)",
     variance="scale**2*(gamma(1 + 2/shape) - gamma(1 + 1/shape)**2)",
+    ppf="scale*(-log(1 - x))**(1/shape)",
+    isf="scale*(-log(x))**(1/shape)",
+    entropy="1 + EulerGamma*(1 - 1/shape) + log(scale/shape)",
     scipy=("weibull_min", {"c": "shape", "scale": "scale"}),
 )
 GUMBEL = Family(  # of maxima
@@ -537,6 +604,9 @@ GUMBEL = Family(  # of maxima
     sf="1 - exp(-exp(-(x - loc)/scale))",
     mean="loc + EulerGamma*scale",
     variance="pi**2*scale**2/6",
+    ppf="loc - scale*log(-log(x))",
+    isf="loc - scale*log(-log(1 - x))",
+    entropy="1 + EulerGamma + log(scale)",
     scipy=("gumbel_r", {"loc": "loc", "scale": "scale"}),
 )
 LOGISTIC = Family(
@@ -550,6 +620,9 @@ LOGISTIC = Family(
     sf="sigmoid((loc - x)/scale)",
     mean="loc",
     variance="pi**2*scale**2/3",
+    ppf="loc + scale*log(x/(1 - x))",
+    isf="loc - scale*log(x/(1 - x))",
+    entropy="2 + log(scale)",
     scipy=("logistic", {"loc": "loc", "scale": "scale"}),
 )
 F = Family(
@@ -566,6 +639,9 @@ F = Family(
     mean="dfd/(dfd - 2)",
     variance="2*dfd**2*(dfn + dfd - 2)/(dfn*(dfd - 2)**2*(dfd - 4))",
     moments_need=("dfd > 2", "dfd > 4"),
+    guess=inverses.fisher,
+    entropy="log(dfd/dfn*beta(dfn/2, dfd/2)) - (dfn/2 - 1)*digamma(dfn/2) - (dfd/2 + 1)*digamma(dfd/2)"
+    " + (dfn + dfd)/2*digamma((dfn + dfd)/2)",
     scipy=("f", {"dfn": "dfn", "dfd": "dfd"}),
 )
 

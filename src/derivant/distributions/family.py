@@ -14,7 +14,7 @@ from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
 from derivant.notation.ops import describe, fit, is_unsized
 from derivant.notation.reader import read
-from derivant.notation.rewrite import replace, substitute
+from derivant.notation.rewrite import replace, substitute, transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,15 @@ class Family:
     multivariate: Family | None = None  # the family meant when the arguments are vectors and matrices
     cdf: str | None = None  # P(X ≤ x), for x in the support, short of its upper end
     sf: str | None = None  # P(X > x), in a form of its own because 1 - cdf cancels
+    ppf: str | None = None  # the inverse of cdf, at the probability x
+    isf: str | None = None  # and that of sf
+    guess: Callable[..., Any] | None = None  # see `inverses`; for a continuous law that has no formulas for these two
     mean: str | None = None
     variance: str | None = None  # of a vector, the covariance matrix; of a matrix, each entry's
     moments_need: tuple[str, ...] = ()  # the facts under which the mean, then the variance, is finite
+    entropy: str | None = None  # without one, it is summed or integrated
+    # Numbers may also put a parameter at these ends of its range: each with the point that then has all the mass.
+    edges: Mapping[tuple[str, int], str | None] = field(default_factory=dict)
     expected: tuple[tuple[str, ...], ...] = ()  # a sufficient statistic, its mean, and what that needs
     scipy: tuple[str, Mapping[str, str]] | None = None  # the name in scipy.stats, and its arguments
     sampler: Callable[..., Any] | None = None  # see `draws`; for a law whose SciPy twin takes no arrays of parameters
@@ -177,6 +183,20 @@ class Family:
         facts = (f for f in _declared(self).facts if not f.free.isdisjoint({*self.parameters}) and not f.free & settled)
         return tuple(self.instance(fact, x, parameters) for fact in facts)
 
+    def closed_constraints(self, x: Expr, parameters: Sequence[Expr]) -> tuple[Expr, ...]:
+        """The `constraints`, with the `edges` let in."""
+        own = dict(zip(self.parameters, parameters, strict=True))
+        edges = {(own[name], end) for name, end in self.edges}
+
+        def closed(part: Expr) -> Expr:
+            if isinstance(part, ops.Greater | ops.Less):
+                whole = part.left.whole if isinstance(part.left, ops.Entry) else part.left
+                if not edges.isdisjoint((side, ops.rational(part.right)) for side in (part.left, whole)):
+                    return (ops.AtLeast if isinstance(part, ops.Greater) else ops.AtMost)(*part.args)
+            return part
+
+        return tuple(transform(fact, closed) for fact in self.constraints(x, parameters))
+
     def domain(self, x: Expr, parameters: Sequence[Expr]) -> ops.Domain:
         """The support."""
         return self.over(*(self.instance(end, x, parameters) for end in self.support))
@@ -204,15 +224,20 @@ class Family:
         rows = ([substitute(_template(self, text), held) for text in row] for row in self.expected)
         return [[substitute(self.instance(e, x, parameters), {"the index": index}) for e in row] for row in rows]
 
-    def generic(self) -> tuple[Expr, list[Expr]]:
+    def generic(self) -> tuple[Expr, tuple[Expr, ...]]:
         """The declaration's own variable and parameters."""
-        context = _declared(self)
-        return context.names.get("x", symbol("x")), [context.lookup(name) for name in self.parameters]
+        return _generic(self)
 
 
 @cache
 def _declared(family: Family) -> Context:
     return read_declarations(family.valid)
+
+
+@cache
+def _generic(family: Family) -> tuple[Expr, tuple[Expr, ...]]:
+    context = _declared(family)
+    return context.names.get("x", symbol("x")), tuple(map(context.lookup, family.parameters))
 
 
 @cache

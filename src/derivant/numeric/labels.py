@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -32,6 +33,20 @@ def labelled_axes(given: Mapping[str, Any], shaped: Mapping[str, Expr]) -> list[
         pairs = zip(reversed(sides), reversed(kinds), strict=False)
         axes += [Axis(side, name, kind, getattr(value, kind)) for side, kind in pairs]
     return axes
+
+
+def labelled(result: Any, axes: Sequence[Axis], sides: Sequence[Expr | int] | None = None, name: Any = None) -> Any:
+    """The result as a Series or a DataFrame, if the arguments label each of its `sides`: by default, as broadcast."""
+    shape, pandas = getattr(result, "shape", ()), sys.modules.get("pandas")
+    if pandas is None or len(shape) not in (1, 2):
+        return result
+    labels = [
+        next((axis.labels for axis in axes if axis.along == side and len(axis.labels) == length), None)
+        for side, length in zip(sides or range(-len(shape), 0), shape, strict=True)
+    ]
+    if not all(isinstance(each, pandas.Index) for each in labels):
+        return result
+    return pandas.Series(result, *labels, name=name) if len(shape) == 1 else pandas.DataFrame(result, *labels)
 
 
 def require_aligned(axes: Iterable[Axis]) -> None:

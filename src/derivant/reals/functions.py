@@ -149,6 +149,16 @@ def between(name: str, lower: int, upper: int) -> Callable[[Scalar], Scalar]:
     return apply
 
 
+def erfinv(x: Scalar) -> Scalar:
+    _positive(1 - x * x, "1 less the square of the argument of erfinv")
+    return fmpq(0) if x == 0 else arb(x).erfinv()
+
+
+def probit(q: Scalar) -> Scalar:
+    _positive(q * (1 - q), "q(1 - q), for the argument q of probit,")
+    return fmpq(0) if 2 * q == 1 else -arb(2).sqrt() * arb(2 * q).erfcinv()
+
+
 def zeta(x: Scalar) -> Scalar:
     return (_positive(x - 1, "the argument of zeta, less 1,") + 1).zeta()
 

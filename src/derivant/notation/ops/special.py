@@ -7,7 +7,7 @@ from typing import ClassVar
 from flint import arb
 
 from derivant.notation.ops.arithmetic import Add, Div, Mul, Neg, rational
-from derivant.notation.ops.conditions import AtLeast, AtMost, Greater, IsInteger, Or
+from derivant.notation.ops.conditions import AtLeast, AtMost, Greater, IsInteger, Less, Or
 from derivant.notation.ops.elementary import Exp, Function, Pow, Sqrt, Twin
 from derivant.notation.tree import ONE, PI, Args, Constant, Differential, Expr
 from derivant.reals import functions
@@ -132,6 +132,17 @@ class Erfc(Function):
         return -2 * Exp.tidy(-(self.argument**2)) / Sqrt(PI)
 
 
+class ErfInv(Function):
+    spelling, sympy, latex, is_odd_increasing = "erfinv", "erfinv", ("erfinv",), True
+    ball, numpy = staticmethod(functions.erfinv), Twin("scipy.special.erfinv", 16)
+
+    def domain(self) -> Args:
+        return Greater(self.argument, Neg(1)), Less(self.argument, 1)
+
+    def slope(self) -> Expr | None:
+        return Sqrt(PI) * Exp(self**2) / 2
+
+
 class NormalCdf(Function):
     """The standard normal distribution function."""
 
@@ -142,6 +153,19 @@ class NormalCdf(Function):
 
     def slope(self) -> Expr | None:
         return NormalPdf(self.argument)
+
+
+class NormalQuantile(Function):
+    """The inverse of Phi."""
+
+    spelling, latex = "probit", ("probit",)
+    ball, numpy = staticmethod(functions.probit), Twin("scipy.special.ndtri", 16)
+
+    def meaning(self) -> Expr | None:
+        return Mul(Sqrt(2), ErfInv(Add(Mul(2, self.argument), Neg(1))))
+
+    def slope(self) -> Expr | None:
+        return 1 / NormalPdf(self)
 
 
 class NormalPdf(Function):

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from derivant.errors import DomainError
 from derivant.notation import INFINITE, ONE, Expr, ops, symbols
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.plates import Plate, array, write_plates
+from derivant.numeric.evaluator import Evaluator
 from derivant.numeric.frozen.distribution import Law
-
-if TYPE_CHECKING:
-    from derivant.numeric.frozen.methods import NumericLaw
+from derivant.numeric.frozen.kinds import numeric_law
+from derivant.numeric.frozen.methods import NumericLaw
+from derivant.numeric.frozen.randomness import as_generator, as_size
 
 
 class PlateLaw(Law):
@@ -42,8 +45,6 @@ class PlateLaw(Law):
 
     def _values_of(self, formula: Expr, log: bool = False, **more: object) -> Any:
         """An array with the formula's value at each entry."""
-        from derivant.numeric.evaluator import Evaluator
-
         whole, values = self._for_each(formula), self._values | more
         sizes = frozenset[str]().union(*(size.free for part in symbols(whole) for size in part.args))
         if missing := [part.name for part in symbols(whole) if part.name not in {*values, *sizes}]:
@@ -64,14 +65,12 @@ class PlateLaw(Law):
 
     @cached_property
     def _numeric(self) -> NumericLaw:
-        from derivant.numeric.frozen.methods import NumericLaw
-
         if self._has_arrays:
             one = ", ".join(f"{index}=1" for index, _, _ in self.plates)
             raise DomainError(f"ask this of one entry's law, as in .at({one})")
         own = dict(zip(self.family.parameters, self.node.parameters, strict=True))
         node = self.family.of(*(value if value in INFINITE else symbol(name) for name, value in own.items()))
-        return NumericLaw(node, Context(), {name: self._values_of(own[name]) for name in node.free})
+        return numeric_law(node, Context(), {name: self._values_of(own[name]) for name in node.free})
 
     @cached_property
     def _entry(self) -> Expr:
@@ -82,7 +81,7 @@ class PlateLaw(Law):
 
     def _density(self, x: object, log: bool) -> Any:
         if not self._has_arrays:
-            return self._beside("x", x).density(x, log)
+            return self._at_each("x", x, self._numeric.density, log)
         assert isinstance(self._entry, ops.Indexed)
         return self._values_of(ops.Density(self._entry, self.node), log, **{self._entry.path[0].name: x})
 
@@ -95,22 +94,29 @@ class PlateLaw(Law):
 
     pmf, logpmf = pdf, logpdf
 
-    def _moment(self, order: int) -> Any:
-        """Where one may be infinite, each entry's law decides."""
-        formula = (self.family.mean, self.family.variance)[order - 1]
-        if not self._has_arrays or formula is None:
-            return self._numeric.moment(order)
-        if not self.family.moments_need:
-            return self._values_of(self.family.instance(formula, self._entry, self.node.parameters))
-        import numpy as np
-
+    def _of_each_entry(self, work: Callable[[Law], Any]) -> Any:
         shape, names = self._values_of(ONE).shape, [index.name for index, _, _ in self.plates]
         laws = (self.at(**{name: k + 1 for name, k in zip(names, place, strict=True)}) for place in np.ndindex(shape))
-        moments = np.array([law._numeric.moment(order) for law in laws])
-        return moments.reshape(*shape, *moments.shape[1:])
+        results = np.array([work(law) for law in laws])
+        return results.reshape(*shape, *results.shape[1:])
 
-    def mean(self) -> Any:
-        return self._moment(1)
+    def _summary(self, name: str) -> Any:
+        """Where a moment may be infinite, each entry's law decides."""
+        if not self._has_arrays:
+            return self._numeric.summary(name)
+        formula = {"mean": self.family.mean, "var": self.family.variance}.get(name)
+        if formula and not self.family.moments_need:
+            return self._values_of(self.family.instance(formula, self._entry, self.node.parameters))
+        return self._of_each_entry(lambda law: law._numeric.summary(name))
 
-    def var(self) -> Any:
-        return self._moment(2)
+    def _moment(self, order: int) -> Any:
+        return self._summary(("mean", "var")[order - 1])
+
+    def rvs(self, size: int | Sequence[int] | None = None, random_state: Any = None, *, seed: Any = None) -> Any:
+        """Draws of the whole plate: the axes of `size`, then the plates, then those of one entry."""
+        batch, rng = as_size(size) or (), as_generator(random_state, seed)
+        if not self._has_arrays:
+            return self._numeric.draws((*batch, *self._numeric.shape), rng)
+        plates = range(len(self.plates))
+        drawn = self._of_each_entry(lambda law: law._numeric.draws(batch, rng))
+        return np.moveaxis(drawn, plates, [len(batch) + k for k in plates])

@@ -34,8 +34,10 @@ from derivant.numeric.scalars.log_space import (
 from derivant.numeric.scalars.plan import Plan
 from derivant.numeric.scalars.rounding import Rounded
 from derivant.numeric.scalars.steps import Term, compiled, step
+from derivant.numeric.scalars.tape import Tape
 
-_FEW = 8  # points are quicker one by one
+_FEW = 64  # points are quicker one by one than in wide arithmetic
+_VERY_FEW = 8  # and these than by another pass in floats
 
 Verifier = Callable[[Collection[Expr]], None]
 
@@ -81,6 +83,13 @@ class Formula:
                 return self._on_arrays(own, shape, verify)
             verify(())
             return np.full(shape, self._at_point(own)) if shape else self._at_point(own)
+
+    def at(self, values: Values) -> Number:
+        """As a call, for a caller that has checked the facts. It costs less on single floats."""
+        for value in values.values():
+            if type(value) is not float:
+                return self(values)
+        return self._at_point({name: values[name] for name in self.names})
 
     def to_bits(self, values: Values, bits: int) -> Any:
         """An mpmath number, or an object array of them."""
@@ -140,8 +149,14 @@ class Formula:
 
     def _by_balls(self, values: Values, bits: int | None = None) -> Any:
         """A float, or with `bits` as a rule an mpmath number."""
+        if bits is None and (value := self._tape(*(values[name] for name in self.names))) == value:
+            return value
         value = _in_balls(self._forms[::-1], values, bits)
         return self._limit(values, bits) if value is None else value
+
+    @cached_property
+    def _tape(self) -> Tape:
+        return Tape(self._forms[0], self.names)
 
     @cached_property
     def _unguarded(self) -> list[Callable[..., Any]]:
@@ -189,6 +204,9 @@ class Formula:
         verify(() if len(left) else plans[0].bounds)
         if len(left):
             rest = select(values, shape, np.unravel_index(left, shape))
+            if len(left) <= _VERY_FEW:
+                result.reshape(-1)[left] = self._one_by_one(rest)
+                return result
             repeats: Any = slice(None)
             if len(arrays) == 1:  # counts, above all, take few values
                 (name,) = arrays

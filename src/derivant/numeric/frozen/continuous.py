@@ -1,0 +1,86 @@
+"""Continuous laws of single numbers. A quantile comes from its formula, or from a guess and a Newton step."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from derivant.numeric.arguments import Number, Values
+from derivant.numeric.frozen.interpolation import QuantileTable
+from derivant.numeric.frozen.scalars import Goal, ScalarLaw, compiled
+
+_TYPICAL_ERROR = 2.0**-49  # of a tail probability near the centre of its law
+_FEW = 12  # quantiles are quicker one by one
+_MANY = 200  # are worth a table
+
+
+class ContinuousLaw(ScalarLaw):
+    def _density(self, x: Number, values: Values, log: bool = False) -> Any:
+        if (ends := self._plain_ends(x, values)) is None:
+            return self._density_in_general(x, values, log)
+        none = -np.inf if log else 0.0
+        result = self._piecewise(x, values, ends, compiled(self.form, self.form.density, log), (none, none))
+        for side in self.form.finite_ends:  # there it takes its limit
+            if (at_end := x == ends[side]) is not False and np.any(at_end):
+                limit = self._density_in_general(ends[side], values, log) if self.shape else self._limit(side, log)
+                result = np.where(at_end, limit, result) if np.ndim(result) else limit
+        return result
+
+    def _limit(self, side: int, log: bool) -> Any:
+        if (name := f"density at end {side}, {log}") not in self._summaries:
+            self._summaries[name] = self._density_in_general(self._ends(self.values)[side], self.values, log)
+        return self._summaries[name]
+
+    def _quantile_within(self, chance: Any, values: Values, upper: bool) -> Any:
+        if formula := self.family.isf if upper else self.family.ppf:
+            return compiled(self.form, formula)(chance, values)
+        if self.shape:
+            return self._searched(chance, values, upper)
+        if type(chance) is float:
+            with np.errstate(all="ignore"):
+                x, is_good = self._estimate(Goal(chance, upper, chance > 0.5, values))
+            return float(x) if is_good else self._searched(chance, values, upper)
+        result = self._table(chance, upper) if chance.size >= _MANY else np.full(chance.shape, np.nan)
+        left = chance[unsure := np.isnan(result)]
+        if left.size > _FEW:
+            result[unsure] = self._searched(left, values, upper)
+        elif left.size:
+            result[unsure] = [self._quantile_within(one, values, upper) for one in left.tolist()]
+        return result
+
+    @cached_property
+    def _table(self) -> QuantileTable:
+        def solve(chance: Any, upper: bool) -> tuple[Any, Any]:
+            with np.errstate(all="ignore"):
+                x, is_good = self._estimate(Goal(chance, upper, False, self.values))
+                reach = chance / self._density(x, self.values)
+            return np.where(is_good, x, np.nan), _TYPICAL_ERROR * (reach + abs(x))
+
+        return QuantileTable(solve)
+
+    def _guess(self, goal: Goal) -> Any:
+        assert self.family.guess
+        parameters = self._parameters(goal.values) if self.shape else self._own_parameters
+        return self.family.guess(goal.target, goal.upper, *parameters)
+
+    def _estimate(self, goal: Goal) -> tuple[Any, Any]:
+        """On arrays, or on a single float."""
+        target, values = goal.target, goal.values
+        if formula := self.family.isf if goal.upper else self.family.ppf:
+            return (x := compiled(self.form, formula)(target, values)), x == x
+        x = self._guess(goal)
+        x = x if np.ndim(x) else float(x)
+        excess = goal.rising * (self._tail(x, values, goal.upper) / target - 1)
+        reach = np.divide(target, self._density(x, values))  # dx = reach·d(log tail)
+        # A guess may be as near as floats allow and still miss the tail by much, beside an end other than 0.
+        is_near = (abs(excess) <= 1e-9) | ((abs(excess) < 0.1) & (abs(excess * reach) <= 1e-14 * abs(x)))
+        is_near &= (target > 1e-300) & (reach > 0) & (reach < np.inf)
+        # Where the tail is flat its rounding error moves x far, so the step is taken from the accurate excess.
+        flat = is_near & (reach > 4 * abs(x)) & (_TYPICAL_ERROR * reach > 5e-13 * abs(x))
+        if not np.ndim(flat):
+            excess = self._excess(x, goal) if flat else excess
+        elif flat.any():
+            excess[flat] = self._excess(x[flat], self._part_of(goal, flat))
+        return x - excess * reach, is_near & (abs(excess * reach) <= 1e-7 * abs(x))
