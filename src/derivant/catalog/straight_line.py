@@ -65,7 +65,7 @@ def straight_line_evidence(
         rows.append([str(number), *law.parameters])
         combinations.append(d.last_step)
     d.say(f"Each step leaves a factor that is free of `{b}`, and a normal law for it:").table(_HEADER, rows)
-    d.claim(f"{law.parameters[1]} > 0", f"like each before it, the last variance is positive, so `{b}` integrates out")
+    d.say(f"The last is a density in `{b}`, so it integrates to 1.")
 
     d.section("Phase 2: the slope").say("The factors that phase 1 left are").display(*heights)
     intercept_law, law, constants, rows = law, slope_prior, [], []
@@ -80,7 +80,6 @@ def straight_line_evidence(
         rows.append([str(number), *law.parameters])
         combinations.append(d.last_step)
     d.say(f"The laws for `{w}` are:").table(_HEADER, rows)
-    d.claim(f"{law.parameters[1]} > 0", "the last variance is positive")
 
     d.section("The evidence")
     priors = forms.density(d, w, slope_prior), forms.density(d, b, intercept_prior)
@@ -88,8 +87,7 @@ def straight_line_evidence(
     d.start(total(*priors, *likelihood), label=f"p({y})")
     d.rewrite(total(*constants, *posterior), combinations, "by the two phases").require_proof()
     constant = forms.factored(d, forms.product(d, *constants), w)
-    d.step(constant, "each density integrates to 1").conclude().record("evidence")
-    return d.start(constant).step(0, "the constant is positive", ">")
+    return d.step(constant, "each density integrates to 1").conclude().record("evidence")
 
 
 def _squared(d: Derivation, sd: object) -> Formula:

@@ -163,12 +163,13 @@ def _second_order(derivation: Derivation, hessian: list[list[Expr]], solution: d
             )
         )
     if all(cell.shape is None for row in hessian for cell in row):
+        opening = prose("its leading minors have the signs of a definite matrix") if hessian[1:] else ()
         for k in range(1, len(hessian) + 1):  # Sylvester's criterion
             minor = ops.Det(block([row[:k] for row in hessian[:k]])) if k > 1 else hessian[0][0]
             value = presented(minor, context)
-            reason = (
-                prose("its leading minors have the signs of a definite matrix") if k == 1 and len(hessian) > 1 else ()
-            )
+            if (ops.rational(sign * minor) or 0) > 0:  # a line such as 2 > 0 says nothing
+                continue
+            reason, opening = opening, ()
             derivation.start(minor).follow([Move(value, reason)])
             _signed(derivation, ">" if sign**k > 0 else "<", reason if value is minor else (), kind)
         return

@@ -6,16 +6,17 @@ from functools import partial
 from typing import Any, TypeVar
 
 from derivant.derivation.derivation import Derivation, Text
-from derivant.kernel.probability.network import Network, Variable
 from derivant.models.parsing import Specification
 from derivant.models.showing import in_authors_names
 from derivant.notation import Expr, ops
 from derivant.notation.build import probability
 from derivant.notation.context import Context
+from derivant.notation.rewrite import at
 from derivant.render.appearance import Appearance
 from derivant.render.diagrams import Diagram, Node
+from derivant.render.page import Premises
 from derivant.tactics.factoring import written_out
-from derivant.tactics.moves import Prose, listing, prose
+from derivant.tactics.moves import listing, prose
 
 Page = TypeVar("Page", bound=Derivation)
 
@@ -41,10 +42,16 @@ def stated(model: Specification, title: Text, name: str, kind: type[Page]) -> Pa
     for names, kernel in model.priors:
         label = probability([model.variables[name].symbol for name in names])
         clauses.append(prose("{} is proportional to {}", label, kernel) if kernel.free else prose("{} is flat", label))
-    clauses += [_draw(variable, network) for variable in variables if not variable.is_under_prior]
-    derivation.say(prose("In the model, {}.", listing(clauses, comma=True)))
+    draws = [x.for_each(ops.Follows(x.element, x.law, *network.given(x))) for x in variables if x.law]
+    if draws:
+        derivation.say("The model is").add(Premises(tuple(draws)))
+    clauses += [(x.for_each(ops.Equal(x.element, x.definition)),) for x in variables if x.definition]
+    if clauses:
+        derivation.say(prose("where {}." if draws else "In the model, {}.", listing(clauses, comma=True)))
+    if any(x.law and x.plates for x in variables):
+        derivation.say("The draws are independent given their parameters.")
     if model.observed:
-        derivation.say(prose("We observe {}.", listing(model.variables[name].symbol for name in model.observed)))
+        derivation.say(prose("We observe\xa0{}.", listing(model.variables[name].symbol for name in model.observed)))
     return derivation
 
 
@@ -70,14 +77,12 @@ def _premises(model: Specification) -> Context:
     ranges = (fact for variable in model.variables.values() if variable.is_under_prior for fact in variable.support)
     named = tuple(name for name in model.declared.named if name not in drawn)
     facts = tuple(fact for fact in model.declared.facts if fact not in implied)
-    return Context(named, facts, model.settings).assuming(*ranges)
+    indices = {last: index for variable in model.variables.values() for index, _, last in variable.plates}
+    return Context(named, tuple(_indexed(fact, indices) for fact in facts), model.settings).assuming(*ranges)
 
 
-def _draw(variable: Variable, network: Network) -> Prose:
-    ranges = listing(prose("{} from 1 to {}", index, last) for index, _, last in variable.plates)
-    if variable.law is None:
-        assert variable.definition is not None
-        line = ops.Equal(variable.element, variable.definition)
-        return prose("{} for {}", line, ranges) if ranges else (line,)
-    draw = ops.Follows(variable.element, variable.law, *network.given(variable))
-    return prose("{} independently for {}", draw, ranges) if ranges else (draw,)
+def _indexed(fact: Expr, indices: dict[Expr, Expr]) -> Expr:
+    """A fact about each entry, in the index that the model's own lines have for that range."""
+    if isinstance(fact, ops.Every) and (index := indices.get(fact.upper)) and not fact.body.has(ops.Every):
+        return fact if index.name in fact.free else ops.Every(at(fact, index), index, fact.lower, fact.upper)
+    return fact

@@ -40,10 +40,11 @@ def shortened(formulas: Sequence[Expr], printer: Printer) -> dict[Expr, Expr]:
 def general_entries(formulas: Sequence[Expr]) -> dict[Expr, Expr]:
     """For each array that is defined index by index, the equation that defines its general entry, as N_k = ... does."""
     in_use, shown = frozenset[str]().union(*(formula.free for formula in formulas)), dict[Expr, Expr]()
+    in_use -= {index.name for part in walk(*formulas) if isinstance(part, ops.Indexed) for index in _symbols(part)}
     for name in abbreviations(*formulas):
         part, indices = name.definition, list[Expr]()
         while isinstance(part, ops.Vector) and part.upper is not ONE:
-            taken = in_use | {index.name for index in indices}
+            taken = in_use | name.free | {index.name for index in indices}
             if part.variable.name in taken:  # nor may the new index be one that the body binds
                 taken |= {inner.name for inner in walk(part) if isinstance(inner, (ops.Symbol, ops.Let))}
             indices.append(symbol(ops.fresh_name(part.variable.name, taken, *"kjil")))
@@ -51,3 +52,7 @@ def general_entries(formulas: Sequence[Expr]) -> dict[Expr, Expr]:
         if indices:
             shown[name] = ops.Equal(ops.indexed(name, *indices), part)
     return shown
+
+
+def _symbols(part: ops.Indexed) -> list[Expr]:
+    return [index for index in part.indices if isinstance(index, ops.Symbol)]

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from derivant.notation import Expr, abbreviations
+from derivant.render.abridging import in_a_sentence, without_repeats
 from derivant.render.page import Block, Chain, Definitions, Heading, Paragraph, Result, Step, continues, defined_by
 
-MOST_REPEATED = 5  # definitions in a box; a long recursion would repeat the whole page
+MOST_REPEATED = 8  # definitions in a box; a long recursion would repeat the whole page
 _LAST_STEPS = 2  # a name that is first met in these steps of a chain is what the chain has found
 _HENCE = Paragraph(("Hence",))
 
@@ -16,10 +17,13 @@ _HENCE = Paragraph(("Hence",))
 def assembled(blocks: Iterable[Block]) -> list[Block]:
     """With the definitions put in, and sentences that follow each other run into one paragraph."""
     merged: list[Block] = []
-    for block in _with_definitions([_standing_alone(b) if isinstance(b, Result) else b for b in blocks]):
+    blocks = [_standing_alone(b) if isinstance(b, Result) else b for b in without_repeats(list(blocks))]
+    for block in _with_definitions(blocks):
         match merged[-2:], block:
-            case [Heading(), lead], Result() if lead == _HENCE:
-                merged[-1:] = [Paragraph(("The working above has already shown that",)), block]
+            case [Heading(title), lead], Result() if lead == _HENCE and (subject := in_a_sentence(title)):
+                has_worked = any(isinstance(earlier, Chain) for earlier in merged)
+                source = "The working above also" if has_worked else "This"
+                merged[-2:] = [Paragraph((f"{source} gives ", *subject, ":")), block]
             case [*_, Paragraph(before)], Paragraph(text):
                 merged[-1] = Paragraph((*before, " ", *text))
             case _:

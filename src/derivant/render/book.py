@@ -17,6 +17,7 @@ from derivant.render.page import Page
 
 TITLE = "Derivations in statistics"
 SUBTITLE = "Derived, checked and typeset by derivant"
+_NEXT_ENTRY = r"\par\ifdim\pagetotal>0.4\textheight\clearpage\else\bigskip\fi"  # no page is left nearly empty
 ENGINES = ("pdflatex", "lualatex", "xelatex")
 
 
@@ -27,12 +28,12 @@ class MissingTexError(DerivantError):
 def book_files(pages: Sequence[Page]) -> dict[str, str]:
     """By file name: a fragment for each page, `book.tex`, which inputs them, and `book.html`."""
     files, articles, links = {}, [], []
-    body = rf"\title{{{TITLE}}}\author{{{SUBTITLE}}}\date{{}}\maketitle\tableofcontents" + "\n"
+    body = rf"\title{{{TITLE}}}\author{{{SUBTITLE}}}\date{{}}\maketitle\tableofcontents\clearpage" + "\n"
     for page in pages:
         in_tex, in_html = tex.TexWriter(page), html.HtmlWriter(page)
         files[f"{page.name}.tex"] = in_tex.write()
         listing = rf"\addcontentsline{{toc}}{{subsection}}{{{in_tex.prose(page.title)}}}"
-        body += f"\\clearpage\\setcounter{{equation}}{{0}}{listing}\n\\input{{{page.name}.tex}}\n"
+        body += f"{_NEXT_ENTRY}\\setcounter{{equation}}{{0}}{listing}\n\\input{{{page.name}.tex}}\n"
         articles.append(in_html.write())
         links.append(f'<li><a href="#{escape(page.name)}">{in_html.prose(page.title)}</a></li>\n')
     contents = f'<h1>{TITLE}</h1>\n<p>{SUBTITLE}.</p>\n<nav class="derivant"><ol>\n{"".join(links)}</ol></nav>\n'

@@ -112,7 +112,8 @@ def bracketed(body: Box, pair: str = "()", grow: bool = True) -> Box:
         for side, tex, text in zip("lr", _BRACKETS.get(pair[0], pair), pair, strict=True)
     )
     height = max(body.height, Height.NESTED)
-    return row(left._replace(nesting=1, height=height), body, right._replace(nesting=-1, height=height))
+    depth = 1 if body.width > 5 else 4  # a short bracket is broken only as a last resort
+    return row(left._replace(nesting=depth, height=height), body, right._replace(nesting=-depth, height=height))
 
 
 _RAISED = dict(zip("0123456789+−()ijkmnp⊤′", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏᵐⁿᵖᵀ′", strict=True))

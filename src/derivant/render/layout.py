@@ -48,14 +48,18 @@ class Layout:
             rows[0][:0] = self._rows(left, 0, hang=_QQUAD)
         return rows
 
-    def statements(self, statements: Sequence[Expr], stop: bool, stacked: bool = False) -> list[Row]:
-        """Side by side if they fit, and otherwise one under another."""
+    def statements(self, statements: Sequence[Expr], stop: bool, stacked: bool = False, minor: int = 0) -> list[Row]:
+        """Side by side if they fit, and otherwise one under another. The last so many `minor` ones may share rows."""
         lefts, rights = map(list, zip(*(sides(self.printer, item, self.style) for item in statements), strict=True))
         rights = [*(row(right, _COMMA) for right in rights[:-1]), row(rights[-1], _STOP if stop else EMPTY)]
         wholes = [row(*pair) for pair in zip(lefts, rights, strict=True)]
         line = row(*[part for whole in wholes for part in (_QQUAD, whole)][1:])
         if self.measure(line) <= self.room and not stacked:
             return [Row(EMPTY, line)]
+        if minor > 2 and max(map(self.measure, wholes)) <= self.room:
+            shared = self._shared(wholes[-minor:], max(0.95 * self.room, *map(self.measure, wholes)))
+            if len(shared) <= minor - 2:
+                return [Row(EMPTY, whole) for whole in (*wholes[:-minor], *shared)]
         margin, rows = self._margin(lefts, rights), []
         for left, right, whole in zip(lefts, rights, wholes, strict=True):
             if margin:
@@ -66,6 +70,13 @@ class Layout:
             else:
                 rows += [*self._rows(left, 0, hang=_QQUAD), *self._rows(right, 0, _QUAD)]
         return rows
+
+    def _shared(self, boxes: Sequence[Box], room: float) -> list[Box]:
+        lines = [boxes[0]]
+        for box in boxes[1:]:
+            longer = row(lines[-1], _QQUAD, box)
+            lines[-1:] = [longer] if self.measure(longer) <= room else [lines[-1], box]
+        return lines
 
     def _margin(self, lefts: Sequence[Box], rights: Sequence[Box]) -> float:
         """The width of the left column, or 0 if it would crowd the right."""

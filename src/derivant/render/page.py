@@ -33,6 +33,13 @@ class Definitions:
 
 
 @dataclass(frozen=True)
+class Premises:
+    """Statements that are displayed because they are given, such as a model's draws."""
+
+    statements: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
 class Step:
     """One checked link. Its reason is read before its line."""
 
@@ -123,7 +130,7 @@ class Figure:
     caption: Prose
 
 
-Block = Heading | Paragraph | Definitions | Chain | Result | Procedure | Table | Figure
+Block = Heading | Paragraph | Premises | Definitions | Chain | Result | Procedure | Table | Figure
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,8 @@ class Printer(Setter):
             sign = EMPTY._replace(text=" ")
         else:
             sign = EMPTY
-        return gap(2.5 if left.width + right.width > 6 else 6, sign, TIMES)
+        is_coefficient = isinstance(previous, ops.Div) and previous.top is ONE and left.width < 3
+        return gap(9 if is_coefficient else 2.5 if left.width + right.width > 6 else 6, sign, TIMES)
 
     def _stacked(self, top: Expr, bottom: Expr) -> Box | None:
         stack = boxes.fraction(self.box(top, Style.INLINE), self.box(bottom, Style.INLINE))

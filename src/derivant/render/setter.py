@@ -12,7 +12,9 @@ from typing import NamedTuple, Self
 
 from derivant.errors import LimitError
 from derivant.notation import ONE, Expr, ops, walk
+from derivant.notation.build import symbol
 from derivant.notation.ops import factors_of
+from derivant.notation.rewrite import at
 from derivant.render import boxes
 from derivant.render.appearance import TRANSPOSES, Appearance
 from derivant.render.boxes import Box, bracketed, gap, mark, row
@@ -76,7 +78,7 @@ class Setter(ABC):
                 written[plain] = f"{whole}_{{{indices.replace(',', '')}}}"
         bold = {entries.get(name, name) for name in shaped if appearance.bold}
         self.names, self.room = spell(spelled, written, bold), math.inf
-        self.symbols = {self.names[name].tex for name in symbols - entries.keys()}
+        self.symbols = {self.names[name].tex for name in symbols - entries.keys() - _entries_again(nodes)}
         self.light = {}  # an array's name in its entries, which are not bold unless they would then be another's
         for name in symbols & shaped - entries.keys():
             light = read_name(without_bold(written[name])) if name in written else spell([name], {})[name]
@@ -119,6 +121,18 @@ class Setter(ABC):
 
     @abstractmethod
     def _set(self, expr: Expr, style: Style, followed: bool) -> Set: ...
+
+
+def _entries_again(nodes: Sequence[Expr]) -> set[str]:
+    """Abbreviations such as N_k that are just that entry of an array N, and so may look like it."""
+    lets = [node for node in nodes if isinstance(node, ops.Let)]
+    arrays = {name.name: name.definition for name in lets if isinstance(name.definition, ops.Vector)}
+    return {
+        name.name
+        for name in lets
+        for stem, _, index in [name.name.partition("_")]
+        if index and stem in arrays and at(arrays[stem], symbol(index)) is name.definition
+    }
 
 
 def visible_factors(factors: Sequence[Expr]) -> list[Expr]:

@@ -45,6 +45,11 @@ def _row(line: Row) -> str:
     return f"  {line.left.tex} &{' '.join(line.right.tex.split())}"
 
 
+def _table_row(cells: list[str]) -> str:
+    line = " & ".join(cells)
+    return f"  {{}}{line.strip()}" + (r"\rule[-2.6ex]{0pt}{6.6ex} \\" if r"\displaystyle" in line else r" \\")
+
+
 def _shared(wanted: list[float], room: float) -> list[float]:
     """Narrow columns get what they want, and the others equal shares of the rest."""
     for k, width in enumerate(sorted(wanted)):
@@ -92,7 +97,7 @@ class TexWriter(Writer):
     def chain(self, lines: list[Line]) -> str:
         out = [*filter(None, [lines[0].reason]), *lines[0].comments, r"\begin{align}"]
         for line, following in zip(lines, [*lines[1:], None], strict=True):
-            out.append(" \\notag \\\\\n".join(map(_row, line.rows)) + rf" \label{{{line.label}}}" * bool(line.label))
+            out.append(" \\notag \\\\*\n".join(map(_row, line.rows)) + rf" \label{{{line.label}}}" * bool(line.label))
             if following:
                 between = r" \endgraf\noindent ".join(filter(None, (line.warning, following.reason)))
                 out[-1] += r" \\"
@@ -100,7 +105,27 @@ class TexWriter(Writer):
         return "\n".join([*out, r"\end{align}", *filter(None, [lines[-1].warning])])
 
     def table(self, table: Table) -> str:
+        """If the columns cannot all fit, each row's first cell stands over its others."""
         header, *body = lines = grid(table)
+        if cells := self._cells(lines):
+            head, *rows = map(_table_row, cells)
+        elif header[1:] and (cells := self._cells([line[1:] for line in lines])):
+            head, *rows = map(_table_row, cells)
+            across = rf"\multicolumn{{{len(header) - 1}}}{{@{{}}p{{{self.room:.1f}em}}@{{}}}}"
+            titles = (rf"  {across}{{\itshape {self.prose(line[0])}}} \\" for line in body)
+            rows = [f"{title}\n{line}" for title, line in zip(titles, rows, strict=True)]
+        else:
+            return self._records(header, body)
+        columns = "c" * len(cells[0])
+        start = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.3}}\begin{{tabular}}{{{columns}}}\hline"
+        top = [start, *[rf"{head} \hline"] * bool(table.header)]
+        return "\n".join(
+            "\n".join([*top, *rows[k : k + _UNBROKEN_ROWS], r"\hline\end{tabular}\end{center}"])
+            for k in range(0, len(rows) or 1, _UNBROKEN_ROWS)
+        )
+
+    def _cells(self, lines: list[tuple[Prose, ...]]) -> list[list[str]]:
+        """Each broken to fit its column; none if one cannot be."""
         natural = [max(map(self._width, column)) for column in zip(*lines, strict=True)]
         least = [max(self._widest_part(cell) for cell in column) for column in zip(*lines, strict=True)]
         room = self.room + 1.5 - _GUTTER * len(natural)
@@ -110,17 +135,7 @@ class TexWriter(Writer):
             spare = _shared([whole - part for whole, part in zip(natural, least, strict=True)], room - sum(least))
             widths = [part + more + 0.01 for part, more in zip(least, spare, strict=True)]
         cells = [list(map(self._cell, line, widths)) for line in lines]
-        if any(cell is None for line in cells for cell in line):
-            return self._records(header, body)
-        head, *rows = ("  " + " & ".join(map(str, line)) for line in cells)
-        ends = (r"\rule[-2.6ex]{0pt}{6.6ex} \\" if r"\displaystyle" in line else r" \\" for line in rows)
-        rows = [f"  {{}}{line.strip()}{end}" for line, end in zip(rows, ends, strict=True)]
-        start = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.3}}\begin{{tabular}}{{{'c' * len(header)}}}\hline"
-        top = [start, *[rf"{head} \\ \hline"] * bool(table.header)]
-        return "\n".join(
-            "\n".join([*top, *rows[k : k + _UNBROKEN_ROWS], r"\hline\end{tabular}\end{center}"])
-            for k in range(0, len(rows) or 1, _UNBROKEN_ROWS)
-        )
+        return [] if any(None in line for line in cells) else [list(map(str, line)) for line in cells]
 
     def _width(self, cell: Prose) -> float:
         return sum(0.5 * len(p) if isinstance(p, str) else self.printer.box(p, Style.DISPLAY).width for p in cell)

@@ -27,6 +27,7 @@ from derivant.render.page import (
     Heading,
     Page,
     Paragraph,
+    Premises,
     Procedure,
     Prose,
     Result,
@@ -112,13 +113,15 @@ class Writer(ABC):
                 return [self.table(block)] if block.header or block.rows else []
             case Figure():
                 return [self.figure(block)]
+            case Premises(statements):
+                return [self.display(self.layout.statements(statements, stop), boxed=False)]
             case Definitions(named, context) if named:
                 definitions = [self._definition(name) for name in named if isinstance(name, ops.Let)]
                 return self._statements(definitions, context, stop, boxed=False)
             case Result(statements=statements, context=context, caveat=caveat, definitions=named) if statements:
                 shown = [self._definition(name) if (name := defined_by(item)) else item for item in statements]
                 shown += [self._definition(name) for name in named if isinstance(name, ops.Let)]
-                return self._statements(shown, context, stop, boxed=True, caveat=caveat)
+                return self._statements(shown, context, stop, boxed=True, caveat=caveat, minor=len(named))
             case Procedure(lines):
                 rows = self.layout.statements(lines, stop=False, stacked=True)
                 return [*self._declare(Context(), lines), self.display(rows, boxed=True)]
@@ -130,10 +133,10 @@ class Writer(ABC):
         return self._entries.get(name) or ops.Equal(name, name.definition)
 
     def _statements(
-        self, statements: Sequence[Expr], context: Context, stop: bool, boxed: bool, caveat: str = ""
+        self, statements: Sequence[Expr], context: Context, stop: bool, boxed: bool, caveat: str = "", minor: int = 0
     ) -> list[str]:
         shown, new = self._shorten(statements)
-        rows = self.layout.statements(shown, stop and not boxed and not new)
+        rows = self.layout.statements(shown, stop and not boxed and not new, minor=minor)
         rows += [Row(EMPTY, words(f"({caveat})"))] * bool(caveat)
         return [*self._declare(context, shown), self.display(rows, boxed), *self._where(new, context, stop)]
 
