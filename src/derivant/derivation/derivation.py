@@ -9,6 +9,7 @@ from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
+from derivant.derivation.authors import Restatements
 from derivant.derivation.inputs import understand
 from derivant.derivation.premises import premises
 from derivant.derivation.results import Results, chain_theorem, conditions_on, is_given_by, result_name
@@ -22,6 +23,7 @@ from derivant.notation import Expr, abbreviations, ops, symbols
 from derivant.notation.context import Context
 from derivant.notation.declarations import define, read_declarations
 from derivant.notation.ops import RELATIONS, fit
+from derivant.notation.plates import opened_product
 from derivant.notation.ties import with_tied_random
 from derivant.proving.decide import check_consistent, decide, prove_only
 from derivant.proving.inference import decide_by_rewriting, decide_law, decide_proportional
@@ -57,7 +59,7 @@ class Derivation:
         self.iterated: dict[str, Callable[[], Any]] = {}  # for a result with no formula, what makes its evaluator
         self.accepts: set[str] = set()  # names that an evaluator takes though it may not need them
         self.symbols: dict[str, Any] = {}  # the user's own SymPy symbols, which results are given in
-        self.appearance = Appearance()
+        self.appearance, self.restatements = Appearance(), Restatements()
         self._blocks: list[Block] = []
         self._line: Expr | None = None
         self._given = frozenset[Expr]()  # the names that the present chain began with, which it seldom looks into
@@ -441,10 +443,7 @@ class Derivation:
         from derivant.numeric.frozen.plates import PlateLaw
 
         name = "density" if "density" in self.quantities else next(reversed(self.quantities), "")
-        each, plates = self.quantity(name or None), list[tuple[Expr, Expr, Expr]]()
-        while isinstance(each, ops.Product):
-            plates.append((each.variable, each.lower, each.upper))
-            each = each.body
+        each, plates = opened_product(self.quantity(name or None))
         if not isinstance(each, ops.Density):
             return None
         if not plates:

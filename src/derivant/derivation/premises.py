@@ -44,11 +44,28 @@ def premises(context: Context, known: Context | None = None, verb: str = "Assume
             kinds.setdefault(_Kind(noun, f"{noun}s", ()), []).append(fact.subject)
             facts.remove(fact)
     clauses = [_clause(names, kind, first=not k) for k, (kind, names) in enumerate(kinds.items())]
+    facts = _as_ranges(facts)
     facts.sort(key=lambda fact: isinstance(fact, ops.Property))
     sentences = [prose("Let {}.", listing(clauses, comma=True))] * bool(clauses)
     sentences += [prose(f"{verb} {{}}.", listing(facts))] * bool(facts)
     sentences += [_laws(draws)] if draws else []
     return prose(" ".join(["{}"] * len(sentences)), *sentences)
+
+
+def _as_ranges(facts: list[Expr]) -> list[Expr]:
+    """With a lower and an upper bound that follow each other as one statement, as in 0 < p < 1."""
+    joined = facts[:1]
+    for fact in facts[1:]:
+        (first, plates), (second, own) = (
+            f.opened() if isinstance(f, ops.Every) else (f, []) for f in (joined[-1], fact)
+        )
+        low, high = (f.mirrored() if isinstance(f, ops.Greater | ops.AtLeast) else f for f in (first, second))
+        is_range = isinstance(low, ops.Order) and isinstance(high, ops.Order) and low.right is high.left
+        if is_range and list(plates) == list(own) and high.args[0].free:
+            joined[-1] = for_all(ops.And(low, high), plates)
+        else:
+            joined.append(fact)
+    return joined
 
 
 def _laws(draws: list[Draw]) -> Prose:

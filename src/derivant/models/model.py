@@ -49,7 +49,7 @@ class Model:
         self._model, self._text = parse(text), text
         self._network = self._model.network
         self.unanswered: list[DerivantError] = []  # why `everything` last left questions out
-        self._shared: WeakKeyDictionary[Derivation, Proved] = WeakKeyDictionary()
+        self._shared: WeakKeyDictionary[Derivation, Proved | None] = WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[type[Model], tuple[str]]:
         return Model, (self._text,)
@@ -186,14 +186,15 @@ class Model:
                     question(page=page)
             except NotDerivedError as error:
                 failures.append(error)
-                self._shared.pop(page, None)
+                self._shared[page] = None  # a full conditional needs no constants
                 subject = self._model.variables[subjects[k]].symbol if k < len(subjects) else None
-                what = prose("The law of {} given the data", subject) if subject else prose("The evidence")
-                page.section(what).say("No closed form was derived for it.")
+                what = prose("the law of {} given the data", subject) if subject else prose("the evidence")
+                page.say(prose("No closed form was derived for {}.", what))
                 if k < len(self.latent) and len(self.latent) > 1:  # a Gibbs sampler can still use its full conditional
                     name = self.latent[-1 - k]
                     with suppress(NotDerivedError), page.attempt():
                         self.posterior(name, [other for other in self.latent if other != name], page=page)
+                del self._shared[page]
         self.unanswered = failures
         is_covered = all(any(key.split("_given_")[0] == name for key in page.quantities) for name in self.latent)
         if not is_covered and all(isinstance(failure, NoClosedFormError) for failure in failures):
@@ -323,7 +324,7 @@ class Model:
             else simplest(derivation, answer.density, self._model.declared)
         )
         _, density = theorem.statement.args
-        is_restated_law = theorem is not answer.density and isinstance(answer.parts[0].statement, ops.Follows)
+        is_restated_law = theorem is not answer.density and answer.parts[0].statement.has(ops.Follows)
         derivation.box([as_law(theorem)] if is_restated_law else answer.parts, self._lead(answer, support))
         # In a joint density one variable may be a parameter of another's law, which is valid only on the support.
         laws = (part for part in ops.factors_of(density) if isinstance(part, ops.Density))

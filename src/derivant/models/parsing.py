@@ -7,12 +7,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
+from derivant.derivation.authors import Restatements, at_line
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, DomainError, LimitError, NotationError, ShapeError
 from derivant.kernel.probability.entries import root_and_indices
 from derivant.kernel.probability.network import Network, Variable
 from derivant.kernel.probability.supports import follows
-from derivant.models.showing import SHOW, Shown, read_shown
+from derivant.models.showing import Shown, read_shown
 from derivant.models.validity import check_line, check_prior
 from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.context import Context
@@ -41,6 +42,7 @@ class Specification:
     abbreviated: frozenset[str] = frozenset()  # the names that other lines use, and that are not observed
     settings: tuple[str, ...] = ()  # the lines on how to print
     shown: list[Shown] = field(default_factory=list)
+    restatements: Restatements = field(default_factory=Restatements)
 
     @property
     def context(self) -> Context:
@@ -57,7 +59,7 @@ def parse(text: str) -> Specification:
     if len(lines) > MAX_LINES:
         raise LimitError(f"a model may have {MAX_LINES} lines at most, and this has {len(lines)}")
     settings = _take_settings(lines)
-    showing = {number: lines.pop(number) for number, line in list(lines.items()) if SHOW.match(line)}
+    restatements = Restatements.taken_from(lines)
     model, order = Specification(abbreviated=_used_unobserved(lines.values()), settings=settings), _in_order(lines)
     for stage in (_read, _check):
         for number in order:
@@ -73,11 +75,11 @@ def parse(text: str) -> Specification:
     model.observed += [
         name for name in dict.fromkeys(model.network.lengths(model.observed)) if name not in model.observed
     ]
-    for number, line in showing.items():
-        try:
-            model.shown.append(read_shown(number, line, model.network, model.declared, model.observed))
-        except DerivantError as error:
-            raise type(error)(f"line {number}: {error}") from None
+    model.restatements = restatements
+    for number, line in restatements.laws.items():
+        declared = restatements.for_line(line, model.declared)
+        with at_line(number):
+            model.shown.append(read_shown(number, line, model.network, declared, model.observed))
     return model
 
 

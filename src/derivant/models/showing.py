@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from derivant.derivation.authors import at_line
 from derivant.derivation.derivation import Derivation
 from derivant.distributions.families import FAMILIES
-from derivant.errors import NotationError, NotDerivedError, RefutedError
+from derivant.errors import NotationError, NotDerivedError
 from derivant.kernel.probability.network import Network
 from derivant.kernel.rules import chains
 from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, abbreviations, ops, walk
-from derivant.notation.build import inverse
+from derivant.notation.build import inverse, symbol
 from derivant.notation.context import Context
-from derivant.notation.reader import NAME, Reader
-from derivant.notation.rewrite import unfold
+from derivant.notation.plates import opened_product, read_indexed_name, read_plates
+from derivant.notation.reader import Reader
+from derivant.notation.rewrite import by_definition, substitute, unfold
 from derivant.proving.decide import decide, prove_only
 from derivant.tactics.woodbury import in_gain_form
-
-SHOW = re.compile(rf"\s*show\s+{NAME}.*~")
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,13 @@ class Shown:
 def read_shown(number: int, line: str, network: Network, declared: Context, observed: list[str]) -> Shown:
     reader = Reader(line, declared, FAMILIES)
     reader.expect("show")
-    names = [reader.name()]
+    subject, indices = read_indexed_name(reader)
+    names = [subject]
     while reader.accept("," if names[1:] else "|"):
-        names.append(reader.name())
+        names.append(read_indexed_name(reader)[0])
     reader.expect("~")
     place, law = reader.peek(), reader.expression()
+    read_plates(reader)  # they only repeat the model's
     reader.finish()
     if not isinstance(law, ops.Law):
         reader.fail(f"expected a distribution ({', '.join(FAMILIES)})", place)
@@ -46,17 +47,24 @@ def read_shown(number: int, line: str, network: Network, declared: Context, obse
         raise NotationError(f"{unknown[0]} is not a variable of the model")
     if names[0] in (*observed, *names[1:]):
         raise NotationError(f"{names[0]} is known, so it has no law to show")
-    law = law.family.law_of(network.variables[names[0]].symbol, law.parameters)
+    variable = network.variables[subject]
+    if indices and len(indices) != len(variable.plates):
+        raise NotationError(f"the model draws {variable.element}, so a law is shown for that")
+    own = {index.name: plate[0] for index, plate in zip(indices, variable.plates, strict=False)}
+    parameters = [substitute(parameter, own) for parameter in law.parameters]
+    law = law.family.law_of(variable.element if indices else variable.symbol, parameters)
     return Shown(number, names[0], tuple(name for name in names[1:] if name not in observed), law)
 
 
-def in_authors_names(value: Expr, lets: Sequence[ops.Let], context: Context) -> Expr | None:
+def in_authors_names(value: Expr, lets: Sequence[ops.Let], page: Derivation) -> Expr | None:
     """How to write a value, if a `let` equals it or its inverse. No second name is then made for it.
 
     It stands as it is where the `let` would hide a matrix identity, or a sign that later steps need.
     """
-    is_square = value.rows is value.cols
-    for name in (name for name in lets if (name.shape, name.free) == (value.shape, value.free)):
+    is_square, context = value.rows is value.cols, page.context
+    arrays = (name for name in lets if isinstance(name.definition, ops.Vector))
+    parts = (ops.indexed(name, symbol(k)) for name in arrays for k in value.free - name.free if k not in context.names)
+    for name in (name for name in (*lets, *parts) if name.shape == value.shape and value.free <= name.free):
         for own in (name, inverse(name)) if is_square else (name,):
             if prove_only(ops.Equal(value, own), context):
                 ours = (each for each in abbreviations(value) if each not in lets)
@@ -72,22 +80,24 @@ def _is_positive(value: Expr, context: Context) -> bool:
 
 
 def as_shown(page: Derivation, density: Theorem, shown: Shown) -> Theorem:
-    try:
+    with at_line(shown.line):
         return restated(page, density, shown.law)
-    except (NotDerivedError, RefutedError) as error:
-        error.args = (f"line {shown.line}: {error}",)
-        raise
 
 
 def restated(page: Derivation, density: Theorem, law: ops.Law) -> Theorem:
     """From `p(x | y) == density`, the same with this law. Each parameter that differs is a step on the page."""
-    label, derived = density.statement.args
+    label, whole = density.statement.args
+    (derived, plates), context = opened_product(whole), page.context
     if not isinstance(derived, ops.Density) or derived.law.family is not law.family:
-        raise NotDerivedError(f"{label} was derived as {derived}, and not as a {law.family.title} density", page)
+        raise NotDerivedError(f"{label} was derived as {whole}, and not as a {law.family.title} density", page)
+    page.context = context.assuming(*(fact for index, *span in plates for fact in ops.Integers(*span).facts(index)))
     for name, old, new in zip(law.family.parameters, derived.law.parameters, law.parameters, strict=True):
         if _opened(old) is not _opened(new):
             _rearrange(page, old, _opened(new), _PARAMETERS.get(name, name))
-    verdict = decide(ops.Equal(derived, ops.Density(derived.at, law)), page.context)
+    page.context, other = Context(page.context.named, context.facts), ops.Density(derived.at, law)
+    for plate in reversed(plates):
+        other = ops.Product(other, *plate)
+    verdict = decide(ops.Equal(whole, other), page.context)
     if verdict.theorem is None:
         raise NotDerivedError(f"that this law has the density {derived} is {verdict}", page)
     return chains.chained([density, verdict.theorem])
@@ -110,4 +120,6 @@ _PARAMETERS = {"var": "variance", "cov": "covariance", "dof": "degrees of freedo
 
 
 def _opened(parameter: Expr) -> Expr:
+    if isinstance(parameter, ops.Indexed) and isinstance(parameter.path[0], ops.Let):
+        return by_definition(parameter) or parameter
     return parameter.definition if isinstance(parameter, ops.Let) else parameter

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from derivant.derivation.derivation import Derivation, Text
 from derivant.models.parsing import Specification
 from derivant.models.showing import in_authors_names
-from derivant.notation import Expr, ops
+from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.build import probability
 from derivant.notation.context import Context
 from derivant.notation.rewrite import at
@@ -34,8 +34,10 @@ def stated(model: Specification, title: Text, name: str, kind: type[Page]) -> Pa
     derivation.context = context = model.context
     derivation.names.reserve(*context.named, *context.facts, *laws, *(variable.symbol for variable in variables))
     derivation.names.reserve(*(kernel for _, kernel in model.priors))
-    if lets := [name for name in model.declared.named if isinstance(name, ops.Let)]:
-        derivation.names.as_authors = partial(in_authors_names, lets=lets, context=context)
+    if lets := abbreviations(*model.declared.named, *(shown.law for shown in model.shown)):
+        derivation.names.as_authors = partial(in_authors_names, lets=lets, page=derivation)
+    derivation.restatements = model.restatements
+    derivation.names.taken |= model.restatements.lets.keys()
     derivation.accepts = set(derivation.names.taken)
 
     clauses = []

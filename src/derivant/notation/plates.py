@@ -56,6 +56,15 @@ def for_all(fact: Expr, plates: Sequence[Plate]) -> Expr:
     return fact
 
 
+def opened_product(expr: Expr) -> tuple[Expr, list[Plate]]:
+    """The general factor of a product over plates, and those plates, outermost first."""
+    plates: list[Plate] = []
+    while isinstance(expr, ops.Product):
+        plates.append((expr.variable, expr.lower, expr.upper))
+        expr = expr.body
+    return expr, plates
+
+
 def checked_size(size: Expr) -> Expr:
     for part in ops.terms_of(size):
         whole = isinstance(part, ops.Number) and part.decimal is None and part is not ZERO

@@ -146,4 +146,4 @@ def _part(printer: Setter, expr: ops.Indexed, style: Style) -> Box:
         stem, own = name.subscripted
         if not any(tex == stem.tex or tex.startswith(f"{stem.tex}_{{{own.tex},") for tex in printer.symbols):
             return scripted(stem, row(own, mark(",", ",", 0.28), below))
-    return scripted(printer.group(name, style), below)
+    return scripted(printer.group(printer.box(whole, style), style), below)

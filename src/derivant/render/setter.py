@@ -79,11 +79,12 @@ class Setter(ABC):
         bold = {entries.get(name, name) for name in shaped if appearance.bold}
         self.names, self.room = spell(spelled, written, bold), math.inf
         self.symbols = {self.names[name].tex for name in symbols - entries.keys() - _entries_again(nodes)}
+        sizes = {self.names[n.name].tex for node in nodes for n in node.axes if isinstance(n, ops.Symbol)}
         self.light = {}  # an array's name in its entries, which are not bold unless they would then be another's
         for name in symbols & shaped - entries.keys():
             light = read_name(without_bold(written[name])) if name in written else spell([name], {})[name]
             is_bold = without_bold(self.names[name].tex) != self.names[name].tex
-            self.light[name] = light if is_bold and light.tex not in self.symbols else self.names[name]
+            self.light[name] = light if is_bold and light.tex not in self.symbols - sizes else self.names[name]
         self.names |= {name: self.names[plain] for name, plain in entries.items()}
         self.callables = {self.names[name].tex for name in labels} | {"E", r"\Gamma", r"\psi"}
         self._done: dict[tuple[Expr, Style, bool], Set] = {}

@@ -69,6 +69,9 @@ def sides(printer: Setter, statement: Expr, style: Style) -> tuple[Box, Box]:
             return printer.box(subject, style), boxes.words(f" {claim}")
         case ops.Not([denied]):
             return boxes.words("not "), printer.group(printer.box(denied, style), style)
+        case ops.And([ops.Less() | ops.AtMost() as low, ops.Less() | ops.AtMost() as high]) if low.right is high.left:
+            start, rest = sides(printer, low, style)
+            return start, row(rest, sides(printer, high, style)[1])
         case ops.Connective(conditions):
             bindings = (Binding.ATOM if isinstance(part, _COMPOUND) else Binding.SUM for part in conditions)
             first, *others = map(printer.box, conditions, repeat(style), bindings)

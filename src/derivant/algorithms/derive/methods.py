@@ -8,6 +8,7 @@ from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import Solved, averaged
 from derivant.algorithms.derive.joint import gathered, is_label
 from derivant.algorithms.derive.maximising import maximised
+from derivant.algorithms.derive.restating import restated
 from derivant.algorithms.derive.updates import Updates
 from derivant.algorithms.scheme import Block, Method, Scheme
 from derivant.derivation.derivation import Derivation
@@ -34,13 +35,14 @@ def gibbs(page: Derivation, joint: LogJoint) -> Scheme:
         page.section(prose("The conditional of {}", variable.symbol))
         [(law, equation)] = appendix.block(whole, solved, None)
         blocks.append(Block((variable.symbol,), tuple(updates.draw(solved.conditionals[0], law, equation))))
+    boxed = restated(appendix, blocks, ())
     page.section("The sampler")
     labels = "A label is drawn with the probabilities shown. " * any(is_label(joint.variables[x]) for x in latent)
     page.say(
         f"A draw from a full conditional leaves the posterior invariant, and so does a sweep. "
         f"{labels}{_EVERY_INDEX} Repeat:"
     )
-    updates.box(blocks, "the invariance of the posterior under a Gibbs sweep")
+    updates.box(boxed, "the invariance of the posterior under a Gibbs sweep")
     return updates.scheme(Method.GIBBS, blocks, total(*map(gathered, appendix.lines)))
 
 
@@ -77,9 +79,10 @@ def variational(page: Derivation, joint: LogJoint, together: Sequence[Sequence[s
         blocks.append(updates.factor(solved.conditionals, equations))
     page.section("The evidence lower bound")
     bound = appendix.bound(factors, values, prose("for any factors,"))
+    boxed = restated(appendix, blocks, factors)
     page.section("The algorithm")
     page.say(f"No update can lower the bound. {_EVERY_INDEX} Repeat until the bound stops rising:")
-    updates.box(blocks, "the mean-field optimum")
+    updates.box(boxed, "the mean-field optimum")
     return updates.scheme(Method.VARIATIONAL, blocks, bound)
 
 
@@ -126,6 +129,7 @@ def em(page: Derivation, joint: LogJoint, estimates: Sequence[str]) -> Scheme:
         objective = _summed_out(appendix, whole, solved)
     else:
         objective = appendix.bound(factors, values, prose("just after an E step,"), is_exact=True)
+    boxed = restated(appendix, blocks, factors)
     page.section("The algorithm")
     page.say(
         prose(
@@ -135,7 +139,7 @@ def em(page: Derivation, joint: LogJoint, estimates: Sequence[str]) -> Scheme:
             joint.evidence(latent),
         )
     )
-    updates.box(blocks, "the EM inequality", [optimum for _, optimum in steps])
+    updates.box(boxed, "the EM inequality", [optimum for _, optimum in steps])
     return updates.scheme(Method.EM, blocks, objective)
 
 

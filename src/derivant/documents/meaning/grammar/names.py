@@ -162,7 +162,8 @@ def _holders(reader: Cursor, name: Name) -> list[Expr]:
     """What a subscript may pick an entry of: x_i is often an entry of bold x, and a_{ij} of A."""
     lexicon, own = reader.reading.lexicon, name._replace(lower=[])
     stems = [name.stem]
-    if not lexicon.knows(own.text):
+    is_size = any(symbol(own.text) in array.axes for array in lexicon.context.named)  # as N is beside N_k
+    if is_size or not lexicon.knows(own.text):
         bold = re.sub(r"\\?[A-Za-z]+(?=\}*$)", lambda letter: f"\\mathbf{{{letter[0]}}}", name.stem, count=1)
         stems.append(bold)
         if len(name.stem) == 1 and len(_indices(name.lower)) == 2:

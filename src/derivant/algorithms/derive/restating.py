@@ -1,0 +1,82 @@
+"""`show m[k] = formula`: an update in the author's own form, which is proved equal to the one that was derived.
+
+The box states the author's form. A run keeps the derived one, which is defined even where a count is 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace as changed
+
+from derivant.algorithms.derive.appendix import Appendix
+from derivant.algorithms.scheme import Block, Update
+from derivant.derivation.authors import at_line
+from derivant.distributions.families import FAMILIES
+from derivant.errors import NotationError, NotDerivedError, RefutedError, ShapeError
+from derivant.kernel.probability.logarithms import near
+from derivant.notation import Expr, abbreviations, build, ops
+from derivant.notation.context import Context
+from derivant.notation.draws import Draw
+from derivant.notation.plates import read_indexed_name
+from derivant.notation.reader import Reader
+from derivant.notation.rewrite import replace, substitute
+from derivant.proving.decide import decide
+from derivant.tactics.moves import prose
+
+
+def restated(appendix: Appendix, blocks: Sequence[Block], factors: Sequence[Draw]) -> list[Block]:
+    """The blocks as they are to be boxed."""
+    page, blocks = appendix.page, list(blocks)
+    updates = [update for block in blocks for update in block.updates]
+    names = appendix.context(factors)
+    for name in (*(update.target for update in updates), *abbreviations(*(update.value for update in updates))):
+        names = names if name.name in names.names or not name.args else names.naming(name)
+    plain = {u.target.name: u for u in updates if not u.is_log_weight and not isinstance(u.value, ops.Law)}
+    if page.restatements.updates:
+        page.section("The updates in another form")
+    for number, line in page.restatements.updates.items():
+        names = page.restatements.for_line(line, names)
+        with at_line(number):
+            update, value = _read(line, names, plain)
+            [(k, block)] = ((k, block) for k, block in enumerate(blocks) if update in block.updates)
+            earlier = [plain.get(u.target.name) for u in block.updates[: block.updates.index(update)]]
+            _prove(appendix, update, value, list(filter(None, earlier)), factors)
+        blocks[k] = changed(block, updates=tuple(changed(u, value=value) if u is update else u for u in block.updates))
+        plain[update.target.name] = update
+    return blocks
+
+
+def _read(line: str, names: Context, updates: dict[str, Update]) -> tuple[Update, Expr]:
+    reader = Reader(line, names, FAMILIES)
+    reader.expect("show")
+    name, indices = read_indexed_name(reader)
+    if name not in updates:
+        raise NotationError(f"this algorithm has no update of {name} to show, but of {', '.join(updates)}")
+    reader.expect("=")
+    value, update = reader.expression(), updates[name]
+    reader.finish()
+    if len(indices) != len(update.plates) or value.shape != update.value.shape:
+        raise ShapeError(f"the update is {_part(update)} = {update.value}, so its other form must have that shape")
+    return update, substitute(value, {own.name: plate[0] for own, plate in zip(indices, update.plates, strict=True)})
+
+
+def _part(update: Update) -> Expr:
+    return ops.indexed(update.target, *(index for index, _, _ in update.plates))
+
+
+def _prove(appendix: Appendix, update: Update, value: Expr, earlier: list[Update], factors: Sequence[Draw]) -> None:
+    """The block's earlier lines stand for their values."""
+    known: dict[Expr, Expr] = {}
+    for line in earlier:
+        known[_part(line)] = build.let(str(_part(line)).replace(" ", "").replace("][", ","), replace(line.value, known))
+    old, new, subject = replace(update.value, known), replace(value, known), _part(update)
+    if isinstance(old, ops.Inverse) and isinstance(new, ops.Inverse):
+        old, new, subject = old.matrix, new.matrix, ops.Inverse(subject)
+    context = appendix.context(factors, update.plates)
+    claim = ops.Equal(old, new)
+    verdict = decide(claim, context := near(claim, context))
+    if verdict.status == "refuted":
+        raise RefutedError(f"the update of {subject} is {old}, and that it equals {new} is {verdict}", verdict)
+    if verdict.theorem is None:
+        raise NotDerivedError(f"the update of {subject} is {old}, and that it equals {new} is {verdict}", appendix.page)
+    appendix.chain(context, (verdict.theorem, prose("for {},", subject)))
