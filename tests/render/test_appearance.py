@@ -10,7 +10,7 @@ from derivant.cli import main
 from derivant.documents.check import check_file
 from derivant.errors import NotationError
 from derivant.render.book import compile_book
-from derivant.render.written import read_name
+from derivant.typesetting.written import read_name
 
 VARIANCE = r"""
 title: Unknown `s`

@@ -5,7 +5,7 @@ from derivant.errors import LimitError
 from derivant.notation import ops
 from derivant.notation.build import let, probability, symbol
 from derivant.render.latex import latex
-from derivant.render.names import spell
+from derivant.typesetting.names import spell
 
 SHAPES = ("matrix X : n x p", "vector Y, v : n", "vector beta, m0 : p", "spd A : p", "random U, V")
 

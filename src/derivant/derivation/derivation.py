@@ -30,10 +30,10 @@ from derivant.proving.inference import decide_by_rewriting, decide_law, decide_p
 from derivant.proving.verdict import Verdict
 from derivant.render import page as pages
 from derivant.render.abridging import abridged
-from derivant.render.appearance import Appearance
 from derivant.render.assembling import assembled
 from derivant.render.page import Block, Chain, Page, Prose, Step
 from derivant.tactics.moves import Move, Names, listing, prose
+from derivant.typesetting.appearance import Appearance
 
 if TYPE_CHECKING:
     from derivant.numeric.evaluator import Evaluator

@@ -23,8 +23,8 @@ from derivant.notation.plates import Plate, array, for_all, in_order, read_index
 from derivant.notation.reader import NAME, Reader
 from derivant.notation.rewrite import at, replace
 from derivant.proving.decide import check_consistent
-from derivant.render.appearance import Appearance
 from derivant.search.certificates.proposer import SEARCH, workspace
+from derivant.typesetting.appearance import Appearance
 
 MAX_LINES = 400
 _DRAW = re.compile(rf"\s*({NAME})\s*(\[[^\]]*\])?\s*(?:~|=(?!=))")  # or a definition

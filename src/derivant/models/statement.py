@@ -12,11 +12,11 @@ from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.build import probability
 from derivant.notation.context import Context
 from derivant.notation.rewrite import at
-from derivant.render.appearance import Appearance
 from derivant.render.diagrams import Diagram, Node
 from derivant.render.page import Premises
 from derivant.tactics.factoring import written_out
 from derivant.tactics.moves import listing, prose
+from derivant.typesetting.appearance import Appearance
 
 Page = TypeVar("Page", bound=Derivation)
 

@@ -9,8 +9,8 @@ from string import ascii_lowercase
 from derivant.notation import ONE, Expr, abbreviations, ops, walk
 from derivant.notation.build import let, symbol
 from derivant.notation.rewrite import at
-from derivant.render.printer import Printer
-from derivant.render.setter import Style
+from derivant.typesetting.printer import Printer
+from derivant.typesetting.setter import Style
 
 _SHORT_CELL = 4  # em
 

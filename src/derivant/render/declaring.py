@@ -9,8 +9,8 @@ from itertools import zip_longest
 from derivant.notation import Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.declarations import write_declarations
-from derivant.render.printer import Printer
-from derivant.render.setter import Style
+from derivant.typesetting.printer import Printer
+from derivant.typesetting.setter import Style
 
 # Scalars that a reader could take for a constant, a function, an entry or a transpose.
 _MISREAD = re.compile(r"[deBEIT]|\\(Gamma|psi|delta)|\\mathit.*|.*[_'].*")

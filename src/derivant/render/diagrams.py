@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from derivant.errors import DerivantError
 from derivant.notation import Expr
-from derivant.render.appearance import Appearance
-from derivant.render.boxes import Box
 from derivant.render.figures import Point
-from derivant.render.printer import Printer
-from derivant.render.setter import Style
+from derivant.typesetting.appearance import Appearance
+from derivant.typesetting.boxes import Box
+from derivant.typesetting.printer import Printer
+from derivant.typesetting.setter import Style
 
 _ROW, _MARGIN, _CAPTION = 1.7, 0.18, 0.3  # cm: between rows, around a plate's contents, and for its size
 _SVG_SCALE = 45  # pixels to the cm

@@ -10,9 +10,9 @@ from derivant.notation import ops
 from derivant.render import html, tex
 from derivant.render.markdown import MarkdownWriter
 from derivant.render.page import Chain, Definitions, Page, Result, Step
-from derivant.render.setter import Style
 from derivant.render.terminal import TerminalWriter
 from derivant.render.writer import Writer
+from derivant.typesetting.setter import Style
 
 FORMATS = ("text", "tex", "md", "html", "json")
 

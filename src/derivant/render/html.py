@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from html import escape
 
-from derivant.render.boxes import Box
-from derivant.render.breaking import break_lines
-from derivant.render.escaping import plain
 from derivant.render.figures import svg
 from derivant.render.layout import Row
 from derivant.render.page import Figure, Prose, Table
-from derivant.render.setter import Style
 from derivant.render.writer import Line, Writer, grid
+from derivant.typesetting.boxes import Box
+from derivant.typesetting.breaking import break_lines
+from derivant.typesetting.escaping import plain
+from derivant.typesetting.setter import Style
 
 # Every rule is scoped, since a fragment shares its page with a notebook.
 STYLE = """<style>

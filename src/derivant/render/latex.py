@@ -1,8 +1,8 @@
 """One formula in LaTeX."""
 
 from derivant.notation import Expr
-from derivant.render.printer import Printer
-from derivant.render.setter import Style
+from derivant.typesetting.printer import Printer
+from derivant.typesetting.setter import Style
 
 
 def latex(expr: Expr, inline: bool = False) -> str:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from derivant.notation import Expr, ops
-from derivant.render.boxes import EMPTY, Box, mark, row, space
-from derivant.render.breaking import Measure, break_lines, pieces
 from derivant.render.page import Step
-from derivant.render.printer import Printer
-from derivant.render.setter import Style
-from derivant.render.statements import PLUS_CONSTANT, SIGNS, sides
+from derivant.typesetting.boxes import EMPTY, Box, mark, row, space
+from derivant.typesetting.breaking import Measure, break_lines, pieces
+from derivant.typesetting.printer import Printer
+from derivant.typesetting.setter import Style
+from derivant.typesetting.statements import PLUS_CONSTANT, SIGNS, sides
 
 _QUAD, _QQUAD = space(r"\quad ", "  ", 1), space(r" \qquad ", "    ", 2)
 _COMMA, _STOP = mark(",", ",", 0.28), mark(".", ".", 0.28)

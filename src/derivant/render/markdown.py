@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 
-from derivant.render.boxes import Box
-from derivant.render.escaping import escape_markdown
 from derivant.render.figures import svg
 from derivant.render.layout import Row
 from derivant.render.page import Figure, Prose, Table
-from derivant.render.setter import Style
 from derivant.render.tex import aligned
 from derivant.render.writer import Line, Writer, grid
+from derivant.typesetting.boxes import Box
+from derivant.typesetting.escaping import escape_markdown
+from derivant.typesetting.setter import Style
 
 
 class MarkdownWriter(Writer):

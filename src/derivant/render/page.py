@@ -9,7 +9,7 @@ from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, abbreviations, ops
 from derivant.notation.context import Context
 from derivant.proving.verdict import Verdict
-from derivant.render.appearance import Appearance
+from derivant.typesetting.appearance import Appearance
 
 Prose = tuple[str | Expr, ...]  # text with inline mathematics
 

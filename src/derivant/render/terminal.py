@@ -5,12 +5,12 @@ from __future__ import annotations
 import textwrap
 import unicodedata
 
-from derivant.render.boxes import Box
-from derivant.render.escaping import plain
 from derivant.render.layout import Row
 from derivant.render.page import Figure, Prose, Table
-from derivant.render.setter import Style
 from derivant.render.writer import Line, Writer, grid
+from derivant.typesetting.boxes import Box
+from derivant.typesetting.escaping import plain
+from derivant.typesetting.setter import Style
 
 COLUMNS = 80
 _INDENT = "    "

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from derivant.render.boxes import Box, Height, row, space
-from derivant.render.breaking import break_lines, pieces
-from derivant.render.escaping import escape_tex
 from derivant.render.figures import tikz
 from derivant.render.layout import Row
 from derivant.render.page import Figure, Prose, Table
-from derivant.render.setter import Style
 from derivant.render.writer import Line, Writer, grid
+from derivant.typesetting.boxes import Box, Height, row, space
+from derivant.typesetting.breaking import break_lines, pieces
+from derivant.typesetting.escaping import escape_tex
+from derivant.typesetting.setter import Style
 
 _UNBROKEN_ROWS = 15  # in a box or a tabular, which cannot cross a page
 _GUTTER = 1.2  # em, between columns

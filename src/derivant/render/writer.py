@@ -15,9 +15,7 @@ from derivant.notation.rewrite import replace
 from derivant.proving.verdict import Verdict
 from derivant.render import remarks
 from derivant.render.abbreviating import general_entries, shortened
-from derivant.render.boxes import EMPTY, Box, words
 from derivant.render.declaring import Declarer
-from derivant.render.escaping import plain
 from derivant.render.layout import Layout, Row
 from derivant.render.page import (
     Block,
@@ -36,8 +34,10 @@ from derivant.render.page import (
     continues,
     defined_by,
 )
-from derivant.render.printer import Printer
-from derivant.render.setter import Style
+from derivant.typesetting.boxes import EMPTY, Box, words
+from derivant.typesetting.escaping import plain
+from derivant.typesetting.printer import Printer
+from derivant.typesetting.setter import Style
 
 _EM, _NUMBER = 11, 2  # pt to the em, in type of up to 11 pt; and the em that an equation's number takes
 

@@ -47,12 +47,12 @@ def as_law(theorem: Theorem) -> Theorem:
             return inferred(ops.Follows(x, law, *given), [theorem])
         case ops.Proportional(ops.Apply(_, [x], given), ops.Density(at, law), varying) if at is x and x in varying:
             return inferred(ops.Follows(x, law, *given), [theorem])
-        case ops.Equal(ops.Apply(_, [x], given), ops.Product() as product):  # each part of a plate has its own law
+        case ops.Equal(ops.Apply(_, [ops.Symbol() as x], given), ops.Product() as product):  # a law for each part
             each, plates = opened_product(product)
             indices, ranges = [plate[0] for plate in plates], [plate[1:] for plate in plates]
             is_whole = ranges == [(ONE, size) for size in x.axes[: len(plates)]] and len(set(indices)) == len(plates)
-            is_free = all(index.name not in x.free.union(*(y.free for y in given)) for index in indices)
-            if is_whole and is_free and isinstance(each, ops.Density) and isinstance(x, ops.Symbol):
-                if each.at is ops.indexed(x, *indices) and x.name not in each.law.free:
-                    return inferred(for_all(ops.Follows(each.at, each.law, *given), plates), [theorem])
+            is_whole &= not any(index.name in y.free for index in indices for y in (x, *given))
+            is_own = is_whole and isinstance(each, ops.Density) and each.at is ops.indexed(x, *indices)
+            if is_own and x.name not in each.args[1].free:
+                return inferred(for_all(ops.Follows(*each.args, *given), plates), [theorem])
     return theorem

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from derivant.render.boxes import EMPTY, Box, row
+from derivant.typesetting.boxes import EMPTY, Box, row
 
 Measure = Callable[[Box], float]
 _LINE_COST, _BRACKET_COST, _SLACK_COST = 4, 3, 2

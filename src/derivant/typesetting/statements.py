@@ -7,10 +7,10 @@ from itertools import repeat
 from derivant.errors import UnsupportedError
 from derivant.notation import Expr, ops
 from derivant.notation.plates import Plate
-from derivant.render import boxes
-from derivant.render.boxes import Box, gap, infix, mark, operator_name, row, scripted, upright
-from derivant.render.letters import calligraphic, letter
-from derivant.render.setter import COMMA, Binding, Set, Setter, Style
+from derivant.typesetting import boxes
+from derivant.typesetting.boxes import Box, gap, infix, mark, operator_name, row, scripted, upright
+from derivant.typesetting.letters import calligraphic, letter
+from derivant.typesetting.setter import COMMA, Binding, Set, Setter, Style
 
 SIGNS: dict[type[Expr], Box] = {
     kind: infix(tex, text, 1.34)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from derivant.render.letters import COMMANDS
+from derivant.typesetting.letters import COMMANDS
 
 _TEX = {character: "\\" + character for character in "#$%&_{}"}
 _TEX |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "`": r"\textasciigrave{}"}

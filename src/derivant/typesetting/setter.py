@@ -15,11 +15,11 @@ from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.build import symbol
 from derivant.notation.ops import factors_of
 from derivant.notation.rewrite import at
-from derivant.render import boxes
-from derivant.render.appearance import TRANSPOSES, Appearance
-from derivant.render.boxes import Box, bracketed, gap, mark, row
-from derivant.render.names import spell
-from derivant.render.written import read_name, without_bold
+from derivant.typesetting import boxes
+from derivant.typesetting.appearance import TRANSPOSES, Appearance
+from derivant.typesetting.boxes import Box, bracketed, gap, mark, row
+from derivant.typesetting.names import spell
+from derivant.typesetting.written import read_name, without_bold
 
 MAX_NESTING = 100
 

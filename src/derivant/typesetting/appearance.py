@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from derivant.errors import NotationError
 from derivant.notation.declarations import SETTING
-from derivant.render.boxes import Box, upright
-from derivant.render.written import PRIME, read_name
+from derivant.typesetting.boxes import Box, upright
+from derivant.typesetting.written import PRIME, read_name
 
 TRANSPOSES: dict[str, Box] = {
     "top": upright(r"\top", "⊤", 0.78),

@@ -6,8 +6,8 @@ import re
 from typing import NoReturn
 
 from derivant.errors import NotationError
-from derivant.render.boxes import Box, digits, mark, row, scripted, unbreakable, upright
-from derivant.render.letters import ACCENTS, accented, calligraphic, letter, word
+from derivant.typesetting.boxes import Box, digits, mark, row, scripted, unbreakable, upright
+from derivant.typesetting.letters import ACCENTS, accented, calligraphic, letter, word
 
 MAX_LENGTH = 100
 _TOKEN = re.compile(r"\\(?:mathrm|text|mathit)\s*\{[A-Za-z][A-Za-z0-9]+\}|\\[A-Za-z]+|\S")

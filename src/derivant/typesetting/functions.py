@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from derivant.notation import ZERO, Expr, ops
-from derivant.render.boxes import Box, binomial, glyph, mark, operator_name, row, scripted, upright
-from derivant.render.setter import PAD, Binding, Set, Setter, Style
-from derivant.render.statements import GIVEN
+from derivant.typesetting.boxes import Box, binomial, glyph, mark, operator_name, row, scripted, upright
+from derivant.typesetting.setter import PAD, Binding, Set, Setter, Style
+from derivant.typesetting.statements import GIVEN
 
 # The functions for which LaTeX has a command.
 COMMANDS: dict[type[Expr], str] = {ops.Exp: "exp", ops.Det: "det", ops.Max: "max", ops.Min: "min"} | {

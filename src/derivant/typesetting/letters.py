@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from derivant.render.boxes import Box, glyph, upright
+from derivant.typesetting.boxes import Box, glyph, upright
 
 _GREEK_NAMES = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "

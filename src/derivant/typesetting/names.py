@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count
 
-from derivant.render.boxes import Box, digits, joined, mark, row, scripted, unbreakable
-from derivant.render.letters import ACCENTS, accented, letter, word
-from derivant.render.written import read_name
+from derivant.typesetting.boxes import Box, digits, joined, mark, row, scripted, unbreakable
+from derivant.typesetting.letters import ACCENTS, accented, letter, word
+from derivant.typesetting.written import read_name
 
 _ACCENT = "|".join(ACCENTS)
 _NAME = re.compile(rf"([^\W\d_]+?)(?:_?({_ACCENT}))?([0-9]*)((?:_[^\W_]+)*?)(?:_?({_ACCENT}))?('*)")

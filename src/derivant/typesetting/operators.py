@@ -6,10 +6,10 @@ import re
 
 from derivant.errors import UnsupportedError
 from derivant.notation import ANY_SIZE, Expr, ops
-from derivant.render import boxes
-from derivant.render.boxes import THIN, Box, Height, glyph, infix, mark, operator_name, row, scripted, upright
-from derivant.render.setter import PAD, Binding, Set, Setter, Style, visible_factors
-from derivant.render.statements import BOLD_ONE
+from derivant.typesetting import boxes
+from derivant.typesetting.boxes import THIN, Box, Height, glyph, infix, mark, operator_name, row, scripted, upright
+from derivant.typesetting.setter import PAD, Binding, Set, Setter, Style, visible_factors
+from derivant.typesetting.statements import BOLD_ONE
 
 _PARTIAL, _EQUALS = upright(r"\partial", "∂", 0.59), mark("=", "=", 0.8)
 

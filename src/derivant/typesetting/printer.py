@@ -12,12 +12,12 @@ from derivant.notation import ONE, ZERO, Expr, ops
 from derivant.notation.build import number
 from derivant.notation.ops import factors_of, rational
 from derivant.notation.reader import numeral
-from derivant.render import boxes
-from derivant.render.boxes import EMPTY, THIN, TIMES, Box, gap, infix, mark, row
-from derivant.render.functions import COMMANDS, set_function
-from derivant.render.operators import set_operator
-from derivant.render.setter import Binding, Set, Setter, Style, visible_factors
-from derivant.render.statements import set_statement
+from derivant.typesetting import boxes
+from derivant.typesetting.boxes import EMPTY, THIN, TIMES, Box, gap, infix, mark, row
+from derivant.typesetting.functions import COMMANDS, set_function
+from derivant.typesetting.operators import set_operator
+from derivant.typesetting.setter import Binding, Set, Setter, Style, visible_factors
+from derivant.typesetting.statements import set_statement
 
 MINUS, DOT = mark("-", "−", 0.78), infix(r"\cdot", "·", 0.73)
 _ADD, _SUBTRACT = row(gap(1), infix("+", "+")), row(gap(1), infix("-", "−"))

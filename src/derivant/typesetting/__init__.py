@@ -1,0 +1,1 @@
+"""Formulas, set for LaTeX, MathML and a terminal at once."""
