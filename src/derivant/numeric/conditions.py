@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from derivant import balls
 from derivant.errors import DomainError
 from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
 from derivant.notation.build import minus, symbol
+from derivant.notation.context import Context
 from derivant.notation.ops import fresh_name, rational
 from derivant.numeric import precise
 from derivant.numeric.arguments import Array, Number, everywhere, has_nan, narrow_type, to_float
@@ -22,13 +23,14 @@ from derivant.numeric.quantity import CHEAP_WORK, Quantity
 from derivant.numeric.scalars.blocks import BULK
 from derivant.numeric.shaped.indices import through_label
 from derivant.numeric.shaped.ranges import laid_out
-from derivant.numeric.trees import has_matrices
+from derivant.numeric.trees import has_matrices, term_count
 
 EQUALITY = 1e-12  # computed sides this close, relatively, count as equal: 0.3 + 0.7 == 1
 _ROUGH = 1e-6  # the accuracy of a side. Where the two are about this close, their difference is computed
 _NEAR_MISS = 1e-6  # as of numbers that have been through float32
 _LARGEST_COUNT = 2.0**64  # a float beyond this is whole by accident
 _NO_FRACTION = 2.0**52  # from here on, every float is whole
+_DEAR = 50_000  # terms
 _COMPARISONS: dict[type[Expr], Callable[[Any, Any], Any]] = {
     ops.Less: operator.lt,
     ops.AtMost: operator.le,
@@ -109,6 +111,13 @@ class Condition:
                 join = np.logical_and if isinstance(self.fact, ops.And) else np.logical_or
                 return reduce(join, (part.holds(point, closed) for part in self._inner))
         return self._has_property(point)
+
+    def is_dear(self, point: Point) -> bool:
+        """Whether it computes so many terms that a proof would be quicker."""
+        innermost = self
+        while isinstance(innermost.fact, ops.Every):
+            innermost = innermost._inner[0]
+        return not innermost._is_plain and term_count(self.fact, point.scalars) >= _DEAR
 
     def require(self, point: Point) -> None:
         """Raise DomainError where it is broken. It is passed at a NaN, and if one of its symbols has no value."""
@@ -213,6 +222,35 @@ class Condition:
         sides = " and ".join(f"{term} is {float(Quantity(term, tolerance=_ROUGH)(point))!r}" for term in terms)
         where, index = ", ".join([*indices, *at]), f" (index {', '.join(map(str, place))})" * bool(place)
         return f"{': ' * bool(sides)}{sides}{' at ' * bool(where)}{where}{index}"
+
+
+class Conditions:
+    """All that must hold, in order. On long data, one that the kernel proves from those before it is not computed."""
+
+    def __init__(self, facts: Iterable[Expr], named: tuple[Expr, ...]) -> None:
+        self._each, self._named = list(map(Condition, facts)), named
+
+    def require(self, point: Point, seen: Collection[Expr] = ()) -> None:
+        """Those that have been `seen` to hold are passed."""
+        given, held = point.values.keys(), []
+        for condition in self._each:
+            if condition.fact.free <= given:
+                is_dear = point.matrices and condition.is_dear(point)
+                if condition.fact not in seen and not (is_dear and _follows(condition.stated, self._named, *held)):
+                    condition.require(point)
+                held.append(condition.stated)
+
+
+class _NoSearch:
+    def answer(self, question: object) -> None:
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _follows(fact: Expr, named: tuple[Expr, ...], *facts: Expr) -> bool:
+    from derivant.kernel.rules.premises import Prover
+
+    return Prover(_NoSearch(), Context(named, facts)).follows(fact)
 
 
 def _opened(fact: Expr) -> Expr:

@@ -14,7 +14,7 @@ from derivant.notation import ONE, Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.ops import describe, is_unsized
 from derivant.numeric.arguments import check_names, everywhere, has_infinity, has_nan
-from derivant.numeric.conditions import Condition, is_checkable
+from derivant.numeric.conditions import Condition, Conditions, is_checkable
 from derivant.numeric.point import Point, read_point
 from derivant.numeric.quantity import Quantity
 from derivant.numeric.scalars.analysis import NoFastPath
@@ -65,7 +65,7 @@ class Evaluator:
             for group in (filter(is_checkable, context.facts), required)
         )
         facts = list(dict.fromkeys((*stated, *_label_ranges(body), *needs)))
-        self._conditions, self._support = list(map(Condition, facts)), list(map(Condition, support))
+        self._conditions, self._support = Conditions(facts, context.named), list(map(Condition, support))
         self._outside = -np.inf if log else 0.0
 
         declared = (*context.named, *symbols(*facts), *needed)
@@ -115,11 +115,7 @@ class Evaluator:
         if unknown := [name for name in self._dimensions if not np.isfinite(point.floats[name]).all()]:
             raise ShapeError(f"{unknown[0]} is a dimension, so it must be a positive integer")
 
-        def verify(seen: Collection[Expr] = ()) -> None:
-            for condition in self._conditions:
-                if condition.fact not in seen:
-                    condition.require(whole)
-
+        verify = partial(self._conditions.require, whole)
         if not self._support and self._digits is None:
             return self._quantity(point, verify)
         verify()

@@ -17,6 +17,7 @@ import numpy as np
 from flint import arb
 
 from derivant import balls
+from derivant.balls.binding import WORK_PER_TERM
 from derivant.errors import LimitError
 from derivant.notation import ONE, Expr, ops, symbols, walk
 from derivant.notation.rewrite import transform
@@ -25,7 +26,7 @@ from derivant.numeric.point import Point
 from derivant.numeric.tall.compression import Compressed, compress
 from derivant.numeric.tall.gram import PRECISION, Gram, balls_of
 from derivant.numeric.tall.weights import with_weights_applied
-from derivant.numeric.trees import has_matrices
+from derivant.numeric.trees import has_matrices, term_count
 from derivant.reals.precision import working_precision
 
 FLOAT_BITS = 60
@@ -133,6 +134,9 @@ def _for_balls(expr: Expr, point: Point, work: float, precision: int) -> tuple[E
             values |= columns
     if _matrix_work(expr, values) > work:
         raise balls.OutOfReach("its matrices are too large")
+    linear = MAX_COLUMNS * sum(matrix.size for matrix in point.matrices.values())
+    if term_count(expr, point.scalars) > max(work / WORK_PER_TERM, linear):
+        raise balls.OutOfReach("its sums have too many terms")
     for name, matrix in point.matrices.items():
         if name in expr.free and name not in values:
             values[name] = matrix.tolist() if matrix.size <= _MAX_RATIONAL else balls_of(matrix)

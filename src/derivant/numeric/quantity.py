@@ -29,6 +29,8 @@ from derivant.numeric.shaped.program import Program
 from derivant.numeric.shaped.shadow import NOISE, Shadow, shaken
 from derivant.numeric.shaped.structure import require_room
 from derivant.numeric.tall.association import from_the_right
+from derivant.numeric.tall.entrywise import LONG
+from derivant.numeric.tall.sums import LongData
 from derivant.numeric.trees import has_matrices
 
 TOLERANCE = 1e-12  # on how far the shadow run moves, which is about 30 times the rounding error
@@ -142,7 +144,9 @@ class Quantity:
     def _in_balls(self, point: Point, work: float, bits: int | None = None) -> list[Any]:
         """The entries, as `rounded` gives them. A scalar function may be infinite or NaN. Raises balls.OutOfReach."""
         expr = self.expr if work <= CHEAP_WORK else self._regrouped
-        attempt = partial(enclose, expr, point, work, bits or FLOAT_BITS, 0 if bits else NEGLIGIBLE)
+        return self._settled(partial(enclose, expr, point, work, bits or FLOAT_BITS, 0 if bits else NEGLIGIBLE), bits)
+
+    def _settled(self, attempt: Callable[..., balls.Value], bits: int | None = None) -> list[Any]:
         try:
             return rounded(attempt(), bits)
         except (balls.Undefined, balls.Imprecise) as failure:
@@ -184,6 +188,11 @@ class Quantity:
         doubtful &= ~(error <= _EXAGGERATION * self._tolerance * scale) | (np.isinf(result) & (error != 0))
         if not doubtful.any():
             return None
+        if self.expr.is_vector and not self.expr.plates and doubtful.mean() > 0.5 and self._vanishes(point):
+            return result.fill(0.0)
+        if not point.arrays and not point.exact:
+            with suppress(balls.OutOfReach):
+                return self._replace_in_wide(result, doubtful, point)
         work = MAX_WORK
         if np.all((error <= np.minimum(self._sensitivity(result, point), HOPELESS * scale))[doubtful]):
             work = min(work, CHEAP_WORK + _WORK_PER_ENTRY * sum(map(np.size, point.floats.values())))
@@ -199,6 +208,23 @@ class Quantity:
             raise LimitError(f"floats give no correct digit of this formula (is a matrix singular?), and {excuse}")
         message = f"the result may have a relative error of {worst / _EXAGGERATION:.0e}: {excuse}"
         return warnings.warn(message, RuntimeWarning, stacklevel=6)
+
+    def _vanishes(self, point: Point) -> bool:
+        """Whether a vector is 0, as the residuals of a perfect fit are. Its length needs only the data's triangle."""
+        with suppress(balls.NoValue):
+            square = enclose(ops.Pow(ops.Norm(self.expr), 2), point, CHEAP_WORK, negligible=NEGLIGIBLE**2)
+            return bool(abs(arb(square)) < NEGLIGIBLE**2)
+        return False
+
+    def _replace_in_wide(self, result: Array, doubtful: Array, point: Point) -> None:
+        """About 100 bits, on whole arrays. Raises balls.OutOfReach."""
+        data = LongData(self._regrouped, point)
+        if result.ndim and len(result) >= LONG:
+            rows = np.flatnonzero(doubtful.reshape(len(result), -1).any(axis=1))
+            result[rows] = data.rows(rows).reshape(result[rows].shape)
+        else:
+            found = np.reshape(self._settled(data.enclose), result.shape)
+            np.copyto(result, found, where=~(np.isnan(found) & np.isinf(result)))
 
     def _replace(self, result: Array, doubtful: Array, point: Point, work: float) -> None:
         places = np.flatnonzero(doubtful).tolist() if point.arrays else [0]

@@ -13,7 +13,7 @@ from derivant.notation import ONE, ZERO, Expr, ops, walk
 from derivant.notation.build import minus, number
 from derivant.notation.ops import derivative, rational
 from derivant.notation.rewrite import at, transform
-from derivant.numeric.trees import outside_binders
+from derivant.numeric.trees import joined, outside_binders
 
 MAX_SMALL_POWER = 16  # is multiplied out
 MAX_UNROLLED = 64  # terms of a sum or product
@@ -33,7 +33,7 @@ def written_out(expr: Expr) -> Expr:
             whole = lower is not None and upper is not None and lower.denominator == upper.denominator == 1
             if whole and lower is not None and upper is not None and 0 <= upper - lower < MAX_UNROLLED:
                 terms = [at(part, number(k)) for k in range(int(lower), int(upper) + 1)]
-                return _joined(ops.Add if isinstance(part, ops.Sum) else ops.Mul, terms)
+                return joined(ops.Add if isinstance(part, ops.Sum) else ops.Mul, terms)
         return part
 
     return expr if not expr.has(ops.Let, ops.Derivative, ops.Sum, ops.Product) else transform(expr, meaning)
@@ -104,10 +104,6 @@ def is_steep(expr: Expr) -> bool:
     return isinstance(expr, (ops.Exp, ops.Pow, ops.Gamma, ops.Factorial, ops.Beta, ops.Binomial))
 
 
-def _joined(operator: type[Expr], parts: Sequence[Expr]) -> Expr:
-    return operator(*parts) if len(parts) > 1 else parts[0] if parts else ONE if operator is ops.Mul else ZERO
-
-
 def signed_terms(expr: Expr) -> list[Expr]:
     """The terms of a sum, through its brackets."""
     terms: list[Expr] = []
@@ -146,7 +142,7 @@ def flat_factors(expr: Expr) -> tuple[bool, list[Factor]]:
 
 
 def quotient(factors: Sequence[Factor], negative: bool = False) -> Expr:
-    top, bottom = (_joined(ops.Mul, [part for part, above in factors if above is side]) for side in (True, False))
+    top, bottom = (joined(ops.Mul, [part for part, above in factors if above is side]) for side in (True, False))
     whole = top if bottom is ONE else ops.Div(top, bottom)
     return minus(whole) if negative else whole
 
@@ -175,7 +171,7 @@ def _log_of(expr: Expr) -> Expr:
             negative, factors = flat_factors(expr)
             gentle = quotient([factor for factor in factors if not is_steep(factor[0])], negative)
             steep = _sum_of_logs([factor for factor in factors if is_steep(factor[0])])
-            return _joined(ops.Add, steep if gentle is ONE else [_log_of(gentle), *steep])
+            return joined(ops.Add, steep if gentle is ONE else [_log_of(gentle), *steep])
         case ops.Div() if expr.top is ONE:
             return minus(_log_of(expr.bottom))
         case ops.Add() if any(map(is_steep, args)) and not any(isinstance(term, ops.Neg) for term in args):
@@ -218,7 +214,7 @@ def in_log_space(expr: Expr, signs: Signs, varying: frozenset[str] | None = None
                 if (varying.isdisjoint(factor.free) or factor in logged) and not is_steep(factor) and signs(factor) > 0
             ]
         gentle = [factor for factor in factors if factor not in steep]
-        return quotient([*gentle, (ops.Exp(_joined(ops.Add, _sum_of_logs(steep))), True)], negative)
+        return quotient([*gentle, (ops.Exp(joined(ops.Add, _sum_of_logs(steep))), True)], negative)
 
     return transform(expr, rewritten)
 

@@ -22,8 +22,6 @@ from derivant.numeric.scalars.log_space import Signs
 from derivant.numeric.scalars.rounding import Rounded
 from derivant.numeric.scalars.steps import step
 
-_WIDE_BLOCK = 8192
-
 
 class Plan:
     """For calls in which these names are arrays, these are fractions, and the others are single floats."""
@@ -99,8 +97,8 @@ class Plan:
         leaves = dict(zip(self._constants, map(wide.Wide.of, balls), strict=True))
         leaves |= {part: wide.Wide.exactly(values[part.name]) for part in self._floats}
         found, sure, undefined = np.empty(count), np.empty(count, bool), np.empty(count, bool)
-        for start in range(0, count, _WIDE_BLOCK):
-            block = slice(start, start + _WIDE_BLOCK)
+        for start in range(0, count, wide.BLOCK):
+            block = slice(start, start + wide.BLOCK)
             leaves |= {part: wide.Wide.exactly(values[part.name][block]) for part in self._arrays}
             value, undefined[block] = wide.evaluate(self.form, leaves)
             found[block], sure[block] = value.rounded()

@@ -7,9 +7,9 @@ This takes the points that floats cannot vouch for, some hundred times faster th
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from derivant.numeric.scalars.rounding import NEGLIGIBLE, TOLERANCE
 from derivant.reals.precision import working_precision
 
 BITS = 110  # to which a constant is computed
+BLOCK = 8192  # points at a time, so that the work stays in the cache
 TINY = arb(2) ** -4000  # a constant below this need not be told from 0
 _ROUNDING = 2.0**-101  # of one operation on pairs
 _EXPONENT_OF_ZERO = -(2.0**40)
@@ -57,6 +58,21 @@ class Wide:
             high, low = pairs.from_ball(scaled)
             return cls((high, low), 2 * float(abs(scaled - high - low).upper()), float(exponent))
 
+    @classmethod
+    def stacked(cls, parts: Sequence[Wide]) -> Wide:
+        """Along a new first axis."""
+        fields = (np.broadcast_arrays(*(getattr(part, name) for part in parts)) for name in cls.__slots__)
+        exponent, high, low, radius = map(np.array, fields)
+        return cls((high, low), radius, exponent)
+
+    def __getitem__(self, places: Any) -> Wide:
+        return Wide((self.high[places], self.low[places]), self.radius[places], self.exponent[places])
+
+    def as_ball(self) -> Any:
+        """Of a single value that is known."""
+        with working_precision(2 * BITS):
+            return (arb(float(self.high), float(self.radius)) + float(self.low)) * arb(2) ** int(self.exponent)
+
     def scaled(self, exponent: Array = 0.0) -> tuple[Pair, Array]:
         """The pair and the radius, in units of 2^exponent. The radius covers what underflows."""
         scale = pairs.power_of_two(self.exponent - exponent)
@@ -67,6 +83,10 @@ class Wide:
     def share(self) -> Array:
         """A bound on the relative error, or NaN where it is not small."""
         return np.where(self.radius < 2.0**-20 * abs(self.high), 1.01 * self.radius / abs(self.high), np.nan)
+
+    @property
+    def is_known(self) -> Array:
+        return np.isfinite(self.high + self.radius)
 
     @property
     def is_zero(self) -> Array:
@@ -181,7 +201,7 @@ class Wide:
         """The nearest floats, and where they are within the tolerance."""
         exponent = np.minimum(np.maximum(self.exponent, -2200), 2200).astype(np.int32)
         sure = (self.radius <= TOLERANCE * abs(self.high)) | (np.ldexp(self.radius, exponent) < NEGLIGIBLE)
-        return np.ldexp(self.high, exponent), sure & np.isfinite(self.high + self.radius)
+        return np.ldexp(self.high, exponent), sure & self.is_known
 
 
 def _magnitude(ball: Any) -> int:
@@ -230,6 +250,11 @@ _UNDEFINED: dict[type[Expr], Callable[..., Array]] = {
 
 def evaluate(expr: Expr, leaves: Mapping[Expr, Wide]) -> tuple[Wide, Array]:
     """The value, and where the formula certainly has none. Raises NoFastPath."""
+    (value,), undefined = evaluate_all([expr], leaves)
+    return value, undefined
+
+
+def evaluate_all(exprs: Sequence[Expr], leaves: Mapping[Expr, Wide]) -> tuple[list[Wide], Array]:
     done, undefined = dict(leaves), np.False_
 
     def value(whole: Expr) -> Wide:
@@ -251,9 +276,10 @@ def evaluate(expr: Expr, leaves: Mapping[Expr, Wide]) -> tuple[Wide, Array]:
                 raise NoFastPath(part)
         return done[whole]
 
-    return value(expr), undefined
+    return list(map(value, exprs)), undefined
 
 
+@lru_cache(maxsize=1024)
 def _numeral(value: Fraction) -> Wide:
     with working_precision(2 * BITS):
         return Wide.of(arb(value.numerator) / value.denominator)

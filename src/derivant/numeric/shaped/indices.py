@@ -74,6 +74,18 @@ def through_label(
     return None
 
 
+def picking_label(binder: ops.Binder, varying: frozenset[str]) -> tuple[Expr, Expr] | None:
+    """A label by which the terms pick a matrix, as z[i] in S[z[i]], and the term as it is while that stays the same."""
+    own, body = binder.variable.free, binder.body
+    for part in varying_parts(body, own):
+        if not isinstance(part, ops.Slice) or len(part.axes) != 2 or own & part.whole.free:
+            continue
+        (label,) = part.indices
+        if label.has(ops.Indexed) and label.free & (varying | own) == own and label.free <= body.free:
+            return label, _replaced(body, label, symbol(fresh_name("k", body.free)), own)
+    return None
+
+
 def tabulated(part: Expr, varying: frozenset[str], sizes: Mapping[Expr, Expr]) -> ops.Indexed | None:
     """A part such as inv(S[z[i]]) as a look-up in the table of its few values."""
     if (found := through_label(part, varying, sizes)) is None:

@@ -25,6 +25,7 @@ from derivant.numeric.shaped.structure import Inverses, LowRank, Matrix, Solver,
 from derivant.numeric.shaped.structure import dense as dense
 from derivant.numeric.shaped.structure import transpose as transpose
 
+SHARED_FROM = 64  # entries of a matrix, from which it is not copied for each point where all pick the same one
 _SIDE_BY_SIDE = 8  # columns, from which a call of BLAS pays
 
 
@@ -240,6 +241,8 @@ def row(matrix: Matrix, index: Array | float) -> Array:
 def layer(array: Array, *indices: Array | float, axes: int) -> Array:
     """array[indices], for an array with so many axes of its own. It is read-only, as a copy of exact data."""
     points, sizes = array.shape[:-axes], array.shape[-axes:]
+    if axes == 3 and not points and sizes[1] * sizes[2] >= SHARED_FROM and np.size(indices[0]):
+        indices = indices if np.ptp(indices[0]) else (np.ravel(indices[0])[0],)  # NaN differs from itself
     places = [_positions(index, size) for index, size in zip(indices, sizes, strict=False)]
     result = np.asarray(array[(*np.indices(points, sparse=True), *places)])
     if (unknown := reduce(np.logical_or, map(np.isnan, indices))).any():

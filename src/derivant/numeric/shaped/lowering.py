@@ -222,6 +222,12 @@ class _Block:
             lines += definition
             where.append(f"({function}, {self.name(key)})")
         options += [f"where=[{', '.join(where)}]"] * bool(where)
+        if not inner.is_paired and (picking := indices.picking_label(binder, self.varying)):
+            label, term = picking
+            function, definition = self._inside(binder)._defined("label", [label], index)
+            narrow = self._width(indices.outer_factors(term) if results[1:] else (term,), inner.local, binder.free)
+            lines += definition
+            options.append(f"by=ranges.Groups({', '.join([function, *narrow])})")
 
         arguments = [name, self._list(limits), *inner.operands]
         if isinstance(binder, ops.Vector):

@@ -16,6 +16,7 @@ from derivant.notation.rewrite import transform
 from derivant.numeric.scalars.log_space import flat_factors, is_steep, quotient
 from derivant.numeric.shaped import reductions
 from derivant.numeric.shaped.exponentials import exposed, with_log_shares
+from derivant.numeric.shaped.splitting import split_at_indices
 from derivant.numeric.trees import meaning, split_product
 
 Scaled: TypeAlias = tuple[Expr, Expr]  # a scalar coefficient and a matrix; for a scalar, itself and ONE
@@ -25,7 +26,7 @@ _STEEP = (ops.Exp, ops.Gamma, ops.Factorial, ops.Beta, ops.Binomial)
 
 def prepare(expr: Expr, sign_only: bool = False) -> Expr:
     """With `sign_only` a scalar loses its exponential factors, which may underflow."""
-    expr = with_log_shares(_by_entries(expr))
+    expr = with_log_shares(split_at_indices(_by_entries(expr)))
     done: dict[Expr, Scaled] = {}
     for part in walk(expr):
         args = [done[arg] for arg in part.args]

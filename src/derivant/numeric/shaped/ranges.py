@@ -11,12 +11,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from derivant.errors import DomainError, LimitError
 from derivant.numeric.arguments import Array
+from derivant.numeric.pairs import exact_sum
 from derivant.numeric.shaped import linalg, structure
 from derivant.numeric.shaped.structure import Matrix, dense
 
@@ -31,6 +32,14 @@ MAX_TERMS = 10**9
 MAX_LOOP = 2 * 10**6  # turns of a loop whose body is not vectorised
 _PAIRWISE_FROM = 128  # terms: `reduce` adds rows one after another, and `reduceat` in pairs
 _BLAS_FROM = 256  # entries of an outer product, from which each group's sum is a matrix product
+_GROUP_ENTRIES = 2**16  # in the copies of a matrix that a group would pick, from which it gets blocks of its own
+
+
+class Groups(NamedTuple):
+    """The terms pick a matrix by this label. Among those with one label it is shared, and so the `width` is less."""
+
+    label: Term
+    width: float = 1
 
 
 def _reduce(
@@ -42,15 +51,19 @@ def _reduce(
     *operands: Numbers,
     width: float = 1,
     where: Matches = (),
+    by: Groups | None = None,
 ) -> Any:
     """`empty` is the result of no terms: a number, or a matrix of zeros."""
+    has_one_end = operation is np.add and bool(np.ndim(lower)) != bool(np.ndim(upper)) and width <= MAX_WIDTH
+    if has_one_end and not operands and isinstance(empty, float) and not np.isnan(upper - lower).any():
+        return _running(term, lower, upper, width)
     if np.ndim(lower) or np.ndim(upper) or (where and width <= MAX_WIDTH):
         return _by_pairs(operation, empty, term, lower, upper, operands, width, where)
     points, shape = np.broadcast_shapes(*map(np.shape, operands)), getattr(empty, "shape", ())
     if np.isnan(upper - lower):
         return np.full(shape, np.nan)
     result = empty
-    for index in _blocks(lower, upper, points, width):
+    for index in _blocks(lower, upper, points, width, by):
         terms = term(index, *operands)
         if np.ndim(index):
             terms = _reduced(operation, terms, (len(index), *points), shape)
@@ -69,18 +82,27 @@ def largest(term: Term, *limits_and_operands: Numbers, **options: Any) -> Any:
     return np.nan_to_num(_reduce(np.fmax, np.nan, term, *limits_and_operands, **options), posinf=0, neginf=0)
 
 
-def matrix_total(zero: Matrix, term: Term, *rest: Numbers, width: float = math.inf, where: Matches = ()) -> Any:
+def matrix_total(zero: Matrix, term: Term, *rest: Numbers, **options: Any) -> Any:
     """A term may be a column and a row, which stand for their product."""
-    return _reduce(np.add, zero, term, *rest, width=width, where=where)
+    return _reduce(np.add, zero, term, *rest, **{"width": math.inf, **options})
 
 
-def stack(term: Term, lower: float, upper: float, *operands: Numbers, shape: Any = (), width: float = 1) -> Array:
+def stack(
+    term: Term,
+    lower: float,
+    upper: float,
+    *operands: Numbers,
+    shape: Any = (),
+    width: float = 1,
+    by: Groups | None = None,
+) -> Array:
     """Terms of this shape, along a new axis before their own."""
     points, shape = np.broadcast_shapes(*map(np.shape, operands)), tuple(map(int, shape))
     result = structure.zeros(*points, int(_count(lower, upper)), *shape)
-    along_index, done = np.moveaxis(result, len(points), 0), 0
-    for index in _blocks(lower, upper, points, width):
-        along_index[done : (done := done + np.size(index))] = dense(term(index, *operands))
+    along_index = np.moveaxis(result, len(points), 0)
+    for index in _blocks(lower, upper, points, width, by):
+        places = (np.ravel(index) - lower).astype(np.intp)
+        along_index[places if by else slice(places[0], places[-1] + 1)] = dense(term(index, *operands))
     return result
 
 
@@ -116,13 +138,21 @@ def _block_length(width: float, points: int = 1) -> int:
     return max(int(min(CHUNK, CHUNK_ENTRIES / width) / max(points, 1)), 1)
 
 
-def _blocks(lower: Any, upper: Any, points: Shape, width: float) -> Iterator[Any]:
+def _blocks(lower: Any, upper: Any, points: Shape, width: float, by: Groups | None = None) -> Iterator[Any]:
     count = int(_count(lower, upper))
     _require_within(count * math.prod(points), MAX_TERMS)
+    axes = (-1, *(1 for _ in points))
+    if by and count and by.width <= MAX_WIDTH and width >= linalg.SHARED_FROM:
+        every = lower + np.arange(count, dtype=float)
+        order = np.argsort(labels := by.label(every), kind="stable")
+        groups = np.split(every[order], 1 + np.flatnonzero(np.diff(labels[order])))
+        if count * width >= _GROUP_ENTRIES * len(groups):
+            length = _block_length(by.width, math.prod(points))
+            return (group[k : k + length].reshape(axes) for group in groups for k in range(0, len(group), length))
     if width > MAX_WIDTH:
         _require_within(count, MAX_LOOP)
         return (float(lower + k) for k in range(count))
-    length, axes = _block_length(width, math.prod(points)), (-1, *(1 for _ in points))
+    length = _block_length(width, math.prod(points))
     return ((lower + np.arange(k, min(k + length, count), dtype=float)).reshape(axes) for k in range(0, count, length))
 
 
@@ -141,6 +171,15 @@ def _reduced(operation: np.ufunc, terms: Any, places: Shape, shape: Shape) -> An
     if len(terms) < _PAIRWISE_FROM:
         return operation.reduce(terms, dtype=float)
     return operation.reduceat(terms, [0], dtype=float)[0]
+
+
+def _running(term: Term, lower: Numbers, upper: Numbers, width: float) -> Array:
+    """Sums of the same terms that share one limit, as running totals from it."""
+    counts, (start, direction) = _count(lower, upper), (upper, -1) if np.ndim(lower) else (lower, 1)
+    terms = stack(lambda k: term(start + direction * k), 0, counts.max(initial=0) - 1, width=width)
+    totals = np.cumsum(np.append(0.0, terms))
+    lost = np.nan_to_num(exact_sum(totals[:-1], terms)[1])  # by each addition, or errors would pile up
+    return np.asarray((totals + np.cumsum(np.append(0.0, lost)))[counts])
 
 
 def _by_pairs(
