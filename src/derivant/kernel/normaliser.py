@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
+from operator import attrgetter
 
 from derivant.kernel.analysis.gradients import differentiate
 from derivant.kernel.analysis.integrals import Integrals
@@ -37,12 +38,20 @@ from derivant.kernel.scalar.forms import Form
 from derivant.kernel.scalar.special import SpecialFunctions
 from derivant.kernel.signs.definiteness import Definiteness
 from derivant.kernel.signs.written import is_worth_noting, vanishing_factors, written_sign
-from derivant.kernel.zero import is_zero
+from derivant.kernel.zero import is_zero, regrouped
 from derivant.notation import INFINITE, ONE, Expr, abbreviations, ops, rewrite, walk
 from derivant.notation.context import Context
 
-_ARITHMETIC = {ops.Number, ops.Symbol, ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Pow}  # most nodes, so they go first
+_PLAIN = {ops.Number, ops.Symbol, ops.Pi, ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Pow, ops.Exp, ops.Log, ops.Sqrt}
+_shape = attrgetter("shape")
 _SHAPED = (ops.Transpose, ops.Norm, ops.Sum, ops.Variance)  # a search seldom sharpens the written sign of these
+
+
+def _is_plain(expr: Expr) -> bool:
+    """Whether it is arithmetic on scalars, as most nodes are. No rule but the scalar one need be tried on those."""
+    if type(expr) not in _PLAIN or expr.shape or expr.plates:
+        return False
+    return not any(map(_shape, expr.args)) and not (type(expr) is ops.Pow and type(expr.base) is ops.Norm)
 
 
 class Normaliser:
@@ -53,7 +62,7 @@ class Normaliser:
         self.axioms: set[str] = set()
         self.unsettled: list[tuple[Expr, bool]] = []
         self.spelling_out, self.could_spell_out = False, False
-        self.forms: dict[Expr, Matrix] = {}  # of each formula met so far
+        self.forms: dict[Expr, Form | Matrix] = {}  # of each formula met so far; a Form for each scalar
         self._signs: dict[Expr, int] = {}
         self.algebra, self.facts = Algebra(), Facts(context.facts)
         self.ranges, self.special = Ranges(self.scalar, self.sign, self.assume), SpecialFunctions(self.algebra)
@@ -114,21 +123,30 @@ class Normaliser:
     def scalar(self, expr: Expr) -> Form:
         if expr.shape:
             raise Unproved(f"{expr} is not a scalar")
-        return self.matrix(expr).terms.get((), self.algebra.zero)
+        found = self.forms.get(expr)
+        return self._form(expr) if found is None else found  # type: ignore[return-value]
 
     def matrix(self, expr: Expr) -> Matrix:
         if (found := self.forms.get(expr)) is None:
-            made = self._normalise(expr)
-            found = self.forms[expr] = Matrix(ONE, ONE, {(): made} if made else {}) if isinstance(made, Form) else made
-            if isinstance(expr, ops.Entry):
-                self.assumptions.instantiate(expr)
-            if found.terms and is_worth_noting(expr) and (sign := written_sign(self, self.definiteness, expr)) != ANY:
-                self._learn(found.terms[()], sign)
+            found = self._form(expr)
+        return found if isinstance(found, Matrix) else Matrix(ONE, ONE, {(): found} if found.terms else {})
+
+    def _form(self, expr: Expr) -> Form | Matrix:
+        if _is_plain(expr):
+            self.forms[expr] = form = scalar_form(self, expr)
+            return form
+        found = self._normalise(expr)
+        if isinstance(found, Matrix) and not expr.shape:
+            found = found.terms.get((), self.algebra.zero)
+        self.forms[expr] = found
+        if isinstance(expr, ops.Entry):
+            self.assumptions.instantiate(expr)
+        is_noted = isinstance(found, Form) and found.terms and is_worth_noting(expr)
+        if is_noted and (sign := written_sign(self, self.definiteness, expr)) != ANY:
+            self._learn(found, sign)  # type: ignore[arg-type]
         return found
 
     def _normalise(self, expr: Expr) -> Form | Matrix:
-        if type(expr) in _ARITHMETIC and not any(part.shape or part.plates for part in (expr, *expr.args)):
-            return scalar_form(self, expr)
         if isinstance(expr, ops.Binder) and self.facts.draws:
             self.facts.require_unhidden(expr)
         if (
@@ -204,9 +222,10 @@ class Normaliser:
         return self.algebra.inverse(form)
 
     def is_zero(self, expr: Expr) -> bool:
-        cells = [expr]
-        with suppress(Unproved):
-            cells = [cell for row in blocks.grid(expr) for cell in row] if blocks.is_blocked(expr) else cells
+        cells = [regrouped(expr)]
+        if blocks.is_blocked(expr):
+            with suppress(Unproved):
+                cells = [cell for row in blocks.grid(expr) for cell in row]
         return all(is_zero(self, self.matrix(cell)) for cell in cells)
 
     def sign(self, expr: Expr) -> int:
@@ -243,8 +262,12 @@ class Normaliser:
                 return True
             case ops.Relation():
                 gap = gap_of(fact)
-                if isinstance(fact, ops.Equal) and self.is_zero(gap):
-                    return True
+                if isinstance(fact, ops.Equal):
+                    if self.is_zero(gap):
+                        return True
+                    left = None if gap.shape else self.scalar(gap).rational
+                    if left is not None and self.algebra.polynomials.is_seen_nonzero(left):
+                        return False
                 return gap.shape is None and within(self.sign(gap), signs_of(fact))
             case ops.Every():
                 return self.holds(self.ranges.open(fact)[0])

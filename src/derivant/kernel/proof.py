@@ -18,7 +18,7 @@ from derivant.kernel.scalar.forms import rational_tree
 from derivant.kernel.seal import sealed
 from derivant.kernel.signs.inequalities import MAX_LEMMAS, lemmas
 from derivant.kernel.theorem import Theorem
-from derivant.notation import Expr, abbreviations, ops, symbols, walk
+from derivant.notation import ONE, ZERO, Expr, abbreviations, ops, symbols, walk
 from derivant.notation.context import Context
 
 MAX_CASES = 48
@@ -176,10 +176,13 @@ class _Cases:
             x for x in walk(self.claim, enter=lambda x: not isinstance(x, ops.Binder)) if isinstance(x, ops.Entry)
         )
         for x in (*symbols(self.claim), *entries) if self.left else ():  # an integer that is 0 or 1
-            cases = [ops.Equal(x, value) for value in (0, 1)] if x.shape is None else []
-            is_open = cases and not normaliser.facts.is_random(x) and normaliser.scalar(x).value is None
-            if is_open and all(map(normaliser.holds, (ops.IsInteger(x), ops.AtLeast(x, 0), ops.AtMost(x, 1)))):
-                return cases
+            is_open = x.shape is None and not facts.is_random(x) and normaliser.scalar(x).value is None
+            if (
+                is_open
+                and normaliser.holds(ops.IsInteger(x))
+                and normaliser.holds(ops.And(*ops.Integers(ZERO, ONE).facts(x)))
+            ):
+                return [ops.Equal(x, 0), ops.Equal(x, 1)]
         return []
 
 

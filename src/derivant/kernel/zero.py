@@ -18,6 +18,8 @@ from derivant.kernel.scalar.rational import Atom
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.rewrite import at
 
+_MANY_SYMBOLS = 6
+
 
 def is_zero(attempt: Attempt, matrix: Matrix) -> bool:
     if _vanishes(attempt, matrix):
@@ -29,6 +31,26 @@ def is_zero(attempt: Attempt, matrix: Matrix) -> bool:
             return _vanishes(attempt, merged)
         return _vanishes(attempt, matrix) or _has_no_entry(attempt, matrix)
     return False
+
+
+def regrouped(expr: Expr) -> Expr:
+    """A long sum of fractions, with the terms in the same symbols side by side.
+
+    They may then cancel before they are put over one denominator, whose size is exponential in their number.
+    """
+    if not isinstance(expr, ops.Add) or expr.shape or not expr.has(ops.Div) or len(expr.free) < _MANY_SYMBOLS:
+        return expr
+    groups: dict[frozenset[str], list[Expr]] = {}
+    pending = [(term, False) for term in reversed(expr.terms)]
+    while pending:
+        match pending.pop():
+            case ops.Add(terms), is_negated:
+                pending += [(term, is_negated) for term in reversed(terms)]
+            case ops.Neg(term), is_negated:
+                pending.append((term, not is_negated))
+            case term, is_negated:
+                groups.setdefault(term.free, []).append(ops.Neg(term) if is_negated else term)
+    return ops.Add(*(ops.Add(*terms) for terms in groups.values())) if len(groups) >= _MANY_SYMBOLS else expr
 
 
 def _vanishes(attempt: Attempt, matrix: Matrix) -> bool:

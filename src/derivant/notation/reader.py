@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from fractions import Fraction
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
@@ -37,6 +38,7 @@ class Token(NamedTuple):
     start: int
 
 
+@lru_cache(maxsize=1024)
 def numeral(spelling: str) -> Expr:
     """A decimal numeral as the exact fraction that it spells, keeping the spelling."""
     digits, _, exponent = spelling.lower().partition("e")
@@ -62,11 +64,15 @@ class Reader:
         self.text, self.context, self.families = text, context, families or {}
         self.tokens = [Token(found.lastgroup or "", found.group(), found.start()) for found in _TOKEN.finditer(text)]
         self.tokens.append(Token("end", "", len(text)))
+        self._texts = tuple(token.text for token in self.tokens)
         self.position = 0
         self._nesting = 0
 
     def peek(self, ahead: int = 0) -> Token:
-        return self.tokens[min(self.position + ahead, len(self.tokens) - 1)]
+        try:
+            return self.tokens[self.position + ahead]
+        except IndexError:
+            return self.tokens[-1]
 
     def take(self) -> Token:
         token = self.peek()
@@ -75,7 +81,7 @@ class Reader:
 
     def accept(self, *texts: str) -> bool:
         """Pass over these tokens if they come next, in this order."""
-        if any(self.peek(k).text != text for k, text in enumerate(texts)):
+        if self._texts[self.position : self.position + len(texts)] != texts:
             return False
         self.position += len(texts)
         return True
@@ -197,6 +203,8 @@ class Reader:
         base = self._nested(self._atom)
         while True:
             mark = self.peek()
+            if mark.text not in (".", "[", "**", "^"):
+                return base
             if self.accept(".", "T"):
                 base = self.node(mark, ops.Transpose, base)
             elif self.accept("["):

@@ -10,8 +10,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from fractions import Fraction
 from itertools import count
+from threading import RLock
 from typing import Any, ClassVar, NoReturn, Self, TypeAlias
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from flint import arb, fmpz
 
@@ -25,8 +26,11 @@ Shape: TypeAlias = "tuple[Expr, Expr] | None"
 Checked: TypeAlias = "tuple[Args, Shape] | Expr"  # the operands, sized to fit, with the shape; or an equal node
 
 OPERATORS: dict[str, type[Expr]] = {}  # by spelling
+_CALLS: dict[str, type[Expr]] = {}  # by each name that text calls them by
 TIDY: dict[str, Callable[..., Expr]] = {}  # by spelling, the constructors in `build` that drop a stray 0 or 1
-_NODES: WeakValueDictionary[tuple[type[Expr], tuple[Any, ...], Any], Expr] = WeakValueDictionary()
+_NODES: dict[tuple[type[Expr], tuple[Any, ...], Any], ref[Expr]] = {}
+_LOCK = RLock()
+_NO_NAMES: frozenset[str] = frozenset()
 
 
 class Binding(IntEnum):
@@ -62,10 +66,11 @@ class Expr:
         cls._lineage, cls._fields = frozenset(cls.__mro__[:-2]), getattr(cls, "__match_args__", ())
         if "spelling" in vars(cls):
             OPERATORS[cls.spelling] = cls
+            _CALLS.update(dict.fromkeys(cls.names(), cls) if cls.arity is not None else {})
 
     def __new__(cls, *operands: Operand, data: Any = None) -> Self:
         """Raises ShapeError or UnsupportedError. Python's numbers may stand for numerals."""
-        if (found := _NODES.get((cls, operands, data))) is not None:
+        if (known := _NODES.get((cls, operands, data))) and (found := known()):
             return found  # type: ignore[return-value]
         args: Any = operands
         for arg in args:
@@ -133,7 +138,7 @@ class Expr:
     @classmethod
     def existing(cls, *args: Expr) -> Expr | None:
         """The node, if it has been made."""
-        return _NODES.get((cls, args, None))
+        return known() if (known := _NODES.get((cls, args, None))) else None
 
     def with_args(self, args: Sequence[Expr], tidy: bool = False) -> Expr:
         """The same operator on other operands."""
@@ -212,11 +217,16 @@ class Expr:
 
 
 def _interned(cls: type[Expr], args: Args, data: Any, shape: Shape) -> Expr:
-    depth, free, kinds = 0, frozenset[str](), cls._lineage
+    if (known := _NODES.get(key := (cls, args, data))) and (found := known()):
+        return found
+    depth, free, kinds = 0, _NO_NAMES, cls._lineage
     for arg in args:  # most operands add nothing new, and then the sets are shared
         depth = arg.depth if arg.depth > depth else depth
-        free = arg.free if free <= arg.free else free | arg.free
-        kinds = arg.kinds if kinds <= arg.kinds else kinds | arg.kinds
+        kinds = kinds if arg.kinds <= kinds else arg.kinds if kinds <= arg.kinds else kinds | arg.kinds
+        if not arg.free <= free and len(args) <= 8:
+            free = free | arg.free if free else arg.free
+    if len(args) > 8:
+        free = free.union(*(arg.free for arg in args))
     if depth >= MAX_DEPTH:
         raise LimitError(f"a formula may be nested {MAX_DEPTH} deep at most, abbreviations included")
     made = object.__new__(cls)
@@ -226,7 +236,27 @@ def _interned(cls: type[Expr], args: Args, data: Any, shape: Shape) -> Expr:
     own["free"] = made.free_names(free)
     if cls.takes_stacks:
         own["plates"] = made.axes_before_rows()
-    return _NODES.setdefault((cls, args, data), made)
+    with _LOCK:
+        if (known := _NODES.get(key)) and (found := known()):
+            return found
+        _NODES[key] = ref(made)
+        if len(_NODES) > _Table.room:
+            _Table.sweep()
+    return made
+
+
+class _Table:
+    """The entries of dead nodes are dropped in batches, which costs far less than a callback for each."""
+
+    room = 1 << 14
+
+    @classmethod
+    def sweep(cls) -> None:
+        keys = list(_NODES)
+        while keys:  # newest first, since a key keeps its operands alive
+            if _NODES[key := keys.pop()]() is None:
+                del _NODES[key]
+        cls.room = max(2 * len(_NODES), 1 << 14)
 
 
 def operator(spelling: str) -> type[Expr]:
@@ -238,7 +268,7 @@ def operator(spelling: str) -> type[Expr]:
 
 def callable_by(name: str) -> type[Expr] | None:
     """The operator that text calls by this name."""
-    return next((kind for kind in OPERATORS.values() if kind.arity is not None and name in kind.names()), None)
+    return _CALLS.get(name)
 
 
 def describe(expr: Expr) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import islice
 
 from derivant.errors import (
     DerivantError,
@@ -24,16 +25,18 @@ from derivant.notation import ZERO, Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.declarations import entrywise
 from derivant.notation.ties import with_tied_random
+from derivant.proving.collector import collecting_afterwards
 from derivant.proving.exclusions import poles
 from derivant.proving.verdict import Verdict
 from derivant.search.certificates.proposer import SEARCH, workspace
 from derivant.search.counterexamples import Finding, search, witness
 from derivant.tactics.presenting import present_fact
 
-MAX_RESCUES = 16
+MAX_RESCUES = 20
 _UNMET = "no point was found that meets the assumptions"
 
 
+@collecting_afterwards()
 def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict:
     """Raises DomainError if the assumptions contradict each other. `given` is the kernel's hint."""
     if not isinstance(claim, (ops.Relation, ops.Property, ops.Connective)):
@@ -73,6 +76,7 @@ def _search(claim: Expr, context: Context, failure: kernel.NotShown) -> Finding:
     return search(claim, context, partial(kernel.resolve, search=SEARCH), failure.difference, values=failure.values)
 
 
+@collecting_afterwards()
 def prove_only(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict | None:
     """The kernel's proof if there is one, with no search for a counterexample."""
     attempt = _attempt(claim, with_tied_random(context.about(claim), claim), given)
@@ -128,7 +132,7 @@ def check_consistent(context: Context) -> None:
 
 
 def _rescue(claim: Expr, context: Context, needed: Expr | None) -> Expr | None:
-    for fact in list(dict.fromkeys(_likely_assumptions(claim, context, needed)))[:MAX_RESCUES]:
+    for fact in dict.fromkeys(islice(_likely_assumptions(claim, context, needed), MAX_RESCUES)):
         try:
             if prove_only(claim, context.assuming(fact)):
                 return fact

@@ -59,8 +59,8 @@ class Presenter:
         }
         self._style = {kind for kind in _NORMAL if any(source.has(kind) for source in sources)}
         wanted = {part for part in walk(*sources) if isinstance(part, (ops.Add, ops.Let)) and part.shape is None}
-        for expr, matrix in list(normaliser.forms.items()):
-            if expr in wanted and (form := matrix.terms.get(())) is not None:
+        for expr, form in list(normaliser.forms.items()):
+            if expr in wanted and isinstance(form, Form) and form:
                 self._written[form] = shortest(self._written.get(form, expr), expr)
 
     def of(self, expr: Expr) -> Expr:
@@ -384,7 +384,7 @@ def scaled(scalar: Expr, matrix: Expr) -> Expr:
 
 
 def _degree(rational: Rational) -> int:
-    return sum(int(part.total_degree()) for part in rational.parts())
+    return sum(rational.degrees)
 
 
 def simplify(expr: Expr, context: Context, folded: frozenset[Expr] = frozenset()) -> Expr:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from math import factorial, floor
@@ -13,13 +12,14 @@ from derivant.kernel.operators.functions import function_form
 from derivant.kernel.operators.switches import delta_form, indicator_form
 from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, POSITIVE, Unproved, within
 from derivant.kernel.scalar.forms import Form
+from derivant.kernel.scalar.quotients import in_pairs
 from derivant.notation import ONE, PI, TWO, Expr, ops
 
 MAX_ORDER = 20  # of a polygamma function
 
 
 def scalar_form(attempt: Attempt, expr: Expr) -> Form:
-    algebra, special, args, of = attempt.algebra, attempt.special, expr.args, attempt.scalar
+    algebra, special, of = attempt.algebra, attempt.special, attempt.scalar
     if (meaning := expr.meaning()) is not None:
         return of(meaning)
     match expr:
@@ -32,11 +32,11 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
         case ops.Symbol():
             return algebra.atom("symbol", expr, lambda: expr, integer=attempt.facts.has(ops.IsInteger, expr))
         case ops.Add():
-            return _in_pairs(add, [of(term) for term in expr.terms])
+            return in_pairs(add, [of(term) for term in expr.terms])
         case ops.Neg():
             return -of(expr.operand)
         case ops.Mul():
-            return _in_pairs(mul, [of(factor) for factor in expr.factors])
+            return in_pairs(mul, [of(factor) for factor in expr.factors])
         case ops.Div():
             top = of(expr.top)
             return top * _reciprocal(attempt, expr.bottom)
@@ -108,20 +108,13 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
         case ops.Apply():
             key = (
                 expr.data,
-                tuple(arg if arg.plates or arg.has(*_NO_VALUE) else attempt.matrix(arg).key for arg in args),
+                tuple(arg if arg.plates or arg.has(*_NO_VALUE) else attempt.matrix(arg).key for arg in expr.args),
             )
             return algebra.atom("apply", key, lambda: expr)
     raise Unproved(f"the kernel has no rule for {expr}")
 
 
 _NO_VALUE = (ops.Condition, ops.Law, ops.Infinity)  # as in P(X > 0)
-
-
-def _in_pairs(join: Callable[[Form, Form], Form], forms: list[Form]) -> Form:
-    """So that a long sum or product is not rebuilt for each of its operands."""
-    while len(forms) > 1:
-        forms = [*map(join, forms[::2], forms[1::2]), *forms[len(forms) // 2 * 2 :]]
-    return forms[0]
 
 
 def _squared_norm(vector: Expr) -> Expr:

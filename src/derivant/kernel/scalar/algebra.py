@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping
 from fractions import Fraction
 from math import gcd, lcm
+from operator import add
 from typing import Any
 
 from flint import fmpz
@@ -32,6 +33,7 @@ from derivant.kernel.outcome import (
 from derivant.kernel.scalar.constants import constant_sign
 from derivant.kernel.scalar.forms import NO_POWERS, Base, Form, Powers, base_tree, ordered, total
 from derivant.kernel.scalar.polynomial_signs import PolynomialSigns
+from derivant.kernel.scalar.quotients import in_pairs
 from derivant.kernel.scalar.rational import Atom, Rational, Ring
 from derivant.notation import PI, Expr, build, ops
 
@@ -44,6 +46,7 @@ class Algebra:
         self.switches: list[Atom] = []  # the deltas and indicators
         self.bases: dict[tuple[Rational, bool], Base] = {}
         self._atoms: dict[Hashable, Atom] = {}
+        self._names: dict[Form, Form] = {}
         self._large_factors: list[int] = []
         self._e = Base(-1, "e", self.ring.constant(1))
         self.zero, self.one = self.constant(0), self.constant(1)
@@ -122,13 +125,17 @@ class Algebra:
 
     def _named(self, form: Form) -> Form:
         """A sum as factor * name. Each term is tried as the factor, so 1 + exp(z) and 1 + exp(-z) share a name."""
-        choices = []
+        if form in self._names:
+            return self._names[form]
+        choices, is_first = [], all(atom.kind != "sum" for atom in self.ring.atoms)
         for powers in sorted(form.terms, key=len):
             unit = Form.of(self.ring.constant(1), powers)
             if self._sign_of_powers(powers) & NULL:
                 continue
             rest, bottom = self.cleared(form * unit**-1)
             choices.append(self._primitive(rest, unit * Form.of(bottom**-1), NO_POWERS))
+            if is_first or self.find("sum", choices[-1][1]):
+                break
         if not choices:
             choices = [self._primitive(form, self.one, powers) for powers in form.terms]
         choices += [(-factor, -rest) for factor, rest in choices]
@@ -136,7 +143,7 @@ class Algebra:
         sign = ANY if self.find("sum", rest) else self.sign(rest)
         if sign == NEGATIVE:
             factor, rest, sign = -factor, -rest, POSITIVE
-        return factor * self.atom("sum", rest, rest.tree, sign)
+        return self._names.setdefault(form, factor * self.atom("sum", rest, rest.tree, sign))
 
     def _primitive(self, form: Form, factor: Form, lead: Powers) -> tuple[Form, Form]:
         common = self.ring.constant(0)
@@ -209,8 +216,8 @@ class Algebra:
 
     def log(self, form: Form) -> Form:
         """log|form|."""
-        pairs = self._magnitude(form)
-        return total(self.ring, (k if base.kind == "e" else k * self._log_of(base) for base, k in pairs))
+        terms = [k if base.kind == "e" else k * self._log_of(base) for base, k in self._magnitude(form)]
+        return in_pairs(add, terms) if terms else self.zero
 
     def _log_of(self, base: Base) -> Form:
         def tree() -> Expr:

@@ -38,15 +38,21 @@ NO_POWERS: Powers = frozenset()
 
 
 class Form:
-    __slots__ = ("_hash", "_tree", "ring", "terms")
+    __slots__ = ("_hash", "_tree", "rational", "ring", "terms")
 
     def __init__(self, ring: Ring, terms: dict[Powers, Rational]) -> None:
         self.ring, self.terms, self._hash = ring, terms, 0
         self._tree: Expr | None = None
+        # The rational function, if there are no powers.
+        self.rational = terms.get(NO_POWERS) if len(terms) == 1 else None if terms else ring.zero
 
     @staticmethod
     def of(rational: Rational, powers: Powers = NO_POWERS) -> Form:
-        return Form(rational.ring, {powers: rational} if rational else {})
+        if powers and not rational.is_zero:
+            return Form(rational.ring, {powers: rational})
+        if (form := rational.form) is None:
+            form = rational.form = Form(rational.ring, {} if rational.is_zero else {NO_POWERS: rational})
+        return form  # type: ignore[no-any-return]
 
     @staticmethod
     def product(rational: Rational, exponents: Iterable[tuple[Base, Form]]) -> Form:
@@ -62,7 +68,7 @@ class Form:
                 period = 2 if base.kind == "abs" else 1
                 if whole := floor(exponent.terms[NO_POWERS].offset()) // period * period:
                     rational, exponent = rational * base.polynomial**whole, exponent - whole
-            if exponent:
+            if exponent.terms:
                 powers.append((base, exponent))
         return Form.of(rational, frozenset(powers))
 
@@ -81,21 +87,12 @@ class Form:
         return str(self.tree())
 
     @property
-    def rational(self) -> Rational | None:
-        """The rational function, if there are no powers."""
-        if not self.terms:
-            return self.ring.constant(0)
-        return self.terms.get(NO_POWERS) if len(self.terms) == 1 else None
-
-    @property
     def value(self) -> Fraction | None:
-        rational = self.rational
-        return None if rational is None else rational.value
+        return None if self.rational is None else self.rational.value
 
     @property
     def is_integer(self) -> bool:
-        rational = self.rational
-        return rational is not None and rational.is_integer
+        return self.rational is not None and self.rational.is_integer
 
     def atoms(self) -> Iterator[Atom]:
         """Those in coefficients, bases and exponents, with repeats; not those inside other atoms."""
@@ -106,26 +103,33 @@ class Form:
                 yield from exponent.atoms()
 
     def mentions(self, name: str) -> bool:
-        return any(name in atom.tree.free for atom in self.atoms())
+        atoms = self.atoms() if self.rational is None else self.rational.atoms
+        return any(name in atom.tree.free for atom in atoms)
 
     def summands(self) -> list[Form]:
         return [Form.of(rational, powers) for powers, rational in self.terms.items()]
 
-    def _coerced(self, other: Form | int | Fraction) -> Form:
-        return other if isinstance(other, Form) else Form.of(self.ring.constant(other))
+    def _coerced(self, number: int | Fraction) -> Form:
+        return Form.of(self.ring.constant(number))
 
     def __neg__(self) -> Form:
+        if self.rational is not None:
+            return Form.of(-self.rational)
         return Form(self.ring, {powers: -rational for powers, rational in self.terms.items()})
 
     def __add__(self, other: Form | int | Fraction) -> Form:
-        other = self._coerced(other)
+        other = other if isinstance(other, Form) else self._coerced(other)
+        if self.rational is not None and other.rational is not None and self.terms and other.terms:
+            return Form.of(self.rational + other.rational)
         return total(self.ring, (self, other)) if self.terms and other.terms else self if self.terms else other
 
     def __sub__(self, other: Form | int | Fraction) -> Form:
         return self + -other
 
     def __mul__(self, other: Form | int | Fraction) -> Form:
-        other = self._coerced(other)
+        other = other if isinstance(other, Form) else self._coerced(other)
+        if self.rational is not None and other.rational is not None:
+            return Form.of(self.rational * other.rational)
         self.ring.spend(4 * len(self.terms) * len(other.terms))
         products = [
             Form.product(r * s, (*p, *q)) if p and q else Form.of(r * s, p or q)
@@ -163,7 +167,7 @@ def total(ring: Ring, forms: Iterable[Form]) -> Form:
         for powers, rational in form.terms.items():
             if powers not in terms:
                 terms[powers] = rational
-            elif summed := terms[powers] + rational:
+            elif not (summed := terms[powers] + rational).is_zero:
                 terms[powers] = summed
             else:
                 del terms[powers]
@@ -172,7 +176,7 @@ def total(ring: Ring, forms: Iterable[Form]) -> Form:
 
 def ordered(powers: Powers) -> list[tuple[Base, Form]]:
     """In an order that does not depend on hashes, so that every run takes the same path."""
-    return sorted(powers, key=lambda pair: pair[0].index)
+    return sorted(powers, key=lambda pair: pair[0].index) if len(powers) > 1 else list(powers)
 
 
 def _modulo_two(exponent: Form) -> Form:

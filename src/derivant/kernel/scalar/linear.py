@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from operator import add
+from typing import NamedTuple
 
 from derivant.kernel.scalar.forms import Form, Powers, ordered, total
+from derivant.kernel.scalar.quotients import in_pairs
 from derivant.kernel.scalar.rational import Atom, Monomial, Rational
 
 
-@dataclass(frozen=True)
-class Varying:
+class Varying(NamedTuple):
     """monomial / denominator * powers, every part of which varies."""
 
     monomial: Monomial
@@ -33,7 +34,7 @@ def separate(form: Form, varies: Callable[[Atom], bool]) -> dict[Varying, Form]:
     """The form as a sum of constant coefficients times varying parts."""
     ring = form.ring
     one = ring.constant(1)
-    parts: dict[Varying, Form] = {}
+    parts: dict[Varying, list[Form]] = {}
     for powers, rational in form.terms.items():
         moving, fixed = [], []
         for base, exponent in ordered(powers):
@@ -58,9 +59,8 @@ def separate(form: Form, varies: Callable[[Atom], bool]) -> dict[Varying, Form]:
                 if below.value is None:
                     part = _lowest_terms(part)
                 rest = ring.monomial(tuple(pair for pair in monomial if not varies(pair[0]))).scaled(c)
-                coefficient = constant * Form.of(rest)
-                parts[part] = parts[part] + coefficient if part in parts else coefficient
-    return {part: coefficient for part, coefficient in parts.items() if coefficient}
+                parts.setdefault(part, []).append(constant * Form.of(rest))
+    return {part: coefficient for part, terms in parts.items() if (coefficient := in_pairs(add, terms))}
 
 
 def _lowest_terms(part: Varying) -> Varying:

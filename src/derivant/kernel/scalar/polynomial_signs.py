@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
 from math import ceil, floor
 
 from flint import fmpq, fmpq_poly
@@ -47,6 +48,7 @@ class PolynomialSigns:
         self._news: dict[Atom, int] = {}  # how much has been learnt of each atom
         self._searched: dict[Rational, tuple[bool, int]] = {}  # the news as they stood at its last search
         self._facts: dict[Rational, bool] = {}  # P >= 0, and whether strictly
+        self._in_facts: set[Atom] = set()
         self._lower: dict[Atom, list[_Bound]] = {}
         self._upper: dict[Atom, list[_Bound]] = {}
         self._probes = Probes(self._facts)
@@ -54,10 +56,12 @@ class PolynomialSigns:
 
     def of(self, rational: Rational) -> int:
         """The sign, at points where the denominator is not zero."""
+        if (value := rational.value) is not None:
+            return NULL if rational.is_zero else POSITIVE if value.numerator > 0 else NEGATIVE
         if rational.is_polynomial and (sign := self._termwise(rational)) in (POSITIVE, NEGATIVE, NULL):
             return sign
         content, factors = rational.factors()
-        sign = POSITIVE if content > 0 else NEGATIVE
+        sign = POSITIVE if content.numerator > 0 else NEGATIVE
         for factor, multiplicity in factors:
             own = self.of_irreducible(factor) & (NONZERO if multiplicity < 0 else ANY)
             sign = sign_of_product(sign, own if multiplicity % 2 else sign_of_square(own))
@@ -68,6 +72,10 @@ class PolynomialSigns:
                 product = product * factor
             sign &= self._search(product) | NULL * any(multiplicity % 2 == 0 for _, multiplicity in factors)
         return sign
+
+    def is_seen_nonzero(self, rational: Rational) -> bool:
+        """Whether a search is unlikely to show that it is 0. Like the probes, this can only lose a proof."""
+        return all(atom.kind == "symbol" for atom in rational.atoms) and bool(self._probes.signs_seen(rational))
 
     def of_irreducible(self, polynomial: Rational) -> int:
         sign = self._known.get(polynomial, ANY) & self._termwise(polynomial)
@@ -145,10 +153,11 @@ class PolynomialSigns:
             if fact.is_integer:  # n > 1/2 means n >= 1
                 offset = fact.offset()
                 varying = fact - self.ring.constant(offset)
-                unit = abs(self.ring.factor(varying)[0])
+                unit = abs(varying.factors()[0])
                 least = floor(-offset / unit) + 1 if strict else ceil(-offset / unit)
                 fact, strict = varying.scaled(1 / unit) - self.ring.constant(least), False
             self._facts[fact] = strict or self._facts.get(fact, False)
+            self._in_facts.update(fact.atoms)
             self._probes.outdate()
             # The range of a bound variable is no help with the free ones.
             for atom in [atom for atom in fact.atoms if has_bound_variable(atom.tree)] or fact.atoms:
@@ -163,7 +172,7 @@ class PolynomialSigns:
     def _termwise(self, polynomial: Rational) -> int:
         sign = NULL
         for coefficient, monomial in polynomial.monomials():
-            term = POSITIVE if coefficient > 0 else NEGATIVE
+            term = POSITIVE if coefficient.numerator > 0 else NEGATIVE
             for atom, degree in monomial:
                 term = sign_of_product(term, atom.sign if degree % 2 else sign_of_square(atom.sign))
             sign = term if sign == NULL else sign_of_sum(sign, term)
@@ -172,6 +181,8 @@ class PolynomialSigns:
         return sign
 
     def _search(self, polynomial: Rational) -> int:
+        if self._in_facts.isdisjoint(polynomial.atoms) and polynomial.degrees[0] == 1:
+            return ANY  # its terms are all that there is to go by
         sign, seen = ANY, self._probes.signs_seen(polynomial)
         for candidate, weak, strict in ((polynomial, NONNEGATIVE, POSITIVE), (-polynomial, NONPOSITIVE, NEGATIVE)):
             if not within(seen, weak):
@@ -207,8 +218,7 @@ class PolynomialSigns:
                     best = max(best, of_remainder, of_quotient if strict else _WEAK)
         # Eliminating an atom that no fact bounds loses nothing, so there is no need to try the others first.
         unbounded = [atom for atom in atoms if atom not in self._lower and atom not in self._upper]
-        in_facts = {atom for fact in self._facts for atom in fact.atoms} if unbounded else set()
-        for atom in [atom for atom in unbounded if atom not in in_facts][-1:] or reversed(atoms):
+        for atom in [atom for atom in unbounded if atom not in self._in_facts][-1:] or reversed(atoms):
             if best < _STRICT and self._fuel > 0:
                 best = max(best, self._eliminate(polynomial.coefficients(atom), atom, used))
         return best
@@ -216,7 +226,7 @@ class PolynomialSigns:
     def of_known_factors(self, rational: Rational) -> int:
         """The sign as far as it is known without a search."""
         content, factors = rational.factors()
-        sign = POSITIVE if content > 0 else NEGATIVE
+        sign = POSITIVE if content.numerator > 0 else NEGATIVE
         for factor, multiplicity in factors:
             own = self._known.get(factor, ANY) & self._termwise(factor)
             sign = sign_of_product(sign, own if multiplicity % 2 else sign_of_square(own))
@@ -272,6 +282,10 @@ class PolynomialSigns:
         return _STRICT if at_start and at_end and _STRICT in levels else _WEAK
 
     def _over_all_reals(self, coefficients: list[Rational], used: frozenset[Rational]) -> int:
+        if len(coefficients) == 3 and coefficients[1] and self._termwise(coefficients[2]) == POSITIVE:
+            c, b, a = coefficients
+            least = c - (b * b / a).scaled(Fraction(1, 4))
+            return self._nonnegative(least if least.is_polynomial else least * a, used)
         if len(coefficients) % 2 == 0 or not (constant := self._nonnegative(coefficients[0], used)):
             return _UNKNOWN
         if not any(coefficients[1::2]):

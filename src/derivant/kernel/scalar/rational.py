@@ -1,23 +1,21 @@
-"""Rational functions over Q in atoms, on FLINT's polynomials, with every operation counted against a budget."""
+"""Rational functions over Q in atoms, with every operation counted against a budget."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
-from itertools import compress
 from typing import Any
 
-from flint import fmpq, fmpq_mpoly_ctx
-
 from derivant.errors import LimitError
+from derivant.kernel.scalar import quotients
+from derivant.kernel.scalar.quotients import Operation, Quotient
 from derivant.notation import Expr
 
 MAX_WORK = 2_000_000  # products of two monomials, in one attempt at a proof
 MAX_DEGREE = 2_000
 MAX_BITS = 200_000
 MAX_ATOMS = 2_048
-_ZERO = Fraction(0)
+_ONE = Fraction(1)
 _OVERHEAD = 16  # what any operation costs in Python, in the same unit
 
 
@@ -39,12 +37,11 @@ Monomial = tuple[tuple[Atom, int], ...]
 class Ring:
     def __init__(self) -> None:
         self.atoms: list[Atom] = []
-        self.context = fmpq_mpoly_ctx.get(("v", 8), "degrevlex")
-        self.unit = self.context.constant(1)
+        self.context = quotients.in_variables(quotients.FEWEST_VARIABLES)
         self.work = 0
-        self._variables: dict[Atom, Rational] = {}
-        self._constants: dict[tuple[int, int], Rational] = {}
+        self._shared: dict[Quotient, Rational] = {}
         self._factored: dict[str, tuple[Fraction, list[tuple[Rational, int]]]] = {}
+        self.zero = self.constant(0)
 
     def spend(self, work: int) -> None:
         self.work += work + _OVERHEAD
@@ -55,179 +52,140 @@ class Ring:
         if len(self.atoms) == self.context.nvars():
             if len(self.atoms) >= MAX_ATOMS:
                 raise LimitError(f"a proof may involve {MAX_ATOMS} distinct quantities at most")
-            self.context = fmpq_mpoly_ctx.get(("v", 2 * len(self.atoms)), "degrevlex")
-            self.unit = self.context.constant(1)
+            self.context = quotients.in_variables(2 * len(self.atoms))
         self.atoms.append(Atom(len(self.atoms), tree, sign, integer, kind, data))
         return self.atoms[-1]
 
-    def variable(self, atom: Atom) -> Rational:
-        if atom not in self._variables:
-            made = self._variables[atom] = Rational(self, self.context.gen(atom.index), self.unit)
-            made._atoms, made._monomials = [atom], [(Fraction(1), ((atom, 1),))]
-        return self._variables[atom]
+    def of(self, quotient: Quotient) -> Rational:
+        if (found := self._shared.get(quotient)) is None:
+            found = Rational(self, quotient)
+            if quotient.is_shared:
+                self._shared[quotient] = found
+        return found
 
-    def widened(self, polynomial: Any) -> Any:
-        """In the present variables. FLINT's own projection is quadratic in their number."""
-        if polynomial.is_one():
-            return self.unit
-        padding = (0,) * (self.context.nvars() - polynomial.context().nvars())
-        return self.context.from_dict({degrees + padding: c for degrees, c in polynomial.terms()})
+    def variable(self, atom: Atom) -> Rational:
+        return self.of(quotients.monomial(self.context, ((atom.index, 1),)))
 
     def constant(self, value: int | Fraction) -> Rational:
-        key = (value.numerator, value.denominator)
-        if key not in self._constants:
-            self._constants[key] = Rational(self, self.context.constant(fmpq(*key)), self.unit)
-        return self._constants[key]
+        return self.of(quotients.constant(self.context, *value.as_integer_ratio()))
 
     def monomial(self, monomial: Monomial) -> Rational:
-        product = self.unit
-        for atom, degree in monomial:
-            product = product * self.context.gen(atom.index) ** degree
-        return Rational(self, product, self.unit)
+        return self.of(quotients.monomial(self.context, tuple([(atom.index, k) for atom, k in monomial])))
 
-    def _shared(self, irreducible: Any) -> Rational:
-        """One object for each factor, which keeps its atoms and monomials, and is not factored again."""
-        made = Rational(self, irreducible, self.unit)
-        return self._factored.setdefault(made.key, (Fraction(1), [(made, 1)]))[1][0][0]
+    def _irreducible(self, factor: Quotient) -> Rational:
+        """One object for each factor, which is not factored again."""
+        return self._factored.setdefault(factor.key, (_ONE, [(self.of(factor), 1)]))[1][0][0]
 
-    def factor(self, polynomial: Rational) -> tuple[Fraction, list[tuple[Rational, int]]]:
+    def factor(self, polynomial: Quotient) -> tuple[Fraction, list[tuple[Rational, int]]]:
         if polynomial.key not in self._factored:
-            top = polynomial.parts()[0]
+            top = polynomial.top
             self.spend(len(top) * (len(top) // 8 + 10) + int(top.total_degree()) ** 3 // 20 * (len(top) > 1))
-            content, factors = top.factor()
-            self._factored[polynomial.key] = _fraction(content), [(self._shared(f), k) for f, k in factors]
+            content, factors = polynomial.factors
+            self._factored[polynomial.key] = content, [(self._irreducible(f), k) for f, k in factors]
         return self._factored[polynomial.key]
 
 
 class Rational:
-    """A quotient of coprime polynomials with a monic denominator, so that equal functions have equal keys."""
+    """A quotient whose variables are the atoms of a ring."""
 
-    __slots__ = ("_atoms", "_bottom", "_factors", "_key", "_monomials", "_top", "ring")
-
-    def __init__(self, ring: Ring, top: Any, bottom: Any) -> None:
-        self.ring, self._top, self._bottom = ring, top, bottom
-        self._key = ""
+    def __init__(self, ring: Ring, quotient: Quotient) -> None:
+        self.ring, self._quotient, self.is_polynomial = ring, quotient, quotient.is_polynomial
+        self.value = quotient.value  # the number, if it is one
+        self.is_zero, self.is_one = quotient.size == 1, self.is_polynomial and quotient.top.is_one()
+        self.form: Any = None  # itself as a normal form, once that is made
         self._monomials: list[tuple[Fraction, Monomial]] | None = None
         self._atoms: list[Atom] | None = None
         self._factors: tuple[Fraction, list[tuple[Rational, int]]] | None = None
 
-    def parts(self) -> tuple[Any, Any]:
-        """Both polynomials, in the ring as it is now: it grows as atoms are made."""
-        if self._top.context() is not self.ring.context:
-            self._top, self._bottom = self.ring.widened(self._top), self.ring.widened(self._bottom)
-        return self._top, self._bottom
+    def _current(self) -> Quotient:
+        """In the ring as it is now: it grows as atoms are made."""
+        quotient, context = self._quotient, self.ring.context
+        if quotient.context is not context:
+            widen = quotients.widened
+            found = quotients.remembered(widen, quotient, context) if quotient.is_shared else None
+            self._quotient = found or widen(quotient, context, self.ring.spend)
+        return self._quotient
+
+    def _apply(self, operation: Operation, operand: Any = None) -> Rational:
+        ring, own = self.ring, self._current()
+        if own.is_shared:
+            return ring.of(quotients.remembered(operation, own, operand))
+        return ring.of(operation(own, operand, ring.spend))
+
+    def _join(self, operation: Operation, other: Rational) -> Rational:
+        ring, p, q = self.ring, self._quotient, other._quotient
+        if not p.context is q.context is ring.context:
+            p, q = self._current(), other._current()
+        if p.is_shared and q.is_shared:
+            ring.spend(p.size * q.size)
+            return ring.of(quotients.remembered(operation, p, q))
+        return ring.of(operation(p, q, ring.spend))
 
     @property
     def key(self) -> str:
-        if not self._key:
-            self._key = str(self._top) if self._bottom.is_one() else f"({self._top})/({self._bottom})"
-        return self._key
+        return self._quotient.key
 
     def __hash__(self) -> int:
-        return hash(self.key)
+        return hash(self._quotient.key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rational) and self.key == other.key
+        return isinstance(other, Rational) and self._quotient.key == other._quotient.key
 
     def __bool__(self) -> bool:
-        return not self._top.is_zero()
+        return not self.is_zero
 
     def __len__(self) -> int:
         """The number of monomials in the numerator."""
-        return len(self._top)
-
-    @property
-    def is_polynomial(self) -> bool:
-        return bool(self._bottom.is_one())
-
-    @property
-    def is_one(self) -> bool:
-        return bool(self._top.is_one() and self._bottom.is_one())
+        return len(self._quotient.top)
 
     @property
     def numerator(self) -> Rational:
-        return self if self.is_polynomial else Rational(self.ring, self.parts()[0], self.ring.unit)
+        return self if self.is_polynomial else self._apply(quotients.part, True)
 
     @property
     def denominator(self) -> Rational:
-        return self.ring.constant(1) if self.is_polynomial else Rational(self.ring, self.parts()[1], self.ring.unit)
-
-    @property
-    def value(self) -> Fraction | None:
-        """The number, if it is one."""
-        if not (self._top.is_constant() and self._bottom.is_one()):
-            return None
-        return self.leading if self else _ZERO
+        return self._apply(quotients.part, False)
 
     @property
     def leading(self) -> Fraction:
-        return _fraction(self._top.leading_coefficient())
+        return self._quotient.leading
+
+    @property
+    def degrees(self) -> tuple[int, int]:
+        """The total degrees of the numerator and of the denominator."""
+        return int(self._quotient.top.total_degree()), int(self._quotient.bottom.total_degree())
 
     @property
     def atoms(self) -> list[Atom]:
         """Oldest first."""
         if self._atoms is None:
-            atoms: list[Atom] = []
-            for part in (self._top, self._bottom):
-                if not part.is_constant():
-                    atoms += compress(self.ring.atoms, part.degrees())
-            self._atoms = atoms if self._bottom.is_one() else sorted(set(atoms), key=lambda atom: atom.index)
+            self._atoms = [*map(self.ring.atoms.__getitem__, self._quotient.variables)]
         return self._atoms
 
-    def _reduced(self, top: Any, bottom: Any) -> Rational:
-        if not bottom.is_one():
-            self.ring.spend(len(top) * len(bottom))
-            common = top.gcd(bottom)
-            if not common.is_one():
-                top, bottom = top / common, bottom / common
-            if (lead := bottom.leading_coefficient()) != 1:
-                top, bottom = top / lead, bottom / lead
-        return Rational(self.ring, top, bottom)
-
     def __neg__(self) -> Rational:
-        negative = Rational(self.ring, -self._top, self._bottom)
-        negative._atoms = self._atoms
-        return negative
+        return self._apply(quotients.negated)
 
     def __add__(self, other: Rational) -> Rational:
-        (a, b), (c, d) = self.parts(), other.parts()
-        if b == d:
-            self.ring.spend((len(a) + len(c)) // 8)
-            return self._reduced(a + c, b)
-        self.ring.spend((len(a) + len(b)) * len(d) + len(c) * len(b))
-        if b.is_one() or d.is_one():  # adding a polynomial cancels nothing
-            return Rational(self.ring, a * d + c * b, b * d)
-        common = b.gcd(d)
-        b, d = b / common, d / common
-        return self._reduced(a * d + c * b, b * d * common)
+        return self._join(quotients.added, other)
 
     def __sub__(self, other: Rational) -> Rational:
         return self + -other
 
     def __mul__(self, other: Rational) -> Rational:
-        if self.is_one or other.is_one:  # the other factor keeps what it has worked out
-            return other if self.is_one else self
-        (a, b), (c, d) = self.parts(), other.parts()
-        self.ring.spend(len(a) * len(c) + len(b) * len(d))
-        if (b.is_one() and a.is_constant() and self) or (d.is_one() and c.is_constant() and other):
-            return Rational(self.ring, a * c, b * d)  # a number cancels nothing
-        return self._reduced(a * c, b * d)
+        return other if self.is_one else self if other.is_one else self._join(quotients.multiplied, other)
 
     def __truediv__(self, other: Rational) -> Rational:
         return self * other**-1
 
     def __pow__(self, exponent: int) -> Rational:
-        top, bottom = self.parts()
         if exponent < 0:
-            lead = top.leading_coefficient()
-            return Rational(self.ring, bottom / lead, top / lead) ** -exponent
+            return self._apply(quotients.inverted) ** -exponent
         if exponent <= 1:
             return self if exponent else self.ring.constant(1)
-        bits = max((c.height_bits() for c in top.coeffs() + bottom.coeffs()), default=0) - 1
-        if exponent * max(top.total_degree(), bottom.total_degree()) > MAX_DEGREE or exponent * bits > MAX_BITS:
+        if exponent * max(self.degrees) > MAX_DEGREE or exponent * (self._quotient.bits - 1) > MAX_BITS:
             raise LimitError(f"a power may reach degree {MAX_DEGREE} and {MAX_BITS} bits at most")
-        if len(top) <= 1 and len(bottom) == 1:
-            return Rational(self.ring, top**exponent, bottom**exponent)
+        if self._quotient.size <= 2:
+            return self._apply(quotients.raised, exponent)
         half = self ** (exponent // 2)
         return half * half * self if exponent % 2 else half * half
 
@@ -237,64 +195,42 @@ class Rational:
     def monomials(self) -> list[tuple[Fraction, Monomial]]:
         """Of the numerator, leading one first."""
         if self._monomials is None:
-            atoms, top = self.atoms, self._top
-            self.ring.spend(len(top) * (6 + len(self.ring.atoms) // 2))
-            self._monomials = [
-                (_fraction(c), tuple((atom, int(degrees[atom.index])) for atom in atoms if degrees[atom.index]))
-                for degrees, c in top.terms()
-            ]
+            atoms = self.ring.atoms
+            self.ring.spend(len(self) * (6 + len(atoms) // 16))
+            self._monomials = [(c, tuple([(atoms[i], k) for i, k in term])) for c, term in self._quotient.terms]
         return self._monomials
 
     def coefficients(self, atom: Atom) -> list[Rational]:
         """Of the numerator as a polynomial in one atom, from degree 0 up."""
-        rest, found = self.parts()[0], []
-        variable = self.ring.context.gen(atom.index)
-        while not rest.is_zero():
-            self.ring.spend(len(rest))
-            rest, remainder = divmod(rest, variable)
-            found.append(Rational(self.ring, remainder, self.ring.unit))
+        rest, found, variable = self.numerator, [], self.ring.variable(atom)
+        while not rest.is_zero:
+            rest, remainder = rest.divide(variable)
+            found.append(remainder)
         return found
 
     def divide(self, divisor: Rational) -> tuple[Rational, Rational]:
         """Quotient and remainder of the numerators."""
-        top, bottom = self.parts()[0], divisor.parts()[0]
-        self.ring.spend(len(top) * len(bottom))
-        quotient, remainder = divmod(top, bottom)
-        return Rational(self.ring, quotient, self.ring.unit), Rational(self.ring, remainder, self.ring.unit)
+        return self._join(quotients.whole_part, divisor), self._join(quotients.remainder, divisor)
 
     def gcd(self, other: Rational) -> Rational:
         """Of the numerators."""
-        self.ring.spend(len(self) * len(other))
-        return Rational(self.ring, self.parts()[0].gcd(other.parts()[0]), self.ring.unit)
+        return self._join(quotients.common_factor, other)
 
     def offset(self) -> Fraction:
         """The constant term of the polynomial part. Adding a number to the function adds that number to this."""
-        if (value := self.value) is not None:
-            return value
-        top, bottom = self.parts()
-        whole = top if bottom.is_one() else top // bottom
-        if whole.is_zero() or any(whole.monomial(len(whole) - 1)):
-            return _ZERO
-        return _fraction(whole.coefficient(len(whole) - 1))
+        return self._quotient.offset
 
     def factors(self) -> tuple[Fraction, list[tuple[Rational, int]]]:
         """A number, and primitive irreducible polynomials with their multiplicities, negative below the bar."""
-        if self.is_polynomial:
-            return self.ring.factor(self)
         if self._factors is None:
-            (content, factors), (divisor, divisors) = map(self.ring.factor, (self.numerator, self.denominator))
-            self._factors = content / divisor, factors + [(factor, -k) for factor, k in divisors]
+            if self.is_polynomial:
+                self._factors = self.ring.factor(self._current())
+            else:
+                (content, factors), (divisor, divisors) = self.numerator.factors(), self.denominator.factors()
+                self._factors = content / divisor, factors + [(factor, -k) for factor, k in divisors]
         return self._factors
 
     @property
     def is_integer(self) -> bool:
         """Whether it is a polynomial in integer atoms with integer coefficients."""
-        whole = self.is_polynomial and all(coefficient.q == 1 for coefficient in self._top.coeffs())
-        return whole and all(atom.integer for atom in self.atoms)
-
-
-def _fraction(value: Any) -> Fraction:
-    return _shared_fraction(int(value.p), int(value.q))
-
-
-_shared_fraction = lru_cache(maxsize=1024)(Fraction)  # making one is slow, and the same few recur
+        return self._quotient.has_whole_coefficients and all(atom.integer for atom in self.atoms)

@@ -68,7 +68,7 @@ def arrange(context: Context, facts: Sequence[Expr], formulas: Sequence[Expr]) -
     rows = []
     for fact in relations:
         form = _linear_form(fact)
-        involved = [unknown for unknown in order if unknown.name in form[0]] if form else []
+        involved = [order[k] for k in sorted(place[name] for name in form[0] if name in place)] if form else []
         if form and involved and _can_bound(involved):
             row = Row.of({place[name]: slope for name, slope in form[0].items()}, *form[1:])
             rows.append(_tightened(row) if all(each.is_integer for each in involved) else row)

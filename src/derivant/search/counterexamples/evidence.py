@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from flint import arb
@@ -17,7 +17,6 @@ _LONGEST_FRACTION = 48  # bits
 _MOST_DIGITS = 40
 
 
-@dataclass(frozen=True)
 class Counterexample:
     """A value in `point` is a Fraction, a list for a vector, a list of rows for a matrix, a list of matrices for a
     stack, or for a random symbol a list of those, one for each of the `probabilities`. An irrational value is a ball
@@ -32,6 +31,23 @@ class Counterexample:
     probabilities: tuple[Any, ...]
     text: str
 
+    def __init__(self, describe: Callable[[], dict[str, Any]]) -> None:
+        """Making the numbers round takes as long as finding them, so it waits until they are looked at."""
+        self._describe = describe
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Counterexample.__annotations__:
+            raise AttributeError(name)
+        vars(self).update(self.__getstate__())
+        return vars(self)[name]
+
+    def __getstate__(self) -> dict[str, Any]:
+        shown = {name: value for name, value in vars(self).items() if name != "_describe"}
+        return shown or self._describe()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Counterexample) and self.text == other.text
+
     def __str__(self) -> str:
         return self.text
 
@@ -40,6 +56,10 @@ class Counterexample:
 
 def describe(point: Point, left: Value | str, right: Value | str, gap: Value | None, note: str = "") -> Counterexample:
     """A side that is text says why it has no value."""
+    return Counterexample(partial(fields_of, point, left, right, gap, note))
+
+
+def fields_of(point: Point, left: Value | str, right: Value | str, gap: Value | None, note: str) -> dict[str, Any]:
     fixed = {name: value for name, value in point.values.items() if name not in point.outcomes}
     settings = [f"{name} {_equals(value, 15, in_full=True)}" for name, value in fixed.items()]
     if point.outcomes:
@@ -59,7 +79,8 @@ def describe(point: Point, left: Value | str, right: Value | str, gap: Value | N
     values = {name: _plain(value) for name, value in fixed.items()}
     values |= {name: [_plain(value) for value in each] for name, each in point.outcomes.items()}
     chances = tuple(map(fraction, point.chances)) if point.outcomes else ()
-    return Counterexample(values, _plain(left), _plain(right), chances, "\n  ".join(lines + [note] * bool(note)))
+    text = "\n  ".join(lines + [note] * bool(note))
+    return {"point": values, "left": _plain(left), "right": _plain(right), "probabilities": chances, "text": text}
 
 
 def _digits_to_differ(left: Value | str, gap: Value | None) -> int:

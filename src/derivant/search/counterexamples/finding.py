@@ -133,7 +133,7 @@ def _conclusion(trial: Trial) -> Finding:
     if trial.generic and not space.has_equations and all(found.result == "singular" for found in everything):
         if space.integers and any(anchor >= LARGEST_INTEGER for anchor in space.dice.anchors):
             return Finding("undecided", "it has no value at the integers tried, and may need larger ones")
-        raise Refuted(f"the {everything[0].failing_side} side is undefined at every point tried", everything[0])
+        raise Refuted(f"the {everything[0].failing_side} side is undefined at every point tried", lambda: everything[0])
     held = trial.held
     unknown = [found for found in trial.generic if found.result == "unknown"]
     # Some points may be beyond the precision's reach, but not many, and none where a side has no value.

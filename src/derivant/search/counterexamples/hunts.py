@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 from flint import arb, fmpq
@@ -137,7 +138,7 @@ def _visit_crossing(trial: Trial, mark: Expr) -> bool:
         if found.result == "unknown" and found.gap is not None:
             # Both sides are enclosed all over the ball, so they are continuous there.
             if mark is _gap(*claim.args):
-                raise Refuted("the sides cross", replace(found, gap=None), "left - right changes sign there")
+                raise Refuted("the sides cross", partial(replace, found, gap=None), "left - right changes sign there")
             trial.doubts.append(f"the sides may be equal where {mark} is 0")
     return True
 

@@ -26,10 +26,14 @@ def shrink(found: Comparison, space: Space, compare: Callable[[Point], Compariso
             point = space.moved(found.point, {name: coordinates})
             if point and _cost(point) < _cost(found.point):
                 tries -= 1
-                if (trial := compare(point)).result == found.result:
+                if _manner(trial := compare(point)) == _manner(found):
                     found = trial
                     break
     return found
+
+
+def _manner(found: Comparison) -> tuple[object, ...]:
+    return found.result, found.failing_side, found.side == 0
 
 
 def _ugliness(value: Scalar) -> int:

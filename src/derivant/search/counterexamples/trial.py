@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
 
 from derivant.balls import Imprecise, NoValue, Scalar, Undefined
 from derivant.notation import ops
 from derivant.search.counterexamples.compare import Comparer, Comparison
 from derivant.search.counterexamples.dice import Style
-from derivant.search.counterexamples.evidence import Counterexample, describe
+from derivant.search.counterexamples.evidence import Counterexample, fields_of
 from derivant.search.counterexamples.infinite.growth import Diverges, Unsettled
 from derivant.search.counterexamples.point import Point
 from derivant.search.counterexamples.shrink import shrink
@@ -21,10 +23,13 @@ _PIECEWISE = (ops.Abs, ops.Extreme, ops.Sqrt, ops.Pow, ops.Norm)
 class Refuted(Exception):
     """Ends the search."""
 
-    def __init__(self, reason: str, found: Comparison, note: str = "") -> None:
-        left, right = (explain(side) if isinstance(side, NoValue) else side for side in (found.left, found.right))
-        self.reason = reason
-        self.counterexample: Counterexample = describe(found.point, left, right, found.gap, note)
+    def __init__(self, reason: str, find: Callable[[], Comparison], note: str = "") -> None:
+        def describe() -> dict[str, Any]:
+            found = find()
+            left, right = (explain(side) if isinstance(side, NoValue) else side for side in (found.left, found.right))
+            return fields_of(found.point, left, right, found.gap, note)
+
+        self.reason, self.counterexample = reason, Counterexample(describe)
 
 
 def explain(failure: NoValue) -> str:
@@ -86,13 +91,13 @@ class Trial:
 
     def _refutation(self, found: Comparison) -> Refuted:
         bits, tries = found.precision, 8 if found.approximated else 60
-        found = shrink(found, self.space, lambda point: self.comparer.compare(point, bits, bits), tries)
+        rounder = partial(shrink, found, self.space, lambda point: self.comparer.compare(point, bits, bits), tries)
         if found.result != "fails":
             verb = "diverges" if found.result == "diverges" else "is undefined"
-            return Refuted(f"the {found.failing_side} side {verb}", found)
+            return Refuted(f"the {found.failing_side} side {verb}", rounder)
         if isinstance(self.comparer.claim, ops.Equal):
-            return Refuted("the sides differ", found)
-        return Refuted(f"the sides are {'equal' if found.side == 0 else 'the other way round'}", found)
+            return Refuted("the sides differ", rounder)
+        return Refuted(f"the sides are {'equal' if found.side == 0 else 'the other way round'}", rounder)
 
     def _persists(self, found: Comparison, tries: int) -> bool:
         """Whether the same happens at two generic points close by, and so not only on a null set."""
