@@ -35,6 +35,10 @@ class NotDerivedError(DerivantError):
         self.partial = partial
 
 
+class UnprovedStepError(NotDerivedError):
+    """A line that was proposed for a page was not proved."""
+
+
 class RefutedError(DerivantError, AssertionError):
     """A claim that was asserted, or written as a step, does not hold. Test runners count it as a failure."""
 

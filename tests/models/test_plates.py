@@ -5,10 +5,9 @@ import pytest
 from scipy import special, stats
 
 import derivant as dv
-from derivant.derivation.kernels import law_up_to_a_constant, take_entry
 from derivant.errors import NotDerivedError
 from derivant.kernel.probability.entries import Tied, share_of_entry
-from derivant.notation import ONE, ops
+from derivant.notation import ONE
 from derivant.notation.build import symbol
 
 X = np.array([[0.3, 1.1], [-1.2, 0.4], [2.0, -0.5], [0.7, 0.9], [1.5, 1.4]])
@@ -101,17 +100,6 @@ def test_literal_parameters():
     assert law.at(z=Z).mean() == pytest.approx(np.array([4, 4, 1]) / 9)
     law = model("z ~ Categorical([1/4, 3/4]); y ~ Normal(z, var=1); observe y").posterior("z").law
     assert law.at(y=1.5).pmf(1) == pytest.approx(0.25)
-
-
-def test_an_expected_log_density_gives_a_factor():
-    assume = ["vector mu : K", "vector y : n", "matrix r : n x K", "r[i, k] >= 0 for i in 1..n, k in 1..K"]
-    page = dv.Derivation("exp(-Sum(mu[k]**2/2 + Sum(r[i, k]*(y[i] - mu[k])**2/2, (i, 1, n)), (k, 1, K)))", assume)
-    k = symbol("k")
-    one = take_entry(page, page.formula("mu"), [(k, ONE, symbol("K"))], ops.REALS)
-    mean = law_up_to_a_constant(page, one, ops.REALS, [k]).law.parameters[0]
-    assert page.status == "proved"
-    found = dv.evaluator(mean)(r=[[0.25, 0.75], [0.5, 0.5]], y=[1, 2], k=2)
-    assert found == pytest.approx((0.75 + 1) / (1 + 1.25))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from derivant.errors import LimitError, NotDerivedError
 from derivant.kernel import proof as kernel
 from derivant.kernel.outcome import Contradiction, Unproved
 from derivant.kernel.ranges import has_bound_variable, without_marks
-from derivant.notation import Expr, abbreviations, ops, symbols, walk
+from derivant.notation import INFINITE, Expr, abbreviations, ops, symbols, walk
 from derivant.notation.build import plus
 from derivant.notation.context import Context
 from derivant.notation.ops import factors_of
@@ -102,7 +102,7 @@ def _innermost(expr: Expr, context: Context, done: Container[Expr] = ()) -> tupl
 
 
 def _is_of_data(total: Expr) -> bool:
-    return total.has(ops.Entry)
+    return total.has(ops.Entry) and not any(end in INFINITE for end in total.args[2:])
 
 
 def explained(

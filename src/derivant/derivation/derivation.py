@@ -15,7 +15,7 @@ from derivant.derivation.premises import premises
 from derivant.derivation.results import Results, chain_theorem, conditions_on, is_given_by, result_name
 from derivant.derivation.statements import read_label, read_mention
 from derivant.distributions.families import FAMILIES
-from derivant.errors import DerivantError, NotationError, NotDerivedError, RefutedError
+from derivant.errors import DerivantError, NotationError, NotDerivedError, RefutedError, UnprovedStepError
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules import chains
 from derivant.kernel.theorem import Theorem
@@ -64,6 +64,7 @@ class Derivation:
         self._line: Expr | None = None
         self._given = frozenset[Expr]()  # the names that the present chain began with, which it seldom looks into
         self._in_chain = False
+        self._samples = True  # whether a step that is not proved is tried at points
         self._grounds: tuple[Expr, ...] = ()  # what the steps from the last `start` to the last line assumed
         self._lapsed: tuple[Expr, ...] = ()  # suppositions that have ended, which the page has yet to say
         self._noise: dict[Expr, Expr] = {}  # the laws that the page last gave to normal symbols
@@ -154,6 +155,15 @@ class Derivation:
             vars(self).update(before)
             raise
 
+    @contextmanager
+    def by_proof_alone(self) -> Iterator[Self]:
+        """For a tactic's lines, which are of no use unless proved: no time goes on a counterexample."""
+        samples, self._samples = self._samples, False
+        try:
+            yield self
+        finally:
+            self._samples = samples
+
     def let(self, name: str, definition: object) -> Expr:
         """An abbreviation. It is displayed before the first chain that uses it."""
         self._adopt(define(self.context, name, self.formula(definition)), {})
@@ -211,7 +221,7 @@ class Derivation:
         right = fit(right, self.line.rows, self.line.cols)
         if right is self.line and relation == "==" and self._in_chain:
             return self
-        verdict = decide(ops.operator(relation)(self.line, right), self.context, self._given)
+        verdict = decide(ops.operator(relation)(self.line, right), self.context, self._given, self._samples)
         return self._append(Step(self.line, relation, right, self.prose(because), verdict))
 
     def proportional(self, formula: object, varying: Sequence[object] | str, because: Text = "") -> Self:
@@ -221,7 +231,7 @@ class Derivation:
         if not variables or any(not isinstance(variable, ops.Symbol) for variable in variables):
             raise NotationError("a proportion needs the symbols that vary, as in varying=['x']")
         given = self._given.union(abbreviations(self.line))
-        verdict = decide_proportional(self.line, right, variables, self.context, given)
+        verdict = decide_proportional(self.line, right, variables, self.context, given, self._samples)
         reason, before = self.prose(because), self._chain().steps if self._in_chain else ()
         if not any(step.verdict is None or step.varying == variables for step in before):  # no label or line says so
             reason = prose("{}" + ", " * bool(reason) + "as a function of {}", reason, listing(variables))
@@ -262,8 +272,8 @@ class Derivation:
         for move in moves:
             if move.right is not self.line:
                 if (verdict := prove_only(ops.Equal(self.line, move.right), self.context, self._given)) is None:
-                    verdict = decide(ops.Equal(self.line, move.right), self.context)
-                    raise NotDerivedError(
+                    verdict = decide(ops.Equal(self.line, move.right), self.context, samples=self._samples)
+                    raise UnprovedStepError(
                         f"the step from {self.line} to {move.right} is {'only ' * verdict.accepted}{verdict}", self
                     )
                 self._append(Step(self.line, "==", move.right, move.reason, verdict))
@@ -273,7 +283,7 @@ class Derivation:
         """Raise NotDerivedError unless the last step is proved."""
         step = self.last_step
         if step.verdict is not None and step.verdict.status != "proved":
-            raise NotDerivedError(f"the step from {step.left} to {step.right} is {step.verdict}", self)
+            raise UnprovedStepError(f"the step from {step.left} to {step.right} is {step.verdict}", self)
         return self
 
     def _append(self, step: Step) -> Self:

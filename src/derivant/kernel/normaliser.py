@@ -83,6 +83,7 @@ class Normaliser:
             self.assumptions.assume_all()
             if len(self.algebra.values) == solved:
                 break
+            self.words.forget()
 
     def assume(self, fact: Expr) -> None:
         self.assumptions.assume(fact)

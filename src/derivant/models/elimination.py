@@ -8,14 +8,15 @@ are chosen. The page's theorems go to the kernel's rules, which alone advance th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.derivation.kernels import entry_symbol, law_up_to_a_constant
-from derivant.errors import NotDerivedError
+from derivant.distributions.families import CATEGORICAL
+from derivant.errors import NoClosedFormError, NotDerivedError, UnprovedStepError
 from derivant.kernel.probability.bayes import Factorisation
 from derivant.kernel.probability.entries import Tied
 from derivant.kernel.probability.network import Variable
@@ -35,6 +36,14 @@ from derivant.tactics.sufficient import Proposal
 
 # By a variable, its range and its factors: how they split, and the proof of it.
 Proved = dict[tuple[Expr, ops.Domain, tuple[Expr, ...]], tuple[Split, Theorem | None]]
+
+
+def _can_wait(variable: Variable, pending: set[str]) -> bool:
+    """A sum over a label can always stand as it is, but taken early it would spoil the kernels inside it."""
+    law = variable.law
+    return (
+        law is not None and law.family is CATEGORICAL and bool(law.parameters[0].rows.free) and not law.free & pending
+    )
 
 
 @dataclass
@@ -95,7 +104,7 @@ class Elimination:
         ranked = sorted(pending, key=lambda v: (branches[v.name], self._has_normal_parent(v, names), v.name in last))
         if normal := next((v for v in ranked if not v.plates and self._is_normal(v)), None):
             return normal
-        return min(reversed(pending), key=lambda v: (self._is_stuck(v), v.name in last))
+        return min(reversed(pending), key=lambda v: (self._is_stuck(v), _can_wait(v, names), v.name in last))
 
     def _is_stuck(self, variable: Variable) -> bool:
         """Whether its range cannot be had while the others are still there."""
@@ -113,8 +122,19 @@ class Elimination:
 
     def eliminate(self, variable: Variable, needed: bool) -> None:
         """Integrate a variable out. Its conditional density is brought to a named form if it is `needed`."""
-        if not self._by_entries(variable, lambda inner, one: inner.eliminate(one, needed)):
-            self._single(self._take(variable), needed)
+        with self._on(variable):
+            if not self._by_entries(variable, lambda inner, one: inner.eliminate(one, needed)):
+                self._single(self._take(variable), needed)
+
+    @contextmanager
+    def _on(self, variable: Variable) -> Iterator[None]:
+        try:
+            with self.derivation.by_proof_alone():
+                yield
+        except UnprovedStepError as error:
+            raise NoClosedFormError(
+                f"derivant proved no closed form for {variable.symbol}: {error}", error.partial
+            ) from None
 
     def _single(self, round_: Round, needed: bool) -> None:
         with self.derivation.names.hiding_none_of(other.name for other in self.state.pending):
@@ -130,6 +150,10 @@ class Elimination:
         if self.done is not None and key in self.done:
             with suppress(NotDerivedError):  # it may rest on what only the earlier question knew
                 return self._split(round_, *self.done[key])
+        if not needed and (named := normals.with_diagonals_named(round_)) != round_.factors:
+            proof = self._follow(round_.factors, [Move(side_by_side(*named), prose("name the covariance"))])
+            self._advance(self.state.rewritten(round_.factors, named, proof))
+            round_ = round_.with_factors(named)
         value = None if needed else normals.marginal(round_)
         is_averaged = not needed and self.free and not any(isinstance(f, ops.Product) for f in round_.factors)
         if (total := value or statistics.cut(round_)) is not None or is_averaged:
@@ -198,6 +222,10 @@ class Elimination:
 
     def condition(self, variable: Variable) -> None:
         """Find its conditional density: by a chain of proportions, unless the constant may be wanted."""
+        with self._on(variable):
+            self._condition(variable)
+
+    def _condition(self, variable: Variable) -> None:
         derivation, x, found = self.derivation, variable.symbol, None
         ties = (*self.state.joint.factors, *derivation.context.facts)
         if self.done is not None or not self.state.is_untied({x.name}, ties):
@@ -231,6 +259,10 @@ class Elimination:
         if not any(factor.has(ops.Density, ops.Floor) for factor in factors):
             collected = Product.of(*factors).tree(lambda k: tidy(k, derivation.context))
             line = shortest(tidy(collected, derivation.context), derivation.line)
-            with suppress(NotDerivedError), derivation.attempt():  # the answer stands without it
+            with (
+                suppress(NotDerivedError),
+                derivation.attempt(),
+                derivation.by_proof_alone(),
+            ):  # the answer stands without it
                 derivation.follow([Move(line, prose("collect"))])
                 self._advance(self.state.rewritten(factors, [line], self._shown_since(count)))

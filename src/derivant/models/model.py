@@ -126,11 +126,8 @@ class Model:
             )
         derivation = self._open(page, prose("The evidence"))
         run = self._elimination(derivation, model.observed)
-        try:
-            while run.pending:
-                run.eliminate(run.next(), needed=False)
-        except Unproved as failure:
-            raise applying.explained(failure, derivation) from None
+        while run.pending:
+            run.eliminate(run.next(), needed=False)
         run.gather()
         return self._close(derivation, "evidence", Answer(run.state))
 

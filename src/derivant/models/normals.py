@@ -190,6 +190,15 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
     return mean, named(spread, "V" if is_state else "S")
 
 
+def with_diagonals_named(round_: Round) -> list[Expr]:
+    """Under a name a diagonal covariance is one matrix, and the Gaussian integral is not taken entry by entry."""
+    if not round_.variable.is_vector or (pair := _pair(round_)) is None:
+        return round_.factors
+    diagonals = (part for part in (pair.spread, pair.noise) if isinstance(part, ops.Diag))
+    names: dict[Expr, Expr] = {part: round_.derivation.names.abbreviate(part, "Psi", "D") for part in diagonals}
+    return [replace(factor, names) for factor in round_.factors]
+
+
 def marginal(round_: Round) -> ops.Density | None:
     """The density of the only child, with the variable integrated out."""
     if len(round_.factors) != 2 or (pair := _pair(round_)) is None:

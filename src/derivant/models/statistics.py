@@ -13,8 +13,10 @@ from derivant.notation.build import side_by_side
 from derivant.notation.rewrite import replace
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.factoring import numeral_last, split_scale
+from derivant.tactics.gaussians import scaled_matrix
+from derivant.tactics.monomials import scaled
 from derivant.tactics.presenting import size
-from derivant.tactics.summands import Summand, scaled
+from derivant.tactics.recognition import by_score
 
 
 def gather(round_: Round) -> Split | None:
@@ -52,10 +54,10 @@ def _student(round_: Round, child: ops.Density) -> ops.Density | None:
         return None
     power, spread = (
         coefficients[ops.Log(ops.Det(x))],
-        Summand(build.number(-2)).total(coefficients[build.inverse(matrix)]),
+        scaled(-2, coefficients[build.inverse(matrix)]),
     )
     dof = numeral_last(round_.tidy(-2 * power - 2 * y.rows if matrix is x else 2 * power + 2))
-    return ops.Density(y, MULTIVARIATE_T.of(dof, mean, scaled(round_.tidy(scale / dof), spread)))
+    return ops.Density(y, MULTIVARIATE_T.of(dof, mean, scaled_matrix(round_.tidy(scale / dof), spread)))
 
 
 def cut(round_: Round) -> Expr | None:
@@ -92,9 +94,10 @@ def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedE
     without = (
         f
         for f in awkward
-        if x.shape is None and round_.kernel.recognised(side_by_side(*(g for g in factors if g is not f)))
+        if x.shape is None
+        and by_score(side_by_side(*(g for g in factors if g is not f)), x, support_, derivation.context)
     )
-    culprits = list(without) or (awkward if factors[1:] else []) or [each.tree() for each in round_.kernel.varying]
+    culprits = list(without) or (awkward if factors[1:] else []) or list(round_.kernel.coefficients)
     culprit = max(culprits or factors, key=lambda factor: (not isinstance(factor, ops.Exp), size(factor)))
     return NoClosedFormError(
         f"derivant found no closed form for {x}: its kernel is {kernel}, which is of no known family "

@@ -37,7 +37,7 @@ _UNMET = "no point was found that meets the assumptions"
 
 
 @collecting_afterwards()
-def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) -> Verdict:
+def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None, samples: bool = True) -> Verdict:
     """Raises DomainError if the assumptions contradict each other. `given` is the kernel's hint."""
     if not isinstance(claim, (ops.Relation, ops.Property, ops.Connective)):
         raise NotationError(f"`{claim}` is not a claim: it needs one of == != < <= > >=")
@@ -50,6 +50,8 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None) 
     reason = without_marks(str(attempt))
     if not isinstance(claim, ops.Relation):
         return Verdict("undecided", f"{claim} did not follow", context.facts)
+    if not samples:
+        return Verdict("undecided", reason, context.facts)
     found = _search(claim, context, attempt if isinstance(attempt, kernel.NotShown) else kernel.NotShown(None, {}))
     return Verdict(
         found.status,

@@ -19,12 +19,17 @@ from derivant.search.counterexamples import witness
 
 
 def decide_proportional(
-    left: Expr, right: Expr, varying: Sequence[Expr], context: Context, given: frozenset[Expr] | None = None
+    left: Expr,
+    right: Expr,
+    varying: Sequence[Expr],
+    context: Context,
+    given: frozenset[Expr] | None = None,
+    samples: bool = True,
 ) -> Verdict:
     """Whether the ratio of the sides is constant in these symbols. `given` is the kernel's hint."""
     claim = ops.Proportional(left, right, *varying)
     premises, facts = proportion.Premises(claim, context), context.about(left, right).facts
-    constant = decide(premises.constant, premises.at_both, given)
+    constant = decide(premises.constant, premises.at_both, given, samples)
     if constant.status == "refuted" and len(premises.tied) > 1:
         names = ", ".join(map(str, premises.tied))
         return Verdict("undecided", f"equations tie {names} to what varies: say which of them vary too", facts)
@@ -34,7 +39,7 @@ def decide_proportional(
         drawable = (proviso for proviso in constant.provisos if not proviso.has(ops.Apply))
         if not witness(premises.at_both.assuming(*drawable, ops.Unequal(x, premises.copies[x.name])).about(x)):
             return Verdict("undecided", f"the conditions were not seen to leave {x} room to vary", facts)
-    if not (nonzero := decide(premises.nonzero, context)).accepted:
+    if not (nonzero := decide(premises.nonzero, context, samples=samples)).accepted:
         return nonzero
     if constant.theorem and nonzero.theorem:
         return Verdict.of(proportion.proportional(claim, context, constant.theorem, nonzero.theorem))

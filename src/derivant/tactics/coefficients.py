@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-from derivant.distributions.families import ALL
+from derivant.distributions.families import ALL, MATRIX_NORMAL
 from derivant.distributions.family import Family
 from derivant.notation import ONE, ZERO, Expr, build, ops, walk
+from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
 from derivant.tactics.monomials import Monomial, factored, logarithm, product, scaled, summands, tidy, total
+from derivant.tactics.recognition import by_score
 from derivant.tactics.statistics import Coefficients, NotLinear, Statistics
 
 Naming = Callable[[Expr, str], Expr]  # a value and its parameter's name in the family, to the value as it is written
@@ -18,7 +20,7 @@ def log_density(x: Expr, law: ops.Law) -> Expr:
     return total(*map(tidy, logarithm(ops.Density(x, law).formula)))
 
 
-def families_for(x: Expr, domain: ops.Domain, first: Family | None) -> list[tuple[Family, list[Expr]]]:
+def _families_for(x: Expr, domain: ops.Domain, first: Family | None) -> list[tuple[Family, list[Expr]]]:
     """Those with this support, each with its parameters: unknowns, but for the ends of the support."""
     found = []
     for family in dict.fromkeys(filter(None, (first, *ALL))):
@@ -38,13 +40,24 @@ def families_for(x: Expr, domain: ops.Domain, first: Family | None) -> list[tupl
 
 
 def recognised(
-    coefficients: Coefficients, statistics: Statistics, families: Iterable[tuple[Family, list[Expr]]], named: Naming
+    coefficients: Coefficients,
+    statistics: Statistics,
+    domain: ops.Domain,
+    context: Context,
+    named: Naming,
+    first: Family | None = None,
 ) -> ops.Law:
-    """Raises NotLinear, with a statistic that the nearest family lacks."""
+    """By equating coefficients, or else by the score. Raises NotLinear, with a statistic that the nearest family lacks.
+
+    The parameters may be invalid. Of two families that fit, the `first` is taken.
+    """
     given, lacking = {key: value for key, value in coefficients.items() if key is not ONE}, list[list[Expr]]()
-    for family, parameters in families:
+    x, is_count = statistics.x, domain.discrete and not statistics.is_binary  # its rate is clearer from the score
+    for family, parameters in () if is_count else _families_for(x, domain, first):
+        if family is MATRIX_NORMAL and (across := next(filter(None, map(statistics.across, given)), None)):
+            parameters[-1] = ops.Identity(x.cols) if across is ONE else build.inverse(across)
         try:
-            own = statistics.of(log_density(statistics.x, family.of(*parameters)))
+            own = statistics.of(log_density(x, family.of(*parameters)))
         except NotLinear:
             continue
         own.pop(ONE, None)
@@ -54,7 +67,24 @@ def recognised(
             lacking.append(extra)
         elif _solved(own, given, parameters, statistics, lambda value, _: value) is not None:
             return family.of(*_solved(own, given, parameters, statistics, named) or ())
+    if not x.shape and (law := by_score(kernel_of(given, statistics), x, domain, context)):
+        return law.family.of(*map(named, law.parameters, law.family.parameters))
     raise NotLinear(min(lacking, key=len, default=list(given) or [ZERO])[0])
+
+
+def kernel_of(coefficients: Coefficients, statistics: Statistics) -> Expr:
+    """The product whose logarithm has these coefficients."""
+    x, powers, exponents = statistics.x, list[Expr](), list[Expr]()
+    for key, value in coefficients.items():
+        if isinstance(key, (ops.Log, ops.LogGamma)):
+            power = (key.argument if isinstance(key, ops.Log) else ops.Gamma(key.argument)) ** value
+            is_of_entries = statistics.axis.name in key.free - x.free
+            powers.append(ops.Product(power, statistics.axis, 1, x.rows) if is_of_entries else power)
+        elif key.shape and key.rows is key.cols:
+            exponents.append(-statistics.paired(key, scaled(-2, value)) / 2)
+        else:
+            exponents.append(statistics.paired(key, value) if key.shape else -(scaled(-1, value) * key))
+    return build.side_by_side(*powers, build.exp(build.plus(*exponents)))
 
 
 def _solved(
@@ -115,4 +145,7 @@ def _isolated(left: Expr, unknown: Expr, right: Expr, axis: Expr) -> Expr | None
             return _isolated(part, unknown, right, axis)
         case [(matrix, 1), (part, 1)] if part is unknown:
             return product(build.inverse(matrix), factored(right))
+        case [*before, (matrix, 1)] if inner.matrices[1:] and unknown.name not in matrix.free:
+            rest = product(*(part for part, _ in before))
+            return _isolated(rest, unknown, total(*(product(t, build.inverse(matrix)) for t in summands(right))), axis)
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
@@ -117,9 +117,13 @@ def summed(body: Expr, *plates: Plate) -> Expr:
         moving = [k for k, matrix in enumerate(inside.matrices) if index.name in matrix.free] or [0, -1]
         chain, inside.matrices = inside.matrices, inside.matrices[moving[0] : moving[-1] + 1]
         term = inside.tree()
-        whole = ops.Sum(term, index, first, last) if index.name in term.free else last
+        whole = ops.Sum(term, index, first, last) if index.name in term.free else total(last, -first, ONE)
         body = product(outside.tree(), *chain[: moving[0]], whole, *chain[moving[-1] + 1 :])
     return body
+
+
+def shared_powers(terms: Sequence[Monomial]) -> dict[Expr, int]:
+    return {base: k for base, k in terms[0].powers.items() if all(term.powers.get(base) == k for term in terms)}
 
 
 def factored(expr: Expr) -> Expr:
@@ -127,7 +131,7 @@ def factored(expr: Expr) -> Expr:
     first, *others = terms = [Monomial.of(term) for term in summands(expr)]
     if not others:
         return expr
-    shared = Monomial(powers={s: k for s, k in first.powers.items() if all(t.powers.get(s) == k for t in others)})
+    shared = Monomial(powers=shared_powers(terms))
     while first.matrices and all(term.matrices[:1] == first.matrices[:1] for term in others):
         if isinstance(first.matrices[0], ops.Identity) or first.matrices[0].rows is not first.matrices[0].cols:
             break
@@ -194,7 +198,7 @@ def logarithm(expr: Expr) -> list[Expr]:
             return summands(tidy(argument))
         case ops.Sqrt(argument):
             return [product(Fraction(1, 2), term) for term in logarithm(argument)]
-        case ops.Pow(base, exponent):
+        case ops.Pow(base, exponent) if not isinstance(base, ops.Add) or (ops.rational(exponent) or 1) % 2:
             return [product(tidy(exponent), term) for term in logarithm(base)]
         case ops.Div(top, bottom):
             return [*logarithm(top), *(-term for term in logarithm(bottom))]

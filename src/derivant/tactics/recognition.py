@@ -16,10 +16,11 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, abbreviations, ops, walk
 from derivant.notation.build import inverse, symbol
 from derivant.notation.context import Context
-from derivant.notation.rewrite import substitute, transform
+from derivant.notation.rewrite import replace, substitute, transform
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.factoring import as_square
+from derivant.tactics.holding import Held
 from derivant.tactics.presenting import Presenter, scaled
 
 
@@ -50,6 +51,15 @@ def recognise(
             if values is not None:
                 return family.of(*(value if value in INFINITE else present.of(value) for value in values))
     return None
+
+
+def by_score(kernel: Expr, x: Expr, domain: ops.Domain, context: Context) -> ops.Law | None:
+    """Of a scalar or an entry. The statistics are held whole, so that the parameters are written in them."""
+    one = x if isinstance(x, ops.Symbol) else symbol("one entry")
+    held = Held(kernel := replace(kernel, {x: one}), one)
+    folded = held.folded.union(abbreviations(domain.lower, domain.upper))
+    law = recognise(held.expr, one, domain, context.about(kernel), folded)
+    return None if law is None else law.family.of(*map(held.released, law.parameters))
 
 
 def _score(normaliser: Normaliser, density: Expr, x: Expr, discrete: bool) -> Form:

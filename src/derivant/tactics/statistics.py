@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from derivant.notation import ONE, ZERO, Expr, build, ops, walk
-from derivant.notation.rewrite import at, replace
-from derivant.tactics.monomials import Monomial, product, summands, summed, tidy, total, traced, transposed
+from derivant.notation.rewrite import at, replace, transform
+from derivant.tactics.monomials import Monomial, logarithm, product, summands, summed, tidy, total, traced, transposed
 
 Coefficients = dict[Expr, Expr]  # by statistic. What is free of the variable stands under 1.
 
@@ -35,10 +35,21 @@ class Statistics:
 
     x: Expr
     axis: Expr
+    is_binary: bool = False  # then any function of x is linear in it
+    takes_any: bool = False  # whether a term that cannot be taken apart is a statistic of its own
 
     @property
     def square(self) -> Expr:
         return ops.Mul(self.x, self.x.T) if self.x.shape else ops.Pow(self.x, 2)
+
+    def across(self, statistic: Expr) -> Expr | None:
+        """The C of a statistic xCx' of degree two, which only for a matrix may be other than 1."""
+        if statistic is self.square:
+            return ONE
+        match ops.factors_of(statistic):
+            case [self.x, *between, last] if last is self.x.T and not any(map(self.moves, between)):
+                return build.times(*between)
+        return None
 
     def moves(self, expr: Expr) -> bool:
         return whole_of(self.x)[0].name in expr.free
@@ -52,8 +63,8 @@ class Statistics:
     def paired(self, statistic: Expr, coefficient: Expr) -> Expr:
         """The term that a statistic and its coefficient make."""
         x = self.x
-        if statistic is self.square and x.shape:
-            return product(product(x.T, coefficient, x))
+        if x.shape and (across := self.across(statistic)):
+            return traced(product(across, x.T, coefficient, x))
         if statistic is x and x.shape and x.rows is not x.cols:
             return traced(product(x.T, coefficient))
         if self.axis.name in statistic.free - x.free:
@@ -66,7 +77,29 @@ class Statistics:
         if len(terms := summands(expr)) > 1:
             return [pair for term in terms for pair in self._pairs(term)]
         constant, moving = Monomial.of(expr).apart([whole_of(self.x)[0].name])
-        return [(key, product(constant.tree(), value)) for key, value in self._of_product(moving)]
+        try:
+            pairs = self._of_product(moving)
+        except NotLinear:
+            if not (self.takes_any or self.is_binary):
+                raise
+            pairs = [(moving.tree(), ONE)]
+        return [(key, product(constant.tree(), value)) for pair in pairs for key, value in self._by_cases(*pair)]
+
+    def _by_cases(self, statistic: Expr, coefficient: Expr) -> list[tuple[Expr, Expr]]:
+        """f(b) is b*f(1) + (1 - b)*f(0), where b is an indicator in the statistic, or x itself if that is 0 or 1."""
+        x, inside = self.x, walk(statistic, enter=lambda part: not isinstance(part, (ops.Binder, ops.Let)))
+        if self.is_binary and statistic not in (ONE, x):
+            at_0, at_1 = (_with_values(statistic, {x: value}) for value in (ZERO, ONE))
+            return [(ONE, product(coefficient, at_0)), (x, product(coefficient, total(at_1, -at_0)))]
+        holds = next((part for part in inside if isinstance(part, ops.Indicator) and not self.moves(part)), None)
+        if holds is None:
+            return [(statistic, coefficient)]
+        fails = ops.Indicator(ops.negation(holds.condition))
+        return [
+            (key, product(coefficient, true, value))
+            for true, false in ((holds, fails), (fails, holds))
+            for key, value in self._pairs(_with_values(statistic, {true: ONE, false: ZERO}))
+        ]
 
     def _of_product(self, moving: Monomial) -> list[tuple[Expr, Expr]]:
         match list(moving.powers.items()):
@@ -82,7 +115,7 @@ class Statistics:
             case [(ops.Trace(inner) | (ops.Mul() as inner), 1)]:
                 return self._of_cycle(Monomial.of(inner).matrices if inner.shape else list(ops.factors_of(inner)))
             case [(inner, 2)]:
-                return self._of_square(inner, [], [])
+                return self._of_square(inner.matrix if isinstance(inner, ops.Norm) else inner, [], [])
         whole, x = moving.tree(), self.x
         entries = [use for use, _ in uses(whole, whole_of(x)[0]).items() if use is not x]
         if not entries:
@@ -95,12 +128,9 @@ class Statistics:
 
     def _of_sum(self, series: ops.Sum) -> list[tuple[Expr, Expr]]:
         x, plate = self.x, (series.variable, series.lower, series.upper)
-        if (
-            x.is_vector
-            and series.upper is x.rows
-            and list(uses(series.body, whole_of(x)[0])) == [ops.Entry(x, plate[0])]
-        ):
-            each = Statistics(ops.Entry(x, self.axis), self.axis).of(at(series, self.axis))
+        entry, is_over_entries = ops.indexed(x, self.axis) if x.is_vector else x, plate[1:] == (ONE, x.rows)
+        if x.is_vector and is_over_entries and [*uses(body := at(series, self.axis), whole_of(x)[0])] == [entry]:
+            each = Statistics(entry, self.axis, takes_any=self.takes_any).of(body)
             constant = summed(each.pop(ONE, ZERO), (self.axis, *plate[1:]))
             return [(ONE, constant), *(pair for item in each.items() for pair in self._of_entry(*item))]
         if plate[0].name in x.free:
@@ -108,26 +138,32 @@ class Statistics:
         if plate[0] is self.axis:
             plate = (build.symbol(ops.fresh_name("j", series.free | x.free | {self.axis.name}, "l")), *plate[1:])
         pairs = self._pairs(at(series, plate[0]))
-        if any(plate[0].name in key.free for key, _ in pairs):
+        if not self.takes_any and any(plate[0].name in key.free for key, _ in pairs):
             raise NotLinear(series)
-        return [(key, summed(value, plate)) for key, value in pairs]
+        return [
+            (summed(self.paired(key, value), plate), ONE) if plate[0].name in key.free else (key, summed(value, plate))
+            for key, value in pairs
+        ]
 
     def _of_entry(self, statistic: Expr, coefficient: Expr) -> list[tuple[Expr, Expr]]:
         """From a statistic of the vector's entry at `axis`, which is summed over."""
         x, entry = self.x, ops.Entry(self.x, self.axis)
         if statistic not in (entry, ops.Pow(entry, 2)):
             return [(statistic, coefficient)]
-        outside, inside = Monomial.of(coefficient).apart([self.axis.name])
-        vector = self._vector(inside.tree())
         if statistic is entry:
-            return [(x, product(outside.tree(), vector))]
-        return [(self.square, product(outside.tree(), ops.Diag(vector) if inside.powers else ops.Identity(x.rows)))]
+            return [(x, self.vector(coefficient))]
+        outside, inside = Monomial.of(coefficient).apart([self.axis.name])
+        diagonal = ops.Diag(self.vector(inside.tree())) if inside.powers else ops.Identity(x.rows)
+        return [(self.square, product(outside.tree(), diagonal))]
 
-    def _vector(self, entry: Expr) -> Expr:
-        whole, indices = whole_of(entry)
-        if indices[-1:] == (self.axis,) and (vector := ops.indexed(whole, *indices[:-1])).rows is self.x.rows:
-            return vector
-        return ops.Ones(self.x.rows) if entry is ONE else ops.Vector(entry, self.axis, 1, self.x.rows)
+    def vector(self, entry: Expr) -> Expr:
+        """The vector that has this at `axis`."""
+        (outside, inside), size = Monomial.of(entry).apart([self.axis.name]), self.x.rows
+        whole, indices = whole_of(entry := inside.tree())
+        vector = ops.indexed(whole, *indices[:-1])
+        if indices[-1:] != (self.axis,) or vector.rows is not size or self.axis.name in vector.free:
+            vector = ops.Ones(size) if entry is ONE else ops.Vector(entry, self.axis, 1, size)
+        return product(outside.tree(), vector)
 
     def _of_cycle(self, chain: list[Expr]) -> list[tuple[Expr, Expr]]:
         """The trace of a product."""
@@ -156,6 +192,8 @@ class Statistics:
 
     def _of_square(self, inner: Expr, between: list[Expr], after: list[Expr]) -> list[tuple[Expr, Expr]]:
         """tr(u'AuC), for symmetric A and C, where u = a + LxR."""
+        if self.x.cols is not ONE and self.x.T in walk(inner):  # it is tr(uCu'A) too
+            inner, between, after = total(*map(transposed, summands(inner))), after, between
         x, (offset, left, right) = self.x, self.affine(inner)
         weight = product(transposed(left), *between, left) if left.shape or between else product(left**2)
         spread = product(right, *after, transposed(right))
@@ -165,12 +203,9 @@ class Statistics:
             weight = product(weight, ops.Identity(x.rows))
         if x.cols is ONE:
             return [*pairs, (self.square, product(spread, weight))]
-        each = Monomial.of(weight)
-        spread = spread if spread.shape else product(spread, ops.Identity(x.cols))
-        return [
-            *pairs,
-            (build.times(x.T, *each.matrices, x), product(Monomial(each.number, each.powers).tree(), spread)),
-        ]
+        each = Monomial.of(spread)
+        across, each.matrices = each.matrices, []
+        return [*pairs, (build.times(x, *across, x.T), product(each.tree(), weight))]
 
     def affine(self, expr: Expr) -> tuple[Expr, Expr, Expr]:
         """a, L and R, where the formula is a + LxR."""
@@ -214,3 +249,9 @@ class Statistics:
         before, (inner, *after) = chain[: places[0]], chain[places[0] :]
         offset, left, right = self.affine(inner)
         return tidy(product(*before, offset, *after)), product(*before, left), product(right, *after)
+
+
+def _with_values(expr: Expr, values: dict[Expr, Expr]) -> Expr:
+    """With the logarithm of each product that results taken apart."""
+    expr = tidy(replace(expr, values, tidy=True))
+    return tidy(transform(expr, lambda part: total(*logarithm(part.argument)) if isinstance(part, ops.Log) else part))

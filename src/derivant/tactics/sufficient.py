@@ -1,33 +1,30 @@
-"""A kernel's sufficient statistics, and the law that they give. These are proposals, for the kernel to check.
+"""A product of densities as a kernel in one variable: its statistics under their usual names, and the law they give.
 
-A family's own formula is collected in the same way as the kernel. Where the two have the same statistics, equating
-their coefficients gives the parameters.
+These are proposals, for the kernel to check.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
-from derivant.distributions.families import ALL, BERNOULLI, CATEGORICAL, MATRIX_NORMAL, TRUNCATED_NORMAL
-from derivant.distributions.family import Family
+from derivant.distributions.families import BERNOULLI, CATEGORICAL, MATRIX_NORMAL, TRUNCATED_NORMAL
 from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, walk
 from derivant.notation.build import exp, inverse, plus, side_by_side, symbol
 from derivant.notation.context import Context
-from derivant.notation.rewrite import at, replace, substitute, transform
-from derivant.tactics import gaussians
+from derivant.notation.plates import Plate
+from derivant.notation.rewrite import replace, substitute, transform, unfold
+from derivant.tactics import gaussians, monomials
+from derivant.tactics.coefficients import kernel_of, recognised
 from derivant.tactics.factoring import Product, numeral_last, quadratic_form, split_scale, written_out
-from derivant.tactics.holding import Held, tidy
+from derivant.tactics.holding import tidy
+from derivant.tactics.monomials import Monomial, logarithm, product, scaled, summands, total
 from derivant.tactics.moves import Move, Names, naming, prose
-from derivant.tactics.presenting import ordered_sum, simplify, size
-from derivant.tactics.quadratics import quadratic
-from derivant.tactics.recognition import recognise
-from derivant.tactics.summands import Name, Summand, scaled, summands
+from derivant.tactics.presenting import ordered_sum, shortest, simplify, size
+from derivant.tactics.statistics import Coefficients, NotLinear, Statistics
 
 _STEMS = {"shape": "a", "a": "a", "rate": "b", "scale": "b", "b": "b", "mean": "mu", "var": "v"}
-_ENTRY, _INDEX = symbol("one entry"), symbol("its index")
-Coefficients = dict[Expr, Expr]  # by statistic. That of a matrix stands under a trace, and that of log(x) is a vector.
 
 
 @dataclass(frozen=True)
@@ -61,18 +58,33 @@ class Kernel:
         return Product.of(*map(written_out, self.factors)).partition(lambda part: self.x.name in part.free)
 
     @cached_property
-    def _summands(self) -> list[Summand]:
-        return summands(self.parts[0], self.x)
+    def statistics(self) -> Statistics:
+        return Statistics(self.x, self._index(*self.factors), takes_any=True)
 
-    @property
-    def varying(self) -> list[Summand]:
-        return [summand for summand in self._summands if self.x.name in summand.core.free]
+    @cached_property
+    def _terms(self) -> list[Expr]:
+        """Of the logarithm of what involves the variable, with no abbreviation that hides it."""
+        moving = self.parts[0]
+        factors = [*(ops.Pow(base, k) for base, k in moving.powers.items()), *map(ops.Exp, moving.exponents)]
+        return [term for factor in factors for term in logarithm(transform(factor, self._opened))]
+
+    def _opened(self, part: Expr) -> Expr:
+        return part.definition if isinstance(part, ops.Let) and self.x.name in part.free else part
+
+    @cached_property
+    def _linear(self) -> Coefficients:
+        return self.statistics.of(plus(*self._terms))
+
+    def _constant(self, terms: Sequence[Expr]) -> Expr:
+        whole = self.parts[1]
+        return Product(whole.powers, [*whole.exponents, *terms], whole.sign).tree(
+            lambda exponent: self.tidy(self.in_statistics(exponent) if self.indices else exponent)
+        )
 
     @cached_property
     def constant(self) -> Expr:
-        fixed = [summand for summand in self._summands if self.x.name not in summand.core.free]
-        whole = self.parts[1]
-        return Product(whole.powers, whole.exponents + [each.tree() for each in fixed], whole.sign).tree(self.tidy)
+        """The factors over the `collected` kernel."""
+        return self._constant(summands(self._linear.get(ONE, ZERO)))
 
     def tidy(self, expr: Expr) -> Expr:
         return tidy(expr, self.context)
@@ -102,30 +114,21 @@ class Kernel:
 
     @cached_property
     def coefficients(self) -> Coefficients:
-        found = _coefficients(self.varying, self.x, self.statistic)
-        if (logs := found.get(ops.Log(_ENTRY))) is not None:
-            found[ops.Log(_ENTRY)] = ordered_sum([self._over_entries(term) for term in ops.terms_of(logs)])
-        return {core: numeral_last(self.tidy(self.in_statistics(value))) for core, value in found.items()}
+        """In the statistics' names."""
+        named = {key: self.in_statistics(value) for key, value in self._linear.items() if key is not ONE}
+        return {key: numeral_last(self.tidy(value)) for key, value in named.items()}
 
     def in_statistics(self, expr: Expr) -> Expr:
-        """With its sums over data under their names."""
-        parts = walk(expr, enter=lambda part: not isinstance(part, (ops.Let, ops.Binder)))
-        return replace(expr, {part: self.statistic(part) for part in parts if isinstance(part, ops.Sum)}, tidy=True)
-
-    def _over_entries(self, term: Expr) -> Expr:
-        """The vector that has this for its entry."""
-        if isinstance(term, ops.Neg):
-            return -self._over_entries(term.operand)
-        if _INDEX.name not in term.free:
-            return term * ops.Ones(self.x.rows)
-        if isinstance(term, ops.Entry) and term.indices[-1] is _INDEX:
-            array = ops.indexed(term.whole, *term.indices[:-1])
-            if _INDEX.name not in array.free and array.shape == self.x.shape:
-                return array
-        k = self._index(term)
-        vector = ops.Vector(substitute(term, {_INDEX.name: k}), k, 1, self.x.rows)
-        is_general = not any(index.name in term.free for index in self.indices)
-        return self.names.abbreviate(vector, "N", "M") if is_general else self.name(vector, "N", "M")
+        """With its sums over data under their names. One for each entry of x is an entry of a vector of counts."""
+        axis, names = self.statistics.axis, {}
+        for part in walk(expr, enter=lambda part: not isinstance(part, (ops.Let, ops.Binder))):
+            if isinstance(part, ops.Sum) and axis.name in part.free:
+                counts = ops.Vector(_with_indicators(part), axis, 1, self.x.rows)
+                is_general = not any(index.name in part.free for index in self.indices)
+                names[part] = ops.Entry((self.names.abbreviate if is_general else self.name)(counts, "N", "M"), axis)
+            elif isinstance(part, ops.Sum):
+                names[part] = self.statistic(part)
+        return replace(expr, names, tidy=True)
 
     def _index(self, *near: Expr) -> Expr:
         """An index that is not seen in these formulas, and has no meaning outside them."""
@@ -135,22 +138,7 @@ class Kernel:
     @cached_property
     def collected(self) -> Expr:
         """The kernel, with like terms brought together."""
-        powers, exponents = list[Expr](), list[Expr]()
-        for core, value in self.coefficients.items():
-            if core is ops.Log(_ENTRY):
-                k = self._index(value)
-                entry = numeral_last(plus(*(_entry_of(term, k) for term in ops.terms_of(value))))
-                powers.append(ops.Product(ops.Entry(self.x, k) ** entry, k, 1, self.x.rows))
-            elif isinstance(core, ops.Log):
-                powers.append(core.argument**value)
-            elif core.shape:
-                exponents.append(-ops.Trace(self._times(value, -2) * core) / 2)
-            else:
-                exponents.append(-(self.tidy(gaussians.negated(value)) * core))
-        return side_by_side(*powers, exp(plus(*exponents)))
-
-    def _times(self, value: Expr, factor: int) -> Expr:
-        return ordered_sum([_rescaled(term, factor) for term in ops.terms_of(value)])
+        return kernel_of(self.coefficients, self.statistics)
 
     def collecting(self, line: Expr) -> Move:
         return Move(line, prose("write out the densities, and gather what involves {}", self.x))
@@ -171,16 +159,19 @@ class Kernel:
         return self.domain.is_finite and any(isinstance(p, picking) and self.x.name in p.free for p in parts)
 
     def _by_statistics(self) -> Proposal | None:
-        x, matched = self.x, self._matched()
-        if (law := matched or (None if x.shape else self.recognised(self.collected))) is None:
+        x = self.x
+        try:
+            law = recognised(self.coefficients, self.statistics, self.domain, self.context, self._parameter)
+        except NotLinear:
             return None
-        law = law.family.of(*map(self._parameter, law.family.parameters, law.parameters))
         density = ops.Density(x, law)
 
         def rest() -> list[Expr]:
             varying, fixed = Product.of(density.formula).partition(lambda part: x.name in part.free)
             inside = self.context.assuming(*self.domain.facts(x))
-            mismatch = ONE if matched else simplify(self.collected / varying.tree(), inside)
+            own = self.statistics.of(plus(*logarithm(varying.tree())))
+            is_alike = x.shape or own.keys() == self.coefficients.keys()
+            mismatch = ONE if is_alike else simplify(self.collected / varying.tree(), inside)
             return [Product.of(self.constant, 1 / fixed.tree(), mismatch).tree(self.tidy)]
 
         return Proposal(
@@ -190,79 +181,70 @@ class Kernel:
             rest,
         )
 
-    def _parameter(self, role: str, value: Expr) -> Expr:
+    def _parameter(self, value: Expr, role: str) -> Expr:
         """Under a name if it is long. A matrix law's degrees of freedom stay as they are, to be compared with d."""
+        if isinstance(value, ops.Vector):
+            value = ordered_sum([self.statistics.vector(term) for term in summands(value.body)])
+        value = numeral_last(self.tidy(value))
         if size(value) <= 2 or not value.free or (self.domain == ops.DEFINITE and not value.shape):
             return value
         return self.name(value, *("Psi", "W") if value.cols is not ONE else [_STEMS.get(role, role)])
 
-    def _matched(self) -> ops.Law | None:
-        """The first family over this domain that has just these statistics, with a parameter in each coefficient."""
-        for family in ALL:
-            own_x, parameters = family.generic()
-            if len(own_x.axes) != len(self.x.axes) or family.domain(own_x, parameters) != self.domain:
-                continue
-            sizes = {own.name: mine for own, mine in zip(own_x.axes, self.x.axes, strict=True)}
-            unknowns = {p.name: ops.Symbol(*substitute(p, sizes).args, data=f"own {p.name}") for p in parameters}
-            own = [
-                [substitute(part, sizes | unknowns | {"x": self.x}) for part in pair]
-                for pair in _of_family(family).items()
-            ]
-            if {core for core, _ in own} != self.coefficients.keys():
-                continue
-            solved = [self._solved(value, self.coefficients[core]) for core, value in own]
-            values = dict(filter(None, solved))
-            if len(values) == len(solved) and values.keys() == {*unknowns.values()}:
-                return family.of(*(values[unknown] for unknown in unknowns.values()))
-        return None
-
-    def _solved(self, own: Expr, value: Expr) -> tuple[Expr, Expr] | None:
-        """The one parameter in a family's coefficient, and its value."""
-        places = [part for part in own.args if any(name.startswith("own ") for name in part.free)]
-        if isinstance(own, ops.Symbol) and own.name.startswith("own "):
-            return own, numeral_last(self.tidy(value))
-        if len(places) != 1:
-            return None
-        [inner] = places
-        match own:
-            case ops.Neg():
-                return self._solved(inner, self._times(value, -1))
-            case ops.Add(terms):
-                others = plus(*(term for term in terms if term is not inner))
-                others = others * ops.Ones(value.rows) if value.shape and not others.shape else others
-                return self._solved(inner, _cancelled([*ops.terms_of(value), *ops.terms_of(gaussians.negated(others))]))
-            case ops.Div(top, bottom) if top is inner and ops.rational(bottom) == 2:
-                return self._solved(inner, self._times(value, 2))
-            case ops.Mul([factor, _]) if ops.rational(factor) == ops.rational(ONE / 2):
-                return self._solved(inner, self._times(value, 2))
-            case ops.Inverse():
-                return self._solved(inner, inverse(value))
-            case ops.Entry():
-                return self._solved(inner, value)
-        return None
-
-    def recognised(self, kernel: Expr) -> ops.Law | None:
-        """By its score, for a scalar. The statistics are held whole, so that the parameters are written in them."""
-        held, domain = Held(kernel, self.x), self.domain
-        folded = held.folded.union(abbreviations(domain.lower, domain.upper))
-        law = recognise(held.expr, self.x, domain, self.context.about(kernel), folded)
-        return None if law is None else law.family.of(*map(held.released, law.parameters))
-
     @property
     def is_normal(self) -> bool:
-        return quadratic(self.varying, self.x, self.context, lambda total: total) is not None
+        """Whether its logarithm is of degree two."""
+        others = self._linear.keys() - {ONE, self.x}
+        return len(others) == 1 and self.statistics.across(*others) is not None
+
+    def _quadratic(self) -> tuple[Expr, Expr, Expr]:
+        """C, P and h, where the logarithm is -trace(C*(x.T*P*x - 2*x.T*h))/2 and a constant, if x is a matrix.
+
+        Otherwise C is what all the terms have in common, a scalar or a matrix, and stands beside P.
+        """
+        x, [square] = self.x, self._linear.keys() - {ONE, self.x}
+        across = self.statistics.across(square) or ONE
+        precision = self.in_statistics(self._over_groups(scaled(-2, self._linear[square])))
+        pull = self.in_statistics(self._over_groups(self._linear.get(x, ops.Zero(x.rows, x.cols))))
+        squares = [Monomial.of(term) for term in summands(precision)]
+        terms = [*squares, *(Monomial.of(term) for term in summands(pull) if not ops.is_zero(term))]
+        shared = Monomial(powers=monomials.shared_powers(terms) if squares[1:] else {})
+        metric = squares[0].matrices
+        is_identity = x.is_vector and metric == [ops.Identity(x.rows)]
+        has_one_metric = x.is_vector and squares[1:] and len(metric) == 1 and all(t.matrices == metric for t in squares)
+        if has_one_metric and (is_identity or all(term.matrices[:1] == metric for term in terms)):
+            shared.matrices, precision = metric, total(*(Monomial(t.number, t.powers).tree() for t in squares))
+            pull = scaled(inverse(*metric), pull)
+        over = 1 / Monomial(powers=shared.powers).tree()
+        pull = total(*(product(over, term, inverse(across)) for term in summands(pull)))
+        return product(shared.tree(), across), scaled(over, precision), pull
+
+    def _over_groups(self, expr: Expr) -> Expr:
+        """The sums over a plate that has been integrated out, as one sum of a simplified term."""
+        kept, groups = list[Expr](), dict[Plate, list[Expr]]()
+        for term in summands(expr):
+            series = _only_sum(term)
+            names = abbreviations(series) if series and not term.shape else ()
+            if series and any(series.variable.name in name.free for name in names):
+                plate = series.variable, series.lower, series.upper
+                groups.setdefault(plate, []).append(product(term, 1 / series, series.body))
+            else:
+                kept.append(term)
+        for plate, terms in groups.items():
+            simpler = simplify(unfold(plus(*terms)), gaussians.on_plate(self.context, plate))
+            named = self.names.used(_with_indicators(simpler))
+            kept.append(ops.Sum(shortest(plus(*terms), named), *plate))
+        return plus(*kept)
 
     def _normal(self) -> Proposal | None:
         """The sum of the squares is one square about the centre, plus its own value there."""
         x = self.x
-        if type(self.domain) is not ops.Interval or not self.varying:
+        if type(self.domain) is not ops.Interval or not self.is_normal:
             return None
-        if (found := quadratic(self.varying, x, self.context, self.statistic)) is None:
-            return None
-        precision, shared = self.tidy(found.precision), found.shared
+        shared, precision, pull = self._quadratic()
+        precision, varying = self.tidy(precision), [term for term in self._terms if x.name in term.free]
         if size(precision) > 2:
             precision = self.name(precision, "Lambda" if precision.shape else "kappa" if x.shape else "lambda")
-        pull, powers = gaussians.signed(found.pull), list[Move]()
+        pull, powers = gaussians.signed(pull), list[Move]()
         if x.is_vector and precision.shape and size(pull) > 2:
             pull = self.name(pull, "h", "eta")
             expanded = exp(shared * (pull.T * x - quadratic_form(x, precision) / 2))
@@ -275,7 +257,8 @@ class Kernel:
         )
         if x.cols is not ONE:
             scale, across = split_scale(shared)
-            law = MATRIX_NORMAL.of(mean, inverse(precision), scaled(1 / scale, inverse(across)))
+            spread = gaussians.scaled_matrix(1 / scale, inverse(across) if across.shape else ops.Identity(x.cols))
+            law = MATRIX_NORMAL.of(mean, inverse(precision), spread)
             square = scale * ops.Trace(build.times(across, (x - mean).T, precision, x - mean))
         else:
             scale, metric = split_scale(shared * precision)
@@ -283,26 +266,29 @@ class Kernel:
             square = quadratic_form(x - mean, shared * precision)
         if self.domain != ops.REALS:
             law = TRUNCATED_NORMAL.of(*law.parameters, self.domain.lower, self.domain.upper)
-        density, exponent = ops.Density(x, law), plus(*(summand.tree() for summand in self.varying))
+        density, exponent = ops.Density(x, law), plus(*map(_weight_first, varying))
         first, second = (
             prose("write out the densities, and collect the exponents"),
             prose("complete the square in {}", x),
         )
 
+        def constant() -> Expr:
+            return self._constant([term for term in self._terms if term not in varying])
+
         def at_centre() -> Expr:
-            centred = (Summand(s.weight, substitute(s.core, {x.name: mean}, tidy=True), s.plates) for s in self.varying)
-            return -self.names.abbreviate(plus(*(s.of(s.core, build.number(-2)).tree() for s in centred)), "R", "Q") / 2
+            centred = substitute(scaled(-2, exponent), {x.name: mean}, tidy=True)
+            return -self.names.abbreviate(centred, "R", "Q") / 2
 
         def rest() -> list[Expr]:
             fixed = Product.of(written_out(density)).partition(lambda part: x.name in part.free)[1]
-            return [Product.of(self.constant, 1 / fixed.tree()).tree(self.tidy), exp(at_centre())]
+            return [Product.of(constant(), 1 / fixed.tree()).tree(self.tidy), exp(at_centre())]
 
         return Proposal(
             density,
             [Move(exp(exponent), first), *powers, Move(exp(-square / 2), second)],
             lambda: [
-                Move(side_by_side(self.constant, exp(exponent)), first),
-                Move(side_by_side(self.constant, exp(at_centre() - square / 2)), second),
+                Move(side_by_side(constant(), exp(exponent)), first),
+                Move(side_by_side(constant(), exp(at_centre() - square / 2)), second),
             ],
             rest,
         )
@@ -343,6 +329,20 @@ class Kernel:
         return Proposal(ops.Density(x, CATEGORICAL.of(weights)), moves, lambda: moves, lambda: [named])
 
 
+def _only_sum(term: Expr) -> ops.Sum | None:
+    """If just one factor is a sum over a plate."""
+    sums = [(base, k) for base, k in Monomial.of(term).powers.items() if isinstance(base, ops.Sum)]
+    return sums[0][0] if len(sums) == 1 and sums[0][1] == 1 else None
+
+
+def _weight_first(term: Expr) -> Expr:
+    """With a fraction in front of a sum, and never around it."""
+    if isinstance(term, ops.Neg):
+        return -_weight_first(term.operand)
+    series = _only_sum(term)
+    return ops.Mul(weight, series) if series and isinstance(weight := product(term, 1 / series), ops.Div) else term
+
+
 def _is_count(body: Expr) -> bool:
     """Whether a sum of this counts labels: it is a product of indicators, or an expected one such as r[i, k]."""
     while isinstance(body, ops.Sum):
@@ -363,71 +363,5 @@ def _picked(part: Expr, x: Expr, last: Expr) -> Expr:
     return part
 
 
-def _entry_of(vector: Expr, k: Expr) -> Expr:
-    match vector:
-        case ops.Neg(operand):
-            return -_entry_of(operand, k)
-        case ops.Ones():
-            return ONE
-        case ops.Mul([*scalars, last]) if not any(scalar.shape for scalar in scalars):
-            return build.times(*scalars, _entry_of(last, k))
-        case ops.Vector():
-            return at(vector, k)
-    return ops.Entry(vector, k)
-
-
-def _rescaled(term: Expr, factor: int) -> Expr:
-    return Summand(build.number(factor)).total(term)
-
-
-def _cancelled(terms: Sequence[Expr]) -> Expr:
-    """A sum, without the pairs of terms that are each other's negatives."""
-    kept: list[Expr] = []
-    for term in terms:
-        if -term in kept:
-            kept.remove(-term)
-        else:
-            kept.append(term)
-    return ordered_sum(kept)
-
-
-def _coefficients(varying: Sequence[Summand], x: Expr, name: Name) -> Coefficients:
-    """Of the logarithms of a vector's entries, the coefficient is given at one index."""
-    found: dict[Expr, list[Expr]] = {}
-    for summand in varying:
-        share = summand.for_entry(x, [(_INDEX, ONE, x.rows)], _ENTRY) if x.is_vector else None
-        if share is not None and share.core is ops.Log(_ENTRY):
-            weights = (Summand(weight, ONE, share.plates) for weight in ops.terms_of(share.weight))
-            found.setdefault(share.core, []).extend(_with_indicators(each.total()) for each in weights)
-        elif under_trace := _under_trace(summand.core, x):
-            found.setdefault(under_trace[0], []).append(summand.total(under_trace[1], name))
-        elif any(index.name in summand.core.free for index, _, _ in summand.plates):
-            moving = Summand(ONE, summand.weight * summand.core, summand.plates).tree()
-            found.setdefault(moving, []).append(ONE)
-        else:
-            weights = (Summand(weight, ONE, summand.plates) for weight in ops.terms_of(summand.weight))
-            found.setdefault(summand.core, []).extend(each.total(ONE, name) for each in weights)
-    return {core: _cancelled(terms) for core, terms in found.items()}
-
-
 def _with_indicators(expr: Expr) -> Expr:
     return transform(expr, lambda p: ops.Indicator(ops.Equal(p.argument, p.other)) if isinstance(p, ops.Delta) else p)
-
-
-def _under_trace(core: Expr, x: Expr) -> tuple[Expr, Expr] | None:
-    """x or its inverse, and the A for which the scalar is the trace of A times that."""
-    if x.shape is None or x.rows is not x.cols or not isinstance(core, (ops.Trace, ops.Mul)):
-        return None
-    scale, product = split_scale(core.matrix) if isinstance(core, ops.Trace) else (ONE, core)
-    factors = ops.factors_of(product)
-    moving = [k for k, factor in enumerate(factors) if x.name in factor.free]
-    if len(moving) != 1 or factors[(k := moving[0])] not in (x, ops.Inverse(x)) or x.name in scale.free:
-        return None
-    return factors[k], scaled(scale, build.times(ops.Identity(x.rows), *factors[k + 1 :], *factors[:k]))
-
-
-@cache
-def _of_family(family: Family) -> Coefficients:
-    x, parameters = family.generic()
-    kernel = Product.of(family.density(x, parameters)).partition(lambda part: x.name in part.free)[0]
-    return _coefficients([each for each in summands(kernel, x) if x.name in each.core.free], x, lambda total: total)

@@ -39,7 +39,7 @@ def _is_kept_whole(problem: ops.Binder, part: Expr) -> bool:
     """Statistics, and limits such as Max(a, b). But an integral over a matrix brings determinants of its own."""
     if isinstance(part, ops.Extreme) and part in (problem.lower, problem.upper):
         return True
-    return is_statistic(part) and not (problem.variable.shape and part.has(ops.Det))
+    return part is not problem and is_statistic(part) and not (problem.variable.shape and part.has(ops.Det))
 
 
 def _worked(problem: ops.Binder, context: Context, names: Names) -> list[Move]:

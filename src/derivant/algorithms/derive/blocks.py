@@ -17,12 +17,12 @@ from derivant.distributions.families import CATEGORICAL, NORMAL
 from derivant.errors import NotDerivedError
 from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.probability.network import Variable
-from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops
+from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw
 from derivant.notation.plates import Plate
 from derivant.notation.rewrite import at, replace, substitute
-from derivant.tactics.coefficients import families_for, log_density, recognised
+from derivant.tactics.coefficients import log_density, recognised
 from derivant.tactics.monomials import Monomial, factored, product, summands, tidy, total
 from derivant.tactics.recognition import support_of
 from derivant.tactics.statistics import Coefficients, NotLinear, Statistics, uses, whole_of
@@ -127,18 +127,17 @@ class Solver:
     def _law(self, naming: Naming, x: Expr, line: Expr, weights: Mapping[Expr, Expr]) -> Conditional:
         variable, plates = naming.variable, naming.plates
         axis = self.writer.plate(x.rows, plates) if x.is_vector else (build.symbol("an entry"), ONE, ONE)
-        statistics, domain = Statistics(x, axis[0]), self._domain(variable, plates)
+        domain = self._domain(variable, plates)
+        statistics = Statistics(x, axis[0], is_binary=domain == ops.Integers(ZERO, ONE), takes_any=True)
         found = statistics.of(line)
         constant = found.pop(ONE, ZERO)
         found = {key: self.vocabulary.with_counts(value, weights, [*plates, axis]) for key, value in found.items()}
         if x is variable.symbol and variable.plates and domain != ops.REALS:  # its entries are tied together
             raise NotLinear(next(term.tree for term in reversed(self.terms) if variable.name in term.body.free))
-        if domain == ops.Integers(ZERO, ONE) and statistics.square in found:  # there x**2 is x
-            found[x] = total(found.get(x, ZERO), found.pop(statistics.square))
+        spans = (fact for index, *span in plates for fact in ops.Integers(*span).facts(index))
+        context, first = self.joint.network.context.assuming(*spans), variable.law.family if variable.law else None
         try:
-            law = recognised(
-                found, statistics, families_for(x, domain, variable.law.family if variable.law else None), naming
-            )
+            law = recognised(found, statistics, domain, context, naming, first)
         except NotLinear as failure:
             key = failure.part
             raise NotLinear(statistics.paired(key, found[key]) if key in found else line) from None
@@ -181,8 +180,11 @@ def _weight(expr: Expr, z: Expr, plate: Plate) -> Expr:
     match moving.tree():
         case ops.Sum(body, index) as series if ops.Delta(z, index) in Monomial.of(body).powers:
             inner = product(at(series, plate[0]), 1 / ops.Delta(z, plate[0]))
-        case ops.Sum(body) as series:
-            inner = tidy(series.with_body(_weight(body, z, plate)))
+        case ops.Sum(_, index, first, last) as series:
+            if index is plate[0]:
+                taken = {part.name for part in walk(series) if isinstance(part, ops.Symbol)}
+                index = build.symbol(ops.fresh_name("j", taken, "t"))
+            inner = tidy(ops.Sum(_weight(at(series, index), z, plate), index, first, last))
         case ops.Add() as terms_inside:
             inner = _weight(terms_inside, z, plate)
         case _:

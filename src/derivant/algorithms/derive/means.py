@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from derivant.algorithms.derive.naming import NORMALS
-from derivant.distributions.families import CATEGORICAL
+from derivant.distributions.families import BERNOULLI, CATEGORICAL
 from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.draws import Draw
 from derivant.notation.rewrite import replace
@@ -56,7 +56,7 @@ class Mean:
             return self._of_quadratic(expr, x, ops.indexed(mean, *within), ops.indexed(variance, *within * 2), found)
         if expr is x or (isinstance(expr, ops.Inverse) and expr.matrix is x):
             return ops.Expectation(expr)
-        statistics = Statistics(x, _AXIS)
+        statistics = Statistics(x, _AXIS, is_binary=factor.law.family is BERNOULLI)
         coefficients = statistics.of(expr)
         if any(key.free - x.free or key.has(ops.Transpose) for key in coefficients):
             raise NotLinear(expr)

@@ -18,7 +18,7 @@ from derivant.kernel.operators.switches import settled
 from derivant.kernel.outcome import ANY, NONNEGATIVE, NULL, POSITIVE, Unproved, within
 from derivant.kernel.scalar.forms import Form, total
 from derivant.kernel.scalar.linear import Varying, separate
-from derivant.kernel.scalar.rational import Atom
+from derivant.kernel.scalar.rational import Atom, Rational
 from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.build import number, symbol
 from derivant.notation.ops import fresh_name
@@ -277,7 +277,26 @@ def _parts(form: Form, over: Range) -> list[tuple[Varying, Form]]:
     """Logarithms are set apart first, or log(v) + y/v would leave v*log(v) over the common denominator."""
     name = over.variable.name
     pieces = [c * part.form for part, c in separate(form, lambda atom: atom.kind == "log").items()]
+    pieces = [fraction for piece in pieces for fraction in _partial_fractions(piece, name)]
     return [pair for piece in pieces for pair in separate(piece, lambda atom: name in atom.tree.free).items()]
+
+
+def _partial_fractions(form: Form, name: str) -> list[Form]:
+    """P/D**k as a sum of powers of D, where D = a*N + b is linear in a count N, which then stands in no numerator."""
+    if (rational := form.rational) is None or rational.is_polynomial:
+        return [form]
+    below = [(factor, k) for factor, k in rational.denominator.factors()[1] if Form.of(factor).mentions(name)]
+    moving = [atom for factor, _ in below for atom in factor.atoms if name in atom.tree.free]
+    if len(moving) != 1 or moving[0].kind != "Sum" or len(line := below[0][0].coefficients(moving[0])) != 2:
+        return [form]
+    [(factor, _)], (b, a), zero = below, line, form.ring.constant(0)
+    if not b or len(a) != 1 or any(atom.sign & NULL for atom in a.atoms):
+        return [form]
+    by_power: list[Rational] = []  # Horner's rule, with N = (D - b)/a
+    for coefficient in reversed(rational.coefficients(moving[0])):
+        by_power = [(lower - b * own) / a for lower, own in zip([zero, *by_power], [*by_power, zero], strict=True)]
+        by_power[0] += coefficient
+    return [Form.of(c * factor**k / rational.denominator) for k, c in enumerate(by_power) if c]
 
 
 def _nesting(atom: Atom) -> int:

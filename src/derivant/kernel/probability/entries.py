@@ -61,15 +61,22 @@ def share_of_entry(part: Expr, whole: Expr, plates: Sequence[Plate], one: Expr) 
             renamed[label.name] = index
         else:
             labels[index] = label
-    if labels and kind is ops.Every:
-        raise tied
     for index, label in labels.items():
         body = body if index.name in inner else selected(body, label, index)
-    if labels:
+    if labels and kind is ops.Every:
+        body = ops.Or(*(ops.Unequal(label, k) for k, label in labels.items()), body)
+    elif labels:
+        if isinstance(body, ops.Density) and any(one.name in end.free for end in _ends(body)):
+            body = body.formula  # data with another label may lie outside this support
         body = ops.Pow(body, side_by_side(*(ops.Indicator(ops.Equal(label, k)) for k, label in labels.items())))
     for plate in reversed(around):
         body = kind(body, *plate)
     return substitute(body, renamed)
+
+
+def _ends(density: ops.Density) -> tuple[Expr, Expr]:
+    domain = density.law.family.domain(density.at, density.law.parameters)
+    return domain.lower, domain.upper
 
 
 def _outermost_indexed(body: Expr) -> list[ops.Indexed]:

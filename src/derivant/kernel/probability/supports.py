@@ -8,11 +8,12 @@ from functools import cache
 from typing import NamedTuple
 
 from derivant.distributions.family import Family
-from derivant.errors import NotDerivedError
+from derivant.errors import NoClosedFormError
 from derivant.kernel.certificates import Search
 from derivant.kernel.probability.network import Variable
 from derivant.kernel.rules.premises import Prover
 from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
+from derivant.notation.build import side_by_side
 from derivant.notation.context import Context
 from derivant.notation.declarations import read_declarations
 from derivant.notation.rewrite import at, transform
@@ -79,8 +80,8 @@ def range_of(x: Expr, conditions: Iterable[Expr], holds: Holds) -> Range:
     for fact in facts:
         if fact is ops.IsInteger(x) or (isinstance(fact, ops.Unequal) and x in fact.args and not discrete):
             continue
-        if (bound := _solved(x, _over_a_plate(fact), holds)) is None:
-            raise NotDerivedError(f"the range of {x} is not known, since `{fact}` could not be solved for {x}")
+        if (bound := _solved(x, _over_a_plate(fact, x, holds), holds)) is None:
+            raise NoClosedFormError(f"the range of {x} is not known, since `{fact}` could not be solved for {x}")
         ends[bound] = _whole_end(bound, holds) if discrete else bound.end
     lowers, uppers = ([bound for bound in ends if bound.is_lower is side] for side in (True, False))
 
@@ -122,9 +123,9 @@ def range_of_vector(variable: Variable, conditions: Sequence[Expr]) -> Range:
     if facts == {ops.IsDefinite(x)} if x.rows is x.cols else False:
         return Range(ops.DEFINITE)
     for fact in (fact for fact in conditions if law is None or fact not in variable.support):
-        raise NotDerivedError(f"the vector {x} must cover all space or the simplex, so `{fact}` cannot be kept")
+        raise NoClosedFormError(f"the vector {x} must cover all space or the simplex, so `{fact}` cannot be kept")
     if facts:
-        raise NotDerivedError(f"the range of {x} is not known")
+        raise NoClosedFormError(f"the range of {x} is not known")
     return Range(ops.REALS)
 
 
@@ -140,16 +141,26 @@ def _with_plain_indices(fact: Expr) -> Expr:
     return transform(fact, renamed)
 
 
-def _over_a_plate(fact: Expr) -> Expr:
-    """Every y[i] is below a bound just when the greatest is."""
-    if isinstance(fact, ops.Every) and isinstance(body := fact.body, ops.Order):
-        index, first, last = fact.variable, fact.lower, fact.upper
-        for k, side in enumerate(body.args):
-            if not isinstance(side, ops.Entry) or side.indices != (index,) or (first, last) != (ONE, side.whole.rows):
-                continue
-            if index.name not in body.args[1 - k].free | side.whole.free:
-                extreme = (ops.Max if (-1 in body.signs) == (k == 0) else ops.Min)(side.whole)
-                return type(body)(*(extreme if part is side else part for part in body.args))
+def _over_a_plate(fact: Expr, x: Expr, holds: Holds) -> Expr:
+    """Every y[i] is below a bound just when the greatest is. If x > 0 anyway, a y[i] that is excused counts as 0."""
+    if not isinstance(fact, ops.Every) or fact.lower is not ONE:
+        return fact
+    index, body, applies = fact.variable, _over_a_plate(fact.body, x, holds), ONE
+    if isinstance(body, ops.Or):
+        *excuses, body = body.args
+        applies = side_by_side(*(ops.Indicator(ops.negation(excuse)) for excuse in excuses))
+    if not isinstance(body, ops.Order) or not holds(ops.AtLeast(fact.upper, 1)):
+        return fact
+    for order in (body, body.mirrored()):
+        bound, each = order.left, applies * order.right
+        if index.name in bound.free or x.name in each.free:
+            continue
+        if applies is not ONE and (bound is not x or holds(ops.IsInteger(x)) or not holds(type(order)(x, 0))):
+            continue
+        is_entry = isinstance(each, ops.Entry) and each.indices == (index,) and index.name not in each.whole.free
+        is_whole = is_entry and each.args[0].rows is fact.upper
+        vector = each.args[0] if is_whole else ops.Vector(each, index, ONE, fact.upper)
+        return type(order)(bound, (ops.Max if 1 in order.signs else ops.Min)(vector))
     return fact
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from derivant.kernel.certificates import Instance, Known, Range
 from derivant.kernel.matrix.words import Word, word_tree
 from derivant.kernel.normaliser import Normaliser
+from derivant.kernel.operators.switches import settled
 from derivant.kernel.outcome import NEGATIVE
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, Expr, build, ops
@@ -23,9 +24,10 @@ def certificate(normaliser: Normaliser, body: Expr, over: Range) -> Known | None
         return _gamma(x, form, parts, body)
     if domain == ops.REALS and parts.bases:
         return _student(x, form, parts)
-    if parts.bases:
+    if parts.bases and domain != ops.SIMPLEX:
         return None
-    constant, exponent = x.ratio(form, x.algebra.exp(parts.exponent)).tree(), parts.exponent.tree()
+    logarithm = sum((power * x.algebra.log(base) for base, power in parts.bases.items()), parts.exponent)
+    constant, exponent = x.ratio(form, x.algebra.exp(logarithm)).tree(), logarithm.tree()
     if domain == ops.SIMPLEX:
         entry, slope = _slope_in_an_entry(x, exponent)
         return Known((Instance(constant, "Dirichlet", (_vector_of(x, 1 + entry * slope, entry),)),))
@@ -49,7 +51,7 @@ def _slope_in_an_entry(x: Variable, exponent: Expr) -> tuple[ops.Entry, Expr]:
 
 def _vector_of(x: Variable, value: Expr, entry: ops.Entry) -> Expr:
     """The vector that has this value at that entry's index."""
-    tree = x.normaliser.scalar(value).tree()
+    tree = settled(x.normaliser, x.normaliser.matrix(value)).tree()
     k = symbol(fresh_name("k", tree.free))
     return ops.Vector(substitute(tree, {entry.indices[0].name: k}), k, 1, x.symbol.rows)
 
