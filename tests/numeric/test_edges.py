@@ -96,7 +96,7 @@ def test_pandas_labels_must_agree():
     pd = pytest.importorskip("pandas")
     x = pd.Series([1, 2], index=["a", "b"])
     assert list(value("x - y", x=x, y=2 * x)) == [-1, -2]
-    assert value("x - y", x=pd.DataFrame({"time": [BIG + 1], "size": [0.5]}), y=BIG)[0, 0] == 1
+    assert value("x - y", x=pd.DataFrame({"time": [BIG + 1], "size": [0.5]}), y=BIG).iloc[0, 0] == 1
     for call in (
         lambda: value("x - y", x=x, y=x[::-1]),
         lambda: value("X.T*y", DATA, X=x.to_frame(), y=x[::-1]),

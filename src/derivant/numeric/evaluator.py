@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache, partial, reduce
 from typing import Any
+from unicodedata import normalize
 
 import mpmath
 import numpy as np
@@ -15,9 +17,11 @@ from derivant.notation.context import Context
 from derivant.notation.ops import describe, is_unsized
 from derivant.numeric.arguments import check_names, everywhere, has_infinity, has_nan
 from derivant.numeric.conditions import Condition, Conditions, is_checkable
+from derivant.numeric.labels import labelled, labelled_axes
 from derivant.numeric.point import Point, read_point
 from derivant.numeric.quantity import Quantity
 from derivant.numeric.scalars.analysis import NoFastPath
+from derivant.numeric.scalars.keywords import Call, no_call, of_keywords, short_arrays
 from derivant.numeric.scalars.log_space import written_out
 from derivant.numeric.shaped.indices import indexed_axes
 from derivant.numeric.trees import has_matrices, meaning, outside_binders
@@ -77,21 +81,28 @@ class Evaluator:
         self._dimensions = expr.free & _names(*(size for part in walk(expr) for size in part.axes))
         self._used = self._sizes.union(self._needed, self._shaped, _names(*context.facts))
         self._allowed = self._used.union(accepts)
+        # Python folds the keywords in a program's text, so that the micro sign arrives as the Greek mu.
+        self._spellings = {
+            folded: name for name in self._allowed if (folded := normalize("NFKC", name)) not in self._allowed
+        }
 
         known = [fact for fact in (*facts, *support) if fact.free.issubset(self._needed)]
         self._quantity = Quantity(ops.Log(body) if log else body, known)
         if self._quantity.formula is None:
             self._quantity.program()  # refuse now what cannot be compiled
-        self._quick: Callable[[dict[str, Any]], float | None] = self._compile_quick
+        self._known = known
+        self._quick: Call = no_call  # for the kinds of arguments that came last
+        self._quick_for: dict[frozenset[str], Call] = {}
 
     def __call__(self, /, *unnamed: Any, **given: Any) -> Any:
         if unnamed:
             raise DomainError(f"arguments go by name, as in f({', '.join(f'{name}=...' for name in self.arguments)})")
+        quick = self._quick
         try:
-            value = self._quick(given)
+            value = quick(given)
         except (ArithmeticError, ValueError, KeyError):
             value = None
-        return self._in_general(given) if value is None else value
+        return self._anew(given, quick) if value is None else value
 
     def __repr__(self) -> str:
         return f"<evaluator ({', '.join(self.arguments)}) -> {self._shown}>"
@@ -99,13 +110,20 @@ class Evaluator:
     def __reduce__(self) -> tuple[Any, ...]:
         return self._remake, ()
 
-    def _compile_quick(self, given: dict[str, Any]) -> float | None:
-        """The whole of an ordinary call on single floats as one generated function, made when first it is needed."""
-        if not all(isinstance(value, float | int) for value in given.values()):
-            return None
-        formula = self._quantity.formula if self._digits is None else None
-        self._quick = (formula and formula.of_keywords(self._needed)) or (lambda _: None)
-        return self._quick(given)
+    def _anew(self, given: dict[str, Any], tried: Call) -> Any:
+        """The quick function for these kinds of arguments, if that is not the one that has been tried."""
+        formula = self._quantity.formula
+        if formula and self._digits is None and (arrays := short_arrays(given)) is not None:
+            if arrays not in self._quick_for:
+                self._quick_for[arrays] = of_keywords(formula, self._known, self._needed, arrays)
+            quick = self._quick = self._quick_for[arrays]
+            with suppress(ArithmeticError, ValueError, KeyError):
+                if quick is not tried and (value := quick(given)) is not None:
+                    return value
+        given = {self._spellings.get(name, name): value for name, value in given.items()}
+        axes = labelled_axes(given, self._shaped)
+        result, own = self._in_general(given), [side for side in self._shown.axes if side is not ONE]
+        return labelled(result, axes, [*range(len(own) - np.ndim(result), 0), *own]) if axes else result
 
     def _in_general(self, given: dict[str, Any]) -> Any:
         check_names(given, [name for name in self.arguments if name not in self._sizes or name in given], self._allowed)

@@ -31,7 +31,7 @@ class Kernel:
 
     def __init__(self, value: Term, checks: Sequence[Term], arrays: int, scalars: int) -> None:
         names = [f"x{k}" for k in range(arrays + scalars)]
-        self._variant = cache(lambda bulk: _in_place(value, _in_bulk(checks) if bulk else checks, names, arrays))
+        self._variant = cache(lambda bulk: _in_place(value, in_bulk(checks) if bulk else checks, names, arrays))
 
     def __call__(self, result: Any, arrays: Sequence[Any], scalars: Sequence[Any]) -> Any:
         """Fill `result`, and return the flat indices at which a check fails."""
@@ -69,14 +69,16 @@ class Kernel:
         return [check for check in checks if not everywhere(check)]
 
 
-def _in_bulk(checks: Sequence[Term]) -> list[Term]:
+def in_bulk(checks: Sequence[Term]) -> list[Term]:
     """Stricter checks that cost less: of a block's values, each low side takes the largest and each high the least."""
     bounds: dict[Term, Term] = {}
 
     def largest_size(term: Term) -> Term:
         if not isinstance(term, Step) or term in bounds:
             return bounds.get(term, term)
-        return step("largest_size", *_extent(term.args[0] if term.op == "abs" else term))
+        if term.op == "abs":
+            return step("largest_size", *_extent(term.args[0]))
+        return step("highest", term)  # a bound is made of what is never negative
 
     def largest(term: Term) -> Term:
         is_signed = isinstance(term, Step) and term.op not in (*_BOUNDS, "abs")
@@ -107,7 +109,7 @@ def _extent(term: Term) -> tuple[Step, Step]:
 
 
 # Each gives NaN, which fails its check, if the block holds one.
-_REDUCTIONS: dict[str, Callable[..., Any]] = {
+REDUCTIONS: dict[str, Callable[..., Any]] = {
     "lowest": np.minimum.reduce,
     "highest": np.maximum.reduce,
     "largest_size": lambda low, high: max(-low, high),
@@ -119,7 +121,7 @@ def _in_place(value: Term, checks: Sequence[Term], names: list[str], arrays: int
     """The function, which also takes `out` and its registers, and how many of those it needs."""
     order, uses = in_order([value, *checks])
     varying = {step("name", name) for name in names[:arrays]}
-    functions = dict(_REDUCTIONS)
+    functions = dict(REDUCTIONS)
     done: dict[Term, Term] = {}
     held: dict[Term, Step] = {}
     registers: list[Step] = []
@@ -130,7 +132,7 @@ def _in_place(value: Term, checks: Sequence[Term], names: list[str], arrays: int
             uses[arg] -= 1
             if not uses[arg] and arg in held:
                 free.append(held.pop(arg))
-        if one.op not in _REDUCTIONS and not varying.isdisjoint(one.args):
+        if one.op not in REDUCTIONS and not varying.isdisjoint(one.args):
             varying.add(one)
         if one.op in ("lowest", "highest") and one.args[0] not in varying:
             done[one] = args[0]

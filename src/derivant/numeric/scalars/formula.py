@@ -65,9 +65,12 @@ class Formula:
     def _forms(self) -> list[Expr]:
         return self.forms()
 
-    def analysis(self, inputs: dict[str, Term]) -> Analysis:
-        """A fresh analysis in which each symbol is the given term."""
-        leaves = {symbol(name): Rounded(term, sign=self._signs(symbol(name))) for name, term in inputs.items()}
+    def analysis(self, inputs: dict[str, Term], arrays: Collection[str] = ()) -> Analysis:
+        """A fresh analysis in which each symbol is the given term. If some are `arrays`, the others do not vary."""
+        leaves = {
+            symbol(name): Rounded(term, sign=self._signs(symbol(name)), varies=name in arrays or not arrays)
+            for name, term in inputs.items()
+        }
         return Analysis(leaves, self._signs)
 
     def __call__(self, values: Values, verify: Verifier = lambda seen: None) -> Number:
@@ -100,19 +103,6 @@ class Formula:
             return value if isinstance(value, mpmath.mpf) else mpmath.mpf(float(value))
 
         return (np.frompyfunc(at_point, len(values), 1) if common_shape(values) else at_point)(*values.values())
-
-    def of_keywords(self, names: Sequence[str]) -> Callable[[dict[str, Any]], float | None] | None:
-        """A function of a dict with just these keys. It gives None, or raises, unless it vouches for the facts too."""
-        keys = {f"key{k}": name for k, name in enumerate(names)}
-        analysis = self.analysis({name: _fetched(key) for key, name in keys.items()})
-        analysis.checks.append(step("==", step("len", step("name", "given")), step("name", "count")))
-        try:
-            tests = [analysis.test(written_out(fact)) for fact in self._facts]
-            analysis.checks += tests
-            output = guarded(analysis, self._forms[0])
-        except NoFastPath:
-            return None
-        return compiled(["given"], output, {**keys, "count": len(keys), "as_float": _as_float}, on_floats=True)
 
     def source(self, names: Sequence[str], support: Sequence[Expr], outside: float) -> str:
         """A module that defines `f` of these names, without the guard. Raises NoFastPath."""
@@ -257,18 +247,6 @@ def _in_balls(forms: Sequence[Expr], values: Values, bits: int | None, past_pole
     return None if ball is None else precise.rounded(ball, bits)[0]
 
 
-def _fetched(key: str) -> Term:
-    """given[key] as a float. The key is a global of the generated code, so no name of the user's is spelled there."""
-    item = step("item", step("name", "given"), step("name", key))
-    return step("if", step("is", step("type", item), step("name", "float")), item, step("as_float", item))
-
-
-def _as_float(value: object) -> float:
-    if isinstance(value, float | int) and float(value) == value:
-        return float(value)
-    raise ValueError
-
-
 def _past_infinities(expr: Expr, values: Values, bits: int | None = None) -> Number:
     def accurately(part: Expr, at: Values) -> Number:
         return _formula(part)(at) if bits is None else _formula(part).to_bits(at, bits)
@@ -279,6 +257,10 @@ def _past_infinities(expr: Expr, values: Values, bits: int | None = None) -> Num
 def guarded(analysis: Analysis, expr: Expr) -> Term:
     """For Python's floats: the result if the guard vouches for it, and otherwise None."""
     value, *checks = analysis.vouched(expr)
+    return if_all(checks, value)
+
+
+def if_all(checks: Sequence[Term], value: Term) -> Term:
     if not checks:
         return value
     return step("if", reduce(lambda left, right: step("and", left, right), checks), value, step("name", "None"))
