@@ -13,6 +13,7 @@ from derivant.tactics.expecting import averaged
 
 S = np.array([[1.5, 0.3], [0.3, 0.7]])
 STANDARD = ["X ~ Normal(0, var=1)", "Y ~ Normal(0, var=1)"]
+NORMALS = "x[i] ~ Normal(m, var=1) for i in 1..n"
 UNIFORM = ["X ~ Uniform(0, 1)", "Y ~ Uniform(0, 1)"]
 
 
@@ -27,6 +28,26 @@ UNIFORM = ["X ~ Uniform(0, 1)", "Y ~ Uniform(0, 1)"]
         ("entropy(Dirichlet(a))", ["vector a : K"], {"a": [1.5, 2, 4]}, stats.dirichlet([1.5, 2, 4]).entropy()),
         ("entropy(Wishart(nu, scale=V))", ["spd V : p"], {"nu": 4, "V": S}, stats.wishart(4, S).entropy()),
         ("KL(Bernoulli(p), Bernoulli(q))", [], {"p": 0.2, "q": 0.7}, stats.entropy([0.2, 0.8], [0.7, 0.3])),
+        ("KL(Poisson(a), Poisson(b))", [], {"a": 2, "b": 3}, stats.entropy(*stats.poisson.pmf(range(60), [[2], [3]]))),
+        ("Var[q | K == 2]", ["q ~ Beta(a, 3)", "K ~ Binomial(7, q)"], {"a": 1.5}, stats.beta(3.5, 8).var()),
+        (
+            "E[1/Sum(x[i], (i, 1, 4))]",
+            ["x[i] ~ Exponential(rate=r) for i in 1..4"],
+            {"r": 2},
+            stats.invgamma(4, scale=2).mean(),
+        ),
+        ("Var[Sum(x[i]**2, (i, 1, n)) - Sum(x[i], (i, 1, n))**2/n]", [NORMALS], {"n": 6, "m": 3}, stats.chi2(5).var()),
+        ("E[Min(X, c)]", ["c > 0", *UNIFORM], {"c": [0.5, 2]}, [0.375, 0.5]),
+        ("E[indicator(X > 2)]", ["X ~ Gamma(a, rate=3)"], {"a": 2.5}, stats.gamma(2.5).sf(6)),
+        ("Var[L[1, 2]]", ["spd V : 2", "L ~ Wishart(4, scale=V)"], {"V": S}, stats.wishart(4, S).var()[0, 1]),
+        ("Var[L[1, 2]]", ["spd V : 2", "L ~ InvWishart(7, scale=V)"], {"V": S}, stats.invwishart(7, S).var()[0, 1]),
+        ("Var[L[1, 1]]", ["spd V : 2", "L ~ InvWishart(7, scale=V)"], {"V": S}, stats.invwishart(7, S).var()[0, 0]),
+        (
+            "E[X.T*X]",
+            ["spd V : p", "X ~ MatrixNormal(0, rowcov=V, colcov=inv(V))"],
+            {"V": S},
+            S.trace() * np.linalg.inv(S),
+        ),
         ("-E[diff(log(Poisson(K | r)), r, 2)]", ["K ~ Poisson(r)"], {"r": 4}, 0.25),
         (
             "2*Integral(x**a*exp(-x), (x, 0, oo)) + Sum(k, (k, 1, 4))",
@@ -80,7 +101,7 @@ def test_an_expected_log_joint_keeps_its_sums_and_squares():
     [
         ("E[X]", ["X ~ InvGamma(a, scale=1)"], "add `a > 1`"),
         ("E[X]", ["X ~ Cauchy(0, 1)"], "finite value"),
-        ("E[X | Y]", ["X ~ Normal(0, var=1)", "Y ~ Normal(X, var=1)"], "Bayes"),
+        ("E[X | X*Y == 1]", ["X ~ Normal(0, var=1)", "Y ~ Normal(0, var=1)"], "indicator|probability 0"),
         ("X > 0", STANDARD, "takes a quantity"),
     ],
 )
@@ -97,6 +118,13 @@ def test_refusal(formula, assume, message):
         ("X/sqrt(V/n)", [*STANDARD, "V ~ ChiSquared(n)"], {"n": 5}, "StudentT", stats.t(5)),
         ("X + Y", UNIFORM, {}, None, stats.triang(0.5, scale=2)),
         ("Min(x)", ["x[i] ~ Uniform(0, 1) for i in 1..n"], {"n": 4}, "Beta", stats.beta(1, 4)),
+        ("X/Y", STANDARD, {}, "Cauchy", stats.cauchy()),
+        ("tan(pi*(X - 1/2))", UNIFORM, {}, "Cauchy", stats.cauchy()),
+        ("log(X/(1 - X))", UNIFORM, {}, "Logistic", stats.logistic()),
+        ("m - 2*log(-log(X))", UNIFORM, {"m": 1}, "Gumbel", stats.gumbel_r(1, 2)),
+        ("sqrt(X**2 + Y**2)", STANDARD, {}, "Weibull", stats.rayleigh()),
+        ("X**2", ["X ~ StudentT(n)"], {"n": 4}, "F", stats.f(1, 4)),
+        ("X + Y + Z", [*UNIFORM, "Z ~ Uniform(0, 1)"], {}, None, stats.irwinhall(3)),
         ("Max(X, Y)", STANDARD, {}, None, stats.skewnorm(1)),
         ("Sum(x[i]**2, (i, 1, n))", ["x[i] ~ Normal(0, var=1) for i in 1..n"], {"n": 3}, "ChiSquared", stats.chi2(3)),
     ],
@@ -134,3 +162,11 @@ def test_a_law_with_symbols_has_symbolic_moments():
     assert dv.Gamma(a, rate=b).var() == a / b**2
     mean = dv.InvGamma(a, scale=b).mean()
     assert mean.subs({a: 3, b: 4}) == 2 and mean.subs({a: 0.5, b: 4}) is sympy.nan
+
+
+def test_a_sum_of_exponentials_says_that_their_rates_must_differ():
+    total = dv.law_of("X + Y", "u", ["X ~ Exponential(rate=a)", "Y ~ Exponential(rate=b)"])
+    assert "a ≠ b" in str(total)
+    assert_allclose(total.evaluator()(u=1, a=1, b=2), 2 * (np.exp(-1) - np.exp(-2)))
+    with pytest.raises(dv.DerivantError, match="a != b"):
+        total.evaluator()(u=1, a=2, b=2)

@@ -14,6 +14,8 @@ def test_a_moment_does_not_depend_on_what_a_parameter_is_called(mean):
 
 
 X = "X ~ Normal(0, var=1)"
+MATRICES = ["spd S : p", "matrix A : p x p"]
+VARIANCES = ["v ~ InvGamma(1/4, scale=1)", "v ~ InvGamma(3, scale=1)"]
 # A formula whose inner mean is 0; laws under which it has no expectation; and laws under which that is 0.
 CANCELLING = [
     ("X/Y", [X, "Y ~ Normal(0, var=1)"], [X, "Y ~ Gamma(2, rate=1)"]),
@@ -27,6 +29,17 @@ CANCELLING = [
     ("Y", *(["K ~ Geometric(1/2)", f"Y ~ Normal(0, var={v})"] for v in ("16**K", "K"))),
     ("Y", *([f"v ~ Uniform({a}, 3)", "Y ~ StudentT(v)"] for a in (1, 2))),
     ("y", *(["spd S : p", f"W ~ InvWishart({n}, scale=S)", "y ~ Normal(0*ones(p), cov=W)"] for n in ("p", "p + 2"))),
+    ("y[1]**3", *(["spd S : p", f"W ~ InvWishart(p + {n}, scale=S)", "y ~ Normal(0, cov=W)"] for n in (2, 3))),
+    ("L*A*y", *([*MATRICES, f"L ~ Wishart(p + {n}, scale=S)", "y ~ Normal(0, precision=L)"] for n in (0, 1))),
+    ("y*y.T*L*y", *([*MATRICES, f"L ~ Wishart(p + {n}, scale=S)", "y ~ Normal(0, precision=L)"] for n in (0, 1))),
+    (
+        "Y",
+        *([*MATRICES, f"W ~ InvWishart(p + {n}, scale=S)", "Y ~ MatrixNormal(0, rowcov=W, colcov=S)"] for n in (0, 2)),
+    ),
+    ("L[1, 2]", *([v, "L ~ Wishart(3, scale=v*eye(2))"] for v in VARIANCES)),
+    ("Y", *([v, "Y ~ TruncatedNormal(0, var=v)"] for v in VARIANCES)),
+    ("Sum((2*i - n - 1)*x[i], (i, 1, n))", *([v, "x[i] ~ Normal(0, var=v) for i in 1..n"] for v in VARIANCES)),
+    ("Sum(x[i], (i, 1, N))", *([v, "N ~ Poisson(v**2)", "x[i] ~ Normal(0, var=1) for i in 1..N"] for v in VARIANCES)),
 ]
 
 
@@ -46,3 +59,25 @@ def test_an_inner_mean_of_zero_hides_no_divergence(formula, divergent, convergen
 def test_a_vector_times_its_heavy_tailed_covariance_has_no_mean(claim, laws):
     """For d = 1 the variance is inverse gamma with shape 5/4, so it has no moment of order 3/2."""
     assert dv.prove(claim, ["spd P : d", *laws]).status == "undecided"
+
+
+COUNTED = ["N ~ Poisson(r)", "x[i] ~ Exponential(rate=1) for i in 1..N"]
+CHAIN = [X, "Y ~ Normal(X, var=1)", "Z ~ Normal(Y, var=1)"]
+
+
+@pytest.mark.parametrize(
+    ("false", "true", "laws"),
+    [
+        ("E[Sum(x[i], (i, 1, N))/N] == 1", "E[Sum(x[i], (i, 1, N))/(N + 1)] == 1 - (1 - exp(-r))/r", COUNTED),
+        ("E[x[1]] == 1", "E[exp(Sum(x[i], (i, 1, N))/2)] == exp(r)", COUNTED),
+        ("Sum(x[i], (i, 1, N)) > 0", "Var[Sum(x[i], (i, 1, N))] == 2*r", COUNTED),
+        ("E[X | Z] == 0", "E[X | Z] == Z/3", CHAIN),
+        ("E[X | Y, Z] == Z/3", "E[X | Y, Z] == Y/2", CHAIN),
+        ("E[Z | X + Y == 5] == 2", "E[Z | Y == 5] == 5", CHAIN),
+        ("E[X | Y == 1/2] == 1/2", "E[1/X | Y == 1/2] == 1/log(2)", ["X ~ Uniform(0, 1)", "Y ~ Uniform(0, X)"]),
+        ("E[X | X - Y == 2] == 2", "E[X | X + Y == 2] == 1", ["X ~ Poisson(1)", "Y ~ Poisson(1)"]),
+    ],
+)
+def test_counts_and_conditions(false, true, laws):
+    assert dv.prove(false, laws).status != "proved"
+    assert dv.prove(true, laws).status == "proved"

@@ -2,8 +2,10 @@
 
 import pytest
 
+import derivant as dv
 from derivant.derivation.inputs import understand
 from derivant.kernel.outcome import Unproved
+from derivant.kernel.probability.parts import Part, unnamed_law
 from derivant.kernel.probability.transformations import Branch, Laws
 from derivant.kernel.rules.premises import Prover
 from derivant.notation import ops
@@ -87,3 +89,30 @@ def test_a_law_is_named_only_from_its_whole_support():
     theorem = laws.by_change_of_variables(laws.draws[0], [Branch(read("u"))])
     with pytest.raises(Unproved):
         laws.named(theorem, read("Exponential(rate=1)"))
+
+
+def test_a_function_that_turns_has_more_than_one_solution():
+    laws, read = rules("sin(X)", ["X ~ Uniform(-pi/2, pi)", "0 < u < 1"])
+    with pytest.raises(Unproved):
+        laws.by_change_of_variables(laws.draws[0], [Branch(read("asin(u)"), None, read("1/sqrt(1 - u**2)"))])
+
+
+def test_a_part_stands_alone_only_if_it_shares_no_variable():
+    assume = [*EXPONENTIALS, "Z ~ Exponential(rate=1)", "W ~ Exponential(rate=1/X)"]
+    (name, *claims), context, _ = understand(["T", *(f"E[T*{x}] == 2" for x in "ZXW"), "T > 0"], assume)
+    part = Part(dv.law_of("X + Y", "u", assume).page.blocks[-1].theorems[0], name)
+    free, *others = map(Prover(SEARCH, context.assuming(*part.facts)), claims)
+    assert str(part.restored(free).statement) == "E[(X + Y)*Z] == 2"
+    for theorem in others:
+        with pytest.raises(Unproved):
+            part.restored(theorem)
+
+
+def test_a_density_gives_a_law_only_with_all_its_mass():
+    laws, read = rules("Max(X, Y)", [*EXPONENTIALS, "u > 0"])
+    assert isinstance(
+        unnamed_law(laws.of_extreme(), ops.Interval(read("0"), read("oo")), laws.prover).statement, ops.Follows
+    )
+    for ends in (("0", "1"), ("-1", "oo")):
+        with pytest.raises(Unproved):
+            unnamed_law(laws.of_extreme(), ops.Interval(*map(read, ends)), laws.prover)

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.derivation.inputs import understand
+from derivant.derivation.transformations import Transformation
 from derivant.errors import NotationError, NotDerivedError
 from derivant.kernel.expectation.moments import AVERAGES
+from derivant.kernel.facts import Facts
 from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.draws import draws_of, with_draw, with_valid
 from derivant.notation.rewrite import replace
 from derivant.tactics import averages, differentials
+from derivant.tactics.cases import mirrored, open_condition
 from derivant.tactics.expecting import polished, tidied, with_logs_taken
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
 from derivant.tactics.presenting import size
@@ -23,6 +27,7 @@ from derivant.tactics.stationary import presented
 from derivant.tactics.working import SIMPLIFY
 
 MAX_STEPS = 200
+MOST_DETOURS = 2  # one within another: a part is named, or the work is split into cases
 LONG = 16  # the size from which a function is named for its differential
 _PROBLEMS = (*AVERAGES, ops.Derivative)
 _TITLES = {
@@ -43,9 +48,67 @@ def work_out(formula: object, assume: object = ()) -> Derivation:
     (problem,), context, symbols = understand([formula], assume)
     if isinstance(problem, (ops.Condition, ops.Law)):
         raise NotationError(f"work_out takes a quantity, such as E[X**2], and `{problem}` is not one")
-    derivation = Derivation(None, _with_variables(problem, context), title=_TITLES.get(type(problem), "A calculation"))
-    derivation.name, derivation.symbols = "work-out", symbols
-    derivation.accepts |= {name for fact in context.facts for name in fact.free} | problem.free
+    title = _TITLES.get(type(problem), "A calculation")
+    page = Transformation(None, _with_variables(problem, context), title=title, name="work-out")
+    page.symbols = symbols
+    page.names.reserve(problem)
+    page.accepts |= {name for fact in context.facts for name in fact.free} | problem.free
+    left = _solve(page, problem, MOST_DETOURS)
+    if page.parts:
+        assert page.last_theorem is not None  # each step was proved as it was added
+        theorem = page.restored(page.last_theorem)
+        page.keep("value", page.line, theorem).box([theorem])
+    else:
+        page.record("value").conclude()
+    return page.say(prose("No closed form was found for {}.", listing(left))) if left else page
+
+
+def _solve(page: Transformation, problem: Expr, detours: int) -> list[Expr]:
+    """Ends the page in a chain to the value, and returns the parts of that which have no closed form."""
+    try:
+        with page.attempt():
+            return _directly(page, problem)
+    except NotDerivedError:
+        for detour in _detours(page, problem) if detours else ():
+            with suppress(NotDerivedError), page.attempt():
+                return detour(detours - 1)
+        raise
+
+
+def _detours(page: Transformation, problem: Expr) -> Iterator[Callable[[int], list[Expr]]]:
+    def through(part: Expr, name: Expr, rest: Expr, detours: int) -> list[Expr]:
+        page.name_part(part, name)
+        return _solve(page, rest, detours)
+
+    match open_condition(problem, page.context):
+        case ops.Unequal() as fact:
+            yield lambda detours: _solve(page.assume(fact), problem, detours)
+        case ops.Order() as order:
+            yield partial(_by_cases, page, problem, order)
+    if not Facts(page.context.facts).is_random(problem):
+        yield from (partial(through, *found) for found in page.parts_of(problem))
+
+
+def _by_cases(page: Transformation, problem: Expr, order: ops.Order, detours: int) -> list[Expr]:
+    def value_if(case: Expr) -> Expr:
+        named = page.parts
+        with page.supposing(case):
+            if _solve(page, problem, detours) or page.parts != named:
+                raise NotDerivedError(f"no closed form was found where {case}", page)
+        return page.line
+
+    first = value_if(order)
+    with suppress(NotDerivedError, Unproved), page.attempt():
+        whole = mirrored(order, first, page.context)
+        page.start(problem).follow([Move(whole, prose("the other case is the mirror image of this one"))])
+        return []
+    second = value_if(type(order)(order.right, order.left).mirrored())
+    whole = ops.Indicator(order) * first + ops.Indicator(order.negated()) * second
+    page.start(problem).follow([Move(whole, prose("put the cases together"))])
+    return []
+
+
+def _directly(derivation: Derivation, problem: Expr) -> list[Expr]:
     working = _Working(derivation, problem)
     if working.failures and not working.moves:
         raise next(iter(working.failures.values()))
@@ -53,13 +116,8 @@ def work_out(formula: object, assume: object = ()) -> Derivation:
         working.write()
     except NotDerivedError as failure:  # the kernel takes no step past an integral that it cannot value
         raise next(iter(working.failures.values()), failure) from None
-    derivation.record("value").conclude()
     asked = [part for part in walk(problem) if part in working.failures]
-    if left := [
-        p for p in walk(derivation.line) if p in working.failures and (p in asked or not isinstance(p, ops.Sum))
-    ]:
-        derivation.say(prose("No closed form was found for {}.", listing(left)))
-    return derivation
+    return [p for p in walk(derivation.line) if p in working.failures and (p in asked or not isinstance(p, ops.Sum))]
 
 
 def _with_variables(problem: Expr, context: Context) -> Context:
@@ -99,11 +157,11 @@ class _Working:
                 self.failures[found[0]] = failure
 
     def write(self) -> None:
-        derivation = self.derivation
+        derivation, before = self.derivation, len(self.derivation.steps)
         for lead, first, moves in self.lemmas:
             with suppress(NotDerivedError), derivation.attempt():  # the value can stand without the way there
                 derivation.say(lead).start(first).follow(moves)
-        if derivation.steps:
+        if len(derivation.steps) > before:
             derivation.say("Now for the whole.")
         derivation.start(self.problem)
         *early, last = self.moves or [Move(self.problem, ())]
@@ -119,7 +177,7 @@ class _Working:
     def _work_on(self, problem: Expr, context: Context) -> None:
         if isinstance(problem, ops.Derivative):
             self._differentiate(problem, context)
-        elif isinstance(problem, ops.Sum) and not self.problem.has(ops.Sum):
+        elif isinstance(problem, ops.Sum) and not self.problem.has(ops.Sum) and not problem.has(ops.Density):
             raise NotDerivedError(f"{problem} is part of a known value")
         elif isinstance(problem, ops.Binder):
             self._show(problem, self._integration(problem, context), context)

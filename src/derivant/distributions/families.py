@@ -1,6 +1,7 @@
 """The declarations. To add a distribution, add it here."""
 
 import copyreg
+from typing import Any
 
 from derivant.distributions import draws, inverses
 from derivant.distributions.family import Family
@@ -447,6 +448,7 @@ WISHART = Family(
     variance=f"dof*({_SQUARES} + {_DIAGONALS})",
     entropy=f"(d + 1)/2*(log(det(scale)) + d*log(2)) + {_LOG_MULTIVARIATE_GAMMA} + dof*d/2"
     f" - (dof - d - 1)/2*{_MULTIVARIATE_DIGAMMA}",
+    covariance="dof*scale*(x + x.T)*scale",
     expected=(
         ("log(det(x))", f"{_MULTIVARIATE_DIGAMMA} + d*log(2) + log(det(scale))"),
         ("inv(x)", "inv(scale)/(dof - d - 1)", "dof > d + 1"),
@@ -468,6 +470,8 @@ INVERSE_WISHART = Family(
     is_standard=False,
     mean="scale/(dof - d - 1)",
     variance=f"((dof - d + 1)*{_SQUARES} + (dof - d - 1)*{_DIAGONALS})/((dof - d)*(dof - d - 1)**2*(dof - d - 3))",
+    covariance="(2*trace(scale*x)*scale + (dof - d - 1)*scale*(x + x.T)*scale)"
+    "/((dof - d)*(dof - d - 1)**2*(dof - d - 3))",
     moments_need=("dof > d + 1", "dof > d + 3"),
     entropy=f"(d + 1)/2*(log(det(scale)) - d*log(2)) + {_LOG_MULTIVARIATE_GAMMA} + dof*d/2"
     f" - (dof + d + 1)/2*{_MULTIVARIATE_DIGAMMA}",
@@ -487,6 +491,7 @@ MATRIX_NORMAL = Family(
     mean="mean",
     variance="Vector(rowcov[k, k], (k, 1, d))*Vector(colcov[k, k], (k, 1, e)).T",
     entropy="(d*e*(1 + log(2*pi)) + e*log(det(rowcov)) + d*log(det(colcov)))/2",
+    covariance="rowcov*x*colcov",
     scipy=("matrix_normal", {"mean": "mean", "rowcov": "rowcov", "colcov": "colcov"}),
     sampler=draws.matrix_normal,
 )
@@ -654,4 +659,9 @@ def _declared(place: int) -> Family:
     return ALL[place]
 
 
-copyreg.pickle(Family, lambda family: (_declared, (ALL.index(family),)))  # trees compare families by identity
+def _saved(family: Family) -> tuple[Any, ...]:
+    """Trees compare families by identity, so a declared one is saved by its place."""
+    return (_declared, (ALL.index(family),)) if family in ALL else (Family, tuple(vars(family).values()))
+
+
+copyreg.pickle(Family, _saved)

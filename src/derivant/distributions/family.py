@@ -25,10 +25,10 @@ class Family:
     title: str  # in a sentence: "the kernel of a {title} density"
     spellings: tuple[str, ...]  # names in LaTeX; the first is the one printed
     parameters: tuple[str, ...]
-    formula: str
+    formula: str | Expr
     valid: tuple[str, ...]  # declarations: the parameters' shapes and constraints
     over: type[ops.Domain] = ops.Interval
-    support: tuple[str, str] = ("-oo", "oo")  # the limits of that domain
+    support: tuple[str | Expr, str | Expr] = ("-oo", "oo")  # the limits of that domain
     # The ways to name one parameter, each with the parameter's value. The first is the parameter itself.
     spread: Mapping[str, str] = field(default_factory=dict)
     defaults: Mapping[str, str] = field(default_factory=dict)
@@ -43,6 +43,7 @@ class Family:
     guess: Callable[..., Any] | None = None  # see `inverses`; for a continuous law that has no formulas for these two
     mean: str | None = None
     variance: str | None = None  # of a vector, the covariance matrix; of a matrix, each entry's
+    covariance: str | None = None  # of a matrix X with trace(x.T*X), for a constant matrix x
     moments_need: tuple[str, ...] = ()  # the facts under which the mean, then the variance, is finite
     entropy: str | None = None  # without one, it is summed or integrated
     # Numbers may also put a parameter at these ends of its range: each with the point that then has all the mass.

@@ -64,7 +64,9 @@ class Context:
         )
 
     def with_dimensions(self, *sizes: Expr) -> Context:
-        return self.assuming(*(fact for size in sizes for fact in (ops.IsInteger(size), ops.Greater(size, 0))))
+        """A size is a positive integer. But one that is random has only the values that its law gives it."""
+        fixed = (size for size in sizes if not (self.has(ops.IsRandom, size) and self.has(ops.IsInteger, size)))
+        return self.assuming(*(fact for size in fixed for fact in (ops.IsInteger(size), ops.Greater(size, 0))))
 
     def without_laws(self) -> Context:
         """With each variable that has a law taken for any point of its support."""

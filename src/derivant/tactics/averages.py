@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from derivant.distributions.families import CATEGORICAL
 from derivant.kernel.expectation.averaging import Averaging
-from derivant.kernel.expectation.one_draw import against_density
+from derivant.kernel.expectation.moments import Moments
+from derivant.kernel.expectation.one_draw import against_density, held_at
 from derivant.kernel.expectation.scope import Scope
 from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.context import Context
@@ -34,6 +35,8 @@ def moves(average: Expr, context: Context, names: Names, is_asked: bool) -> Iter
     match average:
         case ops.Information():
             yield from _as_expectation(average, draws)
+        case ops.Conditional() if bayes := _by_bayes(average, context, names):
+            yield bayes
         case ops.Conditional(moment, [ops.Condition() as event]) if not isinstance(event, ops.Equal):
             inside = ops.Indicator(event)
             ratio = moment.by_means(lambda subject: ops.Expectation(subject * inside) / ops.Expectation(inside))
@@ -59,6 +62,29 @@ def moves(average: Expr, context: Context, names: Names, is_asked: bool) -> Iter
             noun = "variance" if isinstance(average, ops.Variance) else "covariance"
             yield Move(average.by_means(ops.Expectation), prose(f"by the definition of the {noun}"))
     yield Move(value, _reason(average, present))
+
+
+def _by_bayes(average: ops.Conditional, context: Context, names: Names) -> Move | None:
+    """For one hidden scalar: a ratio of integrals against its prior times the likelihood."""
+    normaliser, moment = workspace(context), average.moment
+    moments, known = Moments(normaliser, average), dict[str, Expr]()
+    match average.given:
+        case [ops.Equal() as event] if found := moments.solved(moment, event):
+            known, weight = {found[0].name: found[1]}, held_at(normaliser, *found)
+        case given if all(isinstance(x, ops.Symbol) for x in given):
+            known, weight = {x.name: x for x in given}, moments.likelihood(moment, [x.name for x in given])
+        case _:
+            return None
+    reached = ancestors(average.free, moments.draws.values()) - known.keys()
+    hidden = [draw for draw in moments.draws.values() if draw.name in reached]
+    if not weight or len(hidden) != 1 or hidden[0].whole.shape or moment.shape:
+        return None
+
+    def total(*factors: Expr) -> Expr:
+        return _against_density(build.side_by_side(*factors, *weight), hidden[0], names, context).right
+
+    ratio = moment.by_means(lambda subject: ops.Div(total(substitute(subject, known)), total()))
+    return Move(ratio, prose("by Bayes' rule, weight the law of {} by {}", hidden[0].whole, weight[-1]))
 
 
 def opening(average: Expr, context: Context) -> Move | None:
@@ -103,7 +129,9 @@ def _as_expectation(average: ops.Information, draws: list[Draw]) -> Iterator[Mov
             and not draw.plates
             and not ancestors(draw.mentions, draws) & {d.name for d in draws}
         ):
-            yield Move(ops.Expectation(average.subject(draw.whole)), prose("by definition"))
+            densities = [ops.Density(draw.whole, law) for law in average.args]
+            subject = ops.Log(ops.Div(*densities)) if densities[1:] else average.subject(draw.whole)
+            yield Move(ops.Expectation(subject), prose("by definition"))
             return
 
 

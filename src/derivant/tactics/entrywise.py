@@ -43,7 +43,8 @@ def _whole(entry: Expr, k: Expr, size: Expr) -> Expr | None:
     if k.name not in entry.free:
         return entry * ops.Ones(size)
     if isinstance(entry, ops.Entry):
-        return entry.whole if entry.indices == (k,) and k.name not in entry.whole.free else None
+        is_plain = entry.indices == (k,) and k.name not in entry.whole.free
+        return (entry.whole if entry.whole.is_vector else entry.whole.T) if is_plain else None
     if entry.has(ops.Binder) or any(arg.shape for arg in entry.args):
         return None
     moving = [arg for arg in entry.args if k.name in arg.free or isinstance(entry, ops.Add)]

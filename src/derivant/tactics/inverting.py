@@ -18,13 +18,15 @@ from derivant.notation.draws import Draw
 from derivant.notation.rewrite import substitute
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import workspace
-from derivant.tactics.presenting import Presenter, simplify
+from derivant.tactics.presenting import Presenter, shortest, simplify
 
 _INVERSES: dict[type[Expr], type[Expr]] = {
     ops.Exp: ops.Log,
     ops.Log: ops.Exp,
     ops.Sin: ops.Asin,
     ops.Asin: ops.Sin,
+    ops.Cos: ops.Acos,
+    ops.Acos: ops.Cos,
     ops.Tan: ops.Atan,
     ops.Atan: ops.Tan,
 }
@@ -54,6 +56,8 @@ def solutions(expr: Expr, value: Expr, x: Expr, context: Context) -> tuple[list[
             value = value**2
         case ops.Sigmoid():
             value = ops.Log(value / (1 - value))
+        case ops.Log(ops.Div(top, bottom)) if workspace(context).is_zero(top + bottom - 1):
+            inner, value = top, 1 / (1 + ops.Exp(-value))  # the logit's inverse, in the form that shows its range
         case ops.Pow(base, exponent) if inner is exponent:
             value = ops.Log(value) / ops.Log(base)
         case ops.Pow() | ops.Abs():
@@ -110,7 +114,7 @@ def in_order(points: Sequence[Expr], context: Context) -> list[Expr]:
 
 def branches(inverse: Expr, u: Expr, x: Draw, others: Sequence[Draw], context: Context) -> Iterator[Branch]:
     """A solution for x, with each of the ranges that the other variable may be left with."""
-    inverse = simplify(inverse, context)
+    inverse = shortest(inverse, simplify(inverse, context))
     for limits in _limits(inverse, x, others[0], context) if others else [None]:
         with suppress(Unproved):
             normaliser = workspace(context.assuming(*(limits.facts(others[0].whole) if limits else ())))

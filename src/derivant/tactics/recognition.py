@@ -6,7 +6,7 @@ Equating the kernel's score with a family's gives polynomial equations in the pa
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from derivant.distributions.families import ALL, MULTIVARIATE_T
 from derivant.distributions.family import Family
@@ -25,7 +25,12 @@ from derivant.tactics.presenting import Presenter, scaled
 
 
 def recognise(
-    kernel: Expr, x: Expr, support: ops.Domain, context: Context, folded: frozenset[Expr] = frozenset()
+    kernel: Expr,
+    x: Expr,
+    support: ops.Domain,
+    context: Context,
+    folded: frozenset[Expr] = frozenset(),
+    among: Sequence[Family] = ALL,
 ) -> ops.Law | None:
     """The law, if any, whose density in the scalar x is a multiple of the kernel. Its parameters may be invalid."""
     inside = support.facts(x)
@@ -39,7 +44,7 @@ def recognise(
     except Unproved:
         return None
     present = Presenter(normaliser, kernel)
-    for number, family in enumerate(ALL):
+    for number, family in enumerate(among):
         if family.discrete == support.discrete and not any(
             part.shape for part in (family.generic()[0], *family.generic()[1])
         ):

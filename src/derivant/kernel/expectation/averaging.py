@@ -7,11 +7,12 @@ stay as they are; the normal form is tried only on a part that no rule fits.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import combinations, pairwise
 
+from derivant.distributions.families import NORMAL
 from derivant.kernel.certificates import Range
-from derivant.kernel.expectation.one_draw import OneDraw, WholePlate, degree
+from derivant.kernel.expectation.one_draw import MAX_DEGREE, OneDraw, WholePlate, degree
 from derivant.kernel.expectation.scope import Scope, is_finite
 from derivant.kernel.expectation.slack import Slack
 from derivant.kernel.outcome import Unproved
@@ -33,10 +34,8 @@ class Averaging:
     def mean(self, expr: Expr) -> Expr:
         if not self.varies(expr):
             return expr
-        if (linear := self.linear(expr)) is not None:
-            return linear
         try:
-            return self._nonlinear(expr)
+            return self.linear(expr) or self._nonlinear(expr)
         except Unproved as failure:
             if expr in self._normalised or (normal := self.attempt.matrix(expr).tree()) is expr:
                 raise
@@ -54,7 +53,8 @@ class Averaging:
             case ops.Let(definition):
                 return self.mean(definition)
             case ops.Sum() | ops.Vector() if is_finite(expr) and not any(map(self.varies, expr.args[1:])):
-                return self.scope.inside(expr, self.mean)
+                means = self.scope.inside(expr, self.mean)
+                return self.slack.termwise(means) if self.slack else means
             case ops.Add() | ops.Neg() | ops.Transpose() | ops.Trace() | ops.Diag() | ops.Block():
                 pass
             case ops.Mul() if len(moving) == 1:
@@ -75,7 +75,17 @@ class Averaging:
         if is_of_one and parts:
             with self._one(parts[0]) as one:
                 return one.mean(self._in_terms_of(one, expr, parts[0]))
+        if self._is_normal_polynomial(expr):
+            with suppress(Unproved):
+                return self._of_independent(expr, parts)
+            with self._one(()) as one:
+                return one.mean(self._in_terms_of(one, expr, ()))
         return self._of_independent(expr, parts)
+
+    def _is_normal_polynomial(self, *factors: Expr) -> bool:
+        """A plate of normal scalars is a normal vector, whose higher moments are known."""
+        order = sum(degree(factor, self.draw.name) for factor in factors)
+        return self.draw.law.family is NORMAL and self.draw.whole.is_vector and 2 < order <= MAX_DEGREE
 
     def _is_part(self, expr: Expr) -> bool:
         while isinstance(expr, ops.Indexed):
@@ -190,6 +200,8 @@ class Averaging:
         if not (self.varies(u) and self.varies(v)):
             return ops.Zero(u.rows, v.rows)
         left, right = self._parts(u), self._parts(v)
+        if any(each is None or len(each) > 1 for each in (left, right)) and self._is_normal_polynomial(u, v):
+            left = right = [()]
         if left is None or len(left) > 1:
             return self._termwise(u, lambda term: self.covariance(term, v))
         if right is None or len(right) > 1:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import factorial
 
-from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL
+from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL, NORMAL
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.scope import Scope, is_finite
 from derivant.kernel.expectation.slack import Slack
@@ -48,10 +48,28 @@ def against_density(attempt: Attempt, expr: Expr, x: Expr, law: ops.Law) -> Expr
     return total
 
 
+def held_at(attempt: Attempt, y: Draw, value: Expr) -> list[Expr]:
+    """The factors of the density of a scalar at a value that may lie outside its support."""
+    bounds = (fact for fact in y.law.family.membership(value, y.law.parameters) if not attempt.holds(fact))
+    return [*map(ops.Indicator, bounds), ops.Density(value, y.law)]
+
+
+def _isolated(bound: ops.Relation, x: Expr) -> ops.Relation:
+    """With x alone on the left, if it is one of the terms: c - x > 0 is x < c."""
+    for each in (bound, bound.mirrored()):
+        terms = list(ops.terms_of(each.left))
+        if x in terms:
+            terms.remove(x)
+            return type(each)(x, each.right - build.plus(*terms))
+        if ops.Neg(x) in terms:
+            terms.remove(ops.Neg(x))
+            return type(each)(build.plus(*terms) - each.right, x).mirrored()
+    return bound
+
+
 def _narrowed(attempt: Attempt, domain: ops.Domain, bound: Expr, x: Expr) -> ops.Domain | None:
-    if not isinstance(bound, (ops.Order, ops.Equal)) or x not in bound.args or x.shape:
+    if not isinstance(bound, (ops.Order, ops.Equal)) or x.shape or (bound := _isolated(bound, x)).left is not x:
         return None
-    bound = bound if bound.left is x else bound.mirrored()
     end = bound.right + sum(bound.signs) if domain.discrete and 0 not in bound.signs else bound.right
     if x.name in end.free or end in INFINITE or not all(map(attempt.holds, domain.facts(end))):
         return None
@@ -83,14 +101,18 @@ class OneDraw:
         formula: Expr = self.law.family.instance(text, self.x, self.law.parameters)
         return formula
 
+    def _require_moments(self, order: int) -> None:
+        family, noun = self.law.family, ("mean", "variance")[order - 1]
+        for fact in map(self._declared, family.moments_need[:order]):
+            self.attempt.require(fact, f"{self.law} has a {noun} only if {fact}", generic=False)
+        self.attempt.axioms.add(f"the moments of the {family.title} law")
+
     def moment(self, order: int) -> Expr:
         """The mean, or the variance."""
         family, noun = self.law.family, ("mean", "variance")[order - 1]
         if (text := getattr(family, noun)) is None or (order == 2 and self.x.cols is not ONE):
             raise Unproved(f"the kernel does not know the {noun} of {self.law}")
-        for fact in map(self._declared, family.moments_need[:order]):
-            self.attempt.require(fact, f"{self.law} has a {noun} only if {fact}", generic=False)
-        self.attempt.axioms.add(f"the moments of the {family.title} law")
+        self._require_moments(order)
         if order == 1 and self.slack is not None:
             return self.slack.around_mean(self._declared(text), self.x, self.law)
         return self._declared(text)
@@ -103,6 +125,8 @@ class OneDraw:
             return statistic if self.slack is None else self.slack.beside(statistic)
         if x.is_vector and (order == 2 or (order <= MAX_DEGREE and self.law.family is MULTIVARIATE_NORMAL)):
             return self._of_polynomial(expr, order)
+        if x.cols is not ONE and order == 2:
+            return self._of_matrix_quadratic(expr)
         if isinstance(expr, ops.Log) and (expr.has(ops.Density) or x.shape):  # its normal form is a sum
             raise Unproved(f"no rule gives the expectation of {expr}")
         if self.slack is None:
@@ -133,7 +157,25 @@ class OneDraw:
             return self._of_label(expr, *law.parameters)
         if expr.shape or x.cols is not ONE or (x.shape and law.family.discrete):
             raise Unproved(f"no rule gives the expectation of {expr}")
-        return self.scope.value(against_density(self.attempt, expr, x, law))
+        total = against_density(self.attempt, expr, x, law)
+        try:
+            return self.scope.value(total)
+        except Unproved:
+            if not isinstance(total, ops.Integral) or total.body is not ops.Density(x, law) or not law.family.cdf:
+                raise
+        return self._chance(total.lower, total.upper)
+
+    def _chance(self, lower: Expr, upper: Expr) -> Expr:
+        """That of an interval, each of whose ends is inside the support or is one of its ends."""
+        family, parameters = self.law.family, self.law.parameters
+        first, last = family.limits(self.x, parameters)
+        if lower is not first and upper is not last:
+            self.attempt.require(ops.AtMost(lower, upper), f"{lower} may be above {upper}", generic=False)
+        self.attempt.axioms.add(f"the distribution function of the {family.title} law")
+        if upper is last:
+            return ONE if lower is first else family.instance(family.sf, lower, parameters)
+        below: Expr = family.instance(family.cdf, upper, parameters)
+        return below if lower is first else below - family.instance(family.cdf, lower, parameters)
 
     def _of_label(self, expr: Expr, chances: Expr) -> Expr:
         sides = expr.condition if isinstance(expr, ops.Indicator) else expr
@@ -156,15 +198,34 @@ class OneDraw:
             return self.scope.value(_slope(_slope(self._of_polynomial(ops.Mul(a.T, expr, b), order), a).T, b))
         terms = [expr]
         for _ in range(order // 2):
-            gradient = self.scope.value(ops.Derivative(terms[-1], self.x))
-            terms.append(self.scope.value(ops.Trace(ops.Mul(self.moment(2), ops.Derivative(gradient, self.x)))))
+            gradient = self.scope.normal(ops.Derivative(terms[-1], self.x))
+            spread = ops.Trace(ops.Mul(self.moment(2), ops.Derivative(gradient, self.x)))
+            terms.append((self.scope.value if order == 2 else self.scope.normal)(spread))
         self.attempt.axioms.update(["Isserlis' theorem"] * (order > 2))
         return self._at_mean(build.plus(*(term / (2**k * factorial(k)) for k, term in enumerate(terms))))
+
+    def _of_matrix_quadratic(self, expr: Expr) -> Expr:
+        """f(mean), plus the sum of q(E, K(E)) over the unit matrices E.
+
+        Here q is the bilinear part of f, and K(E) is the covariance of x with the entry that E marks.
+        """
+        x, family = self.x, self.law.family
+        if family.covariance is None:
+            raise Unproved(f"the kernel does not know the variance of {self.law}")
+        self._require_moments(2)
+        i, j, k = (self.scope.new_symbol() for _ in range(3))
+        unit = ops.Mul(ops.Vector(ops.Delta(k, i), k, 1, x.rows), ops.Vector(ops.Delta(k, j), k, 1, x.cols).T)
+        paired = family.instance(family.covariance, unit, self.law.parameters)
+        both, first, second, neither = (
+            rewrite.substitute(expr, {x.name: at}) for at in (unit + paired, unit, paired, ops.Zero(x.rows, x.cols))
+        )
+        spread = ops.Sum(ops.Sum(both - first - second + neither, j, 1, x.cols), i, 1, x.rows)
+        return ops.Add(self._at_mean(expr), self.scope.value(spread / 2))
 
     def covariance(self, u: Expr, v: Expr) -> Expr:
         """Of two scalars or columns."""
         x = self.x
-        if degree(u, x.name) > 1 or degree(v, x.name) > 1:
+        if degree(u, x.name) > 1 or degree(v, x.name) > 1 or x.cols is not ONE:
             return self.scope.value(self.mean(ops.Mul(u, v.T)) - self.mean(u) * self.mean(v).T)
         variance = self.moment(2)
         left, right = (_slope_as_written(each, x) or self.scope.value(_slope(each, x)) for each in (u, v))
@@ -187,6 +248,7 @@ class WholePlate(OneDraw):
             return OneDraw(self.scope, density.at, density.law, self.slack).moment(order)
 
         each = self.scope.inside(ops.Vector(ops.Density(self.draw.element, self.law), *self.draw.plates[0]), of_entry)
+        each = self.slack.termwise(each) if self.slack and order == 1 else each
         assert isinstance(each, ops.Vector)
         if each.variable.name in each.body.free:
             return each if order == 1 else ops.Diag(each)
@@ -202,9 +264,9 @@ class WholePlate(OneDraw):
                 self.attempt.axioms.add("the law of an extreme")
                 one = OneDraw(self.scope, t, self.law, self.slack)
                 return one.mean(weighted) if self.slack else one._against_density(weighted)
-        if (order := degree(expr, self.x.name)) > 2:
+        if (order := degree(expr, self.x.name)) > (MAX_DEGREE if self.law.family is NORMAL else 2):
             raise Unproved(f"no rule gives the expectation of {expr}, which ties all the {self.draw.name} together")
-        return self._of_polynomial(expr, order) if order == 2 else self._at_mean(expr)
+        return self._of_polynomial(expr, order) if order >= 2 else self._at_mean(expr)
 
 
 def _slope_as_written(expr: Expr, x: Expr) -> Expr | None:

@@ -25,8 +25,15 @@ class Scope:
         """One that no law or fact can mention, since no reader yields such a name."""
         return build.symbol(f"unknown {next(self._numbers)}", rows, cols)
 
+    def is_new(self, name: str) -> bool:
+        return name.startswith("unknown ")
+
     def value(self, expr: Expr) -> Expr:
         return self.checked(self._value(expr), expr)
+
+    def normal(self, expr: Expr) -> Expr:
+        """For a value that is worked on further: one that is written for a reader may divide by a factor."""
+        return self.checked(self.attempt.matrix(expr).tree(), expr)
 
     def checked(self, value: Expr, expr: Expr) -> Expr:
         """An equation such as Sum(k[j]) == N, of multinomial counts, must not put a random variable for a constant."""

@@ -6,25 +6,22 @@ averages are finite only if those of the sizes are.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from derivant.distributions.families import CATEGORICAL
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.scope import Scope
 from derivant.kernel.facts import gap_of
-from derivant.kernel.outcome import NONNEGATIVE, NONPOSITIVE, within
+from derivant.kernel.outcome import NONNEGATIVE, NONPOSITIVE, Unproved, within
+from derivant.kernel.ranges import has_bound_variable
 from derivant.kernel.signs.written import is_bounded
 from derivant.notation import INFINITE, ONE, Expr, build, ops
-from derivant.notation.draws import Draw
 
 
-def has_one_sign(attempt: Attempt, expr: Expr) -> bool:
-    return not expr.shape and any(within(attempt.sign(expr), side) for side in (NONNEGATIVE, NONPOSITIVE))
-
-
-def random_matrices_in_scale(law: ops.Law, draws: Mapping[str, Draw]) -> set[str]:
-    names = law.parameters[-1].free & draws.keys() if law.family.support[0] == "-oo" else set()
-    return {name for name in names if draws[name].element.cols is not ONE}
+def has_one_sign(attempt: Attempt, *cases: Expr) -> bool:
+    if any(case.shape for case in cases):
+        return False
+    return any(all(within(attempt.sign(case), side) for case in cases) for side in (NONNEGATIVE, NONPOSITIVE))
 
 
 class Slack:
@@ -37,22 +34,36 @@ class Slack:
         moves = (size * self.scope.new_symbol(value.rows, value.cols) for size in sizes or [ONE])
         return ops.Add(value, *moves)
 
+    def termwise(self, binder: Expr) -> Expr:
+        """A sum or a vector of means, with an unknown factor in each term, or else the terms might cancel."""
+        assert isinstance(binder, ops.Binder)
+        count = binder.upper if binder.lower is ONE else binder.upper - binder.lower + 1
+        if not self.facts.is_random(count) and not has_bound_variable(count):
+            place = binder.variable if binder.lower is ONE else binder.variable - binder.lower + 1
+            return binder.with_body(ops.Entry(self.scope.new_symbol(count), place) * binder.body)
+        if binder.variable.name in binder.body.free:
+            raise Unproved(f"{binder} has a random number of unlike terms")
+        return binder
+
     def _scaled(self, value: Expr) -> Expr:
         return ops.Mul(self.scope.new_symbol(), value)
 
     def around_mean(self, mean: Expr, x: Expr, law: ops.Law) -> Expr:
-        if not self.facts.is_random(law) or random_matrices_in_scale(law, self.facts.draws):
+        if not self.facts.is_random(law):
             return self.beside(mean)
-        if law.family.support[0] == "-oo":
-            spreads = [law.parameters[-1]]
-            if law.family.parameters[-1] != "scale":
-                variance = ops.Trace(*spreads)
+        family, domain = law.family, law.family.domain(x, law.parameters)
+        if isinstance(domain, ops.Definite):  # no entry is larger than the trace
+            return self.beside(mean, ops.Trace(mean))
+        if domain.lower in INFINITE and domain.upper in INFINITE:
+            name = family.spread_name or family.parameters[-1]
+            spreads = [law.parameters[family.parameters.index(name)]]
+            if name != "scale":
+                variance = build.times(*map(ops.Trace, law.parameters[1:] if family.axes == 2 else spreads))
                 spreads = [ONE, variance] if self.by_variance else [ops.Sqrt(variance)]
             for need in (law.family.instance(text, x, law.parameters) for text in law.family.moments_need[:1]):
                 if self.facts.is_random(need):  # the mean of |x| grows as 1/(dof - 1)
                     spreads += [spread / gap_of(need) for spread in spreads]
             return self.beside(mean, *spreads)
-        domain = law.family.domain(x, law.parameters)
         ends = [end for end in (domain.lower, domain.upper) if end not in INFINITE and self.facts.is_random(end)]
         return self.beside(self._scaled(mean), *ends) if ends else self._scaled(mean)
 

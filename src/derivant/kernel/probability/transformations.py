@@ -15,7 +15,7 @@ from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.seal import sealed
 from derivant.kernel.theorem import Theorem
-from derivant.notation import INFINITE, ONE, Expr, build, ops
+from derivant.notation import INFINITE, ONE, Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw, ancestors
 from derivant.notation.rewrite import substitute
@@ -110,7 +110,11 @@ class Laws:
             for fact in limits.facts(y.whole):  # the limits miss no point at which the subject is u
                 self._require(substitute(fact, image), [*support, *side, *reaching])
         # The solution is the only one on this branch; and within the limits it is one, and lies on the branch.
-        self._require(ops.Equal(substitute(inverse, image), x.whole), [*support, *side, *reaching])
+        try:
+            self._require(ops.Equal(substitute(inverse, image), x.whole), [*support, *side, *reaching])
+        except Unproved:
+            if side or not self._is_monotone(x, support):
+                raise
         solved = {x.name: inverse}
         for fact in (ops.Equal(self.subject, u), *support, *side):
             self._require(substitute(fact, solved), inside)
@@ -125,6 +129,17 @@ class Laws:
             t = build.symbol(ops.fresh_name(y.name.lower(), taken | self.varying, "t", "y", "z"))
             term = limits.total(substitute(build.side_by_side(term, ops.Density(y.whole, y.law)), {y.name: t}), t)
         return term
+
+    def _is_monotone(self, x: Draw, support: list[Expr]) -> bool:
+        """A slope that keeps its sign all over an interval leaves room for one solution at most."""
+        if not self.is_continuous or any(part.has_steps for part in walk(self.subject)):
+            return False
+        prover, slope = self.prover.within(self.constants.assuming(*support)), ops.Derivative(self.subject, x.whole)
+        for order in (ops.Greater, ops.Less):
+            if (theorem := prover(order(slope, 0))) is not None and not theorem.provisos:
+                self._premises.append(theorem)
+                return True
+        return False
 
     def _require_some(self, claims: Sequence[Expr], given: Sequence[Expr]) -> None:
         for claim in claims:

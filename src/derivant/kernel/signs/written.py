@@ -66,7 +66,8 @@ def written_sign(attempt: Attempt, definiteness: Definiteness, expr: Expr) -> in
         case ops.Variance() | ops.Density() | ops.Indicator():
             return NONNEGATIVE
         case ops.Expectation():
-            return _one_sided(sign(expr.subject))
+            with suppress(Unproved):  # a sum of a random number of terms has no form of its own
+                return _one_sided(sign(expr.subject))
         case ops.Extreme() if expr.choices[0].shape is None:
             signs = [sign(arg) if isinstance(expr, ops.Max) else negated(sign(arg)) for arg in expr.choices]
             floor = (
