@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from derivant.errors import DomainError
+from derivant.typesetting.cards import Card
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,15 +32,35 @@ def entries(name: str, shape: tuple[int, ...]) -> Iterator[tuple[str, tuple[int,
         yield f"{name}[{', '.join(str(k + 1) for k in place)}]" if place else name, place
 
 
-def _table(columns: Mapping[str, Mapping[str, Any]], hidden: list[str]) -> list[str]:
-    """`columns` has, for each heading, the arrays by name."""
-    rows = [["", *columns]]
-    for name, first in next(iter(columns.values())).items():
-        for label, place in entries(name, np.shape(first)):
-            rows.append([label, *(f"{np.asarray(column[name])[place]:.5g}" for column in columns.values())])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in rows]
-    return lines + [f"Too long to show here: {', '.join(hidden)}."] * bool(hidden)
+class _Summary(NamedTuple):
+    """What a run shows of itself."""
+
+    head: str
+    columns: Mapping[str, Mapping[str, Any]]  # for each heading, the arrays by name
+    hidden: list[str]
+    remarks: list[str]
+
+    @property
+    def _rows(self) -> list[list[str]]:
+        rows = [["", *self.columns]]
+        for name, first in next(iter(self.columns.values())).items():
+            for label, place in entries(name, np.shape(first)):
+                rows.append([label, *(f"{np.asarray(column[name])[place]:.5g}" for column in self.columns.values())])
+        return rows
+
+    @property
+    def _notes(self) -> list[str]:
+        return [f"Too long to show here: {', '.join(self.hidden)}."] * bool(self.hidden) + self.remarks
+
+    def text(self) -> str:
+        rows = self._rows
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in rows]
+        return "\n".join([self.head, *lines, *self._notes])
+
+    def html(self) -> str:
+        header, *rows = self._rows
+        return str(Card().say(self.head).table(header, rows).say("\n".join(self._notes)))
 
 
 def _figure(panels: int) -> tuple[Figure, Any]:
@@ -91,13 +112,17 @@ class Fit:
         return figure
 
     def __repr__(self) -> str:
+        return self._displayed().text()
+
+    def _repr_html_(self) -> str:
+        return self._displayed().html()
+
+    def _displayed(self) -> _Summary:
         ((heading, arrays),) = self.summary().items()
         shown = {name: array for name, array in arrays.items() if np.size(array) <= _SHOWN}
         state = "Converged" if self.converged else "Stopped"
         head = f"{state} after {len(self.trace)} sweeps. The {self.objective} is {self.trace[-1]:.10g}."
-        return "\n".join(
-            [head, *_table({heading: shown}, [name for name in arrays if name not in shown]), *self.remarks]
-        )
+        return _Summary(head, {heading: shown}, [name for name in arrays if name not in shown], self.remarks)
 
 
 @dataclass
@@ -173,6 +198,12 @@ class Sample:
         return figure
 
     def __repr__(self) -> str:
+        return self._displayed().text()
+
+    def _repr_html_(self) -> str:
+        return self._displayed().html()
+
+    def _displayed(self) -> _Summary:
         count, total = len(next(iter(self.chains.values()))), len(next(iter(self.draws.values())))
-        table = _table(self.summary(), [name for name in self.draws if name not in self._short])
-        return "\n".join([f"{total} draws in {count} chains.", *table, *self.remarks])
+        hidden = [name for name in self.draws if name not in self._short]
+        return _Summary(f"{total} draws in {count} chains.", self.summary(), hidden, self.remarks)

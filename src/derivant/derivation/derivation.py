@@ -433,9 +433,9 @@ class Derivation:
         return conditions_on(self.quantities.get(name) or self.line, self.context, self._grounds, self._verdicts)
 
     def sympy(self, expr: Expr) -> Any:
-        from derivant.bridge.outward import to_sympy
+        from derivant.derivation.printing import as_sympy
 
-        return to_sympy(expr, self.symbols)
+        return as_sympy(expr, self.symbols)
 
     @property
     def result(self) -> Any:
@@ -456,10 +456,12 @@ class Derivation:
         each, plates = opened_product(self.quantity(name or None))
         if not isinstance(each, ops.Density):
             return None
+        valid = self._conditions_of(name)
+        context = Context(valid.named, valid.facts, self.appearance.settings)
         if not plates:
-            return Law(each.law, self._conditions_of(name), self.symbols)
+            return Law(each.law, context, self.symbols)
         is_whole = isinstance(each.at, ops.Indexed) and each.at.path[1] == tuple(index for index, _, _ in plates)
-        return PlateLaw(each.law, self._conditions_of(name), self.symbols, plates=plates) if is_whole else None
+        return PlateLaw(each.law, context, self.symbols, plates=plates) if is_whole else None
 
     def evaluator(self, name: object = None, *, log: bool = False, digits: int | None = None) -> Evaluator:
         """A function of the result's symbols, which checks the derivation's conditions on its arguments."""

@@ -16,6 +16,7 @@ Status = Literal["proved", "tested", "refuted", "undecided", "definition", "cond
 STATUSES: tuple[Status, ...] = get_args(Status)
 ACCEPTED = ("proved", "tested")
 OPEN = ("undecided", "conditional", "unread")  # these fail only a strict check
+_MOST_DISPLAYED = 50  # links, in a notebook
 
 
 @dataclass(frozen=True)
@@ -135,3 +136,24 @@ class Report:
         return "\n".join([*(str(link) for link in self.links if link.fails(strict=True)), *self.advice, self.summary])
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        """Every link of a short document; of a long one, the first of those that are refuted or open."""
+        from derivant.documents.syntax.mathml import mathml
+        from derivant.typesetting.cards import Card, Markup, badge
+
+        failing = sorted((link for link in self.links if link.fails(strict=True)), key=lambda link: not link.fails())
+        shown = self.links if len(self.links) <= _MOST_DISPLAYED else failing[:_MOST_DISPLAYED]
+        rows = [
+            (
+                str(link.line),
+                Markup(f'<math displaystyle="true">{mathml(link.tokens)}</math>') if link.tokens else link.source,
+                badge(link.status),
+                "\n".join(filter(None, (link.message, *link.explanation))),
+            )
+            for link in shown
+        ]
+        card = Card().say(self.summary + f"; {len(shown)} are shown" * (len(shown) < len(self.links)))
+        return str(
+            (card.table(("line", "link", "verdict", ""), rows, "left") if rows else card).say("\n".join(self.advice))
+        )

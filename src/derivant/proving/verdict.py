@@ -81,3 +81,14 @@ class Verdict:
         return "\n  ".join(lines)
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from derivant.typesetting.cards import Card, badge
+
+        claims = [self.theorem.statement] if self.theorem else []
+        rescues = [self.rescue] if self.rescue else []
+        conditions = list(dict.fromkeys(self.assumptions + self.provisos + self.poles)) if self.accepted else []
+        card = Card(*claims, *rescues, *conditions)
+        card.say(badge(self.status), *(("  ", *claims) if claims else (f": {self.reason}" * bool(self.reason),)))
+        card.listing("", [line.strip() for line in str(self.counterexample or "").splitlines()])
+        return str(card.listing("holds if ", rescues).listing("if ", conditions).listing("by ", self.axioms))

@@ -75,14 +75,24 @@ class Fit:
         return Prediction(mean, mean - reach[0], mean + reach[0], mean - reach[1], mean + reach[1])
 
     def summary(self, level: float = 0.95) -> str:
+        header, numbers, notes = self._summarised(level)
+        return "\n".join([tabulate(header, self.names, numbers), "", *notes])
+
+    def _summarised(self, level: float) -> tuple[list[str], Array, list[str]]:
         header = ["", "estimate", "std. error", f"{100 * level:g}% lower", f"{100 * level:g}% upper"]
         numbers = np.column_stack([self.coefficients, self.standard_errors, self.intervals(level)])
         footer = f"residual sd {self.residual_sd:.7g} on {self.dof} degree{'s' * (self.dof > 1)} of freedom"
-        note = [f"note: {IMPROPER}"] * self.is_perfect
-        return "\n".join([tabulate(header, self.names, numbers), "", f"{footer} ({self.rows} rows)", *note])
+        return header, numbers, [f"{footer} ({self.rows} rows)", *[f"note: {IMPROPER}"] * self.is_perfect]
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        from derivant.typesetting.cards import Card
+
+        header, numbers, notes = self._summarised(0.95)
+        rows = ([name, *(f"{x:.7g}" for x in row)] for name, row in zip(self.names, numbers, strict=True))
+        return str(Card().table(header, rows).say("\n".join(notes)))
 
 
 def regress(X: Any, y: Any, *, names: Iterable[str] | None = None) -> Fit:

@@ -10,6 +10,7 @@ from derivant.render.page import Figure, Prose, Table
 from derivant.render.writer import Line, Writer, grid
 from derivant.typesetting.boxes import Box
 from derivant.typesetting.breaking import break_lines
+from derivant.typesetting.cards import UNTYPESET
 from derivant.typesetting.escaping import plain
 from derivant.typesetting.setter import Style
 
@@ -77,7 +78,9 @@ class HtmlWriter(Writer):
         return f'<strong class="verdict">{verdict}</strong>'
 
     def join(self, parts: list[str]) -> str:
-        return "\n".join([f'<article class="derivant" id="{escape(self.page.name)}">', *parts, "</article>\n"])
+        return "\n".join(
+            [f'<article class="derivant {UNTYPESET}" id="{escape(self.page.name)}">', *parts, "</article>\n"]
+        )
 
     def heading(self, text: Prose, level: int) -> str:
         return f"<h{level + 2}>{self.prose(text)}</h{level + 2}>"

@@ -100,8 +100,9 @@ class Writer(ABC):
         parts = [self.heading(self.page.title, 0)] if any(self.page.title) else []
         for block, following in zip_longest(self.page.blocks, self.page.blocks[1:]):
             parts += self._block(block, stop=not continues(following))
-        parts += [self.closing(self.prose(remarks.closing(self.page))), *self.comments(self._declarer.finish())]
-        return self.join(parts)
+        if any(self.page.steps()) or not any(isinstance(block, Premises) for block in self.page.blocks):
+            parts.append(self.closing(self.prose(remarks.closing(self.page))))  # a bare model claims nothing
+        return self.join([*parts, *self.comments(self._declarer.finish())])
 
     def _block(self, block: Block, stop: bool) -> list[str]:
         match block:

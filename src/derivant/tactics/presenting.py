@@ -22,6 +22,7 @@ from derivant.tactics.products import HALF, Factor, product_tree
 MAX_COLLECTED = 40  # monomials; a longer polynomial is left expanded
 MAX_CHOICES = 3  # of the atom to collect in
 MAX_RESTYLED = 8
+_AWKWARD = 2.5  # marks
 _NORMAL = (ops.NormalCdf, ops.NormalPdf, ops.Erfc)
 
 
@@ -80,8 +81,22 @@ class Presenter:
                 else []
             )
             restyled = [self(each) for each in self._restyled(form)]
-            self._done[form] = shortest(*written[:1], *restyled or self._choices(form))
+            choices = [*written[:1], *(restyled or self._choices(form))]
+            self._done[form] = min(choices, key=lambda each: self._marks(each, form)) if choices[1:] else choices[0]
         return self._done[form]
+
+    def _marks(self, expr: Expr, form: Form) -> float:
+        """The measure of a form: its size, and more if it hides that it is positive, or has a logarithm over a bar."""
+        match expr:
+            case _ if expr is self._written.get(form):
+                is_awkward = False
+            case ops.Add([_, ops.Neg()]):  # r/q - r, against r*(1 - q)/q
+                is_awkward = len(form.terms) == 1 and not expr.has(ops.Log) and self.algebra.sign(form) == POSITIVE
+            case ops.Div(ops.Add() as top, bottom):
+                is_awkward = top.has(ops.Log) and bool(bottom.free)
+            case _:
+                is_awkward = False
+        return size(expr) + _AWKWARD * is_awkward
 
     def _restyled(self, form: Form) -> list[Form]:
         """The ways to write its error functions as the author's Phi or erfc. Normal forms hold both through erf."""
@@ -176,7 +191,8 @@ class Presenter:
             if len(group) > 1 and not any(atom in slope.atoms for atom in logs):
                 logarithm = total(ring, (self.algebra.form_of(atom) * k for atom, k in group.items()))
                 weight = Form.of(slope / rational.denominator)
-                if 1 not in group.values():
+                is_subtracted = -1 in group.values() and isinstance(self(weight), ops.Neg)
+                if 1 not in group.values() or is_subtracted:
                     logarithm, weight = -logarithm, -weight
                 combined = Factor(build.log(self(self.algebra.exp(logarithm))), self.algebra.one)
                 return ordered_sum([self._product(weight, [combined]), self(Form.of(rational) - weight * logarithm)])

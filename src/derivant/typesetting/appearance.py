@@ -74,6 +74,12 @@ class Appearance:
         raise NotationError(f"unknown style `{style.strip()}` (use {known})")
 
     @property
+    def settings(self) -> tuple[str, ...]:
+        """The lines that make a formula look as it does on this page."""
+        styles = ["bold"] * self.bold + [f"transpose {self.transpose}"] + [f"mean-{self.spread}"] * bool(self.spread)
+        return (*(f"write {name} as {tex}" for name, tex in self.written.items()), f"style: {', '.join(styles)}")
+
+    @property
     def stems(self) -> set[str]:
         """The Greek letters that written names are built on, by name, which no abbreviation should then take."""
         return {found for spelling in self.written.values() for found in re.findall(r"\\([A-Za-z]+)\s*\^", spelling)}

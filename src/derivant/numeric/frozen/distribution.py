@@ -96,6 +96,20 @@ class Law:
         arrays = [name for name in sorted(self._shown.free) if getattr(self._values.get(name), "ndim", 0)]
         return str(self._shown) + (f" with arrays for {', '.join(arrays)}" if arrays else "")
 
+    def _repr_html_(self) -> str:
+        """With the value of each parameter for which all the numbers have been given."""
+        from derivant.typesetting.cards import Card
+
+        law = self.node if self.node.has(ops.Let) else self._shown
+        card = Card(law, settings=self.context.settings).say(law).defining(law)
+        parameters = zip(self.family.parameters, self.node.parameters, law.args, strict=True)
+        rows = [
+            (name, np.array2string(np.asarray(self._value_of(own), float), formatter={"all": "{:.7g}".format}, threshold=50))
+            for name, own, shown in parameters
+            if shown.free and own.free <= self._values.keys()
+        ]
+        return str(card.table(("parameter", "value"), rows) if rows else card)
+
     def _value_of(self, parameter: Expr) -> Any:
         return Evaluator(parameter, self.context)(**{name: self._values[name] for name in parameter.free})
 
