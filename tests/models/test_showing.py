@@ -67,10 +67,115 @@ def test_a_result_is_defined_after_the_steps_that_find_it():
 
 def test_a_much_shorter_form_is_found_unasked():
     page = dv.Model((EXAMPLES / "gaussian_process.model").read_text(encoding="utf-8")).predictive("f_new")
-    assert last_box(page).startswith("f_new | y ∼ N(kᵀ(K + sIₙ)⁻¹y, ")
+    assert last_box(page) == "f_new | y ∼ N(kᵀ(K + sIₙ)⁻¹y, c + kᵀK⁻¹k − kᵀ(K + sIₙ)⁻¹k)"
     assert page.status == "proved"
 
 
 def test_the_gain_form_is_not_multiplied_out():
     text = (EXAMPLES / "kalman_gain.model").read_text(encoding="utf-8").partition("let S")[0]
     assert "Rearrange" not in str(dv.Model(text).posterior("x"))
+
+
+KALMAN = (
+    "vector m : n\nspd P : n\nspd R : d\nmatrix H : d x n\nx ~ Normal(m, cov=P)\nz ~ Normal(H*x, cov=R)\nobserve z\n"
+)
+SAMPLE = "positive v, s\nmu ~ Normal(m, var=v)\ny[i] ~ Normal(mu, var=s) for i in 1..n\nobserve y\n"
+GROUPS = """
+positive v, s
+g[i] in 1..K for i in 1..n
+mu[k] ~ Normal(0, var=v) for k in 1..K
+y[i] ~ Normal(mu[g[i]], var=s) for i in 1..n
+observe y
+let N[k] = Sum(indicator(g[i] == k), (i, 1, n)) for k in 1..K
+let T[k] = Sum(indicator(g[i] == k)*y[i], (i, 1, n)) for k in 1..K
+"""
+
+
+@pytest.mark.parametrize(
+    ("style", "law"), [("gain form", "N(m_post, (Iₙ − KH)P)"), ("precision form", "Λₙ = P⁻¹ + HᵀR⁻¹H")]
+)
+def test_either_form_of_an_update_can_be_asked_for(style, law):
+    page = dv.Model(f"{KALMAN}style: {style}").posterior("x")
+    assert law in last_box(page)
+    values = {"m": [0, 0], "P": np.eye(2), "R": [[1.0]], "H": [[1.0, 1.0]], "z": [3.0]}
+    assert page.law.at(**values).mean() == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize(("style", "law"), [("mean-precision", "N(μₙ, λₙ⁻¹)"), ("mean-variance", "N(μₙ, vₙ)")])
+def test_a_normal_law_is_stated_in_its_precision_or_its_variance(style, law):
+    page = dv.Model(f"{SAMPLE}style: {style}").posterior("mu")
+    assert law in last_box(page)
+    assert page.law.at(m=0, v=1, s=2, y=[1, 3]).var() == pytest.approx(0.5)
+
+
+def test_an_algorithm_names_precisions_in_that_style_and_can_be_started():
+    text = "t ~ Gamma(2, rate=1)\nmu ~ Normal(0, var=9)\ny[i] ~ Normal(mu, var=1/t) for i in 1..n\nobserve y\n"
+    plain, styled = (dv.Model(text + style).variational() for style in ("", "style: mean-precision"))
+    assert "q(μ) = N(μ; m, λ⁻¹)" in str(styled)
+    first, second = (each.run({"y": [1.0, 2.5, 4.0]}, start={"mu": 1.0}, sweeps=30) for each in (plain, styled))
+    assert second.trace == pytest.approx(first.trace)
+
+
+def test_the_diffusion_posterior_has_its_authors_names_alone():
+    text = str(dv.Model((EXAMPLES / "diffusion.model").read_text(encoding="utf-8")).everything())
+    assert "∝ exp(−‖𝐱_(t−1) − 𝝁̃_t‖²/(2β̃_t))" in text
+    assert not any(stray in text for stray in ("_post", "𝐈_d)⁻¹", "assumes"))
+
+
+def test_the_square_is_completed_by_way_of_the_powers_once():
+    text = str(dv.Model(SAMPLE + "x ~ Normal(0, var=1)\nz ~ Normal(x, var=1)\nobserve z").everything())
+    assert (text.count("Collect the powers of"), text.count("Complete the square")) == (1, 2)
+
+
+def test_a_plate_is_shown_in_the_authors_form():
+    page = dv.Model(
+        GROUPS + "show mu[j] ~ Normal(v*T[j]/(s + v*N[j]), var=s*v/(s + v*N[j])) for j in 1..K"
+    ).everything()
+    assert last_box(page).startswith("μₖ | y ∼ N(vTₖ/(s + vNₖ), sv/(s + vNₖ)) for k = 1, …, K")
+    assert page.law.at(y=[1, 2, 6], g=[1, 1, 2], v=1, s=1, K=2).mean() == pytest.approx([1, 3])
+    with pytest.raises(RefutedError, match="line 9"):
+        dv.Model(GROUPS + "show mu[k] ~ Normal(T[k]/(1 + N[k]), var=s) for k in 1..K").everything()
+
+
+MIXTURE = """
+simplex w : K
+z[i] ~ Categorical(w) for i in 1..n
+mu[k] ~ Normal(0, var=4) for k in 1..K
+y[i] ~ Normal(mu[z[i]], var=1) for i in 1..n
+observe y
+let ybar[k] = Sum(r[i, k]*y[i], (i, 1, n))/N[k] for k in 1..K
+"""
+
+
+def test_an_update_is_boxed_in_the_authors_form():
+    page = dv.Model(MIXTURE + "show m[j] = N[j]*ybar[j]/(1/4 + N[j])").variational()
+    assert "y\u0304ₖ ← (∑ᵢ₌₁ⁿ rᵢₖyᵢ)/Nₖ, mₖ ← Nₖy\u0304ₖ/(1/4 + Nₖ)," in last_box(page)
+
+
+@pytest.mark.parametrize(
+    ("line", "error", "words"),
+    [
+        ("show m[k] = ybar[k]", (RefutedError, NotDerivedError), "line 8: the update of m"),
+        ("show a[k] = 1", NotationError, "line 8: .* no update of a to show, but of v, m"),
+        ("let u[k] = u2[k] for k in 1..K\nlet u2[k] = u[k] for k in 1..K\nshow m[k] = u[k]", NotationError, "itself"),
+    ],
+)
+def test_a_wrong_update_is_refused(line, error, words):
+    with pytest.raises(error, match=words):
+        dv.Model(MIXTURE + line).variational()
+
+
+def test_a_let_with_an_index_can_be_used_in_a_draw():
+    text = "vector x : n\nb ~ Normal(0, var=1)\nlet m[i] = b*x[i] for i in 1..n\n"
+    text += "y[i] ~ Normal(m[i], var=1) for i in 1..n\n"
+    assert dv.Model(text + "observe y").posterior("b").law.at(x=[1, 2], y=[2, 2]).mean() == pytest.approx(1)
+
+
+def test_a_product_of_densities_is_a_law_only_for_the_whole_plate():
+    def concluded(product):
+        page = dv.Derivation(assume=["vector x : n", "n > 2"]).start(product, label="p(x)")
+        return str(page.shown())
+
+    assert "~" in concluded("Product(Normal(x[i] | 0, var=1), (i, 1, n))")
+    for near_miss in ("x[i] | 0, var=1), (i, 2, n)", "x[i] | x[1], var=1), (i, 1, n)", "x[1] | 0, var=1), (i, 1, n)"):
+        assert "~" not in concluded(f"Product(Normal({near_miss})")

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import derivant as dv
+from derivant import catalog
 from derivant.cli import main
 from derivant.documents.check import check_file
 from derivant.errors import NotationError
@@ -155,3 +156,22 @@ def test_a_wide_table_wraps_its_words_and_stays_a_table():
     tex = dv.Derivation().table(["case", "value"], [[words, "`a*x**2 + b*x + c`"]]).latex()
     assert r"\begin{tabular}" in tex
     assert "& $ax^2 + bx + c$" in tex
+
+
+def test_a_narrow_table_stays_a_table():
+    row = ["the prediction", "`y ~ Normal(0, var=s)`", "`y ~ InvGamma(nu/2, scale=R/2)`"]
+    tex = dv.Derivation().table(["", "frequentist", "Bayesian"], [row]).latex(width=229)
+    assert r"\begin{tabular}{cc}" in tex
+    assert r"{\itshape the prediction}" in tex
+
+
+def test_a_page_does_not_repeat_itself():
+    text = str(catalog.derive("conjugate-normal"))
+    assert text.count("This is the Gamma integral") == 1
+    assert "By the same steps as for the posterior of μ:" in text
+    assert "The working above also gives the posterior of s:" in text
+    assert "The posterior of s\n" not in text
+
+
+def test_two_bounds_are_one_range():
+    assert "Assume 0 < p < 1 and q > 0." in str(dv.Derivation(assume=["0 < p < 1", "q > 0"]))

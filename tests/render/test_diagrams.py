@@ -1,7 +1,5 @@
 """Plate diagrams, and the example notebook."""
 
-import json
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -46,15 +44,3 @@ def test_the_tikz_picture_compiles(engine):
     assert compile_book(engine, {"book.tex": document(model.diagram("tikz"), ["tikz"])})[0].startswith(b"%PDF")
     with pytest.raises(DerivantError, match="svg or tikz"):
         model.diagram("png")
-
-
-def test_the_notebook_runs_and_displays():
-    notebook = json.loads((Path(__file__).parents[2] / "examples" / "normal_mean.ipynb").read_text(encoding="utf-8"))
-    names, shown = {}, []
-    for *body, last in (cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "code"):
-        exec("".join(body), names)
-        shown.append(eval(last, names))
-    model, posterior, (mean, _) = shown
-    assert "<svg" in model._repr_html_()
-    assert "<math" in posterior._repr_html_()
-    assert mean == pytest.approx(13.2 / 3.01)

@@ -11,10 +11,10 @@ from derivant.errors import DerivantError
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.theorem import Theorem
 from derivant.models.showing import restated
-from derivant.notation import Expr, abbreviations, ops
-from derivant.notation.build import plus
+from derivant.notation import Expr, abbreviations, ops, walk
+from derivant.notation.build import plus, symbol
 from derivant.notation.context import Context
-from derivant.notation.rewrite import transform
+from derivant.notation.rewrite import replace, transform
 from derivant.tactics.factoring import inverted, split_scale
 from derivant.tactics.presenting import size
 from derivant.tactics.stationary import presented
@@ -71,5 +71,8 @@ def _opened(expr: Expr, names: list[ops.Let]) -> Expr:
 
 
 def _marks(*exprs: Expr) -> int:
-    """The symbols and signs in these formulas and in the definitions that they need."""
-    return sum(map(size, exprs)) + sum(2 + size(name.definition) for name in abbreviations(*exprs))
+    """The symbols and signs in these formulas and in the definitions that they need. An inverse counts once."""
+    parts = walk(*exprs, enter=lambda part: not isinstance(part, ops.Let))
+    inverses = {part: symbol("an inverse", *part.shape or ()) for part in parts if isinstance(part, ops.Inverse)}
+    own = sum(size(replace(expr, inverses)) for expr in exprs) + sum(size(part) - 1 for part in inverses)
+    return own + sum(2 + size(name.definition) for name in abbreviations(*exprs))

@@ -40,7 +40,8 @@ class Appendix:
         constants = frozenset[str]().union(
             *(part.free for part in (*self.network.lines, *context.facts, *context.named))
         )
-        self.writer, self.vocabulary = Terms(joint.variables.values(), latent, constants), Vocabulary(page.names)
+        self.writer = Terms(joint.variables.values(), latent, constants)
+        self.vocabulary = Vocabulary(page.names, names_precisions=page.appearance.spread == "precision")
         with refusing([joint.variables[name].symbol for name in latent]):
             self.lines = [self.writer.of(line) for line in joint.lines]
         page.names.reserve(*self.writer.indices, *joint.distances.values())

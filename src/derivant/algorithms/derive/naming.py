@@ -29,7 +29,11 @@ class Naming:
         if not value.free.isdisjoint(self.given):
             return self._in_parts(value, parameter)
         is_plain = not value.free or isinstance(value, (ops.Symbol, ops.Indexed, ops.Let))
-        return value if is_plain and not self.names_all else self._named(value, self._stem(value, parameter))
+        if is_plain and not self.names_all:
+            return value
+        if parameter == "var" and self.vocabulary.names_precisions:
+            return 1 / self._named(1 / value, "lambda")
+        return self._named(value, self._stem(value, parameter))
 
     def _in_parts(self, value: Expr, parameter: str) -> Expr:
         """With a name for each largest part that is free of the given variables, as β in inv(L)/β."""

@@ -35,8 +35,8 @@ class Array:
 
 
 class Vocabulary:
-    def __init__(self, names: Names) -> None:
-        self._names = names
+    def __init__(self, names: Names, names_precisions: bool) -> None:
+        self._names, self.names_precisions = names, names_precisions
         self._slots: dict[Hashable, Array] = {}
         self.parameters: dict[Expr, Array] = {}  # by abbreviation
         self.expectations: dict[Expr, Array] = {}  # by the expectation at the array's own indices

@@ -104,7 +104,12 @@ class Law:
         card = Card(law, settings=self.context.settings).say(law).defining(law)
         parameters = zip(self.family.parameters, self.node.parameters, law.args, strict=True)
         rows = [
-            (name, np.array2string(np.asarray(self._value_of(own), float), formatter={"all": "{:.7g}".format}, threshold=50))
+            (
+                name,
+                np.array2string(
+                    np.asarray(self._value_of(own), float), formatter={"all": "{:.7g}".format}, threshold=50
+                ),
+            )
             for name, own, shown in parameters
             if shown.free and own.free <= self._values.keys()
         ]
