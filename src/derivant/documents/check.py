@@ -90,8 +90,9 @@ class _Document:
             elif passage.kind == "inline":
                 if len(letters := letters_of(passage)) == 1 and not self._known.was_reset:
                     self._known.definitions.mention(*letters)
+                is_case = self._known.was_reset and re.search(r"\d if\s*$", self._prose)  # "is 1 if z = k"
                 self._prose += " 0 " if joined(passage.tokens).endswith("0") else " $ "
-                self._examples += self._learn(passage)
+                self._examples += [] if is_case else self._learn(passage)
                 self._known.hearsay.hear(passage)
             elif passage.kind == "unread":
                 outcome = Outcome("skipped") if self._skip else Outcome("unread", passage.start.text)

@@ -79,6 +79,14 @@ def define(context: Context, name: str, definition: Expr) -> Context:
     return Context(context.named, facts, context.settings).naming(named)
 
 
+def with_labels(context: Context, name: str, labels: ops.Integers, plates: Sequence[Plate]) -> Context:
+    context = declare(context, ["integer"], name, plates=plates)
+    if labels.lower is ONE and isinstance(labels.upper, ops.Symbol):
+        context = context.with_dimensions(labels.upper)
+    _, *bounds = labels.facts(ops.indexed(context.lookup(name), *(index for index, _, _ in plates)))
+    return context.assuming(*(for_all(bound, plates) for bound in bounds))
+
+
 def entrywise(relation: str, left: Expr, right: Expr) -> Expr:
     """A relation that holds for each entry, where a side is a vector."""
     vector = left if left.shape else right
@@ -185,16 +193,7 @@ def _labels(reader: Reader) -> Callable[[], Context] | None:
     name, indices = read_indexed_name(reader)
     reader.expect("in")
     labels, plates = ops.Integers(*reader.limits()), read_plates(reader)
-
-    def update() -> Context:
-        own = in_order(name, indices, plates)
-        context = declare(reader.context, ["integer"], name, plates=own)
-        if labels.lower is ONE and isinstance(labels.upper, ops.Symbol):
-            context = context.with_dimensions(labels.upper)
-        _, *bounds = labels.facts(ops.indexed(context.lookup(name), *indices))
-        return context.assuming(*(for_all(bound, own) for bound in bounds))
-
-    return update
+    return lambda: with_labels(reader.context, name, labels, in_order(name, indices, plates))
 
 
 def _relations(reader: Reader) -> Callable[[], Context]:

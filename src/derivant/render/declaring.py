@@ -9,11 +9,18 @@ from itertools import zip_longest
 from derivant.notation import Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.declarations import write_declarations
+from derivant.notation.draws import Draw, draws_of
+from derivant.notation.plates import write_plates
 from derivant.typesetting.printer import Printer
 from derivant.typesetting.setter import Style
 
 # Scalars that a reader could take for a constant, a function, an entry or a transpose.
 _MISREAD = re.compile(r"[deBEIT]|\\(Gamma|psi|delta)|\\mathit.*|.*[_'].*")
+# Their usual letters and signs often mean something else, so they are read only after `standard`.
+NOT_STANDARD = (
+    *(ops.BesselK, ops.BesselI, ops.NormalCdf, ops.NormalPdf, ops.Zeta, ops.EulerGamma),
+    *(ops.Delta, ops.Pinv, ops.Diagonal),
+)
 _NAMES = (ops.Symbol, ops.Let)
 
 
@@ -26,20 +33,22 @@ class Declarer:
         self._seen: set[Expr] = set()  # every node in what has been declared or used
         self._meanings: dict[str, Expr] = {}
         self._varying: tuple[Expr, ...] = ()
+        self._joint: Expr | None = None
 
     def block(self, context: Context, formulas: Sequence[Expr]) -> list[str]:
         """A context that only adds to the last one costs only its additions."""
-        if any(fact.has(ops.Follows) for fact in context.facts):  # a comment cannot give a law, so none could be proved
-            return ["skip"]
         assumed, comments = {*context.named, *context.facts}, []
         roots = [root for root in (*context.named, *context.facts, *formulas) if root not in self._seen]
         nodes = [node for node in walk(*roots, enter=lambda node: node not in self._seen) if node not in self._seen]
-        renamed = any(isinstance(node, _NAMES) and node.name in self._meanings for node in nodes)
+        renamed = any(isinstance(node, _NAMES) and self._is_taken(node) for node in nodes)
         if self._assumed is None or renamed or not self._assumed <= assumed:
-            self._assumed, self._seen, self._meanings, self._varying = set(), set(), {}, ()
+            self._assumed, self._seen, self._meanings, self._varying, self._joint = set(), set(), {}, (), None
             nodes, comments = list(walk(*context.named, *context.facts, *formulas)), ["reset", *self._powers()]
         names = {node.name: node for node in nodes if isinstance(node, _NAMES)}
-        facts = tuple(fact for fact in context.facts if fact not in self._assumed)
+        facts = [fact for fact in context.facts if fact not in self._assumed]
+        draws = draws_of(facts)
+        implied = {fact for draw in draws for fact in (ops.IsRandom(draw.whole), *draw.support)}
+        facts = [fact for fact in facts if fact not in implied and not fact.has(ops.Follows)]
         self._assumed = assumed
         self._seen.update(nodes)
         self._meanings |= names
@@ -47,17 +56,37 @@ class Declarer:
         unbound = _free(index for index in indices if not index.has(ops.Indexed)) & _free(formulas) - {*"ijkl"}
         scalars = {self._write(node): name in unbound for name, node in names.items() if not node.args}
         unusual = [node.family.name for node in nodes if isinstance(node, ops.Law) and not node.family.is_standard]
-        unusual += [node.spelling for node in nodes if isinstance(node, ops.Bessel)]
+        unusual += [node.spelling for node in nodes if isinstance(node, NOT_STANDARD)]
         comments += [f"standard {name}" for name in dict.fromkeys(unusual)]
         if doubtful := [tex for tex, is_index in scalars.items() if is_index or _MISREAD.fullmatch(tex)]:
             comments.append(f"real {', '.join(doubtful)}")
         named = tuple(node for node in nodes if isinstance(node, _NAMES) and node.args and names[node.name] is node)
-        lines = write_declarations(Context(named, facts), self._write)  # one for each name, and then the facts
+        lines = write_declarations(Context(named, tuple(facts)), self._write)  # one for each name, and then the facts
         lists = {node.whole: self._rows(node.whole) for node in nodes if isinstance(node, ops.Slice)}
         comments += [line for matrix, line in lists.items() if matrix not in named]
         for node, line in zip_longest(named, lines):
             comments += [line, lists.get(node, "")]
-        return list(filter(None, comments))
+        return [*filter(None, comments), *map(self._draw, draws)]
+
+    def _is_taken(self, name: Expr) -> bool:
+        """The abbreviation m[k] looks like a part of the array m."""
+        stem = name.name.partition("[")[0]
+        return (
+            name.name in self._meanings
+            or stem in self._meanings
+            or any(other.startswith(f"{name.name}[") for other in self._meanings)
+        )
+
+    def _draw(self, draw: Draw) -> str:
+        part = self._write(draw.whole) + f"[{', '.join(map(self._write, draw.indices))}]" * bool(draw.plates)
+        return rf"{part} \sim {self._write(draw.law)}{write_plates(draw.plates, self._write)}"
+
+    def joint(self, label: Expr, value: Expr) -> list[str]:
+        """Once after each `reset`."""
+        if self._joint is value:
+            return []
+        self._joint = value
+        return [f"joint {self._write(label)} = {self._write(value)}"]
 
     def _powers(self) -> list[str]:
         """A reader must be told that σ² is one name. What the comment calls it may be nothing that is printed."""
@@ -78,6 +107,7 @@ class Declarer:
         return f"vector {name}[{index}] : {cols} for {index} in 1..{rows}"
 
     def varying(self, variables: tuple[Expr, ...]) -> list[str]:
+        variables = tuple(part.path[0] if isinstance(part, ops.Indexed) else part for part in variables)
         if not variables or variables == self._varying:
             return []
         self._varying = variables

@@ -67,6 +67,7 @@ class Chain:
 
     steps: tuple[Step, ...]
     context: Context
+    joint: tuple[Expr, ...] = ()  # the label and the formula of the log joint density that the first step rests on
 
 
 @dataclass(frozen=True)

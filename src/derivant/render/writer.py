@@ -125,9 +125,9 @@ class Writer(ABC):
                 return self._statements(shown, context, stop, boxed=True, caveat=caveat, minor=len(named))
             case Procedure(lines):
                 rows = self.layout.statements(lines, stop=False, stacked=True)
-                return [*self._declare(Context(), lines), self.display(rows, boxed=True)]
-            case Chain(steps, context) if steps:
-                return self._chain(steps, context, stop)
+                return [*self.comments(["skip"]), self.display(rows, boxed=True)]
+            case Chain(steps, context, joint) if steps:
+                return self._chain(steps, context, joint, stop)
         return []
 
     def _definition(self, name: ops.Let) -> Expr:
@@ -141,13 +141,14 @@ class Writer(ABC):
         rows += [Row(EMPTY, words(f"({caveat})"))] * bool(caveat)
         return [*self._declare(context, shown), self.display(rows, boxed), *self._where(new, context, stop)]
 
-    def _chain(self, steps: Sequence[Step], context: Context, stop: bool) -> list[str]:
+    def _chain(self, steps: Sequence[Step], context: Context, joint: Sequence[Expr], stop: bool) -> list[str]:
         sides, new = self._shorten([steps[0].left, *(step.right for step in steps)])
-        declared, lines = self._declare(context, sides), []
+        declared, lines = self._declare(context, [*sides, *joint]), []
+        declared += self.comments(self._declarer.joint(*joint)) if joint else []
         for step, rows in zip(steps, self.layout.chain(steps, sides, stop and not new), strict=True):
             note = remarks.warning(step)
             warning = self.alert(note[0]) + self.prose(note[1]) if note else ""
-            comments = self.comments([] if self.page.procedures else self._declarer.varying(step.varying))
+            comments = self.comments(self._declarer.varying(step.varying))
             self._numbered += 1
             label = f"{prefix}:{self._numbered}" if (prefix := self.page.appearance.labels) else ""
             lines.append(Line(self.prose(remarks.reason(step)), comments, rows, warning, self._numbered, label))
@@ -164,8 +165,7 @@ class Writer(ABC):
         return [self.paragraph("where"), *self._block(Definitions(tuple(named), context), stop)] if named else []
 
     def _declare(self, context: Context, used: Sequence[Expr]) -> list[str]:
-        """An algorithm's lines hold only under its model and its factors, which no comment can declare."""
-        return self.comments(["skip"] if self.page.procedures else self._declarer.block(context, used))
+        return self.comments(self._declarer.block(context, used))
 
     def plain(self, text: Prose) -> str:
         """Without markup, as for a terminal."""

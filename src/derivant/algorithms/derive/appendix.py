@@ -19,7 +19,7 @@ from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, symbol
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw, with_draw
 from derivant.notation.plates import Plate, for_all
-from derivant.notation.rewrite import unfold
+from derivant.notation.rewrite import replace, unfold
 from derivant.proving.verdict import Verdict
 from derivant.render.page import Chain, Definitions, Step
 from derivant.search.certificates.proposer import SEARCH
@@ -70,8 +70,14 @@ class Appendix:
         """Gives the number of its last equation. A label is defined by the first line's left side."""
         steps = [_step(theorem, reason) for theorem, reason in lines]
         steps[:0] = [Step(label, "==", steps[0].left, (), None)] if label else []
-        self.page.add(Chain(tuple(steps), context))
+        self.page.add(Chain(tuple(steps), context, self._joint_in(context) if steps[0].left.has(ops.Apply) else ()))
         return self.last_equation
+
+    def _joint_in(self, context: Context) -> tuple[Expr, Expr]:
+        """With its distance in place of each variable whose factor is that of its distance."""
+        joint, random = self.joint, context.having(ops.IsRandom)
+        label = replace(joint.label, {joint.variable_of(whole): whole for whole in random})
+        return label, joint.in_terms_of(random, build.plus(*joint.lines))
 
     @property
     def last_equation(self) -> int:

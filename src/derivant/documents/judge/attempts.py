@@ -9,6 +9,7 @@ from dataclasses import replace
 from derivant.documents.judge import conditions
 from derivant.documents.judge.antiderivatives import with_limits
 from derivant.documents.judge.diagnosis import diagnose
+from derivant.documents.judge.logarithms import by_logarithms
 from derivant.documents.judge.proportions import proportional, up_to_constant
 from derivant.documents.judge.rounding import approximate, is_rounded
 from derivant.documents.judge.trials import Trial, trials_of
@@ -22,6 +23,7 @@ from derivant.documents.meaning.wording import shown
 from derivant.documents.report import Outcome
 from derivant.documents.syntax.vocabulary import letter_of
 from derivant.errors import DerivantError, ShapeError
+from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, ops, symbols, walk
 from derivant.notation.build import symbol
 from derivant.proving.decide import decide, prove_only
@@ -123,6 +125,8 @@ def _put(claim: Claim, problem: Problem) -> Verdict:
     try:
         if claim.relation == "approx":
             return approximate(problem)
+        if claim.relation == "==" and (shifted := by_logarithms(problem, claim.varying)):
+            return shifted
         if kernels := problem if claim.relation == "propto" else claim.relation == "==" and up_to_constant(problem):
             return proportional(kernels, claim.varying, claim.label)
         relation = ops.RELATIONS[claim.relation](*problem.sides)
@@ -139,7 +143,7 @@ def _put(claim: Claim, problem: Problem) -> Verdict:
         return (verdict.status == "undecided" and with_unknowns(relation, problem.context)) or verdict
     except ShapeError as error:
         return Verdict("undecided" if problem.has(ops.Apply) else "refuted", f"the shapes do not fit: {error}")
-    except DerivantError as error:
+    except (DerivantError, Unproved) as error:
         return Verdict("undecided", str(error))
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from derivant.documents.judge.attempts import judge
 from derivant.documents.judge.deductions import deduce, given, stationary
+from derivant.documents.judge.densities import from_joint, learn_density
 from derivant.documents.judge.slips import find_slip, stands_out
 from derivant.documents.judge.trials import trials_of
 from derivant.documents.meaning import labels, matrices
@@ -121,7 +122,9 @@ class Chain:
             self._known.scratch.clear()
             is_first = k == 0 and not self.continues
             readings = self._readings(k, cues.signs if is_first else ())
-            outcome = self._judged(k, readings) if place is None else self._restated(k, place, readings)
+            outcome = (from_joint(readings[0], self._known) if is_first and readings else None) or (
+                self._judged(k, readings) if place is None else self._restated(k, place, readings)
+            )
             defining += [] if place is None else [place]
             self.is_identity |= k == 0 and outcome.accepted
             is_given = place is not None and (self._was_read_ahead(place) or self._relations[k] in (":=", "=:"))
@@ -130,6 +133,8 @@ class Chain:
                 outcome = self._reconsidered(outcome, readings, steps, cues)
             self.outcomes.append(outcome)
         self._compare_neighbours()
+        if self._label and (last := self._sides[-1].value) and set(self._relations) == {"=="}:
+            learn_density(self._label, last, self._marks[0].line, self._known)
         self._learn(defining, constrains=bool(self.outcomes) and not self.is_identity and not self.continues)
         self._before = None
 

@@ -129,7 +129,7 @@ class Sketch:
             name in world.ones or bare(name.partition("_")[0] if name[:5] == "\\math" else name) in _UNITS
         ):
             return fmpq(_UNITS.get(bare(stem_of(part)), 1))
-        if name in world.counts or name in world.indices:
+        if not part.shape and (name in world.counts or name in world.indices):
             return fmpq(2 + self._draw(name) % 3 if name in world.counts else 1 + self._draw(name) % 2)
         if isinstance(part, ops.Apply) and not as_member(part):
             return self._function(part)

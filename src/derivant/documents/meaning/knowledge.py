@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from derivant.documents.meaning.definitions import Definitions
+from derivant.documents.meaning.definitions import Definition, Definitions
 from derivant.documents.meaning.hearsay import Hearsay
 from derivant.documents.meaning.members import name_of, stem_of
 from derivant.documents.meaning.symbols import Lexicon
@@ -27,6 +27,8 @@ class Knowledge:
     lexicon: Lexicon = field(default_factory=Lexicon)
     definitions: Definitions = field(default_factory=Definitions)
     varying: list[tuple[Token, tuple[Expr, ...]]] = field(default_factory=list)  # each comment, and what it names
+    joint: Definition | None = None  # the declared log density of a model
+    densities: dict[Expr, Definition] = field(default_factory=dict)  # of that model, as the displays give them
     written: WrittenNames = field(default_factory=WrittenNames)
     hearsay: Hearsay = field(default_factory=Hearsay)
     scratch: dict[Hashable, Any] = field(default_factory=dict)  # work on the present link

@@ -15,6 +15,7 @@ from derivant.documents.syntax.layout import Statement
 from derivant.documents.syntax.vocabulary import EXTREMA, MOMENTS
 from derivant.notation import Expr, ops, walk
 from derivant.notation.build import symbol
+from derivant.notation.draws import draws_of
 from derivant.notation.ops import rational
 
 
@@ -44,7 +45,7 @@ def core_of(side: Expr) -> Expr | None:
 def is_label(label: Expr, value: Expr, known: Knowledge) -> bool:
     """Whether `label = value` gives the label a meaning, rather than saying something that could be false."""
     core, definitions, context = core_of(label), known.definitions, known.lexicon.context
-    if core is None:
+    if core is None or (isinstance(core, ops.Moment) and core.free & {draw.name for draw in draws_of(context.facts)}):
         return False
     shown = list(walk(value))
     if core in shown or (isinstance(core, ops.Entry) and core.whole in shown):

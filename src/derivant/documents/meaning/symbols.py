@@ -58,6 +58,9 @@ class Lexicon:
     def knows(self, name: str) -> bool:
         return name in self.declared or name in self.defined
 
+    def is_standard(self, kind: type[Expr]) -> bool:
+        return kind.spelling in self.standard
+
     def lookup(self, name: str) -> Expr:
         return self.context.names.get(name) or self.defined.get(name) or symbol(name)
 

@@ -15,7 +15,8 @@ from derivant.documents.syntax.tokens import Stream, Token, joined
 from derivant.errors import NotationError
 
 _SIDED = {"|": ("\\lvert", "\\rvert"), "\\|": ("\\lVert", "\\rVert"), "<": ("\\langle",) * 2, ">": ("\\rangle",) * 2}
-_TYPED_WORDS = words.WORDS | {"KL"} | {name for family in ALL for name in family.spellings if len(name) > 2}
+_TYPED_WORDS = words.WORDS | {"KL", "vec", "softmax", "logsumexp", "pinv"}
+_TYPED_WORDS |= {name for family in ALL for name in family.spellings if len(name) > 2}
 _LAYOUT_ARGUMENT = ("array", "alignat", "alignedat", "xalignat", "xxalignat", "IEEEeqnarray", "empheq")
 
 
@@ -144,10 +145,10 @@ def _styled(command: Token, inner: Sequence[Token]) -> list[Token]:
     word = "".join(words.bare(part.text) for part in parts)
     if style == "\\mathrm" and word.rstrip(".") in words.CONNECTIVES:
         return [command._replace(text=word, kind="prose")]
-    if style == "\\mathrm" and len(parts) == 1 and word in ("Gamma", "psi", "delta"):
+    if style == "\\mathrm" and len(parts) == 1 and word in ("Gamma", "psi", "delta", "Phi", "varphi", "zeta"):
         return [command._replace(text=f"\\mathrm{{{parts[0].text}}}", kind="name")]
     if style in words.FONTS and all(not part.inner and part.text not in words.GREEK for part in parts):
-        if style == "\\mathrm" and re.fullmatch(r"d[xyztuvsw]", word):
+        if style == "\\mathrm" and command.typed != "\\mathit" and re.fullmatch(r"d[xyztuvsw]", word):
             return [command._replace(text="\\mathrm{d}", kind="name"), parts[1]]
         typed = all(len(part.text) == 1 or part.text[1:] in (*words.WORDS, "_") for part in parts)
         is_word = re.fullmatch(r"[A-Za-z][A-Za-z\d._]*(-[A-Za-z]{2,})*|1", word) and typed

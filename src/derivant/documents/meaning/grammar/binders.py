@@ -39,6 +39,8 @@ def _sum(reader: Cursor) -> Expr:
     reading, op = reader.reading, ops.Sum if reader.take().text == "\\sum" else ops.Product
     below, above = reader.scripts()
     head, *start = split(below, "=")
+    if op is ops.Sum and len(start) == 1 and [token.text for token in head] == ["||"] and not above:
+        return _over_counts(reader, head[0].inner, reader.read(start[0]))
     if len(bounds := split(below, "\\le")) == 3 and not above:  # 1 \le i \le n
         head, start, above = bounds[1], bounds[:1], bounds[2]
     if above and not start and spell(below).isdigit():  # \sum_0^\infty, whose index the reader must find
@@ -74,6 +76,13 @@ def _sum(reader: Cursor) -> Expr:
             continue
         body = op(body, symbol(index), lower, upper if stated else _extent(reader, body, index))
     return body
+
+
+def _over_counts(reader: Cursor, name: Sequence[Token], total: Expr) -> Expr:
+    """Over the vectors of counts c with |c| = n."""
+    if not (counts := _variable(reader, name)).is_vector:
+        raise NotationError(f"cannot read a sum over `|{spell(name)[:40]}|`: declare that vector")
+    return ops.SumOverCounts(reader.product(reader.factors()), counts, ZERO, total)
 
 
 def _is_argument(name: str, body: Expr) -> bool:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from derivant.documents.meaning.grammar.arguments import GIVEN, read_arguments, read_indicator
 from derivant.documents.meaning.grammar.cursor import Cursor
-from derivant.documents.meaning.grammar.densities import read_density
+from derivant.documents.meaning.grammar.densities import read_density, read_information
 from derivant.documents.meaning.grammar.moments import is_moment, read_divergence, read_moment
 from derivant.documents.meaning.grammar.names import Name, indexed, read_name, value_of
 from derivant.documents.meaning.reading import is_argument_list, is_one_name, unknown
 from derivant.documents.syntax import vocabulary as words
 from derivant.documents.syntax.brackets import SET, solid, spell, split
 from derivant.documents.syntax.tokens import Token, leaves
-from derivant.errors import NotationError
+from derivant.errors import DerivantError, NotationError
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.build import number, symbol
 from derivant.notation.ops import rational
@@ -27,6 +29,8 @@ _SPECIAL: dict[tuple[str, int | None], type[Expr]] = {
     if issubclass(kind, ops.Function) and kind.arity != 1
 }
 _SPECIAL |= {("Gamma", 1): ops.Gamma, ("B", 2): ops.Beta, ("Beta", 2): ops.Beta}
+_OF_ARRAYS = {kind.spelling: kind for kind in (ops.Vec, ops.Softmax, ops.LogSumExp, ops.Pinv)}
+_BY_LETTER = {"Phi": ops.NormalCdf, "varphi": ops.NormalPdf, "phi": ops.NormalPdf, "zeta": ops.Zeta}
 _EXTREMES = {"max": ops.Max, "min": ops.Min}
 
 
@@ -41,13 +45,9 @@ def named(reader: Cursor) -> Expr:
             return indicator
         if word in words.EXTREMA:
             return _extremum(reader, name, word)
-        if (
-            bracket
-            and "KL" in (word, words.bare(spell(name.lower)))
-            and (divergence := read_divergence(reader, bracket))
-        ):
+        if bracket and (value := _of_laws(reader, name, bracket) or _of_array(reader, name, bracket)):
             reader.take()
-            return reader.raised(divergence, name.power) if name.power else divergence
+            return reader.raised(value, name.power) if name.power else value
         if word in words.MOMENTS and is_moment(reader, name, bracket):
             operand = reader.take() if bracket else None
             return read_moment(reader, words.MOMENTS[word], name, operand)
@@ -63,9 +63,26 @@ def named(reader: Cursor) -> Expr:
     return value_of(reader, name)
 
 
+def _of_laws(reader: Cursor, name: Name, bracket: Token) -> Expr | None:
+    word = words.bare(name.stem)
+    if "KL" in (word, words.bare(spell(name.lower))):
+        return read_information(reader, ops.Divergence, bracket) or read_divergence(reader, bracket)
+    return read_information(reader, ops.Entropy, bracket) if word == "H" and not name.lower else None
+
+
+def _of_array(reader: Cursor, name: Name, bracket: Token) -> Expr | None:
+    """Of what has no known shape, each of these stays an unknown function."""
+    if name.text == name.stem and (kind := _OF_ARRAYS.get(words.bare(name.stem))):
+        with suppress(DerivantError):
+            return kind(argument) if (argument := reader.read(bracket.inner)).shape else None
+    return None
+
+
 def _is_call(reader: Cursor, name: Name, bracket: Token) -> bool:
     """Whether name(...) is an unknown function's value, rather than a product such as a(b + c)."""
     reading, word, inside = reader.reading, words.bare(name.stem), solid(bracket.inner)
+    if word == "delta" and name.lower and reading.lexicon.is_standard(ops.Delta):
+        return False
     if is_argument_list(bracket) and not (reader.peek(1) == "^" and name.text in reading.usage.alone):
         return True
     if reading.lexicon.knows(name.text) or name.text in reading.bound:
@@ -161,7 +178,8 @@ def _function(reader: Cursor, name: Name, word: str) -> Expr:
         return inverse(argument) if inverse else unknown(f"{word}^{{-1}}", argument)
     if function is ops.Diag and not argument.is_vector:
         is_row = argument.rows is ONE and argument.shape
-        value = function(argument.T) if is_row else unknown("\\mathbf{diag}", argument)
+        is_known = is_row or reader.reading.lexicon.is_standard(ops.Diagonal)
+        value = function(argument.T if is_row else argument) if is_known else unknown("\\mathbf{diag}", argument)
     else:
         value = function(argument)
     if name.lower:
@@ -174,7 +192,7 @@ def _function(reader: Cursor, name: Name, word: str) -> Expr:
 
 
 def _special(reader: Cursor, name: Name, bracket: Token) -> Expr | None:
-    """Γ, B and ψ."""
+    """Γ, B and ψ; and Φ, φ and ζ if they were declared standard."""
     word, parts = words.bare(name.stem), split(bracket.inner, ",")
     if any(token.text in GIVEN for token in bracket.inner) or name.stem in reader.reading.usage.alone:
         return None
@@ -192,6 +210,8 @@ def _special(reader: Cursor, name: Name, bracket: Token) -> Expr | None:
     ):
         arguments = [reader.read(part) for part in parts]
         value = _SPECIAL[word, len(parts)](*arguments)
+    elif word in _BY_LETTER and name.text == name.stem and reader.reading.lexicon.is_standard(_BY_LETTER[word]):
+        value = _BY_LETTER[word](reader.read(bracket.inner))
     elif name.text == "\\Gamma'" and len(parts) == 1:
         argument = reader.read(bracket.inner)
         value = ops.Mul(ops.Gamma(argument), ops.Polygamma(0, argument))

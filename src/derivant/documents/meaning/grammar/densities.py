@@ -7,21 +7,22 @@ from collections.abc import Sequence
 from derivant.distributions.families import FAMILIES
 from derivant.documents.meaning.grammar.arguments import GIVEN
 from derivant.documents.meaning.grammar.cursor import Cursor
-from derivant.documents.meaning.grammar.names import Name
+from derivant.documents.meaning.grammar.names import Name, read_name
 from derivant.documents.meaning.reading import is_one_name
 from derivant.documents.syntax import vocabulary as words
 from derivant.documents.syntax.brackets import solid, spell, split
 from derivant.documents.syntax.tokens import Token
-from derivant.errors import NotationError, ShapeError
+from derivant.errors import DerivantError, NotationError, ShapeError
 from derivant.notation import Expr, ops
-from derivant.notation.build import number
+from derivant.notation.context import Context
+from derivant.notation.reader import read
 
 _FAMILIES = {spelling: family for family in FAMILIES.values() for spelling in family.spellings}
 _FAMILIES |= {"chi": FAMILIES["ChiSquared"], "Inv-Gamma": FAMILIES["InvGamma"], "Be": FAMILIES["Beta"]}
 _BESSEL = {"K": ops.BesselK, "I": ops.BesselI}
 
 
-def law_of(reader: Cursor, name: Name, x: Expr, parameters: Sequence[Token]) -> Expr | None:
+def law_of(reader: Cursor, name: Name, x: Expr | None, parameters: Sequence[Token]) -> ops.Law | None:
     """The `law` that a family's name and these parameters give to x. The degrees of freedom may be a subscript."""
     family = _FAMILIES.get(words.bare(name.stem))
     is_declared = family and family.name in reader.reading.lexicon.standard
@@ -34,22 +35,42 @@ def law_of(reader: Cursor, name: Name, x: Expr, parameters: Sequence[Token]) -> 
         values.insert(0, reader.read(name.lower))
     elif family.parameters[0] == "dof" and len(values) > 1 and not is_declared:
         return None  # sources differ on the order of the parameters
-    if family.multivariate and (x.shape or any(value.shape for value in values)):
+    is_shaped = any(part.shape for part in (x, *values) if part)
+    if family.multivariate and is_shaped:
         family = family.multivariate
     missing = family.parameters[len(values) :]
     if len(values) > len(family.parameters) or not set(missing) <= set(family.defaults):
         return None
-    if any(part.shape for part in family.generic()[1]) and not any(part.shape for part in (x, *values)):
+    if any(part.shape for part in family.generic()[1]) and not is_shaped:
         return None
-    values += [number(int(family.defaults[parameter])) for parameter in missing]
-    return family.law_of(x, values)
+    values += [read(family.defaults[parameter], Context()) for parameter in missing]
+    return family.law_of(x, values) if x else family.of(*values)
+
+
+def read_law(reader: Cursor, tokens: Sequence[Token], x: Expr | None = None) -> ops.Law | None:
+    """All of these tokens as a law, such as N(m, v) or t_n."""
+    inner = reader.over(solid(tokens))
+    if not inner.peek() or inner.next.kind != "name":
+        return None
+    name, bracket = read_name(inner), inner.accept("()")
+    return None if inner.peek() else law_of(reader, name, x, split(bracket.inner, *GIVEN)[-1] if bracket else ())
+
+
+def read_information(reader: Cursor, kind: type[ops.Information], bracket: Token) -> Expr | None:
+    """The entropy of a named law, or the divergence between two."""
+    parts = [part for part in map(solid, split(bracket.inner, "\\|", "|", "\\lVert", ",")) if part]
+    try:
+        laws = [law for part in parts if (law := read_law(reader, part))]
+        return kind(*laws) if len(laws) == len(parts) == kind.arity else None
+    except DerivantError:
+        return None
 
 
 def read_density(reader: Cursor, name: Name, bracket: Token) -> Expr | None:
     word = words.bare(name.stem)
-    if word in _BESSEL and name.lower and _BESSEL[word].spelling in reader.reading.lexicon.standard and not name.power:
+    if word in _BESSEL and name.lower and reader.reading.lexicon.is_standard(_BESSEL[word]) and not name.power:
         return _BESSEL[word](reader.read(name.lower), reader.read(bracket.inner))
-    if word not in _FAMILIES or name.stem in reader.reading.lexicon.declared - {"N", "t"}:
+    if word not in _FAMILIES or name.stem in reader.reading.lexicon.declared - {"N", "t", "F"}:
         return None
     at, *parameters = split(bracket.inner, *GIVEN)
     by_subscript = name.lower and not parameters and (word == "chi" or (word == "t" and is_one_name(solid(at))))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from derivant.documents.meaning.grammar import arguments, binders, calls, derivatives, moments, names
 from derivant.documents.meaning.grammar.cursor import Cursor, Factor
@@ -13,7 +14,7 @@ from derivant.documents.meaning.reading import unknown
 from derivant.documents.syntax.brackets import ANGLE, FLOOR, MAX_NESTING, NORM, SET, solid, spell, split
 from derivant.documents.syntax.tokens import Token, leaves
 from derivant.documents.syntax.vocabulary import FUNCTIONS, MATRICES, OPERATORS, bare, commands
-from derivant.errors import LimitError, NotationError, ShapeError
+from derivant.errors import DerivantError, LimitError, NotationError, ShapeError
 from derivant.notation import INFINITY, ONE, Expr, ops, walk
 from derivant.notation.build import block, number, symbol
 from derivant.notation.ops import rational
@@ -22,7 +23,7 @@ from derivant.notation.reader import numeral
 AS_ROW = "a list in brackets is read as a row"
 ROUND = ("()", "[]", SET)
 _BARS = ("|", "\\rvert", "\\mid")
-_OTHER_PRODUCTS = ("\\odot", "\\otimes")
+_OTHER_PRODUCTS = {"\\odot": ops.Hadamard, "\\otimes": ops.Kron}
 _ENDS_OF_TERM = ("", "+", "-", *_BARS, *_OTHER_PRODUCTS)
 _CONSTANT_WORDS = re.compile(r"(a |some )?(const\w*\.?( terms?)?|terms? (not|indep|const|that do).*)", re.IGNORECASE)
 
@@ -54,13 +55,23 @@ class Reader(Cursor):
         while self.peek() in ("+", "-"):
             negative ^= self.take().text == "-"
         value = self.product(self.factors())
-        while self.peek() in _OTHER_PRODUCTS:  # they bind less tightly than a plain one, and give an unknown matrix
-            self.reading.has_unknowns = True
-            value = unknown(f"\\mathbf{{{self.take().text[1:]}}}", value, self.product(self.factors()))
+        while self.peek() in _OTHER_PRODUCTS:  # they bind less tightly than a plain one
+            value = self._other_product(self.take().text, value, self.product(self.factors()))
         if self.peek() in _BARS and self.peek(1) in ("_", "^"):
             self.take()
             value = binders.evaluated(self, value)
         return ops.Neg(value) if negative else value
+
+    def _other_product(self, sign: str, left: Expr, right: Expr) -> Expr:
+        """Of what has no known shape, it is an unknown matrix."""
+        kind = _OTHER_PRODUCTS[sign]
+        if left.shape and right.shape:
+            if kind is ops.Kron and left.is_vector and right.is_vector:
+                self.reading.doubts.append("\\otimes of two vectors may be their outer product")
+            with suppress(DerivantError):  # as when ⊙ repeats a vector along a matrix
+                return kind(left, right)
+        self.reading.has_unknowns = True
+        return unknown(f"\\mathbf{{{sign[1:]}}}", left, right)
 
     def factors(self) -> list[Factor]:
         """The rest of this term."""
@@ -136,6 +147,8 @@ class Reader(Cursor):
     def raised(self, base: Expr, script: Sequence[Token]) -> Expr:
         if script and self._is_transpose(base, script[-1]) and spell(script[:-1]) in ("", "-"):
             return ops.Transpose(base if len(script) == 1 else self._power(base, number(-1)))
+        if base.shape and spell(script) == "+" and self.reading.lexicon.is_standard(ops.Pinv):
+            return ops.Pinv(base)
         return self._power(base, self.read(script))
 
     @staticmethod

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from derivant.documents.meaning.grammar.arguments import GIVEN, read_arguments
+from derivant.documents.meaning.grammar.arguments import GIVEN, read_arguments, read_condition
 from derivant.documents.meaning.grammar.binders import limits_of_all
 from derivant.documents.meaning.grammar.cursor import Cursor
 from derivant.documents.meaning.grammar.names import Name
@@ -17,6 +17,7 @@ from derivant.documents.syntax.tokens import Token
 from derivant.documents.syntax.vocabulary import letter_of
 from derivant.errors import DerivantError, NotationError
 from derivant.notation import Expr, ops, walk
+from derivant.notation.draws import draws_of
 
 
 def is_moment(reader: Cursor, name: Name, bracket: Token | None) -> bool:
@@ -67,6 +68,8 @@ def _under(
     if density and (mean := _mean(density, arguments[0])):
         reader.reading.written_out += 1
         return mean
+    if given and not measure and (known := _given_laws(reader, op(*arguments), given)):
+        return known
     label = f"{spell(measure)}|{spell(solid(given))}"
     reader.reading.measures.add(label)
     if label == "|":
@@ -76,6 +79,16 @@ def _under(
     if given:
         reader.reading.doubts.append(f"a moment given {spell(solid(given))} is read as a plain one")
     return op(*arguments)
+
+
+def _given_laws(reader: Cursor, moment: Expr, given: list[Token]) -> Expr | None:
+    """A moment given an event or some variables is known where laws were declared."""
+    if draws_of(reader.reading.lexicon.context.facts):
+        with suppress(DerivantError):
+            return ops.Conditional(moment, read_condition(reader, given))
+        with suppress(DerivantError):
+            return ops.Conditional(moment, *map(reader.read, split(given, ",")))
+    return None
 
 
 def _density(reader: Cursor, tokens: list[Token]) -> ops.Apply | None:

@@ -90,6 +90,8 @@ def _is_label(reader: Cursor, stem: str, script: Sequence[Token]) -> bool:
     if len(script) != 1 or stem in ("e", "\\mathrm{e}"):
         return False
     token = script[0]
+    if token.text == "+" and lexicon.is_standard(ops.Pinv):
+        return False
     if token.text == "()":
         if stem != "\\psi" and spell(token.inner) in reader.reading.lexicon.declared - set(reader.reading.bound):
             return reader.reading.usual("power")
@@ -146,10 +148,12 @@ def _unraised(reader: Cursor, name: Name) -> Expr:
         if holder.shape and _is_index(reader, holder, name.lower):
             return part_of(reader, holder, name.lower)
     for comma in (k for k, token in enumerate(name.lower) if token.text == ","):  # m_{n,k} is a part of m_n
-        holder, script = lexicon.lookup(name._replace(lower=name.lower[:comma]).text), name.lower[comma + 1 :]
-        if holder.shape and script and _is_index(reader, holder, script):
-            return part_of(reader, holder, script)
-    if not lexicon.knows(name.stem) and not name.label and not name.primes and (known := _customary(reader, name)):
+        own, script = name._replace(lower=name.lower[:comma]), name.lower[comma + 1 :]
+        for holder in (lexicon.lookup(own._replace(stem=stem).text) for stem in (own.stem, _bold(own.stem))):
+            if holder.shape and script and _is_index(reader, holder, script):
+                return part_of(reader, holder, script)
+    is_free = not lexicon.knows(name.stem) or text == "\\gamma_E"
+    if is_free and not name.label and not name.primes and (known := _customary(reader, name)):
         return known
     template, indices = indexed(reader, name)
     value = unknown(template, *indices) if indices else symbol(text)
@@ -164,11 +168,14 @@ def _holders(reader: Cursor, name: Name) -> list[Expr]:
     stems = [name.stem]
     is_size = any(symbol(own.text) in array.axes for array in lexicon.context.named)  # as N is beside N_k
     if is_size or not lexicon.knows(own.text):
-        bold = re.sub(r"\\?[A-Za-z]+(?=\}*$)", lambda letter: f"\\mathbf{{{letter[0]}}}", name.stem, count=1)
-        stems.append(bold)
+        stems.append(_bold(name.stem))
         if len(name.stem) == 1 and len(_indices(name.lower)) == 2:
             stems += [name.stem.upper(), f"\\mathbf{{{name.stem.upper()}}}"]
     return [lexicon.lookup(own._replace(stem=stem).text) for stem in stems]
+
+
+def _bold(stem: str) -> str:
+    return re.sub(r"\\?[A-Za-z]+(?=\}*$)", lambda letter: f"\\mathbf{{{letter[0]}}}", stem, count=1)
 
 
 def _customary(reader: Cursor, name: Name) -> Expr | None:
@@ -176,9 +183,13 @@ def _customary(reader: Cursor, name: Name) -> Expr | None:
     letter = bare(name.stem)
     if name.stem == "\\pi" and not name.lower:
         return PI
-    if name.stem == "\\delta" and len(parts := _indices(name.lower)) == 2:
+    if name.text in ("\\gamma", "\\gamma_E") and reader.reading.lexicon.is_standard(ops.EulerGamma):
+        return ops.EulerGamma()
+    if letter == "delta" and len(parts := _indices(name.lower)) == 2:
+        if reader.reading.lexicon.is_standard(ops.Delta):
+            return ops.Delta(*map(reader.read, parts))
         is_index = all(len(part) == 1 and part[0].text in (*reader.reading.bound, *INDEX_LETTERS) for part in parts)
-        if is_index and ("," in spell(name.lower) or _beside_matrices(reader)):
+        if name.stem == "\\delta" and is_index and ("," in spell(name.lower) or _beside_matrices(reader)):
             return ops.Delta(*(_index(reader, part) for part in parts))
     if letter == "1" or (letter in ("I", "Id") and name.lower and spell(name.lower) not in ("0", *INDEX_LETTERS[:2])):
         is_size = len(name.lower) != 1 or not name.lower[0].text.isdigit() or _beside_matrices(reader)
@@ -272,7 +283,10 @@ def _counts_of_indices(reader: Cursor, whole: Expr) -> range:
 
 def _is_label_of_row(reader: Cursor, script: Sequence[Token]) -> bool:
     """As the z_i of \\mu_{z_i}, where z is a declared vector."""
-    return len(script) == 2 and script[1].text == "_" and reader.reading.lexicon.lookup(script[0].text).is_vector
+    if len(script) != 2 or script[1].text != "_":
+        return False
+    lexicon, stem = reader.reading.lexicon, script[0].text
+    return spell(script) in lexicon.declared or any(lexicon.lookup(name).shape for name in (stem, _bold(stem)))
 
 
 def part_of(reader: Cursor, whole: Expr, script: Sequence[Token]) -> Expr:
