@@ -3,6 +3,7 @@
 import pickle
 import tracemalloc
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,10 @@ from flint import arb, fmpq, fmpq_mat
 from scipy import stats
 
 import derivant as dv
+from derivant import catalog
+from derivant.notation import ops
 from derivant.regression import reduction
+from derivant.regression.formulas import FORMULAS
 
 
 def exact_fit(X, y):
@@ -286,3 +290,20 @@ def test_labels_are_never_ignored():
         dv.regress(frame, y[::-1])
     with pytest.raises(dv.DerivantError, match="would call the column one x"):
         dv.regress(frame, y, names=["x", "one"])
+
+
+def test_the_formulas_are_those_that_the_catalogue_proves():
+    derived = catalog.derive("linear-model")
+    assert derived.status == "proved"
+    for name, formula in FORMULAS.items():
+        quantity = derived.quantity(name)
+        assert (quantity.law if isinstance(formula, ops.Law) else quantity) is formula
+
+
+@pytest.mark.parametrize("typed", [np.array, pd.DataFrame])
+def test_columns_of_long_integers_give_the_fit_of_exact_cells(typed):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.ones(40, int), -(2**62) + rng.integers(0, 5000, 40)])
+    for y in (rng.normal(size=40), 2**60 + rng.integers(0, 9, 40), [Fraction(k * k, 3) for k in range(40)]):
+        exact = dv.regress(X.astype(object), np.array(y, object))
+        assert np.array_equal(dv.regress(typed(X), y).coefficients, exact.coefficients)

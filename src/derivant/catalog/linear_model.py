@@ -19,7 +19,6 @@ PREMISES = [
     "matrix x : 1 x p",
     "positive s",
 ]
-CONTEXT = Derivation(assume=PREMISES).context
 SAMPLING = "Normal(X*beta, cov=s*I)"
 NOISE = {"y": "Normal(x*beta, var=s)", "Y": SAMPLING}
 
@@ -174,14 +173,3 @@ def _spread(d: Derivation) -> None:
 
 
 _mixture = cache(student_t_predictive)
-
-
-@cache
-def formulas() -> Mapping[str, Formula]:
-    """The chapter's estimates and laws, which regression evaluates."""
-    d = Derivation(assume=PREMISES)
-    _least_squares(d)
-    estimates = dict(d.quantities)
-    _posterior(d.assume("R > 0"))
-    _prediction(d)
-    return {name: estimates.get(name) or forms.law(d, value) for name, value in d.quantities.items()}

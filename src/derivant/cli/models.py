@@ -8,7 +8,6 @@ import derivant
 from derivant.cli.options import add_reading, reading
 from derivant.errors import DerivantError
 from derivant.tables.header import folded
-from derivant.tables.table import open_table
 
 
 def add_data(parser: ArgumentParser) -> None:
@@ -39,6 +38,8 @@ def read_data(
 
     `others` are the model's other names.
     """
+    from derivant.tables.table import open_table  # a page alone needs no NumPy
+
     if options.data is None:
         raise DerivantError("--matrix needs --data")
     matrices = _matrices(options.matrix, given)

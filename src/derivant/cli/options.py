@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from derivant.errors import DerivantError, ShapeError
 from derivant.notation import ops
-from derivant.tables.table import Reading
 
 if TYPE_CHECKING:
     from derivant.derivation.derivation import Derivation
+    from derivant.tables.table import Reading
 
 FORMATS = ("text", "tex", "md", "html", "json")
 _ENDINGS = {f".{name}": name for name in (*FORMATS, "pdf")} | {
@@ -50,6 +50,8 @@ def add_reading(parser: ArgumentParser) -> None:
 
 
 def reading(options: Namespace) -> Reading:
+    from derivant.tables.table import Reading  # which needs NumPy
+
     return Reading(options.decimal, options.encoding, options.all_rows)
 
 

@@ -7,7 +7,7 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
 
@@ -89,7 +89,7 @@ def _point(text: str, table: Table, places: list[int]) -> list[Decimal]:
     return [values[place] for place in places]
 
 
-def _with_progress(blocks: Iterator[list[list[Decimal]]]) -> Iterator[list[list[Decimal]]]:
+def _with_progress(blocks: Iterator[list[Sequence[Decimal]]]) -> Iterator[list[Sequence[Decimal]]]:
     rows, shown = 0, ""
     try:
         for block in blocks:
@@ -101,9 +101,9 @@ def _with_progress(blocks: Iterator[list[list[Decimal]]]) -> Iterator[list[list[
         print(f"{' ' * len(shown)}\r" * bool(shown), end="", file=sys.stderr)
 
 
-def _keeping(blocks: Iterator[list[list[Decimal]]], kept: list[Array]) -> Iterator[list[list[Decimal]]]:
+def _keeping(blocks: Iterator[list[Sequence[Decimal]]], kept: list[Array]) -> Iterator[list[Sequence[Decimal]]]:
     for block in blocks:
-        kept.append(np.array(block, dtype=float))
+        kept.append(np.array(list(map(list, block)), dtype=float))
         yield block
 
 

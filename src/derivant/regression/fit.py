@@ -12,7 +12,7 @@ from derivant.errors import DomainError, ShapeError
 from derivant.numeric.arguments import Array
 from derivant.numeric.frozen.distribution import Law, constructor
 from derivant.regression import frames, results
-from derivant.regression.reduction import Reduction, reduce_arrays
+from derivant.regression.reduction import Reduction, reduce_arrays, reduce_pairs
 
 IMPROPER = "the fit is perfect (R = 0), so the posterior is improper, and the errors and interval widths are 0"
 
@@ -100,7 +100,7 @@ def regress(X: Any, y: Any, *, names: Iterable[str] | None = None) -> Fit:
 
     Errors and tables call the columns by `names`, or by those of a data frame.
     """
-    design, response = frames.exact_array("X", X), frames.exact_array("y", y)
+    (design, X_rest), (response, y_rest) = frames.exact_parts("X", X), frames.exact_parts("y", y)
     design = design[:, None] if design.ndim == 1 else design
     if design.ndim != 2 or not design.shape[1] or response.shape not in ((len(design),), (len(design), 1)):
         raise ShapeError(f"X must be n x p and y of length n, but their shapes are {design.shape} and {response.shape}")
@@ -113,7 +113,10 @@ def regress(X: Any, y: Any, *, names: Iterable[str] | None = None) -> Fit:
     for name, column in zip(labels, columns, strict=False):
         if name != column and name in columns:
             raise ShapeError(f"names would call the column {column} {name}, as X calls another: pass X[names]")
-    return Fit(reduce_arrays(design, response.ravel(), labels), labels, columns)
+    if X_rest is None and y_rest is None:
+        return Fit(reduce_arrays(design, response.ravel(), labels), labels, columns)
+    rests = [np.zeros(part.shape) if rest is None else rest for part, rest in ((design, X_rest), (response, y_rest))]
+    return Fit(reduce_pairs(np.column_stack([design, response]), np.column_stack(rests), labels), labels, columns)
 
 
 def tabulate(header: Sequence[str], labels: Sequence[str], numbers: Array) -> str:

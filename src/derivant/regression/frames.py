@@ -9,15 +9,29 @@ import numpy as np
 
 from derivant.errors import ShapeError
 from derivant.numeric.arguments import Array, as_number
+from derivant.numeric.pairs import exact_sum
 
 
 def exact_array(name: str, value: Any) -> Array:
-    """As `as_number`. NumPy would round large integers that stand beside floats, so those go cell by cell."""
-    array = np.asarray(as_number(name, value))
-    kinds = {getattr(dtype, "kind", "") for dtype in np.ravel(getattr(value, "dtypes", ()))}
-    if hasattr(value, "dtype") or kinds == {"f"} or array.dtype == object or not _reaches(array, 2**53):
-        return array
-    return np.asarray(as_number(name, np.array(value.astype(object) if hasattr(value, "astype") else value, object)))
+    return np.asarray(as_number(name, value))
+
+
+def exact_parts(name: str, value: Any) -> tuple[Array, Array | None]:
+    """An array, and what must be added to it, if anything. Two floats hold a 64-bit integer, such as a time stamp."""
+    is_frame = hasattr(value, "iloc") and value.ndim == 2
+    columns = [value.iloc[:, k] for k in range(value.shape[1])] if is_frame else [value]
+    types = [getattr(column, "dtype", None) for column in columns]
+    if not np.ma.isMaskedArray(value) and all(isinstance(t, np.dtype) and t.char in "?bBhHiIlLqQefd" for t in types):
+        arrays = [np.asarray(column) for column in columns]
+        if any(array.dtype.kind in "iu" and _reaches(array, 2**53) for array in arrays):
+            nearest, rest = zip(*map(_halves, arrays), strict=True)
+            return (np.column_stack(nearest), np.column_stack(rest)) if is_frame else (nearest[0], rest[0])
+    return exact_array(name, value), None
+
+
+def _halves(array: Array) -> tuple[Array, Array]:
+    low = array % 2048 if array.dtype.kind in "iu" and array.dtype.itemsize == 8 else np.zeros_like(array, np.uint8)
+    return exact_sum((array - low).astype(float), low.astype(float))
 
 
 def _reaches(array: Array, size: float) -> bool:

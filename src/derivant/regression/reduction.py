@@ -53,7 +53,7 @@ def _unpickled(parts: list[Any], rows: int) -> Reduction:
 
 
 def reduce_arrays(design: Array, response: Array, names: Sequence[str]) -> Reduction:
-    """Of floats, or of objects where no float equals some cell, as with nanosecond time stamps. Those stay exact."""
+    """Of floats, or of objects where no float equals some cell, as with fractions. Those stay exact."""
     if object not in (design.dtype, response.dtype):
         return reduce_floats(design, response, names)
     require_more_rows(*design.shape)
@@ -66,6 +66,21 @@ def reduce_arrays(design: Array, response: Array, names: Sequence[str]) -> Reduc
         total += block.transpose() * block
     rounding = [0.0 if Fraction in map(type, cells[:, k]) else _rounding(nearest[:, k]) for k in range(len(names))]
     return reduce_exactly(Gram.of_rationals(total), len(cells), names, rounding)
+
+
+def reduce_pairs(nearest: Array, rest: Array, names: Sequence[str]) -> Reduction:
+    """Exactly, of [X y] = nearest + rest."""
+    if nearest.dtype == object:
+        cells = np.where(
+            rest == 0, nearest, np.frompyfunc(lambda a, b: b and Fraction(a) + Fraction(b), 2, 1)(nearest, rest)
+        )
+        return reduce_arrays(cells[:, :-1], cells[:, -1], names)
+    require_more_rows(len(nearest), len(names))
+    require_finite(nearest, [*names, "y"])
+    gram, width = Gram.of_floats(nearest, rest), len(names) + 1
+    sums = (gram.integers * np.outer(gram.units, gram.units)).reshape(2, width, 2, width).sum(axis=(0, 2))
+    rounding = [0.0 if rest[:, k].any() else _rounding(nearest[:, k]) for k in range(len(names))]
+    return reduce_exactly(Gram.of_rationals(fmpq_mat(sums.tolist())), len(nearest), names, rounding)
 
 
 def reduce_floats(design: Array, response: Array, names: Sequence[str]) -> Reduction:

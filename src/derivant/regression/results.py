@@ -9,7 +9,6 @@ from functools import cache
 import numpy as np
 
 from derivant import balls
-from derivant.catalog.linear_model import CONTEXT, formulas
 from derivant.errors import LimitError
 from derivant.notation import ONE, ZERO, Expr, ops
 from derivant.notation.build import block, sqrt, symbol
@@ -21,6 +20,7 @@ from derivant.numeric.shaped.factors import condition
 from derivant.numeric.shaped.program import Program
 from derivant.numeric.tall.compression import compress
 from derivant.numeric.tall.gram import PRECISION, balls_of
+from derivant.regression.formulas import CONTEXT, FORMULAS
 from derivant.regression.reduction import Reduction, is_in_range
 from derivant.regression.whitening import whitened
 
@@ -65,7 +65,7 @@ def predictions(reduction: Reduction, new: Array) -> Array:
 
 
 def _law(name: str) -> ops.Law:
-    derived = formulas()[name]
+    derived = FORMULAS[name]
     assert isinstance(derived, ops.Law)
     return derived
 
@@ -78,7 +78,7 @@ def _condition(reduction: Reduction) -> float:
 def _estimates() -> Expr:
     _, centre, shape = _law("posterior_beta").parameters
     errors = ops.Vector(sqrt(ops.Entry(shape, _INDEX, _INDEX)), _INDEX, ONE, shape.rows)
-    return block([[centre], [errors], [sqrt(formulas()["s_hat"])], [formulas()["nu"]]])
+    return block([[centre], [errors], [sqrt(FORMULAS["s_hat"])], [FORMULAS["nu"]]])
 
 
 @cache
@@ -121,7 +121,7 @@ def _evaluate(
 @cache
 def _for_triangle(expr: Expr, is_perfect: bool) -> Expr:
     if is_perfect:  # neither balls nor floats would find R to be exactly 0
-        expr = transform(expr, lambda part: ZERO if part is formulas()["R"] else part)
+        expr = transform(expr, lambda part: ZERO if part is FORMULAS["R"] else part)
     small = compress(expr, _X.rows)
     return small.expr if small else expr
 

@@ -15,9 +15,11 @@ from typing import NamedTuple, TextIO
 from derivant.errors import DerivantError
 from derivant.tables.header import HEADER_LINES, find_header, folded
 from derivant.tables.numerals import is_number, read_decimal, read_plain, shown_mark
+from derivant.tables.plain import Cells, alphabet, read_digits, split
 from derivant.tables.totals import Totals
 
-BLOCK_ROWS = 2048
+BLOCK_ROWS = 8192  # so that floats add up the products of groups of digits exactly
+_BLOCK_CELLS = 2**18
 
 
 class Reading(NamedTuple):
@@ -40,6 +42,10 @@ def open_table(path: Path, expected: Collection[str], reading: Reading) -> Itera
             raise DerivantError(f"{path} {problem}") from None
 
 
+def _read_whole(cells: Sequence[str], mark: str) -> Sequence[Decimal] | None:
+    return (isinstance(cells, Cells) and read_digits(cells, mark)) or read_plain(list(cells), mark)
+
+
 class Table:
     """Rows are numbered as in a spreadsheet, from the top of the file. Only a row with nothing in it is skipped."""
 
@@ -57,7 +63,7 @@ class Table:
         lines: Iterator[str] = chain(opening[header.end :], file)
         if header.separator == " ":  # spaces at the end of a line must not stand in for a cell that is missing
             lines = (line.strip() + "\n" for line in lines)
-        self._reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+        self._lines = lines
 
     def matches(self, name: str) -> list[int]:
         """The columns of this name; failing that, those that differ from it in case or spacing."""
@@ -76,18 +82,17 @@ class Table:
         sought, known = " or ".join(map(repr, names)), ", ".join(repr(name[:40]) for name in self.names[:30] if name)
         return DerivantError(f"{self._path} has no column {sought}; row {self._header.row} names {known}")
 
-    def blocks(self, places: Sequence[int], *, whole: bool = False) -> Iterator[list[list[Decimal]]]:
+    def blocks(self, places: Sequence[int], *, whole: bool = False) -> Iterator[list[Sequence[Decimal]]]:
         """These columns. With `whole`, they are meant to be all the data that there are."""
         totals = None if self._all_rows else Totals(len(places))
         is_empty = True
-        for numbers, rows in self._rows():
-            columns = list(zip(*rows, strict=True))
+        for numbers, columns in self._columns():
             if whole:
                 self._require_named(columns, numbers)
             self._mark = self._mark or self._decimal_mark([columns[k] for k in places], numbers)
             block = [
-                read_plain(columns[k], self._mark or ".")
-                or [self._decimal(row, number, k, whole) for row, number in zip(rows, numbers, strict=True)]
+                _read_whole(columns[k], self._mark or ".")
+                or [self._decimal(columns, row, number, k, whole) for row, number in enumerate(numbers)]
                 for k in places
             ]
             if totals:
@@ -103,26 +108,32 @@ class Table:
     def _fault(self, number: int, problem: str) -> DerivantError:
         return DerivantError(f"{self._path}, row {number}: {problem}")
 
-    def _rows(self) -> Iterator[tuple[list[int], list[list[str]]]]:
-        """Blocks of the rows that are not empty, after their numbers. Each has as many cells as the header."""
-        start = self._header.row + 1
-        while rows := self._next_rows(start):
+    def _columns(self) -> Iterator[tuple[Sequence[int], Sequence[Sequence[str]]]]:
+        """Blocks of the rows that are not empty: their numbers, and a column for each cell of the header."""
+        start, width = self._header.row + 1, len(self.names)
+        while lines := list(islice(self._lines, min(BLOCK_ROWS, _BLOCK_CELLS // width + 1))):
+            if columns := split(lines, self._header.separator, width):
+                yield range(start, start := start + len(lines)), columns
+                continue
+            rows = self._parsed(lines, start)
             numbers = [number for number, row in enumerate(rows, start) if "".join(row).strip()]
             kept = rows if len(numbers) == len(rows) else [rows[number - start] for number in numbers]
             start += len(rows)
-            if set(map(len, kept)) != {len(self.names)}:
+            if set(map(len, kept)) != {width}:
                 kept = list(map(self._under_header, kept, numbers))
             if kept:
-                yield numbers, kept
+                yield numbers, list(zip(*kept, strict=True))
 
-    def _next_rows(self, start: int) -> list[list[str]]:
+    def _parsed(self, lines: list[str], start: int) -> list[list[str]]:
+        """As many rows as these lines, which takes more of the file if a quoted cell spans some."""
         rows: list[list[str]] = []
-        line = self._reader.line_num
+        source = chain(lines, self._lines)
+        reader = csv.reader(source, delimiter=self._header.separator, skipinitialspace=True, strict=True)
         try:
-            rows += islice(self._reader, BLOCK_ROWS)
+            rows += islice(reader, len(lines))
         except csv.Error as error:
             raise self._fault(start + len(rows), f"a quotation mark is left open, or misplaced ({error})") from None
-        if self._reader.line_num - line > len(rows):  # some cell spans lines
+        if reader.line_num > len(rows):
             for number, row in enumerate(rows, start):
                 if any(map(self._holds_rows, row)):
                     raise self._fault(number, "a quotation mark is left open, and takes in the rows below")
@@ -142,9 +153,11 @@ class Table:
             raise self._fault(number, f"it has {len(row)} cell{'s' * (len(row) > 1)}, but the header has {width}")
         return row if len(row) == width else (row + [""] * width)[:width]
 
-    def _require_named(self, columns: list[tuple[str, ...]], numbers: list[int]) -> None:
+    def _require_named(self, columns: Sequence[Sequence[str]], numbers: Sequence[int]) -> None:
         """A first column may go unnamed if it holds labels or row numbers, as pandas and R write it."""
         for k in (k for k, name in enumerate(self.names) if not name):
+            if not k and all(map(str.isdecimal, alphabet(columns[0]))):
+                continue
             for cell, number in zip(map(str.strip, columns[k]), numbers, strict=True):
                 if cell and (k or (not cell.isdecimal() and is_number(cell))):
                     advice = "give it one, or choose the columns with --predictors"
@@ -159,9 +172,11 @@ class Table:
         if number is not None:
             raise self._fault(number, "it looks like totals or means: delete it, or say --all-rows if it is data")
 
-    def _decimal_mark(self, columns: list[tuple[str, ...]], numbers: list[int]) -> str | None:
+    def _decimal_mark(self, columns: Sequence[Sequence[str]], numbers: Sequence[int]) -> str | None:
         """None until some cell has a mark."""
-        marked = [cell for column in columns for cell in column if "." in cell or "," in cell]
+        marked = [
+            cell for column in columns if alphabet(column) & {".", ","} for cell in column if "." in cell or "," in cell
+        ]
         if (mark := shown_mark(marked)) or not marked:
             return mark
         # All are like 1,234. Spreadsheets put semicolons between cells just where the comma is the decimal mark.
@@ -172,10 +187,10 @@ class Table:
             raise self._fault(number, f"{cell!r} could hold a decimal mark or a thousands separator: {advice}")
         return usual
 
-    def _decimal(self, row: list[str], number: int, place: int, whole: bool) -> Decimal:
+    def _decimal(self, columns: Sequence[Sequence[str]], row: int, number: int, place: int, whole: bool) -> Decimal:
         try:
-            return read_decimal(row[place].strip(), self._mark or ".")
+            return read_decimal(columns[place][row].strip(), self._mark or ".")
         except DerivantError as error:
-            self._refuse_second_header(row, number)
+            self._refuse_second_header([column[row] for column in columns], number)
             advice = "; to leave a column out, use --predictors" * whole
             raise DerivantError(f"{self._path}, row {number}, column {self.names[place]!r}: {error}{advice}") from None

@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from derivant.tables.plain import Digits, alphabet
+
 _WORDS = ("total", "sum", "summe", "gesamt", "overall", "mean", "average", "avg", "median")
 _LABEL = re.compile(rf"\b(?:grand |sub-?)?(?:{'|'.join(_WORDS)})s?\b")
+_NUMERIC = set("0123456789.,+-eE/: ")  # of numbers and dates, which spell none of those words
 _SUMS = decimal.Context(60, traps=[])
 _LEAST_ROWS = _LEAST_DIGITS = 3  # with fewer, an unlabelled row can equal the sums by chance
 
@@ -27,14 +30,16 @@ class Totals:
         self._ends: list[_Row] = []  # the first row and the latest
         self._labels: dict[tuple[str, bool], int] = {}  # each word, alone in its cell or not, and its first row
 
-    def within(self, block: list[list[Decimal]], others: Sequence[Sequence[str]], numbers: Sequence[int]) -> int | None:
+    def within(
+        self, block: Sequence[Sequence[Decimal]], others: Sequence[Sequence[str]], numbers: Sequence[int]
+    ) -> int | None:
         """A labelled row that sums up those above it. `others` are the columns that are not read as numbers."""
 
         def row(k: int) -> _Row:
             return _Row(numbers[k], [column[k] for column in block])
 
         def sums_before(k: int) -> list[Decimal]:
-            return [sum(column[:k], total) for column, total in zip(block, self._sums, strict=True)]
+            return [total + _total(column[:k]) for column, total in zip(block, self._sums, strict=True)]
 
         with decimal.localcontext(_SUMS):
             for k in self._newly_labelled(others, numbers):
@@ -57,13 +62,17 @@ class Totals:
     def _newly_labelled(self, columns: Sequence[Sequence[str]], numbers: Sequence[int]) -> list[int]:
         """Only a word's first use counts: one that recurs in a column is the name of a category."""
         places = []
-        for column in columns:
+        for column in (column for column in columns if alphabet(column) - _NUMERIC):
             joined = " ".join(column).casefold()  # most columns are ruled out at once
             for k, cell in enumerate(column if any(word in joined for word in _WORDS) else ()):
                 if found := _LABEL.search(text := cell.casefold().strip(" :*")):
                     first = self._labels.setdefault((found[0], found[0] == text), numbers[k])
                     places += [k] * (first == numbers[k])
         return sorted(places)
+
+
+def _total(column: Sequence[Decimal]) -> Decimal:
+    return column.total() if isinstance(column, Digits) else sum(column, Decimal())
 
 
 def _sums_up(row: _Row, sums: list[Decimal], count: int, is_labelled: bool) -> bool:
