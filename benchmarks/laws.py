@@ -63,7 +63,7 @@ FIRST_CALLS = {
 
 def seconds(work):
     times = []
-    while len(times) < 2 or (len(times) < 12 and sum(times) < 0.03):
+    while len(times) < 2 or (len(times) < 20 and sum(times) < 0.02):
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
@@ -79,12 +79,14 @@ def ratios(law, method):
     """By size."""
     peer = law.to_scipy() if law.family.scipy else stats.rv_discrete(values=([1, 2, 3], WEIGHTS))
     for size in SIZES:
-        points = RNG.random(size) if method in ("ppf", "isf") else law.rvs(size, RNG)
-        points = size if method == "rvs" else points[0] if size == 1 else points
-        last_axis = law.name in ("Dirichlet", "Wishart", "InvWishart") and np.ndim(points) > law.family.axes
-        options = {"random_state": RNG} if method == "rvs" else {}
-        ours = partial(getattr(law, method), points, **options)
-        theirs = partial(getattr(peer, method), np.moveaxis(points, 0, -1) if last_axis else points, **options)
+        if method == "rvs":
+            ours, theirs = (partial(each.rvs, size=size, random_state=RNG) for each in (law, peer))
+        else:
+            points = RNG.random(size) if method in ("ppf", "isf") else law.rvs(size, RNG)
+            points = points[0] if size == 1 else points
+            along_last = size > 1 and law.name in ("Dirichlet", "Wishart", "InvWishart")  # as SciPy wants them
+            ours = partial(getattr(law, method), points)
+            theirs = partial(getattr(peer, method), np.moveaxis(points, 0, -1) if along_last else points)
         yield size, (scipy := seconds(theirs)) / seconds(ours)
         if scipy * (100 if size > 1 else 200) > TOO_SLOW:
             return

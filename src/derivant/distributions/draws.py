@@ -27,7 +27,8 @@ def _inverse(matrix: Any) -> Any:
 
 
 def normal(rng: Generator, batch: Batch, mean: Any, cov: Any) -> Any:
-    return mean + (_root(cov) @ rng.standard_normal((*batch, cov.shape[-1], 1)))[..., 0]
+    noise, root = rng.standard_normal((*batch, cov.shape[-1])), _root(cov)
+    return mean + (noise @ root.T if root.ndim == 2 else (root @ noise[..., None])[..., 0])
 
 
 def student(rng: Generator, batch: Batch, dof: Any, loc: Any, shape: Any) -> Any:
@@ -36,13 +37,15 @@ def student(rng: Generator, batch: Batch, dof: Any, loc: Any, shape: Any) -> Any
 
 def matrix_normal(rng: Generator, batch: Batch, mean: Any, rowcov: Any, colcov: Any) -> Any:
     noise = rng.standard_normal((*batch, rowcov.shape[-1], colcov.shape[-1]))
-    return mean + _root(rowcov) @ noise @ _root(colcov).swapaxes(-1, -2)
+    return mean + _root(rowcov) @ noise @ _root(colcov).swapaxes(-1, -2).copy()
 
 
 def dirichlet(rng: Generator, batch: Batch, alpha: Any) -> Any:
     """Gamma(a) is Gamma(a + 1) U^(1/a). It is drawn as a logarithm, since for a small a every entry may underflow."""
     import numpy as np
 
+    if alpha.ndim == 1 and alpha.min() >= 1:
+        return rng.dirichlet(alpha, batch)
     size = (*batch, alpha.shape[-1])
     logs = np.log(rng.standard_gamma(alpha + 1, size)) - rng.standard_exponential(size) / alpha
     weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
@@ -51,6 +54,8 @@ def dirichlet(rng: Generator, batch: Batch, alpha: Any) -> Any:
 
 def categorical(rng: Generator, batch: Batch, p: Any) -> Any:
     totals = p.cumsum(axis=-1)
+    if p.ndim == 1:
+        return 1 + totals[:-1].searchsorted(rng.random(batch) * totals[-1], "right")
     return 1 + (totals[..., :-1] <= rng.random((*batch, 1)) * totals[..., -1:]).sum(axis=-1)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from derivant.errors import NotationError, ShapeError
@@ -56,7 +56,7 @@ class Family:
     def discrete(self) -> bool:
         return self.over.discrete
 
-    @property
+    @cached_property
     def axes(self) -> int:
         """Those of a draw: 0 for a scalar, 1 for a vector, 2 for a matrix."""
         return len(self.generic()[0].axes)

@@ -98,6 +98,8 @@ def narrow_type(value: object) -> Any:
 
 def as_vectors(name: str, value: object) -> Number:
     """As `as_number`, for handing on to an evaluator: float32 stays so, since the conditions allow for its rounding."""
+    if type(value) is np.ndarray and value.dtype == float and value.ndim:
+        return value
     numbers, narrow = as_number(name, value), narrow_type(value)
     return numbers if narrow is None else np.asarray(numbers, dtype=narrow)
 
@@ -159,7 +161,7 @@ def select(values: Values, shape: tuple[int, ...], places: Any) -> dict[str, Num
 
 def everywhere(holds: Any) -> bool:
     """`np.all`, without its cost on a single truth value."""
-    return bool(holds.all() if isinstance(holds, np.ndarray) else holds)
+    return bool(np.count_nonzero(holds) == holds.size if isinstance(holds, np.ndarray) else holds)
 
 
 def has_nan(values: Values) -> Any:

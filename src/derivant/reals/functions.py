@@ -156,6 +156,8 @@ def erfinv(x: Scalar) -> Scalar:
 
 def probit(q: Scalar) -> Scalar:
     _positive(q * (1 - q), "q(1 - q), for the argument q of probit,")
+    if 2 * q > 1:  # the nearer tail keeps its digits
+        return arb(2).sqrt() * arb(2 - 2 * q).erfcinv()
     return fmpq(0) if 2 * q == 1 else -arb(2).sqrt() * arb(2 * q).erfcinv()
 
 

@@ -159,7 +159,7 @@ class NormalQuantile(Function):
     """The inverse of Phi."""
 
     spelling, latex = "probit", ("probit",)
-    ball, numpy = staticmethod(functions.probit), Twin("scipy.special.ndtri", 16)
+    ball, numpy = staticmethod(functions.probit), Twin("scipy.special.ndtri", 12)
 
     def meaning(self) -> Expr | None:
         return Mul(Sqrt(2), ErfInv(Add(Mul(2, self.argument), Neg(1))))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,15 +25,17 @@ _BLOCK = 2**16  # entries at a time, to stay in the cache
 class ArrayLaw(NumericLaw):
     def __init__(self, form: Form, values: Values) -> None:
         super().__init__(form, values)
-        self._kernels: dict[Any, Kernel | None] = {}
+        self._kernels: dict[Any, Any] = {}
 
     def density(self, x: Any, log: bool = False) -> Any:
-        own = len(self.form.x.axes)
+        own = len(self._point_shape)
         if np.ndim(x) < own:
             kind = "a vector, or at rows" if own == 1 else "a matrix, or at a stack"
             raise ShapeError(f"a {self.family.title} density is evaluated at {kind} of them")
         if x.dtype != float or x.shape[-own:] != self._point_shape or not x.size or not self._kernel(np.float64):
             return self._in_general(x, log)
+        if x.ndim == own and (value := self._at_one(x, log)) is not None:
+            return value
         points = x.reshape(-1, *self._point_shape)
         result = self._vouched(points, np.float64, log)
         if (left := np.isnan(result)).any():
@@ -52,7 +54,7 @@ class ArrayLaw(NumericLaw):
             if (parameters := self._exact_parameters) is not None and self.family in KERNELS:
                 with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
                     self._kernels[real] = KERNELS[self.family](real, *parameters)
-        return self._kernels[real]
+        return cast("Kernel | None", self._kernels[real])
 
     @cached_property
     def _exact_parameters(self) -> list[Any] | None:
@@ -71,6 +73,14 @@ class ArrayLaw(NumericLaw):
             else:
                 parameters.append(value.ravel() if own.is_vector else value if own.shape else float(value))
         return parameters
+
+    @np.errstate(all="ignore")
+    def _at_one(self, x: Any, log: bool) -> float | None:
+        try:
+            value, error = self._kernels[np.float64](x)
+        except np.linalg.LinAlgError:
+            return None
+        return float(value if log else np.exp(value)) if error < _TOLERANCE * (abs(value) if log else 1) else None
 
     def _vouched(self, points: Any, real: Any, log: bool) -> Any:
         """NaN where the kernel's error may be too large."""

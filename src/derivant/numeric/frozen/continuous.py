@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from derivant.numeric.arguments import Number, Values
-from derivant.numeric.frozen.interpolation import QuantileTable
+from derivant.numeric.frozen.interpolation import NearZero, QuantileTable
 from derivant.numeric.frozen.scalars import Goal, ScalarLaw, compiled
 
 _TYPICAL_ERROR = 2.0**-49  # of a tail probability near the centre of its law
@@ -23,7 +23,7 @@ class ContinuousLaw(ScalarLaw):
         none = -np.inf if log else 0.0
         result = self._piecewise(x, values, ends, compiled(self.form, self.form.density, log), (none, none))
         for side in self.form.finite_ends:  # there it takes its limit
-            if (at_end := x == ends[side]) is not False and np.any(at_end):
+            if (at_end := x == ends[side]) is not False and np.count_nonzero(at_end):
                 limit = self._density_in_general(ends[side], values, log) if self.shape else self._limit(side, log)
                 result = np.where(at_end, limit, result) if np.ndim(result) else limit
         return result
@@ -43,6 +43,8 @@ class ContinuousLaw(ScalarLaw):
                 x, is_good = self._estimate(Goal(chance, upper, chance > 0.5, values))
             return float(x) if is_good else self._searched(chance, values, upper)
         result = self._table(chance, upper) if chance.size >= _MANY else np.full(chance.shape, np.nan)
+        if chance.size >= _MANY and (unsure := np.isnan(result)).any() and (near_zero := self._near_zero(upper)):
+            result[unsure] = near_zero(chance[unsure])
         left = chance[unsure := np.isnan(result)]
         if left.size > _FEW:
             result[unsure] = self._searched(left, values, upper)
@@ -59,6 +61,17 @@ class ContinuousLaw(ScalarLaw):
             return np.where(is_good, x, np.nan), _TYPICAL_ERROR * (reach + abs(x))
 
         return QuantileTable(solve)
+
+    def _near_zero(self, upper: bool) -> NearZero | None:
+        def solve(chance: float) -> float:
+            goal = Goal(chance, upper, False, self.values)
+            x = self._quantile_within(chance, self.values, upper)
+            return float(x - self._excess(x, goal) * chance / self.density(x))
+
+        if (name := f"near zero, {upper}") not in self._summaries:
+            at_zero = self.tail(0.0, upper)
+            self._summaries[name] = NearZero(at_zero, solve) if 1e-6 < at_zero < 1 - 1e-6 else None
+        return cast("NearZero | None", self._summaries[name])
 
     def _guess(self, goal: Goal) -> Any:
         assert self.family.guess

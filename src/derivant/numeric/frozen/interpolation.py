@@ -54,6 +54,31 @@ class QuantileTable:
         return np.where(abs(x) >= self._least.take(piece), x, np.nan)
 
 
+class NearZero:
+    """Quantiles near 0, where a table's error is large beside them: a series for the slope of the chord from there.
+
+    `centre` is about the tail at 0, and `solve` gives one quantile to the last digits.
+    """
+
+    def __init__(self, centre: float, solve: Callable[[float], float]) -> None:
+        self._centre, self._start, self._reach = centre, solve(centre), min(centre, 1 - centre) / 32
+        nodes = chebyshev.chebpts1(10)
+        slopes = [
+            (solve(chance) - self._start) / (chance - centre) for chance in (centre + self._reach * nodes).tolist()
+        ]
+        series = np.linalg.solve(chebyshev.chebvander(nodes, len(nodes) - 1), slopes)
+        self._powers = chebyshev.cheb2poly(series)
+        if not abs(series[-2:]).sum() < _TOLERANCE / 16 * abs(series[0]):
+            self._reach = np.nan
+
+    def __call__(self, chance: Any) -> Any:
+        """NaN out of its reach."""
+        gap = chance - self._centre  # which is exact within the reach
+        t = gap / self._reach
+        x = self._start + gap * (np.vander(t, len(self._powers), increasing=True) @ self._powers)
+        return np.where((abs(t) <= 1) & (abs(x) >= abs(self._start) / 2), x, np.nan)
+
+
 def _in_powers() -> Any:
     """The matrix that turns a Chebyshev series into a polynomial."""
     columns = (chebyshev.cheb2poly([0] * k + [1]) for k in range(_TERMS))

@@ -1,7 +1,7 @@
 """The log densities of vectors and matrices at many points, with the work on the parameters done once.
 
 Each function takes a type of floats and the family's parameters in order, a positive definite one as a `Definite`.
-It gives a function of a stack of points, whose results are the log densities and bounds on their errors. Off the
+It gives a function of a point or a stack of them, whose results are the log densities and bounds on their errors. Off the
 support, or on its edge, one of the two is not finite. Tests compare each with its family's declared formula.
 """
 
@@ -41,7 +41,9 @@ def _eps(real: Any) -> Any:
 
 
 def _squares(white: Whitener, centre: Any, x: Any) -> Any:
-    standard = white.factor @ (x.T - centre[:, None] if len(x) < 16 else np.ascontiguousarray(x.T) - centre[:, None])
+    if x.ndim == 1:
+        return (standard := white.factor.dot(x - centre)).dot(standard)
+    standard = white.factor @ (np.ascontiguousarray(x.T) - centre[:, None])
     return np.einsum("ij,ij->j", standard, standard)
 
 
@@ -75,11 +77,12 @@ def matrix_normal(real: Any, mean: Any, *matrices: Definite) -> Kernel:
     (d, e), (rowcov, colcov) = mean.shape, [whitener(*matrix, real) for matrix in matrices]
     terms = np.array([_precisely(real, lambda: d * e * (2 * arb.pi()).log()), e * rowcov.log_det, d * colcov.log_det])
     constant, share = -terms.sum() / 2, rowcov.error + colcov.error + rowcov.error * colcov.error / _eps(real)
-    fixed = e * rowcov.error + d * colcov.error + _eps(real) * abs(terms).sum()
+    fixed, halves = e * rowcov.error + d * colcov.error + _eps(real) * abs(terms).sum(), np.full(d, 0.5)
 
     def kernel(x: Any) -> tuple[Any, Any]:
-        standard = rowcov.factor @ ((x - mean).reshape(-1, e) @ colcov.factor.T).reshape(x.shape)
-        half = np.einsum("nij,nij->n", standard, standard) * 0.5
+        columns = colcov.factor @ (x - mean).reshape(-1, e).T  # each side is one product for the whole stack
+        standard = columns.reshape(-1, d) @ rowcov.factor.T
+        half = (np.square(standard) @ halves).reshape(e, *x.shape[:-2]).sum(axis=0)
         return constant - half, share * half + fixed
 
     return kernel
@@ -92,27 +95,29 @@ def dirichlet(real: Any, alpha: Any) -> Kernel:
     sizes, fixed = -_eps(real) * abs(powers), _eps(real) * abs(constant)
 
     def kernel(x: Any) -> tuple[Any, Any]:
-        logs, is_off = np.log(x), abs(x @ ones - 1) > EQUALITY / 2
-        return constant + logs @ powers, np.where(is_off, np.nan, abs(logs @ sizes) + fixed)
+        logs, is_on = np.log(x), abs(x.dot(ones) - 1) <= EQUALITY / 2
+        return constant + logs.dot(powers), (abs(logs.dot(sizes)) + fixed) / is_on
 
     return kernel
 
 
 def multinomial(real: Any, n: float, p: Any) -> Kernel:
+    from scipy.special import gammaln
+
     constant, logs, ones = _precisely(real, lambda: arb(n + 1).lgamma()), np.log(p.astype(real)), np.ones(len(p))
+
+    share = _eps(real) if n < 2**52 else np.inf
 
     def log_factorials(x: Any) -> Any:
         if real is np.float64:
-            from scipy.special import gammaln
-
             return gammaln(x + 1)
         counts, places = np.unique(x, return_inverse=True)
         return np.array([_precisely(real, arb(float(count) + 1).lgamma) for count in counts])[places]
 
     def kernel(x: Any) -> tuple[Any, Any]:
-        fall = log_factorials(x) @ ones - x @ logs
-        is_off = (x @ ones != n) | ((x - np.floor(x)) @ ones != 0) | (n >= 2**52)
-        return constant - fall, np.where(is_off, np.nan, _eps(real) * (constant + fall))
+        fall = log_factorials(x).dot(ones) - x.dot(logs)
+        is_on = (x.dot(ones) == n) & (np.floor(x).dot(ones) == n)
+        return constant - fall, share * (constant + fall) / is_on
 
     return kernel
 
@@ -125,16 +130,16 @@ def wishart(real: Any, dof: float, matrix: Definite, side: int = 1) -> Kernel:
     total = _precisely(real, lambda: nu * d / 2 * arb(2).log() + d * (d - 1) * arb.pi().log() / 4 + sum(gammas))
     constant, power = -total - dof * scale.log_det / 2, (side * real(dof) - d - 1) / 2
     fixed = dof * scale.error + _eps(real) * (abs(total) + dof * abs(scale.log_det))
-    weights = scale.factor.T @ scale.factor
+    weights, eps = (scale.factor.T @ scale.factor).ravel() / 2, _eps(real)
 
     def kernel(x: Any) -> tuple[Any, Any]:
-        own, spread = whitener(x.astype(float, copy=False), False, real), np.sqrt(x.diagonal(axis1=1, axis2=2))
-        terms = weights * (x if side > 0 else own.factor.mT @ own.factor)
-        half, logs = terms.sum(axis=(1, 2)) / 2, power * own.log_det
+        own, sizes = whitener(x.astype(float, copy=False), False, real), x.diagonal(axis1=-2, axis2=-1)
+        other = (x if side > 0 else own.factor.mT @ own.factor).reshape(*x.shape[:-2], -1)
+        half, logs = other.dot(weights), power * own.log_det
         error = fixed + (scale.error + own.error) * half + abs(power) * own.error
-        error += _eps(real) * (abs(logs) + abs(terms).sum(axis=(1, 2)))
-        is_skew = (abs(x - x.mT) > 1e-15 * spread[:, None] * spread[..., None]).any(axis=(1, 2))
-        return constant + logs - half, np.where(is_skew, np.nan, error)
+        error += eps * (abs(logs) + abs(other).dot(abs(weights)))
+        is_symmetric = (np.square(x - x.mT) <= 1e-30 * sizes[..., None] * sizes[..., None, :]).all(axis=(-2, -1))
+        return constant + logs - half, error / is_symmetric
 
     return kernel
 

@@ -175,12 +175,12 @@ class NumericLaw:
     def draws(self, size: tuple[int, ...] | None, rng: np.random.Generator) -> Any:
         """The batch's axes come first, and then those of a vector or a matrix."""
         batch = self.shape if size is None else size
-        if not _broadcasts(self.shape, batch):
+        if self.shape and not _broadcasts(self.shape, batch):
             raise ShapeError(f"the parameters have shape {self.shape}, which does not broadcast to the size {batch}")
         if self.family.sampler is None:
             return self._twin.rvs(batch or None, rng)
         drawn = self.family.sampler(rng, batch, *self._sampled_parameters)
-        return drawn if np.ndim(drawn) else np.asarray(drawn).item()
+        return drawn if batch or self.family.axes else np.asarray(drawn).item()
 
     @cached_property
     def _sampled_parameters(self) -> list[Any]:

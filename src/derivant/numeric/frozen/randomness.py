@@ -11,8 +11,8 @@ from derivant.errors import DomainError
 
 
 def as_size(size: Any) -> tuple[int, ...] | None:
-    if size is None:
-        return None
+    if size is None or (type(size) is int and size >= 0):
+        return None if size is None else (size,)
     lengths = tuple(size) if isinstance(size, tuple | list | np.ndarray) else (size,)
     if not all(isinstance(length, Integral) and int(length) >= 0 for length in lengths):
         raise DomainError(f"size is a whole number of draws, or a tuple of them, and not {size!r:.40}")
@@ -23,6 +23,8 @@ def as_generator(random_state: Any, seed: Any) -> np.random.Generator:
     if random_state is not None and seed is not None:
         raise DomainError("seed and random_state mean the same, so give only one")
     source = seed if random_state is None else random_state
+    if isinstance(source, np.random.Generator):
+        return source
     if source is None:
         return np.random.Generator(np.random.get_bit_generator())
     if isinstance(source, np.random.RandomState):

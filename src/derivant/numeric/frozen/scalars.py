@@ -56,8 +56,11 @@ def compiled(form: Form, formula: Expr | str, log: bool = False) -> Within:
     name, expr = form.x.name, form.instance(formula) if isinstance(formula, str) else formula
     if form.is_shaped:
         return lambda x, values: form.function(expr, log)({**values, name: x})
-    facts = [*form.context.facts, *[ops.AtLeast(form.x, 0)] * (form.ends[0] in (ZERO, ONE))]
-    guarded = Formula(ops.Log(expr) if log else expr, facts)
+    is_positive = form.ends[0] in (ZERO, ONE) or ops.Greater(form.ends[0], 0) in form.context.facts
+    expr = ops.Log(expr) if log else expr
+    guarded = Formula(expr, [*form.context.facts, *[ops.AtLeast(form.x, 0)] * is_positive])
+    if name not in guarded.expr.free:  # as of the uniform density
+        return lambda x, values: guarded.at(values) + (0.0 if type(x) is float else np.zeros(np.shape(x)))
     return lambda x, values: guarded.at({**values, name: x})
 
 
@@ -243,8 +246,10 @@ def _floor(x: Number) -> Number:
 
 def as_probability(value: object) -> Any:
     chance = as_number("probability", value)
+    if type(chance) is float and 0 <= chance <= 1:
+        return chance
     with np.errstate(invalid="ignore"):
         outside = (chance < 0) | (chance > 1)
-    if outside is not False and np.any(outside):
+    if np.count_nonzero(outside):
         raise DomainError(f"a probability is between 0 and 1, and {np.asarray(chance)[outside][0]} is not")
     return chance

@@ -199,6 +199,7 @@ _RULES: dict[type[Expr], Callable[..., Rounded]] = {
     ops.Sqrt: Arithmetic.sqrt,
     ops.Exp: Arithmetic.exp,
     ops.Log: Arithmetic.log,
+    ops.Sigmoid: Arithmetic.sigmoid,
     ops.Sign: Arithmetic.sign,
     ops.Abs: lambda _, x: replace(x, value=x.size),
     ops.Max: lambda on, *args: on.extreme("maximum", *args),

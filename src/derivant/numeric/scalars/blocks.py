@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from derivant.numeric.scalars.steps import Step, Term, compiled, in_order, on_ar
 
 BLOCK = 131072
 BULK = 16384  # points, from which a reduction is cheaper than a temporary
+_TRIAL = 4096  # points in the first block, which is done twice if one bound does not serve it
+_NOWHERE = np.arange(0)
 _MAX_SCRATCH = 2**20  # floats; a formula that needs many temporaries gets shorter blocks
 _BOUNDS = ("plus", "times", "pad")
 _ARITHMETIC = {
@@ -34,10 +37,13 @@ class Kernel:
         self._variant = cache(lambda bulk: _in_place(value, in_bulk(checks) if bulk else checks, names, arrays))
 
     def __call__(self, result: Any, arrays: Sequence[Any], scalars: Sequence[Any]) -> Any:
-        """Fill `result`, and return the flat indices at which a check fails."""
+        """Fill `result`, and return the flat indices at which a check fails. The caller silences NumPy's warnings."""
+        if result.size < BULK and result.ndim == 1 and all(array.shape == result.shape for array in arrays):
+            return self._unsure(result, arrays, scalars)
         bulk = result.size >= BULK  # one bound serves a whole block, until that once proves too coarse
         length = min(BLOCK, result.size, max(_MAX_SCRATCH // (self._variant(bulk)[1] + 1), 256))
-        starts, unsure = iter(range(0, result.size, HUGE_PAGE)), [np.arange(0)]
+        ends = sorted({min(_TRIAL, result.size), *range(0, result.size, HUGE_PAGE), result.size})
+        ranges, unsure = iter(list(pairwise(ends))), [_NOWHERE]
         access: Any = [["writeonly"], *[["readonly"]] * len(arrays)]
         flags: Any = ["external_loop", "buffered", "ranged", "delay_bufalloc"]
 
@@ -45,17 +51,22 @@ class Kernel:
             nonlocal bulk
             blocks: Any = np.nditer([result, *arrays], flags, access, order="C", buffersize=length)
             with blocks, np.errstate(all="ignore"):
-                for start in starts:
-                    blocks.iterrange = start, min(start + HUGE_PAGE, result.size)
+                for blocks.iterrange in ranges:
                     for out, *parts in blocks:
                         if not bulk or self._failures(True, out, *parts, *scalars):
                             bulk = False
-                            if failed := self._failures(False, out, *parts, *scalars):
-                                passed = reduce(np.logical_and, failed, np.ones(len(out), bool))
-                                unsure.append(blocks.iterindex + np.flatnonzero(~passed))
+                            for k in range(0, len(out), BULK):
+                                found = self._unsure(out[k : k + BULK], [part[k : k + BULK] for part in parts], scalars)
+                                unsure.append(blocks.iterindex + k + found)
 
         share(work, result.size // HUGE_PAGE)
         return np.concatenate(unsure)
+
+    def _unsure(self, out: Any, parts: Sequence[Any], scalars: Sequence[Any]) -> Any:
+        """Fill a short block, with each point's own bound, and return the indices at which a check fails."""
+        if not (failed := self._failures(False, out, *parts, *scalars)):
+            return _NOWHERE
+        return (~reduce(np.logical_and, failed, np.ones(len(out), bool))).nonzero()[0]
 
     def _failures(self, bulk: bool, out: Any, *arguments: Any) -> list[Any]:
         """Fill one block, and return the checks that fail somewhere in it."""

@@ -116,9 +116,11 @@ class Formula:
     def _at_point(self, values: Values) -> float:
         if Fraction not in map(type, values.values()):
             for function in self._on_floats:
-                with suppress(ArithmeticError, ValueError):
+                try:
                     if (value := function(*values.values())) is not None:
                         return float(value)
+                except (ArithmeticError, ValueError):
+                    continue
         return float(self._by_balls(values))
 
     @cached_property
@@ -193,10 +195,12 @@ class Formula:
         result, left = plans[0].in_floats(values, shape)
         verify(() if len(left) else plans[0].bounds)
         if len(left):
-            rest = select(values, shape, np.unravel_index(left, shape))
             if len(left) <= _VERY_FEW:
-                result.reshape(-1)[left] = self._one_by_one(rest)
+                whole = {name: a if a.shape == shape else np.broadcast_to(a, shape) for name, a in arrays.items()}
+                for k in left.tolist():
+                    result.flat[k] = self._by_balls({**values, **{name: a.item(k) for name, a in whole.items()}})
                 return result
+            rest = select(values, shape, np.unravel_index(left, shape))
             repeats: Any = slice(None)
             if len(arrays) == 1:  # counts, above all, take few values
                 (name,) = arrays

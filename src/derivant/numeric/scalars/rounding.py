@@ -142,7 +142,13 @@ class Arithmetic:
     def expm1(self, x: Rounded) -> Rounded:
         value = step("expm1", x.value)
         self.require(x.error, "<", (x.size + 1) * LINEAR)
-        return Rounded(value, LIBRARY, x.error * step("exp", x.value) + UNDERFLOW)
+        return Rounded(value, LIBRARY, x.error * step("+", value, 1.0 + 4 * UNIT) + UNDERFLOW)
+
+    def sigmoid(self, x: Rounded) -> Rounded:
+        """Its logarithm has a slope of 1 at most. SciPy gives 0 below the normal floats."""
+        value = step("expit", x.value)
+        self.require(x.error, "<", LINEAR)
+        return Rounded(value, 2 * LIBRARY, x.error * value + 2.0**-1022 / UNIT, sign=1)
 
     def log(self, x: Rounded) -> Rounded:
         known, share = self.proportion(x)

@@ -18,7 +18,7 @@ from derivant.notation.rewrite import transform
 from derivant.numeric.precise import FLOAT_BITS
 from derivant.reals.values import bounded
 
-_PRECISION = 120
+_PRECISION = 96
 
 
 class Tape:
