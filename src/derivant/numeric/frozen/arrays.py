@@ -15,7 +15,7 @@ from derivant.notation.ops import fresh_name
 from derivant.numeric.arguments import Values
 from derivant.numeric.frozen.kernels import KERNELS, Definite, Kernel
 from derivant.numeric.frozen.methods import Form, NumericLaw
-from derivant.numeric.frozen.whitening import LONG
+from derivant.numeric.scalars.extended import LONG
 
 _TOLERANCE = 1e-12
 _UNDERFLOW = -750.0  # a log density below which the density is 0

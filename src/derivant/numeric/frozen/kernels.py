@@ -1,8 +1,8 @@
 """The log densities of vectors and matrices at many points, with the work on the parameters done once.
 
 Each function takes a type of floats and the family's parameters in order, a positive definite one as a `Definite`.
-It gives a function of a point or a stack of them, whose results are the log densities and bounds on their errors. Off the
-support, or on its edge, one of the two is not finite. Tests compare each with its family's declared formula.
+It gives a function of a point or a stack of them, whose results are the log densities and bounds on their errors. Off
+the support, or on its edge, one of the two is not finite. Tests compare each with its family's declared formula.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from derivant.distributions import families
 from derivant.distributions.family import Family
 from derivant.numeric.conditions import EQUALITY
 from derivant.numeric.frozen.whitening import Whitener, whitener
+from derivant.numeric.scalars.extended import long_float
 from derivant.reals.precision import working_precision
 
 Kernel = Callable[[Any], tuple[Any, Any]]
@@ -32,8 +33,7 @@ class Definite(NamedTuple):
 
 def _precisely(real: Any, formula: Callable[[], arb]) -> Any:
     with working_precision(128):
-        value = formula()
-        return real(first := float(value)) + real(float(value - first))
+        return real(long_float(formula()))
 
 
 def _eps(real: Any) -> Any:

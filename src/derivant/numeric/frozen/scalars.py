@@ -60,7 +60,9 @@ def compiled(form: Form, formula: Expr | str, log: bool = False) -> Within:
     expr = ops.Log(expr) if log else expr
     guarded = Formula(expr, [*form.context.facts, *[ops.AtLeast(form.x, 0)] * is_positive])
     if name not in guarded.expr.free:  # as of the uniform density
-        return lambda x, values: guarded.at(values) + (0.0 if type(x) is float else np.zeros(np.shape(x)))
+        return lambda x, values: (
+            guarded.at({**values, name: 0.0}) + (0.0 if type(x) is float else np.zeros(np.shape(x)))
+        )
     return lambda x, values: guarded.at({**values, name: x})
 
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-LONG: Any = np.longdouble  # on some machines no longer than a float, which its ε then shows
+from derivant.numeric.scalars.extended import LONG
+
 _WELL_CONDITIONED = 200.0
 _MAX_REFINED = 400  # rows, since long floats are multiplied without BLAS
 _SAFETY = 2.0

@@ -194,7 +194,7 @@ class Formula:
         plans = self._plans[key]
         result, left = plans[0].in_floats(values, shape)
         verify(() if len(left) else plans[0].bounds)
-        if len(left):
+        if len(left) and len(left := plans[0].mend(result, left, values)):
             if len(left) <= _VERY_FEW:
                 whole = {name: a if a.shape == shape else np.broadcast_to(a, shape) for name, a in arrays.items()}
                 for k in left.tolist():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -15,12 +15,13 @@ from derivant.notation.ops import rational
 from derivant.numeric import precise
 from derivant.numeric.arguments import Number, Values
 from derivant.numeric.machine import empty
-from derivant.numeric.scalars import wide
+from derivant.numeric.scalars import extended, wide
 from derivant.numeric.scalars.analysis import Analysis, NoFastPath
 from derivant.numeric.scalars.blocks import Kernel
 from derivant.numeric.scalars.log_space import Signs
 from derivant.numeric.scalars.rounding import Rounded
 from derivant.numeric.scalars.steps import step
+from derivant.numeric.scalars.tape import Tape
 
 
 class Plan:
@@ -60,20 +61,33 @@ class Plan:
                 found.append(None)
         return found
 
-    def _scalars_at(self, *scalars: Number) -> list[Any]:
+    def _scalars_at(self, is_long: bool, *scalars: Number) -> list[Any]:
         """The kernel's scalar arguments, as NumPy's floats, which divide by 0 without raising."""
         given = [scalars[self._scalar_names.index(part.name)] for part in self._floats]
-        return list(np.array([*given, *map(_normal_float, self._enclosures(60, *scalars))]))
+        if is_long:
+            return [*map(extended.LONG, given), *map(extended.long_float, self._enclosures(extended.BITS, *scalars))]
+        constants = [tape(*scalars) for tape in self._tapes]
+        if any(map(math.isnan, constants)):
+            constants = list(map(_normal_float, self._enclosures(60, *scalars)))
+        return list(np.array([*given, *constants]))
 
     @cached_property
-    def _kernel(self) -> Kernel | None:
+    def _tapes(self) -> list[Tape]:
+        return [Tape(part, self._scalar_names) for part in self._constants]
+
+    @cached_property
+    def _leaves(self) -> dict[Expr, Rounded]:
         parts = (*self._arrays, *self._floats, *self._constants)
-        leaves = {
+        return {
             part: Rounded(
                 step("name", f"x{k}"), 1.01 * (part in self._constants), 0.0, self._signs(part), part in self._arrays
             )
             for k, part in enumerate(parts)
         }
+
+    @cached_property
+    def _kernel(self) -> Kernel | None:
+        leaves = self._leaves
         try:
             value, *checks = Analysis(leaves, self._signs).vouched(self.form)
         except NoFastPath:
@@ -81,15 +95,29 @@ class Plan:
         for fact in self.bounds:
             array = leaves[fact.left].value
             checks.append(step("<", array, 0.0) if isinstance(fact, ops.Less) else step("<", 0.0, array))
-        return Kernel(value, checks, len(self._arrays), len(parts) - len(self._arrays))
+        return Kernel(value, checks, len(self._arrays), len(leaves) - len(self._arrays))
 
     def in_floats(self, values: Values, shape: tuple[int, ...]) -> tuple[Number, Any]:
         """The values, and the flat indices of those that the guard does not vouch for."""
         result = empty(shape)
         if self._kernel is None or not self._arrays or not result.size:
             return result, np.arange(result.size)
-        scalars = self._scalars(*(values[name] for name in self._scalar_names))
+        scalars = self._scalars(False, *(values[name] for name in self._scalar_names))
         return result, self._kernel(result, [values[part.name] for part in self._arrays], scalars)
+
+    @cached_property
+    def _in_long_floats(self) -> Callable[..., tuple[Any, Any]] | None:
+        return extended.in_long_floats(self.form, self._leaves, self._signs) if self._arrays else None
+
+    def mend(self, result: Number, left: Any, values: Values) -> Any:
+        """Fill these flat indices of the result where long floats are sure, and return the others."""
+        if self._in_long_floats is None:
+            return left
+        arrays = (values[part.name] for part in self._arrays)
+        points = [(a if a.shape == result.shape else np.broadcast_to(a, result.shape)).flat[left] for a in arrays]
+        found, sure = self._in_long_floats(points, self._scalars(True, *(values[name] for name in self._scalar_names)))
+        result.flat[left] = found
+        return left[~sure]
 
     def in_wide(self, values: Values, count: int) -> tuple[Number, Any, Any]:
         """For flat arrays: the values, where they are sure, and where the form has none. Raises NoFastPath."""
