@@ -89,7 +89,8 @@ else:
         elif name[0].isupper() and name in import_module("derivant.distributions.families").FAMILIES:
             value = import_module("derivant.numeric.frozen.distribution").constructor(name)
         else:
-            raise AttributeError(f"module 'derivant' has no attribute {name!r}")
+            hint = "" if name[0] == "_" else import_module("derivant.distributions.families").hint_for(name)
+            raise AttributeError(f"module 'derivant' has no attribute {name!r}{hint}")
         globals()[name] = value
         return value
 

@@ -96,7 +96,9 @@ def test_points_off_the_support_among_others():
     assert_allclose(law.pdf([good, -good, [[1, 0.5], [0, 1]]]), [law.to_scipy().pdf(good), 0, 0])
 
 
-@pytest.mark.parametrize("law", [dv.Poisson(7), dv.Poisson(3e4), dv.Binomial(2000, 0.3), dv.BetaBinomial(300, 2, 3)], ids=str)
+@pytest.mark.parametrize(
+    "law", [dv.Poisson(7), dv.Poisson(3e4), dv.Binomial(2000, 0.3), dv.BetaBinomial(300, 2, 3)], ids=str
+)
 def test_tables_of_counts(law):
     peer, counts = law.to_scipy(), law.rvs(1000, seed=1)
     assert_allclose(law.cdf(counts)[:8], declared(law, law.family.cdf, counts[:8]).astype(float), rtol=1e-12)

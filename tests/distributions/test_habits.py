@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from fractions import Fraction
 
 import mpmath
 import numpy as np
@@ -23,6 +24,7 @@ COV = np.array([[2, 0.5], [0.5, 1]])
         (dv.Normal(1, sd=2), "logsf", 2e9 + 1, lambda: mpmath.log(mpmath.ncdf(-(10**9)))),
         (dv.Gamma(3, rate=2), "logsf", 1000, lambda: mpmath.log(1 + 2000 + 2000**2 / 2) - 2000),
         (dv.Gamma(3, rate=2), "logcdf", 2.0**-900, lambda: -3 * 899 * mpmath.log(2) - mpmath.log(6)),
+        (dv.Gumbel(0, 1), "logsf", 1e6, lambda: -1e6),
         (dv.StudentT(1), "logsf", 1e305, lambda: -mpmath.log(mpmath.pi * 1e305)),
         (dv.Poisson(4), "logsf", 900, lambda: mpmath.log(mpmath.gammainc(901, 0, 4, regularized=True))),
         (dv.Poisson(2000), "logcdf", 1, lambda: mpmath.log(2001) - 2000),
@@ -129,6 +131,7 @@ def test_a_grid_of_parameters_with_its_ends():
 def test_weights_of_zero():
     law = dv.Categorical([0.25, 0, 0.75, 0])
     assert list(law.pmf([1, 2, 3, 4])) == [0.25, 0, 0.75, 0]
+    assert law.pmf(Fraction(1, 3)) == 0
     assert list(law.ppf([0.25, 0.25 + 1e-14, 0.26, 1])) == [1, 3, 3, 3]
     assert_allclose(law.entropy(), stats.entropy([1, 3]))
     counts = dv.Multinomial(3, [0.25, 0, 0.75])
@@ -136,6 +139,24 @@ def test_weights_of_zero():
     assert_allclose(counts.entropy(), stats.binom(3, 0.25).entropy())
     assert counts.logpmf([0, 3, 0]) == -np.inf
     assert dv.Multinomial(3, [0, 1]).pmf([0, 3]) == 1
+
+
+def test_the_micro_sign_and_mu_name_one_argument():
+    for written, passed in ("\u00b5\u03bc", "\u03bc\u00b5"):
+        assert dv.evaluator(f"{written}*x")(x=3, **{passed: 2}) == 6
+        assert dv.Normal(written, sd=1).at(**{passed: 2}).mean() == 2
+    both = {"\u00b5": 5, "\u03bc": 2}
+    assert dv.evaluator(" - ".join(both))(**both) == 3
+    with pytest.raises(dv.DerivantError, match="micro sign"):
+        dv.Model("\u03bc ~ Normal(0, sd=1)\ny ~ Normal(\u00b5, sd=1)")
+
+
+def test_draws_from_an_ill_conditioned_posterior():
+    year = 1e9 + np.arange(50.0)
+    fit = dv.regress(np.column_stack([np.ones(50), year]), np.sin(np.arange(50) / 4))
+    draws = fit.posterior_beta.rvs(4000, seed=0)
+    assert_allclose(draws.std(axis=0), fit.standard_errors, rtol=0.1)
+    assert_allclose(fit.posterior_beta.entropy(), -fit.posterior_beta.logpdf(draws).mean(), atol=0.1)
 
 
 def test_a_law_pickles_after_use():
@@ -166,6 +187,9 @@ def test_the_entropy_of_counts_is_summed_however_wide():
 
 def test_a_truncated_normal_law_far_in_the_tail():
     """Beyond a, it is nearly a plus an exponential variable of rate a."""
-    for law, side in ((dv.TruncatedNormal(0, sd=1, lower=1e4), 1), (dv.TruncatedNormal(0, sd=1, lower=-2e4, upper=-1e4), -1)):
+    for law, side in (
+        (dv.TruncatedNormal(0, sd=1, lower=1e4), 1),
+        (dv.TruncatedNormal(0, sd=1, lower=-2e4, upper=-1e4), -1),
+    ):
         assert_allclose([law.mean(), law.var()], [side * (1e4 + 1e-4 - 2e-12), 1e-8 - 6e-16], rtol=1e-12)
         assert_allclose([law.median(), law.entropy()], [side * (1e4 + math.log(2) / 1e4), 1 - math.log(1e4)], rtol=1e-8)

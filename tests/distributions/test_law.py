@@ -42,6 +42,7 @@ def test_every_declaration(family):
         assert_allclose(law.mean(), draws.mean(axis=0), atol=0.03 * law.var().max() ** 0.5)
         spread = np.cov(draws.T) if family.over_vectors else draws.var(axis=0)
         assert_allclose(law.var(), spread, atol=0.1 * law.var().max())
+        assert_allclose(law.entropy(), -law.logpdf(draws).mean(), atol=0.08)
         return
     if family.scipy:
         peer = law.to_scipy()
@@ -56,9 +57,13 @@ def test_every_declaration(family):
     if family.mean:
         assert_allclose([law.mean(), law.var()], [peer.mean(), peer.var()], rtol=1e-11)
     assert list(law.pdf([-np.inf, np.inf])) == [0, 0]
-    if family.cdf is None:
-        return
+    assert_allclose([law.median(), *law.support()], [peer.median(), *peer.support()], rtol=1e-9)
+    assert_allclose(law.entropy(), peer.entropy(), rtol=1e-7)
+    assert_allclose(law.logsf(points[:6]), np.log(law.sf(points[:6])), rtol=1e-9)
+    assert_allclose(law.cdf(law.ppf(0.6)), np.mean(law.rvs(4000, seed=1) <= law.ppf(0.6)), atol=0.03)
     assert_allclose(law.cdf(points), peer.cdf(points), rtol=1e-9)
+    if family.cdf is None:  # SciPy's upper tail is then 1 - cdf, so mpmath is the judge
+        return
     assert_allclose(law.sf(points), peer.sf(np.floor(points) if family.discrete else points), rtol=1e-10)
     assert_allclose(law.ppf(CHANCES), peer.ppf(CHANCES), rtol=1e-9)
     assert_allclose(law.isf(np.tile(CHANCES, 3)), peer.isf(np.tile(CHANCES, 3)), rtol=1e-9)

@@ -1,6 +1,7 @@
 """The declarations. To add a distribution, add it here."""
 
 import copyreg
+from difflib import get_close_matches
 from typing import Any
 
 from derivant.distributions import draws, inverses
@@ -574,8 +575,8 @@ CAUCHY = Family(  # it has no mean
     formula="1/(pi*scale*(1 + ((x - loc)/scale)**2))",
     cdf="1/2 + atan((x - loc)/scale)/pi",
     sf="1/2 - atan((x - loc)/scale)/pi",
-    ppf="loc - scale/tan(pi*x)",
-    isf="loc + scale/tan(pi*x)",
+    ppf="loc + scale*tan(pi*(x - 1/2))",
+    isf="loc - scale*tan(pi*(x - 1/2))",
     entropy="log(4*pi*scale)",
     scipy=("cauchy", {"loc": "loc", "scale": "scale"}),
 )
@@ -653,6 +654,13 @@ F = Family(
 # In order of declaration, which is the order in which recognition tries them: the simpler family first.
 ALL = tuple(value for value in list(globals().values()) if isinstance(value, Family))
 FAMILIES = {family.name: family for family in ALL if all(family is not other.multivariate for other in ALL)}
+
+
+def hint_for(name: str) -> str:
+    """The end of a message: how we write the family that this name may stand for."""
+    meant = [family for family in FAMILIES.values() if family.is_called(name)]
+    meant += [FAMILIES[near] for near in get_close_matches(name, FAMILIES, n=1, cutoff=0.85)]
+    return f": that law is written {meant[0].usage()}" if meant else ""
 
 
 def _declared(place: int) -> Family:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
+from derivant.distributions.spellings import is_other_name, our_keyword
 from derivant.errors import NotationError, ShapeError
 from derivant.notation import INFINITE, ONE, ZERO, Expr, ops
 from derivant.notation.build import symbol
@@ -89,7 +90,10 @@ class Family:
         for key, value in named.items():
             name = next(iter(self.spread)) if key in self.spread else key
             if name in values or name not in self.parameters:
-                raise NotationError(f"{self.name} cannot take {key}= here; it is written {self.usage()}")
+                ours = None if name in values else our_keyword(key, [*self.spread, *self.parameters])
+                hint = f" ({key}= is written {ours}=)" if ours else ""
+                wider = f", or for vectors {self.multivariate.usage()}" if self.multivariate else ""
+                raise NotationError(f"{self.name} cannot take {key}= here{hint}; it is written {self.usage()}{wider}")
             if key in self.spread:
                 value = substitute(read(self.spread[key], Context()), {key: value}, tidy=True)
             values[name] = value
@@ -111,6 +115,12 @@ class Family:
             *(f"{k}=..." for k in self.parameters[after + 1 :]),
         ]
         return f"{self.name}({', '.join(written)})"
+
+    def is_called(self, name: str) -> bool:
+        """Whether this is its name elsewhere, as `dnorm` or `norm` is."""
+        both = filter(None, (self, self.multivariate))
+        names = (one for each in both for one in (each.name, each.title, *each.spellings, *(each.scipy or ())[:1]))
+        return is_other_name(name, self.name, map(str, names))
 
     def shape(self, parameters: Sequence[Expr]) -> tuple[Expr, Expr] | None:
         """The rows and columns of a draw, which are 1 for a scalar; None while only `I` and `0` could tell them."""

@@ -58,6 +58,7 @@ def parse(text: str) -> Specification:
     lines = {number: line for number, raw in numbered if (line := raw.partition("#")[0].rstrip()).strip()}
     if len(lines) > MAX_LINES:
         raise LimitError(f"a model may have {MAX_LINES} lines at most, and this has {len(lines)}")
+    _refuse_lookalikes(lines)
     settings = _take_settings(lines)
     restatements = Restatements.taken_from(lines)
     model, order = Specification(abbreviated=_used_unobserved(lines.values()), settings=settings), _in_order(lines)
@@ -81,6 +82,17 @@ def parse(text: str) -> Specification:
         with at_line(number):
             model.shown.append(read_shown(number, line, model.network, declared, model.observed))
     return model
+
+
+def _refuse_lookalikes(lines: dict[int, str]) -> None:
+    """A keyboard's micro sign looks just like the Greek letter, and would silently name another variable."""
+    names = {name: number for number, line in lines.items() for name in re.findall(NAME, line)}
+    for name, number in names.items():
+        if (greek := name.replace("\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}")) != name and greek in names:
+            raise NotationError(
+                f"line {number}: {name} is typed with the micro sign, and {greek} in line {names[greek]} with the "
+                "Greek letter: use one of them throughout, or write mu"
+            )
 
 
 def _take_settings(lines: dict[int, str]) -> tuple[str, ...]:
@@ -197,7 +209,7 @@ def _draw(model: Specification, reader: Reader) -> None:
         for k, token in enumerate(reader.tokens[reader.position :])
     ):
         raise NotationError(f"the model has a cycle: an entry of {name} may not depend on {name}")
-    place, right = reader.peek(), _with_entries_opened(reader.expression())
+    place, right = reader.peek(), _with_entries_opened(reader.expression() if is_defined else reader.law())
     plates = read_plates(reader)
     reader.finish()
     if isinstance(right, (ops.Law, ops.Condition)) if is_defined else not isinstance(right, ops.Law):

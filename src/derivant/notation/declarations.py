@@ -140,7 +140,7 @@ def _draw(reader: Reader) -> Callable[[], Context] | None:
     while reader.accept("|") or reader.accept(","):  # Y | X ~ ... only repeats what the law mentions
         read_indexed_name(reader)
     reader.expect("~")
-    place, law = reader.peek(), reader.expression()
+    place, law = reader.peek(), reader.law()
     if not isinstance(law, ops.Law):
         reader.fail(f"expected a distribution ({', '.join(reader.families)})", place)
     plates = read_plates(reader)

@@ -286,6 +286,16 @@ class Reader:
             self.fail("the rows of this matrix differ in length", start, ShapeError)
         return self.node(start, ops.Block, *(cell for row in rows for cell in row), data=len(rows[0]))
 
+    def law(self) -> Expr:
+        """What follows `~`. There `gamma(a, b)` and `t(3)` are misspelt laws, and not functions."""
+        if self.peek().text not in self.families and self.peek(1).text == "(":
+            self._refuse_other_name(self.peek())
+        return self.expression()
+
+    def _refuse_other_name(self, token: Token) -> None:
+        if family := next((each for each in self.families.values() if each.is_called(token.text)), None):
+            self.fail(f"unknown distribution `{token.text}` (did you mean {family.usage()}?)", token)
+
     def _call(self, token: Token) -> Expr:
         name = token.text
         if (kind := ops.callable_by(name)) is not None:
@@ -301,6 +311,8 @@ class Reader:
         if name == "diff":
             return self._derivative(token)
         if name not in self.families:
+            if len(name) > 1:
+                self._refuse_other_name(token)
             known = {
                 each.lower(): each
                 for each in (*self.families, *(name for name, kind in ops.OPERATORS.items() if kind.arity is not None))

@@ -11,6 +11,7 @@ from functools import reduce
 from keyword import iskeyword
 from numbers import Rational
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +40,14 @@ def check_names(given: Collection[str], needed: Iterable[str], allowed: Collecti
             raise DomainError(f"unknown argument {name}{hint}: the formula takes {', '.join(needed) or 'none'}")
     if missing := [name for name in needed if name not in given]:
         raise DomainError(f"missing argument{'s' * (len(missing) > 1)} {', '.join(missing)}")
+
+
+def as_spelled(given: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """Under the names that they stand for. Python folds a keyword, so that the micro sign arrives as a Greek μ."""
+    if all(name in names for name in given):
+        return given
+    unfolded = {normalize("NFKC", name): name for name in sorted(names) if name not in given}
+    return {k if k in names else unfolded.pop(normalize("NFKC", k), k): value for k, value in given.items()}
 
 
 def as_number(name: str, value: object) -> Number:

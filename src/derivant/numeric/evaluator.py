@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial, reduce
 from typing import Any
-from unicodedata import normalize
 
 import mpmath
 import numpy as np
@@ -15,7 +14,7 @@ from derivant.errors import DomainError, LimitError, NotationError, NotDerivedEr
 from derivant.notation import ONE, Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.ops import describe, is_unsized
-from derivant.numeric.arguments import check_names, everywhere, has_infinity, has_nan
+from derivant.numeric.arguments import as_spelled, check_names, everywhere, has_infinity, has_nan
 from derivant.numeric.conditions import Condition, Conditions, is_checkable
 from derivant.numeric.labels import labelled, labelled_axes
 from derivant.numeric.point import Point, read_point
@@ -81,10 +80,6 @@ class Evaluator:
         self._dimensions = expr.free & _names(*(size for part in walk(expr) for size in part.axes))
         self._used = self._sizes.union(self._needed, self._shaped, _names(*context.facts))
         self._allowed = self._used.union(accepts)
-        # Python folds the keywords in a program's text, so that the micro sign arrives as the Greek mu.
-        self._spellings = {
-            folded: name for name in self._allowed if (folded := normalize("NFKC", name)) not in self._allowed
-        }
 
         known = [fact for fact in (*facts, *support) if fact.free.issubset(self._needed)]
         self._quantity = Quantity(ops.Log(body) if log else body, known)
@@ -120,7 +115,7 @@ class Evaluator:
             with suppress(ArithmeticError, ValueError, KeyError):
                 if quick is not tried and (value := quick(given)) is not None:
                     return value
-        given = {self._spellings.get(name, name): value for name, value in given.items()}
+        given = as_spelled(given, self._allowed)
         axes = labelled_axes(given, self._shaped)
         result, own = self._in_general(given), [side for side in self._shown.axes if side is not ONE]
         return labelled(result, axes, [*range(len(own) - np.ndim(result), 0), *own]) if axes else result

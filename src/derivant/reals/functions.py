@@ -149,6 +149,13 @@ def between(name: str, lower: int, upper: int) -> Callable[[Scalar], Scalar]:
     return apply
 
 
+def erfc(x: Scalar) -> Scalar:
+    """Far out Arb gives only a bound, which has no logarithm. There it is exp(-x²) U(1/2, 1/2, x²)/√π."""
+    if (ball := arb(x)) > 1000:
+        return (-ball * ball).exp() * (ball * ball).hypgeom_u(0.5, 0.5) / arb.pi().sqrt()
+    return fmpq(1) if x == 0 else ball.erfc()
+
+
 def erfinv(x: Scalar) -> Scalar:
     _positive(1 - x * x, "1 less the square of the argument of erfinv")
     return fmpq(0) if x == 0 else arb(x).erfinv()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import stats
 
 from derivant.numeric.arguments import Array, as_number
 from derivant.numeric.frozen.distribution import Law, constructor
+from derivant.numeric.frozen.randomness import as_generator, as_size
 from derivant.regression import results
 from derivant.regression.reduction import Reduction
 from derivant.regression.whitening import inverse
@@ -33,6 +35,13 @@ class CoefficientLaw(Law):
 
     def pdf(self, x: object) -> Any:
         return super().pdf(x) if self._reduction.is_exact else np.exp(self.logpdf(x))
+
+    def rvs(self, size: int | Sequence[int] | None = None, random_state: Any = None, *, seed: Any = None) -> Any:
+        batch, twin = as_size(size) or (), self.to_scipy()
+        return np.reshape(twin.rvs(batch or 1, as_generator(random_state, seed)), (*batch, twin.dim))
+
+    def entropy(self) -> Any:
+        return float(self.to_scipy().entropy())
 
     def to_scipy(self) -> Any:
         coefficients, _, deviation, dof = results.estimates(self._reduction)

@@ -101,6 +101,12 @@ class Family(Protocol):
     def law(self, positional: Sequence[Expr], named: Mapping[str, Expr]) -> Expr:
         """The law, for arguments as a user writes them."""
 
+    def usage(self) -> str:
+        """How it is written, with its parameters."""
+
+    def is_called(self, name: str) -> bool:
+        """Whether this is its name elsewhere."""
+
     def keywords(self) -> Sequence[str | None]:
         """For each parameter, the keyword under which it is written, if any."""
 

@@ -123,7 +123,7 @@ class Erf(Function):
 
 class Erfc(Function):
     spelling, sympy, analytic, latex, is_positive = "erfc", "erfc", "erfc", ("erfc",), True
-    ball, numpy = staticmethod(functions.entire("erfc", 1)), Twin("scipy.special.erfc")
+    ball, numpy = staticmethod(functions.erfc), Twin("scipy.special.erfc")
 
     def meaning(self) -> Expr | None:
         return Add(1, Neg(Erf(self.argument)))

@@ -10,9 +10,9 @@ import numpy as np
 
 from derivant.errors import LimitError
 from derivant.notation import ops
-from derivant.numeric.arguments import Number, Values
+from derivant.numeric.arguments import Number, Values, as_number
 from derivant.numeric.frozen.methods import Form
-from derivant.numeric.frozen.scalars import Goal, ScalarLaw, Within, compiled
+from derivant.numeric.frozen.scalars import Goal, ScalarLaw, Within, compiled, is_floats
 
 MAX_TABLE = 2**20  # counts
 _SHORT = 200  # counts; in a longer table a tail is a running sum, since incomplete functions of large shapes are slow
@@ -206,6 +206,11 @@ class CategoricalLaw(CountLaw):
 
     def _ends(self, values: Values) -> list[Any]:
         return [float(k + 1) for k in np.flatnonzero(self._weights)[[0, -1]]]
+
+    def _density(self, x: Number, values: Values, log: bool = False) -> Any:
+        if not is_floats(x):  # what no float equals is no category
+            x = as_number("x", np.frompyfunc(lambda cell: cell if isinstance(cell, float) else 0.0, 1, 1)(x))
+        return super()._density(x, values, log)
 
     def _masses(self, counts: Any, log: bool) -> Any:
         masses = self._weights[counts.astype(int) - 1]

@@ -19,7 +19,7 @@ from derivant.notation.context import Context
 from derivant.notation.ops import fresh_name
 from derivant.notation.reader import read
 from derivant.notation.rewrite import substitute
-from derivant.numeric.arguments import as_number, as_vectors, check_names
+from derivant.numeric.arguments import as_number, as_spelled, as_vectors, check_names
 from derivant.numeric.evaluator import Evaluator
 from derivant.numeric.frozen.kinds import numeric_law
 from derivant.numeric.frozen.methods import NumericLaw
@@ -54,7 +54,7 @@ class Law:
     def at(self, /, **values: object) -> Law:
         """This law with numbers or arrays for some of its symbols. Other names of its context are ignored."""
         names, shaped = _names_in(self.node, self.context)
-        check_names(values, (), names)
+        check_names(values := as_spelled(values, names), (), names)
         numbers = self._values | {
             name: (as_vectors if name in shaped else as_number)(name, value) for name, value in values.items()
         }

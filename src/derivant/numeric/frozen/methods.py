@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from derivant.distributions.family import Family
-from derivant.errors import DomainError, NotDerivedError, ShapeError
+from derivant.errors import DomainError, LimitError, NotDerivedError, ShapeError
 from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, Expr, ops
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
@@ -177,16 +177,19 @@ class NumericLaw:
         batch = self.shape if size is None else size
         if self.shape and not _broadcasts(self.shape, batch):
             raise ShapeError(f"the parameters have shape {self.shape}, which does not broadcast to the size {batch}")
-        if self.family.sampler is None:
-            return self._twin.rvs(batch or None, rng)
-        drawn = self.family.sampler(rng, batch, *self._sampled_parameters)
+        if not self._can_draw:
+            raise DomainError("nothing can be drawn from a law with NaN among its parameters")
+        try:
+            if self.family.sampler is None:
+                return self._twin.rvs(batch or None, rng)
+            drawn = self.family.sampler(rng, batch, *self._own_parameters)
+        except (ValueError, TypeError, np.linalg.LinAlgError) as error:
+            raise LimitError(f"floats cannot hold the draws of this {self.family.title} law: {error}") from None
         return drawn if batch or self.family.axes else np.asarray(drawn).item()
 
     @cached_property
-    def _sampled_parameters(self) -> list[Any]:
-        if not all(np.isfinite(parameter).all() for parameter in self._own_parameters):
-            raise DomainError("nothing can be drawn from a law with NaN among its parameters")
-        return list(map(np.asarray, self._own_parameters))
+    def _can_draw(self) -> bool:
+        return all(everywhere(value == value) for value in self.values.values())
 
     @cached_property
     def _twin(self) -> Any:

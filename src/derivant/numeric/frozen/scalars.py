@@ -99,7 +99,7 @@ class ScalarLaw(NumericLaw):
         if not self.shape:
             if type(x) is float:
                 return within(x, values) if low < x < high else outside[0] if x <= low else outside[1] if x == x else x
-            if x.size and low < x.min() and x.max() < high:
+            if x.size and low < x.item(x.argmin()) and x.item(x.argmax()) < high:
                 return within(x, values)
         shape = self._shape_with(x, values)
         inside = np.broadcast_to((low < x) & (x < high), shape)
@@ -141,7 +141,10 @@ class ScalarLaw(NumericLaw):
         return compiled(self.form, self.family.sf if upper else self.family.cdf)(x, values)
 
     def _underflowed_log_tail(self, x: Any, values: Values, upper: bool) -> Any:
-        return compiled(self.form, self.family.sf if upper else self.family.cdf, True)(x, values)
+        match tail := self.form.instance(self.family.sf if upper else self.family.cdf):
+            case ops.Add([one, ops.Neg(ops.Exp(power))]) if one is ONE:  # no precision tells exp(-1e-999999) from 1
+                tail = 2 * ops.Exp(power / 2) * ops.Sinh(-power / 2)
+        return compiled(self.form, tail, True)(x, values)
 
     def _log_tail_within(self, x: Any, values: Values, upper: bool) -> Any:
         tail = self._tail_within(x, values, upper)

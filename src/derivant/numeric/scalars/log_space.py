@@ -198,6 +198,9 @@ def in_log_space(expr: Expr, signs: Signs, varying: frozenset[str] | None = None
     def rewritten(part: Expr) -> Expr:
         if isinstance(part, ops.Log):
             return _log_of(part.argument)
+        match part:  # Φ(b) - Φ(a) is also Φ(-a) - Φ(-b), and the pair that is further left cancels less
+            case ops.Add([ops.NormalCdf(b), ops.Neg(ops.NormalCdf(a))]):
+                return ops.Add(ops.NormalCdf(ops.Min(b, minus(a))), minus(ops.NormalCdf(ops.Min(a, minus(b)))))
         if isinstance(part, ops.Pow) and not small_power(part.exponent) and ONE in signed_terms(part.base):
             return ops.Exp(_log_of(part))
         if not isinstance(part, (ops.Mul, ops.Div)) or not is_steep(part):
