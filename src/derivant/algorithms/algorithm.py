@@ -36,7 +36,12 @@ class Algorithm(Derivation):
         allowed = list(signature(method).parameters)[1:]
         for name in options.keys() - allowed:
             raise DomainError(f"{self.scheme.method.value} takes {', '.join(allowed)}, and not {name}")
-        return method(values, **options)
+        inputs = self.runner.inputs
+        coded, levels = inputs.with_labels_numbered(values)
+        found = method(coded, **options)
+        found.levels = {name: levels[size] for name, size in inputs.labels.items() if size in levels}
+        found.axes = {name: [levels.get(axis, []) for axis in x.axes] for name, x in inputs.unknown.items() if levels}
+        return found
 
     def code(self, start: Collection[str] = ()) -> str:
         """The module that `run` executes when these variables are started. It needs only NumPy and SciPy."""

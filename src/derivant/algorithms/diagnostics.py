@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import fft, special, stats
+from scipy import fft, special
 
 
 def _split(draws: Any) -> Any:
@@ -18,7 +18,8 @@ def _split(draws: Any) -> Any:
 
 def _normal_scores(draws: Any) -> Any:
     pooled = draws.reshape(-1, *draws.shape[2:])
-    return special.ndtri((stats.rankdata(pooled, axis=0) - 3 / 8) / (len(pooled) + 1 / 4)).reshape(draws.shape)
+    ranks = np.apply_along_axis(_ranks, 0, pooled)
+    return special.ndtri((ranks - 3 / 8) / (len(pooled) + 1 / 4)).reshape(draws.shape)
 
 
 def _variances(chains: Any) -> tuple[Any, Any]:
@@ -47,3 +48,9 @@ def effective_size(draws: Any) -> Any:
     correlations[0] = 1
     pairs = np.maximum(np.minimum.accumulate(correlations[::2] + correlations[1::2]), 0)
     return count * length / np.maximum(2 * pairs.sum(axis=0) - 1, 1 / np.log10(count * length))
+
+
+def _ranks(draws: Any) -> Any:
+    """Ties share their mean rank. scipy.stats has this too, but takes longer to import than a short run takes."""
+    _, places, counts = np.unique(draws, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[places]

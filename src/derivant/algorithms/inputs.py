@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from derivant.algorithms.levels import label_sizes, numbered
 from derivant.algorithms.scheme import Scheme
 from derivant.errors import DomainError, ShapeError
 from derivant.notation import Expr, ops, symbols
@@ -33,9 +34,26 @@ class Inputs:
         self.known = [name for name in self.symbols if name not in derived and name not in self.unknown]
 
     @cached_property
+    def _facts(self) -> list[Expr]:
+        return list(dict.fromkeys((*self._scheme.context.facts, *self._supports())))
+
+    @cached_property
     def _conditions(self) -> list[Condition]:
-        facts = dict.fromkeys((*self._scheme.context.facts, *self._supports()))
-        return [Condition(fact) for fact in facts if is_checkable(fact)]
+        return [Condition(fact) for fact in self._facts if is_checkable(fact)]
+
+    @cached_property
+    def labels(self) -> dict[str, Expr]:
+        """The known vectors of labels, each with how many labels there are."""
+        return {name: size for name, size in label_sizes(self._facts).items() if name in self.known}
+
+    def with_labels_numbered(self, values: Mapping[str, object]) -> tuple[Values, dict[Expr, list[str]]]:
+        """As `numbered`. The labels give their size, if nothing else does."""
+        coded, levels = numbered(values, self.labels)
+        axes = {axis for name, symbol in self.symbols.items() if name in values for axis in symbol.axes}
+        sizes = {
+            size.name: len(names) for size, names in levels.items() if isinstance(size, ops.Symbol) and size not in axes
+        }
+        return sizes | coded, levels
 
     def _supports(self) -> Iterator[Expr]:
         for line in self._scheme.lines:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -26,10 +26,21 @@ class Named(dict[str, Any]):
         raise DomainError(f"the run has no {name} here, but {', '.join(self) or 'nothing'}")
 
 
-def entries(name: str, shape: tuple[int, ...]) -> Iterator[tuple[str, tuple[int, ...]]]:
-    """Each entry's label, counting from 1, and its place."""
+def entries(name: str, shape: tuple[int, ...], axes: Sequence[list[str]] = ()) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """Each entry's label and its place. It is counted from 1 along the `axes` that have no labels of their own."""
     for place in np.ndindex(shape):
-        yield f"{name}[{', '.join(str(k + 1) for k in place)}]" if place else name, place
+        indices = (
+            own[k] if k < len(own) else str(k + 1) for k, own in zip(place, chain(axes, repeat([])), strict=False)
+        )
+        yield f"{name}[{', '.join(indices)}]" if place else name, place
+
+
+@dataclass(kw_only=True)
+class _Labelled:
+    """A run, where labels were given as text."""
+
+    levels: dict[str, list[str]] = field(default_factory=dict)  # of each such vector: its labels, as they are numbered
+    axes: dict[str, list[list[str]]] = field(default_factory=dict)  # of each unknown: the labels along each axis
 
 
 class _Summary(NamedTuple):
@@ -39,12 +50,13 @@ class _Summary(NamedTuple):
     columns: Mapping[str, Mapping[str, Any]]  # for each heading, the arrays by name
     hidden: list[str]
     remarks: list[str]
+    axes: Mapping[str, list[list[str]]]
 
     @property
     def _rows(self) -> list[list[str]]:
         rows = [["", *self.columns]]
         for name, first in next(iter(self.columns.values())).items():
-            for label, place in entries(name, np.shape(first)):
+            for label, place in entries(name, np.shape(first), self.axes.get(name, ())):
                 rows.append([label, *(f"{np.asarray(column[name])[place]:.5g}" for column in self.columns.values())])
         return rows
 
@@ -71,7 +83,7 @@ def _figure(panels: int) -> tuple[Figure, Any]:
 
 
 @dataclass
-class Fit:
+class Fit(_Labelled):
     """A run of variational Bayes or EM."""
 
     objective: str  # its name
@@ -122,11 +134,11 @@ class Fit:
         shown = {name: array for name, array in arrays.items() if np.size(array) <= _SHOWN}
         state = "Converged" if self.converged else "Stopped"
         head = f"{state} after {len(self.trace)} sweeps. The {self.objective} is {self.trace[-1]:.10g}."
-        return _Summary(head, {heading: shown}, [name for name in arrays if name not in shown], self.remarks)
+        return _Summary(head, {heading: shown}, [name for name in arrays if name not in shown], self.remarks, self.axes)
 
 
 @dataclass
-class Sample:
+class Sample(_Labelled):
     """A run of a Gibbs sampler. `arviz.from_dict(posterior=run.chains)` takes its draws."""
 
     chains: Named  # by name, arrays of shape (chain, draw, ...)
@@ -148,7 +160,7 @@ class Sample:
 
     @property
     def _length(self) -> int:
-        return min((chain.shape[1] for chain in self.chains.values()), default=0)
+        return min((draws.shape[1] for draws in self.chains.values()), default=0)
 
     @property
     def _short(self) -> list[str]:
@@ -188,7 +200,9 @@ class Sample:
 
     def plot(self) -> Figure:
         """Each chain's path, for the first entries of each variable."""
-        firsts = {name: islice(entries(name, self.draws[name].shape[1:]), 3) for name in self._short}
+        firsts = {
+            name: islice(entries(name, self.draws[name].shape[1:], self.axes.get(name, ())), 3) for name in self._short
+        }
         paths = [(label, (..., *place), name) for name, first in firsts.items() for label, place in first][:12]
         figure, panels = _figure(max(len(paths), 1))
         for axes, (label, place, name) in zip(panels, paths, strict=False):
@@ -206,4 +220,4 @@ class Sample:
     def _displayed(self) -> _Summary:
         count, total = len(next(iter(self.chains.values()))), len(next(iter(self.draws.values())))
         hidden = [name for name in self.draws if name not in self._short]
-        return _Summary(f"{total} draws in {count} chains.", self.summary(), hidden, self.remarks)
+        return _Summary(f"{total} draws in {count} chains.", self.summary(), hidden, self.remarks, self.axes)

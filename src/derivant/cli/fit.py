@@ -32,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     for name, meaning in _COUNTS.items():
         add(f"--{name}", type=int, metavar="N", help=meaning)
     add("--tolerance", type=float, metavar="X", help="stop at this relative change of the objective (1e-8)")
+    add("--keep", type=lambda names: names.split(","), metavar="a,b", help="Gibbs: the variables whose draws are kept")
     add("--json", action="store_true", help="print JSON in place of the table")
     add("--plot", type=Path, metavar="OUT.png", help="draw the trace")
     add("--code", type=Path, metavar="OUT.py", help="write the module that was run")
@@ -47,8 +48,10 @@ def run(options: Namespace) -> int:
     inputs = algorithm.runner.inputs
     if options.data or options.matrix:
         vectors = [name for name in inputs.known if inputs.symbols[name].is_vector and not inputs.symbols[name].plates]
-        values |= read_data(options, vectors, inputs.symbols.keys(), values)
-    settings = {name: value for name in (*_COUNTS, "tolerance") if (value := getattr(options, name)) is not None}
+        values |= read_data(options, vectors, inputs.symbols.keys(), values, inputs.labels, float)
+    settings = {
+        name: value for name in (*_COUNTS, "tolerance", "keep") if (value := getattr(options, name)) is not None
+    }
     with warnings.catch_warnings(action="ignore"):  # the result states them
         found = algorithm.run(values, start=start, **settings)
     sources = list(filter(None, (options.model, options.data)))
@@ -68,4 +71,5 @@ def _as_json(found: Any) -> str:
         heading: {name: plain(array) for name, array in column.items()} for heading, column in found.summary().items()
     }
     trace = {"trace": plain(found.trace)} if hasattr(found, "trace") else {}
-    return json.dumps(report | trace | {"converged": found.converged, "remarks": found.remarks}, indent=2)
+    levels = {"levels": found.levels} if found.levels else {}
+    return json.dumps(report | trace | levels | {"converged": found.converged, "remarks": found.remarks}, indent=2)

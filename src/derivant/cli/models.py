@@ -1,8 +1,10 @@
 """What the commands on models share: the model's file, and its data."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Collection, Set
+from collections.abc import Callable, Collection, Set
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import derivant
 from derivant.cli.options import add_reading, reading
@@ -32,11 +34,16 @@ def read_model(path: Path) -> "derivant.Model":
 
 
 def read_data(
-    options: Namespace, vectors: Collection[str], others: Set[str], given: dict[str, object]
+    options: Namespace,
+    vectors: Collection[str],
+    others: Set[str],
+    given: dict[str, object],
+    labels: Collection[str] = (),
+    number: Callable[[Decimal], object] = Decimal,
 ) -> dict[str, object]:
     """The matrices that --matrix describes, and each vector that has a column and no value yet.
 
-    `others` are the model's other names.
+    `others` are the model's other names. A column of `labels` may hold text. Each other cell becomes a `number`.
     """
     from derivant.tables.table import open_table  # a page alone needs no NumPy
 
@@ -58,10 +65,14 @@ def read_data(
         found = [name for name in wanted if has_column(name)]
         if (absent := [name for name in needed if not has_column(name)]) or not (found or needed):
             raise table.lacks(absent or wanted)
-        places = {name: table.place(name) for name in (*found, *needed)}
-        blocks = list(table.blocks(list(places.values())))
-    cells = {name: [cell for block in blocks for cell in block[k]] for k, name in enumerate(places)}
-    with_ones = cells | {"1": [1] * sum(len(block[0]) for block in blocks)}
+        texts = [name for name in found if name in labels and name not in needed]
+        names = list(dict.fromkeys(name for name in (*found, *needed) if name not in texts))
+        cells: dict[str, list[Any]] = {name: [] for name in (*names, *texts)}
+        for block in table.blocks(list(map(table.place, names)), labels=list(map(table.place, texts))):
+            for name, column in zip(cells, block, strict=True):
+                cells[name] += column if name in texts else map(number, column)
+        cells |= {name: table.numbers_if_all(cells[name]) for name in texts}
+    with_ones = cells | {"1": [1] * len(next(iter(cells.values())))}
     return {name: cells[name] for name in found} | {
         name: [list(row) for row in zip(*(with_ones[column] for column in columns), strict=True)]
         for name, columns in matrices.items()

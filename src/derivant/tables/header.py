@@ -61,7 +61,10 @@ def _candidates(lines: Sequence[str], separator: str) -> Iterator[Header]:
     for k, below in zip(filled, [*(rows[k] for k in filled[1:]), []], strict=False):
         names = rows[k]
         is_comment = separator == " " and names[0] == "#" and len(names) > len(below)
-        yield Header(separator, k + 1, ends[k], names[is_comment:], below, rows[:k])
+        # R's write.table quotes all names, and has no cell in the header for the rows' own.
+        is_quoted = lines[ends[k] - 1].strip() == separator.join(f'"{name}"' for name in names)
+        has_row_names = is_quoted and len(below) == len(names) + 1 and below[-1] and lines[ends[k]].startswith('"')
+        yield Header(separator, k + 1, ends[k], ["", *names] if has_row_names else names[is_comment:], below, rows[:k])
 
 
 def _require_title_above(header: Header) -> None:

@@ -21,14 +21,17 @@ def _numeral(mark: str, groups: str) -> re.Pattern[str]:
 
 
 _NUMERALS = {".": _numeral(".", ","), ",": _numeral(",", ".")}
+_TRUTHS = {"true": Decimal(1), "false": Decimal(0)}
 
 
 def is_number(cell: str) -> bool:
     """Under either decimal mark."""
-    return any(numeral.fullmatch(cell.strip()) for numeral in _NUMERALS.values())
+    return cell.strip().lower() in _TRUTHS or any(numeral.fullmatch(cell.strip()) for numeral in _NUMERALS.values())
 
 
 def read_decimal(text: str, mark: str = ".") -> Decimal:
+    if text.lower() in _TRUTHS:
+        return _TRUTHS[text.lower()]
     if not (found := _NUMERALS[mark].fullmatch(text)):
         hint = f" (the decimal mark is {mark!r})" * is_number(text)
         raise DerivantError(f"{text[:40]!r} is not a number{hint}" if text else "the cell is empty")

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from derivant.errors import DerivantError
 from derivant.tables.header import HEADER_LINES, find_header, folded
@@ -20,6 +20,7 @@ from derivant.tables.totals import Totals
 
 BLOCK_ROWS = 8192  # so that floats add up the products of groups of digits exactly
 _BLOCK_CELLS = 2**18
+_MISSING = frozenset(("", "NA", "NaN", "nan", "<NA>", "#N/A"))  # as R, pandas and Excel write it
 
 
 class Reading(NamedTuple):
@@ -82,9 +83,11 @@ class Table:
         sought, known = " or ".join(map(repr, names)), ", ".join(repr(name[:40]) for name in self.names[:30] if name)
         return DerivantError(f"{self._path} has no column {sought}; row {self._header.row} names {known}")
 
-    def blocks(self, places: Sequence[int], *, whole: bool = False) -> Iterator[list[Sequence[Decimal]]]:
-        """These columns. With `whole`, they are meant to be all the data that there are."""
-        totals = None if self._all_rows else Totals(len(places))
+    def blocks(
+        self, places: Sequence[int], *, whole: bool = False, labels: Sequence[int] = ()
+    ) -> Iterator[list[Sequence[Any]]]:
+        """These columns as decimals, then the `labels` as text. With `whole`, they are meant to be all the data."""
+        totals = Totals(len(places)) if places and not self._all_rows else None
         is_empty = True
         for numbers, columns in self._columns():
             if whole:
@@ -99,11 +102,34 @@ class Table:
                 others = [column for k, column in enumerate(columns) if k not in places]
                 self._refuse_totals(totals.within(block, others, numbers))
             is_empty = False
-            yield block
+            yield [*block, *(self._labels(columns, numbers, k) for k in labels)]
         if is_empty:
             raise self._fault(self._header.row, "there are no rows below this header")
         if totals:
             self._refuse_totals(totals.at_an_end())
+
+    def numbers_if_all(self, labels: list[str]) -> list[str] | list[Decimal]:
+        """Labels that are all numerals stand for themselves."""
+        distinct = set(labels)
+        if not all(map(is_number, distinct)):
+            return labels
+        numbers = {cell: read_decimal(cell, self._mark or shown_mark(distinct) or ".") for cell in distinct}
+        return [numbers[cell] for cell in labels]
+
+    def _labels(self, columns: Sequence[Sequence[str]], numbers: Sequence[int], place: int) -> list[str]:
+        labels = [cell.strip() for cell in columns[place]]
+        if missing := _MISSING.intersection(labels):
+            row = min(map(labels.index, missing))
+            problem = (
+                f"{labels[row]!r} marks a missing value: fill it in, or rename the group"
+                if labels[row]
+                else "the cell is empty"
+            )
+            raise DerivantError(f"{self._path}, row {numbers[row]}, column {self.names[place]!r}: {problem}")
+        if self.names[place] in labels and len(columns) > 1:
+            row = labels.index(self.names[place])
+            self._refuse_second_header([column[row] for column in columns], numbers[row])
+        return labels
 
     def _fault(self, number: int, problem: str) -> DerivantError:
         return DerivantError(f"{self._path}, row {number}: {problem}")
