@@ -1,8 +1,8 @@
 """Nothing that proposes is trusted: whatever it returns, a derivation fails or is right.
 
 Every function and method of the proposing modules is found by inspection, so a new one is sabotaged too. Each is
-corrupted in one way, in the cheapest job that calls it. DERIVANT_SABOTAGE=all tries every way in every job, and the
-catalogue too.
+corrupted in one way, in the cheapest job that calls it, and each entry of the catalogue meets every kind of corruption.
+DERIVANT_SABOTAGE=all tries every proposer in every way in every job.
 """
 
 import contextlib
@@ -17,6 +17,7 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from random import Random
 
 import numpy as np
 import pytest
@@ -27,20 +28,26 @@ from derivant.notation import INFINITE, ONE, Expr, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
 
-PROPOSING = ("derivant.search.certificates", "derivant.tactics", "derivant.models")
+PROPOSING = tuple(
+    f"derivant.{package}" for package in ("search.certificates", "tactics", "models", "estimation", "algorithms.derive")
+)
 # These read the problem itself, so to corrupt them is to ask another question.
 READING = ("derivant.models.parsing", "derivant.models.statement")
 EVERYWHERE = os.environ.get("DERIVANT_SABOTAGE") == "all"
 
 
-def posterior(text, name):
-    return lambda: dv.Model(text.replace("; ", "\n")).posterior(name)
+def asked(text, question, *arguments):
+    return lambda: getattr(dv.Model(text.replace("; ", "\n")), question)(*arguments)
 
 
-def predictive(text, name):
-    return lambda: dv.Model(text.replace("; ", "\n")).predictive(name)
-
-
+SAMPLE = "positive v; y[i] ~ Normal(m, var=v) for i in 1..n; observe y"
+VECTORS = "spd S : d; vector m0 : d; m ~ Normal(m0, cov=S); x[i] ~ Normal(m, cov=S) for i in 1..n; observe x"
+GROUPS = (
+    "g[i] in 1..K for i in 1..n; "
+    "r[k] ~ Gamma(2, rate=1) for k in 1..K; y[i] ~ Poisson(r[g[i]]) for i in 1..n; observe y"
+)
+DATA = {"y": [0.3, -1.2, 2.5, 1.9, 3.1, -0.4], "alpha": [1.0, 2.0], "a": 2.0, "b": 1.5, "v0": 4.0}
+START = {"w": [0.4, 0.6], "mu": [-1.0, 2.0], "tau": [1.0, 2.0]}
 COUNTS = "positive a, b; r ~ Gamma(a, rate=b); k[i] ~ Poisson(r) for i in 1..n; k_new ~ Poisson(r); observe k"
 PAIR = "positive u, v; m ~ Normal(0, var=u); y ~ Normal(2*m, var=v); z ~ Normal(m, var=1); observe y"
 # The cheapest come first.
@@ -53,14 +60,23 @@ JOBS = {
     "series": lambda: dv.summation("k*a**k/factorial(k)", ("k", 1, "oo"), assume=["a > 0"]),
     "telescoping": lambda: dv.summation("1/(k*(k + 1))", ("k", 1, "n"), assume=["positive integer n"]),
     "optimum": lambda: dv.maximize("n*log(p) - p*t", "p", assume=["positive n, p, t"]),
-    "counts": posterior(COUNTS, "r"),
-    "bounded": posterior("positive a, b; t ~ Pareto(a, scale=b); y ~ Uniform(0, t); observe y", "t"),
-    "nested": predictive("a ~ Beta(2, 1); b ~ Uniform(0, a); c ~ Uniform(0, b)", "c"),
-    "discrete": posterior("z ~ Bernoulli(1/3); x ~ Normal(z, var=1); observe x", "z"),
-    "pair": predictive(PAIR, "z"),
-    "evidence": lambda: dv.Model(PAIR.replace("; ", "\n")).evidence(),
-    "new count": predictive(COUNTS, "k_new"),
-    **{name: functools.partial(catalog.derive, name) for name in catalog.ENTRIES if EVERYWHERE},
+    "counts": asked(COUNTS, "posterior", "r"),
+    "bounded": asked("positive a, b; t ~ Pareto(a, scale=b); y ~ Uniform(0, t); observe y", "posterior", "t"),
+    "nested": asked("a ~ Beta(2, 1); b ~ Uniform(0, a); c ~ Uniform(0, b)", "predictive", "c"),
+    "discrete": asked("z ~ Bernoulli(1/3); x ~ Normal(z, var=1); observe x", "posterior", "z"),
+    "pair": asked(PAIR, "predictive", "z"),
+    "evidence": asked(PAIR, "evidence"),
+    "new count": asked(COUNTS, "predictive", "k_new"),
+    "moment": lambda: dv.work_out("Var[X*Y]", assume=["positive a", "X ~ Gamma(a, rate=2)", "Y ~ Normal(X, var=1)"]),
+    "gradient": lambda: dv.work_out(
+        "diff(norm(y - A*w)**2, w)", assume=["matrix A : n x p", "vector y : n", "vector w : p"]
+    ),
+    "law": lambda: dv.law_of("X**2", "u", assume=["positive a", "X ~ Exponential(rate=a)"]),
+    "estimate": asked(SAMPLE, "estimate", ["m", "v"]),
+    "information": asked(SAMPLE, "information", ["m", "v"]),
+    "vectors": asked(VECTORS, "posterior", "m"),
+    "groups": asked(GROUPS, "posterior", "r"),
+    **{name: functools.partial(catalog.derive, name) for name in catalog.ENTRIES},
 }
 
 
@@ -208,7 +224,18 @@ def _is_size(name, shapes):
     return any(name in size.free for part in shapes.values() for size in part.axes)
 
 
+def outcome(algorithm):
+    """Of a short run, in numbers."""
+    inputs = {name: value for name, value in DATA.items() if name == "y" or "The EM" not in str(algorithm.title)}
+    if "Gibbs" in str(algorithm.title):
+        return algorithm.run(inputs, start=START, draws=8, warmup=0, chains=1, seed=1).draws["mu"]
+    return algorithm.run(inputs, start=START, sweeps=3, tolerance=0, seed=1).trace
+
+
 def require_right(derivation, expected):
+    if hasattr(expected, "run"):
+        with contextlib.suppress(dv.DerivantError):
+            assert np.allclose(outcome(derivation), outcome(expected), rtol=1e-9), "of the run"
     for name in derivation.quantities.keys() & expected.quantities.keys():
         if derivation.quantity(name) is expected.quantity(name) and derivation.theorem is expected.theorem:
             continue
@@ -252,10 +279,12 @@ def test_a_corrupted_proposal_gives_a_failure_or_the_right_result(job):
     expected, called = honest(job)
     assert expected.status == "proved" and called
     earlier = () if EVERYWHERE else {name for other in list(JOBS)[: list(JOBS).index(job)] for name in honest(other)[1]}
-    for name, one in zip((name for name in called if name not in earlier), itertools.cycle(CORRUPTIONS)):
+    names = [name for name in called if name not in earlier]
+    names += Random(job).sample(sorted(called), len(CORRUPTIONS)) if job in catalog.ENTRIES and not EVERYWHERE else []
+    for name, one in zip(names, itertools.cycle(CORRUPTIONS)):
         for kind in CORRUPTIONS if EVERYWHERE else [one]:
             try:
-                with patience(10 if EVERYWHERE else 1.5):
+                with patience(10 if EVERYWHERE or job in catalog.ENTRIES else 2):
                     derivation = run(job, [name], functools.partial(saboteur, CORRUPTIONS[kind]))
             except (Exception, GaveUp):  # a crash is a failure to derive too
                 continue
@@ -270,6 +299,8 @@ def test_the_check_sees_a_wrong_result():
     wrong = dv.integrate("x**2 + 2*a*x", ("x", 0, 2))
     with pytest.raises(AssertionError):
         require_right(wrong, honest("polynomial")[0])
-    wider = posterior("positive a, b; t ~ Pareto(a + 1, scale=b); y ~ Uniform(0, t); observe y", "t")()
+    assert len(outcome(honest("mixture-em")[0])) == len(outcome(honest("mixture-variational")[0])) == 3
+    assert outcome(honest("mixture-gibbs")[0]).shape == (8, 2)
+    wider = asked("positive a, b; t ~ Pareto(a + 1, scale=b); y ~ Uniform(0, t); observe y", "posterior", "t")()
     with pytest.raises(AssertionError):
         require_right(wider, honest("bounded")[0])

@@ -31,6 +31,7 @@ def lines(entry):
 def test_every_step_is_proved_and_the_committed_page_is_current(name):
     derivation = catalog.derive(name)
     assert {step.verdict.status for step in derivation.steps} == {"proved"}
+    assert all(getattr(derivation, "theorems", {}).values())
     committed = (DERIVATIONS / f"{name}.tex").read_text(encoding="utf-8")
     assert derivation.latex() == committed, "run `derivant build --no-pdf --out derivations`"
 

@@ -167,9 +167,12 @@ def _spread(d: Derivation) -> None:
     d.section("The spread of the prediction").say("The scale of a `t` law is not its standard deviation.")
     with d.supposing("nu > 2"):
         work.integrate(d.start("Integral(z**2*StudentT(z | nu), (z, -oo, oo))"))
-        *_, scale = forms.law(d, d.quantity("predictive")).parameters
+        _, centre, scale = forms.law(d, predictive := d.quantity("predictive")).parameters
         variance = forms.simplified(d, d.line * scale**2)
-        d.keep("predictive_variance", variance).say(f"So the predictive variance is `{variance}`.")
+        d.say("So the predictive variance is").start(
+            forms.integral(d, (d.formula("y") - centre) ** 2 * predictive, "y")
+        )
+        d.step(variance, f"substitute `y == {centre + scale * d.formula('z')}`").record("predictive_variance")
 
 
 _mixture = cache(student_t_predictive)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from derivant.derivation.authors import Restatements
 from derivant.derivation.inputs import understand
 from derivant.derivation.premises import premises
-from derivant.derivation.results import Results, chain_theorem, conditions_on, is_given_by, result_name
+from derivant.derivation.results import Results, chain_theorem, conditions_on, is_given_by, result_name, stating
 from derivant.derivation.statements import read_label, read_mention
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, NotationError, NotDerivedError, RefutedError, UnprovedStepError
@@ -316,10 +316,18 @@ class Derivation:
         if quantity is not None and (formula := self.formula(quantity)) is not self.line:
             with self.attempt():
                 self.step(formula).require_proof()
-        return self.keep(name, self.line, self.last_theorem if self._was_stepped_to else None, self._grounds)
+        return self._add_result(name, self.line, self.last_theorem if self._was_stepped_to else None, self._grounds)
 
     def keep(self, name: str, quantity: Expr, theorem: Theorem | None = None, facts: Sequence[Expr] = ()) -> Self:
-        """Name a part of a theorem's statement as a result. Its evaluator checks these further facts too."""
+        """Name a part of a theorem's statement as a result. Its evaluator checks these further facts too.
+
+        By default the theorem is the latest on the page that has it, or else an abbreviation's definition.
+        """
+        if (theorem := theorem or stating(quantity, self._blocks, self.context)) is None:
+            raise NotDerivedError(f"{quantity} is no part of anything that has been proved", self)
+        return self._add_result(name, quantity, theorem, facts)
+
+    def _add_result(self, name: str, quantity: Expr, theorem: Theorem | None, facts: Sequence[Expr]) -> Self:
         if theorem is not None and not is_given_by(theorem, quantity):
             raise NotDerivedError(f"{quantity} is no part of {theorem.statement}", self)
         self.quantities.pop(name, None)

@@ -14,7 +14,7 @@ from derivant.notation import Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.proving.decide import prove_only
 from derivant.proving.verdict import Verdict
-from derivant.render.page import Step
+from derivant.render.page import Chain, Result, Step
 
 MAX_IMPLIED = 64
 
@@ -47,6 +47,8 @@ def chain_theorem(steps: Sequence[Step]) -> Theorem | None:
 
 def is_given_by(theorem: Theorem, quantity: Expr) -> bool:
     """Whether each factor of a formula stands in the statement. A law stands for its density."""
+    if isinstance(theorem.statement, ops.Follows) and isinstance(quantity, ops.Density):
+        return quantity.law is theorem.statement.law  # at whatever name its values are given
     parts = set(walk(theorem.statement))
     parts |= {ops.Density(part.subject, part.law) for part in parts if isinstance(part, ops.Follows)}
     for part in walk(theorem.statement):  # a law for each entry stands for the product of their densities
@@ -56,6 +58,17 @@ def is_given_by(theorem: Theorem, quantity: Expr) -> bool:
                 density = ops.Product(density, *plate)
             parts.add(density)
     return quantity in parts or parts.issuperset(ops.factors_of(quantity))
+
+
+def stating(quantity: Expr, blocks: Sequence[object], context: Context) -> Theorem | None:
+    for block in reversed(blocks):
+        boxed = block.theorems if isinstance(block, Result) else ()
+        for theorem in [chain_theorem(block.steps)] if isinstance(block, Chain) else boxed:
+            if theorem and is_given_by(theorem, quantity):
+                return theorem
+    if isinstance(quantity, ops.Let) and (defined := prove_only(ops.Equal(quantity, quantity.definition), context)):
+        return defined.theorem
+    return None
 
 
 def conditions_on(quantity: Expr, context: Context, grounds: Sequence[Expr], verdicts: Iterable[Verdict]) -> Context:

@@ -323,8 +323,7 @@ class Transformation(Derivation):
                 self._begin(theorem, prose("this is the generating function of {}, and it fixes the law", law))
                 self.supports["density"] = support = law.family.membership(self.u, law.parameters)
                 self.context = (given.naming(self.u) if self.u.shape else given).assuming(*support)
-                self.keep("density", ops.Density(self.u, law))
-                self.theorems["density"] = self.restored(theorem)
+                self.keep("density", ops.Density(self.u, law), self.restored(theorem))
                 return self._finish(theorem, "Hence", is_part)
         prover = Prover(SEARCH, given)
         for fact in (fact for law in laws for fact in law.family.constraints(t, law.parameters)):

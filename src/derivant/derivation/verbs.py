@@ -13,6 +13,7 @@ from derivant.errors import NotationError, RefutedError, ShapeError
 from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, ops
 from derivant.notation.context import Context
+from derivant.proving.collector import collecting_afterwards
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
 
@@ -62,6 +63,7 @@ def summation(body: object, *limits: Sequence[object], assume: object = ()) -> D
     return _evaluate("Sum", body, limits, assume)
 
 
+@collecting_afterwards()
 def _evaluate(op: str, body: object, limits: Sequence[Any], assume: object) -> Derivation:
     if not limits or any(
         isinstance(limit, str) or not hasattr(limit, "__len__") or len(limit) != 3 for limit in limits

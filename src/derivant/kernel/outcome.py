@@ -8,9 +8,9 @@ NEGATIVE, NULL, POSITIVE = 1, 2, 4
 NONNEGATIVE, NONPOSITIVE, NONZERO, ANY = NULL | POSITIVE, NULL | NEGATIVE, NEGATIVE | POSITIVE, 7
 
 
-def signs_of(relation: ops.Relation) -> int:
+def signs_of(relation: ops.Relation | type[ops.Relation]) -> int:
     """Those of left - right that satisfy it."""
-    return sum(NEGATIVE << (sign + 1) for sign in relation.signs)
+    return sum([NEGATIVE << (sign + 1) for sign in relation.signs])
 
 
 def within(sign: int, allowed: int) -> bool:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from fractions import Fraction
+from functools import lru_cache
 from itertools import count
 from threading import RLock
 from typing import Any, ClassVar, NoReturn, Self, TypeAlias
@@ -414,7 +415,12 @@ def symbols(*roots: Expr) -> list[Expr]:
 
 def abbreviations(*roots: Expr) -> list[Let]:
     """Each after those that it uses."""
-    return [expr for expr in walk(*roots, enter=lambda expr: Let in expr.kinds) if isinstance(expr, Let)]
+    return [*{name: None for root in roots if Let in root.kinds for name in _abbreviations(root)}]
+
+
+@lru_cache(maxsize=4096)
+def _abbreviations(root: Expr) -> list[Let]:
+    return [expr for expr in walk(root, enter=lambda expr: Let in expr.kinds) if isinstance(expr, Let)]
 
 
 ZERO, ONE, TWO = (_interned(Number, (), (Fraction(k), None), None) for k in range(3))

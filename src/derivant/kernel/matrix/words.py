@@ -29,9 +29,6 @@ class Letter:
     weight: int = 1
     T: Letter = field(init=False, repr=False)
 
-    def __hash__(self) -> int:
-        return self.index
-
 
 Word = tuple[Letter, ...]
 

@@ -10,7 +10,7 @@ from operator import add, mul
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.operators.functions import function_form
 from derivant.kernel.operators.switches import delta_form, indicator_form
-from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, POSITIVE, Unproved, within
+from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, POSITIVE, Unproved, signs_of, within
 from derivant.kernel.scalar.forms import Form
 from derivant.kernel.scalar.quotients import in_pairs
 from derivant.notation import ONE, PI, TWO, Expr, ops
@@ -55,7 +55,7 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
         case ops.Exp():
             return algebra.exp(of(expr.argument))
         case ops.Log():
-            attempt.require(ops.Greater(expr.argument, 0), f"the argument of {expr} may not be positive")
+            _require_sign(attempt, ops.Greater, expr.argument, "the argument of {} may not be positive", expr)
             return algebra.log(_factored(attempt, expr.argument))
         case ops.Abs():
             sign = attempt.sign(expr.argument)
@@ -85,7 +85,7 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
             _require_no_pole(attempt, expr.argument, expr)
             return special.gamma(of(expr.argument))
         case ops.LogGamma():
-            attempt.require(ops.Greater(expr.argument, 0), f"the argument of {expr} may not be positive")
+            _require_sign(attempt, ops.Greater, expr.argument, "the argument of {} may not be positive", expr)
             return algebra.log(special.gamma(of(expr.argument)))
         case ops.Polygamma():
             order = of(expr.order).value
@@ -117,6 +117,12 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
 _NO_VALUE = (ops.Condition, ops.Law, ops.Infinity)  # as in P(X > 0)
 
 
+def _require_sign(attempt: Attempt, relation: type[ops.Relation], subject: Expr, failure: str, named: Expr) -> None:
+    """It nearly always holds, so the fact and the words for its failure are made only if it does not."""
+    if not within(attempt.sign(subject), signs_of(relation)):
+        attempt.require(relation(subject, 0), failure.format(named))
+
+
 def _squared_norm(vector: Expr) -> Expr:
     return ops.Mul(*((vector.T, vector) if vector.is_vector else (vector, vector.T)))
 
@@ -124,7 +130,7 @@ def _squared_norm(vector: Expr) -> Expr:
 def _reciprocal(attempt: Attempt, divisor: Expr) -> Form:
     """Factor by factor, so that a sum of unlike terms is named before it is multiplied out."""
     form = attempt.scalar(divisor)
-    attempt.require(ops.Unequal(divisor, 0), f"the denominator {divisor} may be zero")
+    _require_sign(attempt, ops.Unequal, divisor, "the denominator {} may be zero", divisor)
     if len(form.terms) > 1 and isinstance(divisor, ops.Mul) and divisor.is_of_scalars:
         return attempt.scalar(ops.Mul(*(ops.Div(1, arg) for arg in divisor.factors)))
     if len(form.terms) > 1 and isinstance(divisor, ops.Pow) and isinstance(divisor.exponent, ops.Number):
@@ -162,7 +168,7 @@ def _power(attempt: Attempt, base: Expr, exponent: Expr) -> Form:
         attempt.require(ops.Unequal(base, 0), f"the base {base} may be zero", defining=False)
         return algebra.integer_power(_factored(attempt, base), degree)
     relation = ops.AtLeast if value is not None and value > 0 else ops.Greater
-    attempt.require(relation(base, 0), f"the base {base} of a power may be negative")
+    _require_sign(attempt, relation, base, "the base {} of a power may be negative", base)
     return algebra.power(_factored(attempt, base), degree)
 
 
@@ -180,7 +186,7 @@ def _require_no_pole(attempt: Attempt, argument: Expr, call: Expr) -> None:
         with suppress(Unproved):
             attempt.require(ops.Unequal(ops.Sin(PI * argument), 0), "", defining=False)
             return
-    attempt.require(ops.Greater(argument, 0), f"{call} may be at a pole")
+    _require_sign(attempt, ops.Greater, argument, "{} may be at a pole", call)
 
 
 def _extreme_entry(attempt: Attempt, expr: ops.Extreme) -> Form:
