@@ -46,7 +46,7 @@ def stated(model: Specification, title: Text, name: str, kind: type[Page]) -> Pa
         clauses.append(prose("{} is proportional to {}", label, kernel) if kernel.free else prose("{} is flat", label))
     draws = [x.for_each(ops.Follows(x.element, x.law, *network.given(x))) for x in variables if x.law]
     if draws:
-        derivation.say("The model is").add(Premises(tuple(draws)))
+        derivation.say("The model\xa0is").add(Premises(tuple(draws)))
     clauses += [(x.for_each(ops.Equal(x.element, x.definition)),) for x in variables if x.definition]
     if clauses:
         derivation.say(prose("where {}." if draws else "In the model, {}.", listing(clauses, comma=True)))

@@ -64,7 +64,7 @@ class TexWriter(Writer):
         return escape_tex(text)
 
     def inline(self, box: Box, style: Style) -> str:
-        if box.width > 12:  # TeX itself would break only after + and −
+        if box.width > 0.5 * self.room:  # TeX itself would break only after + and −
             box = row(*(row(part, _ALLOW_BREAK) if 1 < (part.cost or 0) < 4 else part for part in pieces(box)))
         tex = box.tex.strip()
         return rf"$\displaystyle {tex}$" if style == Style.DISPLAY and box.height > Height.NESTED else f"${tex}$"
@@ -76,6 +76,9 @@ class TexWriter(Writer):
         return [f"% derivant: {line}" for line in declarations]
 
     def join(self, parts: list[str]) -> str:
+        last = max(k for k, part in enumerate(parts) if not part.startswith("%")) if parts else 0
+        if last and parts[last - 1].endswith((r"\]", r"\end{align}")):  # the closing line is never alone on a page
+            parts = [*parts[: last - 1], r"\postdisplaypenalty=10000", *parts[last - 1 :]]
         body = "\n".join(parts)
         needs = f"% Written by derivant. Needs the packages {', '.join(packages(body))}."
         return f"{needs}\n\\begingroup\n{_SETTINGS}\n{body}\n\\endgroup\n"

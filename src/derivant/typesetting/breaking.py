@@ -8,6 +8,7 @@ from derivant.typesetting.boxes import EMPTY, Box, row
 
 Measure = Callable[[Box], float]
 _LINE_COST, _BRACKET_COST, _SLACK_COST = 4, 3, 2
+_TERM_COST = 7  # inside brackets, another line is better than a break within a term or a list
 
 
 def pieces(box: Box) -> Iterator[Box]:
@@ -31,7 +32,8 @@ def break_lines(box: Box, room: float, indent: float, measure: Measure) -> list[
     for place, part in enumerate(parts):
         if part.cost is not None and part.resumed is not None:
             after = width + measure(part) - measure(part.resumed) - indent
-            gaps.append((place, width, after, part.cost + _BRACKET_COST * depth))
+            is_in_a_term = depth > 0 and part.cost > 1
+            gaps.append((place, width, after, part.cost + _BRACKET_COST * depth + _TERM_COST * is_in_a_term))
         width, depth = width + measure(part), depth + part.nesting
     gaps.append((len(parts), width, width, 0))
 
