@@ -12,7 +12,7 @@ from derivant.derivation.extremum import optimise
 from derivant.errors import NotationError
 from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, ops
-from derivant.notation.rewrite import unfold
+from derivant.notation.rewrite import replace, unfold
 from derivant.render.page import Curve, Figure
 from derivant.tactics import gaussians, presenting
 from derivant.tactics.factoring import Product, written_out
@@ -96,9 +96,18 @@ def combine_normals(d: Derivation, product: object, combined: object, because: S
         return presenting.simplify(front.tree(), d.context)
 
     written, completed = gaussians.exchange(factors, (height, result), tidy)
+    whole = Product.of(written, distribute=False)
+    scale, squares = gaussians.squares_in(Product({}, whole.exponents), [x], d.context) or (None, [])
+    if scale is None:
+        raise NotationError(f"{product} is not a product of normal densities in {x}")
+    powers = gaussians.by_powers(squares, x, gaussians.precision(squares, x), is_exact=True)
     d.follow(
         [
             Move(written, prose("write out the densities" if d.line.has(ops.Density) else "collect the exponents")),
+            Move(
+                replace(written, {ops.Exp(*whole.exponents): ops.Exp(-(scale * powers) / 2)}),
+                prose("collect the powers of {}", x),
+            ),
             Move(completed, prose("complete the square in {}{}", x, d.prose(because[0]))),
             Move(written_out(height * result), prose("share out the constant{}", d.prose(because[1]))),
             Move(height * result, prose("these are two normal densities, and the first is free of {}", x)),

@@ -21,10 +21,9 @@ def gaussian_product() -> Derivation:
     product = "Normal(x | m1, sd=s1)*Normal(x | m2, sd=s2)"
     mean, variance = forms.normal_of_kernel(d, product, "x").parameters
     mu, sigma = d.let("mu", mean), d.let("sigma", forms.simplified(d, f"sqrt({variance})"))
-    d.say("Define").display(mu, sigma)
     combined = d.formula("Normal(x | mu, sd=sigma)")
     work.write_out(d.start(product))
-    height = work.combine_normals(d, product, combined, ("", ", using the definition of `sigma`"))
+    height = work.combine_normals(d, product, combined)
     theorem, constant = d.conclude().theorem, d.let("K", height)
 
     d.say("So the product is a normal density in `x`, times a constant.").display(constant)

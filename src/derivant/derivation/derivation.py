@@ -84,6 +84,7 @@ class Derivation:
         if context.settings:  # they are the page's from now on, whatever becomes of the context
             self.appearance = self.appearance.following(context.settings)
             self.names.taken |= self.appearance.stems
+            self.names.are_of_variances = self.appearance.spread == "variance"
             context = Context(context.named, context.facts)
         self.context = context
         if self.appearance.title != title:

@@ -41,17 +41,6 @@ def _precision(round_: Round, squares: list[Square]) -> Expr:
     return round_.tidy(build.plus(*scalars)) * ops.Identity(total.rows) if is_isotropic else round_.tidy(total)
 
 
-def _named_precision(round_: Round, precision: Expr) -> Expr:
-    """Under a name; or, in the mean-variance style, as the inverse of one."""
-    if scalar := multiple_of_identity(precision):
-        return _named_precision(round_, scalar) * ops.Identity(precision.rows)
-    if size(precision) <= 2:
-        return precision
-    if round_.derivation.appearance.spread == "variance":
-        return inverse(round_.name(inverse(precision), "Sigma" if precision.shape else "v"))
-    return round_.name(precision, "Lambda" if precision.shape else "lambda")
-
-
 def _by_powers(round_: Round, front: Expr | None) -> list[Move]:
     """The inner step of completing the square, which a page shows once. With no `front`, up to a constant."""
     reason, x = prose("collect the powers of {}", round_.variable), round_.variable
@@ -60,17 +49,8 @@ def _by_powers(round_: Round, front: Expr | None) -> list[Move]:
     if (found := _squares(round_)) is None:
         return []
     scale, squares = found
-    pull = round_.kernel.in_statistics(gaussians.pull(squares, x).tree())
-    terms = [quadratic_form(x, _precision(round_, squares)), -2 * (x.T * pull if x.shape else pull * x)]
-    if front is not None:
-        offsets = (Square(s.scale, s.residual.without(x), s.weight, s.plate) for s in squares)
-        terms += [_unsigned(square).tree() for square in offsets if not ops.is_zero(square.residual.tree())]
-    return [Move(side_by_side(front or ONE, exp(-(scale * build.plus(*terms)) / 2)), reason)]
-
-
-def _unsigned(square: Square) -> Square:
-    is_negated = isinstance(gaussians.signed(square.residual.tree()), ops.Neg)
-    return Square(square.scale, -square.residual, square.weight, square.plate) if is_negated else square
+    line = gaussians.by_powers(squares, x, _precision(round_, squares), front is not None, round_.kernel.in_statistics)
+    return [Move(side_by_side(front or ONE, exp(-(scale * line) / 2)), reason)]
 
 
 def complete_square(round_: Round) -> Split | None:
@@ -78,7 +58,7 @@ def complete_square(round_: Round) -> Split | None:
     if (found := _squares(round_)) is None:
         return None
     (scale, squares), x, constant = found, round_.variable, round_.kernel.parts[1]
-    precision = _named_precision(round_, _precision(round_, squares))
+    precision = round_.kernel.named_precision(_precision(round_, squares), "lambda")
     scalar = multiple_of_identity(precision) or precision
 
     def centre(part: Expr, of: Expr | None) -> Expr:

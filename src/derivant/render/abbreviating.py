@@ -8,7 +8,7 @@ from string import ascii_lowercase
 
 from derivant.notation import ONE, Expr, abbreviations, ops, walk
 from derivant.notation.build import let, symbol
-from derivant.notation.rewrite import at
+from derivant.notation.rewrite import at, replace
 from derivant.typesetting.printer import Printer
 from derivant.typesetting.setter import Style
 
@@ -50,8 +50,24 @@ def general_entries(formulas: Sequence[Expr]) -> dict[Expr, Expr]:
             indices.append(symbol(ops.fresh_name(part.variable.name, taken, *"kjil")))
             part = at(part, indices[-1])
         if indices:
-            shown[name] = ops.Equal(ops.indexed(name, *indices), part)
+            shown[name] = unshadowed(ops.Equal(ops.indexed(name, *indices), part))
     return shown
+
+
+def unshadowed(statement: Expr) -> Expr:
+    """With another index for any sum whose own is also free in the statement, as in N_k / Σ_k N_k."""
+    taken = {part.name for part in walk(statement) if isinstance(part, (ops.Symbol, ops.Let))}
+
+    def renamed(part: Expr) -> Expr:
+        if not isinstance(part, (ops.Sum, ops.Product)) or part.variable.name not in statement.free:
+            return part
+        index = symbol(ops.fresh_name("j", taken, *"lkm"))
+        return type(part)(at(part, index), index, part.lower, part.upper)
+
+    shadowing = [
+        part for part in walk(statement, enter=lambda part: not isinstance(part, ops.Let)) if renamed(part) is not part
+    ]
+    return replace(statement, {part: renamed(part) for part in shadowing})
 
 
 def _symbols(part: ops.Indexed) -> list[Expr]:

@@ -10,7 +10,7 @@ from derivant.render.abridging import in_a_sentence, without_repeats
 from derivant.render.page import Block, Chain, Definitions, Heading, Paragraph, Result, Step, continues, defined_by
 
 MOST_REPEATED = 8  # definitions in a box; a long recursion would repeat the whole page
-_LAST_STEPS = 2  # a name that is first met in these steps of a chain is what the chain has found
+_LAST_STEPS = 3  # a name that is first met in these steps of a chain is what the chain has found
 _HENCE = Paragraph(("Hence",))
 
 
@@ -53,7 +53,11 @@ def _with_definitions(blocks: Sequence[Block]) -> Iterator[Block]:
                 yield from (*defining("Write", statements, block), block)
             case Chain(steps) if steps:
                 following = blocks[k + 1 : k + 3]
-                early = steps if following and continues(following[0]) else steps[:-_LAST_STEPS]
+                early = (
+                    steps
+                    if following and continues(following[0])
+                    else steps[: max(len(steps) - _LAST_STEPS, len(steps) > 2)]
+                )
                 yield from (*defining("Write", [steps[0].left, *_formulas(early)], block), block)
                 match following:
                     case [Paragraph(), Result(definitions=repeated)] if defined.union(repeated).issuperset(

@@ -13,6 +13,7 @@ from derivant.typesetting.setter import Style
 
 _UNBROKEN_ROWS = 15  # in a box or a tabular, which cannot cross a page
 _GUTTER = 1.2  # em, between columns
+_BEFORE_TABLE = r"\par\nopagebreak\medskip{\centering\renewcommand{\arraystretch}{1.3}"
 _ALLOW_BREAK = space(r"\allowbreak", "", 0)
 _SETTINGS = r"""\allowdisplaybreaks \emergencystretch=8em \thickmuskip=5mu plus 3mu minus 1mu \fboxsep=5pt
 \parindent=0pt \parskip=3pt plus 1pt \abovedisplayskip=7pt plus 2pt minus 2pt \belowdisplayskip=\abovedisplayskip
@@ -120,10 +121,10 @@ class TexWriter(Writer):
         else:
             return self._records(header, body)
         columns = "c" * len(cells[0])
-        start = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.3}}\begin{{tabular}}{{{columns}}}\hline"
+        start = rf"{_BEFORE_TABLE}\begin{{tabular}}{{{columns}}}\hline"
         top = [start, *[rf"{head} \hline"] * bool(table.header)]
         return "\n".join(
-            "\n".join([*top, *rows[k : k + _UNBROKEN_ROWS], r"\hline\end{tabular}\end{center}"])
+            "\n".join([*top, *rows[k : k + _UNBROKEN_ROWS], r"\hline\end{tabular}\par}\medskip"])
             for k in range(0, len(rows) or 1, _UNBROKEN_ROWS)
         )
 

@@ -14,7 +14,7 @@ from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
 from derivant.proving.verdict import Verdict
 from derivant.render import remarks
-from derivant.render.abbreviating import general_entries, shortened
+from derivant.render.abbreviating import general_entries, shortened, unshadowed
 from derivant.render.declaring import Declarer
 from derivant.render.layout import Layout, Row
 from derivant.render.page import (
@@ -86,7 +86,8 @@ class Writer(ABC):
             self.room, self.widest = room, min(self.widest / self.room * room, room - 4)
         everything = list(dict.fromkeys(formulas(page)))
         self._entries = general_entries(everything)
-        everything += self._entries.values()
+        self._lines = {line: unshadowed(line) for block in page.procedures for line in block.lines}
+        everything += [*self._entries.values(), *self._lines.values()]
         self.unbroken = Printer(everything, page.appearance)
         self.printer = self.unbroken.within(self.widest)
         self._short = shortened(everything, self.printer)
@@ -124,7 +125,7 @@ class Writer(ABC):
                 shown += [self._definition(name) for name in named if isinstance(name, ops.Let)]
                 return self._statements(shown, context, stop, boxed=True, caveat=caveat, minor=len(named))
             case Procedure(lines):
-                rows = self.layout.statements(lines, stop=False, stacked=True)
+                rows = self.layout.statements([self._lines[line] for line in lines], stop=False, stacked=True)
                 return [*self.comments(["skip"]), self.display(rows, boxed=True)]
             case Chain(steps, context, joint) if steps:
                 return self._chain(steps, context, joint, stop)

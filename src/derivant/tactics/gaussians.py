@@ -178,6 +178,19 @@ def _weighted(square: Square, x: Expr, part: Expr, _: Expr | None) -> Expr:
     return square.cross(x, part)
 
 
+def by_powers(
+    squares: Sequence[Square], x: Expr, leading: Expr, is_exact: bool, named: Callable[[Expr], Expr] = lambda b: b
+) -> Expr:
+    """Their sum as x.T*leading*x - 2*x.T*b, and then, if it `is_exact`, what is free of x."""
+    linear = named(pull(squares, x).tree())
+    parts = [quadratic_form(x, leading), -2 * (x.T * linear if x.shape else linear * x)]
+    for square in squares if is_exact else ():
+        offset = square.residual.without(x)
+        offset = -offset if isinstance(signed(offset.tree()), ops.Neg) else offset
+        parts += [Square(square.scale, offset, square.weight, square.plate).tree()] * (not ops.is_zero(offset.tree()))
+    return plus(*parts)
+
+
 def solved(matrix: Expr, vector: Expr) -> Expr:
     return inverse(matrix) * vector if matrix.shape else vector / matrix if matrix is not ONE else vector
 

@@ -10,7 +10,15 @@ from functools import lru_cache
 from derivant.notation import ONE, ZERO, Expr, build, ops
 from derivant.notation.plates import Plate
 
-_ORDER = {ops.Delta: -1, ops.Log: 2, ops.Mul: 2, ops.Trace: 2, ops.Add: 1, ops.Sum: 3}  # of the factors in a product
+_ORDER = {
+    ops.Delta: -1,
+    ops.Log: 2,
+    ops.LogGamma: 2,
+    ops.Mul: 2,
+    ops.Trace: 2,
+    ops.Add: 1,
+    ops.Sum: 3,
+}  # of the factors in a product
 
 
 @dataclass

@@ -55,6 +55,7 @@ class Names:
     def __init__(self, *exprs: Expr) -> None:
         self.taken: set[str] = set()
         self.varying: frozenset[str] = frozenset()  # no abbreviation may hide one of these
+        self.are_of_variances = False  # and not of precisions
         self.as_authors: Callable[[Expr], Expr | None] = lambda _: None  # a value that the author has a name for
         self._given: dict[Expr, Expr] = {}
         self.reserve(*exprs)

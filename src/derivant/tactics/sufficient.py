@@ -17,7 +17,14 @@ from derivant.notation.plates import Plate
 from derivant.notation.rewrite import replace, substitute, transform, unfold
 from derivant.tactics import gaussians, monomials
 from derivant.tactics.coefficients import kernel_of, recognised
-from derivant.tactics.factoring import Product, numeral_last, quadratic_form, split_scale, written_out
+from derivant.tactics.factoring import (
+    Product,
+    multiple_of_identity,
+    numeral_last,
+    quadratic_form,
+    split_scale,
+    written_out,
+)
 from derivant.tactics.holding import tidy
 from derivant.tactics.monomials import Monomial, logarithm, product, scaled, summands, total
 from derivant.tactics.moves import Move, Names, naming, prose
@@ -235,6 +242,16 @@ class Kernel:
             kept.append(ops.Sum(shortest(plus(*terms), named), *plate))
         return plus(*kept)
 
+    def named_precision(self, precision: Expr, stem: str) -> Expr:
+        """Under a name; or, in the mean-variance style, as the inverse of one. `stem` is for a scalar."""
+        if scalar := multiple_of_identity(precision):
+            return self.named_precision(scalar, stem) * ops.Identity(precision.rows)
+        if size(precision) <= 2:
+            return precision
+        if self.names.are_of_variances:
+            return inverse(self.name(inverse(precision), "Sigma" if precision.shape else "v"))
+        return self.name(precision, "Lambda" if precision.shape else stem)
+
     def _normal(self) -> Proposal | None:
         """The sum of the squares is one square about the centre, plus its own value there."""
         x = self.x
@@ -242,13 +259,14 @@ class Kernel:
             return None
         shared, precision, pull = self._quadratic()
         precision, varying = self.tidy(precision), [term for term in self._terms if x.name in term.free]
-        if size(precision) > 2:
-            precision = self.name(precision, "Lambda" if precision.shape else "kappa" if x.shape else "lambda")
+        plain, precision = precision, self.named_precision(precision, "kappa" if x.shape else "lambda")
         pull, powers = gaussians.signed(pull), list[Move]()
         if x.is_vector and precision.shape and size(pull) > 2:
             pull = self.name(pull, "h", "eta")
             expanded = exp(shared * (pull.T * x - quadratic_form(x, precision) / 2))
             powers = [Move(expanded, prose("collect the powers of {}", x))]
+        elif not x.shape:
+            powers = [Move(exp(-(shared * (plain * x**2 - 2 * pull * x)) / 2), prose("collect the powers of {}", x))]
         mean = self.tidy(gaussians.solved(precision, pull))
         mean = (
             self.name(mean, *(("M", "B") if x.cols is not ONE else ("m", "mu") if self.indices else ("mu", "m")))

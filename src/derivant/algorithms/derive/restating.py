@@ -19,14 +19,14 @@ from derivant.notation.context import Context
 from derivant.notation.draws import Draw
 from derivant.notation.plates import read_indexed_name
 from derivant.notation.reader import Reader
-from derivant.notation.rewrite import replace, substitute
+from derivant.notation.rewrite import at, replace, substitute
 from derivant.proving.decide import decide
 from derivant.tactics.moves import prose
 
 
 def restated(appendix: Appendix, blocks: Sequence[Block], factors: Sequence[Draw]) -> list[Block]:
     """The blocks as they are to be boxed."""
-    page, blocks = appendix.page, list(blocks)
+    page, shown = appendix.page, dict[Update, Update]()
     updates = [update for block in blocks for update in block.updates]
     names = appendix.context(factors)
     for name in (*(update.target for update in updates), *abbreviations(*(update.value for update in updates))):
@@ -38,12 +38,26 @@ def restated(appendix: Appendix, blocks: Sequence[Block], factors: Sequence[Draw
         names = page.restatements.for_line(line, names)
         with at_line(number):
             update, value = _read(line, names, plain)
-            [(k, block)] = ((k, block) for k, block in enumerate(blocks) if update in block.updates)
-            earlier = [plain.get(u.target.name) for u in block.updates[: block.updates.index(update)]]
-            _prove(appendix, update, value, list(filter(None, earlier)), factors)
-        blocks[k] = changed(block, updates=tuple(changed(u, value=value) if u is update else u for u in block.updates))
-        plain[update.target.name] = update
-    return blocks
+            own = next(block.updates for block in blocks if update in block.updates)
+            _prove(appendix, update, value, [u for u in own[: own.index(update)] if u.target.name in plain], factors)
+        shown[update] = changed(update, value=value)
+    named = abbreviations(*(update.value for update in updates))
+    boxed = {update: shown.get(update) or _in_names(update, named) for update in updates}
+    return [changed(block, updates=tuple(boxed[update] for update in block.updates)) for block in blocks]
+
+
+def _in_names(update: Update, named: Sequence[ops.Let]) -> Update:
+    """With N[k] for its sum, if another line has that name already."""
+    arrays = [(name, name.definition) for name in named if isinstance(name.definition, ops.Vector)]
+    sums = {
+        at(array, k): ops.indexed(name, k)
+        for name, array in arrays
+        for k, _, last in update.plates
+        if last is array.upper
+    }
+    return changed(
+        update, value=replace(update.value, {old: new for old, new in sums.items() if isinstance(old, ops.Sum)})
+    )
 
 
 def _read(line: str, names: Context, updates: dict[str, Update]) -> tuple[Update, Expr]:
