@@ -20,7 +20,7 @@ from derivant.notation.draws import draws_of, with_draw, with_valid
 from derivant.notation.rewrite import replace
 from derivant.tactics import averages, differentials
 from derivant.tactics.cases import mirrored, open_condition
-from derivant.tactics.expecting import polished, tidied, with_logs_taken
+from derivant.tactics.expecting import averaged, polished, tidied, with_logs_taken
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
 from derivant.tactics.presenting import size
 from derivant.tactics.stationary import presented
@@ -227,7 +227,8 @@ class _Working:
         is_asked = (
             isinstance(asked, ops.Moment) and isinstance(asked.subject, ops.Symbol) and problem.free == asked.free
         )
-        *ways, value = averages.moves(problem, context, self.derivation.names, is_asked or problem is asked)
+        value = averaged(problem, context)  # or Unproved says why there is none
+        ways = averages.moves(problem, context, self.derivation.names, is_asked or problem is asked)
         for move in (move for move in ways if move.right is not problem):
             if move.right.has(*AVERAGES) or not isinstance(move.right, ops.Binder):
                 return self._put(problem, [move])
@@ -235,7 +236,7 @@ class _Working:
                 return self._show(problem, [move, *self._integration(move.right, context)], context)
         if not self.moves and problem is self.line and (first := averages.opening(problem, context)):
             return self._put(problem, [first])
-        return self._put(problem, [value], is_value=True)
+        return self._put(problem, [averages.to_value(problem, value, context)], is_value=True)
 
     def _differentiate(self, problem: ops.Derivative, context: Context) -> None:
         body, x = with_logs_taken(problem.body, context), problem.variable

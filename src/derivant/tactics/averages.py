@@ -22,11 +22,11 @@ MOST_IN_TURN = 3  # variables that are averaged out one to a line
 
 
 def moves(average: Expr, context: Context, names: Names, is_asked: bool) -> Iterator[Move]:
-    """Lines that equal the average, the most instructive first; the last is its value. Unproved says why it has none.
+    """Lines that equal the average, the most instructive first.
 
     A plain mean is taken as known, unless it `is_asked` for.
     """
-    value, draws = polished(averaged(average, context), context), draws_of(context.facts)
+    draws = draws_of(context.facts)
     present = [draw for draw in draws if draw.name in average.free]
     above = ancestors((name for draw in present for name in draw.mentions), draws)
     last = next((draw for draw in reversed(present) if draw.name not in above), None)
@@ -61,7 +61,11 @@ def moves(average: Expr, context: Context, names: Names, is_asked: bool) -> Iter
         ):
             noun = "variance" if isinstance(average, ops.Variance) else "covariance"
             yield Move(average.by_means(ops.Expectation), prose(f"by the definition of the {noun}"))
-    yield Move(value, _reason(average, present))
+
+
+def to_value(average: Expr, value: Expr, context: Context) -> Move:
+    present = [draw for draw in draws_of(context.facts) if draw.name in average.free]
+    return Move(polished(value, context), _reason(average, present))
 
 
 def _by_bayes(average: ops.Conditional, context: Context, names: Names) -> Move | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from derivant.kernel.expectation.moments import AVERAGES, Moments
 from derivant.notation import ONE, Expr, abbreviations, build, ops, walk
 from derivant.notation.context import Context
@@ -60,10 +62,12 @@ def _log(base: Expr) -> Expr:
     return ops.LogGamma(base.argument) if isinstance(base, ops.Gamma) else ops.Log(base)
 
 
+@lru_cache(maxsize=512)  # the same sums stand in line after line
 def polished(expr: Expr, context: Context) -> Expr:
     """Simplified where that makes it shorter: first each trace, square and sum of data, then the whole around them."""
     if isinstance(expr, AVERAGES):
         return expr
+    context = context.about(expr)
     if isinstance(expr, ops.Sum):
         whole = expr.with_body(polished(expr.body, context.assuming(*expr.domain.facts(expr.variable))))
         return _simplified(whole, context) if expr.has(ops.Indexed, ops.Delta) else whole
