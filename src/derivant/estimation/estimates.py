@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
-from derivant.estimation.likelihood import Likelihood
+from derivant.estimation.likelihood import LatentError, Likelihood
 from derivant.estimation.maximiser import maximise_in
 from derivant.estimation.newton import require_smooth, write_newton
 from derivant.estimation.stage import NoMaximumError, Stage
@@ -28,11 +28,12 @@ def estimate(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]) -
     try:
         return _in_closed_form(open_page(title), likelihood)
     except NotDerivedError as error:
-        if isinstance(error, NoMaximumError) or likelihood.of_the_data_alone().edges:
+        if isinstance(error, NoMaximumError | LatentError) or likelihood.of_the_data_alone().edges:
             raise
         page = open_page(title)
         objective = likelihood.write(page)
-        require_smooth(objective, likelihood.parameters, page.context, f"{error}; and Newton's method")
+        advice = ", so try `em`" * bool(likelihood.latent)
+        require_smooth(objective, likelihood.parameters, page.context, f"{error}{advice}; and Newton's method")
         return write_newton(page, objective, likelihood.parameters)
 
 

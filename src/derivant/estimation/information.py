@@ -1,4 +1,4 @@
-"""The Fisher information: minus the expected Hessian of the log likelihood."""
+"""The Fisher information: minus the expected Hessian of the log likelihood, or at a kink the variance of the score."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
 from derivant.estimation.likelihood import Likelihood
-from derivant.estimation.newton import require_smooth, stacked, write_derivatives
+from derivant.estimation.newton import require_smooth, stacked, write_derivatives, write_scores
 from derivant.kernel.outcome import Unproved
-from derivant.notation import Expr, ops
+from derivant.notation import Expr, ops, walk
 from derivant.notation.draws import with_draw
+from derivant.notation.rewrite import transform
 from derivant.tactics.expecting import averaged, polished
 from derivant.tactics.moves import Move, Prose, listing, prose
 
@@ -26,27 +27,37 @@ def information(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]
         )
     page = open_page(prose("The Fisher information about {}", listing(parameters)))
     objective = likelihood.write(page)
-    require_smooth(objective, parameters, page.context, "the Fisher information")
-    _, hessian = write_derivatives(page, objective, parameters)
+    has_kinks = any(isinstance(part, ops.Abs) and not part.free.isdisjoint(likelihood.names) for part in walk(objective))
+    require_smooth(transform(objective, _unbent), parameters, page.context, "the Fisher information")
+    if has_kinks:
+        scores = write_scores(page, objective, parameters)
+        problems = [[ops.Variance(u) if u is v else ops.Covariance(u, v) for v in scores] for u in scores]
+    else:
+        problems = [[-ops.Expectation(cell) for cell in row] for row in write_derivatives(page, objective, parameters)[1]]
     for variable in likelihood.network.variables.values():
         if variable.name in likelihood.observed and variable.law is not None:
             page.context = with_draw(page.context, variable.name, variable.law, variable.plates)
-    page.say("The information is minus the expectation of the second derivative, over the data.")
+    meaning = "the variance of the score" if has_kinks else "minus the expectation of the second derivative"
+    page.say(f"The information is {meaning}, over the data.")
     cells: dict[tuple[int, int], Expr] = {}
     for row in range(len(parameters)):
         for col in range(row, len(parameters)):
-            found = _expected(page, hessian[row][col], prose("for {}", listing({parameters[k]: 0 for k in (row, col)})))
+            found = _expected(page, problems[row][col], prose("for {}", listing({parameters[k]: 0 for k in (row, col)})))
             cells[col, row], cells[row, col] = found.T, found
-    matrix = stacked([[cells[row, col] for col in range(len(hessian))] for row in range(len(hessian))])
-    named = page.names.abbreviate(stacked([[-ops.Expectation(cell) for cell in row] for row in hessian]), "J", "F")
+    matrix = stacked([[cells[row, col] for col in range(len(problems))] for row in range(len(problems))])
+    named = page.names.abbreviate(stacked(problems), "J", "F")
     page.start(named).step(matrix, "so the information is").require_proof()
     return page.record("information").conclude()
 
 
-def _expected(page: Derivation, cell: Expr, reason: Prose) -> Expr:
-    if all(subject.name not in cell.free for subject in page.context.having(ops.IsRandom)):
-        return -cell
-    problem = -ops.Expectation(cell)
+def _unbent(expr: Expr) -> Expr:
+    return expr.argument if isinstance(expr, ops.Abs) else expr
+
+
+def _expected(page: Derivation, problem: Expr, reason: Prose) -> Expr:
+    match problem:
+        case ops.Neg(ops.Expectation(cell)) if all(x.name not in cell.free for x in page.context.having(ops.IsRandom)):
+            return -cell
     try:
         value = averaged(problem, page.context)
     except Unproved as failure:

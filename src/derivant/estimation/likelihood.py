@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotDerivedError
 from derivant.estimation.terms import Expansion, merged, termwise, with_logs_expanded
+from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.network import Network
 from derivant.kernel.rules.premises import Prover
 from derivant.notation import ONE, Expr, build, ops, symbols
@@ -18,12 +19,18 @@ from derivant.tactics.moves import Move, prose
 from derivant.tactics.stationary import presented
 
 
+class LatentError(NotDerivedError):
+    """There is no likelihood to work on, since a latent variable is in the way."""
+
+
 @dataclass(frozen=True)
 class Likelihood:
     network: Network
     observed: Sequence[str]
     parameters: Sequence[Expr]
     with_priors: bool = True
+    # Writes on a page how the latent variables are integrated out, given these names; and returns the factors left.
+    integrate: Callable[[Derivation, Sequence[str]], Sequence[Expr]] | None = None
 
     @staticmethod
     def of(network: Network, observed: Sequence[str], names: str | Sequence[str]) -> Likelihood:
@@ -39,10 +46,6 @@ class Likelihood:
             if name not in real:
                 known = "is observed" if name in observed else "is no real parameter of the model"
                 raise DerivantError(f"{f'{name!r} {known}' if name else 'name a parameter'}: {choice}")
-        if latent := [name for name in network.variables if name in drawn and name not in (*observed, *listed)]:
-            raise NotDerivedError(
-                f"{latent[0]} is neither observed nor named: name it too, or use `em`, which averages over it"
-            )
         return Likelihood(network, observed, [real[name] for name in dict.fromkeys(listed)])
 
     @property
@@ -56,11 +59,29 @@ class Likelihood:
     def of_the_data_alone(self) -> Likelihood:
         return replace(self, with_priors=False)
 
-    @cached_property
-    def logarithm(self) -> Expr:
-        drawn = self.network.ancestors(self.observed) if self.with_priors else self.observed
-        factors = self.network.joint(drawn, self.observed).factors
+    @property
+    def latent(self) -> list[str]:
+        drawn, known = self.network.ancestors(self.observed), (*self.observed, *self.names)
+        return [name for name in self.network.variables if name in drawn and name not in known]
+
+    def _factors(self, page: Derivation) -> Sequence[Expr]:
+        if not self.latent:
+            drawn = self.network.ancestors(self.observed) if self.with_priors else self.observed
+            return self.network.joint(drawn, self.observed).factors
+        unnamed, variables = f"{self.latent[0]} is neither observed nor named", self.network.variables
+        varying = {*self.latent, *self.names}
+        if self.integrate is None or any(fact.free & varying for x in self.observed for fact in variables[x].support):
+            raise LatentError(f"{unnamed}: name it too")
+        try:
+            return self.integrate(page, [*self.observed, *(name for name in self.names if name in variables)])
+        except (NotDerivedError, Unproved):
+            raise LatentError(f"{unnamed}, and was not integrated out: name it too, or use `em`") from None
+
+    def _logarithm(self, page: Derivation) -> Expr:
+        factors = self._factors(page)
         mine = [factor for factor in factors if not factor.free.isdisjoint(self.names)]
+        if not mine:
+            raise LatentError(f"the data's law does not depend on {', '.join(self.names)}")
         return build.plus(*map(_log, sorted(mine, key=lambda factor: factor.free.isdisjoint(self.observed))))
 
     @cached_property
@@ -74,9 +95,10 @@ class Likelihood:
 
     def write(self, page: Derivation) -> Expr:
         """The logarithm, term by term."""
-        what = "up to a constant, the log posterior" if self.has_prior else "the log likelihood"
-        written = termwise(with_logs_expanded(self.logarithm), self.names)
-        return page.start(self.logarithm).follow([Move(written, prose(f"{what} is"))]).line
+        what = "up to a constant, the log posterior" if self.has_prior else f"the log{' marginal' * bool(self.latent)} likelihood"
+        logarithm = self._logarithm(page)
+        written = termwise(with_logs_expanded(logarithm), self.names)
+        return page.start(logarithm).follow([Move(written, prose(f"{what} is"))]).line
 
     def closed_range(self, context: Context) -> tuple[Context, list[Expr]]:
         """With each edge as a bound on a parameter by the largest or the smallest datum; and those bounds."""

@@ -67,15 +67,20 @@ def require_smooth(objective: Expr, parameters: Sequence[Expr], context: Context
                 raise NotDerivedError(f"{method} needs two derivatives in {x}, which {part} does not have")
 
 
-def write_derivatives(
-    page: Derivation, objective: Expr, parameters: Sequence[Expr]
-) -> tuple[list[Expr], list[list[Expr]]]:
-    """The gradient and the Hessian, block by block."""
+def write_scores(page: Derivation, objective: Expr, parameters: Sequence[Expr]) -> list[Expr]:
     named, scores = page.names.abbreviate(objective, "ell", "L"), list[Expr]()
     for x in parameters:
         found = slope(objective, [x], page.context)
         page.start(ops.Derivative(named, x)).follow([Move(found, prose("differentiate in {}", x))])
         scores.append(found)
+    return scores
+
+
+def write_derivatives(
+    page: Derivation, objective: Expr, parameters: Sequence[Expr]
+) -> tuple[list[Expr], list[list[Expr]]]:
+    """The gradient and the Hessian, block by block."""
+    scores = write_scores(page, objective, parameters)
     cells: dict[tuple[int, int], Expr] = {}
     for row, (x, score) in enumerate(zip(parameters, scores, strict=True)):
         for col, y in enumerate(parameters[row:], row):

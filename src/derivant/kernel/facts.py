@@ -26,6 +26,12 @@ class Facts:
     def has(self, quality: type[ops.Property], subject: Expr) -> bool:
         return quality.existing(subject) in self.stated
 
+    def state(self, fact: Expr) -> bool:
+        """Whether it is one of them, whatever its indices are called."""
+        if fact in self.stated or not isinstance(fact, ops.Every):
+            return fact in self.stated
+        return _whatever_its_indices(fact) in (_whatever_its_indices(f) for f in self.stated if f.free == fact.free)
+
     def having(self, quality: type[ops.Property]) -> list[Expr]:
         return [fact.subject for fact in self.stated if isinstance(fact, quality)]
 

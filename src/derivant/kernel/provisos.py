@@ -43,7 +43,7 @@ class Provisos:
             self._of_method = before
 
     def add(self, *provisos: Expr) -> None:
-        new = [each for each in provisos if each not in self.added and each not in self.attempt.facts.stated]
+        new = [each for each in provisos if each not in self.added and not self.attempt.facts.state(each)]
         draws = self.attempt.facts.draws
         if new and (
             self.tentative or any(draws[x].law.family.discrete for each in new for x in draws.keys() & each.free)

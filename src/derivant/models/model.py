@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -133,7 +134,14 @@ class Model:
 
     def estimate(self, parameters: Names) -> Derivation:
         """Their maximum likelihood estimates, or the posterior mode of those with a prior. Each is a named result."""
-        return estimate(Likelihood.of(self._network, self.observed, parameters), self.page)
+        likelihood = Likelihood.of(self._network, self.observed, parameters)
+        return estimate(dataclasses.replace(likelihood, integrate=self._marginal), self.page)
+
+    def _marginal(self, page: Derivation, known: Sequence[str]) -> Sequence[Expr]:
+        run = self._elimination(page, known)
+        while run.pending:
+            run.eliminate(run.next(), needed=False)
+        return run.state.joint.factors
 
     def gibbs(self) -> Algorithm:
         """A Gibbs sampler, with one block for each latent variable. A whole plate is one block."""

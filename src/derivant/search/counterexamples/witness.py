@@ -68,9 +68,9 @@ def _hold_generically(context: Context, provisos: tuple[Expr, ...]) -> bool:
     square = {name: [fmpq(3)] for name in space.dimensions}
     for attempt in range(_SETTINGS if space.integers or analytic else 1):
         first = space.draw("generic", None if attempt else square, tries=100)
-        if first is None:
+        if first is None and attempt:
             return False
-        if meets(first):
+        if first is not None and meets(first):
             others = (space.draw(style, space.setting(first)) for style in styles)
             if all(meets(point) for point in others if point and space.setting(point) == space.setting(first)):
                 return True
