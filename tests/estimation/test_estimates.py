@@ -17,6 +17,13 @@ LOGISTIC = ROWS + "y[i] ~ Bernoulli(sigmoid(x[i].T*b))" + EACH
 
 CLOSED = {
     "normal": ("positive s\ny[i] ~ Normal(m, sd=s)", {"y": Y}, {"s": Y.std(), "m": Y.mean()}),
+    "laplace": ("positive b\ny[i] ~ Laplace(m, scale=b)", {"y": Y}, dict(zip("mb", stats.laplace.fit(Y), strict=True))),
+    "gumbel": ("y[i] ~ Gumbel(m, 2)", {"y": Y}, {"m": stats.gumbel_r.fit(Y, fscale=2)[0]}),
+    "marginal": (
+        "positive t\nu[i] ~ Normal(m, var=t) for i in 1..n\ny[i] ~ Normal(u[i], var=1/4)",
+        {"y": Y},
+        {"m": Y.mean(), "t": Y.var() - 1 / 4},
+    ),
     "coin": ("0 < p < 1\ny[i] ~ Bernoulli(p)", {"y": [1, 0, 0]}, {"p": 1 / 3}),
     "log odds": ("y[i] ~ Bernoulli(sigmoid(a))", {"y": [1, 0, 0]}, {"a": -np.log(2)}),
     "beta mode": ("p ~ Beta(2, 3)\ny[i] ~ Bernoulli(p)", {"y": [1, 1, 0]}, {"p": 3 / 6}),
@@ -121,8 +128,9 @@ def test_a_prior_adds_nothing_to_the_information():
         ("y[i] ~ Normal(m, var=1)", "estimate", "q", "no real parameter"),
         ("y[i] ~ Normal(m, var=1)", "estimate", "y", "is observed"),
         ("y[i] ~ Normal(m, var=1)", "estimate", [], "name a parameter"),
-        ("m ~ Normal(a, var=1)\ny[i] ~ Normal(m, var=1)", "estimate", "a", "neither observed nor named"),
-        ("y[i] ~ Laplace(m, scale=1)", "estimate", "m", "two derivatives"),
+        ("m ~ Normal(a, var=1)\ny[i] ~ Normal(m, var=1)", "information", "a", "neither observed nor named"),
+        ("a > 0\nm ~ Gamma(a, rate=1)\ny[i] ~ Uniform(0, m)", "estimate", "a", "neither observed nor named"),
+        ("vector x : n\ny[i] ~ Laplace(m*x[i], scale=1)", "estimate", "m", "two derivatives"),
         ("y[i] ~ Uniform(a, a + 1)", "estimate", "a", "no one maximum"),
         ("positive b\ny[i] ~ Uniform(0, b)", "information", "b", "not regular"),
         ("simplex w : K\ny[i] ~ Categorical(w)", "information", "w", "range freely"),
@@ -140,3 +148,21 @@ def test_commands(tmp_path, capsys):
     assert f"a = {stats.gamma.fit(Y, floc=0)[0]:.10f}"[:-4] in capsys.readouterr().out
     assert main(["information", str(model), "r", "a=2", "r=4", "n=8"]) == 0
     assert capsys.readouterr().out.endswith("\n1.0\n")
+
+
+def test_the_information_at_a_kink_is_the_variance_of_the_score():
+    found = dv.Model("positive b\ny[i] ~ Laplace(m, scale=b)" + EACH).information("m, b")
+    np.testing.assert_allclose(found.evaluator()(b=2, n=8), 2 * np.eye(2))
+
+
+def test_the_information_of_a_probit_regression():
+    found, b = dv.Model(ROWS + "y[i] ~ Bernoulli(Phi(x[i].T*b))" + EACH).information("b"), np.array([0.3, -0.8])
+    weights = stats.norm.pdf(X @ b) ** 2 / (stats.norm.cdf(X @ b) * stats.norm.sf(X @ b))
+    np.testing.assert_allclose(found.evaluator()(x=X, b=b), X.T * weights @ X)
+
+
+def test_discriminant_analysis_pools_the_covariance():
+    declared = "simplex w : K\nvector m[k] : d for k in 1..K\nspd S : d\nz[i] ~ Categorical(w) for i in 1..n\n"
+    found = dv.Model(declared + "y[i] ~ Normal(m[z[i]], cov=S)" + EACH + ", z").estimate("w, m, S")
+    residuals = PAIRS - np.array([PAIRS[label == G].mean(0) for label in G])
+    np.testing.assert_allclose(found.evaluator("S")(y=PAIRS, z=G, K=3), residuals.T @ residuals / 6)

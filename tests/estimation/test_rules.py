@@ -123,3 +123,17 @@ def test_maximize_shows_a_standard_deviation_to_be_the_global_maximum():
     found = dv.maximize("Sum(log(Normal(y[i] | m, sd=s)), (i, 1, n))", ["m", "s"], ["vector y : n", "s > 0", "n > 1"])
     assert found.is_global
     assert found.evaluator("s")(y=[1, 2, 6]) == pytest.approx(np.std([1, 2, 6]))
+
+
+@pytest.mark.parametrize(("weight", "declared"), [("-1", []), ("c", []), ("x**2 + 1", []), ("1", ["x > 0"])])
+def test_median(weight, declared):
+    f, prover = scope("vector y : n", *declared)
+    with pytest.raises(dv.NotDerivedError):
+        maxima.median(f("x"), f(weight), f("y"), f("i"), prover)
+
+
+@pytest.mark.parametrize("digits", [None, 30])
+@pytest.mark.parametrize("y", [[4, 1, 9], [4, 1, 9, 2]])
+def test_the_value_of_a_median(y, digits):
+    found = dv.evaluator("median(log(y)) + median(y)", ["positive vector y : n"], digits=digits)(y=y)
+    assert float(found) == pytest.approx(np.median(np.log(y)) + np.median(y))

@@ -219,7 +219,7 @@ def _linear_algebra(part: Expr, args: list[Any]) -> Any:
         case ops.Norm(matrix):
             sides = [sympy.Transpose(*args), *args]
             return sympy.sqrt(_scalar(_times(*sides[:: 1 if matrix.is_vector else -1])))
-        case ops.Extreme():
+        case ops.Extreme() | ops.Median():
             return sympy.Function(f"{part.spelling.lower()}_entry")(*args)
         case ops.Block():
             nested = any(cell.shape for cell in part.args)

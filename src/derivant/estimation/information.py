@@ -27,13 +27,17 @@ def information(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]
         )
     page = open_page(prose("The Fisher information about {}", listing(parameters)))
     objective = likelihood.write(page)
-    has_kinks = any(isinstance(part, ops.Abs) and not part.free.isdisjoint(likelihood.names) for part in walk(objective))
+    has_kinks = any(
+        isinstance(part, ops.Abs) and not part.free.isdisjoint(likelihood.names) for part in walk(objective)
+    )
     require_smooth(transform(objective, _unbent), parameters, page.context, "the Fisher information")
     if has_kinks:
         scores = write_scores(page, objective, parameters)
         problems = [[ops.Variance(u) if u is v else ops.Covariance(u, v) for v in scores] for u in scores]
     else:
-        problems = [[-ops.Expectation(cell) for cell in row] for row in write_derivatives(page, objective, parameters)[1]]
+        problems = [
+            [-ops.Expectation(cell) for cell in row] for row in write_derivatives(page, objective, parameters)[1]
+        ]
     for variable in likelihood.network.variables.values():
         if variable.name in likelihood.observed and variable.law is not None:
             page.context = with_draw(page.context, variable.name, variable.law, variable.plates)
@@ -42,7 +46,9 @@ def information(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]
     cells: dict[tuple[int, int], Expr] = {}
     for row in range(len(parameters)):
         for col in range(row, len(parameters)):
-            found = _expected(page, problems[row][col], prose("for {}", listing({parameters[k]: 0 for k in (row, col)})))
+            found = _expected(
+                page, problems[row][col], prose("for {}", listing({parameters[k]: 0 for k in (row, col)}))
+            )
             cells[col, row], cells[row, col] = found.T, found
     matrix = stacked([[cells[row, col] for col in range(len(problems))] for row in range(len(problems))])
     named = page.names.abbreviate(stacked(problems), "J", "F")

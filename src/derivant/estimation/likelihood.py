@@ -14,6 +14,7 @@ from derivant.kernel.probability.network import Network
 from derivant.kernel.rules.premises import Prover
 from derivant.notation import ONE, Expr, build, ops, symbols
 from derivant.notation.context import Context
+from derivant.notation.rewrite import transform
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.stationary import presented
@@ -93,11 +94,17 @@ class Likelihood:
         facts += [fact for x in drawn if x.law for fact in x.support if fact.free - own]
         return [fact for fact in facts if fact.has(ops.Order)]
 
+    def _unnamed(self, expr: Expr) -> Expr:
+        """Integration names its constants, and those names would hide the parameters."""
+        return expr.definition if isinstance(expr, ops.Let) and not expr.free.isdisjoint(self.names) else expr
+
     def write(self, page: Derivation) -> Expr:
         """The logarithm, term by term."""
-        what = "up to a constant, the log posterior" if self.has_prior else f"the log{' marginal' * bool(self.latent)} likelihood"
+        kind = "marginal likelihood" if self.latent else "likelihood"
+        what = "up to a constant, the log posterior" if self.has_prior else f"the log {kind}"
         logarithm = self._logarithm(page)
-        written = termwise(with_logs_expanded(logarithm), self.names)
+        shown = transform(logarithm, self._unnamed) if self.latent else logarithm
+        written = termwise(with_logs_expanded(shown), self.names)
         return page.start(logarithm).follow([Move(written, prose(f"{what} is"))]).line
 
     def closed_range(self, context: Context) -> tuple[Context, list[Expr]]:

@@ -11,12 +11,13 @@ from derivant.estimation.slopes import in_scalars
 from derivant.estimation.stage import NoClosedFormError, NoMaximumError, Stage, added
 from derivant.estimation.terms import Term
 from derivant.kernel.outcome import Unproved
-from derivant.kernel.rules import optima, stages
+from derivant.kernel.rules import maxima, optima, stages
 from derivant.kernel.theorem import Theorem
-from derivant.notation import ZERO, Expr, abbreviations, build, ops, walk
+from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute, transform
 from derivant.search.certificates.proposer import workspace
+from derivant.tactics.expecting import tidied
 from derivant.tactics.factoring import Product
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, shortest, simplify
@@ -31,6 +32,11 @@ _GROUNDS = {
 
 def maximum(stage: Stage, terms: list[Term]) -> Theorem:
     page, x = stage.page, stage.x
+    match terms:
+        case [Term(coefficient, ops.Abs(gap), [(index, first, last)])] if first is ONE:
+            for point in (tidied(gap + x), tidied(x - gap)):
+                if x.name not in point.free and index.name not in coefficient.free:
+                    return _at_the_median(stage, terms, -coefficient, ops.Vector(point, index, first, last))
     if any(term.plates for term in terms):
         raise NoClosedFormError(f"{x} does not come out of the sum over the data")
     terms = [Term(_plainly(stage, term.coefficient), term.core) for term in terms]
@@ -50,6 +56,18 @@ def maximum(stage: Stage, terms: list[Term]) -> Theorem:
             stage.require(ops.Greater(-term.coefficient, 0))
     optimum = _at_an_edge(stage, held, slope) or _stationary(stage, held, slope)
     return stage.shifted(optimum, objective, ZERO)
+
+
+def _at_the_median(stage: Stage, terms: list[Term], weight: Expr, each: ops.Vector) -> Theorem:
+    x, point = stage.x, each.body
+    is_plain = isinstance(point, ops.Entry) and point.indices == (each.variable,) and point.whole.shape == each.shape
+    points = point.whole if isinstance(point, ops.Entry) and is_plain else each
+    optimum = maxima.median(x, weight, points, each.variable, stage.prover)
+    stage.show_terms(added(terms))
+    value = stage.value(ops.Median(points))
+    stage.page.say(prose("This rises while more of the {} lie above {} than below it, so it is greatest at", point, x))
+    stage.page.display(value).say(prose("If {} is even, any value between the middle two is as good.", each.upper))
+    return stage.shifted(stages.named(optimum, {x: value.name}), added(terms), ZERO)
 
 
 def _plainly(stage: Stage, coefficient: Expr) -> Expr:

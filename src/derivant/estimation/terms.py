@@ -200,6 +200,8 @@ class Expansion:
                 return self.terms(split)
             case ops.Exp(argument):
                 inside, outside = _partition(ops.terms_of(argument), self.varies)
+                if not outside and any(term.core is ONE for term in self.terms(argument)):  # as in exp((x - y[i])/s)
+                    inside, outside = _partition((term.tree() for term in self.terms(argument)), self.varies)
                 return [Term(build.exp(build.plus(*outside)), ops.Exp(build.plus(*inside)))]
             case ops.Div() | ops.Pow() | ops.Sqrt():
                 core, coefficient = Product.of(expr).partition(self.varies)

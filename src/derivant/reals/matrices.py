@@ -96,6 +96,18 @@ def norm(value: Value) -> Scalar:
     return functions.power(squared_norm(value), fmpq(1, 2))
 
 
+def median(value: Value) -> Scalar:
+    """It rises with each entry, so it lies between the medians of their lower and of their upper ends."""
+
+    def middle(numbers: list[Any]) -> Any:
+        return (sorted(numbers)[len(numbers) // 2] + sorted(numbers)[(len(numbers) - 1) // 2]) / 2
+
+    if is_exact(value):
+        return middle(list(entries(value)))
+    balls = [arb(entry) for entry in entries(value)]
+    return middle([ball.lower() for ball in balls]).union(middle([ball.upper() for ball in balls]))
+
+
 def inverse(value: Value) -> Value:
     if not is_matrix(value):
         return functions.divide(fmpq(1), value)

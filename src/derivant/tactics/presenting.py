@@ -61,7 +61,7 @@ class Presenter:
         self._style = {kind for kind in _NORMAL if any(source.has(kind) for source in sources)}
         wanted = {part for part in walk(*sources) if isinstance(part, (ops.Add, ops.Let)) and part.shape is None}
         for expr, form in list(normaliser.forms.items()):
-            if expr in wanted and isinstance(form, Form) and form:
+            if expr in wanted and isinstance(form, Form) and form and not expr.has(ops.Derivative):
                 self._written[form] = shortest(self._written.get(form, expr), expr)
 
     def of(self, expr: Expr) -> Expr:

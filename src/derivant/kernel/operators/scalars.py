@@ -10,7 +10,18 @@ from operator import add, mul
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.operators.functions import function_form
 from derivant.kernel.operators.switches import delta_form, indicator_form
-from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, POSITIVE, Unproved, signs_of, within
+from derivant.kernel.outcome import (
+    ANY,
+    NEGATIVE,
+    NONNEGATIVE,
+    NONPOSITIVE,
+    NONZERO,
+    NULL,
+    POSITIVE,
+    Unproved,
+    signs_of,
+    within,
+)
 from derivant.kernel.scalar.forms import Form
 from derivant.kernel.scalar.quotients import in_pairs
 from derivant.notation import ONE, PI, TWO, Expr, ops
@@ -79,7 +90,7 @@ def scalar_form(attempt: Attempt, expr: Expr) -> Form:
             return inner if inner.is_integer else special.opaque(ops.Floor, inner, integer=True)
         case ops.Delta():
             return delta_form(attempt, of(expr.argument), of(expr.other))
-        case ops.Extreme():
+        case ops.Extreme() | ops.Median():
             return _extreme_entry(attempt, expr)
         case ops.Gamma():
             _require_no_pole(attempt, expr.argument, expr)
@@ -189,9 +200,10 @@ def _require_no_pole(attempt: Attempt, argument: Expr, call: Expr) -> None:
     _require_sign(attempt, ops.Greater, argument, "{} may be at a pole", call)
 
 
-def _extreme_entry(attempt: Attempt, expr: ops.Extreme) -> Form:
-    """Max(v) is some entry of v, so it has their sign."""
-    [vector] = expr.choices
+def _extreme_entry(attempt: Attempt, expr: Expr) -> Form:
+    """Max(v) is some entry of v, so it has their sign. A median may lie between two of them."""
+    [vector] = expr.args
     over = attempt.ranges.bind(vector, ONE, vector.rows, discrete=True, name="k")
     sign = attempt.sign(ops.Entry(vector, over.variable))
+    sign = ANY if isinstance(expr, ops.Median) and sign == NONZERO else sign
     return attempt.algebra.atom(expr.spelling, attempt.matrix(vector).key, lambda: expr, sign)

@@ -1,4 +1,4 @@
-"""The global maxima of three standard forms. Each rests on one inequality, whose side conditions are proved."""
+"""The global maxima of four standard forms. Each rests on one inequality, whose side conditions are proved."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from derivant.notation.rewrite import substitute
 
 SQUARES = "the maximum of a concave quadratic"
 LOG_DETERMINANT = "the log-determinant inequality"
+MEDIAN = "the least sum of distances"
 GIBBS = "Gibbs' inequality"
 
 
@@ -58,6 +59,15 @@ def proportions(x: Expr, counts: ops.Vector, total: Expr, prover: Prover) -> The
     if not domain:
         raise NotDerivedError(f"{x} was not declared to lie in the simplex")
     return _maximum(objective, x, counts.with_body(count / total), [counts], needs, GIBBS, prover, domain)
+
+
+def median(x: Expr, weight: Expr, points: Expr, index: Expr, prover: Prover) -> Theorem:
+    """-c times the sum of |points[i] - x| is greatest at their median, if c is positive."""
+    if x.shape or not points.is_vector or index.name in x.free | points.free:
+        raise NotDerivedError(f"{points} are not points on the line of {x}")
+    objective = -weight * ops.Sum(ops.Abs(ops.Entry(points, index) - x), index, 1, points.rows)
+    needs = [ops.Greater(weight, 0), ops.Equal(points, points)]
+    return _maximum(objective, x, ops.Median(points), [weight, points], needs, MEDIAN, prover)
 
 
 def simplex_facts(x: Expr, facts: Sequence[Expr]) -> list[Expr]:

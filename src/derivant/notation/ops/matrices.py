@@ -136,6 +136,18 @@ class Norm(OfMatrix):
         return self.column.T * d(self.column) / self
 
 
+class Median(OfMatrix):
+    """Of the entries of a vector. Of an even number, it is midway between the middle two."""
+
+    spelling, ball = "median", staticmethod(matrices.median)
+
+    @classmethod
+    def checked(cls, args: Args, data: Any) -> Checked:
+        if args[0].cols is not ONE:
+            raise UnsupportedError(f"median takes a vector, not {describe(args[0])}")
+        return (args, None) if args[0].shape else args[0]
+
+
 class Diag(OfMatrix):
     """The diagonal matrix with a vector's entries."""
 

@@ -259,3 +259,7 @@ def _positions(index: Array | float, size: int) -> Array:
             raise DomainError(f"the index {known[0]:g} is not one of 1..{size}")
         positions = np.where(wrong, 1, positions)
     return np.asarray(positions - 1)
+
+
+def median(vector: Matrix) -> Array:
+    return np.asarray(np.median(dense(vector), (-2, -1)))

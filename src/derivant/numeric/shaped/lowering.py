@@ -145,6 +145,8 @@ class _Block:
                 return f"{self.name(inverse)}.{part.spelling}"
             case ops.Extreme([vector]):
                 return f"la.dense({self.name(vector)}).{part.spelling.lower()}((-2, -1))"
+            case ops.Median(vector):
+                return self._call("median", vector)
             case ops.Inverse(matrix):
                 return (
                     self._call("gram_solver", *parts) if (parts := gram_parts(matrix)) else self._call("solver", matrix)
@@ -266,7 +268,7 @@ class _Block:
 
 def _is_leaf(part: Expr) -> bool:
     """Whether a scalar formula takes this as an argument."""
-    if isinstance(part, (ops.Extreme, ops.Property)):
+    if isinstance(part, (ops.Extreme, ops.Median, ops.Property)):
         return any(arg.shape for arg in part.args)
     return isinstance(part, (ops.Symbol, ops.Entry, ops.Trace, reductions.Reduction)) or is_finite_range(part)
 
