@@ -88,17 +88,32 @@ def regression(job, X):
         report(f"least squares, {job}", method, work, exact, size)
 
 
-def command(n, folder):
+def command(n, folder, style):
     millionths = RNG.integers(-(10**8), 10**8, size=(n, 10))
     path = Path(folder) / "data.csv"
-    np.savetxt(path, millionths / 1e6, "%.6f", ",", header="a,b,c,d,e,f,g,h,i,y", comments="")
+    np.savetxt(path, millionths / 1e6, style, ",", header="a,b,c,d,e,f,g,h,i,y", comments="")
     exact = solved(exact_gram(np.column_stack([np.full(n, 1e6), millionths[:, :-1]]), millionths[:, -1]))
     for method, words in {
         "derivant regress": ["-m", "derivant", "regress", path, "--response", "y", "--json"],
         "pandas and statsmodels": ["-c", WITH_STATSMODELS, path],
     }.items():
         run = [sys.executable, *words]
-        report(f"CSV, {n:,} x 10", method, lambda r=run: json.loads(subprocess.check_output(r))["coefficients"], exact)
+        report(
+            f"CSV, {n:,} x 10, {style}",
+            method,
+            lambda r=run: json.loads(subprocess.check_output(r))["coefficients"],
+            exact,
+        )
+
+
+def nanoseconds(n):
+    """Time stamps that no float equals. The others round them first."""
+    X = np.column_stack([np.ones(n, int), 1_700_000_000 * 10**9 + RNG.integers(0, 10**12, n)])
+    y = RNG.integers(0, 1000, n)
+    integers = fmpz_mat(np.column_stack([X, y]).tolist())
+    exact, job = solved(fmpq_mat(integers.transpose() * integers)), f"least squares, {n:,} x 2, nanoseconds"
+    report(job, "dv.regress", lambda: dv.regress(X, y).coefficients, exact)
+    report(job, "statsmodels", lambda: sm.OLS(y, X).fit().params, exact)
 
 
 def evidence(n, p=10):
@@ -119,8 +134,9 @@ if __name__ == "__main__":
     print("| job | method | ms | digits | memory / data |\n|---|---|--:|--:|--:|")
     for job, X in designs():
         regression(job, X)
+    nanoseconds(10**5)
     with tempfile.TemporaryDirectory() as folder:
-        for n in (100, 10**6):
-            command(n, folder)
+        for n, style in ((100, "%.6f"), (10**6, "%.6f"), (10**6, "%.14e")):
+            command(n, folder, style)
     for n in (50, 2000, 10**6):
         evidence(n)

@@ -74,3 +74,10 @@ def test_each_axis_of_a_matrix_formula_keeps_its_labels():
     pd.testing.assert_frame_equal(dv.evaluator("X.T*X", assume)(X=X), X.T @ X)
     assert type(dv.evaluator("y.T*y", assume)(y=y)) is float
     assert dv.evaluator("s*y", assume)(y=y, s=[1, 2]).shape == (2, 3)
+
+
+@pytest.mark.parametrize("count", [100, 20_000])
+@pytest.mark.parametrize(("weight", "rest"), [(2.0, 5.0), (1e12, 5.0), (2.0, 0.0)])
+def test_a_logarithm_near_1_keeps_its_digits_where_the_sum_needs_them(count, weight, rest):
+    x = np.geomspace(1, 1e-15, count)
+    assert_allclose(dv.evaluator("a*log(1 + x) + b")(x=x, a=weight, b=rest), weight * np.log1p(x) + rest, rtol=1e-12)

@@ -232,7 +232,7 @@ class Conditions:
 
     def require(self, point: Point, seen: Collection[Expr] = ()) -> None:
         """Those that have been `seen` to hold are passed."""
-        given, held = point.values.keys(), []
+        given, held = point.values.keys(), list[Expr]()
         for condition in self._each:
             if condition.fact.free <= given:
                 is_dear = point.matrices and condition.is_dear(point)

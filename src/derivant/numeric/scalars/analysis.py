@@ -40,7 +40,18 @@ class Analysis(Arithmetic):
     def __init__(self, leaves: Mapping[Expr, Rounded], signs: Signs, wants_bounds: bool = True) -> None:
         super().__init__()
         self._given, self._done, self._signs = leaves, dict(leaves), signs
-        self._wants_bounds = wants_bounds
+        self._wants_bounds, self._fuses_logs = wants_bounds, True
+
+    def hasty(self, expr: Expr) -> list[Term] | None:
+        """As `vouched`, with log(1 + x) as it stands, which takes half the time of log1p and often will do in a sum.
+
+        None where that would change nothing, or is unlikely to do.
+        """
+        logs = (part.argument for part in walk(expr) if isinstance(part, ops.Log) and part not in self._given)
+        if not isinstance(expr, (ops.Add, ops.Exp)) or not any(ONE in ops.terms_of(inner) for inner in logs):
+            return None
+        self._fuses_logs = False
+        return self.vouched(expr)
 
     def __call__(self, expr: Expr) -> Rounded:
         for part in walk(expr, enter=lambda part: part not in self._done and type(part) in _RULES):
@@ -131,7 +142,12 @@ class Analysis(Arithmetic):
         if isinstance(part, ops.BetaInc) and (rest := _complement(end := part.args[-1])) and end not in self._given:
             a, b, x = map(self, part.args)
             return special.betainc(self, a, b, x, self(rest))
-        if isinstance(part, ops.Log) and isinstance(part.argument, ops.Add) and ONE in part.argument.terms:
+        if (
+            self._fuses_logs
+            and isinstance(part, ops.Log)
+            and isinstance(part.argument, ops.Add)
+            and ONE in part.argument.terms
+        ):
             terms = list(part.argument.terms)
             terms.remove(ONE)
             return self.log1p(self.add(*map(self, terms)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from enum import Enum
 from functools import cache, reduce
 from itertools import pairwise
 from typing import Any
@@ -29,19 +30,33 @@ _ARITHMETIC = {
 }
 
 
-class Kernel:
-    """A value and its checks, as a function of so many arrays and then scalars, which the steps call x0, x1, ..."""
+class _Way(Enum):
+    HASTY, BULK, POINTWISE = range(3)
 
-    def __init__(self, value: Term, checks: Sequence[Term], arrays: int, scalars: int) -> None:
+
+class Kernel:
+    """A value and its checks, as a function of so many arrays and then scalars, which the steps call x0, x1, ...
+
+    `hasty` is a cheaper way to the same value, with its own checks, for long arrays.
+    """
+
+    def __init__(self, steps: Sequence[Term], hasty: Sequence[Term] | None, arrays: int, scalars: int) -> None:
         names = [f"x{k}" for k in range(arrays + scalars)]
-        self._variant = cache(lambda bulk: _in_place(value, in_bulk(checks) if bulk else checks, names, arrays))
+
+        def variant(way: _Way) -> tuple[Callable[..., Any], int]:
+            value, *checks = hasty if hasty and way is _Way.HASTY else steps
+            return _in_place(value, checks if way is _Way.POINTWISE else in_bulk(checks), names, arrays)
+
+        self._variant, self._has_hasty = cache(variant), hasty is not None
 
     def __call__(self, result: Any, arrays: Sequence[Any], scalars: Sequence[Any]) -> Any:
         """Fill `result`, and return the flat indices at which a check fails. The caller silences NumPy's warnings."""
         if result.size < BULK and result.ndim == 1 and all(array.shape == result.shape for array in arrays):
             return self._unsure(result, arrays, scalars)
         bulk = result.size >= BULK  # one bound serves a whole block, until that once proves too coarse
-        length = min(BLOCK, result.size, max(_MAX_SCRATCH // (self._variant(bulk)[1] + 1), 256))
+        is_hasty = bulk and self._has_hasty and self._will_do(_Way.HASTY, result.shape, arrays, scalars)
+        registers = self._variant(_Way.HASTY if is_hasty else _Way.BULK if bulk else _Way.POINTWISE)[1]
+        length = min(BLOCK, result.size, max(_MAX_SCRATCH // (registers + 1), 256))
         ends = sorted({min(_TRIAL, result.size), *range(0, result.size, HUGE_PAGE), result.size})
         ranges, unsure = iter(list(pairwise(ends))), [_NOWHERE]
         access: Any = [["writeonly"], *[["readonly"]] * len(arrays)]
@@ -53,7 +68,9 @@ class Kernel:
             with blocks, np.errstate(all="ignore"):
                 for blocks.iterrange in ranges:
                     for out, *parts in blocks:
-                        if not bulk or self._failures(True, out, *parts, *scalars):
+                        if is_hasty and not self._failures(_Way.HASTY, out, *parts, *scalars):
+                            continue
+                        if not bulk or self._failures(_Way.BULK, out, *parts, *scalars):
                             bulk = False
                             for k in range(0, len(out), BULK):
                                 found = self._unsure(out[k : k + BULK], [part[k : k + BULK] for part in parts], scalars)
@@ -62,15 +79,20 @@ class Kernel:
         share(work, result.size // HUGE_PAGE)
         return np.concatenate(unsure)
 
+    def _will_do(self, way: _Way, shape: tuple[int, ...], arrays: Sequence[Any], scalars: Sequence[Any]) -> bool:
+        """For the first points. This is settled before threads start, so that a result does not depend on them."""
+        firsts = (np.broadcast_to(array, shape).flat[:_TRIAL] for array in arrays)
+        return not self._failures(way, np.empty(_TRIAL), *firsts, *scalars)
+
     def _unsure(self, out: Any, parts: Sequence[Any], scalars: Sequence[Any]) -> Any:
         """Fill a short block, with each point's own bound, and return the indices at which a check fails."""
-        if not (failed := self._failures(False, out, *parts, *scalars)):
+        if not (failed := self._failures(_Way.POINTWISE, out, *parts, *scalars)):
             return _NOWHERE
         return (~reduce(np.logical_and, failed, np.ones(len(out), bool))).nonzero()[0]
 
-    def _failures(self, bulk: bool, out: Any, *arguments: Any) -> list[Any]:
+    def _failures(self, way: _Way, out: Any, *arguments: Any) -> list[Any]:
         """Fill one block, and return the checks that fail somewhere in it."""
-        function, registers = self._variant(bulk)
+        function, registers = self._variant(way)
         try:
             value, *checks = function(*arguments, out, *scratch(registers, len(out)))
         except ZeroDivisionError:  # by a numeral

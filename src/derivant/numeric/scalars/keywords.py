@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import Context
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from derivant.notation import Expr
 from derivant.numeric.arguments import as_number, everywhere
-from derivant.numeric.scalars.analysis import NoFastPath
+from derivant.numeric.scalars.analysis import Analysis, NoFastPath
 from derivant.numeric.scalars.blocks import BULK, REDUCTIONS, in_bulk
 from derivant.numeric.scalars.formula import Formula, if_all
 from derivant.numeric.scalars.log_space import written_out
@@ -34,6 +35,20 @@ def short_arrays(given: Mapping[str, Any]) -> frozenset[str] | None:
 
 
 def of_keywords(formula: Formula, facts: Sequence[Expr], names: Sequence[str], arrays: frozenset[str]) -> Call:
+    generated = partial(_generated, formula, facts, names, arrays)
+    first, second = generated(Analysis.hasty) if arrays else no_call, generated(Analysis.vouched)
+    if first is no_call:
+        return second
+    return lambda given: second(given) if (value := first(given)) is None else value
+
+
+def _generated(
+    formula: Formula,
+    facts: Sequence[Expr],
+    names: Sequence[str],
+    arrays: frozenset[str],
+    way: Callable[[Analysis, Expr], list[Term] | None],
+) -> Call:
     """The keys are globals of the generated code, so no name of the user's is spelled there."""
     keys = {name: f"key{k}" for k, name in enumerate(names)}
     items = {name: step("item", _GIVEN, step("name", key)) for name, key in keys.items()}
@@ -42,9 +57,12 @@ def of_keywords(formula: Formula, facts: Sequence[Expr], names: Sequence[str], a
     analysis = formula.analysis(dict(inputs), arrays)
     try:
         tests = [analysis.test(written_out(fact)) for fact in facts]
-        value, *checks = analysis.vouched(formula.forms(arrays or None)[0])
+        steps = way(analysis, formula.forms(arrays or None)[0])
     except NoFastPath:
         return no_call
+    if steps is None:
+        return no_call
+    value, *checks = steps
     is_whole = step("==", step("len", _GIVEN), step("name", "count"))
     if not arrays:
         return compiled(["given"], if_all([is_whole, *tests, *checks], value), scope, on_floats=True)
@@ -106,6 +124,8 @@ def _as_float(value: object) -> float:
 
 
 def _is_short(value: Any) -> bool:
+    if type(value) is list:
+        return len(value) < BULK and set(map(type, value)) <= {float, int}
     return type(value) is np.ndarray and value.dtype.char in "dlq" and value.ndim > 0 and value.size < BULK
 
 

@@ -89,13 +89,13 @@ class Plan:
     def _kernel(self) -> Kernel | None:
         leaves = self._leaves
         try:
-            value, *checks = Analysis(leaves, self._signs).vouched(self.form)
+            steps = Analysis(leaves, self._signs).vouched(self.form)
         except NoFastPath:
             return None
-        for fact in self.bounds:
-            array = leaves[fact.left].value
-            checks.append(step("<", array, 0.0) if isinstance(fact, ops.Less) else step("<", 0.0, array))
-        return Kernel(value, checks, len(self._arrays), len(leaves) - len(self._arrays))
+        hasty = Analysis(leaves, self._signs).hasty(self.form)
+        sides = ((leaves[fact.left].value, isinstance(fact, ops.Less)) for fact in self.bounds)
+        bounds = [step("<", array, 0.0) if is_less else step("<", 0.0, array) for array, is_less in sides]
+        return Kernel(steps + bounds, hasty and hasty + bounds, len(self._arrays), len(leaves) - len(self._arrays))
 
     def in_floats(self, values: Values, shape: tuple[int, ...]) -> tuple[Number, Any]:
         """The values, and the flat indices of those that the guard does not vouch for."""

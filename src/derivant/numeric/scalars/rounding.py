@@ -17,7 +17,7 @@ from fractions import Fraction
 from functools import reduce
 
 from derivant.numeric.arguments import to_float
-from derivant.numeric.scalars.steps import Step, Term, step
+from derivant.numeric.scalars.steps import Step, Term, is_underflow, step
 
 UNIT = 2.0**-53
 TOLERANCE = 0.9e-12  # the rest of 1e-12 covers what linearising leaves out
@@ -78,7 +78,7 @@ class Arithmetic:
         """The error of x as a small share of x: the part known beforehand, and the rest."""
         if not x.absolute:
             return x.relative, 0.0
-        if not isinstance(x.absolute, Step) and x.absolute < 1e-200:  # only underflow, so stay clear of that
+        if is_underflow(x.absolute):  # so stay clear of that
             self.require(x.absolute, "<", x.size)
             return x.relative + 1, 0.0
         share = step("/", x.absolute, x.size)
@@ -92,7 +92,12 @@ class Arithmetic:
         return reduce(_sum, terms)
 
     def mul(self, *factors: Rounded) -> Rounded:
+        if any(factor.varies for factor in factors):  # so that a constant's underflow is not carried to each point
+            factors = tuple(x if x.varies or not is_underflow(x.absolute) else self._clear(x) for x in factors)
         return reduce(_product, factors)
+
+    def _clear(self, x: Rounded) -> Rounded:
+        return replace(x, relative=self.proportion(x)[0], absolute=0.0)
 
     def div(self, top: Rounded, bottom: Rounded) -> Rounded:
         known, share = self.proportion(bottom)

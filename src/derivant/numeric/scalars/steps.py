@@ -67,9 +67,10 @@ class Step:
     constants, which `step` never does. A bound's constant part stays outermost, as `pad`.
     """
 
-    __slots__ = ("__weakref__", "args", "op")
+    __slots__ = ("__weakref__", "args", "is_underflow", "op")
     op: str
     args: tuple[Any, ...]
+    is_underflow: bool
 
     def __add__(self, other: Term) -> Term:
         (left, constant), (right, more) = unpadded(self), unpadded(other)
@@ -97,7 +98,14 @@ _STEPS: WeakValueDictionary[tuple[str, tuple[Any, ...]], Step] = WeakValueDictio
 def step(op: str, *args: Term | str) -> Step:
     made = Step()
     made.op, made.args = op, args
+    tiny = map(is_underflow, args[:1] if op == "/" else args)
+    made.is_underflow = all(tiny) if op in ("plus", "pad") else op in ("times", "/") and any(tiny)
     return _STEPS.setdefault((op, args), made)
+
+
+def is_underflow(bound: Any) -> bool:
+    """Whether each term of a bound is a multiple of the error of an underflow."""
+    return bool(bound.is_underflow if isinstance(bound, Step) else bound < 1e-200)
 
 
 def unpadded(term: Term) -> tuple[Term, float]:

@@ -274,6 +274,8 @@ def _looked_up(table: Array, wanted: Array, found: Array) -> Array:
 
 def _count(lower: Numbers, upper: Numbers) -> Array:
     """0 where a limit is NaN."""
+    if not np.ndim(span := upper - lower) and 0 <= span < MAX_TERMS and lower % 1 == upper % 1 == 0:
+        return np.array(int(span) + 1)
     if np.any(np.mod(lower, 1) > 0) or np.any(np.mod(upper, 1) > 0):
         raise DomainError("the limits of a sum or a product must be integers")
     counts = np.fmax(upper - lower + 1, 0)

@@ -109,8 +109,8 @@ class Entrywise:
     def _at(self, array: Expr, places: list[Expr]) -> Expr:
         """Places beyond the array's axes are ignored."""
         array = meaning(array)
-        is_unit = isinstance(array, ops.Vector) and isinstance(array.body, ops.Delta)
-        if is_unit and isinstance(delta := at(array, places[0]), ops.Delta) and self._index.name not in delta.free:
+        delta = at(array, places[0]) if isinstance(array, ops.Vector) and isinstance(array.body, ops.Delta) else None
+        if delta and self._index.name not in delta.free:  # a unit vector, as in a gradient
             return ONE if self._scope.value(delta) else ZERO
         if self._is_at_hand(array):
             if array not in self._tables:

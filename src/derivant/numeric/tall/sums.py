@@ -128,7 +128,8 @@ class LongData:
                     raise
                 raise balls.OutOfReach("a term is out of range")
         cells = [_folded(combine, total) for total in totals]
-        return matrix(*(whole_limit(side, scope) for side in whole.shape), cells) if whole.shape else cells[0]
+        rows, cols = (whole_limit(side, scope) for side in (whole.rows, whole.cols))
+        return matrix(rows, cols, cells) if whole.shape else cells[0]
 
     def _counted(self, whole: ops.Termwise, entrywise: Entrywise, scope: Frame) -> Array:
         """Its indices, but for those that a factor such as delta(z[i], k) rules out."""
