@@ -81,3 +81,18 @@ CHAIN = [X, "Y ~ Normal(X, var=1)", "Z ~ Normal(Y, var=1)"]
 def test_counts_and_conditions(false, true, laws):
     assert dv.prove(false, laws).status != "proved"
     assert dv.prove(true, laws).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("claim", "loose", "enough"),
+    [
+        ("trace(eye(n - p)) > 0", "n >= p", "n > p"),
+        ("ones(n - 1).T*ones(n - 1) > 0", "n >= 1", "n > 1"),
+        ("ones(N).T*ones(N) > 0", "N ~ Poisson(1)", "N ~ Geometric(1/2)"),
+        ("Vector(a, (i, 1, x)).T*Vector(1, (i, 1, x)) == a*x", "x > 1", "positive integer x"),
+        ("Vector(i, (i, 1, x))[1] == 1", "x > 1", "positive integer x"),
+    ],
+)
+def test_a_size_is_a_positive_integer(claim, loose, enough):
+    assert dv.prove(claim, [loose]).status != "proved"
+    assert dv.prove(claim, [enough]).status == "proved"

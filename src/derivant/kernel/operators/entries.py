@@ -68,8 +68,20 @@ class Entries:
             self.unit(path[0], array.axes[0])
         return defined
 
+    def require_sizes(self, array: Expr) -> None:
+        """Any formula can be written as a size. Only a name that sizes a symbol is a dimension by declaration."""
+        if isinstance(array, ops.Symbol):
+            sizes = [size for size in array.args if not isinstance(size, ops.Symbol)]
+        else:
+            sizes = [array.axes[0]] if isinstance(array, (ops.Identity, ops.Ones, ops.Vector)) and array.shape else []
+        for size in (size for size in sizes if size is not ONE and not isinstance(size, ops.AnySize)):
+            for fact in (ops.IsInteger(size), ops.Greater(size, 0)):
+                if fact not in self.attempt.facts.stated:
+                    self.attempt.require(fact, f"the size {size} must be a positive integer", generic=False)
+
     def require_defined(self, array: Expr) -> None:
         if isinstance(array, ops.Vector):
+            self.require_sizes(array)
             self.require_defined(self.attempt.ranges.open(array)[0])
         elif isinstance(array, ops.Let) and array in self.attempt.folded:
             self.attempt.summary(array)

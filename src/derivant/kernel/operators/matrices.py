@@ -35,6 +35,7 @@ class Matrices:
     def of(self, expr: Expr) -> Matrix:
         """The normal form of a node that is not a scalar."""
         attempt, words = self.attempt, self.words
+        self.entries.require_sizes(expr)
         if blocks.is_blocked(expr) and (cells := blocks.scalar_cells(expr)):
             terms = (
                 self.entries.placed(cell, expr, i, j) for i, row in enumerate(cells, 1) for j, cell in enumerate(row, 1)
