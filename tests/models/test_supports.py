@@ -90,6 +90,7 @@ def test_the_page_gives_a_support_that_the_model_does_not_state():
             "t",
             "improper",
         ),
+        ("t != Abs(t); prior t : exp(-t**2); y ~ Normal(t, var=1); observe y", "t", "could not be solved for t"),
         ("t ~ Uniform(1, 2); y ~ Uniform(0, t**2); observe y", "t", "could not be solved for t"),
     ],
 )

@@ -78,7 +78,8 @@ def range_of(x: Expr, conditions: Iterable[Expr], holds: Holds) -> Range:
     discrete = ops.IsInteger(x) in facts
     ends: dict[_Bound, Expr] = {}
     for fact in facts:
-        if fact is ops.IsInteger(x) or (isinstance(fact, ops.Unequal) and x in fact.args and not discrete):
+        is_one_point = isinstance(fact, ops.Unequal) and [side for side in fact.args if x.name in side.free] == [x]
+        if fact is ops.IsInteger(x) or (is_one_point and not discrete):
             continue
         if (bound := _solved(x, _over_a_plate(fact, x, holds), holds)) is None:
             raise NoClosedFormError(f"the range of {x} is not known, since `{fact}` could not be solved for {x}")
