@@ -100,6 +100,14 @@ def test_entries_that_are_tied_are_not_maximised_apart():
         best("Sum(2*x[k] - x[k]**2, (k, 1, K))", "x", "vector x : K", "Sum(x[k], (k, 1, K)) == 0")
 
 
+def test_an_entry_keeps_the_facts_that_its_maximum_rests_on():
+    f, prover = scope("vector x : K", "c > 0")
+    entries = stages.Entries(f("x"), f("k"), f("t"))
+    inner = prover.within(entries.context(prover.context).assuming(f("a > c")))
+    each = maxima.quadratic(f("t"), f("a"), ONE, ONE, f("1/a"), inner)
+    assert {f("a > c"), f("c > 0")} <= set(stages.entry_by_entry(each, entries, prover.context).assumptions)
+
+
 def test_the_m_step_of_a_normal_mixture():
     page = dv.Derivation(
         "Sum(Sum(r[i, k]*(log(w[k]) + log(Normal(x[i] | mu[k], cov=S[k]))), (k, 1, K)), (i, 1, n))",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules.premises import Prover
-from derivant.kernel.seal import sealed
+from derivant.kernel.seal import inferred
 from derivant.kernel.theorem import Theorem
 from derivant.notation import ONE, Expr, ops
 
@@ -36,6 +36,4 @@ def _given(claim: Expr, premise: Expr, prover: Prover, *identities: Expr) -> The
         if not (proof := prover(identity)):
             raise Unproved(f"{claim} did not follow from {premise}")
         proofs.append(proof)
-    assumptions = (*(fact for proof in proofs for fact in proof.assumptions), premise)
-    provisos = (fact for proof in proofs for fact in proof.provisos)
-    return sealed(claim, assumptions, provisos, (axiom for proof in proofs for axiom in proof.axioms))
+    return inferred(claim, proofs, assuming=[premise])

@@ -165,5 +165,8 @@ def entry_by_entry(optimum: Theorem, entries: Entries, outer: Context) -> Theore
     objective = ops.Sum(entries.closed(old.objective), *entries.plate)
     value = ops.Vector(entries.closed(old.point[entries.one]), *entries.plate)
     statement = _stated(objective, {whole: value}, old.kind)
-    assumptions = (*outer.about(statement, optimum.statement).facts, *for_each(optimum.assumptions))
+    assumptions = (
+        *outer.about(statement, optimum.statement, *optimum.hypotheses).facts,
+        *for_each(optimum.assumptions),
+    )
     return sealed(statement, assumptions, for_each(optimum.provisos), optimum.axioms)
