@@ -82,6 +82,33 @@ def test_the_supports_must_agree():
         case.law(local, "Normal(x | y - 1, var=1)", "0")
 
 
+def test_a_kernel_must_hold_all_over_the_support():
+    case = Case("x ~ Laplace(0, scale=1)\ny ~ Normal(x, var=1)", "x")
+    case.prover = case.prover.assuming(case.read("x > 0"))
+    local = case.terms("x", "log(Normal(x | y - 1, var=1))", "1/2 - y - log(2)")
+    with pytest.raises(Unproved, match="only where x > 0"):
+        case.law(local, "Normal(x | y - 1, var=1)", "0")
+
+
+def test_the_support_may_not_tie_the_entries():
+    case = Case("positive vector a : K\nw ~ Dirichlet(a)\ny ~ Normal(0, var=1 + 0*w[1])", "w")
+    rest = "loggamma(Sum(a[k], (k, 1, K))) - Sum(loggamma(a[k]), (k, 1, K)) + log(Normal(y | 0, var=1))"
+    with pytest.raises(Unproved, match="tied together"):
+        case.terms("w[j]", "(a[j] - 1)*log(w[j])", rest, [(build.symbol("j"), ONE, build.symbol("K"))])
+
+
+def test_a_bound_states_its_factors_and_the_constant_in_a_prior():
+    case = Case("prior x : 1000*exp(-x**2)\ny ~ Normal(x, var=1)", "x")
+    draw = Draw(case.read("x"), case.read("Normal(0, var=1)"))
+    lawless = case.prover.assuming(ops.IsRandom(draw.whole))
+    terms = [ops.Expectation(line) for line in bounds.log_densities(case.joint, [draw])]
+    values = [rules.equal(term, term, lawless) for term in terms]
+    assumed = set(map(str, bounds.bound(case.joint, [draw], values).assumptions))
+    assert assumed >= {"p(x) == 1000*exp(-x**2)", "x ~ Normal(0, var=1)"}
+    with pytest.raises(Unproved, match="of its own"):  # its entropy would count twice
+        bounds.bound(case.joint, [draw, draw], [*values, values[-1]])
+
+
 def test_a_dropped_term_must_be_constant(rates):
     first, *others = rates.joint.lines
     with pytest.raises(Unproved, match="not free"):

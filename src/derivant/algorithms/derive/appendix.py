@@ -181,6 +181,11 @@ class Appendix:
         self.page.say("we have" if names else "So")
         return theorem, self.chain(context, (theorem, ()))
 
+    def fix_priors(self) -> None:
+        """Before a line on the evidence, which the constant in a prior would shift."""
+        if priors := self.joint.priors_as_written:
+            self.page.say(prose("We take {}; a constant factor in a prior would shift both sides.", listing(priors)))
+
     def expected_terms(self, factors: Sequence[Draw]) -> list[Expr]:
         """The value of each of the bound's terms: the expected log density of each line, then of each factor."""
         return [averaged(gathered(self.writer.of(line)), factors) for line in bounds.log_densities(self.joint, factors)]

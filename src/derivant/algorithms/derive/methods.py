@@ -78,6 +78,7 @@ def variational(page: Derivation, joint: LogJoint, together: Sequence[Sequence[s
         equations = [equation for _, equation in appendix.block(whole, solved, rest)]
         blocks.append(updates.factor(solved.conditionals, equations))
     page.section("The evidence lower bound")
+    appendix.fix_priors()
     bound = appendix.bound(factors, values, prose("for any factors,"))
     boxed = restated(appendix, blocks, factors)
     page.section("The algorithm")
@@ -125,6 +126,7 @@ def em(page: Derivation, joint: LogJoint, estimates: Sequence[str]) -> Scheme:
     steps = maximised(appendix, expected, parameters, context)
     blocks += [block for block, _ in steps]
     page.section("The log likelihood")
+    appendix.fix_priors()
     if weights:
         objective = _summed_out(appendix, whole, solved)
     else:

@@ -10,7 +10,7 @@ from derivant.kernel.probability.logarithms import equated, over
 from derivant.kernel.seal import inferred
 from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, build, ops
-from derivant.notation.draws import Draw
+from derivant.notation.draws import Draw, draws_of
 
 
 def log_density_of(draw: Draw) -> Expr:
@@ -29,10 +29,13 @@ def bound(joint: LogJoint, factors: Sequence[Draw], values: Sequence[Theorem], p
     If the factors together are the posterior, `posterior` is their name.
     """
     terms, laws = [ops.Expectation(line) for line in log_densities(joint, factors)], {q.statement for q in factors}
+    if len({q.name for q in draws_of(laws)}) < len(factors):
+        raise Unproved("each factor must be the law of all of a variable of its own")
+    given = [*(fact for q in factors for fact in (ops.IsRandom(q.whole), q.statement)), *joint.priors_as_written]
     for term, value in zip(terms, values, strict=True):
-        stated = {fact for fact in value.assumptions if fact.has(ops.Follows)}
+        stated = {fact for fact in value.assumptions if fact.has(ops.Follows, ops.IsRandom)}
         random = {ops.IsRandom(factor.whole) for factor in factors if factor.name in term.free}
-        if equated(value)[0] is not term or not stated <= laws or not random <= set(value.assumptions):
+        if equated(value)[0] is not term or not stated <= {*given} or not random <= set(value.assumptions):
             raise Unproved(f"{value.statement} does not give {term} under these factors")
     for factor in factors:
         support = factor.law.family.membership(factor.element, factor.law.parameters)
@@ -46,7 +49,7 @@ def bound(joint: LogJoint, factors: Sequence[Draw], values: Sequence[Theorem], p
     evidence = joint.evidence([x.name for x in latent])
     total = build.plus(*terms[:count], *(-term for term in terms[count:]))
     if posterior is None:
-        return inferred(ops.AtLeast(evidence, total), values, "the evidence lower bound")
+        return inferred(ops.AtLeast(evidence, total), values, "the evidence lower bound", assuming=given)
     others = [x.symbol for x in joint.variables.values() if x.symbol not in latent]
     exact = ops.Equal(build.probability(latent, (), posterior), build.probability(latent, others))
-    return inferred(ops.Equal(evidence, total), values, BAYES, assuming=[exact])
+    return inferred(ops.Equal(evidence, total), values, BAYES, assuming=[*given, exact])

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from derivant.distributions.families import NORMAL, TRUNCATED_NORMAL
 from derivant.kernel.outcome import Unproved
+from derivant.kernel.probability.entries import Tied, share_of_entry
 from derivant.kernel.probability.logarithms import array_of, equated, indices_of, logarithm_of, over, regrouped, sides
 from derivant.kernel.probability.network import Network, Variable
 from derivant.kernel.rules.premises import Prover
@@ -52,6 +53,12 @@ class LogJoint:
         )
         laws = (over(x.plates, ops.Log(ops.Density(x.element, x.law))) for x in self.variables.values() if x.law)
         return (*priors, *laws)
+
+    @property
+    def priors_as_written(self) -> list[Expr]:
+        """A `prior` line leaves a constant open. What gives the evidence itself must assume that it is 1."""
+        priors = (line for line in self.network.lines if isinstance(line, ops.Proportional))
+        return [ops.Equal(line.left, line.right) for line in priors if line.varying[0].name in self.variables]
 
     def written_out(
         self, lines: Sequence[Theorem], kept: Expr, dropped: Expr, unknown: Sequence[Expr], prover: Prover
@@ -101,6 +108,12 @@ class LogJoint:
             or any(i.name in line.free for i in indices)
         ):
             raise Unproved(f"{terms} are not just the terms in {ops.listed(block)}")
+        for x, array in zip(block, arrays, strict=True) if plates else ():
+            try:
+                for condition in self._confining(array.name):
+                    share_of_entry(condition, array, plates, build.symbol("one entry", x.rows, x.cols))
+            except Tied as error:
+                raise Unproved(str(error)) from None
         split = regrouped([line], [over(plates, terms), rest], prover)
         return inferred(ops.UpToConstant(self.label, terms, *block), [whole, split], assuming=self.network.lines)
 
@@ -138,8 +151,16 @@ class LogJoint:
     def _confining(self, name: str) -> set[Expr]:
         """The conditions of the joint density that involve a variable."""
         conditions = {fact for variable in self.variables.values() for fact in variable.support}
-        conditions |= {x.definition for x in self.variables.values() if x.definition}
+        conditions |= {x.for_each(ops.Equal(x.element, x.definition)) for x in self.variables.values() if x.definition}
         return {condition for condition in conditions if name in condition.free}
+
+    def _require_throughout(self, theorem: Theorem, x: Expr) -> None:
+        """A kernel fixes a law only if it holds almost everywhere in the support. No whole number is a null set."""
+        whole, context = array_of(x), self.network.context
+        facts = theorem.hypotheses if context.has(ops.IsInteger, whole) else theorem.assumptions
+        for fact in facts:
+            if whole.name in fact.free and fact not in (*context.facts, *self.network.lines):
+                raise Unproved(f"the density of {x} was shown only where {fact}")
 
     def normalised(self, theorem: Theorem) -> Theorem:
         """Two densities on one support are equal if their logarithms differ by a constant."""
@@ -149,6 +170,7 @@ class LogJoint:
                 variable = self.variables[array_of(x).name]
             case _:
                 raise Unproved(f"{right} is not the logarithm of a density in {ops.listed(label.subjects)}")
+        self._require_throughout(theorem, x)
         if self.has_support(x, law.family.membership(x, law.parameters)):
             return inferred(ops.Equal(label, density), [theorem])
         if law.family is NORMAL and variable.name in self.distances and len(indices_of(x)) == len(variable.plates):
@@ -230,6 +252,7 @@ class LogJoint:
         label, right = logarithm_of(theorem)
         match label.subjects, right:
             case [z], ops.Sum(ops.Mul([delta, weight]), k, first, last) if delta is ops.Delta(z, k):
+                self._require_throughout(theorem, z)
                 is_free = array_of(z).name not in weight.free and k.name not in label.free
                 if is_free and self.has_support(z, ops.Integers(first, last).facts(z)):
                     chance = build.probability([ops.Equal(z, k)], label.given, label.function)
@@ -246,6 +269,5 @@ class LogJoint:
             raise Unproved("the log joint density is known only up to a constant")
         assert isinstance(terms, ops.Sum) and isinstance(weights, ops.Proportional)
         label = self.evidence([array_of(z).name])
-        return inferred(
-            ops.Equal(label, over(plates, ops.Log(terms.with_body(weights.right))) + rest), [local], "the sum rule"
-        )
+        total = over(plates, ops.Log(terms.with_body(weights.right))) + rest
+        return inferred(ops.Equal(label, total), [local], "the sum rule", assuming=self.priors_as_written)
