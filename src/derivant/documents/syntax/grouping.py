@@ -57,6 +57,15 @@ def _item(stream: Stream, depth: int) -> list[Token]:
         for _ in range(words.COSMETIC.get(text, 1)):
             stream.argument()
         return [] if text in words.COSMETIC else [token._replace(text="\\quad" if text == "\\hspace" else "\\\\")]
+    if text in ("\\xrightarrow", "\\xleftarrow"):
+        stream.option()
+        stream.argument()
+        return [token._replace(text="\\to" if "right" in text else "\\gets")]
+    if text in ("\\num", "\\unit"):
+        stream.option()
+        return _measure(token, joined(stream.argument()).replace(" ", ""), depth)
+    if text == "$":  # as in the box of \scalebox
+        return []
     if text in words.TRANSPARENT:
         stream.push(stream.argument())
         return []
@@ -78,6 +87,21 @@ def _item(stream: Stream, depth: int) -> list[Token]:
     elif text[1:] in words.WORDS:
         return [token._replace(kind="name")]
     return [token]
+
+
+def _measure(command: Token, typed: str, depth: int) -> list[Token]:
+    """A unit of siunitx is one name, and its number may have an exponent, as in 5e-3."""
+    if command.text == "\\unit":
+        unit = re.sub("[^A-Za-z0-9/-]+", ".", typed).strip(".")
+        return [command._replace(text=f"\\mathrm{{{unit}}}", kind="name")]
+    found = re.fullmatch(r"([-+]?[\d.,]*)(?:[eEdD]([-+]?\d+))?", typed)
+    if not found:
+        raise NotationError(f"cannot read the number `{typed[:40]}`")
+    digits = found[1].replace(",", ".") + "1" * (not found[1].strip("+-"))
+    spelled = [*digits, *(["\\cdot", *f"10^{{{found[2]}}}"] if found[2] else [])]
+    return [
+        holding(command, "{}", _sequence(Stream(command._replace(text=t, spaced=False) for t in spelled), "", depth))
+    ]
 
 
 def _look_inside(stream: Stream) -> str:
@@ -136,6 +160,10 @@ def _annotated(token: Token, note: tuple[Token, ...], base: list[Token]) -> list
         return [holding(token, ":=" if defines else base[0].text, note)]
     if words.bare(spell(base)).replace(" ", "") in words.EXTREMA:
         return [*base, holding(token, "_", note)]
+    is_word = len(base) == 1 and len(words.bare(base[0].text)) > 1 and base[0].text.startswith("\\mathrm")
+    is_remark = bool(base) and (len(base) > 1 or base[0].inner or (token.typed == "\\underset" and not is_word))
+    if is_remark and not any(part.text in ("+", "-") for part in base) and (token.typed == "\\underset" or note[1:]):
+        return base  # such as a size, or a standard error
     return base if [part.text for part in base] == ["{}"] else [holding(token, token.text, base)]
 
 

@@ -85,7 +85,8 @@ def statements(tokens: Sequence[Token], one_formula: bool = False) -> list[State
     """The statements of a grouped display. With `one_formula`, as in multline, each row continues the last."""
     layout = _Layout(one_formula)
     for row in split(tokens, "\\\\"):
-        layout.add_row(list(_pieces(row)))
+        if [token.text for token in solid(row) if token.text not in ("&", "\\quad")] != ["\\vdots"]:
+            layout.add_row(list(_pieces(row)))
     return layout.found
 
 
@@ -95,7 +96,7 @@ def _pieces(row: list[Token]) -> Iterator[_Piece]:
     for k, token in enumerate(row):
         if (
             (token.text in _BREAKS and not is_in_number(row, k))
-            or token.kind == "prose"
+            or (token.kind == "prose" and not (k == 0 and _is_subject(row)))
             or _is_bracketed_remark(token, piece)
         ):
             cell += token.text == "&"
@@ -113,6 +114,11 @@ def _pieces(row: list[Token]) -> Iterator[_Piece]:
         yield _trimmed(piece)
         piece = _Piece([], [], cell)
     yield _Piece([], piece.breaks, cell)
+
+
+def _is_subject(row: list[Token]) -> bool:
+    """Whether the words that open a row are its left side, as in `\\text{posterior odds} = ...`."""
+    return words.is_phrase(row[0].text) and [token.text for token in row[1:2]] == ["="]
 
 
 def _trimmed(piece: _Piece) -> _Piece:

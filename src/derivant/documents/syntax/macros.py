@@ -132,7 +132,7 @@ class Macros:
             macro = Macro(body, ("", ""), default=[], opening=("*",))
         else:
             return False
-        if name.startswith("\\"):
+        if name.startswith("\\") and name != "\\\\":  # a class redefines that only within a title or a heading
             self._known[name] = macro
         return True
 

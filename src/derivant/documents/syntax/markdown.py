@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 SUFFIXES = (".md", ".markdown", ".rmd", ".qmd", ".mdx", ".myst", notebooks.SUFFIX)
+_PROJECTS = ("_config.yml", "myst.yml")  # the settings of a Jupyter Book or a MyST project
 _MAX_NESTING = 20  # of directives
 _LONGEST_DISPLAY = 100_000  # characters
 _WITHIN_PARAGRAPH = r"(?:[^\n]|\n(?![ \t]*\n))"
@@ -84,7 +85,9 @@ class Markdown:
 
     def __init__(self, source: Source, macros: Macros, includes: Includes) -> None:
         source = notebooks.as_markdown(source) if source.path.suffix.lower() == notebooks.SUFFIX else source
-        list(macros.expand(tokenize(Source(source.path, _set_macros(source.text)))))
+        beside = [Source.read(path) for name in _PROJECTS if (path := source.path.parent / name).is_file()]
+        for settings in (*beside, source):
+            list(macros.expand(tokenize(Source(source.path, _set_macros(settings.text)))))
         text = _NOT_TEX.sub(
             lambda found: (html.unescape(found[0]) * (found[0][0] == "&")).ljust(len(found[0])), source.text
         )

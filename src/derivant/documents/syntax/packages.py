@@ -28,10 +28,18 @@ _COMMANDS = {
     "eval evaluated": ("m", r"\left. #1 \right|"),
     "mqty pmqty": ("d() g", r"\begin{pmatrix}\IfValueT{#1}{#1}\IfValueT{#2}{#2}\end{pmatrix}"),
     "qq qqtext": ("s m", r"\quad\text{#2}\quad"),
-    "num": ("o m", "#2"),
-    "si unit": ("o m", r"\mathrm{#2}"),
-    "SI": ("o m m", r"#2\,\mathrm{#3}"),
-    "qty quantity": ("g g", r"\IfValueTF{#2}{#1\,\mathrm{#2}}{\IfValueT{#1}{\left(#1\right)}}"),
+    **{f"q{word}": ("s", rf"\quad\text{{{word}}}\quad") for word in ("if", "for", "and", "or", "otherwise", "else")},
+    "qc qcomma": ("", r",\quad"),
+    "bmqty": ("m", r"\begin{bmatrix}#1\end{bmatrix}"),
+    "mdet vmqty": ("m", r"\begin{vmatrix}#1\end{vmatrix}"),
+    "comm commutator": ("s m m", r"\left((#2) (#3) - (#3) (#2)\right)"),
+    "acomm anticommutator": ("s m m", r"\left((#2) (#3) + (#3) (#2)\right)"),
+    "ip innerproduct": ("s m m", r"\langle #2, #3 \rangle"),
+    "order": ("s m", r"\mathcal{O}\left(#2\right)"),
+    "cross cp": ("", r"\times"),
+    "si": ("o m", r"\unit{#2}"),
+    "SI": ("o m m", r"\num{#2}\,\unit{#3}"),
+    "qty quantity": ("g g", r"\IfValueTF{#2}{\num{#1}\,\unit{#2}}{\IfValueT{#1}{\left(#1\right)}}"),
 }
 DEFINITIONS = "".join(
     rf"\NewDocumentCommand{{{name}}}{{{signature}}}{{{body}}}"

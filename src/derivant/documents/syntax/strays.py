@@ -11,7 +11,7 @@ from derivant.documents.syntax.tokens import PARAGRAPH, Stream, Token
 # TeX accepts these in mathematics alone.
 _MATHEMATICAL = {"^", *words.GREEK, *words.commands("frac sqrt sum prod int cdot log exp binom left le ge approx")}
 _PICTURE = re.compile(r"\\(begin|end)\{(\w*picture|tikz\w*|circuitikz|forest|asy|algorithm\w*)\}")
-_SETTING = re.compile(r"\\(ensuremath|tikz\w*|pgf\w+|\w*set(up|length|counter)?|label|index|ce)")
+_SETTING = re.compile(r"\\(ensuremath|includegraphics|tikz\w*|pgf\w+|\w*set(up|length|counter)?|label|index|ce)")
 
 
 class Strays:

@@ -31,6 +31,7 @@ DISPLAYS = (
 )
 LAYOUTS = (*DISPLAYS, "aligned", "alignedat", "split", "gathered", "multlined", "subequations")
 MATRICES = ("matrix", "pmatrix", "bmatrix", "Bmatrix", "vmatrix", "smallmatrix", "psmallmatrix", "array")
+MATRICES += ("bsmallmatrix",)
 
 GREEK = commands(
     "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu nu xi pi varpi "
@@ -42,16 +43,21 @@ FONTS = commands("mathrm mathbf mathcal mathbb mathfrak mathscr")
 ARITIES = {
     **dict.fromkeys((*ACCENTS, *FONTS, "^", "_", *commands("sqrt boxed underbrace substack")), 1),
     **dict.fromkeys(commands("frac binom overset"), 2),
+    "\\prescript": 3,
 }
 # Commands that change only the look, each with the number of arguments that go with it.
 COSMETIC = {
     **dict.fromkeys(commands("displaystyle textstyle scriptstyle limits nolimits nonumber notag allowbreak"), 0),
     **dict.fromkeys(commands("displaybreak qedhere mathstrut strut ! relax protect hfill small footnotesize"), 0),
-    **dict.fromkeys(commands("mathrel mathbin mathord mathopen mathclose smash"), 0),
+    **dict.fromkeys(
+        commands("mathrel mathbin mathord mathopen mathclose smash hline large Large normalsize scriptsize"), 0
+    ),
     **dict.fromkeys(commands("mathclap mathrlap mathllap MoveEqLeft shoveleft shoveright xspace nobreak cancel"), 0),
     **dict.fromkeys(commands("label tag phantom hphantom vphantom color textcolor vspace footnote"), 1),
+    **dict.fromkeys(commands("mspace scaleobj scalebox raisebox cline"), 1),
+    "\\resizebox": 2,
 }
-TRANSPARENT = commands("ensuremath mathop lefteqn")  # as if their argument stood there without braces
+TRANSPARENT = commands("ensuremath mathop lefteqn displaylines")  # as if their argument stood there without braces
 SIZES = re.compile(r"\\(?:m?(left|right)|(middle)|[bB]igg?([lrm]?))$")
 
 RELATIONS = {"=": "==", "<": "<", ">": ">", "\\le": "<=", "\\ge": ">=", "\\ne": "!=", "\\equiv": "=="}
@@ -76,7 +82,7 @@ _SYNONYMS = {
     "\\intertext": "shortintertext",
     "\\cdot": "times ast cdotp",
     "/": "div",
-    "\\ldots": "dots cdots dotsc dotsb dotsm dotso",
+    "\\ldots": "hdots dots cdots dotsc dotsb dotsm dotso",
     "\\,": "; : > thinspace medspace thickspace enspace",
     "\\quad": "qquad",
     "\\\\": "cr newline",
@@ -96,6 +102,7 @@ _SYNONYMS = {
     "\\to": "rightarrow longrightarrow",
     "\\gets": "leftarrow",
     "\\top": "intercal",
+    "\\emptyset": "varnothing",
     "\\wedge": "land",
     "\\vee": "lor",
     "\\neg": "lnot",
@@ -169,6 +176,12 @@ CONDITIONS = (
 )
 ASIDES = ("where", "with", "since", "because", "using", "by", "as", "from")
 CONNECTIVES = (*CONDITIONS, *ASIDES, "and", "or", "so", "then", "hence", "thus", "otherwise", "i.e", "but", "iff")
+
+
+def is_phrase(text: str) -> bool:
+    """A few words that may name a quantity, such as "prior odds"."""
+    said = text.lower().split()
+    return 0 < len(said) <= 4 and all(re.fullmatch(r"[a-z.'-]+|\\#", word) and word not in CONNECTIVES for word in said)
 
 
 @lru_cache(maxsize=4096)

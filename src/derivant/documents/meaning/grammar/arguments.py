@@ -24,8 +24,8 @@ _EVENT_MARKS += (
     *words.RELATIONS,
     *words.STATEMENTS,
     *words.ARITIES,
-    *"+-/,;:|.!'",
-    *words.commands("cdot , mid infty"),
+    *"+-/,;:|.!'&",
+    *words.commands("cdot , mid infty sum prod int # top \\ quad"),
 )
 
 
@@ -45,7 +45,7 @@ def read_arguments(reader: Cursor, tokens: Sequence[Token]) -> list[Expr]:
 
 def read_indicator(reader: Cursor, name: Name, bracket: Token | None) -> Expr | None:
     """1[x > 0], with any brackets, or with the condition below."""
-    is_below = any(token.text in words.RELATIONS for token in leaves(name.lower))
+    is_below = any(token.text in (*words.RELATIONS, "\\in") for token in leaves(name.lower))
     if name.label or name.primes or not (is_below or (bracket and not name.lower)):
         return None
     try:
@@ -67,6 +67,9 @@ def read_condition(reader: Cursor, tokens: Sequence[Token]) -> Expr:
     if len(tokens) == 1 and tokens[0].text in ("()", "[]", SET):
         return read_condition(reader, tokens[0].inner)
     marks = [words.RELATIONS[token.text] for token in tokens if token.text in words.RELATIONS]
+    if any(token.text in ("\\in", "\\notin") or token.kind == "prose" for token in tokens):  # of a set, or in words
+        reader.reading.has_unknowns = True
+        return ops.Greater(by_spelling(reader, tokens), 0)
     if not marks or not set(marks) <= ops.RELATIONS.keys():
         raise NotationError(f"cannot read `{spell(tokens)[:40]}` as a condition")
     sides = [reader.read(side) for side in split(tokens, *words.RELATIONS)]

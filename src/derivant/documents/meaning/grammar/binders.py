@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise, takewhile
 
+from derivant.documents.meaning.grammar.arguments import by_spelling
 from derivant.documents.meaning.grammar.cursor import Cursor
 from derivant.documents.meaning.grammar.names import read_name
 from derivant.documents.meaning.members import is_sequence
@@ -21,6 +22,7 @@ from derivant.notation.rewrite import replace, substitute
 _INTEGRALS = {"\\int": 1, "\\iint": 2, "\\iiint": 3}
 OPERATORS = ("\\sum", "\\prod", *_INTEGRALS)
 DIFFERENTIALS = ("\\mathrm{d}", "d")
+AGAINST_MEASURE = "cannot read an integral against a measure"
 
 
 def read(reader: Cursor) -> Expr:
@@ -67,7 +69,8 @@ def _sum(reader: Cursor) -> Expr:
     mentioning = [k for k, factor in enumerate(factors) if not factor.value.free.isdisjoint(indices)]
     end = mentioning[-1] + 1 if mentioning else next((k for k, part in enumerate(factors) if part.joint), len(factors))
     body, reader.leftover = reader.product(factors[:end]), factors[end:]
-    if not stated and not all(is_one_name(part) for part in split(below, ",") if part):
+    is_listed = [token.text for token in below] == indices or all(map(is_one_name, filter(None, split(below, ","))))
+    if not stated and not is_listed:
         known = None if above else _over_known_set(reader, op, body, below)
         return known or _over_set(reader, op, body, indices, [*below, *above])
     for index in reversed(indices):
@@ -127,6 +130,8 @@ def _loose_indices(reader: Cursor, below: Sequence[Token]) -> list[str]:
     """The variables of a sum that does not state its limits, as in i, j or x \\in X. With none, it is i."""
     first = split(solid(below[0].inner) if spell(below).startswith("\\substack") else below, "\\\\")[0]
     head = split(first, "\\in", "\\notin", "=", "\\ne", ":", "\\ge", ">", "\\le")[0]
+    if len(head) > 1 and all(token.text in INDEX_LETTERS for token in head):  # ij
+        return [token.text for token in head]
     return [_variable(reader, part).name for part in split(head, ",", "<")] if below else ["i"]
 
 
@@ -208,6 +213,8 @@ def _integrand(reader: Cursor, count: int, greedy: bool) -> tuple[list[Token], l
                 variables.append(found[1])
                 reader.position, found = found[0], _differential(reader, found[0])
             return body[:-1] if body and body[-1].text == "\\cdot" else body, variables
+    if any(first.text in DIFFERENTIALS for token in tokens[start:] if token.text == "()" for first in token.inner[:1]):
+        raise NotationError(AGAINST_MEASURE)
     raise NotationError("cannot find the `\\mathrm{d}` of this `\\int`")
 
 
@@ -305,6 +312,8 @@ def ranged(reader: Cursor, bracket: Token) -> Expr | None:
 def evaluated(reader: Cursor, body: Expr) -> Expr:
     """`body` between the limits that come next, or at the one value."""
     below, above = reader.scripts()
+    if not above and len(split(below, ",")) > 1:  # at a point with several coordinates
+        return unknown(f"\\mathbf{{at}} {spell(below)}", body, by_spelling(reader, below))
     *head, low = split(below, "=")
     limits = [reader.read(part) for part in (low, split(above, "=")[-1]) if part]
     if head:

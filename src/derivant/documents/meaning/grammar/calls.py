@@ -169,6 +169,8 @@ def _is_plain_factor(reader: Cursor) -> bool:
 
 def _function(reader: Cursor, name: Name, word: str) -> Expr:
     function = words.FUNCTIONS[word]
+    if (reader.peek(), reader.peek(1)) == ("[]", "()") and spell(reader.next.inner).isdigit() and not name.power:
+        name = name._replace(power=list(reader.take().inner))  # \sin[2](x), from physics
     if getattr(function, "is_bare", False):
         argument, power = _operand(reader)
     else:  # a power after the bracket of exp, det or tr is a power of the value

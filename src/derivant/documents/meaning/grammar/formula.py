@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from derivant.documents.meaning.grammar import arguments, binders, calls, derivatives, moments, names
 from derivant.documents.meaning.grammar.cursor import Cursor, Factor
 from derivant.documents.meaning.grammar.digits import read_numeral
-from derivant.documents.meaning.grammar.dots import DOTS, without_dots
+from derivant.documents.meaning.grammar.dots import DOTS, UNCLEAR, without_dots
 from derivant.documents.meaning.reading import unknown
 from derivant.documents.syntax.brackets import ANGLE, FLOOR, MAX_NESTING, NORM, SET, solid, spell, split
 from derivant.documents.syntax.tokens import Token, leaves
-from derivant.documents.syntax.vocabulary import FUNCTIONS, MATRICES, OPERATORS, bare, commands
+from derivant.documents.syntax.vocabulary import FUNCTIONS, MATRICES, OPERATORS, RELATIONS, bare, commands, is_phrase
 from derivant.errors import DerivantError, LimitError, NotationError, ShapeError
 from derivant.notation import INFINITY, ONE, Expr, ops, walk
 from derivant.notation.build import block, number, symbol
@@ -24,15 +25,16 @@ AS_ROW = "a list in brackets is read as a row"
 ROUND = ("()", "[]", SET)
 _BARS = ("|", "\\rvert", "\\mid")
 _OTHER_PRODUCTS = {"\\odot": ops.Hadamard, "\\otimes": ops.Kron}
+_UNTOLD = (UNCLEAR, binders.AGAINST_MEASURE)
 _ENDS_OF_TERM = ("", "+", "-", *_BARS, *_OTHER_PRODUCTS)
 _CONSTANT_WORDS = re.compile(r"(a |some )?(const\w*\.?( terms?)?|terms? (not|indep|const|that do).*)", re.IGNORECASE)
 
 
 class Reader(Cursor):
     def whole(self) -> Expr:
-        terms = [self._term()]
+        terms = [self._term_or_spelling()]
         while self.peek() in ("+", "-"):
-            terms.append(self._term())
+            terms.append(self._term_or_spelling())
         if self.peek():
             self.fail()
         terms = without_dots(terms, ops.Sum, self.reading)
@@ -48,6 +50,23 @@ class Reader(Cursor):
                 lone = term.operand if isinstance(term, ops.Neg) else term
                 if isinstance(lone, ops.Symbol) and not self.reading.lexicon.knows(lone.name):
                     self.reading.doubts.append(f"{lone} has no declared shape")
+
+    def _term_or_spelling(self) -> Expr:
+        """Outside every operator, a term with dots that show no pattern, or with an integral against a measure, is
+        an unknown quantity: it is equal to one that is typed alike."""
+        start, bound = self.position, self.reading.bound
+        try:
+            return self._term()
+        except NotationError as error:
+            first = start + (self.peek(start - self.position) in ("+", "-"))
+            term = list(takewhile(lambda token: token.text not in ("+", "-"), self.tokens[first:]))
+            if self.reading.depth or bound or not (str(error) in _UNTOLD or "`\\ldots` as a variable" in str(error)):
+                raise
+            value = arguments.by_spelling(self, term)
+            self.position, self.leftover, self.reading.bound = first + len(term), [], bound
+            self.reading.has_unknowns = True
+            self.reading.doubts.append(str(error))
+            return ops.Neg(value) if self.tokens[start].text == "-" else value
 
     def _term(self) -> Expr:
         """A leading sign covers the whole product, so -ab is -(ab)."""
@@ -84,6 +103,8 @@ class Reader(Cursor):
             is_cross = mark and mark.typed in ("\\times", "×", "*", "\\ast")
             if is_cross and value.is_vector and value.shape == found[-1].value.shape:
                 raise NotationError("cannot read a cross product or an entrywise product of vectors")
+            if joint == "\\cdot" and not is_cross and all(map(names.looks_like_vector, (found[-1].value, value))):
+                found[-1] = found[-1]._replace(value=ops.Transpose(found[-1].value))
             found += [Factor(ops.Neg(value) if negative else value, joint), *self.leftover]
             self.leftover = []
         return found
@@ -92,7 +113,7 @@ class Reader(Cursor):
         """In a/bc the slash usually covers bc; in a/b \\cdot c it covers b alone."""
         if len(factors) > 1 and any(factor.value is DOTS for factor in factors):
             if any(factor.joint == "/" or names.looks_like_matrix(factor.value) for factor in factors):
-                raise NotationError("cannot tell what the `\\ldots` stand for")
+                raise NotationError(UNCLEAR)
             return _times(without_dots([factor.value for factor in factors], ops.Product, self.reading))
         done: list[Expr] = []
         k = 0
@@ -129,7 +150,8 @@ class Reader(Cursor):
             elif token.text == "_":
                 value = names.part_of(self, value, solid(token.inner))
             elif token.text == "'":
-                if not any(part.shape or names.looks_like_matrix(part) for part in walk(value)):
+                beside = [symbol(self.peek())] if self.peek() and self.next.kind == "name" else []
+                if not any(part.shape or names.looks_like_matrix(part) for part in walk(value, *beside)):
                     raise NotationError("cannot tell whether this `'` is a derivative or a transpose")
                 value = ops.Transpose(value)
             elif token.text == "!":
@@ -147,8 +169,13 @@ class Reader(Cursor):
     def raised(self, base: Expr, script: Sequence[Token]) -> Expr:
         if script and self._is_transpose(base, script[-1]) and spell(script[:-1]) in ("", "-"):
             return ops.Transpose(base if len(script) == 1 else self._power(base, number(-1)))
-        if base.shape and spell(script) == "+" and self.reading.lexicon.is_standard(ops.Pinv):
-            return ops.Pinv(base)
+        if spell(script) in ("-1'", "'-1") and (base.shape or names.looks_like_matrix(base)):
+            return ops.Transpose(self._power(base, number(-1)))
+        if spell(script) == "+":  # a pseudoinverse, or a positive part
+            if base.shape and self.reading.lexicon.is_standard(ops.Pinv):
+                return ops.Pinv(base)
+            self.reading.has_unknowns = True
+            return unknown("\\mathbf{pinv}" if any(map(names.looks_like_matrix, walk(base))) else "pos", base)
         return self._power(base, self.read(script))
 
     @staticmethod
@@ -166,6 +193,8 @@ class Reader(Cursor):
 
     def _atom(self) -> Expr:
         token = self.next
+        if token.text == "1" and self.peek(1) in ROUND and _is_condition(self.tokens[self.position + 1]):
+            return calls.named(self)
         if token.text.isdigit() or token.text == ".":
             return self._number()
         if token.text in binders.OPERATORS or token.text in derivatives.OPERATORS:
@@ -181,6 +210,12 @@ class Reader(Cursor):
             return calls.CONSTANT
         if token.text == "\\begin{cases}" or (token.text, self.peek()) == ("\\{", "\\begin{array}"):
             return arguments.read_cases(self, token if token.inner else self.take())
+        if token.kind and is_phrase(token.text):
+            self.reading.has_unknowns = True
+            self.reading.doubts.append(f"`{token.text}` is read as a name")
+            return unknown(f"\\mathrm{{{spell([token])}}}")
+        if token.text == "\\#" and self.peek():  # how many there are
+            return arguments.by_spelling(self, [token, self.take()])
         if token.kind:
             raise NotationError(f"cannot read the words `{token.text[:40]}`")
         if token.text in (*ROUND, "{}"):
@@ -202,8 +237,12 @@ class Reader(Cursor):
                 return _magnitude(self.read(token.inner))
             case "\\bar" | "\\hat" | "\\tilde":
                 return arguments.by_spelling(self, [token])
+            case "\\dot" | "\\ddot" | "\\prescript" if not self.reading.bound:
+                return self._unknown_array(token)
         if token.text == NORM:
             return self._norm(self.read(token.inner))
+        if token.text == ANGLE and len(split(token.inner, ",")) > 2:  # a list
+            return self._unknown_array(token)
         if token.text == ANGLE:
             return moments.angle_brackets(self, token)
         if token.text == FLOOR:
@@ -259,13 +298,17 @@ class Reader(Cursor):
 
     def _matrix(self, token: Token) -> Expr:
         if any(part.text in ("\\vdots", "\\ddots", "\\ldots") for part in token.inner):
-            self.reading.has_unknowns = True
-            inside = dict.fromkeys(part.text for part in leaves(token.inner) if part.kind == "name")
-            return unknown(f"[\\mathbf{{{spell(token.inner)}}}]", *map(symbol, inside))
+            return self._unknown_array(token)
         rows = [[self.read(cell) for cell in split(row, "&")] for row in split(token.inner, "\\\\") if solid(row)]
         if len(set(map(len, rows))) != 1:
             raise ShapeError("the rows of this matrix differ in length")
         return ops.Det(block(rows)) if "vmatrix" in token.text else block(rows)
+
+    def _unknown_array(self, token: Token) -> Expr:
+        self.reading.has_unknowns = True
+        inside = dict.fromkeys(part.text for part in leaves(token.inner) if part.kind == "name")
+        spelling = spell(token.inner if token.text.startswith("\\begin") else [token])
+        return unknown(f"[\\mathbf{{{spelling}}}]", *map(symbol, inside))
 
     def _norm(self, inside: Expr) -> Expr:
         power = self.accept("^")
@@ -280,6 +323,10 @@ class Reader(Cursor):
         else:
             value = unknown(f"norm_{kind}", inside)
         return self.raised(value, solid(power.inner)) if power else value
+
+
+def _is_condition(bracket: Token) -> bool:
+    return any(token.text in (*RELATIONS, "\\in") for token in bracket.inner)
 
 
 def _times(factors: Sequence[Expr]) -> Expr:

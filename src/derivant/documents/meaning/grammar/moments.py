@@ -24,6 +24,8 @@ def is_moment(reader: Cursor, name: Name, bracket: Token | None) -> bool:
     word = words.bare(name.stem)
     if name.label or name.primes or name.stem in reader.reading.lexicon.declared or "\\" in word:
         return False
+    if name.stem == "E" and bracket and len(split(split(bracket.inner, *GIVEN)[0], ",")) > 1:  # an energy
+        return False
     if name.stem.startswith("\\mathbb") or len(word) > 1:
         return bool(reader.peek()) and (word != "C" or bracket is not None)
     random = {part.name for part in reader.reading.lexicon.context.having(ops.IsRandom)}
@@ -85,7 +87,8 @@ def _given_laws(reader: Cursor, moment: Expr, given: list[Token]) -> Expr | None
     """A moment given an event or some variables is known where laws were declared."""
     if draws_of(reader.reading.lexicon.context.facts):
         with suppress(DerivantError):
-            return ops.Conditional(moment, read_condition(reader, given))
+            event = read_condition(reader, given)
+            return None if event.has(ops.Apply) else ops.Conditional(moment, event)
         with suppress(DerivantError):
             return ops.Conditional(moment, *map(reader.read, split(given, ",")))
     return None

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from derivant.documents.meaning.grammar.cursor import Cursor
+from derivant.documents.meaning.members import is_sequence
 from derivant.documents.meaning.reading import INDEX_LETTERS, PLACE, unknown
 from derivant.documents.syntax.brackets import braced, solid, spell, split
 from derivant.documents.syntax.tokens import Token, leaves
@@ -104,6 +105,12 @@ def looks_like_matrix(expr: Expr) -> bool:
     """Bold or capital, as matrices are by custom."""
     name = expr.name if isinstance(expr, ops.Symbol) else expr.function if isinstance(expr, ops.Apply) else ""
     return bool(_MATRIX_NAME.match(name))
+
+
+def looks_like_vector(expr: Expr) -> bool:
+    """A small letter in bold, or under an arrow, of no known shape."""
+    name = expr.name if isinstance(expr, ops.Symbol) else expr.function if is_sequence(expr) else ""
+    return not expr.shape and bool(re.match(r"\\(mathbf|vec)\{\\?[a-z]", name))
 
 
 def value_of(reader: Cursor, name: Name) -> Expr:
@@ -231,7 +238,9 @@ def indexed(reader: Cursor, name: Name) -> tuple[str, list[Expr]]:
         result = []
         for part in split(tokens, ","):
             letters = [token for token in leaves(part) if _is_index_letter(reader, token, part)]
-            if letters and any(token.text in ("+", "-") for token in part[1:]):
+            if len(halves := split(part, "|", "\\mid")) == 2:  # k+1|k
+                part = [*emptied(halves[0]), part[len(halves[0])], *emptied(halves[1])]
+            elif letters and any(token.text in ("+", "-") for token in part[1:]):
                 indices.append(reader.read(part))
                 part = [letters[0]._replace(text=PLACE)]
             elif letters:
