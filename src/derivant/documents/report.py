@@ -115,18 +115,22 @@ class Report:
 
     @property
     def advice(self) -> list[str]:
-        """Each declaration that would settle open links, with their lines. The most useful comes first."""
-        groups: dict[tuple[Path, str], list[int]] = {}
-        for link in (link for link in self.links if link.status in OPEN):
-            for comment in [text.strip("%<!-> ") for text in link.comments] or re.findall(
-                "`(derivant: .*?)`", link.message
-            ):
-                groups.setdefault((link.file, comment), []).append(link.line)
-        ordered = sorted(groups.items(), key=lambda group: -len(group[1]))
         return [
-            f"{file}: `{comment}` may settle line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
-            for (file, comment), lines in ordered
+            f"{file}: {' and '.join(f'`{comment}`' for comment in comments)} may settle "
+            f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+            for (file, comments), lines in self.hints
         ]
+
+    @property
+    def hints(self) -> list[tuple[tuple[Path, tuple[str, ...]], list[int]]]:
+        """The open links' lines, by the declarations that they need. Those with a blank to fill in come last."""
+        groups: dict[tuple[Path, tuple[str, ...]], set[int]] = {}
+        for link in (link for link in self.links if link.status in OPEN):
+            stated = [text.strip("%<!-> ") for text in link.comments]
+            if comments := tuple(stated or re.findall("`(derivant: .*?)`", link.message)):
+                groups.setdefault((link.file, comments), set()).add(link.line)
+        ordered = sorted(groups.items(), key=lambda group: (group[0][1][0].endswith("..."), -len(group[1])))
+        return [(key, sorted(lines)) for key, lines in ordered]
 
     def __bool__(self) -> bool:
         """So that `assert check_file(path)` can fail."""

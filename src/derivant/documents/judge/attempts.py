@@ -17,6 +17,7 @@ from derivant.documents.judge.unknowns import with_unknowns
 from derivant.documents.meaning import matrices
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.guesses import Problem, pose, with_prose
+from derivant.documents.meaning.hints import declared_shapes
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.members import is_capital, is_sequence, stem_of
 from derivant.documents.meaning.wording import shown
@@ -265,8 +266,11 @@ class _Attempt(Posed):
     def doubt(self) -> str | None:
         """Why a counterexample might not be one to what the author means."""
         if self._suspects:
-            names = ", ".join(map(shown, self._suspects))
-            return f"the shapes of {names} are guessed: declare them, as in {self._example()}"
+            if self.problem.has(ops.Apply):
+                return "it has unknown functions"
+            names, comments = ", ".join(map(shown, self._suspects)), declared_shapes(self.problem, self._known.lexicon)
+            hint = f"the shapes of {names} are guessed: declare them, as in {comments or self._example()}"
+            return next(iter(self.problem.doubts), None) or (not self._claim.is_closed and self._sign()) or hint
         if self._is_hopeless:
             return next(iter(self.problem.doubts), None) or self._sign() or "it has unknown functions"
         if self.verdict.counterexample is None and not self._claim.is_closed:
