@@ -73,6 +73,15 @@ def test_the_plugin_makes_a_test_of_each_chain(write):
     assert "3 failed, 1 passed" in run_pytest(folder, "--derivant", "--derivant-strict")
 
 
+def test_the_plugin_checks_every_format(write):
+    displays = ("$$ a + a = 2a $$", "$$ (a+b)^2 = a^2 + b^2 $$")
+    for suffix in ("tex", "md", "Rmd", "qmd"):
+        write("\n\n".join(displays), f"notes.{suffix}")
+    cells = [{"cell_type": "markdown", "source": [text]} for text in displays]
+    output = run_pytest(write(json.dumps({"cells": cells}, indent=1), "notes.ipynb").parent, "--derivant")
+    assert "5 failed, 5 passed" in output and "refuted: in cell 2" in output
+
+
 def test_the_plugin_does_not_pass_on_a_pattern_that_matches_nothing(write):
     write("def test(): assert 1 + 1 == 2", "test_other.py")
     folder = write("[pytest]\nderivant_files = papr/*.tex\n", "pytest.ini").parent

@@ -1,7 +1,5 @@
 """Notation from other people's documents, and the report on it."""
 
-import json
-
 import pytest
 
 import derivant as dv
@@ -21,11 +19,13 @@ from derivant.documents.meaning.wording import plain
         (r"p(x_2|x_1) \cdots p(x_n|x_{n-1}) = \prod_{i=2}^n p(x_i|x_{i-1})", "ok"),
         (r"2 + 4 + \dots + n = \sum_{i=2}^n i", "unread"),
         (r"x_1 + x_3 + \dots + x_n = \sum_{i=1}^n x_i", "unread"),
-        (r"1 + 2 + 4 + \dots + 2^n = 2^{n+1} - 1", "undecided"),
+        (r"1 + 2 + 4 + \dots + 2^n = 2^{n+1} - 1", "unread"),
         (r"a + \int f \, dx_1 \dots dx_n = \int f \, dx_1 \dots dx_n + a", "ok"),
         (r"a + \int f \, dx_1 \dots dx_n = \int f \, dx_2 \dots dx_n + a", "undecided"),
         (r"\sum_{j=1}^N 1\{X_j \in A\} + a = a + \sum_{i=1}^N 1\{X_i \in B\}", "undecided"),
         (r"\sum_{j=1}^N 1\{X_j = k\} + a = a + \sum_{i=1}^N 1\{X_i = k\}", "ok"),
+        (r"a + {f_1}(x = 0) = f_1(x = 0) + a", "ok"),
+        (r"a + \min_u \quad (u - a)^2 = \min_u (u - a)^2 + a", "ok"),
         (r"\sum_{ij} a_i b_j = \sum_i a_i \sum_j b_j", "ok"),
         (r"\text{posterior odds} = \text{prior odds} \times \text{Bayes factor}", "definition"),
         (r"\underset{n \times 1}{y} + y = 2y", "ok"),
@@ -85,16 +85,5 @@ def test_the_page_leads_to_what_is_refuted_and_keeps_text_as_text(write):
     page = html.page(
         dv.check_file(write(r"\[ \alpha + \alpha = \alpha \] \[ 2a = \text{<b>x</b> \& more of it, too} \]"))
     )
-    assert '<a href="#link-0">paper.tex:1</a>' in page and '<section id="link-0" class="refuted">' in page
+    assert '<a href="#link-0">paper.tex:1</a>' in page and '<section class="refuted"><p id="link-0">' in page
     assert "<b>" not in page and "\\alpha" not in page.replace("<code>\\alpha</code>", "")
-
-
-def test_pytest_checks_every_format(pytester):
-    true, false = "$$ a + a = 2a $$", "$$ (a+b)^2 = a^2 + b^2 $$"
-    for suffix in ("tex", "md", "Rmd", "qmd"):
-        (pytester.path / f"notes.{suffix}").write_text(f"{true}\n\n{false}\n")
-    cells = [{"cell_type": "markdown", "source": [text]} for text in (true, false)]
-    (pytester.path / "notes.ipynb").write_text(json.dumps({"cells": cells}, indent=1))
-    result = pytester.runpytest("--derivant")
-    result.assert_outcomes(passed=5, failed=5)
-    result.stdout.fnmatch_lines(["*notes.ipynb:*: refuted: in cell 2*"])

@@ -61,7 +61,7 @@ def _section(link: Link, number: int) -> str:
     notes += [f"Add <code>{escape(comment)}</code>" for comment in link.comments]
     why = "".join(f'<p class="why">{note}</p>' for note in notes if note)
     return (
-        f'<section id="link-{number}" class="{link.status}"><p>Line {link.line}: <strong>{link.status}</strong></p>'
+        f'<section class="{link.status}"><p id="link-{number}">Line {link.line}: <strong>{link.status}</strong></p>'
         f'<div class="equation">{formula}</div>{why}</section>'
     )
 

@@ -44,7 +44,7 @@ def from_joint(claim: Claim, known: Knowledge) -> Outcome | None:
         case ops.Apply(_, [x]) as label, "==", ops.Density() as density:
             return line.normalised(label, x, density)
         case ops.Apply(_, [ops.Apply("=", [z, ops.Symbol() as category])]) as label, "propto", weight:
-            return line.weighed(label.with_args([z, *label.given]), category, weight)
+            return line.weighed(label.with_args([z, *label.given]), z, category, weight)
     return None
 
 
@@ -113,10 +113,10 @@ class _Line:
             return Outcome("undecided", f"its kernel is right, but {shown(x)} was not declared to have this support")
         return outcome
 
-    def weighed(self, label: ops.Apply, category: Expr, weight: Expr) -> Outcome | None:
+    def weighed(self, label: Expr, z: Expr, category: Expr, weight: Expr) -> Outcome | None:
         if not (source := self._known.densities.get(ops.Log(label))):
             return None
-        (z,), value = label.subjects, rewrite.unfold(source.value)
+        value = rewrite.unfold(source.value)
         logarithm = weight.argument if isinstance(weight, ops.Exp) else ops.Log(weight)
         there = rewrite.substitute(rewrite.unfold(logarithm), {category.name: z})
         return self.compared(source, value, there, z)

@@ -47,7 +47,8 @@ def _item(stream: Stream, depth: int) -> list[Token]:
         if [part.text for part in inner] == [","] and stream.peek().isdigit():
             return [token._replace(text="{,}")]
         transparent = len(solid(inner)) <= 1 and not any(part.text.isdigit() for part in inner)
-        return solid(inner) if transparent else [holding(token, "{}", inner)]
+        is_name = [part.kind or part.text for part in inner] == ["name", "_"] and stream.peek() != "_"
+        return solid(inner) if transparent or is_name else [holding(token, "{}", inner)]
     if text == "," and stream.peek() == "\\!":  # 12,\!500
         while stream.accept("\\!"):
             pass

@@ -41,13 +41,9 @@ class Statement:
 
     @property
     def is_open(self) -> bool:
-        return bool(self.tokens) and _last_operand(self.tokens) in (
-            *words.OPERATORS,
-            *_MARKS,
-            "\\sum",
-            "\\prod",
-            "\\int",
-        )
+        last = _last_operand(self.tokens)
+        is_extremum = words.bare(last) in words.EXTREMA and self.tokens[-1].text == "_"
+        return is_extremum or last in (*words.OPERATORS, *_MARKS, "\\sum", "\\prod", "\\int")
 
     def extend(self, tokens: list[Token]) -> None:
         """A sign that ends one row and is repeated on the next counts once."""

@@ -30,8 +30,7 @@ DISPLAYS = (
     "empheq",
 )
 LAYOUTS = (*DISPLAYS, "aligned", "alignedat", "split", "gathered", "multlined", "subequations")
-MATRICES = ("matrix", "pmatrix", "bmatrix", "Bmatrix", "vmatrix", "smallmatrix", "psmallmatrix", "array")
-MATRICES += ("bsmallmatrix",)
+MATRICES = (*(f"{kind}matrix" for kind in ("", "p", "b", "B", "v", "small", "psmall", "bsmall")), "array")
 
 GREEK = commands(
     "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu nu xi pi varpi "
@@ -181,7 +180,8 @@ CONNECTIVES = (*CONDITIONS, *ASIDES, "and", "or", "so", "then", "hence", "thus",
 def is_phrase(text: str) -> bool:
     """A few words that may name a quantity, such as "prior odds"."""
     said = text.lower().split()
-    return 0 < len(said) <= 4 and all(re.fullmatch(r"[a-z.'-]+|\\#", word) and word not in CONNECTIVES for word in said)
+    is_name = 0 < len(said) <= 4 and said[0] not in ("a", "an", "some", "other", "more")
+    return is_name and all(re.fullmatch(r"[a-z.'-]+|\\#", word) and word not in CONNECTIVES for word in said)
 
 
 @lru_cache(maxsize=4096)

@@ -150,8 +150,7 @@ class Reader(Cursor):
             elif token.text == "_":
                 value = names.part_of(self, value, solid(token.inner))
             elif token.text == "'":
-                beside = [symbol(self.peek())] if self.peek() and self.next.kind == "name" else []
-                if not any(part.shape or names.looks_like_matrix(part) for part in walk(value, *beside)):
+                if not self._is_turned(value):
                     raise NotationError("cannot tell whether this `'` is a derivative or a transpose")
                 value = ops.Transpose(value)
             elif token.text == "!":
@@ -159,6 +158,11 @@ class Reader(Cursor):
             else:
                 value = ops.Div(value, 100)
         return value
+
+    def _is_turned(self, value: Expr) -> bool:
+        """Whether the prime just taken transposes: a matrix is in the bracket or after it."""
+        beside = [symbol(self.peek())] if self.peek() and self.next.kind == "name" else []
+        return any(part.shape or names.looks_like_matrix(part) for part in walk(value, *beside))
 
     def _factorial(self, count: Expr) -> Expr:
         is_open = count.free.isdisjoint({*self.reading.bound, *self.reading.lexicon.declared})
