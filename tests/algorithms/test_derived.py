@@ -113,9 +113,12 @@ def test_em_gives_the_probit_likelihood():
     """)
     t, y, grid = np.array([1.0, -0.5, 2, 0.3, 1.5]), np.array([1, 0, 1, 1, 0]), np.linspace(-3, 3, 60001)
     likelihood = stats.norm.logcdf((2 * y - 1) * (np.outer(grid, t) - 1)).sum(1)
-    run = sweeps(model.em("b"), {"t": t, "y": y}, 100, b=0.0)
+    run = sweeps(em := model.em("b"), {"t": t, "y": y}, 100, b=0.0)
     assert run.estimates["b"] == pytest.approx(grid[likelihood.argmax()], abs=1e-4)
     assert run.trace[-1] == pytest.approx(likelihood.max())
+    far = sweeps(em, {"t": t, "y": y}, 1, b=100.0)  # the last u is then 149 deviations into a tail
+    ends = np.where(y, [[1], [np.inf]], [[-np.inf], [1]]) - 100 * t
+    assert far.estimates["b"] == pytest.approx(t @ stats.truncnorm.mean(*ends, 100 * t) / (t @ t))
 
 
 def test_em_gives_the_likelihood_of_factor_analysis():

@@ -37,7 +37,9 @@ def student(rng: Generator, batch: Batch, dof: Any, loc: Any, shape: Any) -> Any
 
 def matrix_normal(rng: Generator, batch: Batch, mean: Any, rowcov: Any, colcov: Any) -> Any:
     noise = rng.standard_normal((*batch, rowcov.shape[-1], colcov.shape[-1]))
-    return mean + _root(rowcov) @ noise @ _root(colcov).swapaxes(-1, -2).copy()
+    right = _root(colcov).swapaxes(-1, -2)
+    mixed = (noise.reshape(-1, len(right)) @ right).reshape(noise.shape) if right.ndim == 2 else noise @ right
+    return mean + _root(rowcov) @ mixed
 
 
 def dirichlet(rng: Generator, batch: Batch, alpha: Any) -> Any:

@@ -594,8 +594,8 @@ WEIBULL = Family(
     sf="exp(-(x/scale)**shape)",
     mean="scale*gamma(1 + 1/shape)",
     variance="scale**2*(gamma(1 + 2/shape) - gamma(1 + 1/shape)**2)",
-    ppf="scale*(-log(1 - x))**(1/shape)",
-    isf="scale*(-log(x))**(1/shape)",
+    ppf="scale*exp(log(-log(1 - x))/shape)",
+    isf="scale*exp(log(-log(x))/shape)",
     entropy="1 + EulerGamma*(1 - 1/shape) + log(scale/shape)",
     scipy=("weibull_min", {"c": "shape", "scale": "scale"}),
 )

@@ -59,6 +59,10 @@ class Lowering:
         match expr:
             case ops.Neg():
                 return Term(is_negative=True) * self._term(expr.args[0], at, indices)
+            case ops.Div(top, ops.Mul(factors)) if expr.has(ops.NormalCdf) and not any(part.shape for part in factors):
+                return self._term(reduce(ops.Div, factors, top), at, indices)  # so that each Φ can meet its φ
+            case ops.Div(top, ops.Pow(ops.NormalCdf() as base, exponent)) if rational(exponent) == 2:
+                return self._term(ops.Div(ops.Div(top, base), base), at, indices)
             case ops.Div(top, bottom):
                 return self._term(top, at, indices) * Term((Factor(bottom, (), indices, divides=True),))
             case ops.Mul(factors):
@@ -236,6 +240,8 @@ class Lowering:
 
     def _times(self, arrays: Sequence[Array], factors: Sequence[Factor]) -> Array:
         """The smallest arrays are combined first."""
+        ratios, factors = self._mills_ratios(factors)
+        arrays = [*arrays, *ratios]
         parts = [*((self._factor(factor), factor.divides) for factor in factors), *((part, False) for part in arrays)]
         parts.sort(key=lambda part: (sum(axis.is_long for axis in part[0].axes), part[1], len(part[0].axes)))
         if not parts:
@@ -247,6 +253,20 @@ class Lowering:
             else:
                 total = self.graph.entrywise("{0} * {1}" if divides == is_under else "{0} / {1}", total, array)
         return self._reciprocal(total) if is_under else total
+
+    def _mills_ratios(self, factors: Sequence[Factor]) -> tuple[list[Array], list[Factor]]:
+        """Each φ/Φ as one array, since far in the tail both underflow; and the other factors."""
+        tops = [k for k, part in enumerate(factors) if isinstance(part.expr, ops.NormalPdf) and not part.divides]
+        bottoms = [k for k, part in enumerate(factors) if isinstance(part.expr, ops.NormalCdf) and part.divides]
+        pairs, ratios = list(zip(tops, bottoms, strict=False)), []
+        for pair in pairs:
+            z, w = (self.value(factors[k].expr.args[0], (), factors[k].indices) for k in pair)
+            left = self.graph.entrywise("np.minimum({0}, 0)", w)  # both are multiplied by exp(left²/2)
+            top = self.graph.entrywise("np.exp((np.square({0}) - np.square({1})) / 2)", left, z)
+            bottom = self.graph.entrywise("special.erfcx({0} / -np.sqrt(2))", left)
+            right = self.graph.entrywise("special.ndtr(np.maximum({0}, 0))", w)
+            ratios.append(self.graph.entrywise("{0} / ({1} * {2} * np.sqrt(2 * np.pi))", top, bottom, right))
+        return ratios, [part for k, part in enumerate(factors) if not any(k in pair for pair in pairs)]
 
     def _read(self, stored: Stored, at: Sequence[Index]) -> Array:
         place = dict(zip(stored.axes, at, strict=True))

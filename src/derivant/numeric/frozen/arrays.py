@@ -61,7 +61,7 @@ class ArrayLaw(NumericLaw):
         """As the kernels take them, unless they are no floats, or are many laws' at once."""
         if self.shape or not all(np.asarray(value).dtype.kind == "f" for value in self.values.values()):
             return None
-        parameters = []
+        parameters: list[Any] = []
         for own, parameter in zip(self.family.generic()[1], self.form.node.parameters, strict=True):
             given = parameter.matrix if isinstance(parameter, ops.Inverse) else parameter
             value = self.values[given.name] if isinstance(given, ops.Symbol) else self.form.value(given, self.values)

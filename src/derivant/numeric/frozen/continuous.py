@@ -9,11 +9,10 @@ import numpy as np
 
 from derivant.numeric.arguments import Number, Values
 from derivant.numeric.frozen.interpolation import NearZero, QuantileTable
-from derivant.numeric.frozen.scalars import Goal, ScalarLaw, compiled
+from derivant.numeric.frozen.scalars import FEW, Goal, ScalarLaw, compiled
 
-_TYPICAL_ERROR = 2.0**-49  # of a tail probability near the centre of its law
-_FEW = 12  # quantiles are quicker one by one
-_MANY = 200  # are worth a table
+_TYPICAL_ERROR = 2.0**-47  # of a tail probability near the centre of its law
+_MANY = 200  # quantiles are worth a table
 
 
 class ContinuousLaw(ScalarLaw):
@@ -46,7 +45,7 @@ class ContinuousLaw(ScalarLaw):
         if chance.size >= _MANY and (unsure := np.isnan(result)).any() and (near_zero := self._near_zero(upper)):
             result[unsure] = near_zero(chance[unsure])
         left = chance[unsure := np.isnan(result)]
-        if left.size > _FEW:
+        if left.size > FEW:
             result[unsure] = self._searched(left, values, upper)
         elif left.size:
             result[unsure] = [self._quantile_within(one, values, upper) for one in left.tolist()]
@@ -85,7 +84,7 @@ class ContinuousLaw(ScalarLaw):
             return (x := compiled(self.form, formula)(target, values)), x == x
         x = self._guess(goal)
         x = x if np.ndim(x) else float(x)
-        excess = goal.rising * (self._tail(x, values, goal.upper) / target - 1)
+        excess: Any = goal.rising * (self._tail(x, values, goal.upper) / target - 1)
         reach = np.divide(target, self._density(x, values))  # dx = reach·d(log tail)
         # A guess may be as near as floats allow and still miss the tail by much, beside an end other than 0.
         is_near = (abs(excess) <= 1e-9) | ((abs(excess) < 0.1) & (abs(excess * reach) <= 1e-14 * abs(x)))

@@ -21,6 +21,8 @@ from derivant.numeric.frozen.whitening import Whitener, whitener
 from derivant.numeric.scalars.extended import long_float
 from derivant.reals.precision import working_precision
 
+_MAX_FACTORIALS = 2**20
+
 Kernel = Callable[[Any], tuple[Any, Any]]
 
 
@@ -108,11 +110,16 @@ def multinomial(real: Any, n: float, p: Any) -> Kernel:
 
     share = _eps(real) if n < 2**52 else np.inf
 
+    known = np.full(int(min(n, _MAX_FACTORIALS)) + 2, np.nan, real)  # filled as they are needed
+
     def log_factorials(x: Any) -> Any:
         if real is np.float64:
             return gammaln(x + 1)
-        counts, places = np.unique(x, return_inverse=True)
-        return np.array([_precisely(real, arb(float(count) + 1).lgamma) for count in counts])[places]
+        counts = np.clip(x.astype(float), -1, len(known) - 1).astype(np.intp, casting="unsafe") % len(known)
+        if (is_new := np.isnan(known.take(counts)) & (counts < len(known) - 1)).any():
+            for count in np.unique(counts[is_new]).tolist():
+                known[count] = _precisely(real, arb(count + 1).lgamma)
+        return known.take(counts)
 
     def kernel(x: Any) -> tuple[Any, Any]:
         fall = log_factorials(x).dot(ones) - x.dot(logs)

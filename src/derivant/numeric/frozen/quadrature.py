@@ -33,7 +33,7 @@ class IntegratedLaw(ContinuousLaw):
     def _height(self, x: Any) -> Any:
         """The log density of t."""
         with np.errstate(all="ignore"):
-            return np.nan_to_num(self.density(x, log=True) + np.log(x), nan=-np.inf, neginf=-np.inf)
+            return np.fmax(self.density(x, log=True) + np.log(x), -np.inf)
 
     @cached_property
     def _peak(self) -> tuple[float, float]:
@@ -49,7 +49,11 @@ class IntegratedLaw(ContinuousLaw):
 
     def _integrals(self, x: Any, side: Any, weight: Callable[[Any], Any] | None = None) -> tuple[Any, Any]:
         """The height at each x, and the integral from there towards its side, as a multiple of the density of t."""
-        top, result, left = self._height(x), np.ones(len(x)), np.arange(len(x))
+        top, result, left = (
+            np.atleast_1d(self._height(x if len(x) > 1 else x.item())),
+            np.ones(len(x)),
+            np.arange(len(x)),
+        )
         left = left[np.isfinite(top)]
         for level in _LEVELS:
             nodes, weights = (self._peak[1] * part for part in _rule(level))

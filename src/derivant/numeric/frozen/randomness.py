@@ -26,7 +26,7 @@ def as_generator(random_state: Any, seed: Any) -> np.random.Generator:
     if isinstance(source, np.random.Generator):
         return source
     if source is None:
-        return np.random.Generator(np.random.get_bit_generator())
+        return np.random.Generator(np.random.get_bit_generator())  # type: ignore[attr-defined]
     if isinstance(source, np.random.RandomState):
         source = source.randint(2**32, size=4, dtype=np.uint32)
     try:

@@ -22,7 +22,9 @@ from derivant.numeric.frozen.bisection import crossing
 from derivant.numeric.frozen.methods import Form, NumericLaw, plain
 from derivant.numeric.scalars.formula import Formula
 
-_NEAR_ONE = 0.9  # above it, a tail's logarithm comes from the other tail
+# Above these a tail's logarithm comes from the other tail: for incomplete functions, and for those right to a few ulps.
+_NEAR_ONE, _VERY_NEAR_ONE = 0.9, 0.995
+FEW = 12  # points are quicker one by one
 _NEAR_UNDERFLOW = 1e-290
 _LARGEST_END = 2.0**52  # of a range of counts, so that its neighbours are floats too
 
@@ -140,24 +142,28 @@ class ScalarLaw(NumericLaw):
     def _tail_within(self, x: Any, values: Values, upper: bool) -> Any:
         return compiled(self.form, self.family.sf if upper else self.family.cdf)(x, values)
 
-    def _underflowed_log_tail(self, x: Any, values: Values, upper: bool) -> Any:
+    def _log_of_formula(self, x: Any, values: Values, upper: bool) -> Any:
         match tail := self.form.instance(self.family.sf if upper else self.family.cdf):
             case ops.Add([one, ops.Neg(ops.Exp(power))]) if one is ONE:  # no precision tells exp(-1e-999999) from 1
                 tail = 2 * ops.Exp(power / 2) * ops.Sinh(-power / 2)
         return compiled(self.form, tail, True)(x, values)
 
     def _log_tail_within(self, x: Any, values: Values, upper: bool) -> Any:
-        tail = self._tail_within(x, values, upper)
+        if isinstance(self.form.instance(self.family.sf if upper else self.family.cdf), ops.Exp | ops.Pow):
+            return self._log_of_formula(x, values, upper)
+        tail, near_one = self._tail_within(x, values, upper), _VERY_NEAR_ONE if self.family.ppf else _NEAR_ONE
         if not isinstance(tail, np.ndarray):
-            if tail > _NEAR_ONE:
+            if tail > near_one:
                 return math.log1p(-self._tail_within(x, values, not upper))
-            return self._underflowed_log_tail(x, values, upper) if tail < _NEAR_UNDERFLOW else math.log(tail)
-        with np.errstate(divide="ignore"):
-            result, x = np.log(tail), np.broadcast_to(x, tail.shape)
-        if (high := np.nonzero(tail > _NEAR_ONE))[0].size:
-            result[high] = np.log1p(-self._tail_within(x[high], self._select(values, x.shape, high), not upper))
-        if (low := tail < _NEAR_UNDERFLOW).any():
-            result[low] = self._underflowed_log_tail(x[low], self._select(values, x.shape, low), upper)
+            return self._log_of_formula(x, values, upper) if tail < _NEAR_UNDERFLOW else math.log(tail)
+        result = np.log(np.maximum(tail, _NEAR_UNDERFLOW))
+        x = x if np.shape(x) == tail.shape else np.broadcast_to(x, tail.shape)
+        if len(points := x[high := (tail > near_one).nonzero()]) > FEW or (self.shape and len(points)):
+            result[high] = np.log1p(-self._tail_within(points, self._select(values, x.shape, high), not upper))
+        else:
+            result[high] = [math.log1p(-self._tail_within(one, values, not upper)) for one in points.tolist()]
+        if np.count_nonzero(low := tail < _NEAR_UNDERFLOW):
+            result[low] = self._log_of_formula(x[low], self._select(values, x.shape, low), upper)
         return result
 
     def _beyond(self, x: Number, values: Values) -> tuple[Any, Any]:

@@ -70,12 +70,12 @@ def betainc(on: Arithmetic, a: Rounded, b: Rounded, x: Rounded, rest: Rounded | 
     on.require(step("+", a.value, b.value), "<", MAX_BETA_SHAPE)
     y = step("-", 1.0, x.value) if rest is None else rest.value
     on.require(1e-300, "<", step("minimum", x.value, y))  # SciPy loses digits at subnormal numbers
-    is_high = step(">", x.value, 0.95)
+    is_high = step(">", x.value, 0.99)
     small = step("*", is_high, y)  # each function is asked at 0, which is quick, where it is not wanted
     other = step("betainc", b.value, a.value, small)
     cancels = step(">", other, 0.5)
     complement = step("betaincc", b.value, a.value, step("*", cancels, small))
-    direct = step("betainc", a.value, b.value, step("*", step("<=", x.value, 0.95), x.value))
+    direct = step("betainc", a.value, b.value, step("*", step("<=", x.value, 0.99), x.value))
     value = step("where", is_high, step("where", cancels, complement, step("-", 1.0, other)), direct)
     error = x.error if rest is None else step("where", is_high, rest.error, x.error)
     powers = step("+", step("*", a.value, step("log", x.value)), step("*", b.value, step("log", y)))
