@@ -129,7 +129,16 @@ def _matrix(part: Expr, value: Any) -> Any:
 
 
 def _scalar(one_by_one: Any) -> Any:
-    return MatrixElement(one_by_one, 0, 0)
+    scale, matrix = _apart(one_by_one)
+    return scale * MatrixElement(matrix, 0, 0)
+
+
+def _apart(matrix: Any) -> tuple[Any, Any]:
+    """A scalar and a matrix. Left among matrices of fixed size, SymPy would write it out entry by entry to print it."""
+    if not isinstance(matrix, sympy.MatMul):
+        return sympy.S.One, matrix
+    scale, factors = matrix.as_coeff_matrices()
+    return scale, _times(*factors)
 
 
 def _structured(part: Expr, args: list[Any]) -> Any:
@@ -210,6 +219,12 @@ def _linear_algebra(part: Expr, args: list[Any]) -> Any:
             return _times(sympy.S.NegativeOne, *args)
         case ops.Div():
             return _times(1 / args[1], args[0])
+        case ops.Inverse():
+            scale, matrix = _apart(*args)
+            return _times(1 / scale, sympy.Inverse(matrix))
+        case ops.Det():
+            scale, matrix = _apart(*args)
+            return scale**matrix.rows * sympy.Determinant(matrix)
         case ops.Pow():
             return sympy.MatPow(*args)
         case ops.Sqrt():

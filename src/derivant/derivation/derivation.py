@@ -32,6 +32,7 @@ from derivant.render import page as pages
 from derivant.render.abridging import abridged
 from derivant.render.assembling import assembled
 from derivant.render.page import Block, Chain, Page, Prose, Step
+from derivant.tactics.steps import one_sided_normal
 from derivant.tactics.moves import Move, Names, listing, prose
 from derivant.typesetting.appearance import Appearance
 
@@ -460,10 +461,15 @@ class Derivation:
         """The named distribution, if the result is its density. For a plate it is the law of each entry."""
         from derivant.numeric.frozen.distribution import Law
         from derivant.numeric.frozen.plates import PlateLaw
+        from derivant.numeric.frozen.sided import SidedLaw
 
         name = "density" if "density" in self.quantities else next(reversed(self.quantities), "")
         each, plates = opened_product(self.quantity(name or None))
         if not isinstance(each, ops.Density):
+            match (theorem := self.theorems.get(name)) and theorem.statement:
+                case ops.Equal(ops.Apply() as label, _) if len(label.subjects) == 1:
+                    x, context = ops.indexed(label.subjects[0], *(p[0] for p in plates)), self._conditions_of(name)
+                    return SidedLaw(parts, context, plates) if (parts := one_sided_normal(each, x, context)) else None
             return None
         valid = self._conditions_of(name)
         context = Context(valid.named, valid.facts, self.appearance.settings)

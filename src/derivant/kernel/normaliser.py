@@ -294,8 +294,9 @@ class Normaliser:
         return False
 
     def summary(self, abbreviation: Expr) -> Summary:
+        context = Context((), self.context.facts)
         for inner in abbreviations(abbreviation):  # innermost first, which keeps the recursion shallow
-            found = _summarise(inner, self.context, self.search)
+            found = _summarise(inner, context, self.search)
         self.provisos.add(*found.provisos)
         self.provisos.leave_points_out |= found.leaves_points_out
         self.axioms |= found.axioms

@@ -76,7 +76,7 @@ def _foldings(claim: Expr, context: Context) -> Iterator[frozenset[Expr]]:
             yield folded
     for _ in range(2):
         inner = frozenset(
-            a for outer in folded & frozenset(abbreviations(claim)) for a in abbreviations(outer.definition)
+            abbreviations(*(outer.definition for outer in reversed(abbreviations(claim)) if outer in folded))
         )
         if (folded := folded & inner) and folded not in tried:
             tried.append(folded)

@@ -8,6 +8,7 @@ are chosen. The page's theorems go to the kernel's rules, which alone advance th
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -99,8 +100,9 @@ class Elimination:
         if plated:
             return plated[-1]
         names = {variable.name for variable in pending}
-        # Going forward, a variable with a single child folds into it.
-        branches = {v.name: bool(self.free) and len(self.state.involving(v).factors) > 2 for v in pending}
+        # Going forward, a variable with a single child folds into it. One with many would tie them all together.
+        counts = Counter(name for factor in self.state.joint.factors for name in factor.free)
+        branches = {v.name: counts[v.name] > (2 if self.free else 1 + normals.FEW) for v in pending}
         ranked = sorted(pending, key=lambda v: (branches[v.name], self._has_normal_parent(v, names), v.name in last))
         if normal := next((v for v in ranked if not v.plates and self._is_normal(v)), None):
             return normal

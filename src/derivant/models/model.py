@@ -27,7 +27,7 @@ from derivant.models.elimination import Elimination, Proved
 from derivant.models.parsing import parse
 from derivant.models.showing import Shown, as_shown
 from derivant.models.simplest import simplest
-from derivant.models.statement import ModelPage, drawn, stated
+from derivant.models.statement import drawn, stated
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.context import Context
 from derivant.search.certificates.proposer import SEARCH
@@ -160,10 +160,7 @@ class Model:
         if not self.observed:
             raise DerivantError("there is nothing to fit without data: add a line such as `observe y`")
         algorithm = stated(self._model, title, "algorithm", Algorithm)
-        try:
-            algorithm.scheme = method(algorithm, LogJoint(self._network, tuple(self.observed)))
-        except Unproved as failure:
-            raise applying.explained(failure, algorithm) from None
+        algorithm.scheme = method(algorithm, LogJoint(self._network, tuple(self.observed)))
         return algorithm
 
     def information(self, parameters: Names) -> Derivation:
@@ -214,7 +211,7 @@ class Model:
 
     def page(self, title: str | Prose = "A model", name: str = "model") -> Derivation:
         """A derivation that states the model, for answers to be added to."""
-        return stated(self._model, title, name, ModelPage)
+        return stated(self._model, title, name, Derivation)
 
     def _names(self, names: Names) -> list[str]:
         for name in (listed := _listed(names)):
@@ -279,13 +276,10 @@ class Model:
     def _conditional(self, kind: str, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
         known = self._known(kind, targets, given)
         derivation = self._open(page, self._title(kind, targets, given))
-        try:
-            states = [
-                self._density(derivation, target, list(dict.fromkeys([*targets[k + 1 :], *known])))
-                for k, target in enumerate(targets)
-            ]
-        except Unproved as failure:
-            raise applying.explained(failure, derivation) from None
+        states = [
+            self._density(derivation, target, list(dict.fromkeys([*targets[k + 1 :], *known])))
+            for k, target in enumerate(targets)
+        ]
         asked = (targets, set(given) - set(self.observed))
         shown = next((shown for shown in self._model.shown if ([shown.subject], set(shown.given)) == asked), None)
         return self._close(derivation, "_".join([*targets, *["given"] * bool(given), *given]), Answer(*states), shown)
@@ -298,7 +292,8 @@ class Model:
         run = self._elimination(derivation, known, [target] * is_under_prior)
         wanted = {target}.union(*map(self._network.parents, () if is_under_prior else ahead))
         while any(variable.name in wanted for variable in run.pending):
-            if (variable := run.next(last=sorted(wanted))).name in wanted:
+            tied = run.state.joint.linked(wanted.intersection(names := [x.name for x in run.pending]), names)
+            if (variable := run.next(last=sorted(wanted), among=tied)).name in wanted:
                 run.condition(variable)
                 wanted |= dict(run.state.conditionals)[variable.name].free & variables.keys()
             else:

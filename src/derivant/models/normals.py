@@ -16,6 +16,7 @@ from derivant.tactics.presenting import ordered_sum, size
 from derivant.tactics.stationary import presented
 
 MARGINAL = prose("the Gaussian integral carries the mean through the linear map, and adds the two spreads")
+FEW = 3  # children, which are taken one at a time
 LONG = 5  # the size from which a mean or a covariance gets a name
 
 
@@ -116,6 +117,8 @@ def _pair(round_: Round) -> _Pair | None:
         return None
     own = [factor for factor in normals if factor.at is x]
     children = sorted((f for f in normals if f not in own), key=lambda factor: factor.at in round_.others)
+    if len(children) > FEW and len({child.law for child in children}) == 1 and children[-1].at not in round_.others:
+        return None  # a sample is taken at once, by its sum
     if len(own) != 1 or not children or any(x.name in factor.law.parameters[1].free for factor in children):
         return None
     (mean, spread), (child_mean, noise) = own[0].law.parameters, children[0].law.parameters

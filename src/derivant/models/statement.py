@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from derivant.derivation.derivation import Derivation, Text
 from derivant.models.parsing import Specification
@@ -14,17 +14,10 @@ from derivant.notation.context import Context
 from derivant.notation.rewrite import at
 from derivant.render.diagrams import Diagram, Node
 from derivant.render.page import Premises
-from derivant.tactics.factoring import written_out
 from derivant.tactics.moves import listing, prose
 from derivant.typesetting.appearance import Appearance
 
 Page = TypeVar("Page", bound=Derivation)
-
-
-class ModelPage(Derivation):
-    def sympy(self, expr: Expr) -> Any:
-        """With scalars outside inverses and determinants: SymPy works a matrix's scalar factors out entry by entry."""
-        return super().sympy(written_out(expr))
 
 
 def stated(model: Specification, title: Text, name: str, kind: type[Page]) -> Page:

@@ -17,6 +17,7 @@ from derivant.tactics.gaussians import scaled_matrix
 from derivant.tactics.monomials import scaled
 from derivant.tactics.presenting import size
 from derivant.tactics.recognition import by_score
+from derivant.tactics.steps import sides
 
 
 def gather(round_: Round) -> Split | None:
@@ -66,17 +67,12 @@ def cut(round_: Round) -> Expr | None:
     own = round_.with_factors(factors[:1]).settled
     if len(factors) != 2 or own is None or x.shape or own.law.family.discrete or own.law.family.cdf is None:
         return None
-    family, step = own.law.family, factors[1]
-    conditions = [part.condition for part in walk(step) if isinstance(part, ops.Indicator) and x.name in part.free]
-    tests = [test for test in conditions if isinstance(test, ops.Order) and test.left is x]
-    if tests != conditions or len({test.right for test in tests}) != 1:
+    if (found := sides(factors[1], x)) is None:
         return None
+    (threshold, *values), family = found, own.law.family
     tails = ("Phi((mean - x)/sqrt(var))", "Phi((x - mean)/sqrt(var))") if family is NORMAL else (family.sf, family.cdf)
-    sides = []
-    for sign, tail in zip((1, -1), tails, strict=True):
-        value = replace(step, {ops.Indicator(t): ONE if sign in t.signs else ZERO for t in tests}, tidy=True)
-        sides.append(value * family.instance(tail, tests[0].right, own.law.parameters))
-    return None if x.name in (total := build.plus(*sides)).free else total
+    chances = (family.instance(tail, threshold, own.law.parameters) for tail in tails)
+    return build.plus(*(value * chance for value, chance in zip(values, chances, strict=True)))
 
 
 def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedError:

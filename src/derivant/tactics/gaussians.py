@@ -88,8 +88,10 @@ class Affine:
 
 def slope_in(expr: Expr, x: Expr, context: Context) -> Expr:
     """The B of expr = B*x + a."""
+    if expr is x:
+        return ops.Identity(x.rows)
     gradient = ops.Derivative(expr, x)
-    return presented(gradient.T if expr.shape is None else gradient, context, x)
+    return presented(gradient.T if expr.shape is None else gradient, context.about(expr), x)
 
 
 def signed(expr: Expr) -> Expr:

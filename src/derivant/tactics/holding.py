@@ -11,6 +11,8 @@ from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, transform
 from derivant.tactics.presenting import simplify, size
 
+MAX_TERMS = 8  # a longer sum stands as it is: over one denominator it would grow exponentially
+
 
 def is_statistic(part: Expr) -> bool:
     """Whether this is a scalar made of vectors or matrices, such as a sum of data or a quadratic form."""
@@ -52,6 +54,8 @@ def tidy(expr: Expr, context: Context) -> Expr:
     if size(expr) <= 2 or expr.shape:
         return expr
     held = Held(expr)
+    if any(len(ops.terms_of(part)) > MAX_TERMS for part in walk(held.expr, enter=lambda part: part not in held.folded)):
+        return expr
     try:
         worked = held.released(simplify(held.expr, context, held.folded))
     except LimitError:  # a long sum stands as it is
