@@ -80,4 +80,7 @@ def _numbers(derivation: "derivant.Derivation", values: dict[str, object], optio
             law = quantity.law
             for parameter, value in zip(law.data.parameters, law.args, strict=True):
                 derivation.keep(f"{name}: {law.data.name} {parameter}", value)
-    return ["", *evaluated(derivation, values, options, labels, plain=derivation.quantities.keys() - results)]
+    lines = evaluated(derivation, values, options, labels, plain=derivation.quantities.keys() - results)
+    if [*derivation.quantities] == ["unnormalised"]:  # a lone value has no label, and would pass for a density
+        lines = [f"{'log ' * options.log}{labels['unnormalised']} = {line}" for line in lines]
+    return ["", *lines]

@@ -32,8 +32,8 @@ from derivant.render import page as pages
 from derivant.render.abridging import abridged
 from derivant.render.assembling import assembled
 from derivant.render.page import Block, Chain, Page, Prose, Step
-from derivant.tactics.steps import one_sided_normal
 from derivant.tactics.moves import Move, Names, listing, prose
+from derivant.tactics.steps import one_sided_normal
 from derivant.typesetting.appearance import Appearance
 
 if TYPE_CHECKING:

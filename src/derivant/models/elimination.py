@@ -18,9 +18,11 @@ from derivant.derivation.derivation import Derivation
 from derivant.derivation.kernels import entry_symbol, law_up_to_a_constant
 from derivant.distributions.families import CATEGORICAL
 from derivant.errors import NoClosedFormError, NotDerivedError, UnprovedStepError
+from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.bayes import Factorisation
 from derivant.kernel.probability.entries import Tied
 from derivant.kernel.probability.network import Variable
+from derivant.kernel.ranges import without_marks
 from derivant.kernel.rules.chains import chained
 from derivant.kernel.theorem import Theorem
 from derivant.models import normals, statistics
@@ -30,6 +32,7 @@ from derivant.notation import INFINITE, Expr, ops
 from derivant.notation.build import probability, side_by_side
 from derivant.notation.context import Context
 from derivant.tactics.factoring import Product
+from derivant.tactics.gaussians import by_entries
 from derivant.tactics.holding import tidy
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import shortest
@@ -133,10 +136,9 @@ class Elimination:
         try:
             with self.derivation.by_proof_alone():
                 yield
-        except UnprovedStepError as error:
-            raise NoClosedFormError(
-                f"derivant proved no closed form for {variable.symbol}: {error}", error.partial
-            ) from None
+        except (UnprovedStepError, Unproved) as error:
+            reason = f"derivant proved no closed form for {variable.symbol}: {without_marks(str(error))}"
+            raise NoClosedFormError(reason, self.derivation) from None
 
     def _single(self, round_: Round, needed: bool) -> None:
         with self.derivation.names.hiding_none_of(other.name for other in self.state.pending):
@@ -206,6 +208,10 @@ class Elimination:
         derivation, facts = self.derivation, self.derivation.context.facts
         if not variable.plates:
             return False
+        for factor in self.state.involving(variable).factors:
+            if (entries := by_entries(factor, variable.symbol)) is not factor:
+                proof = self._follow([factor], [Move(entries, prose("the covariance is diagonal"))])
+                self._advance(self.state.rewritten([factor], [entries], proof))
         one, indices = entry_symbol(derivation, variable.symbol, variable.plates), [p[0] for p in variable.plates]
         try:
             state = self.state.entry(variable, one)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import partial, wraps
 from inspect import cleandoc
+from typing import Concatenate, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
 from derivant.algorithms.algorithm import Algorithm
@@ -35,10 +36,25 @@ from derivant.tactics.factoring import written_out
 from derivant.tactics.moves import Prose, listing, prose
 
 Names = str | Sequence[str]
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def _listed(names: Names) -> list[str]:
     return list(dict.fromkeys(str(name).strip() for name in (names.split(",") if isinstance(names, str) else names)))
+
+
+def _explaining(question: Callable[Concatenate[Model, P], T]) -> Callable[Concatenate[Model, P], T]:
+    """With whatever stops the kernel raised in the user's terms."""
+
+    @wraps(question)
+    def asked(model: Model, /, *args: P.args, **options: P.kwargs) -> T:
+        try:
+            return question(model, *args, **options)
+        except Unproved as failure:
+            raise applying.explained(failure, model.page()) from None
+
+    return asked
 
 
 class Model:
@@ -116,6 +132,7 @@ class Model:
         """The law of a new observation given the data and `given`."""
         return self._conditional("predictive distribution", self._names(target), self._names(given), page)
 
+    @_explaining
     def evidence(self, *, page: Derivation | None = None) -> Derivation:
         """The density of the data, with every latent variable integrated out."""
         model = self._model
@@ -132,6 +149,7 @@ class Model:
         run.gather()
         return self._close(derivation, "evidence", Answer(run.state))
 
+    @_explaining
     def estimate(self, parameters: Names) -> Derivation:
         """Their maximum likelihood estimates, or the posterior mode of those with a prior. Each is a named result."""
         likelihood = Likelihood.of(self._network, self.observed, parameters)
@@ -156,6 +174,7 @@ class Model:
         """EM for these parameters, or for the posterior mode of those with priors. The other draws are latent data."""
         return self._algorithm("The EM algorithm", partial(methods.em, estimates=_listed(estimate)))
 
+    @_explaining
     def _algorithm(self, title: str, method: Callable[[Derivation, LogJoint], Scheme]) -> Algorithm:
         if not self.observed:
             raise DerivantError("there is nothing to fit without data: add a line such as `observe y`")
@@ -163,6 +182,7 @@ class Model:
         algorithm.scheme = method(algorithm, LogJoint(self._network, tuple(self.observed)))
         return algorithm
 
+    @_explaining
     def information(self, parameters: Names) -> Derivation:
         """The expected Fisher information about these in all the data: a matrix in their order, or for one a number."""
         return information(Likelihood.of(self._network, self.observed, parameters), self.page)
@@ -250,6 +270,7 @@ class Model:
         subjects, known = (listing(self._model.variables[name].symbol for name in names) for names in (targets, given))
         return prose(f"The {kind} of {{}}{{}}", subjects, prose(" given {}", known) if given else ())
 
+    @_explaining
     def _up_to_a_constant(self, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
         """Each other variable is integrated out if it can be, and otherwise stays as an argument."""
         known = self._known("posterior", targets, given)
@@ -273,6 +294,7 @@ class Model:
         derivation.supports["unnormalised"] = tuple(c for c in run.state.joint.conditions if c.free & names)
         return derivation.keep("unnormalised", kernel, theorem)
 
+    @_explaining
     def _conditional(self, kind: str, targets: list[str], given: list[str], page: Derivation | None) -> Derivation:
         known = self._known(kind, targets, given)
         derivation = self._open(page, self._title(kind, targets, given))

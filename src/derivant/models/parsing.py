@@ -10,9 +10,11 @@ from graphlib import CycleError, TopologicalSorter
 from derivant.derivation.authors import Restatements, at_line
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, DomainError, LimitError, NotationError, ShapeError
+from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.entries import root_and_indices
 from derivant.kernel.probability.network import Network, Variable
 from derivant.kernel.probability.supports import follows
+from derivant.kernel.ranges import without_marks
 from derivant.models.showing import Shown, read_shown
 from derivant.models.validity import check_line, check_prior
 from derivant.notation import ONE, Expr, ops, walk
@@ -23,7 +25,7 @@ from derivant.notation.plates import Plate, array, for_all, in_order, read_index
 from derivant.notation.reader import NAME, Reader
 from derivant.notation.rewrite import at, replace
 from derivant.proving.decide import check_consistent
-from derivant.search.certificates.proposer import SEARCH, workspace
+from derivant.search.certificates.proposer import SEARCH
 from derivant.typesetting.appearance import Appearance
 
 MAX_LINES = 400
@@ -68,6 +70,8 @@ def parse(text: str) -> Specification:
                 stage(model, lines[number])
             except DerivantError as error:
                 raise type(error)(f"line {number}: {error}") from None
+            except Unproved as failure:
+                raise DomainError(f"line {number}: {without_marks(str(failure))}") from None
         if stage is _read:
             _confine_priors(model)
             check_consistent(model.context)
@@ -285,7 +289,7 @@ def _confine_priors(model: Specification) -> None:
     kept = tuple(fact for fact in declared.facts if fact.free.isdisjoint(model.variables))
     model.declared = Context(declared.named, kept)
     for fact in declared.facts:
-        if fact not in model.context.facts and not workspace(model.context).holds(fact):
+        if fact not in model.context.facts and not follows(fact, model.context, SEARCH):
             raise DomainError(
                 f"`{fact}` would cut the support of a law short, so use a truncated law such as TruncatedNormal"
             )

@@ -8,9 +8,8 @@ from derivant.distributions.families import CATEGORICAL, DIRICHLET, MULTIVARIATE
 from derivant.errors import NoClosedFormError, NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import Round, Split
-from derivant.notation import ONE, ZERO, Expr, build, ops, walk
+from derivant.notation import Expr, build, ops
 from derivant.notation.build import side_by_side
-from derivant.notation.rewrite import replace
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.factoring import numeral_last, split_scale
 from derivant.tactics.gaussians import scaled_matrix

@@ -15,10 +15,10 @@ from derivant.distributions.families import MULTIVARIATE_NORMAL, NORMAL
 from derivant.errors import NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import ONE, PI, Expr, build, ops
+from derivant.notation import ONE, PI, ZERO, Expr, build, ops, walk
 from derivant.notation.build import exp, inverse, plus, side_by_side
 from derivant.notation.context import Context
-from derivant.notation.rewrite import substitute
+from derivant.notation.rewrite import substitute, transform
 from derivant.search.certificates.anatomy import Variable
 from derivant.search.certificates.proposer import keeping_names, workspace
 from derivant.tactics.factoring import (
@@ -262,6 +262,23 @@ def _in_a_vector(present: Presenter, expr: Expr, x: Expr, names: Names, a: Expr,
 
 def normal(mean: Expr, spread: Expr) -> ops.Law:
     return (MULTIVARIATE_NORMAL if spread.shape else NORMAL).of(mean, spread)
+
+
+def by_entries(expr: Expr, v: Expr) -> Expr:
+    """With each normal density whose covariance or precision is diag(v) as the product over its entries."""
+    j = build.symbol(ops.fresh_name("j", {part.name for part in walk(expr) if isinstance(part, ops.Symbol)}, "l"))
+
+    def opened(part: Expr) -> Expr:
+        if not isinstance(part, ops.Density) or part.law.family is not MULTIVARIATE_NORMAL or v.name not in part.free:
+            return part
+        mean, (scale, matrix) = part.law.parameters[0], split_scale(part.law.parameters[1])
+        if not v.is_vector or matrix not in (ops.Diag(v), ops.Inverse(ops.Diag(v))):
+            return part
+        variance = scale * ops.Entry(v, j) if isinstance(matrix, ops.Diag) else scale / ops.Entry(v, j)
+        law = NORMAL.of(ZERO if ops.is_zero(mean) else ops.Entry(mean, j), variance)
+        return ops.Product(ops.Density(ops.Entry(part.at, j), law), j, 1, v.rows)
+
+    return transform(expr, opened) if expr.has(ops.Diag) else expr
 
 
 def carried(slope: Expr, spread: Expr) -> Expr:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from derivant.distributions.families import CATEGORICAL
 from derivant.kernel.probability.network import Variable
 from derivant.notation import ONE, Expr, build, ops, walk
 from derivant.notation.plates import Plate
 from derivant.notation.rewrite import at, replace, substitute
+from derivant.tactics.gaussians import by_entries
 from derivant.tactics.monomials import Monomial, logarithm, product, summands, summed, tidy, total
 from derivant.tactics.statistics import NotLinear, uses, whole_of
 
@@ -34,6 +36,7 @@ class Terms:
     def __init__(self, variables: Iterable[Variable], latent: Collection[str], constants: Collection[str]) -> None:
         variables = list(variables)
         self._labels = [variable for variable in variables if variable.name in latent and is_label(variable)]
+        self._plated = [variable.symbol for variable in variables if variable.name in latent and variable.plates]
         self._taken, self._indices = set(constants), dict[Expr, Expr]()
         for index, _, size in (plate for variable in variables for plate in variable.plates):
             self._name_index(size, index.name)
@@ -66,7 +69,9 @@ class Terms:
             plate = self.plate(line.upper, plates)
             return self.of(at(line, plate[0]), (*plates, plate))
         assert isinstance(line, ops.Log)
-        density = line.argument
+        density = reduce(by_entries, self._plated, line.argument)
+        if isinstance(density, ops.Product) and density is not line.argument:
+            return self.of(ops.Sum(ops.Log(density.body), *density.args[1:]), plates)
         if isinstance(density, ops.Density) and density.law.family is CATEGORICAL:
             parts: list[Expr] = [ops.Log(ops.Entry(density.law.parameters[0], density.at))]
         else:
