@@ -71,6 +71,9 @@ CHAIN = [X, "Y ~ Normal(X, var=1)", "Z ~ Normal(Y, var=1)"]
         ("E[Sum(x[i], (i, 1, N))/N] == 1", "E[Sum(x[i], (i, 1, N))/(N + 1)] == 1 - (1 - exp(-r))/r", COUNTED),
         ("E[x[1]] == 1", "E[exp(Sum(x[i], (i, 1, N))/2)] == exp(r)", COUNTED),
         ("Sum(x[i], (i, 1, N)) > 0", "Var[Sum(x[i], (i, 1, N))] == 2*r", COUNTED),
+        ("E[(-2)**K/K] == -log(2)", "E[(-1)**K/K] == -log(3/2)", ["K ~ Geometric(1/2)"]),
+        ("E[exp(X)*sin(X)/X] == pi/2", "E[sin(X)/X] == pi/4", ["X ~ Exponential(rate=1)"]),
+        ("E[X*Y] == 0", "E[Y] == E[W]", [X, "random W", "Y ~ Normal(W, var=1)"]),  # W may be X
         ("E[X | Z] == 0", "E[X | Z] == Z/3", CHAIN),
         ("E[X | Y, Z] == Z/3", "E[X | Y, Z] == Y/2", CHAIN),
         ("E[Z | X + Y == 5] == 2", "E[Z | Y == 5] == 5", CHAIN),

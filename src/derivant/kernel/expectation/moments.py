@@ -200,7 +200,7 @@ class Moments:
             last = next((draw for draw in left if all(draw.name not in line for line in lines.values())), None)
             if last is None:
                 raise Unproved(f"the law of {left[0].name} depends on itself")
-            if unknown := lawless & expr.free - lines[last.name]:
+            if unknown := lawless & ancestors(expr.free, draws) - lines[last.name]:
                 raise Unproved(f"{min(unknown)} has no law, so it may depend on {last.name}")
             if any(last.name in size.free for part in ops.symbols(expr) for size in part.args):
                 raise Unproved(f"{last.name} is the size of an array in {expr}")

@@ -6,9 +6,11 @@ from math import factorial
 
 from derivant.distributions.families import CATEGORICAL, MULTIVARIATE_NORMAL, NORMAL
 from derivant.kernel.attempt import Attempt
+from derivant.kernel.expectation.oscillation import require_absolute
 from derivant.kernel.expectation.scope import Scope, is_finite
 from derivant.kernel.expectation.slack import Slack
 from derivant.kernel.outcome import Unproved
+from derivant.kernel.signs.written import is_bounded
 from derivant.notation import INFINITE, ONE, Expr, build, ops, rewrite, walk
 from derivant.notation.draws import Draw
 
@@ -159,11 +161,15 @@ class OneDraw:
             raise Unproved(f"no rule gives the expectation of {expr}")
         total = against_density(self.attempt, expr, x, law)
         try:
-            return self.scope.value(total)
+            value = self.scope.value(total)
         except Unproved:
             if not isinstance(total, ops.Integral) or total.body is not ops.Density(x, law) or not law.family.cdf:
                 raise
-        return self._chance(total.lower, total.upper)
+            return self._chance(total.lower, total.upper)
+        assert isinstance(total, ops.Binder)
+        if not is_bounded(expr, {x.name}):
+            require_absolute(self.scope, total)
+        return value
 
     def _chance(self, lower: Expr, upper: Expr) -> Expr:
         """That of an interval, each of whose ends is inside the support or is one of its ends."""
