@@ -150,7 +150,9 @@ def evaluated(
     ):
         wanted = dict.fromkeys(name for function in functions.values() for name in function.arguments)
         raise DerivantError(f"there is no argument called {unknown[0]}; the arguments are {', '.join(wanted)}")
-    values = _dimensions(derivation, values) | dict(values)
+    from derivant.numeric.arguments import as_number
+
+    values = _dimensions(derivation, values) | {name: as_number(name, value) for name, value in values.items()}
     lacking = {name: [arg for arg in function.arguments if arg not in values] for name, function in functions.items()}
     if all(lacking.values()):
         fewest = sorted(lacking.values(), key=len)[0]

@@ -116,7 +116,9 @@ def as_vectors(name: str, value: object) -> Number:
 def _exactly(name: str, cell: Any) -> float | Fraction:
     if isinstance(cell, float | np.bool_):
         return float(cell)
-    if isinstance(cell, Rational):
+    if type(cell) is Fraction:
+        value = cell
+    elif isinstance(cell, Rational):
         value = Fraction(int(cell.numerator), int(cell.denominator))
     elif isinstance(cell, Decimal | np.floating):
         if isinstance(cell, Decimal) and cell.is_finite():
@@ -133,7 +135,13 @@ def _exactly(name: str, cell: Any) -> float | Fraction:
         value = (-1) ** negative * int(mantissa) * Fraction(2) ** exponent
     else:
         raise DomainError(f"the argument {name} must be made of real numbers, not {cell!r:.40}")
-    return nearest if (nearest := to_float(value)) == value else value
+    if value.denominator.bit_count() > 1:  # a float's is a power of 2
+        return value
+    return (
+        nearest
+        if abs(nearest := to_float(value)) < np.inf and nearest.as_integer_ratio() == value.as_integer_ratio()
+        else value
+    )
 
 
 def _limit_exponent(name: str, exponent: int) -> None:

@@ -41,10 +41,11 @@ class Point:
     @cached_property
     def floats(self) -> dict[str, Any]:
         """Every value, rounded if it was given as a fraction."""
-        return {
-            name: value.astype(float, copy=False) if isinstance(value, np.ndarray) else to_float(value)
-            for name, value in self.values.items()
-        }
+        for name, matrix in self.matrices.items():
+            if (name, float) not in self.cache:
+                self.cache[name, float] = _rounded(matrix)
+        matrices = {name: self.cache[name, float] for name in self.matrices}
+        return {name: _rounded(value) for name, value in self.scalars.items()} | matrices
 
     @property
     def exact(self) -> list[str]:
@@ -82,6 +83,10 @@ class Point:
         scalars = {name: value for name, value in self.scalars.items() if name in names}
         matrices = self.matrices and {name: value for name, value in self.matrices.items() if name in names}
         return Point(scalars, matrices, self.given, self.cache)
+
+
+def _rounded(value: Number) -> Any:
+    return value.astype(float, copy=False) if isinstance(value, np.ndarray) else to_float(value)
 
 
 def read_point(arguments: Mapping[str, object], shaped: Mapping[str, Expr]) -> Point:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any
 
@@ -42,6 +43,7 @@ _NUDGE = 2.0**-30
 _BELOW_NORMAL = 2.0**-1030
 _SMALL = 100_000  # entries in the arguments, up to which a second shadow run checks the first
 _COPIES = (ops.Symbol, ops.Indexed, ops.Number, ops.Infinity, ops.Neg, ops.Transpose)  # nothing is rounded in these
+_is_fraction = np.vectorize(lambda cell: type(cell) is Fraction, [bool])
 _FAILURES = (DomainError, ArithmeticError, np.linalg.LinAlgError)
 
 
@@ -163,7 +165,7 @@ class Quantity:
         """An argument that no float equals has an error before any step is taken."""
         for k, name in enumerate(point.exact):
             nearest = point.floats[name]
-            noisy = np.where(point.values[name] != nearest, shaken(nearest, 7 * k + 50 * seed, NOISE), nearest)
+            noisy = np.where(_is_fraction(point.values[name]), shaken(nearest, 7 * k + 50 * seed, NOISE), nearest)
             point = point.changed({name: noisy[()]})
         return self._movement(result, point, Shadow([point.floats[name] for name in point.matrices], seed).modules())
 
@@ -190,7 +192,7 @@ class Quantity:
             return None
         if self.expr.is_vector and not self.expr.plates and doubtful.mean() > 0.5 and self._vanishes(point):
             return result.fill(0.0)
-        if not point.arrays and not point.exact:
+        if not point.arrays:
             with suppress(balls.OutOfReach):
                 return self._replace_in_wide(result, doubtful, point)
         work = MAX_WORK

@@ -125,3 +125,17 @@ def test_a_condition_that_does_not_follow_is_still_checked_on_long_data():
     formula = dv.evaluator("Product(Poisson(k[i] | a + y[i]), (i, 1, n))", ["vector k, y : n", "a > 0"], log=True)
     with pytest.raises(dv.DomainError, match="i = 60000"):
         formula(k=np.ones(60_000), y=np.append(np.ones(59_999), -2), a=1)
+
+
+def test_terms_that_vanish_need_no_digits_of_their_own(rng, monkeypatch):
+    monkeypatch.delattr("derivant.numeric.scalars.formula.Formula._at_hard_points")
+    k, h = rng.poisson(0.5, N), 0.5 + rng.random(N)
+    formula = dv.evaluator("Product(h[i]**k[i]/factorial(k[i]), (i, 1, n))", ["vector k, h : n"], log=True)
+    assert formula(k=k, h=h) == pytest.approx(np.sum(k * np.log(h) - special.gammaln(k + 1)), rel=1e-12)
+
+
+def test_long_decimals_are_taken_exactly(rng):
+    y = [10**6 + Fraction(int(k), 1000) for k in rng.integers(0, 1000, N)]
+    third = dv.evaluator("Sum((y[i] - Sum(y[j], (j, 1, n))/n)**3, (i, 1, n))", LABELS[:1])(y=y)
+    mean = sum(y) / N
+    assert third == pytest.approx(float(sum((x - mean) ** 3 for x in y)), rel=1e-12)

@@ -17,7 +17,7 @@ import mpmath
 import numpy as np
 
 from derivant.errors import LimitError
-from derivant.notation import Expr
+from derivant.notation import Expr, ops
 from derivant.notation.build import symbol
 from derivant.numeric import precise
 from derivant.numeric.arguments import Number, Values, common_shape, has_infinity, has_nan, select, to_float
@@ -38,6 +38,7 @@ from derivant.numeric.scalars.tape import Tape
 
 _FEW = 64  # points are quicker one by one than in wide arithmetic
 _VERY_FEW = 8  # and these than by another pass in floats
+_SHIFT = symbol("the mean size")
 
 Verifier = Callable[[Collection[Expr]], None]
 
@@ -45,7 +46,9 @@ Verifier = Callable[[Collection[Expr]], None]
 class Formula:
     """A scalar tree as a function of `Values`. The caller sees to it that the `facts` hold."""
 
-    def __init__(self, expr: Expr, facts: Sequence[Expr] = ()) -> None:
+    def __init__(self, expr: Expr, facts: Sequence[Expr] = (), is_term: bool = False) -> None:
+        """If it `is_term`, an array of its values will be added up, so each is judged beside their mean size."""
+        self._is_term = is_term
         self.expr = without_densities(written_out(expr))
         self.names = sorted(expr.free)
         self._facts, self._signs = facts, Signs(facts)
@@ -194,6 +197,12 @@ class Formula:
         plans = self._plans[key]
         result, left = plans[0].in_floats(values, shape)
         verify(() if len(left) else plans[0].bounds)
+        if self._is_term and len(left) > _VERY_FEW:
+            result.flat[left] = 0.0
+            if 0 < (size := float(np.abs(result).mean())) < np.inf:
+                rest = select(values, shape, np.unravel_index(left, shape))
+                result.flat[left] = _formula(ops.Add(self.expr, _SHIFT))({**rest, _SHIFT.name: size}) - size
+                return result
         if len(left) and len(left := plans[0].mend(result, left, values)):
             if len(left) <= _VERY_FEW:
                 whole = {name: a if a.shape == shape else np.broadcast_to(a, shape) for name, a in arrays.items()}

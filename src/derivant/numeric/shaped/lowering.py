@@ -44,6 +44,7 @@ class Lowering:
 
     def __init__(self, expr: Expr, arrays: Collection[str]) -> None:
         self.formulas: dict[str, Expr] = {}  # the scalar formulas that the source calls
+        self.terms: set[str] = set()  # those of them whose values go straight into one sum
         self.taken = set(_RESERVED)
         self.labels = {meaning(named): named.name for named in abbreviations(expr)}
         self.tables: dict[Expr, float] = {}  # each with a depth that is less than that of all it stands for
@@ -82,6 +83,7 @@ class _Block:
         self.counts: dict[Expr, Expr] = dict(parent.counts) if parent else {}  # of the indices that run from 1
         self.labels: dict[Expr, Expr] = {}  # those of them that repeat here
         self.is_paired = False  # each point has its own indices, so the matrices that vary outside are of no use
+        self.term: Expr | None = None  # what it returns, if the values are all added up and used no further
         self._pending: list[Expr] = []
 
     def name(self, part: Expr) -> str:
@@ -212,6 +214,9 @@ class _Block:
         matches = indices.matches(indices.selectors(body, wants_largest), index, self.varying) if can_select else []
         inner.is_paired = is_ragged or bool(matches)
         inner.labels = {side: inner.counts[side] for match in matches for side in match if side in inner.counts}
+        inner.term = (
+            meaning(body) if isinstance(binder, ops.Sum) and not (self.varying & binder.free or wants_largest) else None
+        )
         for free in sorted(self.varying & body.free - {index.name}):  # they give the shape of the points
             inner.name(symbol(free))
         results = indices.outer_factors(body) if isinstance(binder, ops.Sum) and body.shape else (body,)
@@ -263,6 +268,7 @@ class _Block:
                 done[part] = part.with_args([done[arg] for arg in part.args])
         name = self.whole.fresh("formula", numbered=True)
         self.whole.formulas[name] = done[expr]
+        self.whole.terms |= {name} if expr is self.term else set()
         return f"{name}({', '.join(f'{free}={free}' for free in symbols(done[expr]))})"
 
 

@@ -24,7 +24,10 @@ class Program:
     def __init__(self, expr: Expr, arrays: Collection[str] = (), sign_only: bool = False) -> None:
         self._lowering = Lowering(prepare(expr, sign_only), arrays)
         self._code = compile("\n".join(self._lowering.lines), "<derivant>", "exec")
-        self._formulas = {name: _function(formula) for name, formula in self._lowering.formulas.items()}
+        self._formulas = {
+            name: _function(Formula(formula, is_term=name in self._lowering.terms))
+            for name, formula in self._lowering.formulas.items()
+        }
 
     def __call__(self, values: Mapping[str, Any], modules: Mapping[str, Any] | None = None) -> Any:
         namespace = {"la": linalg, "ranges": ranges, **(modules or {}), **self._formulas}
@@ -38,8 +41,7 @@ class Program:
         return "\n".join([*_IMPORTS, *formulas, *[""] * (1 + bool(formulas)), *self._lowering.lines, ""])
 
 
-def _function(expr: Expr) -> Callable[..., Any]:
-    formula = Formula(expr)
+def _function(formula: Formula) -> Callable[..., Any]:
     return lambda **values: formula({name: value if np.ndim(value) else float(value) for name, value in values.items()})
 
 

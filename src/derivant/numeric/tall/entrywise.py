@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from itertools import product
 from typing import Any
 
@@ -162,11 +163,24 @@ class Entrywise:
 
     def _table(self, array: Expr) -> tuple[tuple[int, ...], Callable[[Any], Wide]]:
         """Its shape, and the function from positions to entries."""
-        if isinstance(array, ops.Symbol) and (data := self._point.matrices[array.name]).dtype != object:
-            return data.shape, lambda places: Wide.exactly(data[places])
+        if isinstance(array, ops.Symbol):
+            data, nearest = self._point.matrices[array.name], self._point.floats[array.name]
+            if data.dtype != object:
+                return data.shape, lambda places: Wide.exactly(data[places])
+            if np.any(data[abs(nearest) < 1e-250] != 0):
+                raise balls.OutOfReach(f"an entry of {array} is too small for a pair of floats")
+            if (key := (array.name, Wide)) not in self._point.cache:
+                rest = np.vectorize(_remainder, [float])(data, nearest)
+                self._point.cache[key] = Wide((nearest, rest), abs(rest) * 2.0**-52)
+            return data.shape, self._point.cache[key].__getitem__
         shape = tuple(map(self._length, (*array.plates, array.rows, array.cols)))
         cells = Wide.stacked([Wide.of(arb(cell)) for cell in balls.entries(self._scope.value(array))])
         return shape, lambda places: cells[np.ravel_multi_index(places, shape)]
+
+
+def _remainder(exact: Fraction | float, nearest: float) -> float:
+    (p, q), (a, b) = exact.as_integer_ratio(), nearest.as_integer_ratio()
+    return (p * b - a * q) / (q * b)
 
 
 def _positions(index: Wide, size: int) -> Array:
