@@ -1,6 +1,6 @@
 """An expectation exists only if its integral or series converges absolutely, which one that oscillates may not.
 
-Each wave is at most an envelope that does not oscillate. With an unknown multiple of that in its place, no terms cancel.
+Each wave lies within an envelope. With an unknown multiple of that in its place, no terms can cancel.
 """
 
 from __future__ import annotations
