@@ -24,6 +24,7 @@ SEED = int(os.environ.get("DERIVANT_SEED", "0"))
 ASSUME = [
     *("positive a, b", "0 < q < 1", "c < 0", "nonnegative integer k", "matrix X : n x p", "n > p", "full rank X"),
     *("matrix F, G : p x p", "spd A, B : p", "vector u, v : p", "vector z : n", "positive vector w : n", "random Y, Z"),
+    "g[i] in 1..p for i in 1..n",
 ]
 CONTEXT = read_declarations(ASSUME)
 
@@ -45,6 +46,15 @@ GRAMMAR = {
     "T": ("z[i] w[i] i x (z[i]-y)", "{T}+{T}; {T}*{T}; {T}**2; {T}/{W}; log({W}); {T}-Sum(z[j], (j, 1, n))/n"),
     "W": ("w[i] a i", "{W}+{W}; {W}*{W}; sqrt({W}); exp(z[i]); {W}/{W}"),
     "S": ("n x (z.T*w)", "Sum({T}, (i, 1, n)); log(Product({W}, (i, 1, n))); {S}+{S}; {S}*{S}; {S}/n"),
+    # switches and terms in the indices i (to n) and j (to p), with labels g[i]; and their totals
+    "I": ("delta(g[i],j) delta(i,j) delta(i,1) indicator(j<i) indicator(i<=j) indicator(z[i]>0) indicator(g[i]>j)",
+          "{I}*{I}; 1-{I}"),
+    "U": ("z[i] u[j] u[g[i]] X[i,j] F[g[i],j] F[j,j] j", "{U}+{U}; {U}*{U}; {I}*{U}; {I}; exp({I}); {U}/(1+{I})"),
+    "C": ("n p", "Sum(Sum({U}, (j, 1, p)), (i, 1, n)); Sum(Sum({U}, (i, 1, n)), (j, 1, p)); {C}+{C}; {C}*{C}"),
+    # p x p matrices that may be singular or are given by entries, their Kronecker products, and scalars from both
+    "N": ("F G A F.T (u*v.T) diag(u) pinv(F) eye(p)", "{N}+{N}; {N}*{N}; hadamard({N}, {N}); pinv(u*u.T)*{N}; x*{N}"),
+    "K": ("kron(F,G) kron(A,eye(p))", "kron({N}, {N}); {K}*{K}; {K}+{K}; {K}.T; vec({N})*vec({N}).T"),
+    "O": ("p trace(F)", "trace({K}); vec({N}).T*{K}*vec({N}); trace({N}); {N}[1, p]; {O}+{O}; {O}*{O}"),
     # random variables, and moments
     "Y": ("Y Z x (Y-y)", "{Y}+{Y}; {Y}*{Y}; a*{Y}; {Y}-E[{Y}]; Abs({Y}); {Y}**2"),
     "E": ("E[Y] Var[Z] x", "E[{Y}]; Var[{Y}]; Cov[{Y}, {Y}]; {E}+{E}; {E}*{E}"),
@@ -75,6 +85,16 @@ LAWS = {
         Sum(Sum({T1}*z[h], (h, 1, n)), (i, 1, n)) == Sum({T1}, (i, 1, n))*Sum(z[i], (i, 1, n));
         log(Product(a*{W1}, (i, 1, n))) == n*log(a)+Sum(log({W1}), (i, 1, n)); Sum(z[i]*w[i], (i, 1, n)) == w.T*z;
         Sum(({T1}-y)**2, (i, 1, n)) == Sum({T1}**2, (i, 1, n))-2*y*Sum({T1}, (i, 1, n))+n*y**2""",
+    "C": """Sum(Sum({U1}, (j, 1, p)), (i, 1, n)) == Sum(Sum({U1}, (i, 1, n)), (j, 1, p));
+        Sum(Sum({I1}**2*{U1}, (j, 1, p)), (i, 1, n)) == Sum(Sum({I1}*{U1}, (j, 1, p)), (i, 1, n));
+        Sum(Sum(delta(g[i], j)*u[j]*{T1}, (j, 1, p)), (i, 1, n)) == Sum(u[g[i]]*{T1}, (i, 1, n));
+        Sum(Sum({U1}, (i, 1, j)), (j, 1, p)) == Sum(Sum(indicator(i <= j)*{U1}, (j, 1, p)), (i, 1, n));
+        Sum({T1}*u[g[i]], (i, 1, n)) == Sum(u[j]*Sum(delta(g[i], j)*{T1}, (i, 1, n)), (j, 1, p))""",
+    "K": """kron({N1}, {N2})*kron({N3}, {N4}) == kron({N1}*{N3}, {N2}*{N4}); ({K1}*{K2}).T == {K2}.T*{K1}.T;
+        kron({N1}, {N2}).T == kron({N1}.T, {N2}.T); inv(kron(A, {D1})) == kron(inv(A), inv({D1}))""",
+    "O": """trace(kron({N1}, {N2})) == trace({N1})*trace({N2}); trace({N1}*pinv({N1})*{N1}*G) == trace({N1}*G);
+        vec({N1}).T*kron({N2}, {N3})*vec({N4}) == trace({N1}.T*{N3}*{N4}*{N2}.T);
+        u.T*hadamard({N1}, {N2})*v == trace(diag(u)*{N1}*diag(v)*{N2}.T)""",
     "E": """Var[{Y1}] == E[{Y1}**2]-E[{Y1}]**2; Cov[{Y1}+x, a*{Y2}] == a*Cov[{Y2}, {Y1}];
         Var[{Y1}-{Y2}] == Var[{Y1}]+Var[{Y2}]-2*Cov[{Y1}, {Y2}]; E[{Y1}*E[{Y2}]] == E[{Y1}]*E[{Y2}]""",
 }
@@ -103,12 +123,20 @@ TEMPTATIONS = {
         Sum({T1}, (i, 2, n)) == Sum({T1}, (i, 1, n)); Sum(Abs({T1}), (i, 1, n)) == Abs(Sum({T1}, (i, 1, n)));
         sqrt(Product({T1}**2, (i, 1, n))) == Product({T1}, (i, 1, n));
         Sum({T1}, (i, 1, n))/Sum({T1}, (i, 1, n)) == 1""",
+    "label": """{C1} >= 0; Sum(Sum({I1}, (j, 1, p)), (i, 1, n)) > 0; Sum(Sum({I1}, (j, 1, p)), (i, 1, n)) == n;
+        Sum(Sum({I1}*{U1}, (j, 1, p)), (i, 1, n)) == Sum(Sum({I2}*{U1}, (i, 1, n)), (j, 1, p));
+        Sum(Sum({U1}, (i, 1, j - 1)), (j, 1, p)) == Sum(Sum({I1}*{U1}, (i, 1, n)), (j, 1, p));
+        Sum(Sum({I1}, (i, 1, n)), (j, 1, p)) >= 0; Sum(Product(1 - {I1}, (j, 1, p)), (i, 1, n)) == 0""",
+    "kronecker": """kron({N1}, {N2}) == kron({N2}, {N1}); {K1}.T == {K1}; {O1} >= 0; trace({K1}*{K1}.T) >= 0;
+        pinv({N1}*{N2}) == pinv({N2})*pinv({N1}); pinv({N1})*{N1} == eye(p); x*pinv(x*{N1}) == pinv({N1});
+        kron({N1}, {N2})*vec({N3}) == vec({N2}*{N3}*{N1}); vec({N1}).T*vec({N2}) == trace({N1}*{N2})""",
     "expectation": """E[{Y1}*{Y2}] == E[{Y1}]*E[{Y2}]; Var[{Y1}+{Y2}] == Var[{Y1}]+Var[{Y2}]; {E1} >= 0; Var[{Y1}] > 0;
         E[Abs({Y1})] == Abs(E[{Y1}]); E[{Y1}] == {Y1}; Cov[{Y1}, {Y2}]/Var[{Y2}]*Var[{Y2}] == Cov[{Y1}, {Y2}]""",
 }
-TOPS = {"scalar": "RP", "matrix": "MDQ", "sum": "S", "expectation": "E"}
+TOPS = {"scalar": "RP", "matrix": "MDQ", "sum": "S", "label": "C", "kronecker": "KO", "expectation": "E"}
 SLIPS = [("+", "-"), ("-", "+"), ("2", "3"), ("1", "2"), ("*", "/"), (".T", ""), ("inv", ""), ("Abs", ""), ("sqrt", "")]
 SLIPS += [("x", "y"), ("A", "B"), ("F", "G"), ("u", "v"), ("Y", "Z"), ("Max", "Min"), ("[i]", "[1]"), ("Var", "E")]
+SLIPS += [("g[i]", "j"), ("<=", "<"), ("pinv", "")]
 HOLE = re.compile(r"\{([A-Z])(\d?)\}")
 
 
