@@ -159,6 +159,28 @@ def test_draws_from_an_ill_conditioned_posterior():
     assert_allclose(fit.posterior_beta.entropy(), -fit.posterior_beta.logpdf(draws).mean(), atol=0.1)
 
 
+def test_the_law_of_a_plate():
+    model = dv.Model("""
+        rate[i] ~ Gamma(2, rate=1) for i in 1..n
+        y[i] ~ Poisson(rate[i]) for i in 1..n
+        observe y
+    """)
+    law, peer = model.posterior("rate").law.at(y=[0, 3, 9]), stats.gamma([2, 5, 11], scale=0.5)
+    assert_allclose([law.median(), law.entropy(), law.logsf(2)], [peer.median(), peer.entropy(), peer.logsf(2)])
+    assert_allclose(pickle.loads(pickle.dumps(law)).rvs(4000, seed=1).mean(axis=0), peer.mean(), rtol=0.05)
+    model = dv.Model("""
+        vector mu[i] : d for i in 1..n
+        vector y[i] : d for i in 1..n
+        mu[i] ~ Normal(0, cov=I) for i in 1..n
+        y[i] ~ Normal(mu[i], cov=I) for i in 1..n
+        observe y
+    """)
+    y = np.arange(6.0).reshape(3, 2)
+    law = model.posterior("mu").law.at(y=y)
+    assert_allclose(law.rvs(4000, seed=1).mean(axis=0), y / 2, atol=0.05)
+    assert_allclose(law.entropy(), [math.log(math.pi * math.e)] * 3)
+
+
 def test_a_law_pickles_after_use():
     for law, x in ((dv.Gamma([2, 3], rate=1), 1.5), (dv.Normal([0, 0], cov=COV), [1, 2]), (dv.Binomial(3, 1), 3)):
         before = law.logpdf(x)

@@ -16,6 +16,7 @@ RULES = [
     *(f"{name}(X)" for name in (*ONE_ARGUMENT, "sinh", "cosh", "tanh", "Abs", "sigmoid", "asin")),
     *("log(1 + X)", "log(1 + X**2)", "exp(X) - 1", "1 + erf(X)", "X**Y", "X**(-7/2)", "X/Y", "X*Y - 1", "Max(X, Y)"),
     *("asin(1 - 1/(1 + X**4))", "sigmoid(X)*10**300", "indicator(X > 1 or not Y < 5)"),
+    *("probit(1/(1 + X**2))", "probit(X)", "erfinv(X)", "erfinv(1/(1 + X**2))"),
     *("digamma(X)", "polygamma(1, X)", "polygamma(6, X)"),
     *("gammainc(Y, X)", "gammaincc(Y, X)", "gammainc(Y, Y + sqrt(Y)*log(X))", "gammaincc(Y, Y + sqrt(Y)*log(X))"),
     *("betainc(X, Y, z/(z + 1))", "betainc(Y, 1/2, Y/(Y + X))", "betainc(X, Y, X/(X + Y*z**(1/16)))"),
