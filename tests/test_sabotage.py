@@ -33,6 +33,8 @@ PROPOSING = tuple(
 )
 # These read the problem itself, so to corrupt them is to ask another question.
 READING = ("derivant.models.parsing", "derivant.models.statement")
+# These copy a proved algorithm off its theorems, to be run. Like an evaluator, they are tested against other programs.
+COPYING = tuple(f"derivant.algorithms.derive.{module}" for module in ("updates", "methods", "vocabulary"))
 EVERYWHERE = os.environ.get("DERIVANT_SABOTAGE") == "all"
 
 
@@ -144,7 +146,7 @@ def proposers():
         importlib.import_module(found.name)
         for package in map(importlib.import_module, PROPOSING)
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
-        if found.name not in READING
+        if found.name not in READING + COPYING
     ]
     for found in pkgutil.walk_packages(catalog.__path__, "derivant.catalog."):
         importlib.import_module(found.name)

@@ -24,7 +24,7 @@ from derivant.proving.verdict import Verdict
 from derivant.render.page import Chain, Definitions, Step
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.coefficients import log_density
-from derivant.tactics.monomials import Monomial, total
+from derivant.tactics.monomials import Monomial
 from derivant.tactics.moves import Prose, listing, prose
 from derivant.tactics.statistics import whole_of
 
@@ -190,17 +190,21 @@ class Appendix:
         """The value of each of the bound's terms: the expected log density of each line, then of each factor."""
         return [averaged(gathered(self.writer.of(line)), factors) for line in bounds.log_densities(self.joint, factors)]
 
-    def bound(self, factors: Sequence[Draw], values: Sequence[Expr], reason: Prose, is_exact: bool = False) -> Expr:
+    def bound(
+        self, factors: Sequence[Draw], values: Sequence[Expr], reason: Prose, is_exact: bool = False
+    ) -> list[Theorem]:
+        """The bound as a sum of expectations, then the value of each."""
         context, count = self.context(factors), len(self.lines)
         prover, theorems = Prover(SEARCH, context), []
         for line, value in zip(bounds.log_densities(self.joint, factors), values, strict=True):
             written = self._written.get(line) or rules.equal(line, gathered(self.writer.of(line)), prover)
             theorems.append(rules.in_expectation(written, value, prover))
-        self.chain(context, (bounds.bound(self.joint, factors, theorems, self.q if is_exact else None), reason))
+        whole = bounds.bound(self.joint, factors, theorems, self.q if is_exact else None)
+        self.chain(context, (whole, reason))
         leads = {0: prose("the model's terms are"), count: prose("and those of {} are", build.symbol(self.q))}
         for k, theorem in enumerate(theorems):
             self.chain(context, (theorem, leads.get(k, ())))
-        return total(*values[:count], *(-value for value in values[count:]))
+        return [whole, *theorems]
 
 
 def _divided(together: Theorem, law: Theorem, first: Conditional, line: Expr, prover: Prover) -> Line:

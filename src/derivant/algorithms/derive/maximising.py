@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace as changed
 
 from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import domain_of
-from derivant.algorithms.derive.vocabulary import Array
-from derivant.algorithms.scheme import Block
 from derivant.errors import NotDerivedError
 from derivant.estimation.maximiser import maximise_in
 from derivant.kernel.probability.logarithms import equal, near
@@ -16,7 +13,7 @@ from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
-from derivant.notation.rewrite import at, transform
+from derivant.notation.rewrite import transform
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.monomials import product, tidy, transposed
 from derivant.tactics.moves import prose
@@ -24,8 +21,9 @@ from derivant.tactics.moves import prose
 
 def maximised(
     appendix: Appendix, objective: Expr, parameters: Sequence[Expr], context: Context
-) -> list[tuple[Block, Theorem]]:
-    page, blocks = appendix.page, []
+) -> list[tuple[Theorem, int]]:
+    """The optimum in each parameter, with the number of its equation."""
+    page, optima = appendix.page, []
     context = near(objective, context)
     # That each row of a label's probabilities sums to 1 is slow to take in, and no maximum needs it.
     needed = (fact for fact in context.facts if any(x.name in fact.free for x in parameters) or not fact.has(ops.Equal))
@@ -45,10 +43,8 @@ def maximised(
             raise NotDerivedError(
                 f"the M step for {parameter} may give only a local maximum, which could lower Q", page
             )
-        value = transform(found.value.definition, _entry_taken)
-        update = changed(Array(parameter, ()).gets(value), equation=appendix.last_equation)
-        blocks.append((Block((parameter,), (update,), is_estimate=True), found.theorem))
-    return blocks
+        optima.append((found.theorem, appendix.last_equation))
+    return optima
 
 
 def _without_k(objective: Expr) -> Expr:
@@ -56,13 +52,6 @@ def _without_k(objective: Expr) -> Expr:
     taken = {part.name for part in walk(objective) if isinstance(part, ops.Symbol)}
     k, other = build.symbol("k"), build.symbol(ops.fresh_name("j", taken, "l"))
     return objective if "k" in objective.free else transform(objective, lambda part: other if part is k else part)
-
-
-def _entry_taken(part: Expr) -> Expr:
-    match part:
-        case ops.Entry(ops.Vector() as vector, [index]):
-            return at(vector, index)
-    return part
 
 
 def _by_entries(objective: Expr, v: Expr) -> Expr:

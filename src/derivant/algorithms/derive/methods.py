@@ -9,7 +9,7 @@ from derivant.algorithms.derive.blocks import Solved, averaged
 from derivant.algorithms.derive.joint import gathered, is_label
 from derivant.algorithms.derive.maximising import maximised
 from derivant.algorithms.derive.restating import restated
-from derivant.algorithms.derive.updates import Updates
+from derivant.algorithms.derive.updates import Updates, estimate, value_of_bound
 from derivant.algorithms.scheme import Block, Method, Scheme
 from derivant.derivation.derivation import Derivation
 from derivant.errors import DerivantError, NotDerivedError
@@ -79,7 +79,7 @@ def variational(page: Derivation, joint: LogJoint, together: Sequence[Sequence[s
         blocks.append(updates.factor(solved.conditionals, equations))
     page.section("The evidence lower bound")
     appendix.fix_priors()
-    bound = appendix.bound(factors, values, prose("for any factors,"))
+    bound = value_of_bound(*appendix.bound(factors, values, prose("for any factors,")))
     boxed = restated(appendix, blocks, factors)
     page.section("The algorithm")
     page.say(f"No update can lower the bound. {_EVERY_INDEX} Repeat until the bound stops rising:")
@@ -124,13 +124,13 @@ def em(page: Derivation, joint: LogJoint, estimates: Sequence[str]) -> Scheme:
         context, (rules.equal(ops.Expectation(complete), expected, prover), prose("take the expectation")), label=label
     )
     steps = maximised(appendix, expected, parameters, context)
-    blocks += [block for block, _ in steps]
+    blocks += [estimate(*step) for step in steps]
     page.section("The log likelihood")
     appendix.fix_priors()
     if weights:
         objective = _summed_out(appendix, whole, solved)
     else:
-        objective = appendix.bound(factors, values, prose("just after an E step,"), is_exact=True)
+        objective = value_of_bound(*appendix.bound(factors, values, prose("just after an E step,"), is_exact=True))
     boxed = restated(appendix, blocks, factors)
     page.section("The algorithm")
     page.say(
@@ -141,7 +141,7 @@ def em(page: Derivation, joint: LogJoint, estimates: Sequence[str]) -> Scheme:
             joint.evidence(latent),
         )
     )
-    updates.box(boxed, "the EM inequality", [optimum for _, optimum in steps])
+    updates.box(boxed, "the EM inequality", [optimum for optimum, _ in steps])
     return updates.scheme(Method.EM, blocks, objective)
 
 

@@ -11,16 +11,17 @@ from derivant.algorithms.derive.naming import NORMALS
 from derivant.algorithms.derive.vocabulary import Array
 from derivant.algorithms.scheme import Block, Method, Scheme, Update
 from derivant.kernel.probability import logarithms as rules
+from derivant.kernel.rules import stages
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
 from derivant.notation import INFINITY, Expr, abbreviations, ops
 from derivant.notation.draws import Draw
 from derivant.notation.plates import Plate
-from derivant.notation.rewrite import replace, transform
+from derivant.notation.rewrite import at, replace, transform
 from derivant.render.page import Procedure
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics import expecting
-from derivant.tactics.monomials import tidy
+from derivant.tactics.monomials import tidy, total
 from derivant.tactics.moves import prose
 
 
@@ -155,6 +156,25 @@ class Updates:
         return Scheme(
             method, joint.network.context, lines, frozenset(joint.observed), tuple(lowered), self.in_arrays(objective)
         )
+
+
+def estimate(optimum: Theorem, equation: int) -> Block:
+    """The M step that sets a parameter to where this maximum is."""
+    [(parameter, name)] = stages.statement_of(optimum).point.items()
+    update = Array(parameter, ()).gets(transform(name.args[0], _entry_taken))
+    return Block((parameter,), (changed(update, equation=equation),), is_estimate=True)
+
+
+def _entry_taken(part: Expr) -> Expr:
+    match part:
+        case ops.Entry(ops.Vector() as vector, [index]):
+            return at(vector, index)
+    return part
+
+
+def value_of_bound(bound: Theorem, *terms: Theorem) -> Expr:
+    values = dict(map(rules.equated, terms))
+    return total(*(replace(term, values) for term in ops.terms_of(bound.statement.args[1])))
 
 
 def _mean(factor: Draw, block: Sequence[Draw]) -> Expr:
