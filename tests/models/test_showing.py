@@ -8,6 +8,9 @@ from scipy import stats
 
 import derivant as dv
 from derivant.errors import NotationError, NotDerivedError, RefutedError
+from derivant.kernel.outcome import Unproved
+from derivant.kernel.rules.chains import assumed, with_parameters
+from derivant.notation import ops
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MEAN = "positive v, s\nmu ~ Normal(m, var=v)\ny ~ Normal(mu, var=s)\nobserve y\nlet g = v/(v + s)\n"
@@ -179,3 +182,22 @@ def test_a_product_of_densities_is_a_law_only_for_the_whole_plate():
     assert "~" in concluded("Product(Normal(x[i] | 0, var=1), (i, 1, n))")
     for near_miss in ("x[i] | 0, var=1), (i, 2, n)", "x[i] | x[1], var=1), (i, 1, n)", "x[1] | 0, var=1), (i, 1, n)"):
         assert "~" not in concluded(f"Product(Normal({near_miss})")
+
+
+def test_a_gaussian_process_predicts_at_several_points():
+    text = "spd K : n\nmatrix L : n x q\nspd C : q\ns > 0\nf ~ Normal(0, cov=K)\ny ~ Normal(f, cov=s*I)\n"
+    page = dv.Model(text + "g ~ Normal(L.T*inv(K)*f, cov=C)\nobserve y").predictive("g")
+    assert last_box(page).startswith("g | y ∼ N(Lᵀ(K + sIₙ)⁻¹y, C + Lᵀ")
+    K, L, y = np.array([[2, 1], [1, 3.0]]), np.array([[0.5, 0], [1, 2]]), np.array([1, -2.0])
+    law = page.law.at(K=K, L=L, y=y, s=0.1, C=np.eye(2))
+    assert law.mean() == pytest.approx(L.T @ np.linalg.solve(K + 0.1 * np.eye(2), y))
+
+
+def test_parameters_are_replaced_only_by_their_own_equations():
+    density = dv.Model(MEAN).posterior("mu").theorem
+    mean, variance = (assumed(ops.Equal(part, ops.Add(part, 0))) for part in density.statement.right.law.parameters)
+    assert with_parameters(density, [mean, variance]).statement.left is density.statement.left
+    bound = assumed(ops.AtMost(*variance.statement.args))
+    for equations in ([variance, mean], [mean], [mean, bound]):
+        with pytest.raises(Unproved):
+            with_parameters(density, equations)

@@ -154,8 +154,8 @@ class Elimination:
         if self.done is not None and key in self.done:
             with suppress(NotDerivedError):  # it may rest on what only the earlier question knew
                 return self._split(round_, *self.done[key])
-        if not needed and (named := normals.with_diagonals_named(round_)) != round_.factors:
-            proof = self._follow(round_.factors, [Move(side_by_side(*named), prose("name the covariance"))])
+        if not needed and (named := normals.with_matrices_named(round_)) != round_.factors:
+            proof = self._follow(round_.factors, [Move(side_by_side(*named), prose("name the matrix"))])
             self._advance(self.state.rewritten(round_.factors, named, proof))
             round_ = round_.with_factors(named)
         value = None if needed else normals.marginal(round_)

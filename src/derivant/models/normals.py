@@ -173,12 +173,16 @@ def _predicted(round_: Round, pair: _Pair) -> tuple[Affine, Expr]:
     return mean, named(spread, "V" if is_state else "S")
 
 
-def with_diagonals_named(round_: Round) -> list[Expr]:
-    """Under a name a diagonal covariance is one matrix, and the Gaussian integral is not taken entry by entry."""
+def with_matrices_named(round_: Round) -> list[Expr]:
+    """Under a name, a diagonal covariance or a product of matrices is one matrix to the Gaussian integral."""
     if not round_.variable.is_vector or (pair := _pair(round_)) is None:
         return round_.factors
     diagonals = (part for part in (pair.spread, pair.noise) if isinstance(part, ops.Diag))
     names: dict[Expr, Expr] = {part: round_.derivation.names.abbreviate(part, "Psi", "D") for part in diagonals}
+    slope, mean = pair.child_mean.slopes[round_.variable], pair.child.law.parameters[0]
+    if isinstance(slope, ops.Mul) and mean.shape and slope.has(ops.Inverse):
+        round_.derivation.names.abbreviate(slope, "A", "B")
+        names[mean] = round_.derivation.names.used(mean)
     return [replace(factor, names) for factor in round_.factors]
 
 

@@ -91,25 +91,32 @@ def restated(page: Derivation, density: Theorem, law: ops.Law) -> Theorem:
     if not isinstance(derived, ops.Density) or derived.law.family is not law.family:
         raise NotDerivedError(f"{label} was derived as {whole}, and not as a {law.family.title} density", page)
     page.context = context.assuming(*(fact for index, *span in plates for fact in ops.Integers(*span).facts(index)))
+    equations = []
     for name, old, new in zip(law.family.parameters, derived.law.parameters, law.parameters, strict=True):
-        if _opened(old) is not _opened(new):
-            _rearrange(page, old, _opened(new), _PARAMETERS.get(name, name))
+        steps = [] if _opened(old) is _opened(new) else _rearrange(page, old, _opened(new), _PARAMETERS.get(name, name))
+        equations.append(chains.chained([*steps, _equal(page, _opened(new) if steps else old, new)]))
     page.context, other = Context(page.context.named, context.facts), ops.Density(derived.at, law)
+    if not plates:
+        return chains.with_parameters(density, equations)
     for plate in reversed(plates):
         other = ops.Product(other, *plate)
-    verdict = decide(ops.Equal(whole, other), page.context)
-    if verdict.theorem is None:
-        raise NotDerivedError(f"that this law has the density {derived} is {verdict}", page)
-    return chains.chained([density, verdict.theorem])
+    return chains.chained([density, _equal(page, whole, other)])
 
 
-def _rearrange(page: Derivation, old: Expr, new: Expr, parameter: str) -> None:
+def _equal(page: Derivation, left: Expr, right: Expr) -> Theorem:
+    if (verdict := decide(ops.Equal(left, right), page.context)).theorem is None:
+        raise NotDerivedError(f"that {left} equals {right} is {verdict}", page)
+    return verdict.theorem
+
+
+def _rearrange(page: Derivation, old: Expr, new: Expr, parameter: str) -> list[Theorem]:
     """By way of the gain form, if that takes away an inverse that the new form has not."""
     page.start(old)
     left_behind = _inverses(old) - _inverses(new)
     if left_behind - _inverses(gain := in_gain_form(_opened(old), page.names)):
         page.step(gain, f"by Woodbury's identity, the {parameter} is").require_proof()
     page.step(new, f"rearrange the {parameter}" if page.line is old else "multiply out").require_proof()
+    return list(filter(None, [page.last_theorem]))
 
 
 def _inverses(expr: Expr) -> set[Expr]:

@@ -16,11 +16,12 @@ from derivant.notation.build import plus, symbol
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, transform
 from derivant.tactics.factoring import inverted, split_scale
+from derivant.tactics.holding import Held
 from derivant.tactics.presenting import size
 from derivant.tactics.stationary import presented
 from derivant.tactics.woodbury import in_gain_form
 
-_MOST_OPENED = 6  # abbreviations; those of a recursion grow exponentially when they are written out
+_MOST_OPENED = 7  # abbreviations; those of a recursion grow exponentially when they are written out
 _WORTHWHILE = 2 / 3  # of the marks, since another form costs the reader a step
 
 
@@ -61,7 +62,10 @@ def _forms(page: Derivation, parameter: Expr, ours: list[ops.Let]) -> Iterator[E
     yield parameter
     yield (whole := _opened(parameter, ours))
     for form in dict.fromkeys((whole, _opened(in_gain_form(whole, page.names), ours))):
-        terms = ops.terms_of(presented(form, page.context))
+        held = Held(
+            form, chosen=lambda part: isinstance(part, ops.Add) and part.is_vector and not part.has(ops.Inverse)
+        )
+        terms = ops.terms_of(held.released(presented(held.expr, page.context)))  # a residual y - m stays whole
         yield plus(*sorted(terms, key=lambda term: isinstance(term, ops.Neg)))
 
 

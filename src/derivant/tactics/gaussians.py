@@ -185,7 +185,9 @@ def by_powers(
 ) -> Expr:
     """Their sum as x.T*leading*x - 2*x.T*b, and then, if it `is_exact`, what is free of x."""
     linear = named(pull(squares, x).tree())
-    parts = [quadratic_form(x, leading), -2 * (x.T * linear if x.shape else linear * x)]
+    sign, linear = (2, linear.operand) if isinstance(linear, ops.Neg) else (-2, linear)
+    scale, vector = split_scale(linear)
+    parts = [quadratic_form(x, leading), (sign * scale) * (x.T * vector if x.shape else x)]
     for square in squares if is_exact else ():
         offset = square.residual.without(x)
         offset = -offset if isinstance(signed(offset.tree()), ops.Neg) else offset
@@ -194,7 +196,10 @@ def by_powers(
 
 
 def solved(matrix: Expr, vector: Expr) -> Expr:
-    return inverse(matrix) * vector if matrix.shape else vector / matrix if matrix is not ONE else vector
+    if matrix.shape is None:
+        return vector / matrix
+    scale, rest = split_scale(vector)
+    return scaled(scale, inverse(matrix) * rest)
 
 
 def volume(x: Expr, scale: Expr, matrix: Expr) -> Expr:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from derivant.notation import Expr, abbreviations, build, ops
-from derivant.notation.rewrite import replace, transform
+from derivant.notation import Expr, build, ops, walk
+from derivant.notation.rewrite import replace
 from derivant.tactics.factoring import inverted, split_scale
 from derivant.tactics.gaussians import carried, scaled_matrix
 from derivant.tactics.moves import Names
@@ -12,20 +12,22 @@ from derivant.tactics.moves import Names
 def in_gain_form(expr: Expr, names: Names) -> Expr:
     """With P - P*H.T*inv(H*P*H.T + R)*H*P for each inv(inv(P) + H.T*inv(R)*H), even one that has a name."""
 
-    def rewritten(part: Expr) -> Expr:
+    def rewritten(part: Expr) -> Expr | None:
         match part:
             case ops.Inverse(ops.Add([prior, data]) | ops.Let(ops.Add([prior, data]))) if found := _observation(data):
                 spread, (slope, noise) = inverted(prior), found
+                if isinstance(split_scale(spread)[1], ops.Inverse) and slope is ops.Identity(slope.rows):
+                    return None  # inv(P + R) is no posterior covariance
                 total = names.used(carried(slope, spread) + noise)
                 gain = names.used(spread * slope.T * build.inverse(total))
                 if isinstance(gain, ops.Let):
                     return (ops.Identity(spread.rows) - gain * slope) * spread
                 return spread - gain * slope * spread
-        return part
+        return None
 
-    inverses = (name for name in abbreviations(expr) if isinstance(name.definition, ops.Inverse))
-    opened = {name: form for name in inverses if (form := rewritten(name.definition)) is not name.definition}
-    return replace(expr, opened, tidy=True) if opened else transform(expr, rewritten, tidy=True)
+    parts = walk(expr, enter=lambda part: not isinstance(part, ops.Let))
+    forms = {part: rewritten(part.definition if isinstance(part, ops.Let) else part) for part in parts}
+    return replace(expr, {part: form for part, form in forms.items() if form is not None}, tidy=True)
 
 
 def _observation(precision: Expr) -> tuple[Expr, Expr] | None:

@@ -40,6 +40,17 @@ def _joined(first: Expr, second: Expr) -> Expr:
     raise Unproved(f"no single conclusion follows from {first} and {second}")
 
 
+def with_parameters(density: Theorem, equations: Sequence[Theorem]) -> Theorem:
+    """From `label == density`, and an equation that begins with each parameter, the same with their other sides."""
+    match density.statement:
+        case ops.Equal(label, ops.Density(at, law)) if all(isinstance(e.statement, ops.Equal) for e in equations):
+            old, new = ([each.statement.args[side] for each in equations] for side in (0, 1))
+            if old == list(law.parameters) and [part.shape for part in old] == [part.shape for part in new]:
+                other = ops.Density(at, ops.Law(*new, data=law.family))
+                return inferred(ops.Equal(label, other), [density, *equations])
+    raise Unproved(f"these equations do not give the parameters in {density.statement}")
+
+
 def as_law(theorem: Theorem) -> Theorem:
     """The label p(x | y) names the density of x given y. If it is a law's density, up to a constant, x has that law."""
     match theorem.statement:
