@@ -32,7 +32,7 @@ def as_sympy(formula: Expr, symbols: Mapping[str, Any]) -> Any:
     value = to_sympy(formula, symbols)
     if type(value) not in (sympy.Add, sympy.Mul, sympy.Pow) or formula.shape:
         return value
-    twin = sympy.Basic.__new__(_printing(type(value)), *value.args)
+    twin = sympy.Basic.__new__(_printing(value.func), *value.args)
     twin.is_commutative, twin.plain, twin.formula, twin.own = value.is_commutative, value, formula, symbols
     return twin
 

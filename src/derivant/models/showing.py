@@ -95,9 +95,10 @@ def restated(page: Derivation, density: Theorem, law: ops.Law) -> Theorem:
     for name, old, new in zip(law.family.parameters, derived.law.parameters, law.parameters, strict=True):
         steps = [] if _opened(old) is _opened(new) else _rearrange(page, old, _opened(new), _PARAMETERS.get(name, name))
         equations.append(chains.chained([*steps, _equal(page, _opened(new) if steps else old, new)]))
-    page.context, other = Context(page.context.named, context.facts), ops.Density(derived.at, law)
+    page.context = Context(page.context.named, context.facts)
     if not plates:
         return chains.with_parameters(density, equations)
+    other: Expr = ops.Density(derived.at, law)
     for plate in reversed(plates):
         other = ops.Product(other, *plate)
     return chains.chained([density, _equal(page, whole, other)])

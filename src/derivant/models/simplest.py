@@ -77,6 +77,7 @@ def _opened(expr: Expr, names: list[ops.Let]) -> Expr:
 def _marks(*exprs: Expr) -> int:
     """The symbols and signs in these formulas and in the definitions that they need. An inverse counts once."""
     parts = walk(*exprs, enter=lambda part: not isinstance(part, ops.Let))
-    inverses = {part: symbol("an inverse", *part.shape or ()) for part in parts if isinstance(part, ops.Inverse)}
+    found: list[Expr] = [part for part in parts if isinstance(part, ops.Inverse)]
+    inverses = {part: symbol("an inverse", *part.shape or ()) for part in found}
     own = sum(size(replace(expr, inverses)) for expr in exprs) + sum(size(part) - 1 for part in inverses)
     return own + sum(2 + size(name.definition) for name in abbreviations(*exprs))

@@ -89,6 +89,6 @@ class Verdict:
         rescues = [self.rescue] if self.rescue else []
         conditions = list(dict.fromkeys(self.assumptions + self.provisos + self.poles)) if self.accepted else []
         card = Card(*claims, *rescues, *conditions)
-        card.say(badge(self.status), *(("  ", *claims) if claims else (f": {self.reason}" * bool(self.reason),)))
+        card.say(badge(self.status), f": {self.reason}" if self.reason else "  ", *claims)
         card.listing("", [line.strip() for line in str(self.counterexample or "").splitlines()])
         return str(card.listing("holds if ", rescues).listing("if ", conditions).listing("by ", self.axioms))

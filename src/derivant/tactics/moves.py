@@ -56,7 +56,7 @@ class Names:
         self.taken: set[str] = set()
         self.varying: frozenset[str] = frozenset()  # no abbreviation may hide one of these
         self.are_of_variances = False  # and not of precisions
-        self.as_authors: Callable[[Expr], Expr | None] = lambda _: None  # a value that the author has a name for
+        self.as_authors: Callable[[Expr], Expr | None] | None = None  # a value under the author's name for it
         self._given: dict[Expr, Expr] = {}
         self.reserve(*exprs)
 
@@ -121,7 +121,7 @@ class Names:
                 (d for d in self._given if isinstance(d, ops.Add) and Counter(d.terms) == terms), definition
             )
         if definition not in self._given:
-            if own := self.as_authors(definition):
+            if own := self.as_authors and self.as_authors(definition):
                 return own
             self._given[definition] = let(fresh_name(preferred[0], self.taken, *preferred[1:]), definition)
             self._take(self._given[definition].name)
