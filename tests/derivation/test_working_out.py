@@ -37,6 +37,8 @@ UNIFORM = ["X ~ Uniform(0, 1)", "Y ~ Uniform(0, 1)"]
             stats.invgamma(4, scale=2).mean(),
         ),
         ("Var[Sum(x[i]**2, (i, 1, n)) - Sum(x[i], (i, 1, n))**2/n]", [NORMALS], {"n": 6, "m": 3}, stats.chi2(5).var()),
+        ("E[Abs(X)**k]", STANDARD, {"k": 3}, stats.halfnorm.moment(3)),
+        ("E[X | X > c and X < 2]", ["c < 2", "X ~ Normal(0, sd=s)"], {"c": 1, "s": 2}, stats.truncnorm(0.5, 1, 0, 2).mean()),
         ("E[Min(X, c)]", ["c > 0", *UNIFORM], {"c": [0.5, 2]}, [0.375, 0.5]),
         ("E[indicator(X > 2)]", ["X ~ Gamma(a, rate=3)"], {"a": 2.5}, stats.gamma(2.5).sf(6)),
         ("Var[L[1, 2]]", ["spd V : 2", "L ~ Wishart(4, scale=V)"], {"V": S}, stats.wishart(4, S).var()[0, 1]),
@@ -118,6 +120,9 @@ def test_refusal(formula, assume, message):
         ("X/sqrt(V/n)", [*STANDARD, "V ~ ChiSquared(n)"], {"n": 5}, "StudentT", stats.t(5)),
         ("X + Y", UNIFORM, {}, None, stats.triang(0.5, scale=2)),
         ("Min(x)", ["x[i] ~ Uniform(0, 1) for i in 1..n"], {"n": 4}, "Beta", stats.beta(1, 4)),
+        ("X*(1 - X)*4", UNIFORM, {}, "Beta", stats.beta(1, 0.5)),
+        ("sin(pi*(X - 1/2))", UNIFORM, {}, None, stats.arcsine(-1, 2)),
+        ("1/X**2", STANDARD, {}, "InvGamma", stats.levy()),
         ("X/Y", STANDARD, {}, "Cauchy", stats.cauchy()),
         ("tan(pi*(X - 1/2))", UNIFORM, {}, "Cauchy", stats.cauchy()),
         ("log(X/(1 - X))", UNIFORM, {}, "Logistic", stats.logistic()),
@@ -149,6 +154,13 @@ def test_a_page_with_laws_does_not_stop_the_checker(tmp_path):
     pages = [dv.work_out("Var[X + Y]", STANDARD), dv.law_of("X - Y", "u", UNIFORM), dv.work_out("diff(x**3, x)")]
     (path := tmp_path / "page.tex").write_text("\n".join(page.latex() for page in pages), encoding="utf-8")
     assert main(["check", str(path)]) == 0
+
+
+def test_the_extremes_of_counts_allow_for_ties():
+    counts, k = ["x[i] ~ Poisson(2) for i in 1..n"], np.arange(4)
+    below, above = stats.poisson.cdf([k, k - 1], 2) ** 3, stats.poisson.sf([k - 1, k], 2) ** 3
+    for formula, (reaching, past) in (("Max(x)", below), ("Min(x)", above)):
+        assert_allclose(dv.law_of(formula, "k", counts).evaluator()(k=k, n=3), reaching - past)
 
 
 def test_sums_of_counts():

@@ -66,6 +66,8 @@ def test_no_branch_may_be_left_out():
         ("Max(X, Y)", [EXPONENTIALS[0], "Y ~ Uniform(0, 1)"]),
         ("Max(x)", ["positive vector r : n", "x[i] ~ Exponential(rate=r[i]) for i in 1..n"]),
         ("Max(x)", ["x[i] ~ Poisson(1) for i in 1..n"]),
+        ("Max(x)", ["x[i] ~ Binomial(3, 1/2) for i in 1..n", "integer u", "u <= 3"]),
+        ("Max(X, K)", [EXPONENTIALS[0], "K ~ Poisson(1)", "integer u"]),
     ],
 )
 def test_an_extreme_needs_independent_continuous_variables(subject, assume):

@@ -168,6 +168,8 @@ class Transformation(Derivation):
         law = self.draws[0].law
         side = "below" if isinstance(self.subject, ops.Max) else "above"
         reason = prose(f"one of the variables is at {{}}, and each of the others is {side} it", self.u)
+        if law.family.discrete:
+            reason = prose(f"all the variables are at {{}} or {side} it, and not all are {side} it", self.u)
         domain = law.family.domain(self.u, law.parameters)
         for fact in domain.facts(self.u):  # the extreme lies where each of the variables does
             if any(fact not in draw.law.family.membership(self.u, draw.law.parameters) for draw in self.draws):
@@ -208,7 +210,10 @@ class Transformation(Derivation):
         """Those into which the corners of the support cut the range of the subject."""
         found = [*inverting.corners(self.subject, self.draws, points)]
         if fold is not None and len(self.draws) == 1:
-            found.append(inverting.at_fold(self.subject, fold, x.whole, points))
+            with suppress(Unproved, DerivantError):  # the branches may meet at a pole
+                found.append(inverting.at_fold(self.subject, fold, x.whole, points))
+        if len(self.draws) > 1:
+            found += inverting.kinks(self.subject, self.draws, points)
         ends = inverting.in_order(found, self._rules().constants)
         while ends[2:] and self._holds(ops.AtLeast(self.subject, ends[1]), points):
             del ends[0]

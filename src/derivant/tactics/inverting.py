@@ -9,10 +9,11 @@ from itertools import permutations, product
 
 from derivant.errors import DerivantError
 from derivant.kernel.analysis.limits import Approach
+from derivant.kernel.expectation.one_draw import degree
 from derivant.kernel.outcome import NEGATIVE, NULL, POSITIVE, Unproved
 from derivant.kernel.probability.transformations import Branch
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, build, ops
+from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw
 from derivant.notation.rewrite import substitute
@@ -38,6 +39,8 @@ def solutions(expr: Expr, value: Expr, x: Expr, context: Context) -> tuple[list[
         return [value], None
     moving = [arg for arg in expr.args if x.name in arg.free]
     if len(moving) != 1:
+        if degree(expr, x.name) == 2 and (square := _as_square(expr, x, context)) is not None:
+            return solutions(square, value, x, context)
         return [root(expr - value, x, context)], None
     [inner] = moving
     rest = [arg for arg in expr.args if arg is not inner]
@@ -72,6 +75,16 @@ def solutions(expr: Expr, value: Expr, x: Expr, context: Context) -> tuple[list[
     return solutions(inner, value, x, context)
 
 
+def _as_square(quadratic: Expr, x: Expr, context: Context) -> Expr | None:
+    """As a*(x - h)**2 + c."""
+    normaliser, slope = workspace(context), ops.Derivative(quadratic, x)
+    present = Presenter(normaliser, quadratic).of
+    if ops.is_zero(a := present(ops.Derivative(slope, x) / 2)):
+        return None
+    h = root(slope, x, context)
+    return a * (x - h) ** 2 + present(substitute(quadratic, {x.name: h}))
+
+
 def root(expr: Expr, x: Expr, context: Context) -> Expr:
     """Of a formula whose numerator is linear in x."""
     normaliser = workspace(context)
@@ -97,6 +110,20 @@ def corners(subject: Expr, draws: Sequence[Draw], context: Context) -> Iterator[
                         value = Approach(normaliser, draw.whole, end, side).limit(value)
                 if isinstance(value, Form) and not any(value.mentions(draw.name) for draw in draws):
                     yield Presenter(normaliser, subject)(value)
+
+
+def kinks(subject: Expr, draws: Sequence[Draw], context: Context) -> Iterator[Expr]:
+    """The values of a formula where each of its variables is at a kink of its density or at a finite end."""
+    choices, bends = [], []
+    for draw in draws:
+        family, x, parameters = draw.law.family, draw.whole, draw.law.parameters
+        bent = (part for part in walk(family.density(x, parameters)) if isinstance(part, ops.Abs) and x.name in part.free)
+        bends.append([root(part.argument, x, context) for part in bent])
+        choices.append([*bends[-1], *(end for end in family.limits(x, parameters) if end not in INFINITE)])
+    for point in product(*choices) if any(bends) else ():
+        with suppress(Unproved, DerivantError):
+            value = substitute(subject, {draw.name: at for draw, at in zip(draws, point, strict=True)})
+            yield Presenter(workspace(context), subject).of(value)
 
 
 def in_order(points: Sequence[Expr], context: Context) -> list[Expr]:
@@ -135,4 +162,5 @@ def _limits(inverse: Expr, x: Draw, y: Draw, context: Context) -> Iterator[ops.D
 
 def at_fold(subject: Expr, fold: Expr, x: Expr, context: Context) -> Expr:
     """The value of the subject where its two branches meet."""
-    return simplify(substitute(subject, {x.name: solutions(fold, ZERO, x, context)[0][0]}, tidy=True), context)
+    value = substitute(subject, {x.name: solutions(fold, ZERO, x, context)[0][0]})
+    return Presenter(workspace(context), subject).of(value)

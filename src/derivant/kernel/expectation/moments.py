@@ -9,7 +9,7 @@ from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.averaging import Averaging
 from derivant.kernel.expectation.counts import Count, by_count
 from derivant.kernel.expectation.growth import Growth
-from derivant.kernel.expectation.one_draw import held_at
+from derivant.kernel.expectation.one_draw import against_density, held_at
 from derivant.kernel.expectation.scope import Scope, Value, is_finite
 from derivant.kernel.expectation.slack import Slack, has_one_sign
 from derivant.kernel.outcome import Unproved
@@ -134,13 +134,28 @@ class Moments:
     def expectation(self, subject: Expr, given: Collection[str] = ()) -> Expr:
         """By the tower rule: over each draw in turn, and over a variable only after all that descend from it."""
         self.attempt.facts.require_laws_unconfined()
-        with by_count(subject, self.scope) as cases:
-            for case in cases:
-                self.attempt.matrix(case)  # it must be defined
+        try:
+            with by_count(subject, self.scope) as cases:
+                for case in cases:
+                    self.attempt.matrix(case)  # it must be defined
+        except Unproved:
+            if (value := self._as_one_integral(subject, given)) is None:
+                raise
+            return value
         subject = self.worked(subject)
         if weight := self.likelihood(subject, given):
             return self._weighted(subject, weight, given)
         return self._iterated(subject, given)
+
+    def _as_one_integral(self, subject: Expr, given: Collection[str]) -> Expr | None:
+        """For a function of one continuous scalar, such as log|X|. Its integral may pass over a point with no value."""
+        random = ancestors(subject.free, self.draws.values()) & self.attempt.facts.random
+        draw = self.draws.get(min(random)) if len(random) == 1 and not given else None
+        if draw is None or draw.whole.shape or draw.law.family.discrete or subject.shape or subject.has(*AVERAGES):
+            return None
+        with self.scope.drawn(draw.whole, draw.law) as over:
+            body = rewrite.substitute(subject, {draw.name: over.variable})
+            return self.scope.value(against_density(self.attempt, body, over.variable, draw.law))
 
     def _iterated(self, subject: Expr, given: Collection[str]) -> Expr:
         """With the given variables held fixed, as if they were constants."""

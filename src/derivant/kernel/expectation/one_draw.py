@@ -82,14 +82,17 @@ def tail(kind: type[ops.Extreme], draw: Draw, at: Expr) -> Expr:
     """The chance that one part of the draw is below a point of its support, for a Max; for a Min, above it."""
     family = draw.law.family
     text = family.cdf if kind is ops.Max else family.sf
-    if text is None or family.discrete or draw.element.shape or any(i.name in draw.law.free for i in draw.indices):
-        raise Unproved(f"the {draw.name} must be continuous and alike, with a known distribution function")
+    is_finite_count = family.discrete and family.support[1] != "oo"  # the declared formula stops short of the end
+    if text is None or is_finite_count or draw.element.shape or any(i.name in draw.law.free for i in draw.indices):
+        raise Unproved(f"the {draw.name} must be alike, and continuous or unbounded, with a known distribution function")
     chance: Expr = family.instance(text, at, draw.law.parameters)
     return chance
 
 
 def rank_weight(kind: type[ops.Extreme], draw: Draw, at: Expr) -> Expr:
     """The density of the extreme of a plate, over that of one part: any one may be at the point, with the rest past."""
+    if draw.law.family.discrete:
+        raise Unproved(f"the {draw.name} are discrete, so they may tie")
     return draw.whole.rows * tail(kind, draw, at) ** (draw.whole.rows - 1)
 
 
@@ -157,6 +160,8 @@ class OneDraw:
         x, law = self.x, self.law
         if law.family is CATEGORICAL:
             return self._of_label(expr, *law.parameters)
+        if x.shape and expr.shape and expr.has(ops.Density):
+            raise Unproved(f"no rule gives the expectation of {expr}: for the posterior of a vector, use a model")
         if expr.shape or x.cols is not ONE or (x.shape and law.family.discrete):
             raise Unproved(f"no rule gives the expectation of {expr}")
         total = against_density(self.attempt, expr, x, law)

@@ -118,7 +118,9 @@ class Laws:
         solved = {x.name: inverse}
         for fact in (ops.Equal(self.subject, u), *support, *side):
             self._require(substitute(fact, solved), inside)
-        term: Expr = ops.Density(inverse, x.law)
+        term: Expr = (density := ops.Density(inverse, x.law))
+        if not others and self.is_continuous and inverse.has(ops.Asin, ops.Acos):  # inside the support almost surely
+            term = density.formula
         if not x.law.family.discrete:
             self._require(ops.Unequal(slope := ops.Derivative(inverse, u), 0), inside)
             self._require(ops.Equal(ops.Abs(slope), branch.jacobian), inside)
@@ -154,18 +156,33 @@ class Laws:
         subject, u = self.subject, self.u
         drawn = {draw.whole: draw for draw in self.draws}
         choices = subject.choices if isinstance(subject, ops.Extreme) else ()
-        if len(set(choices)) != len(choices) or set(choices) != drawn.keys() or not choices or not self.is_continuous:
-            raise Unproved(f"{subject} is not the largest or the least of distinct continuous variables")
+        if len(set(choices)) != len(choices) or set(choices) != drawn.keys() or not choices:
+            raise Unproved(f"{subject} is not the largest or the least of distinct variables")
         assert isinstance(subject, ops.Extreme)
-        terms = []
+        is_counted = ops.IsInteger(u) in self.on_u
         for draw in self.draws:
+            if draw.law.family.discrete != is_counted:
+                raise Unproved(f"{draw.name} and {u} must be both discrete or both continuous")
             if draw.mentions & self.varying:
                 raise Unproved(f"the law of {draw.name} depends on another variable")
             for fact in draw.law.family.requirements(u, draw.law.parameters):
                 self._require(fact, self.on_u)
+        if is_counted:
+            return self._concluded(ops.Equal(self.density, self._with_ties(type(subject))), "the law of an extreme")
+        terms = []
+        for draw in self.draws:
             beside = [tail(type(subject), other, u) for other in self.draws if other != draw]
             terms.append(build.side_by_side(rank_weight(type(subject), draw, u), *beside, ops.Density(u, draw.law)))
         return self._concluded(ops.Equal(self.density, build.plus(*terms)), "the law of an extreme")
+
+    def _with_ties(self, kind: type[ops.Extreme]) -> Expr:
+        """The chance that all the counts are at u or on its far side, less the chance that none is at u."""
+        reaching, past = [], []
+        for draw in self.draws:
+            declared, at = tail(kind, draw, self.u), ops.Density(self.u, draw.law)
+            reaching.append((declared if kind is ops.Max else declared + at) ** draw.whole.rows)
+            past.append((declared - at if kind is ops.Max else declared) ** draw.whole.rows)
+        return build.side_by_side(*reaching) - build.side_by_side(*past)
 
     def by_generating_function(self, law: ops.Law, value: Theorem) -> Theorem:
         """From E[exp(u*subject)] == a formula. That fixes the law if it holds for all u, or for all below 0."""
