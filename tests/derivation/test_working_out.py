@@ -38,7 +38,12 @@ UNIFORM = ["X ~ Uniform(0, 1)", "Y ~ Uniform(0, 1)"]
         ),
         ("Var[Sum(x[i]**2, (i, 1, n)) - Sum(x[i], (i, 1, n))**2/n]", [NORMALS], {"n": 6, "m": 3}, stats.chi2(5).var()),
         ("E[Abs(X)**k]", STANDARD, {"k": 3}, stats.halfnorm.moment(3)),
-        ("E[X | X > c and X < 2]", ["c < 2", "X ~ Normal(0, sd=s)"], {"c": 1, "s": 2}, stats.truncnorm(0.5, 1, 0, 2).mean()),
+        (
+            "E[X | X > c and X < 2]",
+            ["c < 2", "X ~ Normal(0, sd=s)"],
+            {"c": 1, "s": 2},
+            stats.truncnorm(0.5, 1, 0, 2).mean(),
+        ),
         ("E[Min(X, c)]", ["c > 0", *UNIFORM], {"c": [0.5, 2]}, [0.375, 0.5]),
         ("E[indicator(X > 2)]", ["X ~ Gamma(a, rate=3)"], {"a": 2.5}, stats.gamma(2.5).sf(6)),
         ("Var[L[1, 2]]", ["spd V : 2", "L ~ Wishart(4, scale=V)"], {"V": S}, stats.wishart(4, S).var()[0, 1]),
@@ -161,6 +166,11 @@ def test_the_extremes_of_counts_allow_for_ties():
     below, above = stats.poisson.cdf([k, k - 1], 2) ** 3, stats.poisson.sf([k - 1, k], 2) ** 3
     for formula, (reaching, past) in (("Max(x)", below), ("Min(x)", above)):
         assert_allclose(dv.law_of(formula, "k", counts).evaluator()(k=k, n=3), reaching - past)
+
+
+def test_a_named_law_holds_where_a_step_towards_it_does_not():
+    total = dv.law_of("X + Y", "u", ["X ~ Cauchy(0, a)", "Y ~ Cauchy(0, b)"])
+    assert_allclose(total.evaluator()(u=0, a=1, b=1), stats.cauchy(0, 2).pdf(0))
 
 
 def test_sums_of_counts():

@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 
 from derivant.cli.models import add_data, read_data, read_model
@@ -21,10 +22,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def report(question: Callable[[Model, str], Derivation], options: Namespace) -> int:
-    values = read_values(options.values)
-    derivation = question(read_model(options.model), options.parameters)
+    further = list(takewhile(str.isidentifier, options.values))  # the names may stand apart, as in `mu s y=1,2`
+    parameters = ",".join([options.parameters.rstrip(","), *further])
+    values = read_values(options.values[len(further) :])
+    derivation = question(read_model(options.model), parameters)
     if options.data or options.matrix:
-        asked = [name.strip() for name in options.parameters.split(",")]
+        asked = [name.strip() for name in parameters.split(",")]
         named = (name for name in derivation.context.named if isinstance(name, ops.Symbol) and name.name not in asked)
         values |= read_data(options, [name.name for name in named if name.is_vector], derivation.accepts, values)
     lines = ["", *evaluated(derivation, values, options, names=derivation.iterated)] if values else []

@@ -10,6 +10,7 @@ from itertools import islice, pairwise, product
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.derivation.inputs import understand
+from derivant.derivation.results import conditions_on
 from derivant.distributions.families import ALL
 from derivant.errors import DerivantError, NotationError, NotDerivedError
 from derivant.kernel.outcome import Unproved
@@ -245,7 +246,10 @@ class Transformation(Derivation):
         self.keep("density", density, self.restored(theorem))
         if isinstance(density, ops.Density) and density.at is u:
             with suppress(Unproved):
-                return self._finish(self._rules(*whole.facts(u)).named(theorem, density.law), "Hence", is_part)
+                law = self._rules(*whole.facts(u)).named(theorem, density.law)
+                # A law holds even at a point where a step towards it divided by 0.
+                self._valid["density"] = conditions_on(density, self.context, self.restored(law).provisos, [])
+                return self._finish(law, "Hence", is_part)
         if is_part:
             return self.restored(unnamed_law(theorem, whole, Prover(SEARCH, self.given)))
         bounds = whole.facts(u)

@@ -20,8 +20,7 @@ from derivant.notation.draws import draws_of, with_draw, with_valid
 from derivant.notation.rewrite import replace
 from derivant.tactics import averages, differentials
 from derivant.tactics.cases import mirrored, open_condition
-from derivant.tactics.expecting import averaged, polished, tidied, with_logs_taken
-from derivant.tactics.factoring import Product
+from derivant.tactics.expecting import averaged, on_one_bar, polished, tidied, with_logs_taken
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
 from derivant.tactics.presenting import size
 from derivant.tactics.stationary import presented
@@ -173,7 +172,7 @@ class _Working:
             derivation.follow([last])
         with suppress(NotDerivedError, Unproved):
             tidy = presented if last.right.has(ops.Moment) and not draws_of(derivation.context.facts) else polished
-            derivation.follow([Move(_on_one_bar(tidy(last.right, derivation.context)), SIMPLIFY)])
+            derivation.follow([Move(on_one_bar(tidy(last.right, derivation.context)), SIMPLIFY)])
         if derivation.line is self.problem:
             derivation.step(self.problem, "there is nothing to carry out").require_proof()
 
@@ -261,12 +260,6 @@ class _Working:
             (prose("Take the differential, for a change {} in {}.", dx, x), along(ops.Derivative(named, x)), moves)
         )
         return self._put(problem, [Move(slope, prose("read the derivative off the differential"))])
-
-
-def _on_one_bar(value: Expr) -> Expr:
-    """a*r/b, where putting in a mean left (a/b)*r."""
-    is_rational = not value.has(ops.Function, ops.Binder, ops.Moment) and not any(x.shape for x in walk(value))
-    return Product.of(value, distribute=False).tree() if isinstance(value, ops.Mul) and is_rational else value
 
 
 def _problems(expr: Expr, context: Context) -> Iterator[tuple[Expr, Context]]:

@@ -14,7 +14,7 @@ from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, ops, walk
 from derivant.notation.draws import with_draw
 from derivant.notation.rewrite import transform
-from derivant.tactics.expecting import averaged, polished
+from derivant.tactics.expecting import averaged, on_one_bar, polished
 from derivant.tactics.moves import Move, Prose, listing, prose
 
 
@@ -32,7 +32,8 @@ def information(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]
     )
     require_smooth(transform(objective, _unbent), parameters, page.context, "the Fisher information")
     if has_kinks:
-        scores = write_scores(page, objective, parameters)
+        found = zip(parameters, write_scores(page, objective, parameters), strict=True)
+        scores = [page.names.abbreviate(score, f"U_{x.name}") for x, score in found]
         problems = [[ops.Variance(u) if u is v else ops.Covariance(u, v) for v in scores] for u in scores]
     else:
         problems = [
@@ -68,8 +69,8 @@ def _expected(page: Derivation, problem: Expr, reason: Prose) -> Expr:
         value = averaged(problem, page.context)
     except Unproved as failure:
         raise applying.explained(failure, page) from None
-    page.start(problem).follow([Move(value, reason)])
-    short = polished(value, page.context)
+    short = on_one_bar(polished(value, page.context))
+    page.start(problem).follow([Move(short if value.has(ops.Delta) else value, reason)])
     if value.has(ops.Vector) or not short.has(ops.Vector):  # a sum over the data reads better than a diagonal matrix
         with suppress(NotDerivedError):
             page.follow([Move(short, prose("simplify"))])

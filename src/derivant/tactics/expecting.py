@@ -88,6 +88,13 @@ def polished(expr: Expr, context: Context) -> Expr:
     )
 
 
+def on_one_bar(value: Expr) -> Expr:
+    """a*r/b, where putting in a mean left (a/b)*r."""
+    is_rational = not value.has(ops.Function, ops.Binder, ops.Moment) and not any(x.shape for x in walk(value))
+    is_product = isinstance(value, ops.Mul | ops.Div)
+    return Product.of(value, distribute=False).tree() if is_product and is_rational else value
+
+
 def _simplified(expr: Expr, context: Context) -> Expr:
     if expr.has(*AVERAGES):
         return expr

@@ -117,7 +117,9 @@ def kinks(subject: Expr, draws: Sequence[Draw], context: Context) -> Iterator[Ex
     choices, bends = [], []
     for draw in draws:
         family, x, parameters = draw.law.family, draw.whole, draw.law.parameters
-        bent = (part for part in walk(family.density(x, parameters)) if isinstance(part, ops.Abs) and x.name in part.free)
+        bent = (
+            part for part in walk(family.density(x, parameters)) if isinstance(part, ops.Abs) and x.name in part.free
+        )
         bends.append([root(part.argument, x, context) for part in bent])
         choices.append([*bends[-1], *(end for end in family.limits(x, parameters) if end not in INFINITE)])
     for point in product(*choices) if any(bends) else ():
@@ -141,7 +143,7 @@ def in_order(points: Sequence[Expr], context: Context) -> list[Expr]:
 
 def branches(inverse: Expr, u: Expr, x: Draw, others: Sequence[Draw], context: Context) -> Iterator[Branch]:
     """A solution for x, with each of the ranges that the other variable may be left with."""
-    inverse = shortest(inverse, simplify(inverse, context))
+    inverse = shortest(simplify(inverse, context), inverse)
     for limits in _limits(inverse, x, others[0], context) if others else [None]:
         with suppress(Unproved):
             normaliser = workspace(context.assuming(*(limits.facts(others[0].whole) if limits else ())))

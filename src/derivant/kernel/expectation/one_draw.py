@@ -84,7 +84,9 @@ def tail(kind: type[ops.Extreme], draw: Draw, at: Expr) -> Expr:
     text = family.cdf if kind is ops.Max else family.sf
     is_finite_count = family.discrete and family.support[1] != "oo"  # the declared formula stops short of the end
     if text is None or is_finite_count or draw.element.shape or any(i.name in draw.law.free for i in draw.indices):
-        raise Unproved(f"the {draw.name} must be alike, and continuous or unbounded, with a known distribution function")
+        raise Unproved(
+            f"the {draw.name} must be alike, and continuous or unbounded, with a known distribution function"
+        )
     chance: Expr = family.instance(text, at, draw.law.parameters)
     return chance
 
