@@ -31,9 +31,10 @@ def information(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]
         isinstance(part, ops.Abs) and not part.free.isdisjoint(likelihood.names) for part in walk(objective)
     )
     require_smooth(transform(objective, _unbent), parameters, page.context, "the Fisher information")
+    problems: list[list[Expr]]
     if has_kinks:
-        found = zip(parameters, write_scores(page, objective, parameters), strict=True)
-        scores = [page.names.abbreviate(score, f"U_{x.name}") for x, score in found]
+        pairs = zip(parameters, write_scores(page, objective, parameters), strict=True)
+        scores = [page.names.abbreviate(score, f"U_{x.name}") for x, score in pairs]
         problems = [[ops.Variance(u) if u is v else ops.Covariance(u, v) for v in scores] for u in scores]
     else:
         problems = [
