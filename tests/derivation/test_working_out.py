@@ -37,7 +37,7 @@ UNIFORM = ["X ~ Uniform(0, 1)", "Y ~ Uniform(0, 1)"]
             stats.invgamma(4, scale=2).mean(),
         ),
         ("Var[Sum(x[i]**2, (i, 1, n)) - Sum(x[i], (i, 1, n))**2/n]", [NORMALS], {"n": 6, "m": 3}, stats.chi2(5).var()),
-        ("E[Abs(X)**k]", STANDARD, {"k": 3}, stats.halfnorm.moment(3)),
+        ("E[Abs(X)**k]", ["k > 0", *STANDARD], {"k": 3}, stats.halfnorm.moment(3)),
         (
             "E[X | X > c and X < 2]",
             ["c < 2", "X ~ Normal(0, sd=s)"],

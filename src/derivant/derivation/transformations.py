@@ -275,7 +275,10 @@ class Transformation(Derivation):
 
     def _evaluate(self, name: bool, domain: ops.Domain) -> None:
         if not self.line.has(ops.Integral, ops.Sum):
-            self.follow([Move(written_out(self.line), prose("write out the density"))])
+            try:
+                self.follow([Move(written_out(self.line), prose("write out the density"))])
+            except NotDerivedError:  # it is a closed form as it stands
+                return
         elif self._is_left_open:
             return
         with self.names.hiding_none_of([self.u.name]):
