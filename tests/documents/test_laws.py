@@ -77,6 +77,13 @@ def test_a_kernel_is_no_density_on_a_smaller_range(write):
     assert [link.status for link in dv.check_file(write(text)).links] == ["proved", "undecided"]
 
 
+def test_a_joint_density_up_to_a_constant_gives_no_bound(write):
+    text = r"""% derivant: z ~ Normal(0, var=1)
+    % derivant: joint \log p(y, z) = -z^2 - y^2 + \text{const}
+    \[ \log p(y) \ge E[-z^2 - y^2] - E[\log \mathcal{N}(z; 0, 1)] \]"""
+    assert [link.status for link in dv.check_file(write(text)).links] == ["undecided"]
+
+
 NORMAL = (Path(__file__).parents[2] / "examples" / "gibbs.model").read_text()
 COUNTS = """
 simplex w : K
@@ -104,6 +111,15 @@ PAGES = {
     "estimate": lambda: dv.Model("positive r\ny[i] ~ Exponential(rate=r) for i in 1..n\nobserve y").estimate("r"),
     "information": lambda: dv.Model("positive r\ny[i] ~ Poisson(r) for i in 1..n\nobserve y").information("r"),
 }
+
+
+def test_an_entry_before_a_bracket_is_a_factor(statuses):
+    assert statuses(r"q_j(a) + q_j(b) = q_j(a + b)", "vector q : n") == "ok"
+
+
+def test_a_name_for_one_part_gives_way_under_a_sum(statuses):
+    declared = "symmetric S[k] : d for k in 1..K;matrix S_k : d x d"
+    assert statuses(r"\sum_{k=1}^K S_k^T = \sum_{j=1}^K S_j", declared) == "ok"
 
 
 @cache

@@ -11,6 +11,7 @@ from derivant.notation.context import Context
 from derivant.notation.declarations import write_declarations
 from derivant.notation.draws import Draw, draws_of
 from derivant.notation.plates import write_plates
+from derivant.notation.rewrite import replace
 from derivant.typesetting.printer import Printer
 from derivant.typesetting.setter import Style
 
@@ -37,13 +38,14 @@ class Declarer:
 
     def block(self, context: Context, formulas: Sequence[Expr]) -> list[str]:
         """A context that only adds to the last one costs only its additions."""
-        assumed, comments = {*context.named, *context.facts}, []
-        roots = [root for root in (*context.named, *context.facts, *formulas) if root not in self._seen]
+        arrays = [name for name in context.named if not isinstance(name, ops.Let)]  # an abbreviation waits for its use
+        assumed, comments = {*arrays, *context.facts}, []
+        roots = [root for root in (*arrays, *context.facts, *formulas) if root not in self._seen]
         nodes = [node for node in walk(*roots, enter=lambda node: node not in self._seen) if node not in self._seen]
         renamed = any(isinstance(node, _NAMES) and self._is_taken(node) for node in nodes)
         if self._assumed is None or renamed or not self._assumed <= assumed:
             self._assumed, self._seen, self._meanings, self._varying, self._joint = set(), set(), {}, (), None
-            nodes, comments = list(walk(*context.named, *context.facts, *formulas)), ["reset", *self._powers()]
+            nodes, comments = list(walk(*arrays, *context.facts, *formulas)), ["reset", *self._powers()]
         names = {node.name: node for node in nodes if isinstance(node, _NAMES)}
         facts = [fact for fact in context.facts if fact not in self._assumed]
         draws = draws_of(facts)
@@ -61,7 +63,9 @@ class Declarer:
         if doubtful := [tex for tex, is_index in scalars.items() if is_index or _MISREAD.fullmatch(tex)]:
             comments.append(f"real {', '.join(doubtful)}")
         named = tuple(node for node in nodes if isinstance(node, _NAMES) and node.args and names[node.name] is node)
-        lines = write_declarations(Context(named, tuple(facts)), self._write)  # one for each name, and then the facts
+        older: dict[Expr, Expr] = {n: n.definition for n in nodes if isinstance(n, ops.Let) and names[n.name] is not n}
+        # One line for each name, and then the facts. An earlier meaning of a name is written out.
+        lines = write_declarations(Context(named, tuple(facts)), lambda expr: self._write(replace(expr, older)))
         lists = {node.whole: self._rows(node.whole) for node in nodes if isinstance(node, ops.Slice)}
         comments += [line for matrix, line in lists.items() if matrix not in named]
         for node, line in zip_longest(named, lines):

@@ -17,7 +17,7 @@ from derivant.documents.meaning.wording import shown
 from derivant.documents.report import Outcome
 from derivant.kernel.probability.bounds import log_density_of
 from derivant.kernel.probability.logarithms import array_of, indices_of, over
-from derivant.notation import ONE, Expr, build, ops, rewrite, walk
+from derivant.notation import ONE, Expr, build, ops, rewrite, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.draws import draws_of
 from derivant.notation.plates import Plate
@@ -27,6 +27,9 @@ from derivant.proving.decide import prove_only
 def from_joint(claim: Claim, known: Knowledge) -> Outcome | None:
     """None unless the left side is a density of the model, in a line of a kind that is known here."""
     if known.joint is None:
+        return None
+    undeclared = (x for x in symbols(known.joint.value) if x.name not in known.lexicon.declared)
+    if any(map(known.definitions.of, undeclared)):  # it hides which terms have a variable
         return None
     line = _Line(claim, known, known.joint)
     has_constant = CONSTANT in ops.terms_of(claim.right)
@@ -39,11 +42,15 @@ def from_joint(claim: Claim, known: Knowledge) -> Outcome | None:
             *seen
         } < {*line.variables}:
             hidden = [x for x in line.variables if x not in seen]
+            if CONSTANT in ops.terms_of(known.joint.value):
+                return Outcome("undecided", "the joint density is known only up to a constant")
             found = line.bound(hidden) if right.has(ops.Expectation) else line.summed_out(hidden)
             return found or Outcome("undecided", "it is not the joint density's sum over labels, nor its lower bound")
-        case ops.Apply(_, [x]) as label, "==", ops.Density() as density:
+        case ops.Apply(_, [ops.Symbol() | ops.Indexed() as x]) as label, "==", ops.Density() as density:
             return line.normalised(label, x, density)
-        case ops.Apply(_, [ops.Apply("=", [z, ops.Symbol() as category])]) as label, "propto", weight:
+        case ops.Apply(
+            _, [ops.Apply("=", [ops.Symbol() | ops.Indexed() as z, ops.Symbol() as category])]
+        ) as label, "propto", weight:
             return line.weighed(label.with_args([z, *label.given]), z, category, weight)
     return None
 
@@ -71,6 +78,8 @@ class _Line:
 
     def of_block(self, label: ops.Apply) -> Outcome | None:
         """A full conditional, or the best factor of an approximation: the mean of the same under the other factors."""
+        if len({indices_of(x) for x in label.subjects}) != 1:
+            return None
         arrays, terms = [array_of(x) for x in label.subjects], without_constant(self._claim.right)
         is_factor = label.function != self.function and not label.given
         is_conditional = label.function == self.function and {*arrays, *label.given} == {*self.variables}
@@ -114,7 +123,7 @@ class _Line:
         return outcome
 
     def weighed(self, label: Expr, z: Expr, category: Expr, weight: Expr) -> Outcome | None:
-        if not (source := self._known.densities.get(ops.Log(label))):
+        if not (source := self._known.densities.get(ops.Log(label))) or array_of(z).name in weight.free:
             return None
         value = rewrite.unfold(source.value)
         logarithm = weight.argument if isinstance(weight, ops.Exp) else ops.Log(weight)

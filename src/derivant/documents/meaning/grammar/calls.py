@@ -85,6 +85,8 @@ def _is_call(reader: Cursor, name: Name, bracket: Token) -> bool:
         return False
     if is_argument_list(bracket) and not (reader.peek(1) == "^" and name.text in reading.usage.alone):
         return True
+    if name.lower and name.stem in reading.lexicon.declared and reading.lexicon.lookup(name.stem).shape:
+        return name.text in reading.lexicon.functions  # an entry
     if reading.lexicon.knows(name.text) or name.text in reading.bound:
         return (name.text in reading.lexicon.functions or word in _FUNCTION_LETTERS) and is_one_name(inside)
     is_word = name.stem.startswith("\\math") and not name.stem.startswith("\\mathbf")

@@ -146,7 +146,7 @@ def _unraised(reader: Cursor, name: Name) -> Expr:
         declared = lexicon.lookup(text)
         if isinstance(declared, ops.Let):
             return declared.definition
-        if declared.shape:
+        if declared.shape and not lexicon.lookup(name.stem).shape:  # or else it is a part of that array
             return _member_of_family(reader, declared, name, mentioned)
     elif text in lexicon.declared or (text in lexicon.defined and not varies):
         return lexicon.lookup(text)
