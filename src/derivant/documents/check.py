@@ -6,11 +6,13 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 
 from derivant.documents.judge.chains import Chain, Cues
 from derivant.documents.meaning import prose
+from derivant.documents.meaning.claims import read_sides
 from derivant.documents.meaning.directives import Directive
 from derivant.documents.meaning.grammar.formula import Reader
 from derivant.documents.meaning.grammar.names import read_name
@@ -20,17 +22,20 @@ from derivant.documents.meaning.reading import Reading, is_one_name
 from derivant.documents.meaning.wording import plain
 from derivant.documents.report import Link, Outcome, Report
 from derivant.documents.syntax import markdown
-from derivant.documents.syntax.brackets import SET, solid
+from derivant.documents.syntax.brackets import SET, solid, spell
 from derivant.documents.syntax.grouping import group
 from derivant.documents.syntax.layout import Statement, statements
 from derivant.documents.syntax.macros import Macros
 from derivant.documents.syntax.passages import Passage, read_passages
 from derivant.documents.syntax.tokens import Token, joined, leaves
-from derivant.documents.syntax.vocabulary import OPERATORS, RELATIONS, commands
+from derivant.documents.syntax.vocabulary import OPERATORS, RELATIONS, bare, commands
 from derivant.errors import DerivantError
 from derivant.notation.build import symbol
 
 _WHERE = re.compile(r"[\s,]*(?:\\noindent\s*)?(?:where|with|in which|here)\b", re.IGNORECASE)
+_INTRODUCING = re.compile(
+    r"\bwe\s+(have\s+)?(set|put|defined?|write|written|introduced?|used(\s+that)?)\s*$", re.IGNORECASE
+)
 _END_OF_SENTENCE = re.compile(r"[.!?](\s|$)|\S\s*\n\s*\n\s*\S")
 _HEADING = re.compile(r"\\(?:chapter|(?:sub)*section)\b|^ {,3}#{1,4} ", re.MULTILINE)
 _SOLVING = re.compile(
@@ -43,6 +48,7 @@ _FOLLOWING = re.compile(
     r"|multiply\w*|divid\w+|becomes?|find|leads?)\b[^.!?]*$|^[\s,]*(or|that is|i\.e\.)?[\s,:]*$",
     re.IGNORECASE,
 )
+_REPHRASING = re.compile(r"^[\s,]*(or|that is|i\.e\.|(or,? )?equivalently)[\s,:]*$", re.IGNORECASE)
 _STATIONARY = re.compile(
     r"\b(set\w*|equat\w+)\b[^.]*(\bzero|\b0)"
     r"|\b(m(ax|in)imi[sz]\w+|maximum.likelihood|mle|stationary point|first.order cond\w+)\b",
@@ -130,7 +136,7 @@ class _Document:
         for statement in found:
             if statement.role != "condition" and statement.marks:
                 chains.append(Chain(statement, self._known))
-                chains[-1].learn(ahead)
+                chains[-1].learn(ahead, is_judged_later=passage.kind == "display")
         return chains
 
     def _following(self) -> Iterator[Passage]:
@@ -190,25 +196,39 @@ class _Document:
         self._known.hearsay.surround(passage, self._sentences, after)
         self._sentences = []
         for brace in (token for token in leaves(tokens) if token.note):
-            name = solid(token for token in brace.note if token.text not in RELATIONS)
-            if is_one_name(name) and not name[0].text.startswith("\\mathrm") and self._is_new(name):
-                sign = brace._replace(text=":=", inner=())
-                Chain(Statement([*name, sign, *brace.inner]), self._known).learn(ahead=True)
-        for formula in self._where_clause():
+            self._learn_from_brace(brace)
+        for formula in dict.fromkeys([*self._where_clause(), *_introduced(after)]):
             self._learn(formula, ahead=True)
-        for previous, statement in zip([None, *found], found, strict=False):
-            if statement.role == "aside" or (previous and self._explains(statement, previous)):
-                Chain(statement, self._known).learn(ahead=True)
+        for k, statement in enumerate(found):
+            if statement.role == "aside" or self._explains(statement, found[:k]):
+                Chain(statement, self._known).learn(ahead=True, is_judged_later=True)
         yield from self._statements([statement for statement in found if statement.role != "condition"])
 
-    def _explains(self, statement: Statement, previous: Statement) -> bool:
+    def _learn_from_brace(self, brace: Token) -> None:
+        """What stands under a brace is a new name for what stands over it, or else its value."""
+        note = solid(token for token in brace.note if RELATIONS.get(token.text) not in ("==", ":=", "=:"))
+        if not note or note[0].text.startswith("\\mathrm") or any(token.text in RELATIONS for token in note):
+            return
+        is_turned = note[-1].text == "^" and bare(spell(note[-1].inner)) in ("T", "top")
+        name = note[: len(note) - is_turned]
+        if is_one_name(name) and self._is_new(name):
+            tokens = [*note, brace._replace(text=":=", inner=()), *brace.inner]
+            Chain(Statement(tokens), self._known).learn(ahead=True)
+        else:
+            over, under = (side.value for side in read_sides([brace.inner, note], self._known.lexicon))
+            if over and under:
+                self._known.equations.add(over, under, brace.line)
+
+    def _explains(self, statement: Statement, before: list[Statement]) -> bool:
         """As in `a = 2w, \\qquad w = b`: it says, without a "where", what a new name in the result before it is."""
         name = solid(statement.sides[0])
-        if not statement.is_trailing or [mark.text for mark in statement.marks] != ["="] or not is_one_name(name):
+        if not before or not statement.marks or statement.marks[0].text != "=" or not is_one_name(name):
             return False
-        opening, *rest = (" ".join(["", *(token.text for token in leaves(side)), ""]) for side in previous.sides)
-        spelling = " ".join(["", *(token.text for token in leaves(name)), ""])
-        return self._is_new(name) and spelling not in opening and any(spelling in side for side in rest)
+        is_posterior = any(token.text in ("|", "\\mid") for token in leaves(before[0].sides[0]))
+        results = [*before[-1:] * (statement.is_trailing and len(statement.marks) == 1), *before[:1] * is_posterior]
+        spelling, written = _spaced(name), ([*map(_spaced, result.sides)] for result in results)
+        is_used = any(spelling not in opening and spelling in " ".join(rest) for opening, *rest in written)
+        return is_used and self._is_new(name)
 
     def _is_new(self, name: Sequence[Token]) -> bool:
         label = symbol(read_name(Reader(name, Reading(self._known.lexicon))).text)
@@ -219,13 +239,15 @@ class _Document:
         signs = (f"the text suggests that it is assumed, or to be solved: {advice}",) * bool(
             _SOLVING.search(self._prose)
         )
-        cues = Cues(signs, bool(_FOLLOWING.search(self._prose)), bool(_STATIONARY.search(self._prose)))
+        cues = Cues(signs, *(bool(cue.search(self._prose)) for cue in (_FOLLOWING, _REPHRASING, _STATIONARY)))
         chains: list[Chain] = []
         for statement in found:
             if statement.marks:
                 is_claim = statement.role == "claim"
                 chains.append(Chain(statement, self._known, self._last if is_claim else None))
-                chains[-1].check(cues._replace(follows=not statement.is_trailing) if chains[1:] else cues)
+                chains[-1].check(
+                    cues._replace(follows=not statement.is_trailing, rephrases=False) if chains[1:] else cues
+                )
                 self._last = chains[-1] if is_claim else self._last
             elif hidden := _hidden_relation(statement.tokens):
                 yield self._single(hidden, Outcome("unread", f"cannot read a relation inside `{hidden.text}`"))
@@ -253,6 +275,19 @@ class _Document:
         line, cell = source.places.get(line, (line, 0))
         message = "; ".join(filter(None, (f"in cell {cell}" * bool(cell), plain(outcome.message))))
         return Link(source.path, line, outcome.status, message, quoted, self._count, outcome.verdict, comments)
+
+
+def _introduced(words: Sequence[Passage]) -> list[Passage]:
+    """The formulas that follow "we set" and its like, which may come a sentence or two after their use."""
+    return [
+        formula
+        for text, formula in pairwise(words)
+        if text.kind == "prose" and formula.kind == "inline" and _INTRODUCING.search(text.start.text)
+    ]
+
+
+def _spaced(tokens: Sequence[Token]) -> str:
+    return " ".join(["", *(token.text for token in leaves(tokens)), ""])
 
 
 def _grouped(passage: Passage) -> tuple[Token, ...]:

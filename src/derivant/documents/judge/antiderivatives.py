@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeGuard
 
+from derivant.documents.meaning.domains import must_be_positive
 from derivant.documents.meaning.grammar.binders import limits_of_all
 from derivant.documents.meaning.grammar.calls import CONSTANT
 from derivant.documents.meaning.guesses import Problem
-from derivant.notation import INFINITY, MINUS_INFINITY, Expr, ops, walk
+from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops, walk
 from derivant.notation.build import plus, symbol
+from derivant.notation.context import Context
 from derivant.notation.ops import terms_of
 from derivant.notation.rewrite import replace as swap
 
 
-def with_limits(problem: Problem, relation: str) -> Problem:
-    """Integrals of unknown functions keep their unknown limits."""
+def with_limits(problem: Problem, relation: str, is_termwise: bool = False) -> Problem:
+    """Integrals of unknown functions keep their unknown limits. `is_termwise`: the integrands seem to be equal."""
     loose = loose_integrals(*problem.sides)
+    if is_termwise and relation == "==" and (pointwise := _integrands(problem)):
+        return pointwise
     if not loose or any(part.body.has(ops.Apply) and part.body not in loose for part in loose):
         return problem
     variable = loose[0].variable
@@ -24,7 +29,7 @@ def with_limits(problem: Problem, relation: str) -> Problem:
         return _differentiated(problem, variable) or problem
 
     def over_all(part: Expr) -> Expr:
-        return ops.Integral(part.body, part.variable, *_range(part.variable, problem)) if _is_loose(part) else part
+        return over_all_values(part, problem.context.facts) if _is_loose(part) else part
 
     return replace(problem.transformed(over_all), must_converge=True)
 
@@ -37,11 +42,42 @@ def loose_integrals(*formulas: Expr) -> list[ops.Integral]:
     return [part for part in walk(*formulas) if _is_loose(part)]
 
 
-def _range(variable: Expr, problem: Problem) -> tuple[Expr, Expr]:
-    facts = [fact for fact in problem.context.facts if isinstance(fact, ops.Order) and variable in fact.args]
-    ordered = [fact.args if -1 in fact.signs else fact.args[::-1] for fact in facts]
+def over_all_values(integral: ops.Integral, facts: Sequence[Expr] = ()) -> ops.Integral:
+    """Those that the facts allow, or else those at which its powers and logarithms are defined."""
+    variable = integral.variable
+    bounds = [fact for fact in facts if isinstance(fact, ops.Order) and variable in fact.args]
+    ordered = [fact.args if -1 in fact.signs else fact.args[::-1] for fact in bounds]
+    positive = [] if variable.shape else must_be_positive(integral.body)
+    if any(variable in ops.factors_of(part.top if isinstance(part, ops.Div) else part) for part in positive):
+        ordered += [(ZERO, variable), *[(variable, ONE)] * (ops.Add(ONE, ops.Neg(variable)) in positive)]
     lower = next((low for low, high in ordered if high is variable), MINUS_INFINITY)
-    return lower, next((high for low, high in ordered if low is variable), INFINITY)
+    upper = next((high for low, high in ordered if low is variable), INFINITY)
+    return ops.Integral(integral.body, variable, lower, upper)
+
+
+def _integrands(problem: Problem) -> Problem | None:
+    """If each term is a multiple of an integral over one range, it is enough that the sides agree at every point."""
+    terms = [term for side in problem.sides for term in terms_of(side)]
+    found = [[part for part in walk(term, enter=_is_no_integral) if isinstance(part, ops.Integral)] for term in terms]
+    if any(len(each) != 1 for each in found) or len({each[0].args[1:] for each in found}) != 1:
+        return None
+    first, stand_in = found[0][0], symbol("\\int")
+    if first.variable.name in problem.free or len(problem.sides) > 2:
+        return None
+    for term, (integral,) in zip(terms, found, strict=True):
+        if not _is_multiple(swap(term, {integral: stand_in}), stand_in, first.variable):
+            return None
+    sides = tuple(swap(side, {integral: integral.body for (integral,) in found}) for side in problem.sides)
+    low, high = map(ops.rational, (first.lower, first.upper))
+    is_forward = low is not None and (first.upper is INFINITY or (high is not None and low < high))
+    pointwise = replace(problem, sides=sides, must_converge=True, taken=(*problem.taken, "that its integrals converge"))
+    kept = tuple(fact for fact in problem.context.facts if first.variable.name not in fact.free or _is_loose(first))
+    context = Context(problem.context.named, kept).assuming(*first.domain.facts(first.variable) if is_forward else ())
+    return replace(pointwise, context=context)
+
+
+def _is_no_integral(part: Expr) -> bool:
+    return not isinstance(part, ops.Integral)
 
 
 def _differentiated(problem: Problem, variable: Expr) -> Problem | None:

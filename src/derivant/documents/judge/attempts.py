@@ -5,17 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from derivant.documents.judge import conditions
 from derivant.documents.judge.antiderivatives import with_limits
 from derivant.documents.judge.diagnosis import diagnose
 from derivant.documents.judge.logarithms import by_logarithms
+from derivant.documents.judge.narrowing import narrowed
 from derivant.documents.judge.proportions import proportional, up_to_constant
 from derivant.documents.judge.rounding import approximate, is_rounded
 from derivant.documents.judge.trials import Trial, trials_of
 from derivant.documents.judge.unknowns import with_unknowns
 from derivant.documents.meaning import matrices
 from derivant.documents.meaning.claims import Claim
+from derivant.documents.meaning.domains import where_defined
 from derivant.documents.meaning.guesses import Problem, pose, with_prose
 from derivant.documents.meaning.hints import declared_shapes
 from derivant.documents.meaning.knowledge import Knowledge
@@ -33,6 +36,7 @@ from derivant.search.counterexamples import search
 
 _MOST_LONE, _MOST_NODES = 1, 250  # one-sided symbols, and nodes, of a speculative claim that is put to the prover
 _MOST_SAMPLED = 40  # nodes of a claim on guessed matrices that is tried at many points
+_MOST_NARROWED = 3
 _UNPROVED = "it did not follow from what is known of its symbols"
 
 
@@ -112,6 +116,11 @@ def _size(*formulas: Expr) -> int:
     return sum(1 for _ in walk(*formulas))
 
 
+def _is_slow_to_sample(relation: Expr) -> bool:
+    has_arrays, is_large = any(part.shape for part in walk(relation)), _size(relation) > _MOST_SAMPLED
+    return has_arrays + is_large + relation.has(ops.Moment) > 1
+
+
 def _glance(relation: Expr, problem: Problem) -> Verdict:
     """Only an easy counterexample is sought."""
     found = search(relation, problem.context, quick=True).counterexample
@@ -133,11 +142,7 @@ def _put(claim: Claim, problem: Problem) -> Verdict:
         relation = ops.RELATIONS[claim.relation](*problem.sides)
         if claim.is_speculative:
             verdict = prove_only(relation, problem.context) or Verdict("undecided", _UNPROVED)
-        elif (
-            not claim.is_closed
-            and _size(relation) > _MOST_SAMPLED
-            and any(part.shape or isinstance(part, ops.Moment) for part in walk(relation))
-        ):
+        elif not claim.is_closed and _is_slow_to_sample(relation):
             verdict = prove_only(relation, problem.context) or _glance(relation, problem)
         else:
             verdict = decide(relation, problem.context)
@@ -151,9 +156,9 @@ def _put(claim: Claim, problem: Problem) -> Verdict:
 class Posed:
     """A claim as a problem for the prover, in the most general shapes that fit it, if any do."""
 
-    def __init__(self, claim: Claim, known: Knowledge) -> None:
+    def __init__(self, claim: Claim, known: Knowledge, is_termwise: bool = False) -> None:
         self._claim, self._known = claim, known
-        self._unshaped = with_limits(pose(claim, known), claim.relation)
+        self._unshaped = with_limits(pose(claim, known), claim.relation, is_termwise)
         self._suspects = matrices.suspects(self._unshaped, known)
         shaped = self._shaped(None)
         self.problem, self.fits = shaped or self._unshaped, shaped is not None
@@ -178,19 +183,24 @@ class _Attempt(Posed):
     """One rewriting of the claim, put to the prover."""
 
     def __init__(self, trial: Trial, known: Knowledge, is_speculative: bool) -> None:
-        super().__init__(replace(trial.claim, is_speculative=is_speculative), known)
+        super().__init__(replace(trial.claim, is_speculative=is_speculative), known, trial.agrees_termwise)
         self._trial = trial
         # No counterexample could refute it, so none is sought where the sketch has shown that there is one.
         is_doubtful = self._suspects or self.problem.doubts or self._lone() or self.problem.has(ops.Apply)
         self._is_hopeless = bool(is_doubtful and not self._claim.is_closed and trial.holds is False)
+        is_proof_first = trial.holds and not self._claim.is_closed  # every way to a proof is tried before any points
         if not self.fits:
             names = ", ".join(map(shown, self._suspects))
             self.verdict = Verdict("undecided", f"{names} may not be scalar: declare each, as in {self._example()}")
         elif self._is_hopeless and trial.is_exact:
             self.verdict = Verdict("refuted", "the sides differ")
         else:
+            self.verdict = (self._prove if is_proof_first else self._decide)(self.problem)
+            self._try_variants()
+        if trial.holds and not self.accepted and not self._claim.is_closed and self._claim.relation == "==":
+            self._try_changed_part()
+        if self.fits and is_proof_first and not self.accepted and not is_speculative:
             self.verdict = self._decide(self.problem)
-            self._try_sizes()
 
     def _example(self) -> str:
         name = next((part for part in self._suspects if isinstance(part, ops.Symbol) or is_sequence(part)), symbol("X"))
@@ -198,19 +208,35 @@ class _Attempt(Posed):
             f"`derivant: matrix {shown(name)} : n x p`" if is_capital(name) else f"`derivant: vector {shown(name)} : n`"
         )
 
-    def _try_sizes(self) -> None:
-        """The p of (2π)^{p/2} may be the size of the matrix beside it."""
-        for size in self._trial.sizes if self._suspects and not self.accepted else ():
-            if (sized := self._shaped(symbol(size))) and (verdict := self._decide(sized)):
-                self.problem, self.verdict = sized, verdict
+    def _try_variants(self) -> None:
+        """It need hold only where it is defined, and the p of (2π)^{p/2} may be the size of the matrix beside it."""
+        if self.accepted or (self._trial.holds is False and self._trial.is_exact):
+            return
+        sized = (self._shaped(symbol(size)) for size in self._trial.sizes if self._suspects)
+        for problem in map(where_defined, filter(None, chain([self.problem], sized))):
+            if problem is not self.problem and (verdict := self._prove(problem)):
+                self.problem, self.verdict = problem, verdict
                 return
+
+    def _try_changed_part(self) -> None:
+        """A capital stays a matrix there, although the transpose that showed it to be one has been left out."""
+        arrays = matrices.arrays_beside(self._unshaped, self._suspects, self._known)
+        for part in list(narrowed(self._unshaped))[: -_MOST_NARROWED - 1 : -1]:
+            suspects = matrices.suspects(part, self._known, arrays)
+            shaped = matrices.with_shapes(part, suspects, self._known) if suspects else part
+            if shaped and (verdict := self._prove(problem := where_defined(with_prose(shaped, self._known)))):
+                self.problem, self.verdict, self.fits = problem, verdict, True
+                return
+
+    def _prove(self, problem: Problem) -> Verdict:
+        return _put(replace(self._claim, is_speculative=True), problem)
 
     @property
     def accepted(self) -> bool:
         return self.verdict.accepted
 
     def _decide(self, problem: Problem) -> Verdict:
-        return _put(replace(self._claim, is_speculative=True) if self._is_hopeless else self._claim, problem)
+        return self._prove(problem) if self._is_hopeless else _put(self._claim, problem)
 
     def acceptance(self) -> Outcome:
         if declare := tuple(f"let {text}" for text in conditions.as_declarations(self._claim.presumed)):

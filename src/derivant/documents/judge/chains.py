@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 from typing import NamedTuple
 
 from derivant.documents.judge.attempts import judge
-from derivant.documents.judge.deductions import deduce, given, stationary
+from derivant.documents.judge.deductions import at_optimum, deduce, given, stationary
 from derivant.documents.judge.densities import from_joint, learn_density
+from derivant.documents.judge.extrema import as_objectives, objective_of
+from derivant.documents.judge.models import from_model
 from derivant.documents.judge.slips import find_slip, stands_out
 from derivant.documents.judge.trials import trials_of
 from derivant.documents.meaning import labels, matrices
 from derivant.documents.meaning.claims import Claim, Side, read_sides
+from derivant.documents.meaning.definitions import Definition
 from derivant.documents.meaning.grammar.derivatives import untaken
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.members import is_sequence, name_of
@@ -36,7 +39,13 @@ class Cues(NamedTuple):
 
     signs: tuple[str, ...] = ()  # why it may be an equation to be solved, rather than an identity
     follows: bool = False  # it is a step from the equation before it
+    rephrases: bool = False  # it says the same again
     is_stationary: bool = False  # it comes of setting a derivative to zero
+
+
+def _ends_transposed(value: Expr) -> bool:
+    """As A P A^T does, which is no scalar."""
+    return any(isinstance(ops.factors_of(term)[-1], ops.Transpose) for term in ops.terms_of(value))
 
 
 class Chain:
@@ -71,7 +80,10 @@ class Chain:
         self._label: Expr | None = continued._label if continued else self._sides[0].value if count else None
         self.is_closed = known.closes(*(side.value for side in self._sides if side.value is not None))
         self._before = None if continued else before
-        self._objective: Claim | None = self._as_objective() or (before._objective if before else None)
+        self._objectives: list[Claim] = [
+            *filter(None, [self._as_objective()]),
+            *(before._objectives if before else ()),
+        ][:2]
         self._facts, self._doubts = conditions_of(statement, known.lexicon)
         self._numbered: list[Expr] = []
         self.outcomes: list[Outcome] = []
@@ -102,12 +114,13 @@ class Chain:
         if len(self._sides) < 2 or self._label is None or (value := self._sides[-1].value) is None:
             return None
         core = labels.core_of(self._label)
-        if (
-            not isinstance(core, ops.Apply)
-            or is_sequence(core)
-            or value.shape
-            or not set(self._relations) <= {*_EQUALITIES, "propto"}
-        ):
+        if optimum := objective_of(value):
+            value = optimum[0]
+        elif isinstance(core, ops.Symbol) and core is self._label and value.has(ops.Transpose):
+            value = ops.Trace(value) if _ends_transposed(value) else value  # as a gain minimises the trace of P
+        elif not isinstance(core, ops.Apply) or is_sequence(core):
+            return None
+        if value.shape or not set(self._relations) <= {*_EQUALITIES, "propto"}:
             return None
         if any(isinstance(part, ops.Derivative) or untaken(part) for part in walk(self._label)):
             return None
@@ -127,16 +140,27 @@ class Chain:
             )
             defining += [] if place is None else [place]
             self.is_identity |= k == 0 and outcome.accepted
-            is_given = place is not None and (self._was_read_ahead(place) or self._relations[k] in (":=", "=:"))
-            if readings and not outcome.accepted and not is_given:
-                steps = self._as_step(readings[0], cues) if is_first else []
-                outcome = self._reconsidered(outcome, readings, steps, cues)
+            if readings and not outcome.accepted and (place is None or self._relations[k] not in (":=", "=:")):
+                if place is not None and (ahead := self._read_ahead(place)):
+                    outcome = self._repeated(readings[0], ahead) or outcome
+                else:
+                    steps = self._as_step(readings[0], cues) if is_first else []
+                    outcome = self._reconsidered(outcome, readings, steps, cues)
             self.outcomes.append(outcome)
         self._compare_neighbours()
         if self._label and (last := self._sides[-1].value) and set(self._relations) == {"=="}:
             learn_density(self._label, last, self._marks[0].line, self._known)
         self._learn(defining, constrains=bool(self.outcomes) and not self.is_identity and not self.continues)
+        self._keep_equation()
         self._before = None
+
+    def _keep_equation(self) -> None:
+        """For later steps, unless it is a definition or has been found wrong."""
+        left, right = (self._sides[0].value, self._sides[-1].value) if self._sides else (None, None)
+        is_sound = all(outcome.status != "refuted" for outcome in self.outcomes)
+        is_equation = bool(self._relations) and set(self._relations) <= {*_EQUALITIES}
+        if left and right and is_sound and is_equation and self._defined_by(0, opening=not self.continues) is None:
+            self._known.equations.add(left, right, self._marks[0].line)
 
     def _as_step(self, claim: Claim, cues: Cues) -> list[Claim]:
         """A first link may repeat the left side of the chain before it, follow from that, or solve for an optimum."""
@@ -148,16 +172,42 @@ class Chain:
             used = (f"{shown(claim.left)} from {before.origin.removeprefix('the equation on ')}",)
             relation = "propto" if before.relation == "propto" and claim.relation == "==" else claim.relation
             steps.append(
-                replace(claim, left=before.right, relation=relation, used=used, facts=(*claim.facts, *before.facts))
+                replace(
+                    claim,
+                    left=before.right,
+                    relation=relation,
+                    used=used,
+                    facts=(*claim.facts, *before.facts),
+                    is_rephrased=cues.rephrases and isinstance(claim.left, ops.Symbol),
+                )
             )
+        if not self.is_closed and not self._known.definitions.of(claim.left):
+            steps += from_model(claim, self._known.definitions)
         if before and (cues.is_stationary or ZERO in claim.sides) and before.left.has(ops.Derivative, ops.Apply):
             premises.append(replace(before, left=before.right, right=ZERO, origin=f"setting {before.origin} to zero"))
-        if cues.is_stationary and self._objective and self._objective.left is not self._sides[-1].value:
-            premises += stationary(self._objective, claim)
+        if cues.is_stationary and self._before:
+            found = (stationary(objective, claim) for objective in self._before._objectives)
+            premises += next(filter(None, found), [])
         return steps + [step for premise in premises if (step := given(claim, premise, cues.is_stationary))]
 
+    def _repeated(self, claim: Claim, ahead: Definition) -> Outcome | None:
+        """A "where" clause may recall a definition."""
+        if not ahead.replaced or not (ahead.label is ahead.replaced.label is claim.left):
+            return None
+        used = (f"{shown(claim.left)} from line {ahead.replaced.line}",)
+        outcome = judge(replace(claim, left=ahead.replaced.value, used=used, is_speculative=True), self._known)
+        return outcome if outcome.accepted else None
+
+    def _with_equations(self, claims: Sequence[Claim]) -> list[Claim]:
+        """With earlier equations put in, before or after the first definitions are."""
+        plain = (claim for claim in claims if not claim.premise and not self.is_closed)
+        written = [trial.claim for claim in plain for trial in islice(trials_of(claim, self._known), 2)]
+        return list(dict.fromkeys(new for claim in written for new in self._known.equations.applied(claim)))
+
     def _reconsidered(self, outcome: Outcome, readings: list[Claim], steps: list[Claim], cues: Cues) -> Outcome:
-        for step in steps if cues.follows or outcome.status != "conditional" else ():
+        aided = self._with_equations([*steps, *readings[: outcome.status != "definition"]])
+        aided += [new for claim in (*steps, readings[0]) if not claim.premise for new in as_objectives(claim)]
+        for step in [*steps, *aided] if cues.follows or outcome.status != "conditional" else ():
             found = (
                 deduce(step, self._known) if step.premise else judge(replace(step, is_speculative=True), self._known)
             )
@@ -166,7 +216,7 @@ class Chain:
         if self.is_closed or outcome.status not in ("undecided", "definition"):
             return outcome
         is_step = cues.follows or cues.is_stationary or self.statement.deduced
-        evidence = [step for step in steps if is_step or not step.premise]
+        evidence = [step for step in steps if is_step or not step.premise] + at_optimum(readings[0])
         names = {part for part in walk(*readings[0].sides) if isinstance(part, (ops.Symbol, ops.Apply))}
         is_plain = readings[0].relation == "==" and not any(
             side.has(ops.Moment, ops.Derivative) for side in readings[0].sides
@@ -177,16 +227,28 @@ class Chain:
             readings, evidence = [], evidence * self.statement.deduced
         elif outcome.status == "definition" and not self._could_follow(readings[0]):
             readings = []
-        if slip := find_slip([*evidence, *readings], self._known):
+        if not self._may_be_misread() and (
+            slip := find_slip([*evidence, *readings, *(aided if readings else ())], self._known)
+        ):
             return slip
         is_result = (
-            any(not step.premise for step in evidence) or self.statement.deduced or (cues.is_stationary and steps)
+            any(not step.premise and not step.origin for step in evidence)
+            or self.statement.deduced
+            or (cues.is_stationary and steps)
         )
         if outcome.status == "definition" and is_result and cues.follows:
             return Outcome(
                 "undecided", "it is a result, and it was not shown to follow: if it is a definition, write :="
             )
         return outcome
+
+    def _may_be_misread(self) -> bool:
+        """The λ(W) that was read as a product, since λ has a value, is more likely λ as a function of W."""
+        sides = self._sides[len(self.outcomes) :][:2]
+        return any(
+            side.value and side.reading.usage.called & side.value.free & {*self._known.lexicon.defined}
+            for side in sides
+        )
 
     def _compare_neighbours(self) -> None:
         for k in range(len(self.outcomes) - 1):
@@ -195,8 +257,10 @@ class Chain:
                 if len(before) == len(after) == 1 and before[0].relation == after[0].relation == "==":
                     self.outcomes[k] = stands_out(before[0], after[0], self._known) or self.outcomes[k]
 
-    def learn(self, ahead: bool) -> None:
+    def learn(self, ahead: bool, is_judged_later: bool = False) -> None:
         """Take in a statement without judging it: a formula in prose, or a "where" clause `ahead` of its turn."""
+        if not is_judged_later:
+            self._keep_equation()
         place = self._defined_by(0, opening=True) if self._relations else None
         self._learn([] if place is None else [place], constrains=True, ahead=ahead, is_prose=True)
 
@@ -215,10 +279,12 @@ class Chain:
         may_define = opening or isinstance(label, ops.Apply) or relation in (":=", "=:")
         return place if may_define and labels.is_label(label, value, self._known) else None
 
-    def _was_read_ahead(self, place: int) -> bool:
+    def _read_ahead(self, place: int) -> Definition | None:
+        """The definition that was taken from this very statement, before its turn."""
         label = self._sides[place].value
-        earlier = label and self._known.definitions.of(label)
-        return bool(earlier and earlier.ahead)
+        earlier = label and self._known.definitions.of(label.matrix if isinstance(label, ops.Transpose) else label)
+        lines = {token.line for token in leaves(self.statement.tokens)}
+        return earlier if earlier and earlier.ahead and earlier.line in lines else None
 
     def _could_follow(self, claim: Claim) -> bool:
         """Whether the document has said enough for what looks like a definition to be checked."""
@@ -239,7 +305,7 @@ class Chain:
             and not labels.is_same_head(earlier.label, label)
         ):  # f'(x) or f(0) after f(x)
             return self._judged(k, readings)
-        if self._was_read_ahead(place) or self._relations[k] in (":=", "=:") or not self._could_follow(readings[0]):
+        if self._read_ahead(place) or self._relations[k] in (":=", "=:") or not self._could_follow(readings[0]):
             return Outcome("definition")
         outcome = judge(replace(readings[0], is_speculative=True), self._known)
         is_comparable = earlier and earlier.value.free == value.free and len(readings) == 1 and value.free

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from derivant.documents.judge.attempts import Posed
+from derivant.documents.judge.extrema import objective_of
 from derivant.documents.judge.trials import trials_of
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.knowledge import Knowledge
@@ -22,7 +23,7 @@ from derivant.notation import ONE, ZERO, Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.ops import factors_of, terms_of
 from derivant.notation.rewrite import substitute
-from derivant.proving.decide import verdict_of
+from derivant.proving.decide import prove_only, verdict_of
 from derivant.proving.verdict import Verdict
 from derivant.search.certificates.proposer import SEARCH, workspace
 from derivant.search.counterexamples import witness
@@ -60,6 +61,15 @@ def stationary(objective: Claim, claim: Claim) -> list[Claim]:
     return [replace(objective, left=ops.Derivative(value, name)) for name in variables[:2]]
 
 
+def at_optimum(claim: Claim) -> list[Claim]:
+    """The right side of `argmin f = x`, as what must make the derivative of f zero. That is not enough to prove it."""
+    if not (found := objective_of(claim.left)) or claim.relation != "==" or objective_of(claim.right):
+        return []
+    objective, variable = found
+    slope = ops.Derivative(objective, variable), ZERO
+    return [replace(claim, left=variable, premise=slope, origin="setting the derivative of the objective to zero")]
+
+
 def deduce(claim: Claim, known: Knowledge) -> Outcome | None:
     """A proof that the same thing was done to both sides of the claim's premise."""
     if claim.relation == "==" and next(trials_of(claim, known)).holds is False:
@@ -70,11 +80,21 @@ def deduce(claim: Claim, known: Knowledge) -> Outcome | None:
         after, before = ops.RELATIONS[claim.relation](*sides[:2]), ops.RELATIONS[claim.premise_relation](*sides[2:])
         functions = (part for part in walk(before) if isinstance(part, ops.Function) and part.free <= before.free)
         context = context.assuming(*(fact for part in functions for fact in part.domain() if not fact.has(ops.Apply)))
+        is_stationary = claim.origin.startswith("setting")
+        if posed.fits and is_stationary and (verdict := _as_root(after, before, context)):
+            return Outcome.of(verdict, posed.notes(f"it solves what comes of {claim.origin}"))
         if posed.fits and (verdict := _verdict(after, before, context)):
-            return Outcome.of(
-                verdict, posed.notes(f"{'by' if claim.origin.startswith('setting') else 'given'} {claim.origin}")
-            )
+            return Outcome.of(verdict, posed.notes(f"{'by' if is_stationary else 'given'} {claim.origin}"))
     return None
+
+
+def _as_root(claim: ops.Relation, premise: ops.Relation, context: Context) -> Verdict | None:
+    """A proof that the premise holds at the vector or matrix that the claim gives."""
+    if not (isinstance(claim, ops.Equal) and isinstance(claim.left, ops.Symbol) and claim.left.shape):
+        return None
+    if claim.left.name in claim.right.free or claim.left.name not in premise.free:
+        return None
+    return prove_only(substitute(premise, {claim.left.name: claim.right}), context)
 
 
 def _verdict(claim: ops.Relation, premise: ops.Relation, context: Context) -> Verdict | None:
@@ -94,6 +114,8 @@ def _rules(claim: ops.Relation, premise: ops.Relation, context: Context) -> Iter
     for function in (ops.Log, ops.Exp):
         if claim.has(function) or premise.has(ops.Log, ops.Exp):
             yield partial(by_function, claim, premise, prover, function)
+    if claim.has(ops.Sqrt):
+        yield partial(by_function, claim, premise, prover, ops.Sqrt)
     if not claim.left.shape and not premise.left.shape:
         yield partial(_by_ratio, claim, premise, prover)
         return

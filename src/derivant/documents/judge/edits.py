@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from derivant.documents.meaning.wording import quoted
 from derivant.documents.syntax.vocabulary import EXTREMA
 from derivant.errors import DerivantError
 from derivant.notation import ONE, TWO, ZERO, Expr, ops
-from derivant.notation.build import minus, number
+from derivant.notation.build import minus, number, plus
 
 _EXPONENT = "the exponent of {2} is {1}, not {0}"
 _NAMES = (ops.Symbol, ops.Let, ops.Indexed, ops.Apply)
@@ -74,6 +74,12 @@ def signs(part: Expr, parent: Expr | None) -> Iterator[Change]:
     if isinstance(parent, ops.Pow) and part is parent.base:
         return
     what = "the exponent {}" if isinstance(parent, (ops.Exp, ops.Pow)) else "{}"
+    terms = part.terms if isinstance(part, ops.Add) else ()
+    for k in (k for k, term in enumerate(terms[:-2]) if isinstance(term, ops.Neg)):
+        rest = ops.Add(minus(terms[k]), *terms[k + 1 :])
+        yield Change(
+            "{2} stands in brackets", part, ops.Add(*terms[:k], ops.Neg(rest)) if k else ops.Neg(rest), (rest,)
+        )
     if not isinstance(part, ops.Law):
         yield Change(f"the sign of {what} is changed", part.operand if isinstance(part, ops.Neg) else part, minus(part))
 
@@ -130,6 +136,21 @@ def values(part: Expr, parent: Expr | None) -> Iterator[Change]:
     """Those that change the value even of scalars."""
     for changes in (signs, numerals, factors, powers):
         yield from _possible(changes(part, parent))
+
+
+def scales(squares: Sequence[Expr]) -> Changes:
+    """An exponent may have lost its variance."""
+
+    def changes(part: Expr, parent: Expr | None) -> Iterator[Change]:
+        for square in squares if isinstance(parent, ops.Exp) else ():
+            yield Change("the exponent {0} is divided by {2}", part, ops.Div(part, square), (square,))
+
+    return changes
+
+
+def omissions(part: Expr, parent: Expr | None) -> Iterator[Change]:
+    for term in part.terms if isinstance(part, ops.Add) and parent is None else ():
+        yield Change("{2} is left out", part, plus(*(other for other in part.terms if other is not term)), (term,))
 
 
 def arrangements(is_array: Callable[[Expr], bool]) -> Changes:

@@ -42,7 +42,8 @@ def proportional(problem: Problem, varying: Sequence[Expr], label: Expr | None) 
 
 
 def _in(problem: Problem, names: Collection[str]) -> Verdict:
-    variables = [part for part in symbols(*problem.sides) if part.name in names]
+    members = {whole.name for template, whole in problem.sequences if template.partition("_")[0] in names}
+    variables = [part for part in symbols(*problem.sides) if part.name in {*names, *members}]
     if not variables:
         return Verdict("undecided", "neither side has the variables of this proportion")
     verdict = decide_proportional(problem.left, problem.right, variables, problem.context)

@@ -20,6 +20,7 @@ from derivant.documents.meaning.grammar.derivatives import untaken
 from derivant.documents.meaning.members import as_member, name_of, stem_of
 from derivant.documents.syntax.vocabulary import bare
 from derivant.notation import Expr, ops
+from derivant.notation.build import symbol
 from derivant.notation.rewrite import at
 from derivant.reals import matrices
 from derivant.reals.values import bounded, is_matrix, matrix, whole
@@ -45,6 +46,7 @@ class World:
     moved: Collection[str] = ()  # these have other values than at the same seed without them
     is_centred: bool = False  # means are zero, and unknown functions even
     is_dependent: bool = False  # the random variables share a part
+    stated: Mapping[Expr, Expr] = field(default_factory=dict)  # the means and variances of random names
     is_wide: bool = False  # values may be negative, or large
     meaning: Callable[[Expr], Expr] = lambda part: part  # of a density or an integral, if it has another form
 
@@ -112,8 +114,8 @@ class Sketch:
                 return self.value(expr.formula)
             case ops.Pow(ops.Norm(vector), exponent):
                 return ops.Pow.ball(matrices.squared_norm(self.value(vector)), self.value(exponent) / 2)
-        if is_strict(expr):
-            return _rule(expr)(*map(self.value, expr.args))
+        if rule := _strict_rule(expr):
+            return rule(*map(self.value, expr.args))
         if (meaning := expr.meaning()) is None:
             raise OutOfReach(f"{expr} has no numerical value")
         return self.value(meaning)
@@ -131,13 +133,15 @@ class Sketch:
             return fmpq(_UNITS.get(bare(stem_of(part)), 1))
         if not part.shape and (name in world.counts or name in world.indices):
             return fmpq(2 + self._draw(name) % 3 if name in world.counts else 1 + self._draw(name) % 2)
+        if name.startswith("\\bar{") and name[5:-1] in world.random and not part.shape:
+            return self._moment(ops.Expectation(symbol(name[5:-1])))
         if isinstance(part, ops.Apply) and not as_member(part):
             return self._function(part)
         mark = key, name in world.moved or (isinstance(key, tuple) and stem_of(part) in world.moved)
         if part.plates:
             raise OutOfReach(f"{part} is a stack")
         if not part.shape:
-            return self._entry(name, mark)
+            return self._with_moments(name, mark) if name in world.random else self._entry(name, mark)
         rows, cols = (matrices.size(self.value(size)) for size in part.shape)
         cells = matrix(rows, cols, [self._entry(name, (mark, k)) for k in range(rows * cols)])
         return cells * cells.transpose() if part.rows is part.cols else cells
@@ -154,6 +158,18 @@ class Sketch:
         sign = -1 if (walsh & (self.outcome or 0)).bit_count() % 2 else 1
         shared = self.world.is_dependent * {0: 1, 1: -1}.get(self.outcome or 0, 0)
         return mean * (int(not self.world.is_centred) + shared + sign * fmpq(11 + draw // 1999 % 79, 101))
+
+    def _with_moments(self, name: str, mark: Hashable) -> Value:
+        """A random value, moved to the mean and the variance that the document states."""
+        value = self._entry(name, mark)
+        mean, variance = (self.world.stated.get(moment(symbol(name))) for moment in (ops.Expectation, ops.Variance))
+        if mean is None and variance is None:
+            return value
+        values = [self._remembered(("outcome", k), outcome=k)._entry(name, mark) for k in range(_OUTCOMES)]
+        middle = reduce(add, values) / _OUTCOMES
+        spread = reduce(add, ((each - middle) ** 2 for each in values)) / _OUTCOMES
+        scale = 1 if variance is None else arb(self.value(variance) / spread).sqrt()
+        return (middle if mean is None else self.value(mean)) + (value - middle) * scale
 
     def _function(self, part: ops.Apply) -> Value:
         cells = [cell for arg in part.args for cell in entries(self.value(arg))]
@@ -216,7 +232,9 @@ class Sketch:
         )
 
 
-_rule = lru_cache(maxsize=4096)(rule_for)
+@lru_cache(maxsize=4096)
+def _strict_rule(expr: Expr) -> Callable[..., Value] | None:
+    return rule_for(expr) if is_strict(expr) else None
 
 
 def agree(first: Value, second: Value) -> bool:

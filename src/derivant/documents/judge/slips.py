@@ -28,7 +28,7 @@ def find_slip(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
     if holding := [trial.claim for trial in trials if trial.holds]:
         return None if any(claim.premise for claim in holding) else _misarranged(readings, known)
     for trial in trials:
-        if trial.claim.examples == 1:  # one number may be left over from another example
+        if trial.claim.is_tentative:
             continue
         if (mend := trial.mend()) and all(other.fails_in_special_cases() for other in trials):
             return _refuted(str(mend), trial)
@@ -56,7 +56,7 @@ def stands_out(before: Claim, after: Claim, known: Knowledge) -> Outcome | None:
 def _refuted(message: str, trial: Trial) -> Outcome:
     claim = trial.claim
     used = f"; with {', '.join(dict.fromkeys(claim.used))}" * bool(claim.used)
-    given = f"it does not follow from {claim.origin}; " * bool(claim.premise)
+    given = f"it does not follow from {claim.origin}; " * bool(claim.origin)
     return Outcome(
         "refuted",
         given + message + used,
@@ -96,5 +96,5 @@ def _misarranged(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
         return None  # authors lay a gradient out both ways
     for is_left, change, new in changes:
         if by_custom(replace(claim, left=new) if is_left else replace(claim, right=new), known):
-            return Outcome("refuted", str(Mend(change, is_left)), verdict, is_mended=True)
+            return Outcome("refuted", str(Mend(change, "on the left" * is_left)), verdict, is_mended=True)
     return None

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import tee
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from flint import arb, fmpq
 
 from derivant.balls import NoValue, Value, working_precision
 from derivant.documents.judge import edits
-from derivant.documents.judge.antiderivatives import loose_integrals
+from derivant.documents.judge.antiderivatives import loose_integrals, over_all_values
 from derivant.documents.judge.sketches import PRECISION, Sketch, World, agree
 from derivant.documents.judge.unknowns import premises_of
 from derivant.documents.meaning.claims import Claim
@@ -24,12 +24,14 @@ from derivant.documents.meaning.grammar.derivatives import untaken
 from derivant.documents.meaning.grammar.names import looks_like_matrix
 from derivant.documents.meaning.guesses import surely_random
 from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.matrices import oblong
 from derivant.documents.meaning.members import as_member, is_capital, is_sequence, name_of, stem_of
 from derivant.documents.meaning.wording import shown
 from derivant.errors import DerivantError
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.unknowns import Laws
-from derivant.notation import Expr, ops, symbols, walk
+from derivant.notation import Expr, ops, rewrite, symbols, walk
+from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.rewrite import unfold
 from derivant.reals.values import is_matrix
@@ -48,10 +50,10 @@ _FAILURES = (NoValue, DerivantError, ZeroDivisionError, ValueError, TypeError)  
 
 class Mend(NamedTuple):
     change: edits.Change
-    is_left: bool
+    place: str = ""  # if it is not on the right
 
     def __str__(self) -> str:
-        return f"it holds if{', on the left,' * self.is_left} {self.change}"
+        return f"it holds if{f', {self.place},' * bool(self.place)} {self.change}"
 
 
 class Trial:
@@ -90,6 +92,11 @@ class Trial:
         return not (any(isinstance(part, formal) for part in self._parts) or self._has_sizes or self._branches)
 
     @property
+    def agrees_termwise(self) -> bool:
+        """Whether it holds although each side has an integral that was sketched as a sum over two points."""
+        return not self.claim.is_closed and all(side.has(ops.Integral) for side in self._sides) and bool(self.holds)
+
+    @property
     def may_need_conditions(self) -> bool:
         """Whether it could be true under some ranges, although it fails at the positive points that were drawn."""
         return any(_is_infinite(part) and not part.has(ops.Apply) for part in self._parts) or self._has_sizes
@@ -101,6 +108,8 @@ class Trial:
         named = {name_of(part) for part in atoms if lexicon.said(name_of(part), "special")}
         scalars = (name_of(part) for part in atoms if not self._known.is_array(part))
         cases = [named, *({name} for name in {*named, *(name for name in scalars if lexicon.may_be(name, "special"))})]
+        turned = {name_of(name) for name in oblong(*self.claim.sides, anywhere=True) if not self.claim.premise}
+        cases += [{name} for name in turned if not all(name in side.free for side in self._sides)]  # P^T P may be I
         worlds = [replace(self._world, ones={*self._world.ones, *case}) for case in cases if case]
         worlds.append(replace(self._world, is_centred=True))
         if self._has_sizes:
@@ -113,17 +122,50 @@ class Trial:
         if self.holds is not False or len(self._parts) > _MOST_NODES or self._has_stray():
             return None
         with working_precision(PRECISION):
-            points, found = [point for point, _ in self._points], []
-            for is_left in (False,) if self.claim.premise and isinstance(self._sides[0], ops.Symbol) else (False, True):
-                for change, new in edits.edited(self._sides[not is_left], edits.values):
-                    sides = (new, self._sides[1]) if is_left else (self._sides[0], new)
-                    if all(self._at(point, sides) for point in points):
+            if self._collapses():
+                return None
+            for group in self._edited():
+                found = []
+                for mend, sides in group:
+                    if all(self._at(point, sides) for point, _ in self._points):
                         if self._is_idle(sides):
                             return None
-                        found.append(Mend(change, is_left))
+                        found.append(mend)
                 if found:
-                    break
-        return min(found, key=lambda mend: len(str(mend.change.old)), default=None)
+                    return min(found, key=lambda mend: len(str(mend.change.old)))
+        return None
+
+    def _edited(self) -> Iterator[Iterator[tuple[Mend, Sides]]]:
+        """The right side is suspected first, then the left, and then each definition in the link's "where" clause."""
+        left, right = self._sides
+        squares = [part for part in walk(right) if isinstance(part, ops.Pow) and part.exponent is ops.TWO]
+        for changes in (edits.values, edits.scales([part for part in squares if isinstance(part.base, ops.Symbol)])):
+            yield ((Mend(change), (left, new)) for change, new in edits.edited(right, changes))
+        if not (self.claim.premise and isinstance(left, ops.Symbol)):
+            for changes in (edits.values, *[edits.omissions] * self.claim.is_rephrased):
+                yield ((Mend(change, "on the left"), (new, right)) for change, new in edits.edited(left, changes))
+        for name in self._parts:
+            if isinstance(name, ops.Let) and name.name in self.claim.explained:
+                yield self._redefined(name)
+
+    def _redefined(self, name: ops.Let) -> Iterator[tuple[Mend, Sides]]:
+        for change, new in edits.edited(name.definition, edits.values):
+            with suppress(DerivantError):
+                sides = [rewrite.replace(side, {name.definition: new}) for side in self.claim.sides]
+                yield Mend(change, f"in the formula for {name.name}"), sides
+
+    def _collapses(self) -> bool:
+        """Whether a side is 0 only because the sketch has made its vectors parallel, or its variables constant."""
+        with suppress(*_FAILURES):
+            for side in self._sides:
+                is_flattened = side.has(ops.Transpose, ops.Det) or (side.has(ops.Moment) and side.has(ops.Integral))
+                if (
+                    is_flattened
+                    and not self.claim.premise
+                    and all(agree(point.value(side), fmpq(0)) for point, _ in self._points)
+                ):
+                    return True
+        return False
 
     def is_reversed(self) -> bool:
         """Whether an inequality fails wherever its sides differ, at points of either sign."""
@@ -180,7 +222,16 @@ class Trial:
         }
         random = surely_random(self._sides, Context((), self._facts), self._known)
         is_dependent = any(isinstance(part, ops.Covariance) for part in self._parts)  # or it would not be written
-        return World(0, counts, indices - counts, random, sizes, is_dependent=is_dependent, meaning=self._meanings())
+        moments = (moment(symbol(name)) for name in random for moment in (ops.Expectation, ops.Variance))
+        stated = {
+            moment: found.value
+            for moment in moments
+            if (found := self._known.definitions.of(moment))
+            and found.value.free.isdisjoint(random)
+            and not found.value.shape
+        }
+        world = World(0, counts, indices - counts, random, sizes, is_dependent=is_dependent, stated=stated)
+        return replace(world, meaning=self._meanings())
 
     @cached_property
     def sizes(self) -> list[str]:
@@ -194,11 +245,10 @@ class Trial:
         laws = Laws(self._sides, premises_of(*self._sides))
         closed: dict[Expr, Expr] = {}
         infinite = [[part for part in walk(side) if _is_infinite(part)] for side in self._sides]
-        for part in () if all(infinite) else (*infinite[0], *infinite[1]):
-            if not part.has(ops.Apply) and not loose_integrals(part):
-                positive = (ops.Greater(name, 0) for name in symbols(part) if not name.shape)
-                with suppress(DerivantError, Unproved):
-                    closed[part] = workspace(Context().assuming(*positive)).matrix(unfold(part)).tree()
+        free = self._sides[0].free | self._sides[1].free
+        definite = (part for part in (*infinite[0], *infinite[1]) if not _is_antiderivative(part, free))
+        for part in () if all(infinite) else definite:
+            closed |= {part: form} if (form := _closed_form(part)) else {}
         return cache(lambda part: closed.get(part) or laws.written_out(part))
 
     @cached_property
@@ -233,7 +283,8 @@ class Trial:
                 return agree(left, right)
             moved = ([point.moving(names).value(side) for side in sides] for names in self._varying)
             if self._is_scaled:
-                return any(agree(left * other, right * one) for one, other in moved)
+                # As a ratio, since two densities far out in their tails would agree in being nearly 0.
+                return any(agree(left * other / (right * one), fmpq(1)) for one, other in moved)
             return any(agree(left + other, right + one) for one, other in moved)
         except _FAILURES:
             return None
@@ -312,6 +363,28 @@ def trials_of(claim: Claim, known: Knowledge) -> Iterator[Trial]:
         known.scratch[claim] = tee((Trial(rewriting, known) for rewriting in rewritings), 1)[0]
     trials: Iterator[Trial] = copy(known.scratch[claim])
     return trials
+
+
+@lru_cache(maxsize=256)
+def _closed_form(total: Expr) -> Expr | None:
+    """Of an integral or a series, where its symbols are positive."""
+    if isinstance(total, ops.Integral) and total in loose_integrals(total):
+        total = over_all_values(total)
+    if total.has(ops.Apply):
+        return None
+    positive = (ops.Greater(name, 0) for name in symbols(total) if not name.shape)
+    scalar = rewrite.transform(unfold(total), lambda part: part.matrix if _is_idle_transpose(part) else part)
+    with suppress(DerivantError, Unproved):
+        return workspace(Context().assuming(*positive)).matrix(scalar).tree()
+    return None
+
+
+def _is_antiderivative(part: Expr, free: frozenset[str]) -> bool:
+    return any(integral.variable.name in free for integral in loose_integrals(part))
+
+
+def _is_idle_transpose(part: Expr) -> TypeGuard[ops.Transpose]:
+    return isinstance(part, ops.Transpose) and not part.shape
 
 
 def _is_infinite(part: Expr) -> bool:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from derivant.documents.judge.antiderivatives import loose_integrals
-from derivant.documents.meaning.definitions import DENSITIES
-from derivant.documents.meaning.members import is_sequence
+from derivant.documents.meaning.definitions import DENSITIES, is_density
 from derivant.documents.meaning.reading import PLACE
-from derivant.documents.syntax.vocabulary import bare, letter_of
+from derivant.documents.syntax.vocabulary import bare
 from derivant.errors import DerivantError
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability import unknowns
@@ -21,8 +20,7 @@ from derivant.search.certificates.proposer import SEARCH
 
 def premises_of(*formulas: Expr) -> unknowns.Premises:
     """A law is known by its letter, and an integral without limits runs over all values."""
-    functions = {part.function for part in walk(*formulas) if isinstance(part, ops.Apply) and not is_sequence(part)}
-    densities = sorted(name for name in functions if letter_of(name).lstrip("\\") in DENSITIES)
+    densities = sorted({part.function for part in walk(*formulas) if is_density(part)})
     # An accent or a star may mark a density without its normaliser, and an index is no variable of a law.
     laws = [name for name in densities if bare(name.partition("_")[0]) in DENSITIES and not {PLACE, "^"} & set(name)]
     return unknowns.Premises(laws, densities, loose_integrals(*formulas))

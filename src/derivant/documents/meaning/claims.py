@@ -60,7 +60,9 @@ class Claim:
     is_closed: bool = False  # the declarations are all that may be assumed of it
     folded: tuple[Expr, ...] = ()  # the sides as written, with each definition that was used as an abbreviation
     uses_old: bool = False  # a definition from an earlier section was used
-    examples: int = 0  # how many numbers from earlier examples were put in
+    is_tentative: bool = False  # what was put in may be a number from another example, or a law in other parameters
+    is_rephrased: bool = False  # the words say that it only writes the last formula another way
+    explained: tuple[str, ...] = ()  # the names that it took from its own "where" clause, which may hold the slip
     varying: tuple[Expr, ...] = ()  # the variables of a proportion, if they were declared
     premise: tuple[Expr, ...] = ()  # the sides of the relation from which it is to follow
     premise_relation: str = "=="

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
+from operator import xor
 from string import ascii_lowercase
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from derivant.documents.meaning.claims import Claim
+from derivant.documents.meaning.equations import differing
 from derivant.documents.meaning.grammar.derivatives import DERIVATIVE, taken, untaken
 from derivant.documents.meaning.members import as_member, at_index, indices_in, is_sequence, name_of
 from derivant.documents.meaning.reading import PLACE, unknown
@@ -15,12 +17,13 @@ from derivant.documents.meaning.symbols import Lexicon
 from derivant.documents.meaning.wording import shown
 from derivant.documents.syntax.vocabulary import GREEK, bare, letter_of
 from derivant.errors import DerivantError
-from derivant.notation import ONE, Expr, ops, walk
+from derivant.notation import ONE, Expr, ops, symbols, walk
 from derivant.notation.build import let, plus
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute
 
 DENSITIES = ("p", "q", "P", "Pr", "pi")  # told apart by their arguments: p(x) is not p(y) at another point
+_MODEL = ("p", "P", "\\Pr")
 _VARIABLES = (*ascii_lowercase, *(letter[1:] for letter in GREEK if letter[1].islower()))
 _INDICES = tuple("ijklmnstcr")  # a definition with one of these below its name holds at any index
 _ROUNDS, _MOST_MEMBERS = 24, 2  # of writing out; and of members of one sequence, whose recurrence may have no end
@@ -35,6 +38,13 @@ class Definition(NamedTuple):
     doubts: tuple[str, ...] = ()
     ahead: bool = False  # it stands in a "where" clause that has not been reached
     is_old: bool = False  # it stands in an earlier section
+    is_explanation: bool = False  # it stands in a "where" clause, reached or not, and so is no root of an equation
+    replaced: Definition | None = None  # what the name meant before a clause that is `ahead`
+    is_tentative: bool = False  # authors differ on what it means, so it refutes nothing
+    first: Expr | None = None  # the value that its chain began with, if that is another
+
+    def forms(self) -> list[Definition]:
+        return [self, self._replace(value=self.first, first=None)] if self.first else [self]
 
     def aged(self) -> Definition:
         return self if self.is_old else self._replace(is_old=True)
@@ -61,6 +71,7 @@ class Definitions:
         self._known: dict[Hashable, Definition] = {}
         self._sequences: dict[str, Definition] = {}  # those that hold at any index
         self._examples: dict[Expr, Definition] = {}  # numbers that were given in this section's prose
+        self._laws: dict[Expr, Definition] = {}  # the densities that statements with ∼ give, by their variables
         self._present: set[Expr] = set()  # the names defined in this section
         self._past: dict[str, set[Expr]] = {}  # and those of earlier sections, by their letters
 
@@ -70,6 +81,7 @@ class Definitions:
         self._present = set()
         self._known = {key: found.aged() for key, found in self._known.items()}
         self._sequences = {key: found.aged() for key, found in self._sequences.items()}
+        self._laws = {key: found.aged() for key, found in self._laws.items()}
 
     def end_scope(self, name: Expr) -> bool:
         """Forget what an earlier section defined this name as, if it did."""
@@ -91,13 +103,41 @@ class Definitions:
         if isinstance(label, ops.Entry) and label.whole.is_vector and isinstance(label.indices[0], ops.Symbol):
             whole, index = label.whole, label.indices[0]
             if index.name in value.free and index is not whole.rows:  # z_i = ... defines all of z
-                definition = definition._replace(label=whole, value=ops.Vector(value, index, ONE, whole.rows))
+                definition = definition._replace(
+                    label=whole, value=ops.Vector(value, index, ONE, whole.rows), first=None
+                )
         self._examples.pop(label, None)
+        earlier = self._known.get(definition.label) or self._known.get(_key(label))
+        is_read_again = earlier and earlier.line == definition.line and earlier.value is definition.value
+        replaced = earlier.replaced if earlier and is_read_again else earlier
+        definition = definition._replace(
+            is_explanation=definition.ahead or bool(earlier and earlier.is_explanation and is_read_again),
+            replaced=replaced._replace(replaced=None) if replaced and definition.ahead else None,
+        )
         if (member := as_member(label)) and len(member.args) == len(member.free) == 1 and not value.shape:
             is_shift = isinstance(ops.terms_of(*member.args)[0], ops.Symbol)
             if is_shift and member.free <= indices_in(value).intersection(_INDICES):
                 self._sequences[member.function] = definition
         self._known[_key(definition.label) if _parameters(label) else definition.label] = definition
+
+    def add_law(self, density: Definition) -> None:
+        self._laws[density.label.args[0]] = density
+
+    def _by_law(self, label: ops.Apply) -> Definition | None:
+        """A density may leave the law's fixed parameters out of its condition, and must have no other."""
+        found = self._laws.get(label.subjects[0]) if label.function in _MODEL and len(label.subjects) == 1 else None
+        if not found or not isinstance(found.label, ops.Apply) or not label.free <= found.label.free | found.value.free:
+            return None
+        random = (x.free for x in self._laws if x.free <= found.value.free)
+        return found if found.label.free.union(*random) <= label.free else None
+
+    def densities(self) -> list[ops.Apply]:
+        """Those that have a formula or a law, in their order. A law is taken to be given its parameters."""
+        lines = {key: found.line for key, found in self._known.items() if isinstance(key, Expr)}
+        for x, found in self._laws.items():
+            given = [part for part in symbols(found.label, found.value) if part.free - x.free]
+            lines.setdefault(unknown("p", x, given=given), found.line)
+        return sorted(filter(is_density, lines), key=lines.__getitem__)
 
     def forget(self, label: Expr) -> None:
         self._known.pop(label, None)
@@ -121,20 +161,31 @@ class Definitions:
         (letter,), (_, *offset) = model.free, ops.terms_of(*model.args)
         index = plus(*member.args, *(-term for term in offset))
         try:
-            value, *facts = (
-                at_index(part, letter, index, member.free - label.free) for part in (found.value, *found.facts)
+            value, first, *facts = (
+                at_index(part, letter, index, member.free - label.free)
+                for part in (found.value, found.first or found.value, *found.facts)
             )
         except DerivantError:
             return None
         doubt = f"line {found.line} may not hold at every index"
-        return found._replace(value=value, facts=tuple(facts), doubts=(*found.doubts, doubt), ahead=False)
+        return found._replace(value=value, first=first, facts=tuple(facts), doubts=(*found.doubts, doubt), ahead=False)
 
     def of(self, label: Expr) -> Definition | None:
         """The definition that gives this very quantity, with its arguments filled in."""
         if found := self._known.get(label) or self._at_index(label):
             return found
+        if isinstance(label, ops.Symbol) and (
+            found := self._known.get(ops.Pow(label, -1)) if not label.shape else None
+        ):
+            return (
+                None
+                if found.is_old or found.value.shape
+                else found._replace(value=ops.Pow(found.value, -1), first=None)
+            )
         if not isinstance(label, ops.Apply):
             return None
+        if found := self._by_law(label):
+            return found
         name, before = label.function, len(label.subjects)
         primes = len(name) - len(name.rstrip("'"))
         found = self._known.get(_key(label))
@@ -149,23 +200,23 @@ class Definitions:
             for _ in range(primes):
                 value = ops.Derivative(value, *found.label.args)
             values = dict(zip(_parameters(found.label) or (), label.args, strict=True))
-            return found._replace(value=substitute(value, values))
+            return found._replace(value=substitute(value, values), first=None)
         except DerivantError:
             return None
 
     def rewritings(self, claim: Claim, lexicon: Lexicon) -> Iterator[Claim]:
         """The claim as written, then with more and more definitions written out: first those on one side only."""
         done: dict[Expr, set[Expr]] = {}  # each label written out, with the parts of its value
-        for _ in range(_ROUNDS if claim.is_closed else _ROUNDS // 4):
+        for _ in range(_ROUNDS if claim.is_closed else _ROUNDS // 3):
             usable = {label: found for label, found in self._within(claim).items() if not _recurs(label, done)}
             chosen = {label: found for label, found in usable.items() if _varies(label, found, claim, lexicon)}
-            for label in [label for label, found in chosen.items() if _is_data(label, found)]:
+            for label in [label for label, found in chosen.items() if _is_data(label, found, claim)]:
                 del chosen[label], usable[label]
             if not chosen:
                 yield claim
-                chosen = _next_to_write_out(claim, usable)
+                chosen = _closing(claim, usable) or _next_to_write_out(claim, _bearing(claim, usable, done))
                 if not chosen and (chosen := self._numbers_for(claim)):
-                    claim = dataclasses.replace(claim, examples=len(chosen))
+                    claim = dataclasses.replace(claim, is_tentative=claim.is_tentative or len(chosen) == 1)
                 claim = dataclasses.replace(claim, presumed=(*claim.presumed, *_presumed(claim, chosen)))
             if not chosen:
                 return
@@ -218,10 +269,12 @@ def _as_mean(part: Expr, claim: Claim) -> Definition | None:
     if claim.is_closed or not isinstance(part, ops.Symbol) or part.shape or not part.name.startswith("\\bar{"):
         return None
     for total in walk(*claim.sides):
-        if isinstance(total, ops.Sum) and total.lower is ONE:
+        if isinstance(total, (ops.Sum, ops.Product)) and total.lower is ONE:
             member = unknown(f"{part.name[5:-1]}_{PLACE}", total.variable)
             if member in walk(total.body):
-                return Definition(part, total.with_body(member) / total.upper, 0, doubts=(f"{part} may not be a mean",))
+                return Definition(
+                    part, ops.Sum(member, *total.args[1:]) / total.upper, 0, doubts=(f"{part} may not be a mean",)
+                )
     return None
 
 
@@ -235,9 +288,48 @@ def _varies(label: Expr, found: Definition, claim: Claim, lexicon: Lexicon) -> b
     return not varying.isdisjoint(found.value.free - label.free)
 
 
-def _is_data(label: Expr, found: Definition) -> bool:
-    """Observations are held fixed as β varies, although the model says y = Xβ + ε."""
-    return is_sequence(label) or (isinstance(label, ops.Symbol) and any("epsilon" in name for name in found.value.free))
+def _is_data(label: Expr, found: Definition, claim: Claim) -> bool:
+    """Observations are held fixed as β varies, although the model says y = Xβ + ε. So is the n that limits a sum."""
+    if not isinstance(label, ops.Symbol) or any("epsilon" in name for name in found.value.free):
+        return is_sequence(label) or isinstance(label, ops.Symbol)
+    parts = list(walk(*claim.sides, claim.label or ONE))
+    is_given = any(is_density(part) and label in part.given for part in parts)
+    return is_given or any(isinstance(part, ops.Termwise) and label is part.upper for part in parts)
+
+
+def is_density(part: Expr) -> TypeGuard[ops.Apply]:
+    return isinstance(part, ops.Apply) and not is_sequence(part) and letter_of(part.function).lstrip("\\") in DENSITIES
+
+
+def _bearing(claim: Claim, usable: dict[Expr, Definition], done: Collection[Expr]) -> dict[Expr, Definition]:
+    """A step seldom turns on what it leaves as it is."""
+    if claim.is_closed or claim.left is claim.right:
+        return usable
+    changed = {*differing(*claim.sides), *done}
+    return {label: found for label, found in usable.items() if label in changed}
+
+
+def _closing(claim: Claim, usable: dict[Expr, Definition]) -> dict[Expr, Definition]:
+    """The definitions that leave fewer names on one side alone, each in the form that does most for that."""
+
+    def after(option: tuple[Expr, Definition]) -> list[set[Expr]]:
+        label, found = option
+        return [side - {label} | _names(found.value) if label in side else side for side in sides]
+
+    sides, chosen = [_names(side) for side in claim.sides], dict[Expr, Definition]()
+    options = [(label, form) for label, found in usable.items() for form in found.forms() if form.value.free]
+    while options and not claim.is_closed:
+        best = min(options, key=lambda option: len(xor(*after(option))))
+        if len(xor(*after(best))) >= len(xor(*sides)):
+            break
+        sides, chosen[best[0]] = after(best), best[1]
+        options = [option for option in options if option[0] not in chosen]
+    return chosen
+
+
+def _names(formula: Expr) -> set[Expr]:
+    parts = walk(formula, enter=lambda part: not is_sequence(part))
+    return {part for part in parts if isinstance(part, (ops.Symbol, ops.Apply, ops.Moment)) and part.free}
 
 
 def _next_to_write_out(claim: Claim, usable: dict[Expr, Definition]) -> dict[Expr, Definition]:
@@ -264,7 +356,11 @@ def _presumed(claim: Claim, chosen: dict[Expr, Definition]) -> list[Expr]:
     shared = claim.left.free & claim.right.free
     letters = (label for label in chosen if isinstance(label, ops.Symbol) and bare(label.name) in _VARIABLES)
     doubtful = (label for label in letters if {label.name, *chosen[label].value.free} <= shared)
-    return [ops.Equal(label, chosen[label].value) for label in doubtful if not chosen[label].ahead]
+    return [
+        ops.Equal(label, chosen[label].value)
+        for label in doubtful
+        if not (chosen[label].is_explanation or chosen[label].value.has(ops.Binder))
+    ]
 
 
 def _recurs(label: Expr, done: dict[Expr, set[Expr]]) -> bool:
@@ -307,6 +403,8 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -
     return dataclasses.replace(
         claim,
         uses_old=claim.uses_old or any(found.is_old for found in chosen.values()),
+        is_tentative=claim.is_tentative or any(found.is_tentative for found in chosen.values()),
+        explained=(*claim.explained, *(shown(label) for label, found in chosen.items() if found.ahead)),
         folded=tuple(map(fold, claim.folded or claim.sides)),
         left=rewrite(claim.left),
         right=rewrite(claim.right),

@@ -11,7 +11,7 @@ from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.grammar.derivatives import taken
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.members import as_member, is_capital, is_sequence, name_of, spelled, stem_of
-from derivant.documents.meaning.reading import PLACE
+from derivant.documents.meaning.reading import PLACE, unknown
 from derivant.documents.meaning.wording import shown
 from derivant.documents.syntax.vocabulary import bare
 from derivant.notation import ONE, ZERO, Expr, ops, rewrite, symbols, walk
@@ -127,10 +127,28 @@ def with_prose(problem: Problem, known: Knowledge) -> Problem:
         if part.shape and not part.plates and not part.is_vector and (line := lexicon.said(name, "orthogonal") or 0):
             problem = problem.taking(f"{part} orthogonal", line, ops.Equal(part.T * part, ops.Identity(part.cols)))
     random = [part for part in named if problem.context.has(ops.IsRandom, part) and len(part.axes) < 2]
+    for part in () if problem.is_closed else random:
+        problem = _with_moments(problem, part, known)
     for first, second in combinations([] if problem.is_closed else random, 2):
         if (line := lexicon.said(first.name, "independent") or 0) and line == lexicon.said(second.name, "independent"):
             problem = problem.taking(
                 f"{first} and {second} independent", line, ops.Equal(ops.Covariance(first, second), 0)
+            )
+    return problem
+
+
+def _with_moments(problem: Problem, variable: Expr, known: Knowledge) -> Problem:
+    """Its stated mean and variance bear on the moments of other formulas too."""
+    for moment in (ops.Expectation, ops.Variance):
+        found = known.definitions.of(moment(symbol(variable.name)))
+        if not found or found.value.has(ops.Apply, ops.Moment):
+            continue
+        sized = {name: ops.Identity(variable.rows) for name in ("I", "\\mathbf{I}") if variable.shape}
+        value = ZERO if bare(str(found.value)) == "0" else rewrite.substitute(found.value, sized)
+        is_plain = all(not part.shape for part in symbols(*problem.sides) if part.name in value.free)
+        if is_plain and (value is ZERO or value.shape == moment(variable).shape):
+            problem = problem.taking(
+                f"{shown(found.label)} = {shown(found.value)}", found.line, ops.Equal(moment(variable), value)
             )
     return problem
 
@@ -158,6 +176,7 @@ def _uses(problem: Problem) -> dict[str, list[tuple[ops.Apply, Ranges]]]:
 
 def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
     """An x_i that no sum runs over is a name. One that is summed from 1 to n is an entry of a vector of length n."""
+    problem = _without_idle_indices(problem)
     summed = {
         template for template, uses in _uses(problem).items() if any(member.free & {*ranges} for member, ranges in uses)
     }
@@ -196,6 +215,20 @@ def _with_sequences(problem: Problem, known: Knowledge) -> Problem:
                 if index.free.isdisjoint(ranges) and index is not size:
                     problem = problem.assuming(ops.IsInteger(index), ops.Greater(index, 0), ops.AtMost(index, size))
                     problem = problem.doubting(f"the index {index} stands outside its sum")
+    return problem.replacing(parts)
+
+
+def _without_idle_indices(problem: Problem) -> Problem:
+    """In the sum over k of q_k^l, the l is part of the name."""
+    parts: dict[Expr, Expr] = {}
+    for template, uses in _uses(problem).items():
+        columns = zip(*(member.args for member, _ in uses), strict=True)
+        bound = {name for _, ranges in uses for name in ranges}
+        idle = [column[0] if len({*column}) == 1 and column[0].free.isdisjoint(bound) else None for column in columns]
+        if any(idle) and not all(idle):
+            name = spelled(ops.Apply(*(index or symbol(PLACE) for index in idle), data=(template, len(idle))))
+            for member, _ in uses:
+                parts[member] = unknown(name, *(arg for arg, index in zip(member.args, idle, strict=True) if not index))
     return problem.replacing(parts)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from derivant.documents.meaning.definitions import Definition, Definitions
+from derivant.documents.meaning.equations import Equations
 from derivant.documents.meaning.hearsay import Hearsay
 from derivant.documents.meaning.members import name_of, stem_of
 from derivant.documents.meaning.symbols import Lexicon
@@ -26,6 +27,7 @@ class Knowledge:
     was_reset: bool = False
     lexicon: Lexicon = field(default_factory=Lexicon)
     definitions: Definitions = field(default_factory=Definitions)
+    equations: Equations = field(default_factory=Equations)
     varying: list[tuple[Token, tuple[Expr, ...]]] = field(default_factory=list)  # each comment, and what it names
     joint: Definition | None = None  # the declared log density of a model
     densities: dict[Expr, Definition] = field(default_factory=dict)  # of that model, as the displays give them
@@ -62,6 +64,8 @@ class Knowledge:
 
     def introduce(self, name: Expr) -> None:
         """A later section gives the name a new role, so its old meaning is over."""
+        if self.lexicon.entry(name_of(name)).section < self.lexicon.section:
+            self.equations.forget(name_of(name))
         self.lexicon.end_scope(name_of(name))
         if self.definitions.end_scope(name):
             self.lexicon.defined.pop(name_of(name), None)

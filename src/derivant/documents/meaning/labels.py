@@ -32,6 +32,8 @@ def core_of(side: Expr) -> Expr | None:
             return None if any(arg.has(ops.Moment) for arg in side.args) or not side.free else side
         case ops.Pow(_, exponent) if rational(exponent) not in (2, -1):
             return None
+        case ops.Transpose(ops.Symbol() as name):
+            return name
         case ops.Log(inner) | ops.Inverse(inner) | ops.Pow(inner):
             return None if isinstance(inner, ops.Moment) else core_of(inner)
         case ops.Mul([coefficient, _]) if coefficient.free:
@@ -96,6 +98,11 @@ def _is_list(value: Expr) -> bool:
     return isinstance(value, ops.Apply) and value.function.startswith(("\\{", "(", "["))
 
 
+def _is_undeclared_array(cell: Expr, known: Knowledge) -> bool:
+    """As an entry it would be taken for a scalar, which commutes."""
+    return any(not part.shape and known.is_array(part) for part in walk(cell))
+
+
 def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Definition | None:
     """A label takes the last of the sides that equal it, and one without unknown functions if there is one."""
     if isinstance(label, ops.Apply):
@@ -106,12 +113,13 @@ def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Defin
         value: side
         for value, side in usable.items()
         if not _is_list(value)
+        and not (isinstance(value, ops.Block) and any(_is_undeclared_array(cell, known) for cell in value.args))
         and not (isinstance(value, ops.Block) and AS_ROW in side.reading.doubts and not known.is_annotated)
     }
     if not usable:
         return None
     explicit = [value for value in usable if not value.has(ops.Apply) and not core_of(value)]
-    value = (explicit or list(usable))[-1]
+    value = usable_value = (explicit or list(usable))[-1]
     reading, line = usable[value].reading, usable[value].tokens[0].line
     if (
         isinstance(label, ops.Moment)
@@ -120,7 +128,13 @@ def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Defin
         and name.name not in label.free
     ):
         label, value = value, label  # E[X] = μ says what μ is
+    if isinstance(label, ops.Transpose):
+        label, value = label.matrix, ops.Transpose(value)
     if isinstance(label, ops.Symbol) and label.name not in known.lexicon.declared:
         label = known.lexicon.defined[label.name] = symbol(label.name, *(value.shape or ()))
     doubts = (*reading.doubts, *[f"line {line} can be read in two ways"] * bool(reading.ambiguities))
-    return Definition(label, value, line, tuple(reading.facts), doubts)
+    first = next(iter(usable))
+    is_other = (
+        value is usable_value and first is not value and first.shape == value.shape and not usable[first].reading.doubts
+    )
+    return Definition(label, value, line, tuple(reading.facts), doubts, first=first if is_other else None)

@@ -5,7 +5,7 @@ So a link with a sign of matrices is posed for the most general shapes that fit 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -59,8 +59,10 @@ def oblong(*sides: Expr, anywhere: bool) -> list[Expr]:
 
 
 def _outside_unknowns(*sides: Expr) -> list[Expr]:
-    """An unknown function takes anything, so the shape of its argument does not matter."""
-    return list(walk(*sides, enter=lambda part: not isinstance(part, ops.Apply)))
+    """An unknown function takes anything, so the shape of its argument matters only if that has a product."""
+    functions = (part for part in walk(*sides) if isinstance(part, ops.Apply) and not is_sequence(part))
+    products = [arg for function in functions for arg in function.args if arg.has(ops.Mul)]
+    return list(walk(*products, *sides, enter=lambda part: not isinstance(part, ops.Apply)))
 
 
 def _with_members(problem: Problem) -> Problem:
@@ -75,7 +77,7 @@ def _with_members(problem: Problem) -> Problem:
     return problem.transformed(member) if templates else problem
 
 
-def suspects(problem: Problem, known: Knowledge) -> list[Expr]:
+def suspects(problem: Problem, known: Knowledge, arrays: Collection[str] = ()) -> list[Expr]:
     """The undeclared names that show a sign of being matrices, here or earlier in the document."""
     sides = _with_members(problem).sides
     parts = _outside_unknowns(*sides)
@@ -89,7 +91,9 @@ def suspects(problem: Problem, known: Knowledge) -> list[Expr]:
         for arg in part.args[: 1 if isinstance(part, ops.Binder) else None]
     }
     names = [part for part in names if part in operands or part in sides]
-    found = marked(*sides) + [part for part in names if known.is_array(part) and part not in scalars]
+    found = marked(*sides) + [
+        part for part in names if (known.is_array(part) or name_of(part) in arrays) and part not in scalars
+    ]
     if not problem.is_closed:  # a capital between bars, as a variance, or inverted beside another capital
         capitals = [part for part in _capitals(names, known) if part not in scalars]
         for part in parts:
@@ -100,6 +104,14 @@ def suspects(problem: Problem, known: Knowledge) -> list[Expr]:
                     name for name in inside if name in capitals and not known.lexicon.said(name_of(name), "random")
                 ]
     return [part for part in dict.fromkeys(found) if name_of(part) not in known.lexicon.declared]
+
+
+def arrays_beside(problem: Problem, suspected: list[Expr], known: Knowledge) -> set[str]:
+    """The names of the suspects, and of the capitals that would be taken for matrices beside them."""
+    parts = list(walk(*_with_members(problem).sides))
+    has_arrays = suspected or marked(*parts) or any(known.is_array(part) for part in parts)
+    capitals = {*_capitals(parts, known)} - _scalars(parts) if has_arrays else ()
+    return {name_of(part) for part in (*suspected, *capitals)}
 
 
 def _capitals(parts: Sequence[Expr], known: Knowledge) -> list[Expr]:
@@ -186,7 +198,8 @@ class _Guess:
 
     def _promote(self, part: Expr) -> bool:
         """Make a scalar a vector, for the next round."""
-        is_plain = not any(self._of(inner) != _SCALAR for inner in _outside_unknowns(part))
+        inside = walk(part, enter=lambda inner: not isinstance(inner, ops.Apply))
+        is_plain = all(self._of(inner) == _SCALAR for inner in inside)
         names = (
             [
                 name
@@ -271,10 +284,12 @@ class _Guess:
 
     def _product(self, factors: tuple[Expr, ...]) -> Sizes:
         rows, cols = _SCALAR
-        for factor in factors:
+        for k, factor in enumerate(factors):
             rows, cols, sizes = self._find(rows), self._find(cols), self._of(factor)
             if sizes == _SCALAR:
-                if cols is not ONE and not isinstance(factor, ops.Pow) and self._promote(factor):
+                # In A c x the next array can follow A, so c is a coefficient.
+                later = next((self._of(other) for other in factors[k:] if self._of(other) != _SCALAR), _SCALAR)
+                if cols is not ONE and later[0] is ONE and not isinstance(factor, ops.Pow) and self._promote(factor):
                     cols = ONE
             elif (rows, cols) == _SCALAR:
                 rows, cols = sizes
@@ -311,7 +326,7 @@ class _Guess:
                 raise ShapeError(f"{part} is a matrix that varies in an unknown way")
             return symbol(shown(part) if isinstance(part, ops.Apply) else part.name, rows, cols)
         if isinstance(part, ops.Apply):
-            return part.with_args([transform(arg, self._as_built) for arg in part.args])
+            return part.with_args([self.made.get(arg) or transform(arg, self._as_built) for arg in part.args])
         if isinstance(part, ops.Law):
             return (
                 part

@@ -64,7 +64,8 @@ def indices_in(*formulas: Expr) -> frozenset[str]:
 def at_index(formula: Expr, letter: str, index: Expr, bound: Collection[str] = ()) -> Expr:
     """The formula with another index for this letter, as it would be read if it had been typed so."""
     names = {part: member for part in walk(formula) if (member := as_member(part)) and letter in member.free}
-    if any(part.shape for part in names):
+    variables = (part.variable for part in walk(formula) if isinstance(part, (ops.Binder, ops.Derivative)))
+    if any(part.shape for part in names) or any(part in names and not is_sequence(part) for part in variables):
         return formula
     moved = substitute(transform(formula, lambda part: names.get(part, part)), {letter: index})
     running = {*INDEX_LETTERS, *bound, *(part.variable.name for part in walk(moved) if isinstance(part, ops.Binder))}

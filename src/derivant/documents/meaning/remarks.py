@@ -16,7 +16,7 @@ from derivant.documents.meaning.grammar.formula import Reader
 from derivant.documents.meaning.grammar.names import looks_like_matrix, read_name
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.members import is_sequence, name_of
-from derivant.documents.meaning.reading import Reading
+from derivant.documents.meaning.reading import Reading, unknown
 from derivant.documents.meaning.symbols import Lexicon
 from derivant.documents.syntax.brackets import SET, solid, spell, split
 from derivant.documents.syntax.layout import Statement
@@ -102,6 +102,7 @@ def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Kn
                 value = symbol(left[0].text.lower() if len(left[0].text) == 1 else left[0].text)
                 _learn_from_law(law, value if len(left) == 1 else None, line, known)
                 _learn_moments(law, names, line, known)
+                _learn_density(law, left, line, known)
     if is_prose and all(mark.text in ("<", ">", "\\le", "\\ge") for mark in statement.marks):
         _learn_range(statement, line, known)
 
@@ -135,12 +136,32 @@ def _learn_range(statement: Statement, line: int, known: Knowledge) -> None:
                     known.lexicon.note(name_of(name), line, "positive", facts=bounds)
 
 
+def _learn_density(law: ops.Law, subject: list[Token], line: int, known: Knowledge) -> None:
+    """`y | θ ∼ N(θ, s²)` says what p(y | θ) is. A bare second parameter may be a scale, a rate or a precision."""
+    own, *given = split(subject, *GIVEN)
+    x, *others = (
+        side.value for side in read_sides([own, *(each for part in given for each in split(part, ","))], known.lexicon)
+    )
+    if x is None or not (isinstance(x, (ops.Symbol, ops.Pow)) or is_sequence(x)) or not all(others):
+        return
+    is_variance = any(isinstance(part, ops.Pow) or looks_like_matrix(part) for part in walk(law.parameters[-1]))
+    is_plain = law.family.name in ("Bernoulli", "Binomial", "Poisson", "Beta") or (law.family is NORMAL and is_variance)
+    with suppress(DerivantError):
+        label, doubts = unknown("p", x, given=[*filter(None, others)]), (f"it rests on the law on line {line}",)
+        known.definitions.add_law(
+            Definition(label, ops.Density(x, law), line, doubts=doubts, is_tentative=not is_plain)
+        )
+
+
 def _learn_moments(law: ops.Law, names: Sequence[Expr], line: int, known: Knowledge) -> None:
-    if law.family is NORMAL and not any(map(known.is_array, walk(law, *names))) and not law.has(ops.Apply):
+    if law.family is NORMAL and not law.has(ops.Apply):
         doubts = (f"it rests on the law on line {line}",)
         for name in names:
             for moment, value in zip((ops.Expectation, ops.Variance), law.parameters, strict=True):
                 known.definitions.add(Definition(moment(name), value, line, doubts=doubts))
+            mean, variance = law.parameters
+            if not any(map(known.is_array, walk(law, name))) and not name.shape:
+                known.definitions.add(Definition(ops.Expectation(name**2), variance + mean * mean, line, doubts=doubts))
 
 
 def _learn_from_law(law: ops.Law, x: Expr | None, line: int, known: Knowledge) -> None:

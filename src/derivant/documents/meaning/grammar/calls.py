@@ -7,6 +7,7 @@ from contextlib import suppress
 from derivant.documents.meaning.grammar.arguments import GIVEN, read_arguments, read_indicator
 from derivant.documents.meaning.grammar.cursor import Cursor
 from derivant.documents.meaning.grammar.densities import read_density, read_information
+from derivant.documents.meaning.grammar.events import read_probability
 from derivant.documents.meaning.grammar.moments import is_moment, read_divergence, read_moment
 from derivant.documents.meaning.grammar.names import Name, indexed, read_name, value_of
 from derivant.documents.meaning.reading import is_argument_list, is_one_name, unknown
@@ -118,6 +119,8 @@ def _is_call(reader: Cursor, name: Name, bracket: Token) -> bool:
 def unknown_call(reader: Cursor, name: Name, bracket: Token) -> Expr:
     text, indices = indexed(reader, name)
     reader.reading.has_unknowns = True
+    if not (indices or name.power) and (probability := read_probability(reader, text, bracket)):
+        return probability
     inverse = spell(name.power) == "-1"
     before, *after = split(bracket.inner, *GIVEN)
     arguments, given = (

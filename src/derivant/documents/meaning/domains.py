@@ -1,0 +1,93 @@
+"""What a formula takes for granted by being written: whoever writes log p or p^a means p to be positive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from derivant.documents.meaning.definitions import is_density
+from derivant.documents.meaning.guesses import Problem
+from derivant.documents.meaning.wording import shown
+from derivant.errors import DerivantError
+from derivant.notation import ONE, ZERO, Expr, ops, symbols, walk
+
+_COUNTS = frozenset("ijklmnN")
+_LARGEST = 40  # parts of a formula that is taken to be positive
+
+
+def must_be_positive(*formulas: Expr) -> list[Expr]:
+    """The arguments of logarithms and of Γ and B, and the bases of powers that need not be whole."""
+    found: list[Expr] = []
+    for part in walk(*formulas):
+        match part:
+            case ops.Log(argument) | ops.Gamma(argument):
+                found.append(argument)
+            case ops.Beta():
+                found += part.args
+            case ops.Pow(base, exponent) if not _looks_whole(exponent):
+                found.append(base)
+    return [part for part in found if part.free and not part.shape]
+
+
+def _looks_whole(exponent: Expr) -> bool:
+    if (value := ops.rational(exponent)) is not None:
+        return value.denominator == 1
+    is_sum = isinstance(exponent, (ops.Add, ops.Neg, ops.Mul))
+    return (
+        all(map(_looks_whole, exponent.args))
+        if is_sum
+        else isinstance(exponent, ops.Symbol) and exponent.name in _COUNTS
+    )
+
+
+def where_defined(problem: Problem) -> Problem:
+    """With the ranges that its left side needs. What only the right side needs is a condition of the step,
+    unless the left is an integral, which converges no further than its value is defined.
+
+    Where the step may itself turn on a sign, nothing is taken.
+    """
+    if problem.is_closed or problem.has(ops.Abs, ops.Extreme):
+        return problem
+    facts: dict[Expr, str] = {}
+    for fact in _needs(problem):
+        is_plain = not fact.has(ops.Apply, ops.Binder, ops.Moment, ops.Function) and len([*walk(fact)]) <= _LARGEST
+        with suppress(DerivantError):
+            if is_plain and (general := _at_every_index(fact, problem)) and general not in problem.context.facts:
+                facts[general] = shown(fact)
+    if not facts:
+        return problem
+    words = f"{', '.join(facts.values())} (for it to be defined)"
+    return replace(problem.assuming(*facts), taken=(*problem.taken, words))
+
+
+def _needs(problem: Problem) -> Iterator[Expr]:
+    sides = problem.sides if problem.must_converge or problem.left.has(ops.Integral) else [problem.left]
+    for part in must_be_positive(*sides):
+        unsigned = [factor for factor in _factors(part) if not (isinstance(factor, ops.Exp) or is_density(factor))]
+        yield ops.Greater(unsigned[0] if len(unsigned) == 1 and not unsigned[0].shape else part, ZERO)
+    for part in walk(*sides):
+        if isinstance(part, ops.Density) and not part.law.family.over_vectors:
+            yield from part.law.family.requirements(part.at, part.law.parameters)
+        elif isinstance(part, ops.Binomial):
+            yield from (ops.IsInteger(name) for name in symbols(part) if not name.shape)
+
+
+def _factors(part: Expr) -> list[Expr]:
+    """Above and below the line, without the numerals, which are positive."""
+    if isinstance(part, (ops.Mul, ops.Div)):
+        return [factor for arg in part.args for factor in _factors(arg)]
+    return [part] * (not isinstance(part, ops.Number) or part.value <= 0)
+
+
+def _at_every_index(fact: Expr, problem: Problem) -> Expr | None:
+    """A fact about π_k under a sum is one about each entry. None if it has another bound variable."""
+    entries = [part for part in walk(fact) if isinstance(part, ops.Entry)]
+    for name in (name for name in symbols(fact) if name.name not in problem.free):
+        sizes = {
+            size for entry in entries for at, size in zip(entry.indices, entry.whole.axes, strict=False) if at is name
+        }
+        if len(sizes) != 1:
+            return None
+        fact = ops.Every(fact, name, ONE, sizes.pop())
+    return fact if fact.free <= problem.free and fact.free else None
