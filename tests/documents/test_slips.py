@@ -53,6 +53,55 @@ SLIPS = [
         r"\NewDocumentCommand{\sq}{o m}{\IfNoValueTF{#1}{(#2)^2}{(#2)^{#1}}} \[ \sq[3]{a} = \sq{a} a \]",
         ("[3]", "[4]"),
     ),
+    # events
+    (r"\[ P(F \cup G) = P(F) + P(G) - P(G \cap F) \]", ("- P", "+ P")),
+    (r"\[ P(F \mid G) = \frac{P(G | F) P(F)}{P(G | F) P(F) + P(G | F^c) P(F^c)} \]", ("+ P", "- P")),
+    (r"\[ P(F \setminus G) + P(F \cap G) = 1 - P(\neg F) \]", ("+ P", "- P")),
+    # a density, a posterior and a marginal, against the model
+    (
+        r"Let $u \sim N(m, s^2)$. \[ p(u) = \frac{1}{\sqrt{2 \pi s^2}} \exp(-\frac{(u - m)^2}{2 s^2}) \]",
+        ("{2 s^2}", "{s^2}"),
+    ),
+    (
+        r"Let $y | u \sim N(u, s^2)$ and $u \sim N(m, t^2)$. Then \[ p(u | y) = N(u | a, v) \]"
+        r" where $v = (1/s^2 + 1/t^2)^{-1}$ and $a = v (y/s^2 + m/t^2)$.",
+        ("+ m/", "- m/"),
+    ),
+    (r"Let $y | u \sim N(c u, s^2)$ and $u \sim N(m, t^2)$. \[ p(y) = N(y | c m, s^2 + c^2 t^2) \]", ("c^2 t", "c t")),
+    (
+        r"Let $x_i \sim N(u, s^2)$ and $u \sim N(0, 1)$. \[ p(u | x) \propto \exp(n \bar x u / s^2 - (n/s^2 + 1) u^2 / 2) \]",
+        ("+ 1)", "- 1)"),
+    ),
+    (
+        r"Let $\epsilon \sim N(0, s^2 I)$ and $X$ be fixed. \[ \mathrm{Var}(X^T \epsilon) = s^2 X^T X \]",
+        ("= s^2", "= s"),
+    ),
+    # an estimator and a gain, against the objective
+    (
+        r"\[ J(w) = (y - Xw)^T (y - Xw) + k w^T w \] Setting the gradient to zero gives"
+        r" \[ \hat w = (X^T X + k I)^{-1} X^T y \]",
+        ("+ k I", "- k I"),
+    ),
+    (
+        r"Let $B$ and $R$ be covariance matrices. \[ P = (I - KH) B (I - KH)^T + K R K^T \]"
+        r" The gain that minimises its trace is \[ K = B H^T (H B H^T + R)^{-1} \]",
+        ("+ R)^{-1}", "+ R)"),
+    ),
+    (
+        r"\[ \arg\max_w \{ -\frac{(y - w)^2}{2 s^2} - \frac{w^2}{2} \} = \arg\min_w \{ (y - w)^2 + s^2 w^2 \} \]",
+        ("+ s^2 w", "+ 2 s^2 w"),
+    ),
+    # earlier equations, and what a step leaves alone
+    (r"Let $A u_i = k_i u_i$. \[ v^T A u_1 + v^T u_1 = (k_1 + 1) v^T u_1 \]", ("+ 1", "- 1")),
+    (
+        r"\[ \sum_{i=1}^n w_i (x_i - c) = \sum_{i=1}^n w_i x_i - c \underbrace{\sum_{i=1}^n w_i}_{=1} = \sum_{i=1}^n w_i x_i - c \]",
+        ("- c \\]", "+ c \\]"),
+    ),
+    (r"\[ \log g(u) \cdot h((a + b)^2) = \log g(u) \cdot h(a^2 + 2 a b + b^2) \]", ("2 a b", "a b")),
+    (r"\[ \int u^{a + 1} e^{-b u} u^{-2} du = \frac{\Gamma(a)}{b^a} \]", ("b^a", "b^{a + 1}")),
+    (r"\[ \log(t^a (1 - t)^b) = a \log t + b \log(1 - t) \]", ("+ b", "- b")),
+    (r"\[ r = y - (a + b + c) u \] so \[ r^2 = (y - a u - b u - c u)^2 \]", ("- b u - c u", "+ b u + c u")),
+    (r"\[ V = a (b + c) + d^2 \] or \[ V = a b + a c + d^2 \]", ("a c + d^2", "a c")),
 ]
 
 
@@ -82,6 +131,12 @@ def test_a_slip_is_refuted_and_its_twin_accepted(write, text, slip):
         r"\[ \sum_{i=1}^n (x_i - m)(x_i - m)^T = \sum_{i=1}^n x_i x_i^T - n m m^T \]",
         r"\[ f(u, v) = (u - v)^2 \] \section{Another loss} \[ \int f(u, v) g(u) du = \int (u - v) g(u) du \]",
         r"\[ 2 (I + A + \sum_{k=2}^\infty A^k)^T = 2 (I - A^T)^{-1} \]",
+        r"\[ y = P e \] and \[ e = P^T y \]",
+        r"For disjoint events \[ P(F \cup G) = P(F) + P(G) \]",
+        r"Let $u \sim \mathrm{Gamma}(a, b)$. \[ p(u) \propto u^{a - 1} e^{-u/b} \]",
+        r"Let $u \sim N(0, t)$. \[ p(u) \propto e^{-t u^2 / 2} \]",
+        r"\[ \mathrm{Var}(x | y) = E[(x - E[x | y])^2 | y] \] \[ \mathrm{Var}(x | y) = \int (x - E[x | y])^2 p(x | y) dx \]",
+        r"\[ k = v^T W u \] Then \[ \nabla_W k(W) = \nabla_W v^T W u \]",
         rows("x + y &= 3", "x - y &= 1"),
         rows("x^2 &= a b", r"x &= -\sqrt{a} \sqrt{b}"),
         "% derivant: positive k\nLet $k$ and $m$ be the rates. Balance means that \\[ k^2 + k = 2 m \\]",
@@ -89,6 +144,27 @@ def test_a_slip_is_refuted_and_its_twin_accepted(write, text, slip):
 )
 def test_a_sound_step_that_rests_on_more_is_not_refuted(write, text):
     assert "refuted" not in statuses_of(write(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"\[ c + g(y^T A B x) = c + g(y^T B A x) \]",
+        r"\[ \log g(u) + y^T A B x = \log g(u) + y^T B A x \]",
+        r"\[ \mathbf{S} = \begin{pmatrix} \mathbf{S}_{11} & \mathbf{S}_{12} \\ \mathbf{S}_{21} & \mathbf{S}_{22} \end{pmatrix} \]"
+        r"\[ \mathbf{S}_{11} \mathbf{S}_{12} = \mathbf{S}_{12} \mathbf{S}_{11} \]",
+        r"Let $x > 0$. \[ \int_{-1}^1 |x| g(x) dx = \int_{-1}^1 x g(x) dx \]",
+        r"\[ \log(a b) = \log a + \log b \]",
+        r"\[ t^a \sqrt{u^2} = t^a u \]",
+        r"\[ P((F \cap G)^c) = P(F^c \cap G^c) \]",
+        r"\[ \arg\max_w (y - w)^2 = \arg\min_w (y - w)^2 \]",
+        r"\[ \arg\min_w \{ (y - w^T x)^2 + \sum_{j=1}^p w_j^2 \} = \arg\min_w \{ (y - w^T x)^2 + \sum_{j=1}^p w_j^4 \} \]",
+        r"At the optimum $u v = 1$. \[ \frac{d}{du} (u v + u) = 1 \]",
+        r"Let $y | u \sim N(u, 1)$ and $u \sim N(0, 1)$. \[ p(u | y) = 7 \exp(-(u - y/2)^2) \]",
+    ],
+)
+def test_what_does_not_follow_is_not_accepted(write, text):
+    assert statuses_of(write(text))[-1] not in ("proved", "tested")
 
 
 def test_a_refutation_names_the_change_in_the_authors_names(write):

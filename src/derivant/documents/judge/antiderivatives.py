@@ -12,8 +12,8 @@ from derivant.documents.meaning.grammar.calls import CONSTANT
 from derivant.documents.meaning.guesses import Problem
 from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops, walk
 from derivant.notation.build import plus, symbol
-from derivant.notation.context import Context
 from derivant.notation.ops import terms_of
+from derivant.notation.rewrite import at
 from derivant.notation.rewrite import replace as swap
 
 
@@ -67,13 +67,13 @@ def _integrands(problem: Problem) -> Problem | None:
     for term, (integral,) in zip(terms, found, strict=True):
         if not _is_multiple(swap(term, {integral: stand_in}), stand_in, first.variable):
             return None
-    sides = tuple(swap(side, {integral: integral.body for (integral,) in found}) for side in problem.sides)
+    # What is said of the name holds of all its values, but not between limits that may lie outside them.
+    variable = first.variable if _is_loose(first) else problem.fresh(first.variable)
+    sides = tuple(swap(side, {integral: at(integral, variable) for (integral,) in found}) for side in problem.sides)
     low, high = map(ops.rational, (first.lower, first.upper))
     is_forward = low is not None and (first.upper is INFINITY or (high is not None and low < high))
     pointwise = replace(problem, sides=sides, must_converge=True, taken=(*problem.taken, "that its integrals converge"))
-    kept = tuple(fact for fact in problem.context.facts if first.variable.name not in fact.free or _is_loose(first))
-    context = Context(problem.context.named, kept).assuming(*first.domain.facts(first.variable) if is_forward else ())
-    return replace(pointwise, context=context)
+    return pointwise.assuming(*first.domain.facts(variable) if is_forward else ())
 
 
 def _is_no_integral(part: Expr) -> bool:

@@ -94,7 +94,11 @@ def _as_root(claim: ops.Relation, premise: ops.Relation, context: Context) -> Ve
         return None
     if claim.left.name in claim.right.free or claim.left.name not in premise.free:
         return None
-    return prove_only(substitute(premise, {claim.left.name: claim.right}), context)
+    with suppress(DerivantError, Unproved):
+        slope = workspace(context).matrix(gap(premise)).tree()  # a gradient is written out before it is moved
+        if prove_only(ops.Equal(gap(premise), slope), context):
+            return prove_only(ops.Equal(substitute(slope, {claim.left.name: claim.right}), ZERO), context)
+    return None
 
 
 def _verdict(claim: ops.Relation, premise: ops.Relation, context: Context) -> Verdict | None:

@@ -14,8 +14,8 @@ from derivant.documents.meaning.guesses import Problem
 from derivant.documents.meaning.members import is_sequence
 from derivant.errors import DerivantError
 from derivant.notation import ONE, Expr, ops
-from derivant.notation.build import plus, symbol
-from derivant.notation.ops import factors_of, fresh_name, terms_of
+from derivant.notation.build import plus
+from derivant.notation.ops import factors_of, terms_of
 from derivant.notation.rewrite import at
 
 _NOTE = "that what it leaves unchanged is defined"
@@ -64,7 +64,6 @@ def _without_factors(left: Expr, right: Expr) -> tuple[Expr, Expr] | None:
 
 def _bodies(problem: Problem, left: ops.Binder, right: ops.Binder) -> Problem:
     """The variable gets a name of its own, of which only its range is known."""
-    known = problem.free.union(*(fact.free for fact in problem.context.facts))
-    variable = symbol(fresh_name(f"{left.variable.name}'", known), *(left.variable.shape or ()))
+    variable = problem.fresh(left.variable)
     ranged = problem.assuming(*left.domain.facts(variable)) if isinstance(left, ops.Termwise) else problem
     return replace(ranged, sides=(at(left, variable), at(right, variable)))

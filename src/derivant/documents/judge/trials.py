@@ -334,9 +334,9 @@ class Trial:
 
     def _has_stray(self, cancels: bool = True) -> bool:
         """Whether a name stands only once, so that no change could cancel it."""
-        if self._is_scaled or self._is_shifted:
+        if self._is_scaled or self._is_shifted or self.claim.is_rephrased:
             return False
-        counts = [_occurrences(side) for side in (*self._sides, *self.claim.premise)]
+        counts = [_occurrences(side) for side in (*self._sides, *self.claim.premise, *self._world.stated.values())]
         if not cancels:
             return counts[0].keys() != counts[1].keys()
         fixed = {*self._world.counts, *self._world.indices, *self._world.ones}

@@ -10,7 +10,7 @@ from derivant.documents.meaning.definitions import is_density
 from derivant.documents.meaning.guesses import Problem
 from derivant.documents.meaning.wording import shown
 from derivant.errors import DerivantError
-from derivant.notation import ONE, ZERO, Expr, ops, symbols, walk
+from derivant.notation import ONE, PI, ZERO, Expr, ops, symbols, walk
 
 _COUNTS = frozenset("ijklmnN")
 _LARGEST = 40  # parts of a formula that is taken to be positive
@@ -65,7 +65,10 @@ def _needs(problem: Problem) -> Iterator[Expr]:
     sides = problem.sides if problem.must_converge or problem.left.has(ops.Integral) else [problem.left]
     for part in must_be_positive(*sides):
         unsigned = [factor for factor in _factors(part) if not (isinstance(factor, ops.Exp) or is_density(factor))]
-        yield ops.Greater(unsigned[0] if len(unsigned) == 1 and not unsigned[0].shape else part, ZERO)
+        if len(unsigned) == 1 and not unsigned[0].shape:
+            yield ops.Greater(unsigned[0], ZERO)
+        elif part in must_be_positive(problem.right) or ops.Log(part) not in walk(problem.left):
+            yield ops.Greater(part, ZERO)  # but to split a logarithm is a step with conditions of its own
     for part in walk(*sides):
         if isinstance(part, ops.Density) and not part.law.family.over_vectors:
             yield from part.law.family.requirements(part.at, part.law.parameters)
@@ -77,7 +80,7 @@ def _factors(part: Expr) -> list[Expr]:
     """Above and below the line, without the numerals, which are positive."""
     if isinstance(part, (ops.Mul, ops.Div)):
         return [factor for arg in part.args for factor in _factors(arg)]
-    return [part] * (not isinstance(part, ops.Number) or part.value <= 0)
+    return [] if part is PI or (ops.rational(part) or 0) > 0 else [part]
 
 
 def _at_every_index(fact: Expr, problem: Problem) -> Expr | None:

@@ -52,6 +52,11 @@ class Problem:
     def has(self, *kinds: type[Expr]) -> bool:
         return any(side.has(*kinds) for side in self.sides)
 
+    def fresh(self, variable: Expr) -> Expr:
+        """A symbol like this one, of which nothing has been said."""
+        used = self.free.union(*(fact.free for fact in self.context.facts))
+        return symbol(ops.fresh_name(f"{variable.name}'", used), *(variable.shape or ()))
+
     def transformed(self, change: Callable[[Expr], Expr]) -> Problem:
         return replace(self, sides=tuple(rewrite.transform(side, change) for side in self.sides))
 
