@@ -69,7 +69,8 @@ SLIPS = [
     ),
     (r"Let $y | u \sim N(c u, s^2)$ and $u \sim N(m, t^2)$. \[ p(y) = N(y | c m, s^2 + c^2 t^2) \]", ("c^2 t", "c t")),
     (
-        r"Let $x_i \sim N(u, s^2)$ and $u \sim N(0, 1)$. \[ p(u | x) \propto \exp(n \bar x u / s^2 - (n/s^2 + 1) u^2 / 2) \]",
+        r"Let $x_i \sim N(u, s^2)$ and $u \sim N(0, 1)$. \[ p(u | x) \propto \exp(n \bar"
+        r" x u / s^2 - (n/s^2 + 1) u^2 / 2) \]",
         ("+ 1)", "- 1)"),
     ),
     (
@@ -94,7 +95,8 @@ SLIPS = [
     # earlier equations, and what a step leaves alone
     (r"Let $A u_i = k_i u_i$. \[ v^T A u_1 + v^T u_1 = (k_1 + 1) v^T u_1 \]", ("+ 1", "- 1")),
     (
-        r"\[ \sum_{i=1}^n w_i (x_i - c) = \sum_{i=1}^n w_i x_i - c \underbrace{\sum_{i=1}^n w_i}_{=1} = \sum_{i=1}^n w_i x_i - c \]",
+        r"\[ \sum_{i=1}^n w_i (x_i - c) = \sum_{i=1}^n w_i x_i - c"
+        r" \underbrace{\sum_{i=1}^n w_i}_{=1} = \sum_{i=1}^n w_i x_i - c \]",
         ("- c \\]", "+ c \\]"),
     ),
     (r"\[ \log g(u) \cdot h((a + b)^2) = \log g(u) \cdot h(a^2 + 2 a b + b^2) \]", ("2 a b", "a b")),
@@ -135,7 +137,8 @@ def test_a_slip_is_refuted_and_its_twin_accepted(write, text, slip):
         r"For disjoint events \[ P(F \cup G) = P(F) + P(G) \]",
         r"Let $u \sim \mathrm{Gamma}(a, b)$. \[ p(u) \propto u^{a - 1} e^{-u/b} \]",
         r"Let $u \sim N(0, t)$. \[ p(u) \propto e^{-t u^2 / 2} \]",
-        r"\[ \mathrm{Var}(x | y) = E[(x - E[x | y])^2 | y] \] \[ \mathrm{Var}(x | y) = \int (x - E[x | y])^2 p(x | y) dx \]",
+        r"\[ \mathrm{Var}(x | y) = E[(x - E[x | y])^2 | y] \] \[ \mathrm{Var}(x | y)"
+        r" = \int (x - E[x | y])^2 p(x | y) dx \]",
         r"\[ k = v^T W u \] Then \[ \nabla_W k(W) = \nabla_W v^T W u \]",
         rows("x + y &= 3", "x - y &= 1"),
         rows("x^2 &= a b", r"x &= -\sqrt{a} \sqrt{b}"),
@@ -151,14 +154,16 @@ def test_a_sound_step_that_rests_on_more_is_not_refuted(write, text):
     [
         r"\[ c + g(y^T A B x) = c + g(y^T B A x) \]",
         r"\[ \log g(u) + y^T A B x = \log g(u) + y^T B A x \]",
-        r"\[ \mathbf{S} = \begin{pmatrix} \mathbf{S}_{11} & \mathbf{S}_{12} \\ \mathbf{S}_{21} & \mathbf{S}_{22} \end{pmatrix} \]"
+        r"\[ \mathbf{S} = \begin{pmatrix} \mathbf{S}_{11} & \mathbf{S}_{12} \\"
+        r" \mathbf{S}_{21} & \mathbf{S}_{22} \end{pmatrix} \]"
         r"\[ \mathbf{S}_{11} \mathbf{S}_{12} = \mathbf{S}_{12} \mathbf{S}_{11} \]",
         r"Let $x > 0$. \[ \int_{-1}^1 |x| g(x) dx = \int_{-1}^1 x g(x) dx \]",
         r"\[ \log(a b) = \log a + \log b \]",
         r"\[ t^a \sqrt{u^2} = t^a u \]",
         r"\[ P((F \cap G)^c) = P(F^c \cap G^c) \]",
         r"\[ \arg\max_w (y - w)^2 = \arg\min_w (y - w)^2 \]",
-        r"\[ \arg\min_w \{ (y - w^T x)^2 + \sum_{j=1}^p w_j^2 \} = \arg\min_w \{ (y - w^T x)^2 + \sum_{j=1}^p w_j^4 \} \]",
+        r"\[ \arg\min_w \{ (y - w^T x)^2 + \sum_{j=1}^p w_j^2 \}"
+        r" = \arg\min_w \{ (y - w^T x)^2 + \sum_{j=1}^p w_j^4 \} \]",
         r"At the optimum $u v = 1$. \[ \frac{d}{du} (u v + u) = 1 \]",
         r"Let $y | u \sim N(u, 1)$ and $u \sim N(0, 1)$. \[ p(u | y) = 7 \exp(-(u - y/2)^2) \]",
     ],

@@ -168,8 +168,9 @@ class Sketch:
         values = [self._remembered(("outcome", k), outcome=k)._entry(name, mark) for k in range(_OUTCOMES)]
         middle = reduce(add, values) / _OUTCOMES
         spread = reduce(add, ((each - middle) ** 2 for each in values)) / _OUTCOMES
-        scale = 1 if variance is None else arb(self.value(variance) / spread).sqrt()
-        return (middle if mean is None else self.value(mean)) + (value - middle) * scale
+        plain = self._remembered("unstated", world=replace(self.world, stated={}), outcome=None)
+        scale = 1 if variance is None else arb(plain.value(variance) / spread).sqrt()
+        return (middle if mean is None else plain.value(mean)) + (value - middle) * scale
 
     def _function(self, part: ops.Apply) -> Value:
         cells = [cell for arg in part.args for cell in entries(self.value(arg))]

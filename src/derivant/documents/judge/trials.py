@@ -228,7 +228,7 @@ class Trial:
             for moment in moments
             if (found := self._known.definitions.of(moment))
             and found.value.free.isdisjoint(random)
-            and not found.value.shape
+            and not (found.value.shape or found.value.has(ops.Binder, ops.Moment))
         }
         world = World(0, counts, indices - counts, random, sizes, is_dependent=is_dependent, stated=stated)
         return replace(world, meaning=self._meanings())

@@ -144,7 +144,9 @@ def _learn_density(law: ops.Law, subject: list[Token], line: int, known: Knowled
     )
     if x is None or not (isinstance(x, (ops.Symbol, ops.Pow)) or is_sequence(x)) or not all(others):
         return
-    is_variance = any(isinstance(part, ops.Pow) or looks_like_matrix(part) for part in walk(law.parameters[-1]))
+    is_variance = law.parameters[-1] is ONE or any(
+        isinstance(part, ops.Pow) or looks_like_matrix(part) for part in walk(law.parameters[-1])
+    )
     is_plain = law.family.name in ("Bernoulli", "Binomial", "Poisson", "Beta") or (law.family is NORMAL and is_variance)
     with suppress(DerivantError):
         label, doubts = unknown("p", x, given=[*filter(None, others)]), (f"it rests on the law on line {line}",)
