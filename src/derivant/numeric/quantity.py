@@ -22,6 +22,8 @@ from derivant.errors import DomainError, LimitError, ShapeError
 from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.rewrite import transform
 from derivant.numeric.arguments import Array
+from derivant.numeric.long.entrywise import LONG
+from derivant.numeric.long.sums import LongData
 from derivant.numeric.point import Point
 from derivant.numeric.precise import FLOAT_BITS, NEGLIGIBLE, enclose, rounded
 from derivant.numeric.scalars.formula import Formula, Verifier
@@ -30,8 +32,6 @@ from derivant.numeric.shaped.program import Program
 from derivant.numeric.shaped.shadow import NOISE, Shadow, shaken
 from derivant.numeric.shaped.structure import require_room
 from derivant.numeric.tall.association import from_the_right
-from derivant.numeric.tall.entrywise import LONG
-from derivant.numeric.tall.sums import LongData
 from derivant.numeric.trees import has_matrices
 
 TOLERANCE = 1e-12  # on how far the shadow run moves, which is about 30 times the rounding error

@@ -16,10 +16,10 @@ from derivant.notation.build import symbol
 from derivant.notation.ops import fresh_name
 from derivant.notation.rewrite import transform
 from derivant.numeric.arguments import Array
+from derivant.numeric.long.entrywise import LONG, Entrywise
 from derivant.numeric.point import Point
 from derivant.numeric.scalars.wide import BITS, BLOCK, Wide
 from derivant.numeric.shaped.indices import selectors
-from derivant.numeric.tall.entrywise import LONG, Entrywise
 from derivant.numeric.tall.gram import balls_of
 from derivant.numeric.trees import joined
 from derivant.reals.values import matrix
