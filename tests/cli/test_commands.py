@@ -153,3 +153,9 @@ def test_the_data_give_their_own_length(run, pumps):
     Path("data.txt").write_text("t\n1\n2\n6\n")
     assert "Gamma shape = 4.0" in run(*pumps)[1]
     assert "but n is 5" in run(*pumps, "n=5")[2]
+
+
+def test_derive_says_that_a_lone_value_is_not_normalised(run):
+    values = ["mu=1", "y=1,2", "a=1", "b=1", "m=0", "v=1"]
+    out = run("derive", EXAMPLES / "gibbs.model", "--posterior", "mu", "--unnormalised", *values)[1]
+    assert out.splitlines()[-1].startswith("unnormalised posterior = ")

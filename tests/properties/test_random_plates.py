@@ -21,6 +21,7 @@ PSI = np.array([[2, 0.5], [0.5, 1]])
 # A parameter's law as text, and in scipy.stats.
 REAL, POSITIVE = ("Normal(1, var=2)", stats.norm(1, 2**0.5)), ("Gamma(3, rate=2)", stats.gamma(3, scale=0.5))
 VARIANCE, CHANCE = ("InvGamma(3, scale=2)", stats.invgamma(3, scale=2)), ("Beta(2, 3)", stats.beta(2, 3))
+SWITCH = ("Bernoulli(2/5)", stats.bernoulli(0.4))
 VECTOR = ("Normal(0, cov=Psi)", stats.multivariate_normal(cov=PSI))
 COVARIANCE = ("InvWishart(d + 2, scale=Psi)", stats.invwishart(D + 2, PSI))
 PRECISION = ("Wishart(d + 2, scale=Psi)", stats.wishart(D + 2, PSI))
@@ -32,6 +33,7 @@ LIKELIHOODS = [
     ("Poisson({}*{})", [POSITIVE, POSITIVE], lambda a, b: stats.poisson(a * b)),
     ("Exponential(rate={})", [POSITIVE], lambda a: stats.expon(scale=1 / a)),
     ("Binomial(4, {})", [CHANCE], lambda p: stats.binom(4, p)),
+    ("Normal({}, var=1 + 8*{})", [REAL, SWITCH], lambda m, b: stats.norm(m, (1 + 8 * b) ** 0.5)),
 ]
 PLACES = {
     "": "",
@@ -69,7 +71,7 @@ def test_a_full_conditional_agrees_with_bayes_rule(number):
     def log_joint(point):
         total = stats.dirichlet.logpdf(point["w"], [1, 2, 3]) + np.log(point["w"][point["z"] - 1]).sum()
         for name, (_, law, place) in parameters.items():
-            total += sum(law.logpdf(each) for each in (point[name] if place else [point[name]]))
+            total += sum(log_density(law, each) for each in (point[name] if place else [point[name]]))
         return total + sum(log_density(law_of_y(point, i), y[i]) for i in range(N))
 
     first, other = draw(), draw()

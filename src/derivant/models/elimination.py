@@ -42,6 +42,11 @@ from derivant.tactics.sufficient import Proposal
 Proved = dict[tuple[Expr, ops.Domain, tuple[Expr, ...]], tuple[Split, Theorem | None]]
 
 
+def _is_scaled_by(variable: Variable, pending: set[str]) -> bool:
+    law = variable.law
+    return law is not None and law.family.name == "Normal" and not law.parameters[1].free.isdisjoint(pending)
+
+
 def _can_wait(variable: Variable, pending: set[str]) -> bool:
     """A sum over a label can always stand as it is, but taken early it would spoil the kernels inside it."""
     law = variable.law
@@ -86,9 +91,10 @@ class Elimination:
 
     def _take(self, variable: Variable) -> Round:
         state, names = self.state.taking(variable), self.derivation.names
+        at = "_" * bool(self.indices) + "".join(index.name for index in self.indices)
         with names.showing(names.varying):
             ends = [
-                names.abbreviate(end, "M" if isinstance(end, ops.Max) else "L", "c")
+                names.abbreviate(end, ("M" if isinstance(end, ops.Max) else "L") + at, "c" + at)
                 if isinstance(end, ops.Extreme) and end.choices[1:]
                 else end
                 for end in (state.taken[1].lower, state.taken[1].upper)
@@ -99,10 +105,9 @@ class Elimination:
     def next(self, last: Sequence[str] = (), among: Collection[str] | None = None) -> Variable:
         """Normal variables first, since integrating out a scale would spoil their kernels; parents before children."""
         pending = [variable for variable in self.pending if among is None or variable.name in among]
-        plated = [variable for variable in pending if variable.plates and variable.name not in last]
-        if plated:
-            return plated[-1]
         names = {variable.name for variable in pending}
+        if plated := [v for v in pending if v.plates and (v.name not in last or _is_scaled_by(v, names))]:
+            return plated[-1]
         # Going forward, a variable with a single child folds into it. One with many would tie them all together.
         counts = Counter(name for factor in self.state.joint.factors for name in factor.free)
         branches = {v.name: counts[v.name] > (2 if self.free else 1 + normals.FEW) for v in pending}

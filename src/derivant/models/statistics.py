@@ -18,6 +18,8 @@ from derivant.tactics.presenting import size
 from derivant.tactics.recognition import by_score
 from derivant.tactics.steps import sides
 
+LONGEST_QUOTED = 80  # symbols and signs of a kernel in a message
+
 
 def gather(round_: Round) -> Split | None:
     if (found := round_.kernel.proposal()) is None:
@@ -94,8 +96,6 @@ def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedE
     )
     culprits = list(without) or (awkward if factors[1:] else []) or list(round_.kernel.coefficients)
     culprit = max(culprits or factors, key=lambda factor: (not isinstance(factor, ops.Exp), size(factor)))
-    return NoClosedFormError(
-        f"derivant found no closed form for {x}: its kernel is {kernel}, which is of no known family "
-        f"because of {culprit}",
-        derivation,
-    )
+    reason = f"its kernel is {kernel}, which is of no known family because of {culprit}"
+    reason = reason if size(kernel) <= LONGEST_QUOTED else "its kernel is of no known family"
+    return NoClosedFormError(f"derivant found no closed form for {x}: {reason}", derivation)

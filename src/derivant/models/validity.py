@@ -44,6 +44,8 @@ def check_line(variable: Variable, declared: Context, variables: Iterable[Variab
     for fact in law.family.constraints(variable.element, law.parameters) if law else ():
         if not holds(fact):
             wanted = present_fact(fact, context)
+            if not fact.free:
+                raise DomainError(f"{law} is a law only if {wanted}, which is false")
             raise DomainError(f"{law} is a law only if {wanted}, which may fail: declare what ensures it")
 
 

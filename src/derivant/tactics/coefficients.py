@@ -68,7 +68,7 @@ def recognised(
         elif _solved(own, given, parameters, statistics, lambda value, _: value) is not None:
             return family.of(*_solved(own, given, parameters, statistics, named) or ())
     if not x.shape and (law := by_score(kernel_of(given, statistics), x, domain, context)):
-        return law.family.of(*map(named, law.parameters, law.family.parameters))
+        return ops.Law(*map(named, law.parameters, law.family.parameters), data=law.family)
     raise NotLinear(min(lacking, key=len, default=list(given) or [ZERO])[0])
 
 

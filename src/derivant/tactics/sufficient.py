@@ -127,7 +127,7 @@ class Kernel:
 
     def in_statistics(self, expr: Expr) -> Expr:
         """With its sums over data under their names. One for each entry of x is an entry of a vector of counts."""
-        axis, names = self.statistics.axis, {}
+        axis, names = self.statistics.axis, dict[Expr, Expr]()
         for part in walk(expr, enter=lambda part: not isinstance(part, (ops.Let, ops.Binder))):
             if isinstance(part, ops.Sum) and axis.name in part.free:
                 counts = ops.Vector(_with_indicators(part), axis, 1, self.x.rows)

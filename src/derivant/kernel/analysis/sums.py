@@ -231,7 +231,7 @@ class Sums:
             assert isinstance(inner.tree, ops.Sum)
             lower, upper, summand = inner.tree.lower, inner.tree.upper, inner.data[0]
             rest = (part.form * Form.of(self.algebra.ring.variable(inner)) ** -1).tree()
-            has_a_label = any(each.kind == "delta" and name in each.tree.free for each in summand.atoms())
+            has_a_label = any(each.kind == "delta" and over.variable in each.tree.args for each in summand.atoms())
             if name in lower.free | upper.free or (has_a_label and _is_by_group(rest, inner.tree, over.variable)):
                 continue
             k = symbol(fresh_name("k", rest.free | inner.tree.free | over.lower.free | over.upper.free))

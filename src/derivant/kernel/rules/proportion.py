@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.seal import sealed
 from derivant.kernel.theorem import Theorem
-from derivant.notation import Expr, ops, symbols
+from derivant.notation import Expr, ops, symbols, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
 
@@ -47,12 +47,17 @@ def proportional(claim: ops.Proportional, context: Context, constant: Theorem, n
     return sealed(claim, (*assumptions, *nonzero.assumptions), provisos, (*constant.axioms, *nonzero.axioms))
 
 
+def _equates(fact: Expr, x: Expr) -> bool:
+    """Not if its only equations are among other symbols, as in x > indicator(g == 1)."""
+    return any(isinstance(part, ops.Equal) and x.name in part.free for part in walk(fact))
+
+
 def _tied_to(varying: Sequence[Expr], context: Context) -> list[Expr]:
     """The other symbols that assumed equations move along with these, as p + q == 1 moves q. Dimensions stay."""
     equations = [fact for fact in context.facts if fact.has(ops.Equal)]
     sizes = frozenset[str]().union(*(size.free for x in symbols(*equations) for size in x.axes))
     moving = list(varying)
     for x in moving:  # the list grows as it is read
-        linked = symbols(*(fact for fact in equations if x.name in fact.free))
+        linked = symbols(*(fact for fact in equations if x.name in fact.free and _equates(fact, x)))
         moving += [other for other in linked if other not in moving and other.name not in sizes]
     return moving[len(varying) :]

@@ -48,7 +48,7 @@ class _EitherSide(NumericLaw):
     def draws(self, size: Any, generator: Any) -> Any:
         return self._picked(lambda side: side.draws(size, generator))
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self, values: Mapping[str, Any] | None = None) -> Any:
         from scipy.stats import truncnorm
 
         mean, scale = self.values["mean"], np.sqrt(self.values["var"])
