@@ -42,6 +42,9 @@ MATRIX_CLAIMS = [
     "inv(X.T*X + K*A)*X.T == inv(A)*X.T*inv(X*inv(A)*X.T + K*I)",
     "diff(u.T*X.T*X*u + K*log(u.T*A*u), u) == 2*X.T*X*u + 2*K*A*u/(u.T*A*u)",
 ]
+RANDOM = ["Y ~ Gamma(a, rate=b)", "Z ~ Gamma(v, rate=b)"]
+WORKED = ["Var[Y*Z]", "E[Y*log(Y)]", "KL(Gamma(a, rate=b), Gamma(v, rate=w))", "diff(log(u.T*A*u), u)"]
+LAWS = ["Y + Z", "1/Y", "Y/(Y + Z)", "log(Y)"]
 SYMBOLS = {name: sympy.Symbol(name, positive=name != "x", real=True) for name in "abvwx"} | {
     "t": sympy.Symbol("t", real=True)
 }
@@ -102,6 +105,11 @@ def gaussian_product(count):
     return f"{left} == exp(-(x**2*({terms[0]}) - 2*x*({terms[1]}) + {terms[2]})/2)"
 
 
+def log_likelihood(count):
+    left = "*".join(f"exp(-(y{k} - x)**2/(2*v))/sqrt(2*pi*v)" for k in range(count))
+    return f"log({left}) == -{count}*log(2*pi*v)/2 - ({' + '.join(f'(y{k} - x)**2' for k in range(count))})/(2*v)"
+
+
 def kalman_chain(length):
     lines = [
         "vector m : p",
@@ -134,12 +142,23 @@ def main():
             proofs([gaussian_product(count)], POSITIVE),
             capped(sympy_equals, [gaussian_product(count)]),
         )
+    for count in (8, 64, 512):
+        row(f"`prove`, log likelihood of {count} named points", proofs([log_likelihood(count)], POSITIVE))
     row("`prove`, matrix claims", proofs([c.replace("K", str(k)) for k in (2, 3) for c in MATRIX_CLAIMS], MATRICES))
     integrals = [(body.replace("K", str(k)), *limits) for k in (2, 3) for body, *limits in INTEGRALS]
     ours = [
         derivation(lambda case=case: dv.integrate(case[0], ("t", *case[1:]), assume=POSITIVE)) for case in integrals
     ]
     row("`integrate`, with proved steps", ours, capped(sympy_integral, integrals))
+
+    for verb, problems in ((dv.work_out, WORKED), (lambda f, assume: dv.law_of(f, "t", assume=assume), LAWS)):
+        found = [derivation(lambda verb=verb, f=f: verb(f, assume=[POSITIVE, *MATRICES, *RANDOM])) for f in problems]
+        row("`work_out`" if problems is WORKED else "`law_of`", found)
+    sample = dv.Model("positive a, b\ny[i] ~ Normal(x, var=a) for i in 1..n\nobserve y")
+    row(
+        "`estimate`, `information`",
+        [derivation(lambda q=q: q(["x", "a"])) for q in (sample.estimate, sample.information)],
+    )
 
     questions = []
     for name in ("normal", "failures", "ridge", "gaussian_process"):
@@ -150,7 +169,7 @@ def main():
     row("`Model`, the slowest of those", [max(questions)])
     row("`Model`, Kalman chain of 20 vectors", [derivation(lambda: kalman_chain(20))])
     noise = random.Random(0)
-    for count in (5, 50, 500):
+    for count in (5, 50):
         data = [(k, f"{1 + k / 2 + noise.gauss(0, 0.5):.2f}") for k in range(1, count + 1)]
         row(f"straight-line evidence, {count} points", [derivation(lambda data=data: straight_line_evidence(data))])
 
