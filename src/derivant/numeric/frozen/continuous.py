@@ -82,8 +82,8 @@ class ContinuousLaw(ScalarLaw):
         target, values = goal.target, goal.values
         if formula := self.family.isf if goal.upper else self.family.ppf:
             return (x := compiled(self.form, formula)(target, values)), x == x
-        x = self._guess(goal)
-        x = x if np.ndim(x) else float(x)
+        if not np.ndim(x := self._guess(goal)):
+            x = np.asarray(x).item()
         excess: Any = goal.rising * (self._tail(x, values, goal.upper) / target - 1)
         reach = np.divide(target, self._density(x, values))  # dx = reach·d(log tail)
         # A guess may be as near as floats allow and still miss the tail by much, beside an end other than 0.
