@@ -171,3 +171,9 @@ def test_sums_of_fractions_in_a_count_are_compared_in_an_exponent(constant, is_r
     left, right = (f"Sum({top}/(t*{count} + s), (j, 1, m))" for top in (f"t*{count}", "s"))
     verdict = dv.prove(f"exp({left}) == exp({constant} - {right})", assume=[LABELS, "positive s, t"])
     assert (verdict.status == "proved") is is_right
+
+
+@pytest.mark.parametrize(("entries", "is_right"), [("k in 1..K", True), ("k in 2..K", False)])
+def test_a_row_sum_is_positive_only_if_the_whole_row_is(entries, is_right):
+    assume = ["matrix A : n x K", "K >= 2", "j in 1..n", f"A[i, k] > 0 for i in 1..n, {entries}"]
+    assert (dv.prove("(A*ones(K))[j] > 0", assume=assume).status == "proved") is is_right

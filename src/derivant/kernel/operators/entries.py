@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.matrix.kronecker import Kronecker
 from derivant.kernel.matrix.words import Letter, Matrix, Word, transposed, word_tree
 from derivant.kernel.operators.switches import delta_form
-from derivant.kernel.outcome import Unproved
+from derivant.kernel.outcome import ANY, POSITIVE, Unproved
 from derivant.kernel.scalar.forms import Form, total
 from derivant.kernel.signs.definiteness import Definiteness
 from derivant.notation import ONE, Expr, build, ops, rewrite
@@ -133,8 +135,24 @@ class Entries:
             return self.algebra.form_of(atom)
         tree = _scalar_tree(word)
         integer = all(letter.kind in ("ones", "unit") or self._has_integer_entries(letter) for letter in word)
-        sign = self.definiteness.sign_of_word(tree)
+        sign = self.definiteness.sign_of_word(tree) & self._sign_of_a_row_sum(word)
         return self.algebra.atom("word", word, lambda: tree, sign, integer)
+
+    def _sign_of_a_row_sum(self, word: Word) -> int:
+        """e.T*M*1 is positive if each entry of that row is."""
+        word = word if word[0].kind == "unit" else transposed(word)
+        if [letter.kind for letter in word] != ["unit", "symbol", "ones"]:
+            return ANY
+        matrix, row = word[1].tree, word[0].data[0].tree()
+        column = self.attempt.ranges.bind(word_tree(word), ONE, matrix.cols, discrete=True, name="k").variable
+        entry = (
+            ops.Entry(matrix.matrix, column, row)
+            if isinstance(matrix, ops.Transpose)
+            else ops.Entry(matrix, row, column)
+        )
+        with suppress(Unproved), self.attempt.tentatively():
+            return POSITIVE if self.attempt.sign(entry) == POSITIVE else ANY
+        return ANY
 
     def _has_integer_entries(self, letter: Letter) -> bool:
         array = letter.data[0] if letter.kind == "slice" else letter.data if letter.kind == "symbol" else None
