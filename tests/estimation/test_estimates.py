@@ -166,3 +166,10 @@ def test_discriminant_analysis_pools_the_covariance():
     found = dv.Model(declared + "y[i] ~ Normal(m[z[i]], cov=S)" + EACH + ", z").estimate("w, m, S")
     residuals = PAIRS - np.array([PAIRS[label == G].mean(0) for label in G])
     np.testing.assert_allclose(found.evaluator("S")(y=PAIRS, z=G, K=3), residuals.T @ residuals / 6)
+
+
+def test_newton_fits_a_probit_regression():
+    y = np.array([1, 0, 1, 1, 0, 0])
+    best = optimize.minimize(lambda b: -stats.norm.logcdf((2 * y - 1) * (X @ b)).sum(), np.zeros(2), tol=1e-10).x
+    found = dv.Model(ROWS + "y[i] ~ Bernoulli(Phi(x[i].T*b))" + EACH).estimate("b")
+    np.testing.assert_allclose(found.evaluator("b")(x=X, y=y), best, atol=1e-5)

@@ -33,8 +33,9 @@ def write_newton(page: Derivation, objective: Expr, parameters: Sequence[Expr]) 
     else:
         negative = "negative" + " definite" * bool(hessian.shape)
         page.say(prose(f"A root at which {{}} is {negative} is a local maximum, perhaps not the global one.", hessian))
-    for name, quantity in (("score", score), ("hessian", hessian), ("step", step)):
-        page.keep(name, quantity)
+    page.keep("score", score).keep("hessian", hessian)
+    # The step is defined where the Hessian is invertible. Whether it is depends on the data, so the iteration checks.
+    page.keep("step", step, Prover(SEARCH, page.context).defined(step))
     for x in parameters:
         page.iterated[x.name] = partial(_iteration, page, objective, parameters, x)
     return page
