@@ -35,7 +35,8 @@ def write_newton(page: Derivation, objective: Expr, parameters: Sequence[Expr]) 
         page.say(prose(f"A root at which {{}} is {negative} is a local maximum, perhaps not the global one.", hessian))
     page.keep("score", score).keep("hessian", hessian)
     # The step is defined where the Hessian is invertible. Whether it is depends on the data, so the iteration checks.
-    page.keep("step", step, Prover(SEARCH, page.context).defined(step))
+    if defined := Prover(SEARCH, page.context).defined(step):
+        page.keep("step", step, defined)
     for x in parameters:
         page.iterated[x.name] = partial(_iteration, page, objective, parameters, x)
     return page
