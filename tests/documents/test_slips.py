@@ -77,6 +77,10 @@ SLIPS = [
         r"Let $\epsilon \sim N(0, s^2 I)$ and $X$ be fixed. \[ \mathrm{Var}(X^T \epsilon) = s^2 X^T X \]",
         ("= s^2", "= s"),
     ),
+    (
+        r"For $t > 0$, \[ L(t) = \prod_{i=1}^n t e^{-t x_i} \] \[ \ell(t) = n \log t - t \sum_{i=1}^n x_i \]",
+        ("t - t", "t + t"),
+    ),
     # an estimator and a gain, against the objective
     (
         r"\[ J(w) = (y - Xw)^T (y - Xw) + k w^T w \] Setting the gradient to zero gives"

@@ -34,7 +34,7 @@ from derivant.proving.decide import decide, prove_only
 from derivant.proving.verdict import Verdict
 from derivant.search.counterexamples import search
 
-_MOST_LONE, _MOST_NODES = 1, 250  # one-sided symbols, and nodes, of a speculative claim that is put to the prover
+_MOST_LONE, _MOST_NODES = 1, 100  # one-sided symbols, and nodes, of a speculative claim that is put to the prover
 _MOST_SAMPLED = 40  # nodes of a claim on guessed matrices that is tried at many points
 _MOST_NARROWED = 3
 _UNPROVED = "it did not follow from what is known of its symbols"
@@ -189,6 +189,10 @@ class _Attempt(Posed):
         is_doubtful = self._suspects or self.problem.doubts or self._lone() or self.problem.has(ops.Apply)
         self._is_hopeless = bool(is_doubtful and not self._claim.is_closed and trial.holds is False)
         is_proof_first = trial.holds and not self._claim.is_closed  # every way to a proof is tried before any points
+        may_narrow = is_proof_first and self._claim.relation == "=="
+        is_narrowed_first = may_narrow and self.problem.has(ops.Integral)  # which then need not be worked out
+        if is_narrowed_first and self._try_changed_part():
+            return
         if not self.fits:
             names = ", ".join(map(shown, self._suspects))
             self.verdict = Verdict("undecided", f"{names} may not be scalar: declare each, as in {self._example()}")
@@ -197,7 +201,7 @@ class _Attempt(Posed):
         else:
             self.verdict = (self._prove if is_proof_first else self._decide)(self.problem)
             self._try_variants()
-        if trial.holds and not self.accepted and not self._claim.is_closed and self._claim.relation == "==":
+        if may_narrow and not (self.accepted or is_narrowed_first):
             self._try_changed_part()
         if self.fits and is_proof_first and not self.accepted and not is_speculative:
             self.verdict = self._decide(self.problem)
@@ -218,7 +222,7 @@ class _Attempt(Posed):
                 self.problem, self.verdict = problem, verdict
                 return
 
-    def _try_changed_part(self) -> None:
+    def _try_changed_part(self) -> bool:
         """A capital stays a matrix there, although the transpose that showed it to be one has been left out."""
         arrays = matrices.arrays_beside(self._unshaped, self._suspects, self._known)
         for part in list(narrowed(self._unshaped))[: -_MOST_NARROWED - 1 : -1]:
@@ -226,7 +230,8 @@ class _Attempt(Posed):
             shaped = matrices.with_shapes(part, suspects, self._known) if suspects else part
             if shaped and (verdict := self._prove(problem := where_defined(with_prose(shaped, self._known)))):
                 self.problem, self.verdict, self.fits = problem, verdict, True
-                return
+                return True
+        return False
 
     def _prove(self, problem: Problem) -> Verdict:
         return _put(replace(self._claim, is_speculative=True), problem)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, pairwise, product
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from derivant.documents.judge.attempts import judge
 from derivant.documents.judge.deductions import at_optimum, deduce, given, stationary
 from derivant.documents.judge.densities import from_joint, learn_density
 from derivant.documents.judge.extrema import as_objectives, objective_of
-from derivant.documents.judge.models import from_model
+from derivant.documents.judge.models import from_likelihood, from_model
 from derivant.documents.judge.slips import find_slip, stands_out
 from derivant.documents.judge.trials import trials_of
 from derivant.documents.meaning import labels, matrices
@@ -27,7 +28,7 @@ from derivant.documents.syntax.brackets import solid, spell
 from derivant.documents.syntax.layout import Statement
 from derivant.documents.syntax.tokens import leaves
 from derivant.documents.syntax.vocabulary import RELATIONS
-from derivant.errors import ShapeError
+from derivant.errors import DerivantError, ShapeError
 from derivant.notation import ZERO, Expr, ops, walk
 from derivant.notation.build import symbol
 
@@ -117,7 +118,9 @@ class Chain:
         if optimum := objective_of(value):
             value = optimum[0]
         elif isinstance(core, ops.Symbol) and core is self._label and value.has(ops.Transpose):
-            value = ops.Trace(value) if _ends_transposed(value) else value  # as a gain minimises the trace of P
+            value = (
+                ops.Trace(value) if _ends_transposed(value) and value.rows is value.cols else value
+            )  # as a gain minimises the trace of P
         elif not isinstance(core, ops.Apply) or is_sequence(core):
             return None
         if value.shape or not set(self._relations) <= {*_EQUALITIES, "propto"}:
@@ -183,6 +186,8 @@ class Chain:
             )
         if not self.is_closed and not self._known.definitions.of(claim.left):
             steps += from_model(claim, self._known.definitions)
+        if before and not self.is_closed:
+            steps += from_likelihood(claim, before)
         if before and (cues.is_stationary or ZERO in claim.sides) and before.left.has(ops.Derivative, ops.Apply):
             premises.append(replace(before, left=before.right, right=ZERO, origin=f"setting {before.origin} to zero"))
         if cues.is_stationary and self._before:
@@ -206,7 +211,8 @@ class Chain:
 
     def _reconsidered(self, outcome: Outcome, readings: list[Claim], steps: list[Claim], cues: Cues) -> Outcome:
         aided = self._with_equations([*steps, *readings[: outcome.status != "definition"]])
-        aided += [new for claim in (*steps, readings[0]) if not claim.premise for new in as_objectives(claim)]
+        with suppress(DerivantError):
+            aided += [new for claim in (*steps, readings[0]) if not claim.premise for new in as_objectives(claim)]
         for step in [*steps, *aided] if cues.follows or outcome.status != "conditional" else ():
             found = (
                 deduce(step, self._known) if step.premise else judge(replace(step, is_speculative=True), self._known)

@@ -72,7 +72,9 @@ def at_optimum(claim: Claim) -> list[Claim]:
 
 def deduce(claim: Claim, known: Knowledge) -> Outcome | None:
     """A proof that the same thing was done to both sides of the claim's premise."""
-    if claim.relation == "==" and next(trials_of(claim, known)).holds is False:
+    holds = next(trials_of(claim, known)).holds
+    has_sums = any(side.has(ops.Termwise) for side in (*claim.sides, *claim.premise))  # these are slow to fail
+    if claim.relation == "==" and (holds is False or (holds is None and has_sums and not claim.left.shape)):
         return None
     with suppress(DerivantError):
         posed = Posed(claim, known)

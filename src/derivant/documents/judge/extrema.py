@@ -55,7 +55,11 @@ def objective_of(optimum: Expr) -> tuple[Expr, Expr] | None:
     if not isinstance(optimum, ops.Apply) or optimum.function.partition("_")[0] not in _SIGNS:
         return None
     dummy = optimum.function.partition("_")[2]
-    if dummy not in optimum.free or any(part.shape for part in symbols(optimum) if part.name == dummy):
+    if (
+        dummy not in optimum.free
+        or optimum.args[0].shape
+        or any(part.shape for part in symbols(optimum) if part.name == dummy)
+    ):
         return None
     return substitute(optimum.args[0], {dummy: symbol(dummy[1:-1])}), symbol(dummy[1:-1])
 

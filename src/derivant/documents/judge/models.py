@@ -1,4 +1,4 @@
-"""A stated posterior or marginal, as a step from the densities and laws that the document has given."""
+"""A stated posterior, marginal or log likelihood, as a step from the densities and laws that the document has given."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.definitions import Definitions, is_density
 from derivant.documents.meaning.grammar.binders import limits_of_all
 from derivant.documents.meaning.members import is_sequence, name_of
-from derivant.documents.syntax.vocabulary import letter_of
+from derivant.documents.meaning.wording import shown
+from derivant.documents.syntax.vocabulary import bare, letter_of
 from derivant.errors import DerivantError
 from derivant.notation import ONE, Expr, ops, symbols, walk
 from derivant.notation.build import symbol
@@ -26,6 +27,21 @@ def from_model(claim: Claim, definitions: Definitions) -> list[Claim]:
         steps += _posterior(claim, label, stated)
         steps += _marginal(claim, label, stated)
     return [replace(step, origin="the model") for step in steps]
+
+
+def from_likelihood(claim: Claim, before: Claim) -> list[Claim]:
+    """By custom ℓ(θ) is the logarithm of the L(θ) before it, or the negative of that."""
+    names = [bare(side.function) if isinstance(side, ops.Apply) else "" for side in (before.left, claim.left)]
+    if (
+        names[0] != "L"
+        or names[1] not in ("ell", "l")
+        or before.right.shape
+        or {before.relation, claim.relation} != {"=="}
+    ):
+        return []
+    used = (f"{shown(claim.left)} as ±log {shown(before.left)}",)
+    step = replace(claim, facts=(*claim.facts, *before.facts), used=used, origin=before.origin)
+    return [replace(step, left=left) for left in (ops.Log(before.right), ops.Neg(ops.Log(before.right)))]
 
 
 def _posterior(claim: Claim, label: ops.Apply, stated: list[ops.Apply]) -> Iterator[Claim]:

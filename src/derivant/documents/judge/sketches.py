@@ -65,12 +65,16 @@ class Sketch:
         """Raises NoValue."""
         if (found := self._known.get(expr)) is None:
             self._work[0] -= 1
-            if self._work[0] < 0:
+            if self.is_spent:
                 raise OutOfReach("it takes too many operations to evaluate")
             is_outer = self._outer and self._outer[1] not in expr.free
             found = self._outer[0].value(expr) if self._outer and is_outer else bounded(self._computed(expr))
             self._known[expr] = found
         return found
+
+    @property
+    def is_spent(self) -> bool:
+        return self._work[0] < 0
 
     def key(self, unknown: Expr) -> Hashable:
         """x_1 is x_i at i = 1."""

@@ -65,6 +65,10 @@ def _refuted(message: str, trial: Trial) -> Outcome:
     )
 
 
+def _is_unknown(part: ops.Apply) -> bool:
+    return bool(part.args) and not is_sequence(part)
+
+
 def _misarranged(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
     """It is true of scalars. Among matrices it may fail for the order of two factors, or for a transpose."""
 
@@ -72,10 +76,13 @@ def _misarranged(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
         return any(isinstance(inner, ops.Transpose) or known.is_array(inner) for inner in walk(part))
 
     readings = [claim for claim in readings if not claim.premise and any(map(is_array, claim.sides))]
-    holding = (claim for claim in readings if any(trial.holds for trial in trials_of(claim, known)))
-    if not (claim := next(holding, None)):
+    # What fails for scalars cannot save it.
+    readings = [claim for claim in readings if any(trial.holds is not False for trial in trials_of(claim, known))]
+    holding = ((claim, trial.claim) for claim in readings for trial in trials_of(claim, known) if trial.holds)
+    claim, written = next(holding, (None, None))
+    if not claim or not written:
         return None
-    if any(isinstance(part, ops.Apply) and not is_sequence(part) for part in walk(*claim.sides)):
+    if any(isinstance(part, ops.Apply) and _is_unknown(part) for part in walk(*written.sides)):
         return None  # its shape is anyone's guess
     changes = [
         (is_left, *edit)

@@ -105,7 +105,9 @@ class Trial:
         """Authors leave unsaid that a mean is zero, that a matrix is orthogonal, and that p counts the rows."""
         lexicon = self._known.lexicon
         atoms = [part for part in self._atoms if name_of(part) not in {*self._world.counts, *self._world.indices}]
-        named = {name_of(part) for part in atoms if lexicon.said(name_of(part), "special")}
+        named = {
+            name for name in map(name_of, atoms) if lexicon.said(name, "special") and not lexicon.said(name, "spd")
+        }
         scalars = (name_of(part) for part in atoms if not self._known.is_array(part))
         cases = [named, *({name} for name in {*named, *(name for name in scalars if lexicon.may_be(name, "special"))})]
         turned = {name_of(name) for name in oblong(*self.claim.sides, anywhere=True) if not self.claim.premise}
@@ -267,6 +269,8 @@ class Trial:
                 found += 1
                 if found == count or (verdict and found >= _POINTS):
                     return
+            elif point and point.is_spent:
+                return
 
     def _admits(self, point: Sketch) -> bool:
         for fact in self._facts:

@@ -162,7 +162,7 @@ def _learn_moments(law: ops.Law, names: Sequence[Expr], line: int, known: Knowle
             for moment, value in zip((ops.Expectation, ops.Variance), law.parameters, strict=True):
                 known.definitions.add(Definition(moment(name), value, line, doubts=doubts))
             mean, variance = law.parameters
-            if not any(map(known.is_array, walk(law, name))) and not name.shape:
+            if not any(map(known.is_array, walk(law, name))):
                 known.definitions.add(Definition(ops.Expectation(name**2), variance + mean * mean, line, doubts=doubts))
 
 
