@@ -45,7 +45,8 @@ def calligraphic(capital: str) -> Box:
 
 def accented(box: Box, accent: str) -> Box:
     combining, alone = ACCENTS[accent]
-    mathml = f'<mover accent="true">{box.mathml}<mo stretchy="false">{alone}</mo></mover>'
+    raised = 'style="padding-bottom: 0.1em"'  # Chromium sets a bar on the letter itself, where it is not seen
+    mathml = f'<mover accent="true">{box.mathml}<mo stretchy="false" {raised}>{alone}</mo></mover>'
     return Box(rf"\{accent}{{{box.tex}}}", box.text + combining, mathml, box.width)
 
 
