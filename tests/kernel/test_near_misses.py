@@ -99,3 +99,18 @@ def test_counts_and_conditions(false, true, laws):
 def test_a_size_is_a_positive_integer(claim, loose, enough):
     assert dv.prove(claim, [loose]).status != "proved"
     assert dv.prove(claim, [enough]).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("body", "value", "enough", "loose"),
+    [
+        ("(x - m)*(1 + (x - m)**2)**(-a)", "0", "a > 1", "a > 1/2"),
+        ("Abs(x - m)*(1 + (x - m)**2)**(-a)", "1/(a - 1)", "a > 1", "a > 1/2"),
+        ("x*exp(-Abs(x - m)/a)", "2*a*m", "a > 0", "a != 0"),
+    ],
+)
+def test_a_symmetry_hides_no_divergence(body, value, enough, loose):
+    claim = f"Integral({body}, (x, -oo, oo)) == {value}"
+    assert dv.prove(claim, [enough]).status == "proved"
+    assert dv.prove(claim, [loose]).status != "proved"
+    assert dv.prove(f"{claim} + 1", [enough]).status == "refuted"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -165,8 +166,10 @@ class Integrals:
                 inside = self.order(over.lower, point) == self.order(point, over.upper) == POSITIVE
                 if over.variable.name in point.free or not inside or self._cuts > MAX_CUTS:
                     raise Unproved(f"the range cannot be cut at {point}")
-                halves = ((over.lower, point), (point, over.upper))
-                return sum((self.of(ops.Integral(body, over.variable, *half)) for half in halves), self.algebra.zero)
+                right = self.of(ops.Integral(body, over.variable, point, over.upper))
+                if parity := self._parity(body, over, point):
+                    return right * (1 + parity)
+                return self.of(ops.Integral(body, over.variable, over.lower, point)) + right
             case ByParts(primitive, then):
                 part, value = self._of_primitive(primitive, over)
                 return value + self.check(ops.Add(body, ops.Neg(part)), over, then)
@@ -182,6 +185,15 @@ class Integrals:
                 )
                 self._require_equal(body, ops.Add(ZERO, *bodies))
                 return sum(values, self.algebra.zero)
+
+    def _parity(self, body: Expr, over: Range, centre: Expr) -> int:
+        """1 or -1, if the range is the whole line and the body is even or odd about the centre; otherwise 0."""
+        if over.lower is MINUS_INFINITY and over.upper is INFINITY:
+            mirrored = substitute(body, {over.variable.name: 2 * centre - over.variable})
+            with suppress(Unproved), self.attempt.tentatively():
+                own, other = self.attempt.scalar(body), self.attempt.scalar(mirrored)
+                return 1 if own == other else -1 if own == -other else 0
+        return 0
 
     def _by_symmetry(self, body: Expr, over: Range) -> Form:
         self._cuts += 1
