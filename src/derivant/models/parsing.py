@@ -11,7 +11,7 @@ from derivant.derivation.authors import Restatements, at_line
 from derivant.distributions.families import FAMILIES
 from derivant.errors import DerivantError, DomainError, LimitError, NotationError, ShapeError
 from derivant.kernel.outcome import Unproved
-from derivant.kernel.probability.entries import root_and_indices
+from derivant.kernel.probability.entries import whole_of
 from derivant.kernel.probability.network import Network, Variable
 from derivant.kernel.probability.supports import follows
 from derivant.kernel.ranges import without_marks
@@ -248,7 +248,7 @@ def _with_entries_opened(formula: Expr) -> Expr:
     """With the formula for m[i] in its place, where m is defined entry by entry."""
     opened = {}
     for part in walk(formula, enter=lambda part: not isinstance(part, ops.Let)):
-        root, indices = root_and_indices(part)
+        root, indices = whole_of(part)
         if indices and isinstance(root, ops.Let) and isinstance(value := root.definition, ops.Vector):
             while indices and isinstance(value, ops.Vector):
                 value, indices = at(value, _with_entries_opened(indices[0])), indices[1:]

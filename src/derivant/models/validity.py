@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from derivant.errors import DomainError
 from derivant.kernel.outcome import Unproved
-from derivant.kernel.probability.entries import root_and_indices
+from derivant.kernel.probability.entries import whole_of
 from derivant.kernel.probability.network import Variable
 from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.context import Context
@@ -52,6 +52,6 @@ def check_line(variable: Variable, declared: Context, variables: Iterable[Variab
 def _indices(formula: Expr) -> Iterator[tuple[Expr, Expr, Expr]]:
     """Each indexed part outside any sum, with an index and the size of its axis; the innermost first."""
     for part in walk(formula, enter=lambda part: not isinstance(part, ops.Binder)):
-        root, indices = root_and_indices(part)
+        root, indices = whole_of(part)
         sizes = (root.cols,) if root.rows is ONE and not root.plates and len(indices) == 1 else root.axes
         yield from ((part, index, size) for index, size in zip(indices, sizes, strict=False))

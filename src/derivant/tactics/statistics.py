@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from derivant.kernel.probability.entries import whole_of
 from derivant.notation import ONE, ZERO, Expr, build, ops, walk
 from derivant.notation.rewrite import at, replace, transform
 from derivant.tactics.monomials import Monomial, logarithm, product, summands, summed, tidy, total, traced, transposed
@@ -16,11 +17,6 @@ class NotLinear(Exception):
 
     def __init__(self, part: Expr) -> None:
         self.part = part
-
-
-def whole_of(expr: Expr) -> tuple[Expr, tuple[Expr, ...]]:
-    """The array of which this is a part, and the indices of that part."""
-    return expr.path if isinstance(expr, ops.Indexed) else (expr, ())
 
 
 def uses(expr: Expr, whole: Expr) -> dict[Expr, tuple[Expr, ...]]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from derivant.distributions.families import NORMAL
+from derivant.kernel.probability.entries import whole_of
 from derivant.notation import ONE, ZERO, Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
-from derivant.tactics.statistics import whole_of
 
 
 def sides(step: Expr, x: Expr) -> tuple[Expr, Expr, Expr] | None:

@@ -13,6 +13,7 @@ from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability import bounds
 from derivant.kernel.probability import logarithms as rules
 from derivant.kernel.probability.conditionals import LogJoint
+from derivant.kernel.probability.entries import whole_of
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem
 from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, symbols, walk
@@ -26,7 +27,6 @@ from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.coefficients import log_density
 from derivant.tactics.monomials import Monomial
 from derivant.tactics.moves import Prose, listing, prose
-from derivant.tactics.statistics import whole_of
 
 Line = tuple[Theorem, Prose]  # and the reason for it
 

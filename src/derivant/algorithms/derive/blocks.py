@@ -16,6 +16,7 @@ from derivant.algorithms.derive.vocabulary import Array, Vocabulary
 from derivant.distributions.families import CATEGORICAL, NORMAL
 from derivant.errors import NotDerivedError
 from derivant.kernel.probability.conditionals import LogJoint
+from derivant.kernel.probability.entries import whole_of
 from derivant.kernel.probability.network import Variable
 from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, walk
 from derivant.notation.context import Context
@@ -25,7 +26,7 @@ from derivant.notation.rewrite import at, replace, substitute
 from derivant.tactics.coefficients import log_density, recognised
 from derivant.tactics.monomials import Monomial, factored, product, summands, tidy, total
 from derivant.tactics.recognition import support_of
-from derivant.tactics.statistics import Coefficients, NotLinear, Statistics, uses, whole_of
+from derivant.tactics.statistics import Coefficients, NotLinear, Statistics, uses
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import reduce
 
 from derivant.distributions.families import CATEGORICAL
+from derivant.kernel.probability.entries import whole_of
 from derivant.kernel.probability.network import Variable
 from derivant.notation import ONE, Expr, build, ops, walk
 from derivant.notation.plates import Plate
 from derivant.notation.rewrite import at, replace, substitute
 from derivant.tactics.gaussians import by_entries
 from derivant.tactics.monomials import Monomial, logarithm, product, summands, summed, tidy, total
-from derivant.tactics.statistics import NotLinear, uses, whole_of
+from derivant.tactics.statistics import NotLinear, uses
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 from derivant.algorithms.derive.naming import NORMALS
 from derivant.distributions.families import BERNOULLI, CATEGORICAL
+from derivant.kernel.probability.entries import whole_of
 from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.draws import Draw
 from derivant.notation.rewrite import replace
 from derivant.tactics.monomials import Monomial, product, summands, tidy, total
-from derivant.tactics.statistics import NotLinear, Statistics, uses, whole_of
+from derivant.tactics.statistics import NotLinear, Statistics, uses
 
 _AXIS = build.symbol("an entry")
 

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 from derivant.algorithms.scheme import Update
 from derivant.errors import NotDerivedError
+from derivant.kernel.probability.entries import whole_of
 from derivant.notation import Expr, build, ops, walk
 from derivant.notation.plates import Plate, array
 from derivant.notation.rewrite import replace, substitute
 from derivant.tactics.moves import Names
-from derivant.tactics.statistics import uses, whole_of
+from derivant.tactics.statistics import uses
 
 _SPARE = {"m": "", "v": "s", "S": "VC", "W": "V", "r": "", "a": "", "b": "", "N": "M"}  # letters that do as well
 

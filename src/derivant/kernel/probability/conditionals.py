@@ -175,7 +175,7 @@ class LogJoint:
             return inferred(ops.Equal(label, density), [theorem])
         if law.family is NORMAL and variable.name in self.distances and len(indices_of(x)) == len(variable.plates):
             return inferred(ops.Equal(label, self.truncated(x, law)), [theorem])
-        raise Unproved(f"the model confines {variable.name} otherwise than a {law.family.title} law does")
+        raise Unproved(f"the model confines {variable.name} otherwise than its {law.family.title} law does")
 
     def truncated(self, x: Expr, normal: ops.Law) -> ops.Density:
         """The density of an entry that has this law but for its side, as that of its distance."""

@@ -18,12 +18,9 @@ class Tied(NoClosedFormError):
     """A factor or a condition involves several entries of a plate at once."""
 
 
-def root_and_indices(part: Expr) -> tuple[Expr, tuple[Expr, ...]]:
-    """S and (k, i, j), of S[k][i, j]."""
-    if not isinstance(part, ops.Indexed):
-        return part, ()
-    root, first = root_and_indices(part.whole)
-    return root, (*first, *part.indices)
+def whole_of(part: Expr) -> tuple[Expr, tuple[Expr, ...]]:
+    """The array of which this is a part, and the indices of that part: S and (k, i, j), of S[k][i, j]."""
+    return part.path if isinstance(part, ops.Indexed) else (part, ())
 
 
 def share_of_entry(part: Expr, whole: Expr, plates: Sequence[Plate], one: Expr) -> Expr:
@@ -86,18 +83,18 @@ def _outermost_indexed(body: Expr) -> list[ops.Indexed]:
 
 def _as_one(body: Expr, whole: Expr, depth: int, one: Expr) -> dict[Expr, Expr]:
     """For each part of an entry of `whole` that stands in the body, that part of `one`."""
-    found = ((part, *root_and_indices(part)) for part in walk(body, enter=lambda part: not isinstance(part, ops.Let)))
+    found = ((part, *whole_of(part)) for part in walk(body, enter=lambda part: not isinstance(part, ops.Let)))
     return {part: ops.indexed(one, *own[depth:]) for part, root, own in found if root is whole and len(own) >= depth}
 
 
 def _places(body: Expr, whole: Expr, depth: int) -> set[tuple[Expr, ...]]:
-    found = map(root_and_indices, walk(body))
+    found = map(whole_of, walk(body))
     return {own[:depth] for root, own in found if root is whole and len(own) >= depth}
 
 
 def selected(body: Expr, label: Expr, index: Expr) -> Expr:
     """With the index in place of the label, wherever that picks a part of an array. The two are taken to be equal."""
-    found = ((part, *root_and_indices(part)) for part in _outermost_indexed(body))
+    found = ((part, *whole_of(part)) for part in _outermost_indexed(body))
     return replace(
         body,
         {
