@@ -32,7 +32,7 @@ PROPOSING = tuple(
     f"derivant.{package}" for package in ("search.certificates", "tactics", "models", "estimation", "algorithms.derive")
 )
 # These read the problem itself, so to corrupt them is to ask another question.
-READING = ("derivant.models.parsing", "derivant.models.statement")
+READING = ("derivant.models.parsing", "derivant.models.opening")
 # These copy a proved algorithm off its theorems, to be run. Like an evaluator, they are tested against other programs.
 COPYING = tuple(f"derivant.algorithms.derive.{module}" for module in ("updates", "methods", "vocabulary"))
 EVERYWHERE = os.environ.get("DERIVANT_SABOTAGE") == "all"

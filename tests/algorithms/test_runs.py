@@ -10,7 +10,7 @@ import pytest
 from scipy import special, stats
 
 import derivant as dv
-from derivant.algorithms import diagnostics, running
+from derivant.algorithms import diagnostics, driver
 from derivant.cli import main
 
 MODELS = {
@@ -175,7 +175,7 @@ def test_an_interruption_keeps_the_sweeps_so_far(monkeypatch):
         yield from (sweep for _, sweep in zip(range(9), sweeps, strict=False))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(running, "_with_progress", interrupted)
+    monkeypatch.setattr(driver, "_with_progress", interrupted)
     with pytest.warns(UserWarning, match="interrupted"):
         assert len(em().run({"y": Y}, start=START, tolerance=0).trace) == 9
         assert len(derived("counts", "gibbs").run({"y": [1], "a": 1, "b": 1}, warmup=0).draws["rate"]) == 9

@@ -9,7 +9,7 @@ from scipy import special, stats
 import derivant as dv
 from derivant.cli import main
 from derivant.derivation.inputs import understand
-from derivant.tactics.expecting import averaged
+from derivant.tactics.mean_field import averaged
 
 S = np.array([[1.5, 0.3], [0.3, 0.7]])
 STANDARD = ["X ~ Normal(0, var=1)", "Y ~ Normal(0, var=1)"]

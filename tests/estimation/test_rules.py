@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import derivant as dv
-from derivant.estimation.maximiser import maximise_in
+from derivant.estimation.one_parameter import maximise_in
 from derivant.kernel.rules import maxima, optima, stages
 from derivant.kernel.rules.premises import Prover
 from derivant.notation import ONE, ops

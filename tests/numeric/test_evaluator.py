@@ -15,7 +15,7 @@ from scipy import stats
 import derivant as dv
 from derivant.derivation.inputs import understand
 from derivant.errors import DerivantError, DomainError, LimitError
-from derivant.numeric import precise
+from derivant.numeric import last_resort
 from derivant.numeric.evaluator import Evaluator
 
 T_DENSITY = "gamma((nu + 1)/2)/(gamma(nu/2)*sqrt(nu*pi))*(1 + t**2/nu)**(-(nu + 1)/2)"
@@ -50,8 +50,8 @@ def test_hard_points_singly_and_in_arrays(formula, at, value):
 @pytest.fixture
 def few_balls(monkeypatch):
     """Fails the test if many points go to ball arithmetic one by one."""
-    calls, enclosure = [], precise.enclosure
-    monkeypatch.setattr(precise, "enclosure", lambda *args: calls.append(args) or enclosure(*args))
+    calls, enclosure = [], last_resort.enclosure
+    monkeypatch.setattr(last_resort, "enclosure", lambda *args: calls.append(args) or enclosure(*args))
     yield
     assert len(calls) < 50
 

@@ -5,7 +5,7 @@ import pytest
 from flint import arb, ctx
 
 from derivant.derivation.inputs import understand
-from derivant.numeric import precise
+from derivant.numeric import last_resort
 from derivant.numeric.scalars import wide
 from derivant.numeric.scalars.formula import Formula
 from derivant.numeric.scalars.rounding import UNIT
@@ -43,7 +43,7 @@ def worst_share_of_bound(text, on_floats, count=40):
         except (ArithmeticError, ValueError):
             continue
         if all(checks) and np.isfinite(value) and np.isfinite(bound):
-            truth = precise.enclosure([formula.expr], dict(zip("xyz", point.tolist(), strict=True)), bits=80)
+            truth = last_resort.enclosure([formula.expr], dict(zip("xyz", point.tolist(), strict=True)), bits=80)
             error = abs(truth - float(value)).mid() / UNIT
             shares.append(float(error / float(bound)) if error > arb(2) ** -1040 else 0.0)
     return max(shares)
@@ -67,7 +67,7 @@ def test_a_wide_value_encloses_the_truth_tightly(text):
     with np.errstate(all="ignore"):
         value, _ = wide.evaluate(expr, {context.lookup(name): wide.Wide.exactly(given[name]) for name in given})
     for k in range(60):
-        truth = precise.enclosure([expr], {name: float(given[name][k]) for name in given}, bits=200, negligible=0)
+        truth = last_resort.enclosure([expr], {name: float(given[name][k]) for name in given}, bits=200, negligible=0)
         with ctx.workprec(300):
             error = abs(truth / arb(2) ** int(value.exponent[k]) - value.high[k] - value.low[k])
         assert error <= value.radius[k] < (1e-13 if "erfc" in text else 1e-17)

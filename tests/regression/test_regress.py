@@ -14,7 +14,7 @@ from scipy import stats
 import derivant as dv
 from derivant import catalog
 from derivant.notation import ops
-from derivant.regression import reduction
+from derivant.regression import triangle
 from derivant.regression.formulas import FORMULAS
 
 
@@ -66,18 +66,18 @@ def test_a_response_whose_squares_leave_the_floats(scale):
 
 @pytest.mark.parametrize(("offset", "is_exact"), [(0, False), (1e6, True)])
 def test_large_data_take_floats_only_where_that_is_accurate(monkeypatch, offset, is_exact):
-    monkeypatch.setattr(reduction, "SMALL_ENTRIES", 0)
+    monkeypatch.setattr(triangle, "SMALL_ENTRIES", 0)
     X, y = sample(9000, 3)
     X[:, :2] += offset
-    assert reduction.reduce_floats(X, y, "abc").is_exact == is_exact
+    assert triangle.reduce_floats(X, y, "abc").is_exact == is_exact
     assert_fits(X, y, 1e-14)
 
 
 def test_many_correlated_columns_go_through_householder(monkeypatch):
-    monkeypatch.setattr(reduction, "WIDE", 40)
+    monkeypatch.setattr(triangle, "WIDE", 40)
     X, y = sample(100, 41)
     X += 30
-    assert not reduction.reduce_floats(X, y, ["x"] * 41).is_exact
+    assert not triangle.reduce_floats(X, y, ["x"] * 41).is_exact
     np.testing.assert_allclose(dv.regress(X, y).coefficients, np.linalg.lstsq(X, y)[0], rtol=1e-9)
     X[:, 9] = X[:, 2]
     with pytest.raises(dv.DerivantError, match=r"X\[:, 9\] is a linear combination of X\[:, 2\]"):
@@ -260,8 +260,8 @@ def test_householder_keeps_the_digits_of_an_exact_fit(monkeypatch):
     y = np.sin(y)
     exact = dv.regress(X, y)
     for name in ("WIDE", "SMALL_COLUMNS"):
-        monkeypatch.setattr(reduction, name, 2)
-    assert not reduction.reduce_floats(X, y, "abcd").is_exact
+        monkeypatch.setattr(triangle, name, 2)
+    assert not triangle.reduce_floats(X, y, "abcd").is_exact
     found = assert_fits(X, y, 1e-12).posterior_beta.logpdf(exact.coefficients)
     assert found == pytest.approx(exact.posterior_beta.logpdf(exact.coefficients), abs=1e-6)
 

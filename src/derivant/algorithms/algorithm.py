@@ -12,7 +12,7 @@ from derivant.derivation.derivation import Derivation
 from derivant.errors import DomainError
 
 if TYPE_CHECKING:  # NumPy is not imported for a page alone
-    from derivant.algorithms.running import Runner
+    from derivant.algorithms.driver import Runner
 
 
 class Algorithm(Derivation):
@@ -22,7 +22,7 @@ class Algorithm(Derivation):
 
     @cached_property
     def runner(self) -> Runner:
-        from derivant.algorithms.running import Runner
+        from derivant.algorithms.driver import Runner
 
         return Runner(self.scheme)
 

@@ -19,14 +19,14 @@ from derivant.notation.rewrite import replace
 from derivant.proving.decide import decide
 from derivant.search.certificates.proposer import SEARCH, workspace
 from derivant.tactics import gaussians
-from derivant.tactics.expecting import with_logs_taken
 from derivant.tactics.factoring import Product, terms, written_out
 from derivant.tactics.gaussians import law_of_kernel
+from derivant.tactics.mean_field import with_logs_taken
 from derivant.tactics.moves import Move, naming, prose
 from derivant.tactics.presenting import present_fact, simplify, size
 from derivant.tactics.recognition import recognise, recognise_t, support_of
 from derivant.tactics.stationary import presented
-from derivant.tactics.working import SIMPLIFY, furthest, integration
+from derivant.tactics.to_value import SIMPLIFY, furthest, integration
 
 LONG = 7  # the size from which a law's parameter gets a name
 

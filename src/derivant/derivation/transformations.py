@@ -27,9 +27,9 @@ from derivant.render.page import Step
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics import inverting
 from derivant.tactics.cases import open_condition
-from derivant.tactics.expecting import averaged, polished
 from derivant.tactics.factoring import written_out
 from derivant.tactics.matching import with_density, with_moments
+from derivant.tactics.mean_field import averaged, polished
 from derivant.tactics.moves import Move, Prose, listing, naming, prose
 from derivant.tactics.parts import is_a_total, parts
 from derivant.tactics.presenting import simplify

@@ -18,13 +18,13 @@ from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.draws import draws_of, with_draw, with_valid
 from derivant.notation.rewrite import replace
-from derivant.tactics import averages, differentials
+from derivant.tactics import differentials, next_moment
 from derivant.tactics.cases import mirrored, open_condition
-from derivant.tactics.expecting import averaged, on_one_bar, polished, tidied, with_logs_taken
+from derivant.tactics.mean_field import averaged, on_one_bar, polished, tidied, with_logs_taken
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
 from derivant.tactics.presenting import size
 from derivant.tactics.stationary import presented
-from derivant.tactics.working import SIMPLIFY
+from derivant.tactics.to_value import SIMPLIFY
 
 MAX_STEPS = 200
 MOST_DETOURS = 2  # one within another: a part is named, or the work is split into cases
@@ -230,15 +230,15 @@ class _Working:
             isinstance(asked, ops.Moment) and isinstance(asked.subject, ops.Symbol) and problem.free == asked.free
         )
         value = averaged(problem, context)  # or Unproved says why there is none
-        ways = averages.moves(problem, context, self.derivation.names, is_asked or problem is asked)
+        ways = next_moment.moves(problem, context, self.derivation.names, is_asked or problem is asked)
         for move in (move for move in ways if move.right is not problem):
             if move.right.has(*AVERAGES) or not isinstance(move.right, ops.Binder):
                 return self._put(problem, [move])
             with suppress(NotDerivedError):
                 return self._show(problem, [move, *self._integration(move.right, context)], context)
-        if not self.moves and problem is self.line and (first := averages.opening(problem, context)):
+        if not self.moves and problem is self.line and (first := next_moment.opening(problem, context)):
             return self._put(problem, [first])
-        return self._put(problem, [averages.to_value(problem, value, context)], is_value=True)
+        return self._put(problem, [next_moment.to_value(problem, value, context)], is_value=True)
 
     def _differentiate(self, problem: ops.Derivative, context: Context) -> None:
         body, x = with_logs_taken(problem.body, context), problem.variable

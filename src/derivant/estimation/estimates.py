@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
 from derivant.estimation.likelihood import LatentError, Likelihood
-from derivant.estimation.maximiser import maximise_in
 from derivant.estimation.newton import require_smooth, write_newton
+from derivant.estimation.one_parameter import maximise_in
 from derivant.estimation.stage import NoMaximumError, Stage
 from derivant.kernel.rules import stages
 from derivant.kernel.rules.premises import Prover

@@ -14,7 +14,7 @@ from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, ops, walk
 from derivant.notation.draws import with_draw
 from derivant.notation.rewrite import transform
-from derivant.tactics.expecting import averaged, on_one_bar, polished
+from derivant.tactics.mean_field import averaged, on_one_bar, polished
 from derivant.tactics.moves import Move, Prose, listing, prose
 
 

@@ -17,8 +17,8 @@ from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute, transform
 from derivant.search.certificates.proposer import workspace
-from derivant.tactics.expecting import tidied
 from derivant.tactics.factoring import Product
+from derivant.tactics.mean_field import tidied
 from derivant.tactics.moves import Move, prose
 from derivant.tactics.presenting import ordered_sum, shortest, simplify
 from derivant.tactics.stationary import presented, solve

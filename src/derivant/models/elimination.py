@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
-from derivant.derivation.kernels import entry_symbol, law_up_to_a_constant
+from derivant.derivation.up_to_constant import entry_symbol, law_up_to_a_constant
 from derivant.distributions.families import CATEGORICAL
 from derivant.errors import NoClosedFormError, NotDerivedError, UnprovedStepError
 from derivant.kernel.outcome import Unproved

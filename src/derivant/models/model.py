@@ -25,10 +25,10 @@ from derivant.kernel.probability.conditionals import LogJoint
 from derivant.kernel.probability.supports import not_implied
 from derivant.kernel.rules.chains import as_law
 from derivant.models.elimination import Elimination, Proved
+from derivant.models.opening import drawn, stated
 from derivant.models.parsing import parse
 from derivant.models.showing import Shown, as_shown
 from derivant.models.simplest import simplest
-from derivant.models.statement import drawn, stated
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.context import Context
 from derivant.search.certificates.proposer import SEARCH

@@ -16,7 +16,7 @@ from derivant.notation import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, ops
 from derivant.notation.build import minus, symbol
 from derivant.notation.context import Context
 from derivant.notation.ops import fresh_name, rational
-from derivant.numeric import precise
+from derivant.numeric import last_resort
 from derivant.numeric.arguments import Array, Number, everywhere, has_nan, narrow_type, to_float
 from derivant.numeric.point import Point
 from derivant.numeric.quantity import CHEAP_WORK, Quantity
@@ -198,7 +198,9 @@ class Condition:
         if isinstance(self.fact, ops.SquareProperty):  # a computed matrix may have lost the property to rounding
             with suppress(balls.NoValue):
                 for place in map(tuple, np.argwhere(~holds)):
-                    holds[place] = precise.holds(self._indicator.expr, point.where(place), CHEAP_WORK / np.sum(~holds))
+                    holds[place] = last_resort.holds(
+                        self._indicator.expr, point.where(place), CHEAP_WORK / np.sum(~holds)
+                    )
         return holds
 
     def _for_each_index(self, fact: ops.Every, point: Point) -> tuple[Point, Array]:

@@ -22,10 +22,10 @@ from derivant.errors import DomainError, LimitError, ShapeError
 from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.rewrite import transform
 from derivant.numeric.arguments import Array
+from derivant.numeric.last_resort import FLOAT_BITS, NEGLIGIBLE, enclose, rounded
 from derivant.numeric.long.entrywise import LONG
 from derivant.numeric.long.sums import LongData
 from derivant.numeric.point import Point
-from derivant.numeric.precise import FLOAT_BITS, NEGLIGIBLE, enclose, rounded
 from derivant.numeric.scalars.formula import Formula, Verifier
 from derivant.numeric.shaped.gradients import without_derivatives
 from derivant.numeric.shaped.program import Program

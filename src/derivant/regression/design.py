@@ -16,7 +16,7 @@ from derivant.errors import DerivantError, LimitError
 from derivant.numeric.arguments import Array
 from derivant.numeric.machine import threads_for
 from derivant.numeric.tall.gram import Gram
-from derivant.regression.reduction import Reduction, reduce_exactly, require_independent, require_more_rows
+from derivant.regression.triangle import Reduction, reduce_exactly, require_independent, require_more_rows
 from derivant.tables.numerals import EXACT
 from derivant.tables.plain import GROUP, Digits
 

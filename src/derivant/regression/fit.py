@@ -12,7 +12,7 @@ from derivant.errors import DomainError, ShapeError
 from derivant.numeric.arguments import Array
 from derivant.numeric.frozen.distribution import Law, constructor
 from derivant.regression import frames, results
-from derivant.regression.reduction import Reduction, reduce_arrays, reduce_pairs
+from derivant.regression.triangle import Reduction, reduce_arrays, reduce_pairs
 
 IMPROPER = "the fit is perfect (R = 0), so the posterior is improper, and the errors and interval widths are 0"
 

@@ -12,7 +12,7 @@ from derivant.numeric.arguments import Array, as_number
 from derivant.numeric.frozen.distribution import Law, constructor
 from derivant.numeric.frozen.randomness import as_generator, as_size
 from derivant.regression import results
-from derivant.regression.reduction import Reduction
+from derivant.regression.triangle import Reduction
 from derivant.regression.whitening import inverse
 
 

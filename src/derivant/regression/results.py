@@ -15,13 +15,13 @@ from derivant.notation.build import block, sqrt, symbol
 from derivant.notation.rewrite import transform
 from derivant.numeric.arguments import Array
 from derivant.numeric.frozen.distribution import Law
-from derivant.numeric.precise import FLOAT_BITS, NEGLIGIBLE, rounded
+from derivant.numeric.last_resort import FLOAT_BITS, NEGLIGIBLE, rounded
 from derivant.numeric.shaped.factors import condition
 from derivant.numeric.shaped.program import Program
 from derivant.numeric.tall.compression import compress
 from derivant.numeric.tall.gram import PRECISION, balls_of
 from derivant.regression.formulas import CONTEXT, FORMULAS
-from derivant.regression.reduction import Reduction, is_in_range
+from derivant.regression.triangle import Reduction, is_in_range
 from derivant.regression.whitening import whitened
 
 _MILD = 1e3  # a condition number up to which floats keep 13 digits

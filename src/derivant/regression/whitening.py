@@ -8,7 +8,7 @@ from derivant.numeric.arguments import Array
 from derivant.numeric.tall.gram import PRECISION, balls_of
 from derivant.reals.precision import working_precision
 from derivant.regression.products import power_above, product
-from derivant.regression.reduction import Reduction
+from derivant.regression.triangle import Reduction
 
 _USUAL_BITS = 256  # enough for a condition number of 1e60
 

@@ -11,8 +11,8 @@ from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.entrywise import without_entries
-from derivant.tactics.expecting import polished
 from derivant.tactics.factoring import summed
+from derivant.tactics.mean_field import polished
 from derivant.tactics.moves import Prose, listing, prose
 from derivant.tactics.presenting import Presenter, scaled, shortest
 

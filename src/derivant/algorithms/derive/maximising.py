@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from derivant.algorithms.derive.appendix import Appendix
 from derivant.algorithms.derive.blocks import domain_of
 from derivant.errors import NotDerivedError
-from derivant.estimation.maximiser import maximise_in
+from derivant.estimation.one_parameter import maximise_in
 from derivant.kernel.probability.logarithms import equal, near
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.theorem import Theorem

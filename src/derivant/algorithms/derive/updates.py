@@ -20,7 +20,7 @@ from derivant.notation.plates import Plate
 from derivant.notation.rewrite import at, replace, transform
 from derivant.render.page import Procedure
 from derivant.search.certificates.proposer import SEARCH
-from derivant.tactics import expecting
+from derivant.tactics import mean_field
 from derivant.tactics.monomials import tidy, total
 from derivant.tactics.moves import prose
 
@@ -99,7 +99,7 @@ class Updates:
         ]
         for k, (leaf, held) in enumerate(needed):
             context = appendix.context(own, held.plates)
-            theorem = rules.equal(leaf, value := tidy(expecting.averaged(leaf, context)), Prover(SEARCH, context))
+            theorem = rules.equal(leaf, value := tidy(mean_field.averaged(leaf, context)), Prover(SEARCH, context))
             equation = appendix.chain(context, (theorem, () if k else prose("under this law,")))
             updates.append(changed(held.gets(value), equation=equation))
             at_point.append(held.gets(leaf.args[0]))

@@ -149,8 +149,9 @@ def scales(squares: Sequence[Expr]) -> Changes:
 
 
 def omissions(part: Expr, parent: Expr | None) -> Iterator[Change]:
-    for term in part.terms if isinstance(part, ops.Add) and parent is None else ():
-        yield Change("{2} is left out", part, plus(*(other for other in part.terms if other is not term)), (term,))
+    if isinstance(part, ops.Add) and parent is None:
+        for term in part.terms:
+            yield Change("{2} is left out", part, plus(*(other for other in part.terms if other is not term)), (term,))
 
 
 def arrangements(is_array: Callable[[Expr], bool]) -> Changes:

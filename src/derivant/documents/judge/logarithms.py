@@ -22,7 +22,7 @@ from derivant.notation.rewrite import unfold
 from derivant.proving.decide import verdict_of
 from derivant.proving.verdict import Verdict
 from derivant.search.certificates.proposer import SEARCH, workspace
-from derivant.tactics.expecting import with_logs_taken
+from derivant.tactics.mean_field import with_logs_taken
 from derivant.tactics.statistics import NotLinear
 
 

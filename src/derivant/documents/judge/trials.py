@@ -225,7 +225,7 @@ class Trial:
         random = surely_random(self._sides, Context((), self._facts), self._known)
         is_dependent = any(isinstance(part, ops.Covariance) for part in self._parts)  # or it would not be written
         moments = (moment(symbol(name)) for name in random for moment in (ops.Expectation, ops.Variance))
-        stated = {
+        stated: dict[Expr, Expr] = {
             moment: found.value
             for moment in moments
             if (found := self._known.definitions.of(moment))

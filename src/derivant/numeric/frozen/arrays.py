@@ -13,8 +13,8 @@ from derivant.notation import ops
 from derivant.notation.build import symbol
 from derivant.notation.ops import fresh_name
 from derivant.numeric.arguments import Values
-from derivant.numeric.frozen.kernels import KERNELS, Definite, Kernel
 from derivant.numeric.frozen.methods import Form, NumericLaw
+from derivant.numeric.frozen.multivariate import KERNELS, Definite, Kernel
 from derivant.numeric.scalars.extended import LONG
 
 _TOLERANCE = 1e-12

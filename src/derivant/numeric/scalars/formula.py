@@ -19,7 +19,7 @@ import numpy as np
 from derivant.errors import LimitError
 from derivant.notation import Expr, ops
 from derivant.notation.build import symbol
-from derivant.numeric import precise
+from derivant.numeric import last_resort
 from derivant.numeric.arguments import Number, Values, common_shape, has_infinity, has_nan, select, to_float
 from derivant.numeric.scalars import steps
 from derivant.numeric.scalars.analysis import Analysis, NoFastPath
@@ -256,8 +256,10 @@ _formula = lru_cache(maxsize=256)(Formula)
 
 
 def _in_balls(forms: Sequence[Expr], values: Values, bits: int | None, past_poles: bool = False) -> Any:
-    ball = precise.enclosure(forms, values, bits or precise.FLOAT_BITS, 0 if bits else precise.NEGLIGIBLE, past_poles)
-    return None if ball is None else precise.rounded(ball, bits)[0]
+    ball = last_resort.enclosure(
+        forms, values, bits or last_resort.FLOAT_BITS, 0 if bits else last_resort.NEGLIGIBLE, past_poles
+    )
+    return None if ball is None else last_resort.rounded(ball, bits)[0]
 
 
 def _past_infinities(expr: Expr, values: Values, bits: int | None = None) -> Number:

@@ -12,7 +12,7 @@ import numpy as np
 from derivant.errors import LimitError
 from derivant.notation import ZERO, Expr, ops, walk
 from derivant.notation.ops import rational
-from derivant.numeric import precise
+from derivant.numeric import last_resort
 from derivant.numeric.arguments import Number, Values
 from derivant.numeric.machine import empty
 from derivant.numeric.scalars import extended, wide
@@ -56,7 +56,7 @@ class Plan:
         values, found = dict(zip(self._scalar_names, scalars, strict=True)), []
         for part in self._constants:
             try:
-                found.append(precise.enclosure([part], {name: values[name] for name in part.free}, bits, wide.TINY))
+                found.append(last_resort.enclosure([part], {name: values[name] for name in part.free}, bits, wide.TINY))
             except LimitError:
                 found.append(None)
         return found

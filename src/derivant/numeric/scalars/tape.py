@@ -15,7 +15,7 @@ from derivant import balls
 from derivant.balls.rules import is_strict, rule_for
 from derivant.notation import Expr, ops, walk
 from derivant.notation.rewrite import transform
-from derivant.numeric.precise import FLOAT_BITS
+from derivant.numeric.last_resort import FLOAT_BITS
 from derivant.reals.values import bounded
 
 _PRECISION = 96

@@ -17,9 +17,9 @@ from derivant.reals.values import whole
 from derivant.search.counterexamples.arrays import opened, recipe_for
 from derivant.search.counterexamples.constraints import SOLVABLE, gaps, holds, is_equation, worlds
 from derivant.search.counterexamples.dice import Dice
+from derivant.search.counterexamples.first_guesses import maker_for
 from derivant.search.counterexamples.linear import Kind, Row, confine, degree, triangular
 from derivant.search.counterexamples.point import Point, Unknown
-from derivant.search.counterexamples.proposals import maker_for
 
 MAX_SOLVED = 150  # coordinates
 _HALF = fmpq(1, 2)

@@ -18,9 +18,9 @@ from derivant.notation.context import Context
 from derivant.reals.precision import working_precision
 from derivant.search.counterexamples.constraints import arrange, binding_facts, equations_in, holds, plain_facts
 from derivant.search.counterexamples.dice import Dice, Style
+from derivant.search.counterexamples.first_guesses import propose
 from derivant.search.counterexamples.mending import Mender, is_beyond_solving
 from derivant.search.counterexamples.point import Point, Unknown
-from derivant.search.counterexamples.proposals import propose
 
 MAX_WORK = 400_000  # operations spent on finding points, for one question
 SOLVING_PRECISION = 1024  # an irrational solution of an equation is kept as a ball of this many bits

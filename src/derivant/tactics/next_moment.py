@@ -14,8 +14,8 @@ from derivant.notation.context import Context
 from derivant.notation.draws import Draw, ancestors, draws_of
 from derivant.notation.rewrite import substitute, unfold
 from derivant.search.certificates.proposer import workspace
-from derivant.tactics.expecting import averaged, polished, tidied, with_logs_taken
 from derivant.tactics.factoring import Product, as_square, terms
+from derivant.tactics.mean_field import averaged, polished, tidied, with_logs_taken
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
 
 MOST_IN_TURN = 3  # variables that are averaged out one to a line

@@ -18,7 +18,7 @@ from derivant.tactics.holding import Held, is_statistic
 from derivant.tactics.moves import Move, Names, prose
 from derivant.tactics.presenting import shortest, simplify, size
 from derivant.tactics.recognition import recognise
-from derivant.tactics.reducing import Lines, fixed_names
+from derivant.tactics.to_standard import Lines, fixed_names
 
 SIMPLIFY = prose("simplify")
 
