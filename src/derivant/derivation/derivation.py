@@ -281,6 +281,12 @@ class Derivation:
                 self._append(Step(self.line, "==", move.right, move.reason, verdict))
         return self
 
+    def establish(self, problem: Expr, *moves: Move) -> Theorem:
+        """A new chain of a tactic's lines, and what it proves."""
+        if (theorem := self.start(problem).follow(moves).last_theorem) is None or not self._in_chain:
+            raise NotDerivedError(f"nothing was shown of {problem}", self)
+        return theorem
+
     def require_proof(self) -> Self:
         """Raise NotDerivedError unless the last step is proved."""
         step = self.last_step

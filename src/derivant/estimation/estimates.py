@@ -31,14 +31,14 @@ def estimate(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]) -
         if isinstance(error, NoMaximumError | LatentError) or likelihood.of_the_data_alone().edges:
             raise
         page = open_page(title)
-        objective = likelihood.write(page)
+        objective = likelihood.write(page).line
         advice = ", so try `em`" * bool(likelihood.latent)
         require_smooth(objective, likelihood.parameters, page.context, f"{error}{advice}; and Newton's method")
         return write_newton(page, objective, likelihood.parameters)
 
 
 def _in_closed_form(page: Derivation, likelihood: Likelihood) -> Derivation:
-    objective = likelihood.write(page)
+    objective = likelihood.write(page).line
     written = page.last_theorem if page.steps else None
     bounds = _close_the_range(page, likelihood) if likelihood.edges else []
     whole, left, optimum = page.context, _in_order(likelihood.parameters, page.context, bounds), None

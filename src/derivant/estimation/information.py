@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import combinations_with_replacement
 
 from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
 from derivant.estimation.likelihood import Likelihood
-from derivant.estimation.newton import require_smooth, stacked, write_derivatives, write_scores
+from derivant.estimation.newton import require_smooth, write_curvatures, write_scores
 from derivant.kernel.outcome import Unproved
-from derivant.notation import Expr, ops, walk
+from derivant.kernel.probability.logarithms import equated
+from derivant.notation import Expr, build, ops, walk
 from derivant.notation.draws import with_draw
 from derivant.notation.rewrite import transform
 from derivant.tactics.mean_field import averaged, on_one_bar, polished
@@ -26,35 +28,34 @@ def information(likelihood: Likelihood, open_page: Callable[[Prose], Derivation]
             "and the variance of the score is not minus the expected Hessian"
         )
     page = open_page(prose("The Fisher information about {}", listing(parameters)))
-    objective = likelihood.write(page)
+    objective = likelihood.write(page).line
     has_kinks = any(
         isinstance(part, ops.Abs) and not part.free.isdisjoint(likelihood.names) for part in walk(objective)
     )
     require_smooth(transform(objective, _unbent), parameters, page.context, "the Fisher information")
-    problems: list[list[Expr]]
+    scores = write_scores(page, objective, parameters)
+    problems: dict[tuple[int, int], Expr]
     if has_kinks:
-        pairs = zip(parameters, write_scores(page, objective, parameters), strict=True)
-        scores = [page.names.abbreviate(score, f"U_{x.name}") for x, score in pairs]
-        problems = [[ops.Variance(u) if u is v else ops.Covariance(u, v) for v in scores] for u in scores]
+        pairs = zip(parameters, scores, strict=True)
+        named = enumerate(page.names.abbreviate(equated(score)[1], f"U_{x.name}") for x, score in pairs)
+        problems = {
+            (row, col): ops.Variance(u) if u is v else ops.Covariance(u, v)
+            for (row, u), (col, v) in combinations_with_replacement(named, 2)
+        }
     else:
-        problems = [
-            [-ops.Expectation(cell) for cell in row] for row in write_derivatives(page, objective, parameters)[1]
-        ]
+        curvatures = write_curvatures(page, objective, scores, parameters)
+        problems = {at: -ops.Expectation(equated(cell)[1]) for at, cell in curvatures.items()}
     for variable in likelihood.network.variables.values():
         if variable.name in likelihood.observed and variable.law is not None:
             page.context = with_draw(page.context, variable.name, variable.law, variable.plates)
     meaning = "the variance of the score" if has_kinks else "minus the expectation of the second derivative"
     page.say(f"The information is {meaning}, over the data.")
-    cells: dict[tuple[int, int], Expr] = {}
-    for row in range(len(parameters)):
-        for col in range(row, len(parameters)):
-            found = _expected(
-                page, problems[row][col], prose("for {}", listing({parameters[k]: 0 for k in (row, col)}))
-            )
-            cells[col, row], cells[row, col] = found.T, found
-    matrix = stacked([[cells[row, col] for col in range(len(problems))] for row in range(len(problems))])
-    named = page.names.abbreviate(stacked(problems), "J", "F")
-    page.start(named).step(matrix, "so the information is").require_proof()
+    cells = {
+        at: _expected(page, problem, prose("for {}", listing({parameters[k]: 0 for k in at})))
+        for at, problem in problems.items()
+    }
+    page.start(page.names.abbreviate(build.mirrored(problems), "J", "F"))
+    page.step(build.mirrored(cells), "so the information is").require_proof()
     return page.record("information").conclude()
 
 

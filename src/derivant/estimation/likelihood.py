@@ -98,14 +98,14 @@ class Likelihood:
         """Integration names its constants, and those names would hide the parameters."""
         return expr.definition if isinstance(expr, ops.Let) and not expr.free.isdisjoint(self.names) else expr
 
-    def write(self, page: Derivation) -> Expr:
+    def write(self, page: Derivation) -> Derivation:
         """The logarithm, term by term."""
         kind = "marginal likelihood" if self.latent else "likelihood"
         what = "up to a constant, the log posterior" if self.has_prior else f"the log {kind}"
         logarithm = self._logarithm(page)
         shown = transform(logarithm, self._unnamed) if self.latent else logarithm
         written = termwise(with_logs_expanded(shown), self.names)
-        return page.start(logarithm).follow([Move(written, prose(f"{what} is"))]).line
+        return page.start(logarithm).follow([Move(written, prose(f"{what} is"))])
 
     def closed_range(self, context: Context) -> tuple[Context, list[Expr]]:
         """With each edge as a bound on a parameter by the largest or the smallest datum; and those bounds."""

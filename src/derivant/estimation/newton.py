@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import combinations_with_replacement
 
 from derivant.derivation.derivation import Derivation
 from derivant.errors import NotDerivedError
 from derivant.estimation.slopes import slope
+from derivant.kernel.probability.logarithms import equated
 from derivant.kernel.rules.optima import second_derivative
 from derivant.kernel.rules.premises import Prover
+from derivant.kernel.theorem import Theorem
 from derivant.notation import Expr, build, ops, walk
 from derivant.notation.context import Context
 from derivant.search.certificates.proposer import SEARCH
@@ -18,10 +21,11 @@ from derivant.tactics.moves import Move, listing, prose
 
 def write_newton(page: Derivation, objective: Expr, parameters: Sequence[Expr]) -> Derivation:
     page.say("No closed form was found for the maximum, so it is sought as a root of the score.")
-    scores, cells = write_derivatives(page, objective, parameters)
-    score = page.names.abbreviate(stacked([[each] for each in scores]), "U", "g")
-    hessian = page.names.abbreviate(stacked(cells), "H", "J")
-    point = stacked([[x] for x in parameters])
+    scores = write_scores(page, objective, parameters)
+    cells = {at: equated(cell)[1] for at, cell in write_curvatures(page, objective, scores, parameters).items()}
+    score = page.names.abbreviate(build.stacked([equated(each)[1] for each in scores]), "U", "g")
+    hessian = page.names.abbreviate(build.mirrored(cells), "H", "J")
+    point = build.stacked(parameters)
     stem = parameters[0].name if len(parameters) == 1 else "theta"
     step = point - (build.inverse(hessian) * score if hessian.shape else score / hessian)
     step = page.names.abbreviate(step, f"{stem}_new", f"{stem}_next")
@@ -69,28 +73,19 @@ def require_smooth(objective: Expr, parameters: Sequence[Expr], context: Context
                 raise NotDerivedError(f"{method} needs two derivatives in {x}, which {part} does not have")
 
 
-def write_scores(page: Derivation, objective: Expr, parameters: Sequence[Expr]) -> list[Expr]:
-    named, scores = page.names.abbreviate(objective, "ell", "L"), list[Expr]()
-    for x in parameters:
-        found = slope(objective, [x], page.context)
-        page.start(ops.Derivative(named, x)).follow([Move(found, prose("differentiate in {}", x))])
-        scores.append(found)
-    return scores
+def write_scores(page: Derivation, objective: Expr, parameters: Sequence[Expr]) -> list[Theorem]:
+    named = page.names.abbreviate(objective, "ell", "L")
+    moves = ((x, Move(slope(objective, [x], page.context), prose("differentiate in {}", x))) for x in parameters)
+    return [page.establish(ops.Derivative(named, x), move) for x, move in moves]
 
 
-def write_derivatives(
-    page: Derivation, objective: Expr, parameters: Sequence[Expr]
-) -> tuple[list[Expr], list[list[Expr]]]:
-    """The gradient and the Hessian, block by block."""
-    scores = write_scores(page, objective, parameters)
-    cells: dict[tuple[int, int], Expr] = {}
-    for row, (x, score) in enumerate(zip(parameters, scores, strict=True)):
-        for col, y in enumerate(parameters[row:], row):
-            found = slope(objective, [x, y], page.context)
-            page.start(second_derivative(score, y)).follow([Move(found, prose("differentiate again, in {}", y))])
-            cells[col, row], cells[row, col] = found.T, found
-    return scores, [[cells[row, col] for col in range(len(scores))] for row in range(len(scores))]
-
-
-def stacked(rows: Sequence[Sequence[Expr]]) -> Expr:
-    return build.block(rows) if len(rows) > 1 else rows[0][0]
+def write_curvatures(
+    page: Derivation, objective: Expr, scores: Sequence[Theorem], parameters: Sequence[Expr]
+) -> dict[tuple[int, int], Theorem]:
+    """The blocks of the Hessian, on and above its diagonal."""
+    cells = {}
+    for row, col in combinations_with_replacement(range(len(parameters)), 2):
+        x, y = parameters[row], parameters[col]
+        move = Move(slope(objective, [x, y], page.context), prose("differentiate again, in {}", y))
+        cells[row, col] = page.establish(second_derivative(equated(scores[row])[1], y), move)
+    return cells

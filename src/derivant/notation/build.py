@@ -173,6 +173,17 @@ def block(rows: Sequence[Sequence[Expr]]) -> Expr:
     return ops.Block(*(cell for row in rows for cell in row), data=len(rows[0]))
 
 
+def stacked(parts: Sequence[Expr]) -> Expr:
+    return block([[part] for part in parts]) if len(parts) > 1 else parts[0]
+
+
+def mirrored(upper: dict[tuple[int, int], Expr]) -> Expr:
+    """The symmetric matrix with these blocks on and above its diagonal."""
+    sides = range(max(upper)[0] + 1)
+    rows = [[upper[row, col] if row <= col else upper[col, row].T for col in sides] for row in sides]
+    return block(rows) if len(rows) > 1 else rows[0][0]
+
+
 def side_by_side(*factors: Expr) -> Expr:
     """A product in which a fraction does not swallow what follows it."""
     flat = [
