@@ -17,7 +17,8 @@ from derivant.render.page import Page
 
 TITLE = "Derivations in statistics"
 SUBTITLE = "Derived, checked and typeset by derivant"
-_NEXT_ENTRY = r"\par\ifdim\pagetotal>0.4\textheight\clearpage\else\bigskip\fi"  # no page is left nearly empty
+# No page is left nearly empty. The penalty makes TeX ship out a full page before the present one is measured.
+_NEXT_ENTRY = r"\par\penalty0 \ifdim\pagetotal>0.5\textheight\clearpage\else\bigskip\fi"
 ENGINES = ("pdflatex", "lualatex", "xelatex")
 
 

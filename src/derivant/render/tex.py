@@ -17,7 +17,7 @@ _BEFORE_TABLE = r"\par\nopagebreak\medskip{\centering\renewcommand{\arraystretch
 _ALLOW_BREAK = space(r"\allowbreak", "", 0)
 _SETTINGS = r"""\allowdisplaybreaks \emergencystretch=8em \thickmuskip=5mu plus 3mu minus 1mu \fboxsep=5pt
 \parindent=0pt \parskip=3pt plus 1pt \abovedisplayskip=7pt plus 2pt minus 2pt \belowdisplayskip=\abovedisplayskip
-\abovedisplayshortskip=4pt plus 2pt \widowpenalty=10000 \clubpenalty=10000"""
+\abovedisplayshortskip=4pt plus 2pt \widowpenalty=10000 \displaywidowpenalty=10000 \clubpenalty=10000"""
 
 
 def document(body: str, used: list[str], width: float | None = None) -> str:
