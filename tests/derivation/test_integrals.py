@@ -254,3 +254,24 @@ def test_only_a_necessary_condition_is_called_one(body, is_necessary):
     with pytest.raises(dv.DerivantError, match="b > 0") as refusal:
         dv.integrate(body, ("x", 0, "oo"))
     assert ("only if" in str(refusal.value)) == is_necessary
+
+
+@pytest.mark.parametrize(
+    ("term", "point", "value", "left_out"),
+    [
+        ("z**k", {"z": -2}, 1 - 2 + 4 - 8, {"z": 1}),
+        ("k*z**k", {"z": 3}, 3 + 18 + 81, {"z": 1}),
+        ("binomial(n, k)*a**k*b**(n - k)", {"a": -5, "b": 2}, -27, {"a": 1, "b": -1}),
+    ],
+)
+def test_a_finite_sum_states_the_points_that_its_closed_form_leaves_out(term, point, value, left_out):
+    found = dv.summation(term, ("k", 0, "n"), assume="positive integer n")
+    assert found.status == "proved" and "\\ne" in found.latex()
+    assert found.evaluator()(n=3, **point) == pytest.approx(value)
+    with pytest.raises(dv.DomainError):
+        found.evaluator()(n=3, **left_out)
+
+
+def test_an_exchange_that_leads_back_to_its_start_is_a_refusal():
+    with pytest.raises(NotDerivedError, match="no closed form"):
+        dv.integrate("atan(x)/x", ("x", 0, 1))  # Catalan's constant

@@ -59,11 +59,12 @@ def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivatio
     """Evaluate the integrals and sums of the last line, innermost first. Name the law, if it is one in `variable`."""
     met: dict[Expr, Expr] = {}  # each line, with the problem taken from it
     values: set[Expr] = set()  # with the sums in them, such as the multivariate digamma function
+    origin: Expr | None = None  # the problem as it was before it was rewritten
     while found := _innermost(derivation.line, derivation.context, values):
         line, (problem, context) = derivation.line, found
         if line in met:  # rewriting has gone round in a circle
             raise NotDerivedError(f"no closed form is in reach for {next(iter(met.values()))}", derivation)
-        met[line] = problem
+        met[line], origin = problem, origin or problem
         try:
             with derivation.names.hiding_none_of(problem.free - line.free):
                 moves = integration(problem, context, derivation.names)
@@ -78,7 +79,8 @@ def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivatio
         if problem.variable.shape:
             values.update(walk(moves[-1].right))
         if _innermost(derivation.line, derivation.context, values) == found:
-            raise NotDerivedError(f"no closed form is in reach for {problem}", derivation)
+            raise NotDerivedError(f"no closed form is in reach for {origin}", derivation)
+        origin = origin if moves[-1].right.has(*_TOTALS) else None
     if variable:
         name_the_law(derivation, variable)
     return derivation

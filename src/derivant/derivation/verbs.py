@@ -9,13 +9,14 @@ from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.derivation.extremum import optimise
 from derivant.derivation.inputs import understand
-from derivant.errors import NotationError, RefutedError, ShapeError
+from derivant.errors import NotationError, NotDerivedError, RefutedError, ShapeError
 from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, ops
 from derivant.notation.context import Context
 from derivant.proving.collector import collecting_afterwards
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
+from derivant.tactics.cases import points_left_out
 
 
 def prove(claim: object, assume: object = ()) -> Verdict:
@@ -78,10 +79,18 @@ def _evaluate(op: str, body: object, limits: Sequence[Any], assume: object) -> D
     context = Context(
         context.named, tuple(fact for fact in context.facts if bound.isdisjoint(fact.free)), context.settings
     )
-    derivation = _Integration(problem, context, title="An integral" if op == "Integral" else "A sum", name=op.lower())
-    derivation.symbols |= symbols
-    applying.integrate(derivation)
-    return derivation.record("value")
+
+    def worked(context: Context) -> Derivation:
+        page = _Integration(problem, context, title="An integral" if op == "Integral" else "A sum", name=op.lower())
+        page.symbols |= symbols
+        return applying.integrate(page).record("value")
+
+    try:
+        return worked(context)
+    except NotDerivedError:
+        if not isinstance(problem, ops.Sum) or not (conditions := points_left_out(problem, context)):
+            raise
+        return worked(context.assuming(*conditions))
 
 
 class _Integration(Derivation):

@@ -26,6 +26,16 @@ def open_condition(problem: Expr, context: Context) -> ops.Relation | None:
     return None
 
 
+def points_left_out(total: ops.Sum, context: Context) -> list[Expr]:
+    """The conditions under which a sum has a closed form, where that fails at single points: a ratio of 1, say."""
+    normaliser = workspace(context)
+    try:
+        normaliser.integrals.solve(*normaliser.ranges.open(total))
+    except Unproved:
+        return []
+    return [present_fact(fact, context) for fact in normaliser.provisos.added if not has_bound_variable(fact)]
+
+
 def mirrored(order: ops.Relation, value: Expr, context: Context) -> Expr:
     """The value where the order holds, as a function of the distance between its two sides."""
     gap = order.left - order.right if 1 in order.signs else order.right - order.left

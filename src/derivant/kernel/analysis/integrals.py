@@ -54,7 +54,7 @@ class Integrals:
         if variable.shape:
             for fact in (ops.IsInteger(upper), ops.AtLeast(upper, 0)) if expr.domain.discrete else ():
                 attempt.require(fact, f"the total {upper} of the counts must be a whole number", generic=False)
-            return self._solve(*attempt.ranges.open(expr))
+            return self.solve(*attempt.ranges.open(expr))
         if discrete:
             if upper is not INFINITY or lower in INFINITE:
                 raise Unproved(f"the kernel sums a series only from an integer up to oo, unlike {expr}")
@@ -65,7 +65,7 @@ class Integrals:
             return -self.of(type(expr)(body, variable, upper, lower))
         if order != POSITIVE:
             return self._unordered(expr)
-        return self._solve(*attempt.ranges.open(expr))
+        return self.solve(*attempt.ranges.open(expr))
 
     def _unordered(self, expr: ops.Binder) -> Form:
         """F(b) - F(a) needs no order of a and b, if F is a primitive on an interval that holds both."""
@@ -118,7 +118,7 @@ class Integrals:
                 return type(part)(*self._adopted(tuple(vars(part).values()), situation, own))
         return part
 
-    def _solve(self, body: Expr, over: Range) -> Form:
+    def solve(self, body: Expr, over: Range) -> Form:
         try:
             certificate = self._ask(FindValue, body, over)
             if certificate is None:
@@ -135,7 +135,7 @@ class Integrals:
     def if_in_reach(self, body: Expr, over: Range) -> Form | None:
         try:
             with self.attempt.tentatively():
-                return self._solve(body, over)
+                return self.solve(body, over)
         except Unproved:
             return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from functools import lru_cache
 
 from derivant.kernel.certificates import (
@@ -26,6 +27,8 @@ from derivant.notation.context import Context
 from derivant.search.certificates import completion, definite, primitives, series, shaped
 from derivant.search.certificates.anatomy import Variable
 
+_UNDER_WAY = ContextVar[tuple[object, ...]]("the problems being searched", default=())
+
 
 class _Search:
     """The kernel calls `answer`. The other methods are for a tactic, with a workspace of its own."""
@@ -33,7 +36,16 @@ class _Search:
     cut = staticmethod(definite.cut)
 
     def answer(self, question: Question) -> object:
-        return _answer(question)
+        if not isinstance(question, OfBody):
+            return _answer(question)
+        # The search tries the kernel's rules, which ask in turn. An exchange of integrals may lead back to its start.
+        if (problem := (type(question), question.body, question.over)) in _UNDER_WAY.get():
+            return Answer(None)
+        token = _UNDER_WAY.set((*_UNDER_WAY.get(), problem))
+        try:
+            return _answer(question)
+        finally:
+            _UNDER_WAY.reset(token)
 
     def evaluate(self, normaliser: Normaliser, body: Expr, over: Range) -> Certificate | None:
         if over.variable.shape:
