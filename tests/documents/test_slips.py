@@ -144,6 +144,12 @@ def test_a_slip_is_refuted_and_its_twin_accepted(write, text, slip):
         r"\[ \mathrm{Var}(x | y) = E[(x - E[x | y])^2 | y] \] \[ \mathrm{Var}(x | y)"
         r" = \int (x - E[x | y])^2 p(x | y) dx \]",
         r"\[ k = v^T W u \] Then \[ \nabla_W k(W) = \nabla_W v^T W u \]",
+        r"We have $g(u, v) = 0$ if $u = v$. \[ \sum_u g(u, v) = 0.3 \]",
+        r"Let $U$ be an orthogonal matrix. \[ U U^T = I \] \[ V V^T = I \]",
+        r"\[ X = \begin{bmatrix} U_1 & U_2 \end{bmatrix} \begin{bmatrix} S_1 \\ 0 \end{bmatrix} V^T \]"
+        r" \[ X V = U_1 S_1 \]",
+        r"Set $\vec{S} = \vec{I}$. \[ \vec{S}^{-1} + \vec{W}^T \vec{W} = \vec{I} + \vec{W}^T \vec{W} \]",
+        r"\[ L(u, v) = (u - v)^2 \] \section{Absolute loss} \[ \int L(u, v) g(u) du = \int |u - v| g(u) du \]",
         rows("x + y &= 3", "x - y &= 1"),
         rows("x^2 &= a b", r"x &= -\sqrt{a} \sqrt{b}"),
         "% derivant: positive k\nLet $k$ and $m$ be the rates. Balance means that \\[ k^2 + k = 2 m \\]",

@@ -6,7 +6,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from os import PathLike
 from pathlib import Path
 
@@ -36,6 +36,7 @@ _WHERE = re.compile(r"[\s,]*(?:\\noindent\s*)?(?:where|with|in which|here)\b", r
 _INTRODUCING = re.compile(
     r"\bwe\s+(have\s+)?(set|put|defined?|write|written|introduced?|used(\s+that)?)\s*$", re.IGNORECASE
 )
+_CONDITION = re.compile(r"[\s,]*(only\s+)?(if|when(ever)?|unless|otherwise)\b")  # after one case of a formula
 _END_OF_SENTENCE = re.compile(r"[.!?](\s|$)|\S\s*\n\s*\n\s*\S")
 _HEADING = re.compile(r"\\(?:chapter|(?:sub)*section)\b|^ {,3}#{1,4} ", re.MULTILINE)
 _SOLVING = re.compile(
@@ -96,8 +97,9 @@ class _Document:
             elif passage.kind == "inline":
                 if len(letters := letters_of(passage)) == 1 and not self._known.was_reset:
                     self._known.definitions.mention(*letters)
-                is_case = self._known.was_reset and re.search(r"\d if\s*$", self._prose)  # "is 1 if z = k"
+                is_case = self._known.was_reset and bool(re.search(r"\d if\s*$", self._prose))  # "is 1 if z = k"
                 self._prose += " 0 " if joined(passage.tokens).endswith("0") else " $ "
+                is_case = is_case or any(_CONDITION.match(after.start.text) for after in islice(self._following(), 1))
                 self._examples += [] if is_case else self._learn(passage)
                 self._known.hearsay.hear(passage)
             elif passage.kind == "unread":

@@ -20,14 +20,14 @@ from derivant.documents.meaning.claims import Claim, Side, read_sides
 from derivant.documents.meaning.definitions import Definition
 from derivant.documents.meaning.grammar.derivatives import untaken
 from derivant.documents.meaning.knowledge import Knowledge
-from derivant.documents.meaning.members import is_sequence, name_of
+from derivant.documents.meaning.members import is_sequence, name_of, stem_of
 from derivant.documents.meaning.remarks import conditions_of, learn_from_statement
 from derivant.documents.meaning.wording import shown
 from derivant.documents.report import Outcome
 from derivant.documents.syntax.brackets import solid, spell
 from derivant.documents.syntax.layout import Statement
 from derivant.documents.syntax.tokens import leaves
-from derivant.documents.syntax.vocabulary import RELATIONS
+from derivant.documents.syntax.vocabulary import RELATIONS, letter_of
 from derivant.errors import DerivantError, ShapeError
 from derivant.notation import ZERO, Expr, ops, walk
 from derivant.notation.build import symbol
@@ -224,6 +224,7 @@ class Chain:
         is_step = cues.follows or cues.is_stationary or self.statement.deduced
         evidence = [step for step in steps if is_step or not step.premise] + at_optimum(readings[0])
         names = {part for part in walk(*readings[0].sides) if isinstance(part, (ops.Symbol, ops.Apply))}
+        names = {part for part in names if letter_of(stem_of(part)) != "I"}
         is_plain = readings[0].relation == "==" and not any(
             side.has(ops.Moment, ops.Derivative) for side in readings[0].sides
         )

@@ -14,7 +14,8 @@ from derivant.documents.judge.attempts import by_custom
 from derivant.documents.judge.trials import Mend, Trial, trials_of
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.knowledge import Knowledge
-from derivant.documents.meaning.members import is_sequence
+from derivant.documents.meaning.matrices import oblong
+from derivant.documents.meaning.members import is_sequence, name_of
 from derivant.documents.report import Outcome
 from derivant.notation import Expr, ops, walk
 from derivant.proving.verdict import Verdict
@@ -84,6 +85,8 @@ def _misarranged(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
         return None
     if any(isinstance(part, ops.Apply) and _is_unknown(part) for part in walk(*written.sides)):
         return None  # its shape is anyone's guess
+    if any(known.lexicon.said(name_of(name), "orthogonal") for name in oblong(*claim.sides, anywhere=True)):
+        return None  # it may be square, and then U U^T is U^T U
     changes = [
         (is_left, *edit)
         for is_left in (False, True)

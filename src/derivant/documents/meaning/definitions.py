@@ -47,7 +47,9 @@ class Definition(NamedTuple):
         return [self, self._replace(value=self.first, first=None)] if self.first else [self]
 
     def aged(self) -> Definition:
-        return self if self.is_old else self._replace(is_old=True)
+        """A later section may use the letter of a function for another one, and say so only in words."""
+        is_function = isinstance(self.label, ops.Apply) and not (is_sequence(self.label) or is_density(self.label))
+        return self if self.is_old else self._replace(is_old=True, is_tentative=self.is_tentative or is_function)
 
 
 def _key(label: Expr) -> Hashable:

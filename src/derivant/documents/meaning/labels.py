@@ -9,7 +9,7 @@ from derivant.documents.meaning.definitions import Definition
 from derivant.documents.meaning.grammar.derivatives import untaken
 from derivant.documents.meaning.grammar.formula import AS_ROW
 from derivant.documents.meaning.knowledge import Knowledge
-from derivant.documents.meaning.members import is_sequence
+from derivant.documents.meaning.members import is_capital, is_sequence
 from derivant.documents.syntax.brackets import solid, spell
 from derivant.documents.syntax.layout import Statement
 from derivant.documents.syntax.vocabulary import EXTREMA, MOMENTS
@@ -100,7 +100,9 @@ def _is_list(value: Expr) -> bool:
 
 def _is_undeclared_array(cell: Expr, known: Knowledge) -> bool:
     """As an entry it would be taken for a scalar, which commutes."""
-    return any(not part.shape and known.is_array(part) for part in walk(cell))
+    is_block = isinstance(cell, ops.Symbol) and not cell.shape and "_" in cell.name and is_capital(cell)
+    is_block = is_block and not known.lexicon.knows(cell.name) and not known.is_annotated
+    return is_block or any(not part.shape and known.is_array(part) for part in walk(cell))
 
 
 def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Definition | None:

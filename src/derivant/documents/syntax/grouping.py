@@ -172,6 +172,8 @@ def _styled(command: Token, inner: Sequence[Token]) -> list[Token]:
     """A font or an accent, folded into the names that it covers: \\hat{\\beta_0} is \\hat{\\beta} with a subscript."""
     style, parts = command.text, solid(inner)
     word = "".join(words.bare(part.text) for part in parts)
+    if style == "\\vec" and word in ("I", "0", "1"):  # many styles set it in bold
+        style = "\\mathbf"
     if style == "\\mathrm" and word.rstrip(".") in words.CONNECTIVES:
         return [command._replace(text=word, kind="prose")]
     if style == "\\mathrm" and len(parts) == 1 and word in ("Gamma", "psi", "delta", "Phi", "varphi", "zeta"):
