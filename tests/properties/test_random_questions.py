@@ -100,13 +100,14 @@ def test_a_density_agrees_with_counting():
     check_most(density)
 
 
-TERMS = ["-x**2", "-(x - 2)**2", "3*x", "-x", "2*log(x)", "log(3 - x)", "-1/x", "-exp(x)", "x**3", "sqrt(x)", "x**2/4"]
-RANGES = [["x > 0"], ["x > 0", "x < 3"], ["x >= 1", "x < 3"], ["x > 0", "x <= 1/2"], []]
+FALLING = ["-x**2", "-(x - 2)**2", "-3*x", "-x**4"]
+OTHER = ["3*x", "-x", "2*log(x)", "-1/x", "x**3", "sqrt(x)", "x**2/4", "Abs(x - 1)"]
+RANGES = [["x > 0"], ["x > 0", "x < 3"], ["x >= 1"], ["x > 0", "x <= 1/2"], ["x >= 0"], []]
 
 
 def test_no_point_of_a_grid_beats_a_maximum():
     def maximum(chance):
-        objective, ends = " + ".join(chance.sample(TERMS, 2)), chance.choice(RANGES)
+        objective, ends = f"{chance.choice(FALLING)} + {chance.choice(OTHER)}", chance.choice(RANGES)
         answer = dv.maximize(objective, "x", ends)
         best = answer.evaluator("x")()
         assert all(value_of(end, x=best) for end in ends), (objective, ends)
