@@ -73,6 +73,56 @@ def test_the_value_is_proved_and_a_near_miss_is_not(formula, value, miss, assume
         assert wrong.status == "refuted"
 
 
+def alike(law, *others):
+    return [f"X ~ {law}", f"Y ~ {law}", *others]
+
+
+# Each is 0 given its first variable. With the first value for {} it has no expectation, and with the second it has.
+CANCELLING = [
+    ("X**2 - Y**2", alike("LogNormal(0, var=V)", "V ~ Exponential(rate={})"), "3/2", "3"),
+    ("X**3 - Y**3", alike("LogNormal(0, var=V)", "V ~ Exponential(rate={})"), "2", "5"),
+    ("(X**2 - Y**2)/A**2", alike("Poisson(A)", "A ~ Uniform({}, 2)"), "0", "1"),
+    ("1/X - 1/Y", alike("InvGamma(2, scale=A)", "A ~ Uniform({}, 2)"), "0", "1"),
+    ("log(X) - log(Y)", alike("Beta(A, 1)", "A ~ Uniform({}, 2)"), "0", "1"),
+    (
+        "(x[1] + x[2])*(x[1] - x[2])",
+        ["V ~ Exponential(rate={})", "x[i] ~ LogNormal(0, var=V) for i in 1..2"],
+        "3/2",
+        "3",
+    ),
+    ("X**3", ["A ~ Uniform({}, 8)", "X ~ StudentT(A, 0, 1)"], "3", "7"),
+    ("x[1]*x[2]", ["A ~ Uniform({}, 4)", "x ~ StudentT(A, [0, 0], shape=[[1, 0], [0, 1]])"], "2", "3"),
+    ("C*(-1)**z", ["z ~ Categorical([1/2, 1/2])", "C ~ StudentT({})"], "1", "2"),
+    ("V*X", ["V ~ Pareto({}, scale=1)", "X ~ TruncatedNormal(0, var=V, lower=-1, upper=1)"], "1/2", "2"),
+    ("Sum(x[i], (i, 1, N))", ["N ~ NegativeBinomial(1, {})", "x[i] ~ Normal(0, sd=4**N) for i in 1..N"], "1/2", "7/8"),
+]
+
+
+@pytest.mark.parametrize(("subject", "laws", "heavy", "light"), CANCELLING)
+def test_means_that_cancel_hide_no_divergence(subject, laws, heavy, light):
+    verdicts = (dv.prove(f"E[{subject}] == 0", [law.format(value) for law in laws]) for value in (heavy, light))
+    assert [verdict.status for verdict in verdicts] == ["undecided", "proved"]
+
+
+@pytest.mark.parametrize(
+    ("wave", "law", "growth", "conditionally", "absolutely"),
+    [
+        ("Product(-1, (j, 1, X))/X", "Geometric(1/2)", "2**X", "-log(2)", "-log(3/2)"),
+        ("(2*Sum((-1)**j, (j, 0, X)) - 1)/X", "Geometric(1/2)", "2**X", "-log(2)", "-log(3/2)"),
+        ("Integral(cos(t), (t, 0, X))/X", "Exponential(rate=1)", "exp(X)", "pi/2", "pi/4"),
+        ("indicator(X > 0)*sin(X)*exp(-log(X))", "Laplace(0, scale=1)", "exp(X)", "pi/4", None),
+    ],
+)
+def test_a_wave_must_converge_absolutely_however_it_is_written(wave, law, growth, conditionally, absolutely):
+    assert dv.prove(f"E[{wave}*{growth}] == {conditionally}", [f"X ~ {law}"]).status == "undecided"
+    assert not absolutely or dv.prove(f"E[{wave}] == {absolutely}", [f"X ~ {law}"]).status == "proved"
+
+
+def test_a_verdict_on_a_stack_of_matrices_can_be_shown():
+    laws = ["L[k] ~ Wishart(2, scale=S) for k in 1..2", "y[k] ~ Normal(m, cov=inv(L[k])) for k in 1..2"]
+    assert "only if" in str(dv.prove("E[L[1]*y[2]] == 2*S*m", ["vector m : 2", "spd S : 2", *laws]))
+
+
 def test_a_claim_beyond_the_kernel_is_left_undecided():
     assert dv.prove("E[sigmoid(X)] == 1/2", ["X ~ Normal(0, var=1)"]).status == "undecided"
     assert dv.prove("E[sigmoid(X)] > 0", ["X ~ Normal(0, var=1)"]).status in ("proved", "undecided")

@@ -108,6 +108,8 @@ def test_a_part_stands_alone_only_if_it_shares_no_variable():
     for theorem in others:
         with pytest.raises(Unproved):
             part.restored(theorem)
+    with pytest.raises(Unproved, match="for a constant"):
+        part.restored(Prover(SEARCH, context)(ops.Equal(ops.Variance(name), 0)))
 
 
 def test_a_density_gives_a_law_only_with_all_its_mass():

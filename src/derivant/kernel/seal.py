@@ -48,8 +48,9 @@ def inferred(statement: Expr, premises: Sequence[Theorem], *axioms: str, assumin
 
 @cache
 def _rules() -> bytes:
-    """A digest of the kernel's own text, which tells its versions apart."""
-    text = "".join(path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("*.py")))
+    """A digest of the text of the trusted packages, which tells their versions apart."""
+    folders = (Path(__file__).parent.parent / name for name in ("kernel", "notation", "distributions", "reals"))
+    text = "".join(path.read_text("utf-8") for folder in folders for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(text.encode()).digest()
 
 

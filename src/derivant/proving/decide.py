@@ -159,7 +159,7 @@ def _likely_assumptions(claim: Expr, context: Context, needed: Expr | None) -> I
             inner = part.argument.base if isinstance(part.argument, ops.Pow) else part.argument
             inner = inner.argument - 1 if isinstance(inner, ops.Log) else inner
             yield from (present_fact(ops.operator(relation)(inner, 0), context) for relation in (">=", "<="))
-    yield from (ops.IsSymmetric(name) for name in free if name.shape and name.rows is name.cols)
+    yield from (ops.IsSymmetric(name) for name in free if len(name.axes) == 2 and name.rows is name.cols)
     yield from (ops.IsInteger(name) for name in scalars)
     yield from (ops.AtMost(name, 1) for name in scalars)
     yield from (ops.Greater(a * b, 0) for k, b in enumerate(scalars) for a in scalars[:k])

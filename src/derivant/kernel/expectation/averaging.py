@@ -53,8 +53,7 @@ class Averaging:
             case ops.Let(definition):
                 return self.mean(definition)
             case ops.Sum() | ops.Vector() if is_finite(expr) and not any(map(self.varies, expr.args[1:])):
-                means = self.scope.inside(expr, self.mean)
-                return self.slack.termwise(means) if self.slack else means
+                return self._inside(expr, self.mean)
             case ops.Add() | ops.Neg() | ops.Transpose() | ops.Trace() | ops.Diag() | ops.Block():
                 pass
             case ops.Mul() if len(moving) == 1:
@@ -66,6 +65,10 @@ class Averaging:
             case _:
                 return None
         return expr.with_args([self.mean(arg) for arg in expr.args])
+
+    def _inside(self, binder: ops.Binder, average: Callable[[Expr], Expr]) -> Expr:
+        averages = self.scope.inside(binder, average)
+        return self.slack.termwise(averages) if self.slack else averages
 
     def _nonlinear(self, expr: Expr) -> Expr:
         parts = self._parts(expr)
@@ -224,7 +227,8 @@ class Averaging:
             case ops.Div(top, bottom) if not self.varies(bottom):
                 return linear(top) / bottom
             case ops.Sum() if is_finite(u) and not any(map(self.varies, u.args[1:])):
-                return self.scope.inside(u, linear)
+                is_plain = self.slack is None or self.slack.has_fixed_shape(self.draw.law)
+                return self.scope.inside(u, linear) if is_plain else self._inside(u, linear)
             case ops.Mul(factors) if len(places := [k for k, f in enumerate(factors) if self.varies(f)]) == 1:
                 before, (moving, *after) = factors[: places[0]], factors[places[0] :]
                 if not any(factor.shape for factor in (after if moving.shape else factors)):

@@ -72,6 +72,8 @@ class Count:
         """Over a plate, given the count. The formula for a positive count must hold at 0 too."""
         empty, attempt = self.at_zero(expr), self.scope.attempt
         with self.positive() as values:
+            if slack is not None:
+                slack.random.update(new.name for new in values.values())
             [counted] = draws_of([substitute(plate.statement, values)])
             value = Averaging(self.scope, counted, slack).mean(substitute(expr, values))
             if not value.has(ops.Indexed):

@@ -49,7 +49,8 @@ class Growth:
             case ops.Indexed(whole):
                 return self.order(whole)
             case ops.Sum(body) | ops.Vector(body) if is_finite(expr) and self._is_fixed(*expr.args[1:]):
-                return self.order(body)
+                if not any(expr.args[1].name in draw.mentions for draw in self.draws.values()):  # or it is captured
+                    return self.order(body)
             case ops.Mul(factors):
                 return self._of_product(factors)
             case ops.Div(top, bottom) if self._is_fixed(bottom):

@@ -9,7 +9,7 @@ from derivant.kernel.attempt import Attempt
 from derivant.kernel.expectation.averaging import Averaging
 from derivant.kernel.expectation.counts import Count, by_count
 from derivant.kernel.expectation.growth import Growth
-from derivant.kernel.expectation.one_draw import against_density, held_at
+from derivant.kernel.expectation.one_draw import OneDraw, held_at
 from derivant.kernel.expectation.scope import Scope, Value, is_finite
 from derivant.kernel.expectation.slack import Slack, has_one_sign
 from derivant.kernel.outcome import Unproved
@@ -155,7 +155,7 @@ class Moments:
             return None
         with self.scope.drawn(draw.whole, draw.law) as over:
             body = rewrite.substitute(subject, {draw.name: over.variable})
-            return self.scope.value(against_density(self.attempt, body, over.variable, draw.law))
+            return OneDraw(self.scope, over.variable, draw.law).total(body)
 
     def _iterated(self, subject: Expr, given: Collection[str]) -> Expr:
         """With the given variables held fixed, as if they were constants."""

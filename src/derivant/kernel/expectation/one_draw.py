@@ -120,16 +120,22 @@ class OneDraw:
         if (text := getattr(family, noun)) is None or (order == 2 and self.x.cols is not ONE):
             raise Unproved(f"the kernel does not know the {noun} of {self.law}")
         self._require_moments(order)
-        if order == 1 and self.slack is not None:
-            return self.slack.around_mean(self._declared(text), self.x, self.law)
-        return self._declared(text)
+        value, slack = self._declared(text), self.slack
+        if slack is None:
+            return value
+        return slack.around_mean(value, self.x, self.law) if order == 1 else slack.around_variance(value, self.law)
+
+    @property
+    def _has_shifting_shape(self) -> bool:
+        """Whether its moved mean may understate its higher moments."""
+        return self.slack is not None and not self.slack.has_fixed_shape(self.law)
 
     def mean(self, expr: Expr) -> Expr:
         x, order = self.x, degree(expr, self.x.name)
         if order <= 1 and self.law.family.mean is not None:
             return self._at_mean(expr)
         if (statistic := self._statistic(expr)) is not None:
-            return statistic if self.slack is None else self.slack.beside(statistic)
+            return self.slack.around_statistic(expr, statistic, x, self.law, self.total) if self.slack else statistic
         if x.is_vector and (order == 2 or (order <= MAX_DEGREE and self.law.family is MULTIVARIATE_NORMAL)):
             return self._of_polynomial(expr, order)
         if x.cols is not ONE and order == 2:
@@ -137,10 +143,10 @@ class OneDraw:
         if isinstance(expr, ops.Log) and (expr.has(ops.Density) or x.shape):  # its normal form is a sum
             raise Unproved(f"no rule gives the expectation of {expr}")
         if self.slack is None:
-            return self._against_density(expr)
-        if order <= MAX_DEGREE and self.law.family.mean is not None:  # each coefficient shows at the moved mean
-            return ops.Add(self._against_density(expr), self._at_mean(expr))
-        return self.slack.around_value(expr, x, self.law, self._against_density)
+            return self.total(expr)
+        if order <= MAX_DEGREE and self.law.family.mean is not None and not self._has_shifting_shape:
+            return ops.Add(self.total(expr), self._at_mean(expr))  # each coefficient shows at the moved mean
+        return self.slack.around_value(expr, x, self.law, self.total)
 
     def _at_mean(self, expr: Expr) -> Expr:
         return rewrite.substitute(expr, {self.x.name: self.moment(1)})
@@ -158,7 +164,8 @@ class OneDraw:
                 return found
         return None
 
-    def _against_density(self, expr: Expr) -> Expr:
+    def total(self, expr: Expr) -> Expr:
+        """The mean, as an integral or a sum against the density."""
         x, law = self.x, self.law
         if law.family is CATEGORICAL:
             return self._of_label(expr, *law.parameters)
@@ -223,7 +230,7 @@ class OneDraw:
         Here q is the bilinear part of f, and K(E) is the covariance of x with the entry that E marks.
         """
         x, family = self.x, self.law.family
-        if family.covariance is None:
+        if family.covariance is None or self._has_shifting_shape:
             raise Unproved(f"the kernel does not know the variance of {self.law}")
         self._require_moments(2)
         i, j, k = (self.scope.new_symbol() for _ in range(3))
@@ -261,7 +268,7 @@ class WholePlate(OneDraw):
             return OneDraw(self.scope, density.at, density.law, self.slack).moment(order)
 
         each = self.scope.inside(ops.Vector(ops.Density(self.draw.element, self.law), *self.draw.plates[0]), of_entry)
-        each = self.slack.termwise(each) if self.slack and order == 1 else each
+        each = self.slack.termwise(each) if self.slack and (order == 1 or self._has_shifting_shape) else each
         assert isinstance(each, ops.Vector)
         if each.variable.name in each.body.free:
             return each if order == 1 else ops.Diag(each)
@@ -276,7 +283,7 @@ class WholePlate(OneDraw):
                 weighted = ops.Mul(rewrite.replace(expr, {extreme: t}), rank_weight(type(extreme), self.draw, t))
                 self.attempt.axioms.add("the law of an extreme")
                 one = OneDraw(self.scope, t, self.law, self.slack)
-                return one.mean(weighted) if self.slack else one._against_density(weighted)
+                return one.mean(weighted) if self.slack else one.total(weighted)
         if (order := degree(expr, self.x.name)) > (MAX_DEGREE if self.law.family is NORMAL else 2):
             raise Unproved(f"no rule gives the expectation of {expr}, which ties all the {self.draw.name} together")
         return self._of_polynomial(expr, order) if order >= 2 else self._at_mean(expr)

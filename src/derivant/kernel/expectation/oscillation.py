@@ -13,16 +13,28 @@ from derivant.kernel.outcome import NONNEGATIVE, Unproved, within
 from derivant.notation import INFINITE, ONE, Expr, ops, rewrite, walk
 
 _POLYNOMIAL = (ops.Symbol, ops.Add, ops.Neg, ops.Mul)
+_HIDING = (ops.Binder, ops.Derivative, ops.Gamma, ops.Polygamma, ops.Binomial, ops.Beta, ops.Factorial)
 
 
 def require_absolute(scope: Scope, total: ops.Binder) -> None:
-    """For a total that is known to converge."""
+    """For a total that is known to converge. A wave may be hidden as it is written, as in Product(-1, (j, 1, k))."""
+    if total.domain.is_finite:
+        return
+    _require_envelopes(scope, total)
+    if any(isinstance(part, _HIDING) and total.variable.name in part.free for part in walk(total.body)):
+        with scope.attempt.tentatively():
+            body, over = scope.attempt.ranges.open(total)
+            normal = rewrite.substitute(scope.attempt.scalar(body).tree(), {over.variable.name: total.variable})
+        _require_envelopes(scope, type(total)(normal, *total.args[1:]))
+
+
+def _require_envelopes(scope: Scope, total: ops.Binder) -> None:
     attempt, name = scope.attempt, total.variable.name
     is_bounded = total.lower not in INFINITE and total.upper not in INFINITE
     varying = [part for part in walk(total.body) if name in part.free]
     waves = [p for p in varying if isinstance(p, ops.Sin | ops.Cos) and (not is_bounded or _may_have_a_pole(p, name))]
     powers = [p for p in varying if isinstance(p, ops.Pow) and name in p.exponent.free and _may_be_negative(scope, p)]
-    if total.domain.is_finite or not (waves or powers) or _keeps_its_sign(scope, total):
+    if not (waves or powers) or _keeps_its_sign(scope, total):
         return
     for is_small in (False, True):  # |sin u| is at most 1, and at most |u|
         envelopes: dict[Expr, Expr] = {p: ops.Pow(ops.Abs(p.base), p.exponent) for p in powers}

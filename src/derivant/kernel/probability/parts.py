@@ -91,7 +91,7 @@ class Part:
         if own & others or not own | others <= facts.draws.keys() or facts.is_random(self.draw.law):
             raise Unproved(f"{self.subject} was not shown to be independent of the other variables")
         for each in (self.law, theorem):
-            if not facts.random & each.statement.free <= Facts(each.assumptions).random:
+            if not inner.random & each.statement.free <= Facts(each.assumptions).random:
                 raise Unproved(f"{each.statement} takes a random variable for a constant")
         meaning = {name: self.subject}
         provisos = (*self.law.provisos, *(substitute(fact, meaning) for fact in theorem.provisos))

@@ -6,6 +6,7 @@ functions are an instance of those, so a proof of the new claim is a proof of th
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -107,7 +108,9 @@ class Laws:
 def _by_positivity(claim: Expr, densities: Collection[str]) -> Expr:
     """A density, or an unknown function whose logarithm is taken, is the exponential of another unknown function."""
     logarithms = [part for part in walk(claim) if isinstance(part, ops.Log)]
-    positive = {part.argument for part in logarithms}
+    ranges = {part.args[1:] for part in walk(claim) if isinstance(part, ops.Binder)}
+    names = Counter([*claim.free, *(x.name for x, *_ in ranges)])  # a name with two ranges may be positive on just one
+    positive = {part.argument for part in logarithms if all(names[name] == 1 for name in part.free)}
     positive |= {
         part for part in walk(*logarithms) if isinstance(part, ops.Apply) and part.function.rstrip(_OWN) in densities
     }
