@@ -84,6 +84,49 @@ def test_a_joint_density_up_to_a_constant_gives_no_bound(write):
     assert [link.status for link in dv.check_file(write(text)).links] == ["undecided"]
 
 
+POSTERIOR = r"""$t \sim {}$ and $y \mid t \sim \mathcal{{N}}(t, 1)$.
+\[ p(t \mid y) = \mathcal{{N}}(t; {}) \]"""
+KERNEL = r"""\[ p(t \mid y) \propto \exp(-t^2/2) \]
+\[ p(t \mid y) = {} \]"""
+CONDITIONAL = r"""% derivant: {}
+% derivant: joint \log p(y, x) = -x - y^2
+\[ \log p(x \mid y) = -x + \text{{const}} \]
+\[ p(x \mid y) = \mathrm{{Exp}}(x; 1) \]"""
+SUMMED = r"""% derivant: {}
+% derivant: joint \log p(y, z) = -(y - z)^2
+\[ \log p(y) = \log \sum_{{k=1}}^3 \exp(-(y - k)^2) \]"""
+ENTRY = r"""% derivant: {} w : K
+% derivant: joint \log p(y, w) = \sum_{{k=1}}^K y \log w_k
+\[ \log p(w_k \mid y) = y \log w_k + \text{{const}} \]"""
+BOUND = r"""% derivant: z ~ Normal(0, var=1)
+% derivant: {} y
+% derivant: joint \log p(y, z) = -z^2 - y^2
+\[ \log p(y) \ge E[-z^2 - y^2 - \log \mathcal{{N}}(z; 0, 1)] \]"""
+ROOT = r"""% derivant: {}
+\[ x^2 = 4 \]
+\[ \Rightarrow x = 2 \]"""
+SIZES = r"""\[ \int_0^1 \log f(x) dx \int_{0} |f(x)| dx = \int_{0} f(x) dx \int_0^1 \log f(x) dx \]"""
+
+
+@pytest.mark.parametrize(
+    ("text", "false", "true"),
+    [
+        (POSTERIOR, (r"\mathrm{Uniform}(0, 1)", "y, 1"), (r"\mathcal{N}(0, 1)", "y/2, 1/2")),
+        (KERNEL, [r"\exp(-t^2/2)/\pi"], [r"\mathcal{N}(t; 0, 1)"]),
+        (CONDITIONAL, ["x > -1"], ["x > 0"]),
+        (SUMMED, ["z in 1..5"], ["z in 1..3"]),
+        (SUMMED, ["positive y"], ["z in 1..3"]),
+        (ENTRY, ["simplex"], ["positive vector"]),
+        (BOUND, ["random"], ["positive"]),
+        (ROOT, ["x < 3"], ["x > 0"]),
+        (SIZES, ["2^3"], ["0^1"]),
+    ],
+)
+def test_a_step_is_not_proved_past_a_range_that_it_needs(write, text, false, true):
+    assert dv.check_file(write(text.format(*false))).links[-1].status not in ("proved", "tested")
+    assert dv.check_file(write(text.format(*true))).links[-1].status == "proved"
+
+
 NORMAL = (Path(__file__).parents[2] / "examples" / "gibbs.model").read_text()
 COUNTS = """
 simplex w : K

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from derivant.documents.judge.attempts import judge
 from derivant.documents.judge.deductions import at_optimum, deduce, given, stationary
-from derivant.documents.judge.densities import from_joint, learn_density
+from derivant.documents.judge.densities import from_joint, from_kernel, learn_density
 from derivant.documents.judge.extrema import as_objectives, objective_of
 from derivant.documents.judge.models import from_likelihood, from_model
 from derivant.documents.judge.slips import find_slip, stands_out
@@ -218,7 +218,8 @@ class Chain:
                 deduce(step, self._known) if step.premise else judge(replace(step, is_speculative=True), self._known)
             )
             if found and found.accepted:
-                return found
+                is_by_kernel = step.relation == "propto" and readings[0].relation == "=="
+                return from_kernel(step.right, found) if is_by_kernel else found
         if self.is_closed or outcome.status not in ("undecided", "definition"):
             return outcome
         is_step = cues.follows or cues.is_stationary or self.statement.deduced

@@ -12,6 +12,7 @@ from derivant.documents.judge.extrema import objective_of
 from derivant.documents.judge.trials import trials_of
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.knowledge import Knowledge
+from derivant.documents.meaning.wording import shown
 from derivant.documents.report import Outcome
 from derivant.documents.syntax.vocabulary import letter_of
 from derivant.errors import DerivantError
@@ -86,8 +87,21 @@ def deduce(claim: Claim, known: Knowledge) -> Outcome | None:
         if posed.fits and is_stationary and (verdict := _as_root(after, before, context)):
             return Outcome.of(verdict, posed.notes(f"it solves what comes of {claim.origin}"))
         if posed.fits and (verdict := _verdict(after, before, context)):
-            return Outcome.of(verdict, posed.notes(f"{'by' if is_stationary else 'given'} {claim.origin}"))
+            if _loses_a_root(after, before, verdict, context):
+                return None
+            source = f"{'by' if is_stationary else 'given'} {claim.origin}"
+            unless = f", if {' and '.join(map(shown, verdict.provisos))}" if verdict.provisos else ""
+            return Outcome.of(verdict, posed.notes(source + unless))
     return None
+
+
+def _loses_a_root(claim: ops.Relation, premise: ops.Relation, verdict: Verdict, context: Context) -> bool:
+    """Whether a proviso sets aside another solution of the premise, as x + 2 != 0 does from x**2 == 4 to x == 2."""
+    if not isinstance(claim, ops.Equal) or claim.left.shape or premise.has(ops.Apply):
+        return False
+    on_unknown = (p for p in verdict.provisos if isinstance(p, ops.Unequal) and not claim.left.free.isdisjoint(p.free))
+    differing = ops.Unequal(*claim.args)
+    return any(witness(context.assuming(ops.Equal(*p.args), premise, differing)) for p in on_unknown)
 
 
 def _as_root(claim: ops.Relation, premise: ops.Relation, context: Context) -> Verdict | None:

@@ -5,6 +5,7 @@ A conditional is the joint density up to a constant, and two densities with one 
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from derivant.documents.judge.attempts import judge
@@ -16,6 +17,7 @@ from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.wording import shown
 from derivant.documents.report import Outcome
 from derivant.kernel.probability.bounds import log_density_of
+from derivant.kernel.probability.entries import Tied, share_of_entry
 from derivant.kernel.probability.logarithms import array_of, indices_of, over
 from derivant.notation import ONE, Expr, build, ops, rewrite, symbols, walk
 from derivant.notation.context import Context
@@ -91,6 +93,8 @@ class _Line:
         plates, terms = _plates(label.subjects[0]), rewrite.unfold(terms)
         if not _is_local(terms, arrays, plates):
             return Outcome("undecided", f"it has other parts of {', '.join(map(shown, arrays))} than its own")
+        if plates and (tied := [x for x in arrays if _is_tied(x, plates, self._context)]):
+            return Outcome("undecided", f"the declarations tie the parts of {shown(tied[0])} together")
         names = {x.name for x in arrays}
         own = [term for term in ops.terms_of(self._joint.value) if names & term.free]
         outcome = self.compared(self._joint, build.plus(*own), over(plates, terms), *arrays)
@@ -113,12 +117,12 @@ class _Line:
     def normalised(self, label: Expr, x: Expr, density: ops.Density) -> Outcome | None:
         if not (source := self._known.densities.get(ops.Log(label))):
             return None
-        support = density.law.family.membership(density.at, density.law.parameters)
         if density.at is not x:  # the declarations do not say where such a variable lies
+            support = density.law.family.membership(density.at, density.law.parameters)
             self._claim = replace(self._claim, facts=(*self._claim.facts, *support))
             return _as_definition(self.compared(source, source.value, ops.Log(density), x), "its kernel is right")
         outcome = self.compared(source, source.value, ops.Log(density), x)
-        if outcome.accepted and (array_of(x).name in density.law.free or not _is_range(x, support, self._context)):
+        if outcome.accepted and (array_of(x).name in density.law.free or not _has_its_support(density, outcome)):
             return Outcome("undecided", f"its kernel is right, but {shown(x)} was not declared to have this support")
         return outcome
 
@@ -142,7 +146,7 @@ class _Line:
             match term:
                 case ops.Log(ops.Sum() as total) if [p[1:] for p in plates] == [(ONE, n) for n in hidden[0].axes]:
                     z = ops.indexed(hidden[0], *(index for index, _, _ in plates))
-                    if _is_range(z, total.domain.facts(z), self._context):
+                    if _is_range(z, total.domain.facts(z), self._context.facts):
                         terms[place] = over(plates, ops.Log(rewrite.at(total, z)))
                         return self.compared(self._joint, self._joint.value, build.plus(*terms))
         return None
@@ -150,7 +154,8 @@ class _Line:
     def bound(self, hidden: list[Expr]) -> Outcome | None:
         """log p(y) ≥ E[log p(y, z) - log q(z)], where q is the law that z was declared to follow."""
         factors, inside = draws_of(self._context.facts), _averaged(self._claim.right)
-        if inside is None or {factor.whole for factor in factors} != {*hidden}:
+        random = {x for x in self._context.having(ops.IsRandom) if x.name in self._claim.right.free}
+        if inside is None or {factor.whole for factor in factors} != {*hidden} or not random <= {*hidden}:
             return None
         gap = build.plus(self._joint.value, *(-log_density_of(factor) for factor in factors))
         outcome = self.compared(self._joint, gap, inside)
@@ -191,14 +196,50 @@ def _is_local(terms: Expr, arrays: list[Expr], plates: list[Plate]) -> bool:
     )
 
 
-def _is_range(x: Expr, support: tuple[Expr, ...], context: Context) -> bool:
-    """Whether all that is declared of x holds on this support."""
-    name = array_of(x).name
-    there = Context(context.named, tuple(fact for fact in context.facts if name not in fact.free)).assuming(*support)
-    for fact in (fact for fact in context.facts if name in fact.free):
+def _is_tied(array: Expr, plates: list[Plate], context: Context) -> bool:
+    """Whether a fact involves several of its parts at once, as that of a simplex does."""
+    part = ops.indexed(array, *(index for index, _, _ in plates))
+    own = [(build.symbol(f"index {k}"), *plate[1:]) for k, plate in enumerate(plates)]
+    try:
+        for fact in (f for f in context.facts if array.name in f.free and not f.has(ops.IsRandom, ops.Follows)):
+            share_of_entry(fact, array, own, build.symbol("one entry", part.rows, part.cols))
+    except Tied:
+        return True
+    return False
+
+
+def from_kernel(formula: Expr, outcome: Outcome) -> Outcome:
+    """For an equation whose sides were accepted as proportional. Only a law's density is known to have mass 1."""
+    if not isinstance(formula, ops.Density):
+        return _as_definition(outcome, "its kernel is right, and its constant factor was not checked")
+    if not _has_its_support(formula, outcome):
+        return Outcome("undecided", f"its kernel is right, but {shown(formula.at)} was not shown to have this support")
+    return outcome
+
+
+def _has_its_support(density: ops.Density, outcome: Outcome) -> bool:
+    """For a kernel that was accepted as this law's: whether the facts that it rests on give the law's own support.
+
+    If they give less, as a prior on (0, 1) does beside a normal kernel, the density is that law's cut short.
+    """
+    x, support = density.at, density.law.family.membership(density.at, density.law.parameters)
+    if isinstance(x, ops.Pow):  # a density in σ² is one for positive σ
+        support = (*support, ops.Greater(x.base, 0))
+        x = x.base
+    facts = outcome.verdict.assumptions if outcome.verdict else ()
+    return isinstance(x, ops.Symbol | ops.Indexed) and _is_range(x, support, facts)
+
+
+def _is_range(x: Expr, support: tuple[Expr, ...], facts: Iterable[Expr]) -> bool:
+    """Whether the facts put x on this support, and all that they say of x holds there."""
+    name, facts = array_of(x).name, tuple(fact for fact in facts if not fact.has(ops.IsRandom, ops.Follows))
+    ranges = [fact for index, *ends in _plates(x) for fact in ops.Integers(*ends).facts(index)]
+    declared = Context((), facts).assuming(*ranges)
+    there = Context((), tuple(fact for fact in facts if name not in fact.free)).assuming(*support)
+    for fact in (fact for fact in facts if name in fact.free):
         for index in indices_of(x):
             fact = rewrite.at(fact, index) if isinstance(fact, ops.Every) else fact
         fact = ops.IsInteger(x) if isinstance(fact, ops.IsInteger) else fact
         if fact not in support and not prove_only(fact, there):
             return False
-    return True
+    return all(fact in facts or prove_only(fact, declared) for fact in support)
