@@ -125,3 +125,16 @@ def test_the_integrated_tails_of_the_inverse_gaussian_law(mean, shape):
     assert_allclose([law.cdf(x), law.sf(x)], exact, rtol=1e-12)
     assert_allclose([exact[0, :3], exact[1, 3:]], [chances, chances], rtol=1e-10)
     assert_allclose(law.entropy(), stats.invgauss(mean / shape, scale=shape).entropy(), rtol=1e-10)
+
+
+@pytest.mark.parametrize("large", [1e26, 1e40, 1e250])
+def test_gamma_functions_that_cancel_in_the_constant_of_a_vector_law(large):
+    normal = -np.log(2 * np.pi) - 2.5
+    assert dv.StudentT(large, [0, 0], shape=np.eye(2)).logpdf([1.0, 2.0]) == pytest.approx(normal, rel=1e-13)
+    assert dv.Dirichlet([large, 1]).pdf([1.0, 1e-300]) == pytest.approx(large, rel=1e-12)
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_quantiles_beside_the_largest_float_give_no_warning():
+    law, chances = dv.InvGamma(0.0057, scale=1), np.linspace(0.1, 0.9, 300)
+    assert np.allclose(law.sf(law.isf(chances)), chances, rtol=1e-12, atol=0)

@@ -43,6 +43,10 @@ _NUDGE = 2.0**-30
 _BELOW_NORMAL = 2.0**-1030
 _SMALL = 100_000  # entries in the arguments, up to which a second shadow run checks the first
 _COPIES = (ops.Symbol, ops.Indexed, ops.Number, ops.Infinity, ops.Neg, ops.Transpose)  # nothing is rounded in these
+_LEVELLING = (
+    *(ops.Extreme, ops.Indicator, ops.Sign, ops.Floor, ops.Sigmoid, ops.Tanh),
+    *(ops.Erf, ops.Erfc, ops.NormalCdf, ops.Incomplete),
+)
 _is_fraction = np.vectorize(lambda cell: type(cell) is Fraction, [bool])
 _FAILURES = (DomainError, ArithmeticError, np.linalg.LinAlgError)
 
@@ -129,7 +133,10 @@ class Quantity:
         if not point.is_finite() or (failure is None and self._is_copy):
             return result
         seeds = range(1 + (sum(matrix.size for matrix in point.matrices.values()) <= _SMALL))
-        error_size = np.max([self._shadow_movement(result, point, seed) for seed in seeds], axis=0)
+        runs = [(seed, NOISE) for seed in seeds]
+        if self._may_be_flat or (not self.expr.shape and not result.all()):
+            runs.append((0, -NOISE))  # Max(v, 0) or an underflow hides noise of one sign, but not of both
+        error_size = np.max([self._shadow_movement(result, point, *run) for run in runs], axis=0)
         doubtful = np.array(~(error_size <= self._tolerance * np.abs(result)) | np.isinf(result))
         doubtful &= ~((result == 0) & (error_size < _BELOW_NORMAL))
         for name in point.arrays:
@@ -137,6 +144,12 @@ class Quantity:
         if doubtful.any():
             self._mend(result, error_size, doubtful, point, failure)
         return result
+
+    @cached_property
+    def _may_be_flat(self) -> bool:
+        """Whether a function that levels off is applied to a sum or to a result of matrix algebra."""
+        flat = (part for part in walk(self.expr) if isinstance(part, _LEVELLING))
+        return any(arg.has(ops.Termwise, ops.Transpose, ops.Norm, ops.Invariant) for part in flat for arg in part.args)
 
     @cached_property
     def _regrouped(self) -> Expr:
@@ -161,13 +174,14 @@ class Quantity:
             return rounded(attempt(past_poles=True), bits)
         return rounded(arb.nan(), bits)
 
-    def _shadow_movement(self, result: Array, point: Point, seed: int) -> Array:
+    def _shadow_movement(self, result: Array, point: Point, seed: int, noise: float) -> Array:
         """An argument that no float equals has an error before any step is taken."""
         for k, name in enumerate(point.exact):
             nearest = point.floats[name]
-            noisy = np.where(_is_fraction(point.values[name]), shaken(nearest, 7 * k + 50 * seed, NOISE), nearest)
+            noisy = np.where(_is_fraction(point.values[name]), shaken(nearest, 7 * k + 50 * seed, noise), nearest)
             point = point.changed({name: noisy[()]})
-        return self._movement(result, point, Shadow([point.floats[name] for name in point.matrices], seed).modules())
+        shadow = Shadow([point.floats[name] for name in point.matrices], seed, noise)
+        return self._movement(result, point, shadow.modules())
 
     def _movement(self, result: Array, point: Point, modules: dict[str, Any] | None = None) -> Array:
         try:
@@ -194,7 +208,7 @@ class Quantity:
             return result.fill(0.0)
         if not point.arrays:
             with suppress(balls.OutOfReach):
-                return self._replace_in_wide(result, doubtful, point)
+                return self._replace_in_wide(result, point)
         work = MAX_WORK
         if np.all((error <= np.minimum(self._sensitivity(result, point), HOPELESS * scale))[doubtful]):
             work = min(work, CHEAP_WORK + _WORK_PER_ENTRY * sum(map(np.size, point.floats.values())))
@@ -218,12 +232,11 @@ class Quantity:
             return bool(abs(arb(square)) < NEGLIGIBLE**2)
         return False
 
-    def _replace_in_wide(self, result: Array, doubtful: Array, point: Point) -> None:
+    def _replace_in_wide(self, result: Array, point: Point) -> None:
         """About 100 bits, on whole arrays. Raises balls.OutOfReach."""
         data = LongData(self._regrouped, point)
-        if result.ndim and len(result) >= LONG:
-            rows = np.flatnonzero(doubtful.reshape(len(result), -1).any(axis=1))
-            result[rows] = data.rows(rows).reshape(result[rows].shape)
+        if result.ndim and len(result) >= LONG:  # all of it: among so many, some escape doubt by chance
+            result[...] = data.rows(len(result)).reshape(result.shape)
         else:
             found = np.reshape(self._settled(data.enclose), result.shape)
             np.copyto(result, found, where=~(np.isnan(found) & np.isinf(result)))

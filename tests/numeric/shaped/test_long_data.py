@@ -139,3 +139,25 @@ def test_long_decimals_are_taken_exactly(rng):
     third = dv.evaluator("Sum((y[i] - Sum(y[j], (j, 1, n))/n)**3, (i, 1, n))", LABELS[:1])(y=y)
     mean = sum(y) / N
     assert third == pytest.approx(float(sum((x - mean) ** 3 for x in y)), rel=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_residual_of_a_nearly_perfect_fit_is_left_as_noise(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=N)
+    y = x * rng.normal()
+    exact_x, exact_y = np.vectorize(Fraction)(x), np.vectorize(Fraction)(y)
+    expected = (exact_y - exact_x * (exact_x @ exact_y / (exact_x @ exact_x))).astype(float)
+    found = dv.evaluator("y - X*inv(X.T*X)*X.T*y", ROWS)(X=x[:, None], y=y)
+    assert np.allclose(found, expected, rtol=1e-11, atol=1e-11 * np.median(abs(expected)))
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [("Max(v, 0)", 0.25), ("indicator(v > 0)", 1), ("sigmoid(v)", special.expit(0.25)), ("exp(v)", np.exp(0.25))],
+)
+def test_a_function_that_levels_off_does_not_hide_cancellation(formula, expected):
+    variance = "let v = Sum(y[i]**2, (i, 1, n))/n - Sum(y[i], (i, 1, n))**2/n**2"
+    f = dv.evaluator(formula, ["vector y : n", variance])
+    for offset in np.geomspace(1e8, 1e12, 8).round():
+        assert f(y=offset + np.arange(120_000) % 2) == pytest.approx(expected, rel=1e-12)

@@ -30,11 +30,11 @@ class QuantileTable:
         with np.errstate(all="ignore"):
             series = np.linalg.inv(chebyshev.chebvander(nodes, _TERMS - 1)) @ (values - centres)
             errors = 2 * (abs(series[-2:]).sum(axis=0) + noise.max(axis=0))
-            powers = _in_powers() @ series
-        powers[0] += centres
+            powers, least = _in_powers() @ series, errors / _TOLERANCE
+            powers[0] += centres
         beyond = [(0, 0), (1, 1)]  # a piece of NaN on each side
         self._powers = np.pad(powers, beyond, constant_values=np.nan)
-        self._least = np.pad(errors / _TOLERANCE, beyond[1])  # the size from which a value is accurate enough
+        self._least = np.pad(least, beyond[1])  # the size from which a value is accurate enough
 
     def __call__(self, chance: Any, upper: bool) -> Any:
         """For chances strictly between 0 and 1. It is NaN where the table is not accurate enough."""

@@ -18,7 +18,7 @@ from derivant.distributions import families
 from derivant.distributions.family import Family
 from derivant.numeric.conditions import EQUALITY
 from derivant.numeric.frozen.whitening import Whitener, whitener
-from derivant.numeric.scalars.extended import long_float
+from derivant.numeric.scalars.extended import BITS, long_float
 from derivant.reals.precision import working_precision
 
 _MAX_FACTORIALS = 2**20
@@ -34,8 +34,13 @@ class Definite(NamedTuple):
 
 
 def _precisely(real: Any, formula: Callable[[], arb]) -> Any:
+    """Logarithms of Γ at large arguments cancel, by up to as many bits as the largest float has."""
     with working_precision(128):
-        return real(long_float(formula()))
+        ball = formula()
+    if not (ball.rel_accuracy_bits() >= BITS or ball.is_exact()):
+        with working_precision(1280):
+            ball = formula()
+    return real(long_float(ball.mid()))
 
 
 def _eps(real: Any) -> Any:

@@ -55,15 +55,17 @@ class LongData:
                 return value
         raise balls.OutOfReach("100 bits are not enough")
 
-    def rows(self, places: Array) -> Array:
-        """Those of a long vector or matrix, counted from 0. An entry below the median size is judged beside that."""
+    def rows(self, count: int) -> Array:
+        """Those of a long vector or matrix. An entry below the median size is judged beside that."""
         with balls.working_precision(2 * BITS), np.errstate(all="ignore"):
             try:
                 entrywise = Entrywise(self._index, self._point, self._scope())
                 formulas = entrywise.entries(ops.indexed(self._expr, self._index))
             except (balls.Imprecise, balls.Undefined) as failure:
                 raise balls.OutOfReach(str(failure)) from None
-            blocks = [_side_by_side(entrywise, formulas, block) for block in self._blocks(formulas, places + 1.0)]
+            blocks = [
+                _side_by_side(entrywise, formulas, block) for block in self._blocks(formulas, np.arange(1.0, count + 1))
+            ]
         values, radii = np.concatenate(blocks, axis=-1)
         if np.all(radii <= 2.0**-_SURE_BITS * np.maximum(abs(values), np.median(abs(values)))):
             return np.asarray(values.T)

@@ -29,8 +29,8 @@ _FACTORING = ("solver", "gram_solver", "least_squares")
 class Shadow:
     """`modules` stands in for `linalg` and `ranges`. The noise is seeded, so a verdict is the same on every run."""
 
-    def __init__(self, inputs: Iterable[Array], seed: int) -> None:
-        self._inputs = list(inputs)
+    def __init__(self, inputs: Iterable[Array], seed: int, noise: float) -> None:
+        self._inputs, self._noise = list(inputs), noise
         self._cursor = 2749 * seed
         self._latest: Any = None  # the last term or sum, which needs no more noise if it is a term in its turn
         self._shaken_inputs: dict[str, Array] = {}
@@ -94,7 +94,7 @@ class Shadow:
 
     def _shaken(self, values: Any, in_place: bool = False) -> Any:
         self._cursor = (self._cursor + 1021) % _PERIOD
-        return shaken(values, self._cursor, NOISE, in_place)
+        return shaken(values, self._cursor, self._noise, in_place)
 
 
 def shaken(values: Any, start: int, size: float, in_place: bool = False) -> Any:
