@@ -159,3 +159,35 @@ def test_derive_says_that_a_lone_value_is_not_normalised(run):
     values = ["mu=1", "y=1,2", "a=1", "b=1", "m=0", "v=1"]
     out = run("derive", EXAMPLES / "gibbs.model", "--posterior", "mu", "--unnormalised", *values)[1]
     assert out.splitlines()[-1].startswith("unnormalised posterior = ")
+
+
+GROUPS = """
+g[i] in 1..m for i in 1..n
+theta[k] ~ Normal(0, var=1) for k in 1..m
+y[i] ~ Normal(theta[g[i]], var=1) for i in 1..n
+observe y
+"""
+
+
+def test_derive_and_estimate_take_the_names_of_groups(run, pumps):
+    Path("groups.model").write_text(GROUPS)
+    Path("groups.csv").write_text("g,y\nsouth,1.5\nnorth,4\nsouth,3\n")
+    _, out, _ = run("estimate", "groups.model", "theta", "--data", "groups.csv")
+    assert out.endswith("groups of g, in order: north, south\n[2.0, 1.5]\n")
+    _, out, _ = run("derive", "groups.model", "--evidence", "--data", "groups.csv")
+    evidence = stats.multivariate_normal(cov=[[2, 0, 1], [0, 2, 0], [1, 0, 2]]).pdf([1.5, 4, 3])
+    assert float(out.split()[-1]) == pytest.approx(evidence, rel=1e-12)
+
+
+def test_evidence_that_underflows_comes_with_its_logarithm(run, pumps):
+    Path("groups.model").write_text(GROUPS)
+    Path("groups.csv").write_text("g,y\nnorth,100\n")
+    _, out, _ = run("derive", "groups.model", "--evidence", "--data", "groups.csv")
+    assert float(out.split()[-1].rstrip(")")) == pytest.approx(stats.norm.logpdf(100, scale=2**0.5), rel=1e-12)
+
+
+def test_derive_takes_a_files_decimals_exactly(run, pumps):
+    Path("spread.model").write_text("positive v\ny[i] ~ Normal(mu, var=v) for i in 1..n\nobserve y\n")
+    Path("far.csv").write_text("y\n1000000000.1\n1000000000.3\n")
+    _, out, _ = run("estimate", "spread.model", "mu,v", "--data", "far.csv")
+    assert float(out.split()[-1]) == pytest.approx(0.01, rel=1e-12)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import derivant
-from derivant.cli.models import add_data, add_method, derived_algorithm, read_data, read_model
+from derivant.cli.models import add_data, add_method, derived_algorithm, read_model, values_for
 from derivant.cli.options import add_output, add_values, emit, evaluated, read_values
 from derivant.errors import DerivantError
 from derivant.notation import ops
@@ -45,11 +45,8 @@ def run(options: Namespace) -> int:
     answers += [model.predictive(target, options.given, page=page) for target in options.predictive]
     answers += [model.evidence(page=page)] if options.evidence else []
     derivation = answers[0] if answers else model.everything(page)
-    if options.data or options.matrix:
-        named = derivation.context.named
-        vectors = [name.name for name in named if name.is_vector and isinstance(name, ops.Symbol)]
-        values |= read_data(options, vectors, derivation.accepts, values)
-    lines = _numbers(derivation, values, options) if values else []
+    values, groups = values_for(derivation, options, values)
+    lines = ["", *groups, *_numbers(derivation, values, options)] if values else []
     derivation.title = derivation.prose(options.title) if options.title else derivation.title
     emit(derivation, options, filter(None, (options.model, options.data)))
     for failure in model.unanswered:
@@ -80,7 +77,9 @@ def _numbers(derivation: "derivant.Derivation", values: dict[str, object], optio
             law = quantity.law
             for parameter, value in zip(law.data.parameters, law.args, strict=True):
                 derivation.keep(f"{name}: {law.data.name} {parameter}", value)
-    lines = evaluated(derivation, values, options, labels, plain=derivation.quantities.keys() - results)
+    lines = evaluated(
+        derivation, values, options, labels, plain=derivation.quantities.keys() - results, densities=results
+    )
     if [*derivation.quantities] == ["unnormalised"]:  # a lone value has no label, and would pass for a density
         lines = [f"{'log ' * options.log}{labels['unnormalised']} = {line}" for line in lines]
-    return ["", *lines]
+    return lines

@@ -48,7 +48,7 @@ def run(options: Namespace) -> int:
     inputs = algorithm.runner.inputs
     if options.data or options.matrix:
         vectors = [name for name in inputs.known if inputs.symbols[name].is_vector and not inputs.symbols[name].plates]
-        values |= read_data(options, vectors, inputs.symbols.keys(), values, inputs.labels, float)
+        values |= read_data(options, vectors, inputs.symbols.keys(), values, inputs.labels, exactly=False)
     settings = {
         name: value for name in (*_COUNTS, "tolerance", "keep") if (value := getattr(options, name)) is not None
     }

@@ -1,14 +1,14 @@
 """What the commands on models share: the model's file, and its data."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Collection, Set
-from decimal import Decimal
+from collections.abc import Collection, Set
 from pathlib import Path
 from typing import Any
 
 import derivant
 from derivant.cli.options import add_reading, reading
 from derivant.errors import DerivantError
+from derivant.notation import ops
 from derivant.tables.header import folded
 
 
@@ -38,14 +38,19 @@ def read_data(
     vectors: Collection[str],
     others: Set[str],
     given: dict[str, object],
-    labels: Collection[str] = (),
-    number: Callable[[Decimal], object] = Decimal,
+    labels: Collection[str],
+    exactly: bool,
 ) -> dict[str, object]:
     """The matrices that --matrix describes, and each vector that has a column and no value yet.
 
-    `others` are the model's other names. A column of `labels` may hold text. Each other cell becomes a `number`.
+    `others` are the model's other names. A column of `labels` may hold text. The other cells become floats, or
+    are taken `exactly`.
     """
-    from derivant.tables.table import open_table  # a page alone needs no NumPy
+    import numpy as np  # a page alone needs none
+
+    from derivant.numeric.arguments import Converted, as_number
+    from derivant.tables.plain import is_whole, nearest_floats
+    from derivant.tables.table import open_table
 
     if options.data is None:
         raise DerivantError("--matrix needs --data")
@@ -67,16 +72,43 @@ def read_data(
             raise table.lacks(absent or wanted)
         texts = [name for name in found if name in labels and name not in needed]
         names = list(dict.fromkeys(name for name in (*found, *needed) if name not in texts))
-        cells: dict[str, list[Any]] = {name: [] for name in (*names, *texts)}
+        parts: dict[str, list[Any]] = {name: [] for name in (*names, *texts)}
         for block in table.blocks(list(map(table.place, names)), labels=list(map(table.place, texts))):
-            for name, column in zip(cells, block, strict=True):
-                cells[name] += column if name in texts else map(number, column)
-        cells |= {name: table.numbers_if_all(cells[name]) for name in texts}
-    with_ones = cells | {"1": [1] * len(next(iter(cells.values())))}
-    return {name: cells[name] for name in found} | {
-        name: [list(row) for row in zip(*(with_ones[column] for column in columns), strict=True)]
-        for name, columns in matrices.items()
+            for name, column in zip(parts, block, strict=True):
+                if name in texts:
+                    parts[name] += column
+                elif np.isinf(nearest := nearest_floats(column)).any():
+                    raise DerivantError(f"{options.data}, column {name!r}: a number is beyond 1e308, the largest float")
+                else:
+                    is_done = not exactly or is_whole(column)
+                    parts[name].append(nearest if is_done else as_number(name, np.fromiter(column, object)))
+        groups = {name: table.numbers_if_all(parts[name]) for name in texts}
+    cells = {name: np.concatenate(parts[name]) for name in names}
+    cells["1"] = np.ones(len(next(iter((cells or groups).values()))))
+    arrays = {name: cells[name] for name in found if name not in texts}
+    arrays |= {name: np.column_stack([cells[column] for column in columns]) for name, columns in matrices.items()}
+    return {**groups, **{name: Converted(array) if exactly else array for name, array in arrays.items()}}
+
+
+def values_for(
+    derivation: "derivant.Derivation", options: Namespace, given: dict[str, object], unknown: Collection[str] = ()
+) -> tuple[dict[str, object], list[str]]:
+    """The given values and the file's, with numbers for labels that are text; and lines that say which those are."""
+    if not (options.data or options.matrix):
+        return given, []
+    from derivant.algorithms.levels import label_sizes, numbered
+
+    arrays = [part for part in derivation.context.named if isinstance(part, ops.Symbol)]
+    vectors = [array.name for array in arrays if array.is_vector and not array.plates and array.name not in unknown]
+    sizes = label_sizes(derivation.context.facts)
+    values = given | read_data(options, vectors, derivation.accepts, given, sizes, exactly=True)
+    values, levels = numbered(values, sizes)
+    fixed = {axis for array in arrays if array.name in values for axis in array.axes}
+    counts = {
+        size.name: len(names) for size, names in levels.items() if isinstance(size, ops.Symbol) and size not in fixed
     }
+    named = {name: levels[size] for name, size in sizes.items() if size in levels and name in values}
+    return counts | values, [f"groups of {name}, in order: {', '.join(names)}" for name, names in named.items()]
 
 
 def _matrices(words: list[str], given: dict[str, object]) -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal, InvalidOperation
@@ -135,10 +136,12 @@ def evaluated(
     labels: Mapping[str, str] | None = None,
     plain: Collection[str] = (),
     names: Collection[str] = (),
+    densities: Collection[str] = (),
 ) -> list[str]:
     """A line for each result: its value, or the arguments that it lacks. Raises if no result has them all.
 
-    --log passes over the results named in `plain`. Given `names`, only those results are evaluated.
+    --log passes over the results named in `plain`. Given `names`, only those results are evaluated. Of the
+    `densities`, one that underflows comes with its logarithm.
     """
     logged = {name: options.log and name not in plain for name in names or derivation.quantities}
     functions = {name: derivation.evaluator(name, log=log, digits=options.digits) for name, log in logged.items()}
@@ -150,9 +153,7 @@ def evaluated(
     ):
         wanted = dict.fromkeys(name for function in functions.values() for name in function.arguments)
         raise DerivantError(f"there is no argument called {unknown[0]}; the arguments are {', '.join(wanted)}")
-    from derivant.numeric.arguments import as_number
-
-    values = _dimensions(derivation, values) | {name: as_number(name, value) for name, value in values.items()}
+    values = {**_dimensions(derivation, values), **values}
     lacking = {name: [arg for arg in function.arguments if arg not in values] for name, function in functions.items()}
     if all(lacking.values()):
         fewest = sorted(lacking.values(), key=len)[0]
@@ -166,7 +167,11 @@ def evaluated(
             given = {
                 key: value for key, value in values.items() if key in function.arguments or key in derivation.accepts
             }
-            lines.append(f"{label} = " * (len(functions) > 1) + _spelled(function(**given), options.digits))
+            spelled = _spelled(function(**given), options.digits)
+            if spelled == "0.0" and name in densities and not logged[name]:
+                logarithm = derivation.evaluator(name, log=True)(**given)
+                spelled += f" (too small for a float: its log is {logarithm!r})" * (logarithm > -math.inf)
+            lines.append(f"{label} = " * (len(functions) > 1) + spelled)
     return lines
 
 
@@ -174,11 +179,13 @@ def _dimensions(derivation: Derivation, values: Mapping[str, Any]) -> dict[str, 
     """Those that the given vectors and matrices fix. A result such as a + n/2 needs n, but none of the data."""
     import numpy as np
 
+    from derivant.numeric.arguments import as_number
+
     found: dict[str, int] = {}
     for array in derivation.context.named:
         if not isinstance(array, ops.Symbol) or array.name not in values:
             continue
-        shape = np.array(values[array.name], dtype=object).shape
+        shape = np.shape(as_number(array.name, values[array.name]))
         if len(shape) != (1 if array.is_vector else 2):  # the evaluators judge any other shape
             continue
         for size, count in zip(array.args, shape, strict=False):

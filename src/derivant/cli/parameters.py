@@ -6,11 +6,10 @@ from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
 
-from derivant.cli.models import add_data, read_data, read_model
+from derivant.cli.models import add_data, read_model, values_for
 from derivant.cli.options import add_output, add_values, emit, evaluated, read_values
 from derivant.derivation.derivation import Derivation
 from derivant.models.model import Model
-from derivant.notation import ops
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,11 +25,8 @@ def report(question: Callable[[Model, str], Derivation], options: Namespace) -> 
     parameters = ",".join([options.parameters.rstrip(","), *further])
     values = read_values(options.values[len(further) :])
     derivation = question(read_model(options.model), parameters)
-    if options.data or options.matrix:
-        asked = [name.strip() for name in parameters.split(",")]
-        named = (name for name in derivation.context.named if isinstance(name, ops.Symbol) and name.name not in asked)
-        values |= read_data(options, [name.name for name in named if name.is_vector], derivation.accepts, values)
-    lines = ["", *evaluated(derivation, values, options, names=derivation.iterated)] if values else []
+    values, groups = values_for(derivation, options, values, [name.strip() for name in parameters.split(",")])
+    lines = ["", *groups, *evaluated(derivation, values, options, names=derivation.iterated)] if values else []
     emit(derivation, options, filter(None, (options.model, options.data)))
     for line in lines:  # beside a document they must not become part of it
         print(line, file=sys.stdout if options.out or options.format in (None, "text") else sys.stderr)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from difflib import get_close_matches
 from fractions import Fraction
@@ -25,6 +26,16 @@ Array: TypeAlias = NDArray[Any]
 
 MAX_EXPONENT = 100_000  # of a Decimal or an mpmath number, which is taken as an exact fraction
 _WHOLE_FLOATS = 2**53
+
+
+class Converted:
+    """An array as `as_number` gives it, with its nearest floats. Many calls may share the work on long exact data."""
+
+    def __init__(self, numbers: Array) -> None:
+        self.numbers, self.nearest = numbers, numbers.astype(float, copy=False)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.numbers, dtype, copy=copy)
 
 
 def _as_passed(name: str) -> str:
@@ -56,6 +67,8 @@ def as_number(name: str, value: object) -> Number:
         return value
     if type(value) is np.ndarray and value.dtype == float and value.ndim:
         return value
+    if type(value) is Converted:
+        return value.numbers
     if np.ma.isMaskedArray(value):
         value = np.where(np.ma.getmaskarray(value), np.nan, as_number(name, np.ma.filled(value, 0)))
     try:
@@ -116,32 +129,28 @@ def as_vectors(name: str, value: object) -> Number:
 def _exactly(name: str, cell: Any) -> float | Fraction:
     if isinstance(cell, float | np.bool_):
         return float(cell)
-    if type(cell) is Fraction:
-        value = cell
-    elif isinstance(cell, Rational):
-        value = Fraction(int(cell.numerator), int(cell.denominator))
-    elif isinstance(cell, Decimal | np.floating):
+    if isinstance(cell, Decimal | np.floating):
         if isinstance(cell, Decimal) and cell.is_finite():
             _limit_exponent(name, cell.adjusted())
         try:
-            value = Fraction(*cell.as_integer_ratio())
+            ratio = cell.as_integer_ratio()
         except (ValueError, OverflowError):  # NaN and the infinities
             return float(cell)
+    elif type(cell) is Fraction or isinstance(cell, Rational):
+        ratio = int(cell.numerator), int(cell.denominator)
     elif hasattr(cell, "_mpf_"):
         negative, mantissa, exponent, _ = cell._mpf_
         if not mantissa:
             return float(cell)
         _limit_exponent(name, exponent // 3)
-        value = (-1) ** negative * int(mantissa) * Fraction(2) ** exponent
+        ratio = ((-1) ** negative * int(mantissa) * Fraction(2) ** exponent).as_integer_ratio()
     else:
         raise DomainError(f"the argument {name} must be made of real numbers, not {cell!r:.40}")
-    if value.denominator.bit_count() > 1:  # a float's is a power of 2
-        return value
-    return (
-        nearest
-        if abs(nearest := to_float(value)) < np.inf and nearest.as_integer_ratio() == value.as_integer_ratio()
-        else value
-    )
+    if ratio[1].bit_count() == 1:  # a float's denominator is a power of 2
+        with suppress(OverflowError):
+            if (nearest := ratio[0] / ratio[1]).as_integer_ratio() == ratio:
+                return nearest
+    return cell if type(cell) is Fraction else Fraction(*ratio)
 
 
 def _limit_exponent(name: str, exponent: int) -> None:

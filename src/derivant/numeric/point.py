@@ -12,7 +12,7 @@ import numpy as np
 from derivant.errors import ShapeError
 from derivant.notation import ONE, Expr
 from derivant.notation.ops import describe, rational, terms_of
-from derivant.numeric.arguments import Array, Number, Values, as_number, common_shape, select, to_float
+from derivant.numeric.arguments import Array, Converted, Number, Values, as_number, common_shape, select, to_float
 from derivant.numeric.labels import labelled_axes, require_aligned
 
 
@@ -97,7 +97,12 @@ def read_point(arguments: Mapping[str, object], shaped: Mapping[str, Expr]) -> P
     if matrices:
         scalars |= _dimensions([shaped[name] for name in matrices], matrices, scalars)
     require_aligned(labelled_axes(arguments, shaped))
-    return Point(scalars, matrices, arguments)
+    nearest: dict[object, Any] = {
+        (name, float): value.nearest.reshape(matrix.shape)
+        for name, matrix in matrices.items()
+        if isinstance(value := arguments[name], Converted)
+    }
+    return Point(scalars, matrices, arguments, nearest)
 
 
 def _matrix(declared: Expr, value: Array) -> Array:

@@ -94,6 +94,18 @@ class Digits(Sequence[Decimal]):
         return Decimal(f"{whole}e{self.exponent}")
 
 
+def is_whole(column: Sequence[Decimal]) -> bool:
+    """Whether it is plain at once that these are whole numbers which floats hold."""
+    return isinstance(column, Digits) and column.exponent == 0 and len(column.groups) <= 2
+
+
+def nearest_floats(column: Sequence[Decimal]) -> Any:
+    if isinstance(column, Digits) and len(column.groups) <= 2 and -22 <= column.exponent <= 0:
+        # Both sides of this quotient are floats exactly, so it is rounded once.
+        return column.groups.T @ [1.0, 10.0**GROUP][: len(column.groups)] / float(10**-column.exponent)
+    return np.fromiter(map(float, column), float, len(column))
+
+
 def read_digits(cells: Cells, mark: str) -> Digits | None:
     """None unless each cell is like -12.5e-3, with at most 19 digits that count, and their sizes are not far apart."""
     if (text := cells.characters()) is None:
