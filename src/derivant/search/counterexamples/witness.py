@@ -53,7 +53,7 @@ def _hold_generically(context: Context, provisos: tuple[Expr, ...]) -> bool:
     space = Space(context, provisos)
     # An analytic function that is not 0 at one point is 0 only on a null set.
     analytic = not space.has_equations and all(map(_is_analytic_and_nonzero, provisos))
-    piecewise = any(proviso.has(ops.Abs, ops.Extreme) or ops.may_jump(proviso) for proviso in provisos)
+    piecewise = any(proviso.has(ops.Abs, ops.Extreme, ops.Median) or ops.may_jump(proviso) for proviso in provisos)
     styles = () if analytic or not space.reals else _SPREAD * (12 if piecewise else 3)
 
     def meets(point: Point) -> bool:
