@@ -275,3 +275,55 @@ def test_a_finite_sum_states_the_points_that_its_closed_form_leaves_out(term, po
 def test_an_exchange_that_leads_back_to_its_start_is_a_refusal():
     with pytest.raises(NotDerivedError, match="no closed form"):
         dv.integrate("atan(x)/x", ("x", 0, 1))  # Catalan's constant
+
+
+@pytest.mark.parametrize(
+    ("body", "lower", "upper"),
+    [
+        ("x**(a - 1)*exp(-b*x)", "0", "c"),
+        ("(x - c)**2*x**(a - 1)*exp(-b*x)", "c", "oo"),
+        ("x**a*exp(-b*x**3)", "1", "2"),
+        ("x**(-a - 1)*exp(-b/x)", "0", "c"),
+        ("x**(a - 1)*(1 - x)**(b - 1)", "1/4", "1"),
+        ("x**(a - 1)*(3 - x**2)**b", "0", "1"),
+        ("x**(a - 1)/(2 + x)**(a + b)", "c", "oo"),
+        ("(1 + x**2/a)**(-(a + 1)/2)", "0", "c"),
+        ("exp(x)/(1 + exp(x))**2", "0", "oo"),
+        ("Abs(x - a)*x", "0", "c"),
+        ("Max(x, a)*exp(-x)", "1", "2"),
+    ],
+)
+def test_part_of_a_range_agrees_with_quadrature(body, lower, upper):
+    found = dv.integrate(body, ("x", lower, upper), assume=["positive a, b, c"]).evaluator()
+    for point in ({"a": 1.5, "b": 1.75, "c": 2.5}, {"a": 3.25, "b": 2.5, "c": 0.5}, {"a": 1.125, "b": 1.0, "c": 1.5}):
+        f, start, end = (sympy.sympify(text).subs(point) for text in (body, lower, upper))
+        cuts = [start, *([point["a"]] if start < point["a"] < end else []), end]
+        expected = mpmath.quad(sympy.lambdify("x", f, "mpmath"), list(map(float, cuts)))
+        assert found(**{name: point[name] for name in found.arguments}) == pytest.approx(float(expected), rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "diff(gammainc(x, x), x) == x**(x - 1)*exp(-x)/gamma(x)",
+        "diff(betainc(a, x, 1/2), x) == 0",
+        "Integral(Gamma(t | a, rate=b), (t, 0, x)) == gammainc(a, x)",
+        "Integral(Gamma(t | a, rate=1), (t, x, oo)) == gammainc(a, x)",
+        "gammainc(a, 1) == 1",
+        "betainc(a, b, Min(x, 1)) < 1",
+        "gammainc(a, Abs(x - 1)) > 0",
+    ],
+)
+def test_a_near_miss_with_an_incomplete_function_is_not_proved(claim):
+    assert dv.prove(claim, assume="positive a, b, x").status != "proved"
+
+
+def test_divergence_is_named_whatever_the_parameters():
+    with pytest.raises(NotDerivedError, match="diverges"):
+        dv.integrate("x**2*exp(-b/x)", ("x", 0, "oo"), assume="b > 0")
+
+
+def test_a_far_tail_keeps_its_digits_in_sympy():
+    tail = dv.integrate("x**(1/3)*exp(-x)", ("x", "c", "oo"), assume="c > 0").result
+    value = sympy.lambdify(list(tail.free_symbols), tail, "mpmath")(80)
+    assert value == pytest.approx(mpmath.gammainc(mpmath.mpf(4) / 3, 80), rel=1e-10, abs=0)

@@ -24,6 +24,8 @@ MAX_BOUND_SIZE = 100_000
 _OF_SCALARS = (ops.Function, ops.Add, ops.Mul, ops.Neg, ops.Div, ops.Pow, ops.Extreme, ops.OfMatrix, ops.Block)
 _FACTORIALS = (ops.Gamma, ops.LogGamma, ops.Factorial, ops.Polygamma, ops.Binomial)
 
+_IN_SYMPY = {*TWINS, ops.GammaIncC}  # these are not replaced by their meaning
+
 
 def to_sympy(expr: Expr, symbols: Mapping[str, Any] | None = None) -> Any:
     """Plain SymPy, with abbreviations and densities written out. `symbols` holds the user's own, by name."""
@@ -43,7 +45,7 @@ def to_sympy(expr: Expr, symbols: Mapping[str, Any] | None = None) -> Any:
             try:
                 if isinstance(part, ops.Symbol):
                     done[part] = _symbol(part, args, symbols or {})
-                elif type(part) not in TWINS and (meaning := part.meaning()) is not None:
+                elif type(part) not in _IN_SYMPY and (meaning := part.meaning()) is not None:
                     done[part] = convert(meaning)
                 elif is_plain:
                     _refuse_huge(part, args)

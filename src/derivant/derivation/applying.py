@@ -8,7 +8,6 @@ from contextlib import suppress
 from derivant.derivation.derivation import Derivation
 from derivant.distributions.families import STUDENT_T
 from derivant.errors import LimitError, NotDerivedError
-from derivant.kernel import proof as kernel
 from derivant.kernel.outcome import Contradiction, Unproved
 from derivant.kernel.ranges import has_bound_variable, without_marks
 from derivant.notation import INFINITE, Expr, abbreviations, ops, symbols, walk
@@ -17,7 +16,7 @@ from derivant.notation.context import Context
 from derivant.notation.ops import factors_of
 from derivant.notation.rewrite import replace
 from derivant.proving.decide import decide
-from derivant.search.certificates.proposer import SEARCH, workspace
+from derivant.search.certificates.proposer import workspace
 from derivant.tactics import gaussians
 from derivant.tactics.factoring import Product, terms, written_out
 from derivant.tactics.gaussians import law_of_kernel
@@ -114,7 +113,7 @@ def explained(
     reason, needs, context = without_marks(str(failure)), failure.needs, context or derivation.context
     if problem is not None and not (needs is not None and _diverges_unless(needs, problem, context)):
         reason = reason.replace("converges only if", "is the method at hand, and it needs")
-    if problem is not None and not problem.free and kernel.resolve(problem, SEARCH) == "diverges":
+    if problem is not None and _diverges(problem, context):
         reason = f"{problem} diverges"
     elif needs is not None and not isinstance(failure, Contradiction) and not has_bound_variable(needs):
         wanted = present_fact(needs, context)
@@ -128,6 +127,12 @@ def explained(
     ):
         reason += f"; it got as far as {reached}"
     return NotDerivedError(reason, derivation)
+
+
+def _diverges(problem: ops.Binder, context: Context) -> bool:
+    with suppress(Unproved, LimitError), (normaliser := workspace(context)).tentatively():
+        return normaliser.integrals.diverges(problem)
+    return False
 
 
 def _diverges_unless(fact: Expr, problem: ops.Binder, context: Context) -> bool:

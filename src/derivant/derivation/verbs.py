@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from derivant.derivation import applying
+from derivant.derivation.cases import MOST_DETOURS, under_a_condition, with_detours
 from derivant.derivation.derivation import Derivation
 from derivant.derivation.extremum import optimise
 from derivant.derivation.inputs import understand
-from derivant.errors import NotationError, NotDerivedError, RefutedError, ShapeError
+from derivant.errors import NotationError, RefutedError, ShapeError
 from derivant.kernel.outcome import Unproved
 from derivant.notation import Expr, ops
 from derivant.notation.context import Context
 from derivant.proving.collector import collecting_afterwards
 from derivant.proving.decide import decide
 from derivant.proving.verdict import Verdict
-from derivant.tactics.cases import points_left_out
 
 
 def prove(claim: object, assume: object = ()) -> Verdict:
@@ -79,18 +80,19 @@ def _evaluate(op: str, body: object, limits: Sequence[Any], assume: object) -> D
     context = Context(
         context.named, tuple(fact for fact in context.facts if bound.isdisjoint(fact.free)), context.settings
     )
+    page = _Integration(problem, context, title="An integral" if op == "Integral" else "A sum", name=op.lower())
+    page.symbols |= symbols
 
-    def worked(context: Context) -> Derivation:
-        page = _Integration(problem, context, title="An integral" if op == "Integral" else "A sum", name=op.lower())
-        page.symbols |= symbols
-        return applying.integrate(page).record("value")
+    def work(detours: int) -> None:
+        again = partial(work, detours - 1)
+        with_detours(
+            page,
+            lambda: applying.integrate(page.start(problem)),
+            lambda: under_a_condition(page, problem, again) if detours else iter(()),
+        )
 
-    try:
-        return worked(context)
-    except NotDerivedError:
-        if not isinstance(problem, ops.Sum) or not (conditions := points_left_out(problem, context)):
-            raise
-        return worked(context.assuming(*conditions))
+    work(MOST_DETOURS)
+    return page.record("value")
 
 
 class _Integration(Derivation):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
 from derivant.derivation import applying
+from derivant.derivation.cases import MOST_DETOURS, Work, under_a_condition, with_detours
 from derivant.derivation.derivation import Derivation
 from derivant.derivation.inputs import understand
 from derivant.derivation.transformations import Transformation
@@ -19,7 +20,6 @@ from derivant.notation.context import Context
 from derivant.notation.draws import draws_of, with_draw, with_valid
 from derivant.notation.rewrite import replace
 from derivant.tactics import differentials, next_moment
-from derivant.tactics.cases import mirrored, open_condition
 from derivant.tactics.mean_field import averaged, on_one_bar, polished, tidied, with_logs_taken
 from derivant.tactics.moves import Move, Names, Prose, listing, prose
 from derivant.tactics.presenting import size
@@ -27,7 +27,6 @@ from derivant.tactics.stationary import presented
 from derivant.tactics.to_value import SIMPLIFY
 
 MAX_STEPS = 200
-MOST_DETOURS = 2  # one within another: a part is named, or the work is split into cases
 LONG = 16  # the size from which a function is named for its differential
 _PROBLEMS = (*AVERAGES, ops.Derivative)
 _TITLES = {
@@ -65,47 +64,25 @@ def work_out(formula: object, assume: object = ()) -> Derivation:
 
 def _solve(page: Transformation, problem: Expr, detours: int) -> list[Expr]:
     """Ends the page in a chain to the value, and returns the parts of that which have no closed form."""
-    try:
-        with page.attempt():
-            return _directly(page, problem)
-    except NotDerivedError:
-        for detour in _detours(page, problem) if detours else ():
-            with suppress(NotDerivedError), page.attempt():
-                return detour(detours - 1)
-        raise
+    left: list[Expr] = []
 
-
-def _detours(page: Transformation, problem: Expr) -> Iterator[Callable[[int], list[Expr]]]:
-    def through(part: Expr, name: Expr, rest: Expr, detours: int) -> list[Expr]:
-        page.name_part(part, name)
-        return _solve(page, rest, detours)
-
-    match open_condition(problem, page.context):
-        case ops.Unequal() as fact:
-            yield lambda detours: _solve(page.assume(fact), problem, detours)
-        case ops.Order() as order:
-            yield partial(_by_cases, page, problem, order)
-    if not Facts(page.context.facts).is_random(problem):
-        yield from (partial(through, *found) for found in page.parts_of(problem))
-
-
-def _by_cases(page: Transformation, problem: Expr, order: ops.Order, detours: int) -> list[Expr]:
-    def value_if(case: Expr) -> Expr:
+    def in_this_case() -> None:
         named = page.parts
-        with page.supposing(case):
-            if _solve(page, problem, detours) or page.parts != named:
-                raise NotDerivedError(f"no closed form was found where {case}", page)
-        return page.line
+        if _solve(page, problem, detours - 1) or page.parts != named:
+            raise NotDerivedError("no closed form was found in one of the cases", page)
 
-    first = value_if(order)
-    with suppress(NotDerivedError, Unproved), page.attempt():
-        whole = mirrored(order, first, page.context)
-        page.start(problem).follow([Move(whole, prose("the other case is the mirror image of this one"))])
-        return []
-    second = value_if(type(order)(order.right, order.left).mirrored())
-    whole = ops.Indicator(order) * first + ops.Indicator(order.negated()) * second
-    page.start(problem).follow([Move(whole, prose("put the cases together"))])
-    return []
+    def through(part: Expr, name: Expr, rest: Expr) -> None:
+        page.name_part(part, name)
+        left.extend(_solve(page, rest, detours - 1))
+
+    def others() -> Iterator[Work]:
+        if detours:
+            yield from under_a_condition(page, problem, in_this_case)
+            if not Facts(page.context.facts).is_random(problem):
+                yield from (partial(through, *found) for found in page.parts_of(problem))
+
+    with_detours(page, lambda: left.extend(_directly(page, problem)), others)
+    return left
 
 
 def _directly(derivation: Derivation, problem: Expr) -> list[Expr]:

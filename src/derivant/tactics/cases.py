@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.ranges import has_bound_variable
 from derivant.notation import Expr, build, ops, symbols
@@ -15,25 +17,22 @@ from derivant.tactics.presenting import present_fact, simplify
 def open_condition(problem: Expr, context: Context) -> ops.Relation | None:
     """What stops a formula from having a value: `a != b`, if that is needed, or else `a > b`, if the order matters."""
     normaliser = workspace(context)
+    facts: list[Expr] = []
     try:
-        normaliser.matrix(problem)
+        if normaliser.matrix(problem).tree().has(ops.Sum) and isinstance(problem, ops.Sum):
+            # A finite sum has a value everywhere, but its closed form may leave out a point: a ratio of 1, say.
+            known = len(normaliser.provisos.added)
+            normaliser.integrals.solve(*normaliser.ranges.open(problem))
+            facts = list(normaliser.provisos.added)[known:]
     except Unproved as failure:
         facts = [failure.needs] if isinstance(failure.needs, ops.Unequal) else []
-        for fact in [*facts, *(ops.Greater(gap, 0) for gap, _ in normaliser.unsettled)]:
-            if fact.free and not has_bound_variable(fact) and not normaliser.facts.is_random(fact):
-                plain = present_fact(fact, context)
-                return plain if isinstance(plain, ops.Relation) else fact
+        facts += [ops.Greater(gap, 0) for gap, _ in normaliser.unsettled]
+    for fact in facts:
+        is_plain = isinstance(fact, ops.Relation) and fact.free and not has_bound_variable(fact)
+        if is_plain and not normaliser.facts.is_random(fact):
+            plain = present_fact(fact, context)
+            return cast(ops.Relation, plain if isinstance(plain, ops.Relation) else fact)
     return None
-
-
-def points_left_out(total: ops.Sum, context: Context) -> list[Expr]:
-    """The conditions under which a sum has a closed form, where that fails at single points: a ratio of 1, say."""
-    normaliser = workspace(context)
-    try:
-        normaliser.integrals.solve(*normaliser.ranges.open(total))
-    except Unproved:
-        return []
-    return [present_fact(fact, context) for fact in normaliser.provisos.added if not has_bound_variable(fact)]
 
 
 def mirrored(order: ops.Relation, value: Expr, context: Context) -> Expr:

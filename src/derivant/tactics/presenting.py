@@ -99,8 +99,12 @@ class Presenter:
         return size(expr) + _AWKWARD * is_awkward
 
     def _restyled(self, form: Form) -> list[Form]:
-        """The ways to write its error functions as the author's Phi or erfc. Normal forms hold both through erf."""
+        """The ways to write its error functions as the author's Phi or erfc, and 1 - gammainc as gammaincc."""
         algebra, special = self.algebra, self.normaliser.special
+        for lower in (atom for atom in dict.fromkeys(form.atoms()) if atom.kind == "gammainc"):
+            upper = algebra.replace(form, {lower: -special.opaque(ops.GammaIncC, *lower.data, sign=POSITIVE) + 1})
+            if size(upper.tree()) < size(form.tree()):
+                return [upper]
         atoms = (atom for rational in form.terms.values() for atom in rational.numerator.atoms if atom.kind == "erf")
         found = list(dict.fromkeys(atoms)) if self._style else []
         if not found or any(set(found) & set(rational.denominator.atoms) for rational in form.terms.values()):

@@ -232,6 +232,12 @@ class Approach:
         if atom.kind == "polygamma" and (order := int(atom.data[0].value)) and self.limit(atom.data[1]) == 1:
             size = self._power(self.growth(atom.data[1]), algebra.constant(-order), of_magnitude=False)
             return self._constant(algebra.constant((-1) ** (order + 1) * factorial(order - 1))) * size
+        if isinstance(call, ops.GammaInc | ops.BetaInc) and not any(
+            shape.mentions(self.variable.name) for shape in atom.data[:-1]
+        ):  # it is continuous on its closed range, and tends to 1 at infinity
+            if isinstance(limit := self.limit(atom.data[-1]), Form):
+                return self._constant(self.attempt.scalar(call.with_args([*call.args[:-1], limit.tree()])))
+            return self._constant(algebra.one)
         if isinstance(call, (ops.Sin, ops.Cos)) or (isinstance(call, ops.Function) and call.is_odd_increasing):
             bounded = Growth(algebra.zero, algebra.zero, algebra.zero, algebra.one)  # so it is o(log t)
             try:

@@ -19,6 +19,10 @@ def function_form(attempt: Attempt, call: ops.Function) -> Form:
         attempt.require(next(filter(attempt.holds, choices[:-1]), choices[-1]), f"{call} has a value only if {fact}")
     if isinstance(call, ops.Bessel):
         return attempt.special.bessel(type(call), *arguments)
+    if isinstance(call, ops.GammaInc | ops.BetaInc):  # it rises from 0, and the Beta function's reaches 1 at 1
+        end = arguments[-1]
+        is_at_an_end = not end or (isinstance(call, ops.BetaInc) and end.value == 1)
+        return end if is_at_an_end else _at(attempt, call, arguments, attempt.sign(call.args[-1]))
     if not call.is_odd_increasing:
         return _at(attempt, call, arguments, POSITIVE if call.is_positive else ANY)
     [argument] = arguments
@@ -38,7 +42,8 @@ def _at(attempt: Attempt, call: ops.Function, arguments: list[Form], sign: int) 
     is_new = not attempt.special.has_met(function, *arguments)
     value = attempt.special.opaque(function, *arguments, sign=sign)
     if is_new and (supremum := function.supremum()) is not None:
-        is_never_reached = call.is_odd_increasing and not call.domain()  # it goes on rising along the whole line
+        # It goes on rising all the way to infinity.
+        is_never_reached = (call.is_odd_increasing and not call.domain()) or isinstance(call, ops.GammaInc)
         for gap in (attempt.scalar(supremum) - value, attempt.scalar(supremum) + value):
             attempt.algebra.learn(gap, POSITIVE if is_never_reached else NONNEGATIVE)
     return value

@@ -9,7 +9,7 @@ from flint import arb
 from derivant.notation.ops.arithmetic import Add, Div, Mul, Neg, rational
 from derivant.notation.ops.conditions import AtLeast, AtMost, Greater, IsInteger, Less, Or
 from derivant.notation.ops.elementary import Exp, Function, Pow, Sqrt, Twin
-from derivant.notation.tree import ONE, PI, Args, Constant, Differential, Expr
+from derivant.notation.tree import ONE, PI, ZERO, Args, Constant, Differential, Expr
 from derivant.reals import functions
 
 
@@ -93,17 +93,39 @@ class Incomplete(Function):
         within = (AtLeast(end, 0), AtMost(end, 1)) if isinstance(self, BetaInc) else (AtLeast(end, 0),)
         return *(Greater(shape, 0) for shape in shapes), *within
 
+    @classmethod
+    def supremum(cls) -> Expr | None:
+        return ONE
+
+    def differential(self, d: Differential) -> Expr | None:
+        """Its `slope` is that in the end of the range. There is no rule for the shapes."""
+        *shapes, end = self.args
+        if (slope := self.slope()) is None:
+            return super().differential(d)
+        return slope * d(end) if all(d(shape) is ZERO for shape in shapes) else None
+
 
 class GammaInc(Incomplete):
     spelling, ball, numpy = "gammainc", staticmethod(functions.gammainc), Twin("scipy.special.gammainc")
+
+    def slope(self) -> Expr | None:
+        a, x = self.args
+        return Pow(x, a - 1) * Exp(-x) / Gamma(a)
 
 
 class GammaIncC(Incomplete):
     spelling, ball, numpy = "gammaincc", staticmethod(functions.gammaincc), Twin("scipy.special.gammaincc")
 
+    def meaning(self) -> Expr | None:
+        return Add(1, Neg(GammaInc(*self.args)))
+
 
 class BetaInc(Incomplete):
     spelling, arity, ball, numpy = "betainc", 3, staticmethod(functions.betainc), Twin("scipy.special.betainc")
+
+    def slope(self) -> Expr | None:
+        a, b, x = self.args
+        return Pow(x, a - 1) * Pow(1 - x, b - 1) / Beta(a, b)
 
 
 class Erf(Function):

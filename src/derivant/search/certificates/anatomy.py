@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from derivant.kernel.normaliser import Normaliser
-from derivant.kernel.outcome import NULL, POSITIVE
+from derivant.kernel.outcome import NONPOSITIVE, NULL, POSITIVE, within
 from derivant.kernel.scalar.algebra import Algebra
 from derivant.kernel.scalar.forms import Form, ordered, total
 from derivant.kernel.scalar.linear import separate
@@ -94,6 +94,28 @@ class Variable:
                 key = Form.of(-factor) if Form.of(-factor) in bases else Form.of(factor)
                 bases[key] = bases.get(key, algebra.zero) + multiplicity
         return Anatomy(bases, self.varying(exponent))
+
+    def written_out(self, base: Form) -> Form:
+        atom = next(base.atoms())
+        return (
+            atom.data
+            if atom.kind == "sum" and base in (self.algebra.form_of(atom), -self.algebra.form_of(atom))
+            else base
+        )
+
+    def degree(self, part: Form) -> Form | None:
+        """The p for which this part is x**p."""
+        anatomy = self.anatomy(part)
+        return anatomy.bases.get(self.form) if len(anatomy.bases) == 1 and not anatomy.exponent else None
+
+    def binomial(self, form: Form) -> tuple[Form, Form, Form] | None:
+        """c, d and p, where the form is a power of x times c + d*x**p."""
+        parts = list(self.parts(form).items())
+        powers = [self.degree(part) if self.within(part) else self.algebra.zero for part, _ in parts]
+        if len(parts) != 2 or powers[0] is None or powers[1] is None:
+            return None
+        (_, c), (_, d), power = *parts, powers[1] - powers[0]
+        return (d, c, -power) if within(self.algebra.sign(power), NONPOSITIVE) else (c, d, power)
 
     def ratio(self, top: Form, bottom: Form) -> Form:
         """For a divisor that is not zero."""

@@ -16,7 +16,7 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, PI, ZERO, Expr, ops, walk
 from derivant.notation.build import exp, log, symbol
 from derivant.notation.rewrite import substitute, unfold
-from derivant.search.certificates import parameters, primitives, standard
+from derivant.search.certificates import incomplete, parameters, primitives, standard
 from derivant.search.certificates.anatomy import Anatomy, Variable
 from derivant.search.certificates.standard import HALF_LINE, LINE, UNIT
 from derivant.search.certificates.waves import has_waves, is_wave
@@ -39,6 +39,8 @@ def certificate(normaliser: Normaliser, body: Expr, over: Range, depth: int = MA
     if len(terms) in (1, 2) and _has_a_pole(x, terms[0]) and (exchanged := _in_a_parameter(x, form, over, depth)):
         return exchanged
     found = [(term, _of_term(x, term, over, depth)) for term in terms]
+    if is_outermost and not over.lower.has(ops.Infinity):
+        found = [(term, each or _incomplete(x, term)) for term, each in found]
     parts = [(term, each) for term, each in found if each is not None]
     if len(parts) < len(found):
         whole = primitives.primitive(x, form) if len(found) > 1 else None
@@ -216,6 +218,10 @@ def _primitive(x: Variable, term: Form, tentative: bool) -> Known | None:
     return None if whole is None else Known(primitive=whole.tree())
 
 
+def _incomplete(x: Variable, term: Form) -> Known | None:
+    return None if (whole := incomplete.primitive(x, term)) is None else Known(primitive=whole.tree())
+
+
 def _centre(x: Variable, parts: Anatomy) -> Form | None:
     """The axis of a quadratic base, as in Student's kernel; or 0 for an exponent such as -x**4."""
     for base in parts.bases:
@@ -228,7 +234,7 @@ def _centre(x: Variable, parts: Anatomy) -> Form | None:
 def _changes(x: Variable, parts: Anatomy, span: tuple[Expr, Expr]) -> Iterator[Change]:
     """Substitutions that the integrand's shape suggests, each leading to one of the three standard ranges."""
     (lower, upper), t = span, NEW
-    sums = [_written_out(x, base) for base in parts.bases]
+    sums = [x.written_out(base) for base in parts.bases]
     for power in dict.fromkeys(parts.bases.values()):  # normal forms hold 1 + x**3 in its factors
         if len(alike := [base for base, own in parts.bases.items() if own == power and base != x.form]) > 1:
             sums.append(reduce(mul, alike))
@@ -250,7 +256,7 @@ def _changes(x: Variable, parts: Anatomy, span: tuple[Expr, Expr]) -> Iterator[C
         ):
             yield log(t) / (-rate if x.algebra.sign(rate) == POSITIVE else rate).tree(), UNIT
     elif span == UNIT:
-        for constant, varying, power in filter(None, (_binomial(x, form) for form in sums)):
+        for constant, varying, power in filter(None, (x.binomial(form) for form in sums)):
             if not constant + varying and power.value != 1:
                 yield t ** (1 / power.tree()), UNIT
         if logs:
@@ -285,31 +291,10 @@ def _of_circular(x: Variable, term: Form, parts: Anatomy, span: tuple[Expr, Expr
         yield 2 * ops.Atan(NEW), (_TANGENTS[turns[0]], _TANGENTS[turns[1]])
 
 
-def _written_out(x: Variable, base: Form) -> Form:
-    atom = next(base.atoms())
-    return atom.data if atom.kind == "sum" and base in (x.algebra.form_of(atom), -x.algebra.form_of(atom)) else base
-
-
-def _monomial(x: Variable, part: Form) -> Form | None:
-    """The p for which this part is x**p."""
-    anatomy = x.anatomy(part)
-    return anatomy.bases.get(x.form) if len(anatomy.bases) == 1 and not anatomy.exponent else None
-
-
-def _binomial(x: Variable, form: Form) -> tuple[Form, Form, Form] | None:
-    """c, d and p, where the form is a power of x times c + d*x**p."""
-    parts = list(x.parts(form).items())
-    powers = [_monomial(x, part) if x.within(part) else x.algebra.zero for part, _ in parts]
-    if len(parts) != 2 or powers[0] is None or powers[1] is None:
-        return None
-    (_, c), (_, d), power = *parts, powers[1] - powers[0]
-    return (d, c, -power) if within(x.algebra.sign(power), NONPOSITIVE) else (c, d, power)
-
-
 def _of_powers(x: Variable, parts: Anatomy, sums: list[Form]) -> Iterator[Change]:
     t, rates = NEW, x.parts(parts.exponent)
-    powers = [(power, -rate) for part, rate in rates.items() if (power := _monomial(x, part)) is not None]
-    if len(powers) == len(rates) == 1:  # exp(-b*x**p) becomes exp(-t)
+    powers = [(power, -rate) for part, rate in rates.items() if (power := x.degree(part)) is not None]
+    if len(powers) == len(rates) == 1 and x.algebra.sign(powers[0][1]) != NEGATIVE:  # exp(-b*x**p) becomes exp(-t)
         [(power, rate)] = powers
         x.normaliser.require(ops.Greater(rate.tree(), 0), f"the Gamma integral converges only if {rate} > 0")
         if power.value != 1:
@@ -321,6 +306,6 @@ def _of_powers(x: Variable, parts: Anatomy, sums: list[Form]) -> Iterator[Change
         if degree != 1:
             yield t ** (1 / degree), HALF_LINE
     elif not rates:
-        for c, d, power in filter(None, (_binomial(x, form) for form in sums)):
+        for c, d, power in filter(None, (x.binomial(form) for form in sums)):
             if within(x.algebra.sign(c * d), NONNEGATIVE) and x.is_nonzero(c * d * power):
                 yield (x.ratio(c, d).tree() * t / (1 - t)) ** (1 / power.tree()), UNIT
