@@ -327,3 +327,16 @@ def test_a_far_tail_keeps_its_digits_in_sympy():
     tail = dv.integrate("x**(1/3)*exp(-x)", ("x", "c", "oo"), assume="c > 0").result
     value = sympy.lambdify(list(tail.free_symbols), tail, "mpmath")(80)
     assert value == pytest.approx(mpmath.gammainc(mpmath.mpf(4) / 3, 80), rel=1e-10, abs=0)
+
+
+def test_the_probability_integral_transform_goes_both_ways():
+    assert str(dv.law_of("Phi(X)", "u", assume="X ~ Normal(0, sd=1)").line) == "Uniform(u | 0, 1)"
+    assert str(dv.law_of("probit(X)", "u", assume="X ~ Uniform(0, 1)").line) == "Normal(u | 0, var=1)"
+    assert dv.prove("erfinv(-erf(x)) == -x").status == "proved"
+    for false in ("erf(erfinv(x)) == x", "erfinv(erf(x)/2) == x/2", "erf(erf(x)) == x"):
+        assert dv.prove(false).status == "refuted"
+
+
+def test_a_gamma_variable_falls_below_an_exponential_one_with_the_chance_of_its_laplace_transform():
+    laws = ["positive a, b", "X ~ Gamma(a, rate=1)", "Y ~ Exponential(rate=b)"]
+    assert dv.work_out("E[indicator(X < Y)]", assume=laws).evaluator()(a=2.5, b=3) == pytest.approx(4**-2.5)

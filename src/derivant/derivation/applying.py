@@ -68,7 +68,8 @@ def integrate(derivation: Derivation, variable: Expr | None = None) -> Derivatio
             with derivation.names.hiding_none_of(problem.free - line.free):
                 moves = integration(problem, context, derivation.names)
                 *early, last = (Move(replace(line, {problem: move.right}, tidy=True), move.reason) for move in moves)
-                with suppress(NotDerivedError), derivation.attempt():  # the value can stand without the way there
+                # The value can stand without the way there.
+                with suppress(NotDerivedError), derivation.attempt(), derivation.by_proof_alone():
                     derivation.follow(early)
                 if last.reason == SIMPLIFY and variable and problem is line and name_the_law(derivation, variable):
                     return derivation

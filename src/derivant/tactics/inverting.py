@@ -30,6 +30,10 @@ _INVERSES: dict[type[Expr], type[Expr]] = {
     ops.Acos: ops.Cos,
     ops.Tan: ops.Atan,
     ops.Atan: ops.Tan,
+    ops.NormalCdf: ops.NormalQuantile,
+    ops.NormalQuantile: ops.NormalCdf,
+    ops.Erf: ops.ErfInv,
+    ops.ErfInv: ops.Erf,
 }
 
 

@@ -11,6 +11,8 @@ from derivant.kernel.scalar.forms import Form
 from derivant.notation import ONE, ops
 from derivant.notation.build import number
 
+_UNDOING = ((ops.Erf, ops.ErfInv), (ops.ErfInv, ops.Erf))
+
 
 def function_form(attempt: Attempt, call: ops.Function) -> Form:
     arguments = [attempt.scalar(arg) for arg in call.args]
@@ -28,6 +30,9 @@ def function_form(attempt: Attempt, call: ops.Function) -> Form:
     [argument] = arguments
     if not argument:
         return argument
+    for atom in argument.atoms():  # f(±g(u)) = ±u, if f undoes g
+        if (type(call), type(atom.tree)) in _UNDOING and argument in (inner := attempt.algebra.form_of(atom), -inner):
+            return atom.data[0] * (1 if argument == inner else -1)  # type: ignore[no-any-return]
     if attempt.special.prefers_negative(type(call), argument):
         return -_at(attempt, call, [-argument], attempt.algebra.sign(-argument))
     return _at(attempt, call, arguments, attempt.algebra.sign(argument))

@@ -183,7 +183,9 @@ def _of_term(x: Variable, term: Form, over: Range, depth: int) -> Certificate | 
     if first and (whole := _primitive(x, term, tentative=True)) is not None:
         return whole
     calls = [atom for atom in term.atoms() if isinstance(atom.tree, ops.Function) and x.moves(atom)]
-    is_plain = any(atom.kind in ("erf", "atan") and not atom.tree.has(ops.Log, ops.Exp) for atom in calls)
+    is_plain = any(
+        atom.kind in ("erf", "atan", "gammainc", "betainc") and not atom.tree.has(ops.Log, ops.Exp) for atom in calls
+    )
     if is_plain and (indirect := _by_parts(x, term, over, depth) or _in_a_parameter(x, term, over, depth)):
         return indirect  # no substitution would simplify such a function
     if span == LINE and (centre := _centre(x, parts)) is not None:

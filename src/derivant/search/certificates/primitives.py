@@ -92,8 +92,10 @@ def _piece(x: Variable, term: Form, keep_gaussians: bool, depth: int) -> Form | 
 
 
 def _simplifies(function: Expr) -> bool:
-    """Whether its derivative is of a simpler kind, as for log, erf and the inverse circular functions."""
-    return isinstance(function, ops.Log) or (isinstance(function, ops.Function) and function.is_odd_increasing)
+    """Whether its derivative is of a simpler kind, as for log, erf, gammainc and the inverse circular functions."""
+    return isinstance(function, ops.Log | ops.GammaInc | ops.BetaInc) or (
+        isinstance(function, ops.Function) and function.is_odd_increasing
+    )
 
 
 def _chain_rule(x: Variable, term: Form, parts: Anatomy) -> Form | None:
