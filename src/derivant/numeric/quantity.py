@@ -39,6 +39,7 @@ HOPELESS = 1e-2
 CHEAP_WORK, MAX_WORK = 200_000, 50_000_000  # steps in balls
 _WORK_PER_ENTRY = 12  # of the arguments: enough for balls to pass over them a few times
 _EXAGGERATION = NOISE / 2**-52  # of the rounding error by the shadow run
+_MILD = 4  # a magnification of the noise that a few steps bring about without cancelling
 _NUDGE = 2.0**-30
 _BELOW_NORMAL = 2.0**-1030
 _SMALL = 100_000  # entries in the arguments, up to which a second shadow run checks the first
@@ -137,6 +138,9 @@ class Quantity:
         if self._may_be_flat or (not self.expr.shape and not result.all()):
             runs.append((0, -NOISE))  # Max(v, 0) or an underflow hides noise of one sign, but not of both
         error_size = np.max([self._shadow_movement(result, point, *run) for run in runs], axis=0)
+        if self._has_terms and self._magnifies(result, error_size):
+            with suppress(*_FAILURES):
+                result = self.in_floats(point, self.program(point.arrays).fine_formulas())
         doubtful = np.array(~(error_size <= self._tolerance * np.abs(result)) | np.isinf(result))
         doubtful &= ~((result == 0) & (error_size < _BELOW_NORMAL))
         for name in point.arrays:
@@ -144,6 +148,16 @@ class Quantity:
         if doubtful.any():
             self._mend(result, error_size, doubtful, point, failure)
         return result
+
+    def _magnifies(self, result: Array, error: Array) -> bool:
+        """Whether floats may do, but the result would show the error inside each term, which no shadow run sees."""
+        size = np.abs(result)
+        cancels = (error > _MILD * NOISE * size) & (error <= _EXAGGERATION * self._tolerance * size)
+        return bool(cancels.mean() > 0.5 if result.size >= LONG and self.expr.shape else cancels.any())
+
+    @cached_property
+    def _has_terms(self) -> bool:
+        return self.expr.has(ops.Termwise) and not self._sign_only
 
     @cached_property
     def _may_be_flat(self) -> bool:

@@ -161,3 +161,12 @@ def test_a_function_that_levels_off_does_not_hide_cancellation(formula, expected
     f = dv.evaluator(formula, ["vector y : n", variance])
     for offset in np.geomspace(1e8, 1e12, 8).round():
         assert f(y=offset + np.arange(120_000) % 2) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_terms_that_cancel_within_and_then_among_themselves(seed):
+    y = 1 + 3e-4 * np.random.default_rng(seed).normal(size=5000)
+    with mpmath.workdps(40):
+        expected = float(mpmath.fsum(mpmath.log(mpmath.mpf(value) / y.mean()) for value in y))
+    found = dv.evaluator("Sum(log(y[i]/c), (i, 1, n))", ["vector y : n"])(y=y, c=y.mean())
+    assert found == pytest.approx(expected, rel=1e-12, abs=0)

@@ -185,16 +185,30 @@ class Formula:
                 return value
         return 0.0 if rough == 0 else np.nan
 
+    def finely(self, values: Values) -> Number:
+        """As a call on floats, but on arrays rounded just once wherever 100 bits allow: for terms that cancel."""
+        result, own = self(values), {name: values[name] for name in self.names}
+        if common_shape(own) and result.size:
+            flat = select(own, result.shape, np.ones(result.shape, bool))
+            with suppress(NoFastPath), np.errstate(all="ignore"):
+                found, sure, _ = self._plans_for(own)[0].in_wide(flat, result.size)
+                return np.where(sure, found, result.ravel()).reshape(result.shape)
+        return result
+
+    def _plans_for(self, values: Values) -> list[Plan]:
+        arrays = frozenset(name for name, value in values.items() if isinstance(value, np.ndarray))
+        key = arrays, frozenset(name for name, value in values.items() if type(value) is Fraction)
+        if key not in self._plans:
+            self._plans[key] = [Plan(form, self._facts, *key) for form in self.forms(arrays)]
+        return self._plans[key]
+
     def _on_arrays(self, values: Values, shape: tuple[int, ...], verify: Verifier) -> Number:
         arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
         if any(array.dtype == object for array in arrays.values()):
             verify(())
             points = {name: np.broadcast_to(array, shape).ravel() for name, array in arrays.items()}
             return self._one_by_one({**values, **points}).reshape(shape)
-        key = frozenset(arrays), frozenset(name for name, value in values.items() if type(value) is Fraction)
-        if key not in self._plans:
-            self._plans[key] = [Plan(form, self._facts, *key) for form in self.forms(key[0])]
-        plans = self._plans[key]
+        plans = self._plans_for(values)
         result, left = plans[0].in_floats(values, shape)
         verify(() if len(left) else plans[0].bounds)
         if self._is_term and len(left) > _VERY_FEW:

@@ -25,12 +25,17 @@ class Program:
         self._lowering = Lowering(prepare(expr, sign_only), arrays)
         self._code = compile("\n".join(self._lowering.lines), "<derivant>", "exec")
         self._formulas = {
-            name: _function(Formula(formula, is_term=name in self._lowering.terms))
+            name: Formula(formula, is_term=name in self._lowering.terms)
             for name, formula in self._lowering.formulas.items()
         }
+        self._functions = {name: _function(formula) for name, formula in self._formulas.items()}
+
+    def fine_formulas(self) -> dict[str, Any]:
+        """As `modules`, these round each scalar formula once. Otherwise each is only within its own tolerance."""
+        return {name: _function(formula.finely) for name, formula in self._formulas.items()}
 
     def __call__(self, values: Mapping[str, Any], modules: Mapping[str, Any] | None = None) -> Any:
-        namespace = {"la": linalg, "ranges": ranges, **(modules or {}), **self._formulas}
+        namespace = {"la": linalg, "ranges": ranges, **self._functions, **(modules or {})}
         exec(self._code, namespace)
         with np.errstate(all="ignore"):
             return namespace["evaluate"](*(values[parameter.name] for parameter in self._lowering.parameters))
@@ -41,7 +46,7 @@ class Program:
         return "\n".join([*_IMPORTS, *formulas, *[""] * (1 + bool(formulas)), *self._lowering.lines, ""])
 
 
-def _function(formula: Formula) -> Callable[..., Any]:
+def _function(formula: Callable[[dict[str, Any]], Any]) -> Callable[..., Any]:
     return lambda **values: formula({name: value if np.ndim(value) else float(value) for name, value in values.items()})
 
 
