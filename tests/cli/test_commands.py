@@ -191,3 +191,23 @@ def test_derive_takes_a_files_decimals_exactly(run, pumps):
     Path("far.csv").write_text("y\n1000000000.1\n1000000000.3\n")
     _, out, _ = run("estimate", "spread.model", "mu,v", "--data", "far.csv")
     assert float(out.split()[-1]) == pytest.approx(0.01, rel=1e-12)
+
+
+def test_labels_that_look_alike_are_pointed_out_or_are_one(run, pumps):
+    Path("groups.model").write_text(GROUPS)
+    Path("groups.csv").write_text("g,y\ncaf\u00e9,1\ncafe\u0301,2\nEast,4\neast,6\n", encoding="utf-8")
+    _, out, err = run("estimate", "groups.model", "theta", "--data", "groups.csv")
+    assert out.endswith("East, caf\u00e9, east\n[2.0, 1.0, 3.0]\n")
+    assert err == "derivant: in column 'g', 'East' and 'east' are taken as two groups\n"
+
+
+def test_eval_takes_a_formula(run):
+    assert run("eval", "(1 - cos(x))/x**2", "x=1e-20") == (0, "0.5\n", "")
+    assert run("eval", "-x**2", "x=1,2")[1] == "[-1.0, -4.0]\n"
+    assert run("eval", "det(A)", "A=[[2,1],[1,2]]", "--assume", "spd A : p", "--digits", "3")[1] == "3.00\n"
+    assert "product is written with *" in run("eval", "2x", "x=1")[2]
+
+
+def test_no_command_lists_them(run):
+    status, _, err = run()
+    assert status == 2 and "regress" in err

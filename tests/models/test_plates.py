@@ -59,7 +59,9 @@ def test_labels_are_categorical_and_are_summed_out():
 
 
 def test_the_advice_of_a_refusal_can_be_followed():
-    with pytest.raises(NotDerivedError, match=r"given=\['z'\] gives the full conditional of mu, and normalised=False"):
+    with pytest.raises(
+        NotDerivedError, match=r"given=\['z'\] \(--given z\) gives the full conditional of mu, and norm"
+    ):
         model(MIXTURE).posterior("mu")
 
 

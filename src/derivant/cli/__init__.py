@@ -16,7 +16,7 @@ COMMANDS = {
     "list": "list the catalogue",
     "show": "print one derivation of the catalogue",
     "build": "derive and check the catalogue, and write the book",
-    "eval": "evaluate the results of a catalogue entry",
+    "eval": "evaluate a formula, or the results of a catalogue entry",
     "prove": "prove or refute a claim",
     "integrate": "derive an integral or a sum, with steps",
     "work-out": "work out the expectations, derivatives, integrals and sums in a formula",
@@ -44,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser = _Parser(prog="derivant", epilog=f"commands:\n{listing}", formatter_class=argparse.RawTextHelpFormatter)
         parser.add_argument("--version", action="version", version=f"derivant {__version__}")
         parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
+        if not arguments:
+            parser.exit(2, parser.format_help())
         parser.parse_args(arguments[:1])
     command = import_module(f"derivant.cli.{arguments[0].replace('-', '_')}")
     parser = _Parser(prog=f"derivant {arguments[0]}", description=COMMANDS[arguments[0]])

@@ -1,5 +1,6 @@
 """What the commands on models share: the model's file, and its data."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection, Set
 from pathlib import Path
@@ -83,11 +84,21 @@ def read_data(
                     is_done = not exactly or is_whole(column)
                     parts[name].append(nearest if is_done else as_number(name, np.fromiter(column, object)))
         groups = {name: table.numbers_if_all(parts[name]) for name in texts}
+    for name in texts:
+        _warn_of_likeness(name, parts[name])
     cells = {name: np.concatenate(parts[name]) for name in names}
     cells["1"] = np.ones(len(next(iter((cells or groups).values()))))
     arrays = {name: cells[name] for name in found if name not in texts}
     arrays |= {name: np.column_stack([cells[column] for column in columns]) for name, columns in matrices.items()}
     return {**groups, **{name: Converted(array) if exactly else array for name, array in arrays.items()}}
+
+
+def _warn_of_likeness(name: str, labels: Collection[str]) -> None:
+    """`north` and `North.` may be one group that was mistyped; but so may `Aa` and `AA` be two."""
+    seen: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if (first := seen.setdefault(folded(label).rstrip(".,"), label)) != label:
+            print(f"derivant: in column {name!r}, {first!r} and {label!r} are taken as two groups", file=sys.stderr)
 
 
 def values_for(

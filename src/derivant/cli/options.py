@@ -157,7 +157,8 @@ def evaluated(
     lacking = {name: [arg for arg in function.arguments if arg not in values] for name, function in functions.items()}
     if all(lacking.values()):
         fewest = sorted(lacking.values(), key=len)[0]
-        raise DerivantError(f"a value is missing for {', '.join(fewest)}: add it as NAME=VALUE")
+        column = f", or a vector as a column of {options.data}" if getattr(options, "data", None) else ""
+        raise DerivantError(f"a value is missing for {', '.join(fewest)}: add it as NAME=VALUE{column}")
     lines = []
     for name, function in functions.items():
         label = "log " * logged[name] + (labels or {}).get(name, name)
@@ -167,11 +168,11 @@ def evaluated(
             given = {
                 key: value for key, value in values.items() if key in function.arguments or key in derivation.accepts
             }
-            spelled = _spelled(function(**given), options.digits)
-            if spelled == "0.0" and name in densities and not logged[name]:
+            text = spelled(function(**given), options.digits)
+            if text == "0.0" and name in densities and not logged[name]:
                 logarithm = derivation.evaluator(name, log=True)(**given)
-                spelled += f" (too small for a float: its log is {logarithm!r})" * (logarithm > -math.inf)
-            lines.append(f"{label} = " * (len(functions) > 1) + spelled)
+                text += f" (too small for a float: its log is {logarithm!r})" * (logarithm > -math.inf)
+            lines.append(f"{label} = " * (len(functions) > 1) + text)
     return lines
 
 
@@ -197,11 +198,11 @@ def _dimensions(derivation: Derivation, values: Mapping[str, Any]) -> dict[str, 
     return found
 
 
-def _spelled(value: Any, digits: int | None) -> str:
+def spelled(value: Any, digits: int | None) -> str:
     if hasattr(value, "tolist") and isinstance(items := value.tolist(), list):
         value = items
     if isinstance(value, list):
-        return "[" + ", ".join(_spelled(item, digits) for item in value) + "]"
+        return "[" + ", ".join(spelled(item, digits) for item in value) + "]"
     if digits is None:
         return repr(float(value))
     import mpmath

@@ -76,7 +76,9 @@ class Likelihood:
         try:
             return self.integrate(page, [*self.observed, *(name for name in self.names if name in variables)])
         except (NotDerivedError, Unproved):
-            raise LatentError(f"{unnamed}, and was not integrated out: name it too, or use `em`") from None
+            raise LatentError(
+                f"{unnamed}, and was not integrated out: name it too, or use EM (`Model.em`, `derivant fit --em`)"
+            ) from None
 
     def _logarithm(self, page: Derivation) -> Expr:
         factors = self._factors(page)

@@ -125,7 +125,8 @@ class Model:
         if not set(others) <= set(given):
             with suppress(NotDerivedError):
                 self._conditional("posterior", targets[:1], others, None)
-                return f"given={others} gives the full conditional of {targets[0]}, and {advice}"
+                option = f"given={others} (--given {','.join(others)})"
+                return f"{option} gives the full conditional of {targets[0]}, and {advice}"
         return advice
 
     def predictive(self, target: Names, given: Names = (), *, page: Derivation | None = None) -> Derivation:

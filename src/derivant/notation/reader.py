@@ -103,6 +103,8 @@ class Reader:
         token = self.peek()
         found = f"`{token.text[:20]}`" if token.text else "the end"
         hint = {"=": " (an equation is written with ==)", "!": " (write factorial(n))"}.get(token.text, "")
+        if wanted.startswith("an operator") and (token.text[:1].isalnum() or token.text == "("):
+            hint = " (a product is written with *)"
         self.fail(f"expected {wanted} but found {found}{hint}", token)
 
     def fail(self, message: str, token: Token, kind: type[DerivantError] = NotationError) -> NoReturn:

@@ -6,6 +6,7 @@ import csv
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
+from unicodedata import normalize
 
 from derivant.errors import DerivantError
 from derivant.tables.numerals import is_number
@@ -24,8 +25,8 @@ class Header(NamedTuple):
 
 
 def folded(name: str) -> str:
-    """Without regard to case, to spacing, or to the comment sign that `numpy.savetxt` puts before a header."""
-    return " ".join(name.removeprefix("#").split()).casefold()
+    """Without regard to case, spacing, Unicode's equivalents, or the # that `numpy.savetxt` puts before a header."""
+    return " ".join(normalize("NFKC", name).removeprefix("#").split()).casefold()
 
 
 def find_header(lines: Sequence[str], expected: Collection[str]) -> Header:

@@ -11,6 +11,7 @@ from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
+from unicodedata import normalize
 
 from derivant.errors import DerivantError
 from derivant.tables.header import HEADER_LINES, find_header, folded
@@ -117,7 +118,7 @@ class Table:
         return [numbers[cell] for cell in labels]
 
     def _labels(self, columns: Sequence[Sequence[str]], numbers: Sequence[int], place: int) -> list[str]:
-        labels = [cell.strip() for cell in columns[place]]
+        labels = [normalize("NFC", cell.strip()) for cell in columns[place]]
         if missing := _MISSING.intersection(labels):
             row = min(map(labels.index, missing))
             problem = (

@@ -28,7 +28,7 @@ def as_markdown(notebook: Source) -> Source:
             line = notebook.line_at(piece.offset)
             lines += [""] * (line - 1 - len(lines)) * (piece is pieces[0])
             for text in piece.splitlines(keepends=True):
-                lines.append((lines.pop() if is_open else "") + text.rstrip("\r\n"))
+                lines.append((lines.pop() if is_open else "") + text.rstrip("\r\n").replace("\0", " "))
                 places[len(lines)], is_open = (line, cell), not text.endswith("\n")
     return Source(notebook.path, "\n".join(lines), places)
 
