@@ -59,6 +59,12 @@ JOBS = {
     "partial fractions": lambda: dv.integrate("1/((x + 1)*(x**2 + 1))", ("x", 0, 1)),
     "substitution": lambda: dv.integrate("x**a*exp(-b*x**2)", ("x", 0, "oo"), assume=["positive a, b"]),
     "kink": lambda: dv.integrate("exp(-Abs(x - a))", ("x", "-oo", "oo")),
+    "tail": lambda: dv.integrate("x**a*exp(-b*x)", ("x", "c", "oo"), assume=["positive a, b, c"]),
+    "cases": lambda: dv.integrate("Abs(x - a)", ("x", 0, 1), assume=["a > 0"]),
+    "open range": lambda: dv.integrate("x*exp(x)", ("x", "a", "b")),
+    "SymPy's primitive": lambda: dv.integrate("1/sqrt(1 + x**2)", ("x", 0, "a"), assume=["a > 0"]),
+    "Gosper": lambda: dv.summation("k*factorial(k)", ("k", 1, "n"), assume=["positive integer n"]),
+    "roots": lambda: dv.maximize("a*log(x) - x**2 + x", "x", assume=["positive a, x"]),
     "series": lambda: dv.summation("k*a**k/factorial(k)", ("k", 1, "oo"), assume=["a > 0"]),
     "telescoping": lambda: dv.summation("1/(k*(k + 1))", ("k", 1, "n"), assume=["positive integer n"]),
     "optimum": lambda: dv.maximize("n*log(p) - p*t", "p", assume=["positive n, p, t"]),
@@ -74,6 +80,19 @@ JOBS = {
         "diff(norm(y - A*w)**2, w)", assume=["matrix A : n x p", "vector y : n", "vector w : p"]
     ),
     "law": lambda: dv.law_of("X**2", "u", assume=["positive a", "X ~ Exponential(rate=a)"]),
+    "ratio": lambda: dv.law_of("X/(X + Y)", "u", assume=["positive a", "X ~ Gamma(a, rate=1)", "Y ~ Gamma(2, rate=1)"]),
+    "convolution": lambda: dv.law_of("X + Y", "u", assume=["X ~ Uniform(0, 1)", "Y ~ Uniform(0, 1)"]),
+    "thinning": lambda: dv.law_of("X + Y", "u", assume=["positive a", "X ~ Poisson(a)", "Y ~ Poisson(2)"]),
+    "part": lambda: dv.work_out("E[Abs(X + Y)]", assume=["positive a", "X ~ Normal(0, var=a)", "Y ~ Normal(0, var=1)"]),
+    "quadratic form": lambda: dv.work_out(
+        "E[x.T*A*x]", assume=["spd A, S : p", "vector m : p", "x ~ Normal(m, cov=S)"]
+    ),
+    "shown": asked(f"{PAIR}; show m ~ Normal(2*u*y/(4*u + v), var=u*v/(4*u + v))", "posterior", "m"),
+    "edge": asked("positive t; y[i] ~ Uniform(0, t) for i in 1..n; observe y", "estimate", ["t"]),
+    "Newton": asked("positive a; y[i] ~ Gamma(a, rate=1) for i in 1..n; observe y", "estimate", ["a"]),
+    "covariance": asked(
+        "spd S : d; vector m : d; x[i] ~ Normal(m, cov=S) for i in 1..n; observe x", "estimate", ["m", "S"]
+    ),
     "estimate": asked(SAMPLE, "estimate", ["m", "v"]),
     "information": asked(SAMPLE, "information", ["m", "v"]),
     "vectors": asked(VECTORS, "posterior", "m"),
