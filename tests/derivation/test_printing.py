@@ -30,3 +30,16 @@ def test_it_compares_and_computes_as_what_a_user_types():
     assert (result == typed, typed == result, result != typed, typed in {result}) == (True, True, False, True)
     assert (result - typed, result.diff(s), pickle.loads(pickle.dumps(result))) == (0, typed.diff(s), typed)
     assert (str(result**s), sympy.latex(result)) == (str(typed**s), r"\sqrt{\frac{2s}{\pi}}")
+
+
+def test_a_density_keeps_its_constant_under_one_root():
+    result = dv.law_of("X**2", "u", assume=["X ~ Normal(0, sd=1)"]).result
+    assert str(result) == "exp(-u/2)/sqrt(2*pi*u)"
+    assert r"\sqrt{2 \pi u}" in sympy.latex(result)
+    assert sympy.sympify(str(result)) == result
+
+
+def test_a_result_has_no_inverse_of_an_identity_or_of_an_inverse():
+    for law in ("cov=s*I", "cov=inv(L)"):
+        result = dv.Derivation(f"Normal(x | 0, {law})", ["s > 0", "spd L : n", "vector x : n"]).result
+        assert "I**(-1)" not in str(result) and "**(-1))**(-1)" not in str(result)

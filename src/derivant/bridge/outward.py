@@ -223,10 +223,11 @@ def _linear_algebra(part: Expr, args: list[Any]) -> Any:
             return _times(1 / args[1], args[0])
         case ops.Inverse():
             scale, matrix = _apart(*args)
-            return _times(1 / scale, sympy.Inverse(matrix))
+            is_known = isinstance(matrix, sympy.Identity | sympy.Inverse)
+            return _times(1 / scale, matrix.inverse() if is_known else sympy.Inverse(matrix))
         case ops.Det():
             scale, matrix = _apart(*args)
-            return scale**matrix.rows * sympy.Determinant(matrix)
+            return scale**matrix.rows * (1 if isinstance(matrix, sympy.Identity) else sympy.Determinant(matrix))
         case ops.Pow():
             return sympy.MatPow(*args)
         case ops.Sqrt():
