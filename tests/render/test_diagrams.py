@@ -44,3 +44,11 @@ def test_the_tikz_picture_compiles(engine):
     assert compile_book(engine, {"book.tex": document(model.diagram("tikz"), ["tikz"])})[0].startswith(b"%PDF")
     with pytest.raises(DerivantError, match="svg or tikz"):
         model.diagram("png")
+
+
+def test_a_plate_stands_between_the_parents_that_point_into_it():
+    lines = "w ~ Beta(1, 1)\nmu[k] ~ Normal(0, var=1) for k in 1..K\nz[i] ~ Bernoulli(w) for i in 1..n\n"
+    model = dv.Model(lines + "y[i] ~ Normal(z[i]*mu[1], var=1) for i in 1..n\nobserve y")
+    circles = (shape for shape in ElementTree.fromstring(model.diagram()) if shape.tag.endswith("circle"))
+    w, mu, z, _ = (float(circle.get("cx")) for circle in circles)
+    assert w < z < mu

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from html import escape
-from itertools import groupby
+from itertools import groupby, islice, permutations
 from typing import NamedTuple
 
 from derivant.errors import DerivantError
@@ -21,6 +21,7 @@ from derivant.typesetting.printer import Printer
 from derivant.typesetting.setter import Style
 
 _ROW, _MARGIN, _CAPTION = 1.7, 0.18, 0.3  # cm: between rows, around a plate's contents, and for its size
+_ORDERS = 120  # of the outermost plates, that are tried
 _SVG_SCALE = 45  # pixels to the cm
 
 
@@ -46,9 +47,18 @@ class Diagram:
         self._printer = Printer([part for node in nodes for part in (node.label, *node.sizes)], appearance)
         self._labels = {node.name: self._printer.box(node.label, Style.INLINE) for node in nodes}
         self._radius = max(0.42, *(0.19 * label.width + 0.1 for label in self._labels.values()))
-        self._places = self._placed()
+        groups = [list(group) for _, group in groupby(sorted(nodes, key=_band), lambda node: _band(node)[:1])]
+        orders = ([node for group in order for node in group] for order in islice(permutations(groups), _ORDERS))
+        self._across = min(orders, key=self._tangle)
+        self._places = self._placed(self._across)
 
-    def _placed(self) -> dict[str, Point]:
+    def _tangle(self, across: Sequence[Node]) -> float:
+        """Long arrows cross other plates, and one that leaves a plate to the right crosses its size."""
+        places, on_plates = self._placed(across), {node.name for node in across if node.sizes}
+        runs = [(parent, places[node.name][0] - places[parent][0]) for node in across for parent in node.parents]
+        return round(sum(run**2 + (run > 0 and parent in on_plates) for parent, run in runs), 6)
+
+    def _placed(self, across: Sequence[Node]) -> dict[str, Point]:
         rows: dict[str, int] = {}
         for node in self._nodes:
             rows[node.name] = 1 + max((rows[parent] for parent in node.parents), default=-1)
@@ -58,7 +68,7 @@ class Diagram:
         depth = max(len(node.sizes) for node in self._nodes)
         column, row = 2 * self._radius + 0.5, max(_ROW, 2 * self._radius + 0.4 + depth * _CAPTION)
         places, left = dict[str, Point](), 0.0
-        for _, group in groupby(sorted(self._nodes, key=_band), _band):
+        for _, group in groupby(across, _band):
             band = list(group)
             peers = {rank: [node for node in band if rows[node.name] == rank] for rank in rows.values()}
             width = max(map(len, peers.values()))
@@ -70,7 +80,7 @@ class Diagram:
 
     def _plates(self) -> Iterator[_Plate]:
         """A plate whose bands do not lie side by side is drawn once for each run of them."""
-        across = sorted(self._nodes, key=_band)
+        across = self._across
         for size, times in dict.fromkeys(plate for node in across for plate in _repeats(node)):
             for is_inside, group in groupby(across, lambda node: (size, times) in _repeats(node)):  # noqa: B023
                 if is_inside:
