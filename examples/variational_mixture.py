@@ -22,5 +22,6 @@ let xbar[k] = Sum(r[n, k]*x[n], (n, 1, N))/M[k] for k in 1..K
 let S[k] = Sum(r[n, k]*(x[n] - xbar[k])*(x[n] - xbar[k]).T, (n, 1, N))/M[k] for k in 1..K
 show m[k] = (beta0*m0 + M[k]*xbar[k])/beta[k]
 show W[k] = inv(inv(W0) + M[k]*S[k] + beta0*M[k]/(beta0 + M[k])*(xbar[k] - m0)*(xbar[k] - m0).T)
+show E[(x[n] - mu[k]).T*Lambda[k]*(x[n] - mu[k])] = D/beta[k] + nu[k]*(x[n] - m[k]).T*W[k]*(x[n] - m[k])
 """)
 print(model.variational(together=[["mu", "Lambda"]]))

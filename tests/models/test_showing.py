@@ -155,9 +155,28 @@ def test_an_update_is_boxed_in_the_authors_form():
     assert "y\u0304ₖ ← (∑ᵢ₌₁ⁿ rᵢₖyᵢ)/Nₖ, mₖ ← Nₖy\u0304ₖ/(1/4 + Nₖ)," in last_box(page)
 
 
+def test_an_expectation_under_the_factors_is_shown():
+    page = dv.Model(MIXTURE + "show E[(y[i] - mu[k])**2] = v[k] + (m[k] - y[i])**2").variational()
+    assert "E[(yᵢ − μₖ)²] = vₖ + (mₖ − yᵢ)²." in str(page)
+    assert page.status == "proved"
+
+
+def test_a_let_in_a_draw_is_defined_with_the_model():
+    text = str(dv.Model("0 < b < 1\nlet a = 1 - b\nx ~ Normal(0, var=a)\ny ~ Normal(x, var=b)\nobserve y").everything())
+    assert text.index("where\n\n    a = 1 − b.") < text.index("We observe")
+
+
+def test_our_names_keep_clear_of_a_kernel_matrix_and_of_an_index():
+    text = str(dv.Model((EXAMPLES / "gaussian_process.model").read_text(encoding="utf-8")).everything())
+    assert "G = KS⁻¹" in text and "K_f" not in text
+    sample = "mu ~ Normal(0, var=1)\nx[n] ~ Normal(mu, var=1) for n in 1..N\nobserve x"
+    assert last_box(dv.Model(sample).posterior("mu")).startswith("μ | x ∼ N(μ_N, 1/λ_N)")
+
+
 @pytest.mark.parametrize(
     ("line", "error", "words"),
     [
+        ("show E[mu[k]**2] = m[k]**2", (RefutedError, NotDerivedError), "line 8: that E"),
         ("show m[k] = ybar[k]", (RefutedError, NotDerivedError), "line 8: the update of m"),
         ("show a[k] = 1", NotationError, "line 8: .* no update of a to show, but of v, m"),
         ("let u[k] = u2[k] for k in 1..K\nlet u2[k] = u[k] for k in 1..K\nshow m[k] = u[k]", NotationError, "itself"),

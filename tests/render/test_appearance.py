@@ -175,3 +175,36 @@ def test_a_page_does_not_repeat_itself():
 
 def test_two_bounds_are_one_range():
     assert "Assume 0 < p < 1 and q > 0." in str(dv.Derivation(assume=["0 < p < 1", "q > 0"]))
+
+
+def test_an_estimate_is_written_as_its_parameter_is(tmp_path):
+    model = dv.Model("write s as \\sigma^2\ns > 0\ny[i] ~ Normal(0, var=s) for i in 1..n\nobserve y")
+    page = model.estimate(["s"]).latex()
+    assert r"\boxed{\hat{\sigma}^2 =" in page
+    assert set(statuses(tmp_path, page)) == {"proved"}
+
+
+def test_a_word_takes_an_accent_only_after_an_underscore():
+    assert printed("hours_bar + crowbar") == r"\overline{\mathit{hours}} + \mathit{crowbar}"
+
+
+def test_a_primed_vector_before_a_bracket_is_read_back(tmp_path):
+    assume = ["style: transpose prime", "vector f : n", "matrix A, B : n x n"]
+    page = dv.Derivation("f.T*(A + B)*f", assume).step("f.T*A*f + f.T*B*f")
+    assert statuses(tmp_path, page.latex()) == ["proved"]
+
+
+def test_a_sum_stands_beside_its_coefficient():
+    page = dv.Derivation("tau*Sum(y[i], (i, 1, n))/2", ["vector y : n"]).step("Sum(tau*y[i]/2, (i, 1, n))")
+    assert r"\frac{\tau}{2}\sum_{i=1}^n y_i &=" in page.latex()
+
+
+def test_equations_with_no_words_between_share_a_display(tmp_path):
+    page = dv.Derivation().claim("(a + b)**2 == a**2 + 2*a*b + b**2").claim("2*c == c + c").latex()
+    assert page.count(r"\begin{align}") == 1
+    assert statuses(tmp_path, page) == ["proved", "proved"]
+
+
+def test_a_box_does_not_define_the_name_whose_value_it_gives():
+    page = dv.Derivation(assume=["let u = a + 1", "let J = u + u"]).claim("J == 2*u").conclude()
+    assert r"\boxed{J = 2u, \qquad u = a + 1}" in page.latex()

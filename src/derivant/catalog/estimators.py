@@ -24,7 +24,7 @@ def best_linear_predictor() -> Derivation:
     d.section("Centred variables")
     d.let("b_Z", slope := forms.substituted(d, b, {"Y": "Z"}))
     d.let("a_Z", intercept := forms.substituted(d, a, {"b_hat": "b_Z", "Y": "Z"}))
-    d.say("To see how the line moves, compare it with the line for `Z`.").display("b_Z", "a_Z")
+    d.say("To see how the line moves, compare it with the line for `Z`, which has").display("b_Z", "a_Z")
     with d.supposing("E[X] == 0", "E[Y] == 0"):
         work.simplify(d.start("a_hat").step(a, "then the line passes through the origin"))
     with d.supposing("Cov[X, Z] > Cov[X, Y]"):

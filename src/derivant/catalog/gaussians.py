@@ -26,7 +26,7 @@ def gaussian_product() -> Derivation:
     height = work.combine_normals(d, product, combined)
     theorem, constant = d.conclude().theorem, d.let("K", height)
 
-    d.say("So the product is a normal density in `x`, times a constant.").display(constant)
+    d.say("So the product is a normal density in `x`, times the constant").display(constant)
     d.claim("sigma > 0", "since neither `s1` nor `s2` is zero, the new density is a proper one")
     d.claim("K > 0", "and a normal density is positive everywhere")
     with d.supposing("s1 > 0", "s2 < 0"):

@@ -169,7 +169,7 @@ def _spread(d: Derivation) -> None:
         work.integrate(d.start("Integral(z**2*StudentT(z | nu), (z, -oo, oo))"))
         _, centre, scale = forms.law(d, predictive := d.quantity("predictive")).parameters
         variance = forms.simplified(d, d.line * scale**2)
-        d.say("So the predictive variance is").start(
+        d.say("Now for the predictive variance.").start(
             forms.integral(d, (d.formula("y") - centre) ** 2 * predictive, "y")
         )
         d.step(variance, f"substitute `y == {centre + scale * d.formula('z')}`").record("predictive_variance")

@@ -44,7 +44,7 @@ def premises(context: Context, known: Context | None = None, verb: str = "Assume
             kinds.setdefault(_Kind(noun, f"{noun}s", ()), []).append(fact.subject)
             facts.remove(fact)
     clauses = [_clause(names, kind, first=not k) for k, (kind, names) in enumerate(kinds.items())]
-    facts = _as_ranges(facts)
+    facts = _as_ranges([f for k, f in enumerate(facts) if not (isinstance(f, ops.Order) and f.mirrored() in facts[:k])])
     facts.sort(key=lambda fact: isinstance(fact, ops.Property))
     sentences = [prose("Let {}.", listing(clauses, comma=True))] * bool(clauses)
     sentences += [prose(f"{verb} {{}}.", listing(facts))] * bool(facts)

@@ -55,7 +55,8 @@ def maximise_in(page: Derivation, objective: Expr, parameter: Expr, pending: Col
         raise
     if not isinstance(value := stages.statement_of(optimum).point[parameter], ops.Let) or value.name in taken:
         optimum = stages.named(optimum, {parameter: (value := stage.value(value)).name})
-        page.say("Altogether,").display(value)
+        if not parameter.axes or maxima.simplex_facts(parameter, page.context.facts):  # else its entry was just shown
+            page.say("Altogether,").display(value)
     named = stages.statement_of(optimum).point[parameter]
     assert isinstance(named, ops.Let)
     return Maximiser(named, optimum)

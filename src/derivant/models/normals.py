@@ -227,10 +227,12 @@ def reverse(round_: Round) -> Split | None:
     names, numbered = round_.derivation.names, x.name[-1].isdigit() or round_.indices
 
     def named(value: Expr, stem: str, suffix: str = "_post") -> Expr:
+        # Beside a kernel matrix K, a gain K_f would be taken for the covariance of f.
+        own = ["G", "W"] * (stem == "K" and isinstance(round_.derivation.context.names.get("K"), ops.Symbol))
         return (
             round_.name(value, stem)
             if numbered
-            else names.abbreviate(value, stem + suffix, f"{stem}_{x.name.replace('_', '')}")
+            else names.abbreviate(value, stem + suffix, *own, f"{stem}_{x.name.replace('_', '')}")
         )
 
     prior, slope, noise = (scalars := pair.scalars(x)) or (pair.spread, slope, pair.noise)

@@ -41,8 +41,12 @@ def stated(model: Specification, title: Text, name: str, kind: type[Page]) -> Pa
     if draws:
         derivation.say("The model\xa0is").add(Premises(tuple(draws)))
     clauses += [(x.for_each(ops.Equal(x.element, x.definition)),) for x in variables if x.definition]
+    if named := abbreviations(*draws):
+        derivation.say("where").display(*named)
     if clauses:
-        derivation.say(prose("where {}." if draws else "In the model, {}.", listing(clauses, comma=True)))
+        derivation.say(
+            prose("Here {}." if named else "where {}." if draws else "In the model, {}.", listing(clauses, comma=True))
+        )
     if any(x.law and x.plates for x in variables):
         derivation.say("The draws are independent given their parameters.")
     if model.observed:

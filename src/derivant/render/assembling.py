@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from derivant.notation import Expr, abbreviations
+from derivant.notation import Expr, abbreviations, ops
 from derivant.render.abridging import in_a_sentence, without_repeats
 from derivant.render.page import Block, Chain, Definitions, Heading, Paragraph, Result, Step, continues, defined_by
 
@@ -32,16 +32,28 @@ def assembled(blocks: Iterable[Block]) -> list[Block]:
 
 
 def _standing_alone(box: Result) -> Result:
-    needed = [name for name in abbreviations(*box.statements) if name not in map(defined_by, box.statements)]
+    """A name whose value the box gives needs no other definition."""
+    used = (s.right if isinstance(s, ops.Equal) and _is_one_name(s.left) else s for s in box.statements)
+    needed = [name for name in abbreviations(*used) if name not in map(defined_by, box.statements)]
     return replace(box, definitions=tuple(needed)) if len(needed) <= MOST_REPEATED else box
+
+
+def _is_one_name(side: Expr) -> bool:
+    """As J is, or 1/V."""
+    match side:
+        case ops.Let() | ops.Div(ops.Number(), ops.Let()) | ops.Inverse(ops.Let()):
+            return True
+    return False
 
 
 def _with_definitions(blocks: Sequence[Block]) -> Iterator[Block]:
     defined: set[Expr] = set()
 
-    def defining(lead: str, used: Iterable[Expr], block: Definitions | Chain | Result) -> list[Block]:
+    def defining(lead: str, used: Sequence[Expr], block: Definitions | Chain | Result) -> list[Block]:
         named = tuple(name for name in abbreviations(*used) if name not in defined)
         defined.update(named)
+        if not lead:  # the words before it speak of those that were asked for
+            named = tuple(sorted(named, key=lambda name: name not in used))
         return [*[Paragraph((lead,))] * bool(lead), Definitions(named, block.context)] if named else []
 
     for k, block in enumerate(blocks):
@@ -65,7 +77,7 @@ def _with_definitions(blocks: Sequence[Block]) -> Iterator[Block]:
                     ):
                         pass  # the box that comes next defines them all
                     case _:
-                        yield from defining("where", _formulas(steps), block)
+                        yield from defining("where", list(_formulas(steps)), block)
             case _:
                 yield block
 

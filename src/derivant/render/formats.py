@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from derivant.errors import DerivantError
@@ -25,6 +26,8 @@ def render(page: Page, format: str = "text", standalone: bool | None = None) -> 
         case "md":
             return MarkdownWriter(page).write()
         case "tex":
+            if standalone and page.appearance.width is None:
+                page = replace(page, appearance=replace(page.appearance, width=tex.PAGE_WIDTH))
             fragment = tex.TexWriter(page).write()
             return tex.document(fragment, tex.packages(fragment), page.appearance.width) if standalone else fragment
         case "html":

@@ -30,19 +30,31 @@ class Layout:
     room: float  # the length of a line, in the unit of `measure`
     measure: Measure
 
-    def chain(self, steps: Sequence[Step], exprs: Sequence[Expr], stop: bool) -> list[list[Row]]:
-        """The rows of each step, given the chain's sides. A wide first side has rows of its own."""
+    def chains(self, chains: Sequence[tuple[Sequence[Step], Sequence[Expr]]], stop: bool) -> list[list[Row]]:
+        """The rows of each step of chains that share a display, given their sides."""
+        ends = [*[_COMMA] * (len(chains) - 1), _STOP if stop else EMPTY]
+        sided = [self._sides(*chain, end) for chain, end in zip(chains, ends, strict=True)]
+        margin = self._margin([left for left, _ in sided], [right for _, rights in sided for right in rights])
+        return [rows for left, rights in sided for rows in self._equation(left, rights, margin)]
+
+    def _sides(self, steps: Sequence[Step], exprs: Sequence[Expr], end: Box) -> tuple[Box, list[Box]]:
         left, *others = (self.printer.box(expr, self.style) for expr in exprs)
         rights = [row(_sign(step), right) for step, right in zip(steps, others, strict=True)]
         rights = [
             row(right, PLUS_CONSTANT) if isinstance(step.statement, ops.UpToConstant) else right
             for step, right in zip(steps, rights, strict=True)
         ]
-        if stop:
-            rights[-1] = row(rights[-1], _STOP)
-        if margin := self._margin([left], rights):
+        return left, [*rights[:-1], row(rights[-1], end)]
+
+    def _equation(self, left: Box, rights: Sequence[Box], margin: float) -> list[list[Row]]:
+        """Without a margin, a left side has rows of its own unless it is short or the whole fits on one."""
+        if margin:
             rows = [self._rows(right, margin) for right in rights]
             rows[0][0] = Row(left, rows[0][0].right)
+        elif not rights[1:] and self.measure(whole := row(left, rights[0])) <= self.room:
+            rows = [[Row(EMPTY, whole)]]
+        elif not rights[1:] and self.measure(left) <= self.measure(_QQUAD):
+            rows = [self._rows(whole, 0, hang=_QQUAD)]
         else:
             rows = [self._rows(right, 0, _QUAD) for right in rights]
             rows[0][:0] = self._rows(left, 0, hang=_QQUAD)
@@ -60,16 +72,8 @@ class Layout:
             shared = self._shared(wholes[-minor:], max(0.95 * self.room, *map(self.measure, wholes)))
             if len(shared) <= minor - 2:
                 return [Row(EMPTY, whole) for whole in (*wholes[:-minor], *shared)]
-        margin, rows = self._margin(lefts, rights), []
-        for left, right, whole in zip(lefts, rights, wholes, strict=True):
-            if margin:
-                first, *others = self._rows(right, margin)
-                rows += [Row(left, first.right), *others]
-            elif self.measure(whole) <= self.room:
-                rows.append(Row(EMPTY, whole))
-            else:
-                rows += [*self._rows(left, 0, hang=_QQUAD), *self._rows(right, 0, _QUAD)]
-        return rows
+        margin, pairs = self._margin(lefts, rights), zip(lefts, rights, strict=True)
+        return [line for left, right in pairs for line in self._equation(left, [right], margin)[0]]
 
     def _shared(self, boxes: Sequence[Box], room: float) -> list[Box]:
         lines = [boxes[0]]
@@ -84,11 +88,15 @@ class Layout:
         if margin + max(map(self.measure, rights)) <= self.room:
             return margin
         unbreakable = max(self.measure(piece) for right in rights for piece in pieces(right))
-        return margin if margin <= min(self.room / 5, 0.9 * self.room - unbreakable) else 0
+        if margin > min(self.room / 3, 0.9 * self.room - unbreakable):
+            return 0
+        beside = sum(len(self._rows(right, margin)) for right in rights)
+        below = len(lefts) + sum(len(self._rows(right, 0, _QUAD)) for right in rights)
+        return margin if beside + (margin > self.room / 5) <= below else 0
 
     def _rows(self, box: Box, margin: float, indent: Box = EMPTY, hang: Box = _QUAD) -> list[Row]:
         room = self.room - margin - self.measure(indent)
-        first, *others = break_lines(box, room, self.measure(hang), self.measure)
+        first, *others = break_lines(box, room, self.measure(hang), self.measure, _QUAD)
         return [Row(EMPTY, row(indent, first)), *(Row(EMPTY, row(indent, hang, line)) for line in others)]
 
 

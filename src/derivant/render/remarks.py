@@ -56,14 +56,16 @@ def closing(page: Page) -> Prose:
     verdicts = page.verdicts()
     accepted = [verdict for verdict in verdicts if verdict.accepted]
     text: Prose = (f"{tally(page)}.",)
+    principles = [procedure.principle for procedure in page.procedures]
     if axioms := dict.fromkeys(axiom for verdict in accepted for axiom in verdict.axioms):
         is_single = len(list(page.steps())) <= 1
         subject = "It rests" if is_single else "They rest" if accepted == verdicts else "Those that hold rest"
         text += (f" {subject} on ", *_series(axioms), ".")
-    text += tuple(f" The algorithm rests on {procedure.principle}." for procedure in page.procedures)
+    text += tuple(f" The algorithm rests on {principle}." for principle in principles if principle not in axioms)
     added = {proviso: verdict.assumptions for verdict in accepted for proviso in verdict.provisos}
     if provisos := [proviso for proviso, facts in added.items() if not _follows(proviso, facts)]:
-        text += (" The argument also assumes that ", *_series(provisos), ".")
+        shortest = {unfold(proviso): proviso for proviso in sorted(provisos, key=lambda p: p.has(ops.Let))}.values()
+        text += (" The argument also assumes that ", *_series(p for p in provisos if p in shortest), ".")
     return text
 
 

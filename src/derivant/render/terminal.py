@@ -66,7 +66,7 @@ class TerminalWriter(Writer):
         return textwrap.indent("\n".join(lines), _INDENT)
 
     def chain(self, lines: list[Line]) -> str:
-        margin = _margin(lines[0].rows) + len(_INDENT)
+        margin = _margin([row for line in lines for row in line.rows]) + len(_INDENT)
         steps = ([self.paragraph(s.reason), *_aligned(s.rows, margin), self.paragraph(s.warning)] for s in lines)
         return "\n".join(part for step in steps for part in step if part)
 

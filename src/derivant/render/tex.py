@@ -11,6 +11,7 @@ from derivant.typesetting.breaking import break_lines, pieces
 from derivant.typesetting.escaping import escape_tex
 from derivant.typesetting.setter import Style
 
+PAGE_WIDTH = 415  # pt: the line of a document of our own
 _UNBROKEN_ROWS = 15  # in a box or a tabular, which cannot cross a page
 _GUTTER = 1.2  # em, between columns
 _BEFORE_TABLE = r"\par\nopagebreak\medskip{\centering\renewcommand{\arraystretch}{1.3}"
@@ -21,9 +22,8 @@ _SETTINGS = r"""\allowdisplaybreaks \emergencystretch=8em \thickmuskip=5mu plus 
 
 
 def document(body: str, used: list[str], width: float | None = None) -> str:
-    across = f"textwidth={width:g}pt" if width else "hmargin=3.2cm"
     return f"""\\documentclass[11pt,a4paper]{{article}}
-\\usepackage[{across},vmargin=2.6cm]{{geometry}}
+\\usepackage[textwidth={width or PAGE_WIDTH:g}pt,vmargin=2.6cm]{{geometry}}
 \\usepackage{{{",".join(used)}}}
 \\begin{{document}}
 {body}\\end{{document}}

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from derivant.kernel.theorem import Theorem
-from derivant.notation import Expr, abbreviations, ops
+from derivant.notation import Expr, abbreviations, ops, walk
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace
 from derivant.proving.verdict import Verdict
@@ -29,7 +29,6 @@ from derivant.render.page import (
     Procedure,
     Prose,
     Result,
-    Step,
     Table,
     continues,
     defined_by,
@@ -99,8 +98,15 @@ class Writer(ABC):
 
     def write(self) -> str:
         parts = [self.heading(self.page.title, 0)] if any(self.page.title) else []
+        run: list[Chain] = []  # those with no words between them share a display
         for block, following in zip_longest(self.page.blocks, self.page.blocks[1:]):
-            parts += self._block(block, stop=not continues(following))
+            if not isinstance(block, Chain) or not block.steps:
+                parts += self._block(block, stop=not continues(following))
+                continue
+            run.append(block)
+            if not _runs_on(run, following):
+                parts += self._chains(run, stop=not continues(following))
+                run = []
         if any(self.page.steps()) or not any(isinstance(block, Premises) for block in self.page.blocks):
             parts.append(self.closing(self.prose(remarks.closing(self.page))))  # a bare model claims nothing
         return self.join([*parts, *self.comments(self._declarer.finish())])
@@ -127,8 +133,6 @@ class Writer(ABC):
             case Procedure(lines):
                 rows = self.layout.statements([self._lines[line] for line in lines], stop=False, stacked=True)
                 return [*self.comments(["skip"]), self.display(rows, boxed=True)]
-            case Chain(steps, context, joint) if steps:
-                return self._chain(steps, context, joint, stop)
         return []
 
     def _definition(self, name: ops.Let) -> Expr:
@@ -142,11 +146,15 @@ class Writer(ABC):
         rows += [Row(EMPTY, words(f"({caveat})"))] * bool(caveat)
         return [*self._declare(context, shown), self.display(rows, boxed), *self._where(new, context, stop)]
 
-    def _chain(self, steps: Sequence[Step], context: Context, joint: Sequence[Expr], stop: bool) -> list[str]:
-        sides, new = self._shorten([steps[0].left, *(step.right for step in steps)])
-        declared, lines = self._declare(context, [*sides, *joint]), []
+    def _chains(self, chains: Sequence[Chain], stop: bool) -> list[str]:
+        """They have one context."""
+        shown = [self._shorten([chain.steps[0].left, *(step.right for step in chain.steps)]) for chain in chains]
+        new = list(dict.fromkeys(name for _, names in shown for name in names))
+        context, joint, lines = chains[0].context, chains[0].joint, []
+        declared = self._declare(context, [*(side for sides, _ in shown for side in sides), *joint])
         declared += self.comments(self._declarer.joint(*joint)) if joint else []
-        for step, rows in zip(steps, self.layout.chain(steps, sides, stop and not new), strict=True):
+        laid_out = self.layout.chains([(c.steps, s) for c, (s, _) in zip(chains, shown, strict=True)], stop and not new)
+        for step, rows in zip((step for chain in chains for step in chain.steps), laid_out, strict=True):
             note = remarks.warning(step)
             warning = self.alert(note[0]) + self.prose(note[1]) if note else ""
             comments = self.comments(self._declarer.varying(step.varying))
@@ -217,6 +225,17 @@ class Writer(ABC):
 
     @abstractmethod
     def figure(self, figure: Figure) -> str: ...
+
+
+def _runs_on(run: Sequence[Chain], following: Block | None) -> bool:
+    """Whether a lone equation follows others with no words between, and with one meaning for each name."""
+    match run[-1], following:
+        case Chain([_], context, joint), Chain([step], own, own_joint):
+            parts = walk(step.statement, *(chain.steps[0].statement for chain in run))
+            named = [part for part in parts if isinstance(part, ops.Symbol | ops.Let)]
+            is_alike = (context, joint) == (own, own_joint) and len({name.name for name in named}) == len(named)
+            return is_alike and not any(step.reason) and step.verdict is not None
+    return False
 
 
 def grid(table: Table) -> list[tuple[Prose, ...]]:

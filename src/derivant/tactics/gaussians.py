@@ -26,6 +26,7 @@ from derivant.tactics.factoring import (
     Product,
     as_square,
     determinant,
+    multiple_of_identity,
     quadratic_form,
     split_scale,
     summed,
@@ -120,6 +121,8 @@ class Square:
         slope, other = signed(self.residual.slopes[x]), signed(other)
         if other is slope and slope.shape is None:
             return summed(self.scale * (-slope if isinstance(slope, ops.Neg) else slope) ** 2, self.plate)
+        if other is slope and (multiple := multiple_of_identity(slope)):
+            return scaled_matrix(self.scale * multiple**2, self.weight * ops.Identity(x.rows))
         product = build.times(slope.T, self.weight, other)
         return summed(self.scale * product, self.plate) if product.shape is None else scaled_matrix(self.scale, product)
 

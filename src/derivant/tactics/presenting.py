@@ -440,7 +440,8 @@ def present_fact(fact: Expr, context: Context, folded: frozenset[Expr] = frozens
         return fact
     present, core = Presenter(normaliser, fact), -core if flip else core
     if keep_sums:
-        return type(fact)(present(Form.of(core)), 0)
+        shown = present(Form.of(core))
+        return type(fact)(0, shown.operand).mirrored() if isinstance(shown, ops.Neg) else type(fact)(shown, 0)
     core = core.scaled(1 / abs(core.leading)) if len(core.atoms) == 1 else core
     above = total(gap.ring, (Form.of(gap.ring.monomial(m)) * c for c, m in core.monomials() if c > 0))
     left, right = present(above), present(above - Form.of(core))

@@ -101,7 +101,8 @@ class Kernel:
         own = self.x.name.partition("[")[0]
         number = own[len(own.rstrip("0123456789")) :]
         indices = "".join(index.name for index in self.indices if index.name in value.free)
-        suffixes = [indices] if indices else [number] * bool(number) + ["n", own.replace("_", "")]
+        count = next((n for n in "nN" if self.context.has(ops.IsInteger, symbol(n))), "n")  # n may be an index
+        suffixes = [indices] if indices else [number] * bool(number) + [count, own.replace("_", "")]
         with self.names.showing(index.name for index in self.indices):
             return self.names.abbreviate(value, *(f"{stem}_{suffix}" for suffix in suffixes for stem in stems))
 
@@ -260,13 +261,14 @@ class Kernel:
         shared, precision, pull = self._quadratic()
         precision, varying = self.tidy(precision), [term for term in self._terms if x.name in term.free]
         plain, precision = precision, self.named_precision(precision, "kappa" if x.shape else "lambda")
-        pull, powers = gaussians.signed(pull), list[Move]()
+        pull, expanded = gaussians.signed(pull), list[Expr]()
         if x.is_vector and precision.shape and size(pull) > 2:
             pull = self.name(pull, "h", "eta")
-            expanded = exp(shared * (pull.T * x - quadratic_form(x, precision) / 2))
-            powers = [Move(expanded, prose("collect the powers of {}", x))]
+            expanded = [shared * (pull.T * x - quadratic_form(x, precision) / 2)]
+        elif x.is_vector and shared.shape:
+            expanded = [x.T * shared * pull - plain * quadratic_form(x, shared) / 2]
         elif not x.shape:
-            powers = [Move(exp(-(shared * (plain * x**2 - 2 * pull * x)) / 2), prose("collect the powers of {}", x))]
+            expanded = [-(shared * (plain * x**2 - 2 * pull * x)) / 2]
         mean = self.tidy(gaussians.solved(precision, pull))
         mean = (
             self.name(mean, *(("M", "B") if x.cols is not ONE else ("m", "mu") if self.indices else ("mu", "m")))
@@ -285,8 +287,9 @@ class Kernel:
         if self.domain != ops.REALS:
             law = TRUNCATED_NORMAL.of(*law.parameters, self.domain.lower, self.domain.upper)
         density, exponent = ops.Density(x, law), plus(*map(_weight_first, varying))
-        first, second = (
+        first, inner, second = (
             prose("write out the densities, and collect the exponents"),
+            prose("collect the powers of {}", x),
             prose("complete the square in {}", x),
         )
 
@@ -297,15 +300,27 @@ class Kernel:
             centred = substitute(scaled(-2, exponent), {x.name: mean}, tidy=True)
             return -self.names.abbreviate(centred, "R", "Q") / 2
 
+        def at_zero() -> Expr:
+            return substitute(exponent, {x.name: ops.Zero(x.rows, x.cols)}, tidy=True)
+
         def rest() -> list[Expr]:
             fixed = Product.of(written_out(density)).partition(lambda part: x.name in part.free)[1]
             return [Product.of(constant(), 1 / fixed.tree()).tree(self.tidy), exp(at_centre())]
 
         return Proposal(
             density,
-            [Move(exp(exponent), first), *powers, Move(exp(-square / 2), second)],
+            [
+                Move(exp(exponent), first),
+                *(Move(exp(line), inner) for line in expanded),
+                Move(exp(-square / 2), second),
+            ],
             lambda: [
                 Move(side_by_side(constant(), exp(exponent)), first),
+                *(
+                    Move(side_by_side(constant(), exp(line + at_zero())), inner)
+                    for line in expanded
+                    if not self.indices
+                ),
                 Move(side_by_side(constant(), exp(at_centre() - square / 2)), second),
             ],
             rest,

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from derivant.errors import NotationError
 from derivant.notation.declarations import SETTING
 from derivant.typesetting.boxes import Box, upright
-from derivant.typesetting.written import PRIME, read_name
+from derivant.typesetting.letters import ACCENTS
+from derivant.typesetting.written import MAX_LENGTH, PRIME, read_name
 
 TRANSPOSES: dict[str, Box] = {
     "top": upright(r"\top", "⊤", 0.78),
@@ -17,6 +18,7 @@ TRANSPOSES: dict[str, Box] = {
     "prime": PRIME,
 }
 NARROWEST, WIDEST = 150, 2000  # pt
+_STEM = re.compile(r"(?=[_^'²]|$)")  # where a written name's scripts begin
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,17 @@ class Appearance:
         if tex == r"\pi":
             raise NotationError(rf"{name} cannot be written \pi, which is the constant: use \boldsymbol\pi or \varpi")
         return replace(self, written={**self.written, name: spelling})
+
+    def with_accents(self, names: Iterable[str]) -> Appearance:
+        """If s is written σ², then s_hat is written so too, under a hat."""
+        written = dict(self.written)
+        for name in names:
+            root, _, accent = name.rpartition("_")
+            if accent in ACCENTS and root in self.written and name not in written:
+                stem, scripts = _STEM.split(self.written[root].strip("$ "), maxsplit=1)
+                if len(marked := rf"\{accent}{{{stem}}}{scripts}") <= MAX_LENGTH:
+                    written[name] = marked
+        return replace(self, written=written)
 
     def _styled(self, style: str) -> Appearance:
         match style.split():

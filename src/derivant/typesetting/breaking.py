@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 
 from derivant.typesetting.boxes import EMPTY, Box, row
 
 Measure = Callable[[Box], float]
-_LINE_COST, _BRACKET_COST, _SLACK_COST = 4, 3, 2
-_TERM_COST = 7  # inside brackets, another line is better than a break within a term or a list
+_LINE_COST, _BRACKET_COST, _SLACK_COST = 4, 5.5, 2
+_TERM_COST = 7  # in a sum or inside brackets, another line is better than a break within a term or a list
 
 
 def pieces(box: Box) -> Iterator[Box]:
@@ -22,17 +23,24 @@ def pieces(box: Box) -> Iterator[Box]:
             yield part
 
 
-def break_lines(box: Box, room: float, indent: float, measure: Measure) -> list[Box]:
-    """The cheapest lines, by dynamic programming. All but the first have `indent` less room."""
+def break_lines(box: Box, room: float, indent: float, measure: Measure, inset: Box = EMPTY) -> list[Box]:
+    """The cheapest lines, by dynamic programming.
+
+    All but the first have `indent` less room, and one that resumes inside brackets opens with the `inset`.
+    """
     if measure(box) <= room:
         return [box]
     parts = [EMPTY, *pieces(box)]
+    depths = accumulate(part.nesting for part in parts)
+    is_sum = any(part.cost == 1 and not depth for part, depth in zip(parts, depths, strict=True))
     # Each gap, as its place, the width before and after it, and its cost. The two ends are free gaps.
     gaps, width, depth = [(0, 0.0, 0.0, 0.0)], 0.0, 0
     for place, part in enumerate(parts):
         if part.cost is not None and part.resumed is not None:
-            after = width + measure(part) - measure(part.resumed) - indent
-            is_in_a_term = depth > 0 and part.cost > 1
+            resumed = row(inset, part.resumed) if depth else part.resumed
+            parts[place] = part._replace(resumed=resumed)
+            after = width + measure(part) - measure(resumed) - indent
+            is_in_a_term = (depth > 0 or is_sum) and part.cost > 1
             gaps.append((place, width, after, part.cost + _BRACKET_COST * depth + _TERM_COST * is_in_a_term))
         width, depth = width + measure(part), depth + part.nesting
     gaps.append((len(parts), width, width, 0))

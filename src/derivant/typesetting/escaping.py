@@ -24,7 +24,8 @@ def plain(text: str) -> str:
 
 
 def escape_tex(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", "".join(map(_tex_character, plain(text))))
+    tied = ("".join(map(_tex_character, plain(part))) for part in text.split("\xa0"))
+    return re.sub(r"-(?=-)", "-{}", "~".join(tied))
 
 
 def _tex_character(character: str) -> str:

@@ -47,6 +47,14 @@ def accented(box: Box, accent: str) -> Box:
     combining, alone = ACCENTS[accent]
     raised = 'style="padding-bottom: 0.1em"'  # Chromium sets a bar on the letter itself, where it is not seen
     mathml = f'<mover accent="true">{box.mathml}<mo stretchy="false" {raised}>{alone}</mo></mover>'
+    if len(box.text) > 1 and box.text.isalpha():  # a word
+        command = "overline" if accent == "bar" else f"wide{accent}"
+        mathml = (
+            f'<mrow style="border-top: 1px solid; padding-top: 0.1em">{box.mathml}</mrow>'
+            if accent == "bar"
+            else mathml
+        )
+        return Box(rf"\{command}{{{box.tex}}}", "".join(c + combining for c in box.text), mathml, box.width)
     return Box(rf"\{accent}{{{box.tex}}}", box.text + combining, mathml, box.width)
 
 

@@ -50,7 +50,7 @@ def _conventional(name: str, bold: bool) -> Box | None:
         return None
     stem, early, number, subscripts, late, primes = found.groups()
     box, accent = letter(stem, bold), early or late
-    if (early and late) or (accent and box is None):
+    if (early and late) or (accent and box is None and f"_{accent}" not in plain):  # a crowbar is no mean
         return None
     box = box or word(stem)
     if accent:

@@ -12,6 +12,7 @@ from derivant.typesetting.setter import PAD, Binding, Set, Setter, Style, visibl
 from derivant.typesetting.statements import BOLD_ONE
 
 _PARTIAL, _EQUALS = upright(r"\partial", "∂", 0.59), mark("=", "=", 0.8)
+_D = upright(r"\mathrm{d}", "d", 0.56)
 
 
 def set_operator(printer: Setter, expr: Expr, style: Style, followed: bool) -> Set:
@@ -24,7 +25,7 @@ def set_operator(printer: Setter, expr: Expr, style: Style, followed: bool) -> S
         case ops.Infinity():
             return Set(upright(r"\infty", "∞", 1))
         case ops.Zero():
-            return Set(boxes.digits("0"))
+            return Set(upright(r"\mathbf{0}", "𝟎", 0.58) if printer.appearance.bold else boxes.digits("0"))
         case ops.Sum() | ops.Product() | ops.SumOverCounts():
             box = _series(printer, expr, style)
             return Set(printer.group(box, style)) if followed else Set(box, Binding.FACTOR)
@@ -80,7 +81,7 @@ def _integral(printer: Setter, expr: ops.Integral, style: Style) -> Box:
     else:
         head = scripted(sign, _region(printer, variable, expr.domain))
     integrand = printer.box(expr.body, style, Binding.SLASH)
-    return row(head, PAD, integrand, THIN, upright(r"\mathrm{d}", "d", 0.56), printer.box(variable, style))
+    return row(head, PAD, integrand, THIN, _D, printer.box(variable, style))
 
 
 def _region(printer: Setter, variable: Expr, domain: ops.Domain) -> Box:
@@ -108,6 +109,9 @@ def _derivative(printer: Setter, body: Expr, variable: Expr, style: Style) -> Bo
             else:
                 bottom = row(bottom, THIN, _PARTIAL, printer.box(inner, Style.INLINE))
     displayed = style == Style.DISPLAY
+    if isinstance(body, ops.Symbol) and top is _PARTIAL and not (body.shape or variable.shape) and not displayed:
+        top = _D  # as a change of variables has it
+        bottom = row(_D, printer.box(variable, Style.INLINE))
     if isinstance(body, (ops.Symbol, ops.Let)):
         return boxes.fraction(row(top, printer.box(body, style)), bottom, displayed)
     operand = printer.box(

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from derivant.notation import ONE, ZERO, Expr, ops
+from derivant.notation import ONE, ZERO, Expr, ops, walk
 from derivant.notation.build import number
 from derivant.notation.ops import factors_of, rational
 from derivant.notation.reader import numeral
@@ -23,12 +23,26 @@ MINUS, DOT = mark("-", "−", 0.78), infix(r"\cdot", "·", 0.73)
 _ADD, _SUBTRACT = row(gap(1), infix("+", "+")), row(gap(1), infix("-", "−"))
 _SPACED = re.compile(rf"\\(operatorname|sum|prod|int|{'|'.join(COMMANDS.values())})")  # TeX pads these itself
 # Names of several letters, of functions and of laws must not run into their neighbours.
-_WORDLIKE = re.compile(r"\\(mathit|mathbf\{1\}(?!_)|mathcal|mathbb|mathrm|operatorname|Gamma(\(|\\[bB]ig))")
+_WORDLIKE = re.compile(
+    r"\\(mathit|overline|wide|mathbf\{1\}(?!_)|mathcal|mathbb|mathrm|operatorname|Gamma(\(|\\[bB]ig))"
+)
 _BRACKETED_NAME = re.compile(r"\([^ ()]*\)_")  # the entry (m_0)_i, which must not look like an argument
 _INFIX: dict[type[Expr], Box] = {
     ops.Kron: boxes.mark(r" \otimes ", " ⊗ ", 1.22),
     ops.Hadamard: boxes.mark(r" \odot ", " ⊙ ", 1.22),
 }
+
+
+def _is_tall(top: Expr) -> bool:
+    """Whether a numerator has matrices for factors, a large operator, or a factor that is a sum of quotients."""
+    factors = visible_factors(factors_of(top))
+    terms = (term for factor in factors if factors[1:] and isinstance(factor, ops.Add) for term in factor.terms)
+    parts = walk(top, enter=lambda part: isinstance(part, ops.Add | ops.Neg | ops.Mul | ops.Div))
+    return (
+        any(factor.shape for factor in factors)
+        or any(isinstance(term, ops.Div) for term in terms)
+        or any(isinstance(part, ops.Sum | ops.Integral) for part in parts)
+    )
 
 
 class Printer(Setter):
@@ -140,7 +154,7 @@ class Printer(Setter):
             sign = EMPTY._replace(text=" ")
         else:
             sign = EMPTY
-        is_coefficient = isinstance(previous, ops.Div) and previous.top is ONE and left.width < 3
+        is_coefficient = isinstance(previous, ops.Div) and left.width < 3
         return gap(9 if is_coefficient else 2.5 if left.width + right.width > 6 else 6, sign, TIMES)
 
     def _stacked(self, top: Expr, bottom: Expr) -> Box | None:
@@ -150,15 +164,14 @@ class Printer(Setter):
     def _quotient(self, top: Expr, bottom: Expr, style: Style, followed: bool) -> Set:
         if style == Style.DISPLAY:
             stack, below = self._stacked(top, bottom), self.box(bottom, Style.INLINE).width
-            # A long or matrix numerator stands beside a short divisor, as in -(1/2) x'Ax.
-            matrices = any(factor.shape for factor in factors_of(top))
-            unwieldy = (
-                matrices
-                or isinstance(top, (ops.Sum, ops.Integral))
-                or (stack and stack.width > 14 and not isinstance(top, ops.Number))
-            )
+            # A long or tall numerator stands beside a short divisor, as in -(1/2) x'Ax. A letter in front stays above.
+            unwieldy = _is_tall(top) or (stack and stack.width > 14 and not isinstance(top, ops.Number))
             if top is not ONE and (below < 3 and unwieldy if stack else below + 1 < self.room):
-                return self._product([ops.Div(1, bottom), *factors_of(top)], style, followed)
+                first, *others = factors = factors_of(top)
+                stays = others and not first.shape and self.box(first, Style.INLINE).width < 2.2
+                stays = stays and isinstance(first, ops.Symbol | ops.Let | ops.Number | ops.Indexed | ops.Moment)
+                parts = [ops.Div(first, bottom), *others] if stays else [ops.Div(1, bottom), *factors]
+                return self._product(parts, style, followed)
             if stack:
                 return Set(stack, Binding.FACTOR)
         above = self.box(top, style, Binding.PRODUCT, followed=True)

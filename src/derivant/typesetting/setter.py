@@ -60,11 +60,12 @@ class Setter(ABC):
     """Sets the formulas of one page, and keeps their names apart."""
 
     def __init__(self, formulas: Iterable[Expr], appearance: Appearance | None = None) -> None:
-        self.appearance = appearance = appearance or Appearance()
-        self.transpose = TRANSPOSES[appearance.transpose]
         nodes = list(walk(*formulas))
         labels = {node.function for node in nodes if isinstance(node, ops.Apply)}
         symbols = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let))}
+        stems = (name.partition("[")[0] for name in symbols)
+        self.appearance = appearance = (appearance or Appearance()).with_accents(stems)
+        self.transpose = TRANSPOSES[appearance.transpose]
         shaped = {node.name for node in nodes if isinstance(node, (ops.Symbol, ops.Let)) and node.shape}
         # A symbol called mu[k] stands for that entry, so the two are printed alike.
         entries = {

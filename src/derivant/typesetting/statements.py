@@ -36,7 +36,7 @@ _PROPERTIES: dict[type[Expr], str] = {
 }
 _COMPOUND = (ops.And, ops.Or, ops.Every)
 GIVEN = row(gap(3), infix(r"\mid", "|", 0.84))
-PLUS_CONSTANT = row(gap(1), infix("+", "+"), upright(r"\text{const}", "const", 2.3))
+PLUS_CONSTANT = row(gap(1.5), infix("+", "+"), upright(r"\text{const}", "const", 2.3))
 BOLD_ONE = upright(r"\mathbf{1}", "𝟏", 0.58)
 
 

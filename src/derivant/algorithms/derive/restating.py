@@ -1,10 +1,12 @@
 """`show m[k] = formula`: an update in the author's own form, which is proved equal to the one that was derived.
 
 The box states the author's form. A run keeps the derived one, which is defined even where a count is 0.
+`show E[...] = formula` adds an expectation under the factors.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace as changed
 
@@ -17,11 +19,13 @@ from derivant.kernel.probability.logarithms import near
 from derivant.notation import Expr, abbreviations, build, ops
 from derivant.notation.context import Context
 from derivant.notation.draws import Draw
-from derivant.notation.plates import read_indexed_name
+from derivant.notation.plates import read_indexed_name, read_plates
 from derivant.notation.reader import Reader
 from derivant.notation.rewrite import at, replace, substitute
 from derivant.proving.decide import decide
-from derivant.tactics.moves import prose
+from derivant.tactics.moves import Prose, prose
+
+_EXPECTATION = re.compile(r"\s*show\s+E\s*\[")
 
 
 def restated(appendix: Appendix, blocks: Sequence[Block], factors: Sequence[Draw]) -> list[Block]:
@@ -37,6 +41,9 @@ def restated(appendix: Appendix, blocks: Sequence[Block], factors: Sequence[Draw
     for number, line in page.restatements.updates.items():
         names = page.restatements.for_line(line, names)
         with at_line(number):
+            if _EXPECTATION.match(line) and "E" not in plain:
+                _expectation(appendix, line, names, factors)
+                continue
             update, value = _read(line, names, plain)
             own = next(block.updates for block in blocks if update in block.updates)
             _prove(appendix, update, value, [u for u in own[: own.index(update)] if u.target.name in plain], factors)
@@ -74,6 +81,20 @@ def _read(line: str, names: Context, updates: dict[str, Update]) -> tuple[Update
     return update, substitute(value, {own.name: plate[0] for own, plate in zip(indices, update.plates, strict=True)})
 
 
+def _expectation(appendix: Appendix, line: str, names: Context, factors: Sequence[Draw]) -> None:
+    if not factors:
+        raise NotationError("a sampler has no factors to take an expectation under")
+    reader = Reader(line, names, FAMILIES)
+    reader.expect("show")
+    left = reader.expression()
+    reader.expect("=")
+    claim, given = ops.Equal(left, reader.expression()), read_plates(reader)
+    reader.finish()
+    known = (plate for variable in appendix.joint.variables.values() for plate in variable.plates)
+    plates = list({plate[0]: plate for plate in (*known, *given) if plate[0].name in claim.free}.values())
+    _add(appendix, claim, appendix.context(factors, plates), f"that {left}", prose("under the factors,"))
+
+
 def _part(update: Update) -> Expr:
     return ops.indexed(update.target, *(index for index, _, _ in update.plates))
 
@@ -87,10 +108,19 @@ def _prove(appendix: Appendix, update: Update, value: Expr, earlier: list[Update
     if isinstance(old, ops.Inverse) and isinstance(new, ops.Inverse):
         old, new, subject = old.matrix, new.matrix, ops.Inverse(subject)
     context = appendix.context(factors, update.plates)
-    claim = ops.Equal(old, new)
+    _add(
+        appendix,
+        ops.Equal(old, new),
+        context,
+        f"the update of {subject} is {old}, and that it",
+        prose("for {},", subject),
+    )
+
+
+def _add(appendix: Appendix, claim: ops.Equal, context: Context, subject: str, reason: Prose) -> None:
     verdict = decide(claim, context := near(claim, context))
     if verdict.status == "refuted":
-        raise RefutedError(f"the update of {subject} is {old}, and that it equals {new} is {verdict}", verdict)
+        raise RefutedError(f"{subject} equals {claim.right} is {verdict}", verdict)
     if verdict.theorem is None:
-        raise NotDerivedError(f"the update of {subject} is {old}, and that it equals {new} is {verdict}", appendix.page)
-    appendix.chain(context, (verdict.theorem, prose("for {},", subject)))
+        raise NotDerivedError(f"{subject} equals {claim.right} is {verdict}", appendix.page)
+    appendix.chain(context, (verdict.theorem, reason))

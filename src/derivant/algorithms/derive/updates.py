@@ -141,7 +141,10 @@ class Updates:
                     else ops.Gets
                 )
                 target = leaves.get(update.target) or ops.indexed(update.target, *indices)
-                lines.append(kind(target, ops.Exp(update.value) if update.is_log_weight else update.value))
+                value = ops.Exp(update.value) if update.is_log_weight else update.value
+                if value.shape and isinstance(value, ops.Inverse) and isinstance(value.matrix, ops.Add):
+                    target, value = ops.Inverse(target), value.matrix  # as textbooks have it
+                lines.append(kind(target, value))
             fresh = {name for name in fresh if update.target.name not in self.in_arrays(name).free}
         self.appendix.page.add(Procedure(tuple(lines), principle, tuple(theorems)))
 

@@ -88,12 +88,14 @@ def _is_call(reader: Cursor, name: Name, bracket: Token) -> bool:
         return True
     if name.lower and name.stem in reading.lexicon.declared and reading.lexicon.lookup(name.stem).shape:
         return name.text in reading.lexicon.functions  # an entry
+    plain = name._replace(primes=0).text
+    if name.primes and plain in reading.lexicon.declared and reading.lexicon.lookup(plain).shape:
+        return False  # a transpose
     if reading.lexicon.knows(name.text) or name.text in reading.bound:
         return (name.text in reading.lexicon.functions or word in _FUNCTION_LETTERS) and is_one_name(inside)
     is_word = name.stem.startswith("\\math") and not name.stem.startswith("\\mathbf")
     is_function = word in _FUNCTION_LETTERS or is_word or name.text in reading.lexicon.functions
     is_bold = name.stem.startswith(("\\mathbf", "\\vec")) and word[-1:].isupper()
-    plain = name._replace(primes=0).text
     is_array = (
         is_bold or (word.isupper() and plain in reading.usage.turned) or reading.lexicon.said(plain, "shaped", "matrix")
     )
