@@ -1,18 +1,22 @@
 """The examples, and the Python and the commands in the manual, all run."""
 
+import doctest
 import re
 import runpy
 import shlex
 import shutil
+import unicodedata
 from pathlib import Path
 
 import pytest
 
+from derivant import prove
 from derivant.cli import main
 from derivant.kernel.analysis.axioms import AXIOMS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 @pytest.fixture(autouse=True)
@@ -22,15 +26,41 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page):
+def test_page(page, capsys):
+    """A block with a name after its language is a file. In what a command is shown to print, ... is anything."""
     text, names = page.read_text(encoding="utf-8"), {}
-    for language, code in re.findall(r"^```(python|console)\n(.*?)^```", text, re.M | re.S):
-        if language == "python":
+    for language, file, code in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", text, re.M | re.S):
+        if file:
+            Path(file).write_text(code, encoding="utf-8")
+        elif language == "python":
             exec(compile(code, page.name, "exec"), names)
-        for command in re.findall(r"^\$ derivant (.*)", code, re.M):
-            assert main(shlex.split(command, comments=True)) == ("# exits 1" in command), command
-    for target in re.findall(r"\]\(([\w./-]+)[)#]", text):
-        assert (page.parent / target).exists(), target
+        elif language == "pycon":
+            session = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
+            assert not doctest.DocTestRunner(verbose=False).run(session, clear_globs=False).failed
+            names = session.globs
+        elif language == "console":
+            for command, shown in re.findall(r"^\$ derivant (.*)\n((?:(?!\$ ).*\n)*)", code, re.M):
+                capsys.readouterr()
+                assert main(shlex.split(command, comments=True)) == ("# exits 1" in command), command
+                printed = unicodedata.normalize("NFC", capsys.readouterr().out)
+                assert not shown or doctest.OutputChecker().check_output(shown, printed, LOOSELY), printed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+        file = page.parent / (target or page.name)
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+
+
+def test_the_examples_of_limits_are_still_out_of_reach():
+    claims = re.findall(r"\| `(.*[=>]=.*)` \|$", (ROOT / "docs" / "limits.md").read_text(encoding="utf-8"), re.M)
+    assume = ["positive integer n", "random X, Y"]
+    assert len(claims) > 5
+    assert {prove(claim.replace("\\|", "|"), assume).status for claim in claims} <= {"tested", "undecided"}
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
