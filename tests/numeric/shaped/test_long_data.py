@@ -170,3 +170,13 @@ def test_terms_that_cancel_within_and_then_among_themselves(seed):
         expected = float(mpmath.fsum(mpmath.log(mpmath.mpf(value) / y.mean()) for value in y))
     found = dv.evaluator("Sum(log(y[i]/c), (i, 1, n))", ["vector y : n"])(y=y, c=y.mean())
     assert found == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("n", [1500, 1999, 2000, 2001])
+def test_a_weighted_gradient_at_its_root_on_either_side_of_long(rng, monkeypatch, n):
+    monkeypatch.setattr("derivant.numeric.quantity.MAX_WORK", 10**7 if n < 2000 else 1)
+    x, y, w = rng.normal(size=n), rng.normal(size=n), rng.uniform(size=n)
+    b = (w * x) @ y / ((w * x) @ x)
+    expected = sum(p * q * (r - q * Fraction(b)) for p, q, r in np.vectorize(Fraction)(np.c_[w, x, y]))
+    found = dv.evaluator("X.T*diag(w)*(y - X*b)", [*ROWS, "vector w : n"])(X=x[:, None], y=y, w=w, b=[b])
+    assert found[0] == pytest.approx(float(expected), rel=1e-12, abs=0)

@@ -74,7 +74,7 @@ class Entrywise:
         return whole_limit(size, self._scope)
 
     def _range(self, upper: Expr, lower: Expr = ONE) -> list[Expr]:
-        if self._index.name in upper.free | lower.free or self._length(upper) - self._length(lower) >= LONG:
+        if self._index.name in upper.free | lower.free or self._length(upper) - self._length(lower) + 1 >= LONG:
             raise balls.OutOfReach("it takes too many operations to evaluate")
         return [number(k) for k in range(self._length(lower), self._length(upper) + 1)]
 

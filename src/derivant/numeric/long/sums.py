@@ -75,7 +75,7 @@ class LongData:
         """It has too little work for a long sum, and so hands each one over."""
         values = {name: balls.exact(value) for name, value in self._point.scalars.items()}
         values |= {name: balls_of(array) for name, array in self._point.matrices.items() if max(array.shape) < LONG}
-        return balls.Scope(values, limits=self._reduced, work=WORK_PER_TERM * LONG, past_poles=past_poles)
+        return balls.Scope(values, limits=self._reduced, work=WORK_PER_TERM * (LONG - 2), past_poles=past_poles)
 
     def _is_long(self, size: Expr) -> bool:
         return isinstance(size, ops.Symbol) and self._point.scalars.get(size.name, 0) >= LONG

@@ -55,6 +55,8 @@ def _applied(matrix: Expr, vector: Expr) -> Expr:
     if matrix.shape and vector.shape:
         if isinstance(matrix, ops.Identity):
             return vector
+        if isinstance(matrix, ops.Diag) and matrix.matrix.is_vector and not isinstance(vector, ops.Symbol):
+            return ops.Hadamard(matrix.matrix, vector)  # weighted data stay as they are, for `weights`
         if isinstance(matrix, (ops.Add, ops.Neg)):
             return type(matrix)(*(_applied(term, vector) for term in matrix.args))
         if isinstance(matrix, ops.Div):
