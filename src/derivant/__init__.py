@@ -15,7 +15,7 @@ from derivant.errors import (
     UnsupportedError,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [  # noqa: RUF022  (by kind)
     "assert_identity", "complete_square", "integrate", "maximize", "minimize", "prove", "summation", "Derivation",
     "work_out", "law_of", "evaluator", "check_file", "Theorem", "Model", "Evaluator", "Law", "Verdict", "regress",

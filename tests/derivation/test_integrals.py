@@ -340,3 +340,19 @@ def test_the_probability_integral_transform_goes_both_ways():
 def test_a_gamma_variable_falls_below_an_exponential_one_with_the_chance_of_its_laplace_transform():
     laws = ["positive a, b", "X ~ Gamma(a, rate=1)", "Y ~ Exponential(rate=b)"]
     assert dv.work_out("E[indicator(X < Y)]", assume=laws).evaluator()(a=2.5, b=3) == pytest.approx(4**-2.5)
+
+
+def test_a_finite_sum_is_proved_where_its_closed_form_is_defined():
+    for claim in (
+        "Sum(z**k, (k, 0, n)) == (1 - z**(n + 1))/(1 - z)",
+        "Sum(binomial(n, k)*z**k, (k, 0, n)) == (1 + z)**n",
+    ):
+        assert dv.prove(claim, assume="positive integer n").status == "proved"
+        assert dv.prove(claim.replace("(k, 0", "(k, 1"), assume="positive integer n").status == "refuted"
+
+
+def test_quadrature_refutes_before_sympy_is_asked(monkeypatch):
+    from derivant.search.certificates import sympy_search
+
+    monkeypatch.setattr(sympy_search, "antiderivatives", lambda *_: pytest.fail("SymPy was asked"))
+    assert dv.prove("Integral(exp(-x**2)*log(2 + x**2), (x, 0, 1)) == 1/6").status == "refuted"

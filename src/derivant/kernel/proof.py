@@ -134,6 +134,12 @@ class _Cases:
 
     def _check(self, normaliser: Normaliser) -> None:
         claim = self.claim
+        if (
+            isinstance(claim, ops.Equal)
+            and claim.left.has(ops.Sum)
+            and not (claim.right.shape or claim.has(ops.Indexed))
+        ):
+            normaliser.scalar(claim.right)  # a finite sum adds no proviso, but may use those of its closed form
         if normaliser.holds(claim):
             return
         if normaliser.special.can_duplicate() and not normaliser.special.duplicating:

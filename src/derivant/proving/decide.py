@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from functools import lru_cache, partial
 from itertools import islice
+from typing import Literal
 
 from derivant.errors import (
     DerivantError,
@@ -28,6 +30,7 @@ from derivant.notation.ties import with_tied_random
 from derivant.proving.collector import collecting_afterwards
 from derivant.proving.exclusions import poles
 from derivant.proving.verdict import Verdict
+from derivant.search.certificates.allowance import Postponed, postponing
 from derivant.search.certificates.proposer import SEARCH, workspace
 from derivant.search.counterexamples import Finding, search, witness
 from derivant.tactics.presenting import present_fact
@@ -44,7 +47,16 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None, 
     context = with_tied_random(context, claim)
     check_consistent(context)
     context = context.about(claim)
-    attempt = _attempt(claim, context, given)
+    try:
+        with postponing() if samples and isinstance(claim, ops.Relation) else nullcontext():
+            attempt = _attempt(claim, context, given)
+    except Postponed:  # SymPy may search for a second, where quadrature refutes in a hundredth
+        if (found := _search(claim, context, None, quick=True)).status == "refuted":
+            rescue = partial(_rescue, claim, context, None)
+            return Verdict(
+                "refuted", found.reason, context.facts, counterexample=found.counterexample, find_rescue=rescue
+            )
+        attempt = _attempt(claim, context, given)
     if isinstance(attempt, Verdict):
         return attempt
     reason = without_marks(str(attempt))
@@ -52,7 +64,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None, 
         return Verdict("undecided", f"{claim} did not follow", context.facts)
     if not samples:
         return Verdict("undecided", reason, context.facts)
-    found = _search(claim, context, attempt if isinstance(attempt, kernel.NotShown) else kernel.NotShown(None, {}))
+    found = _search(claim, context, attempt if isinstance(attempt, kernel.NotShown) else None)
     return Verdict(
         found.status,
         f"{reason}; {found.reason}" if found.status == "undecided" else found.reason,
@@ -65,7 +77,7 @@ def decide(claim: Expr, context: Context, given: frozenset[Expr] | None = None, 
     )
 
 
-def _search(claim: Expr, context: Context, failure: kernel.NotShown) -> Finding:
+def _search(claim: Expr, context: Context, failure: kernel.NotShown | None, quick: bool = False) -> Finding:
     """Sampled points cannot honour a law, so they are tried only once the kernel has worked out every average."""
     if claim.has(ops.Information, ops.Conditional) or any(fact.has(ops.Follows) for fact in context.facts):
         try:
@@ -75,7 +87,14 @@ def _search(claim: Expr, context: Context, failure: kernel.NotShown) -> Finding:
         if claim.has(*AVERAGES) or any(fact.has(*AVERAGES) for fact in context.facts):
             return Finding("undecided", "sampled points cannot stand for a law")
         context = context.without_laws()
-    return search(claim, context, partial(kernel.resolve, search=SEARCH), failure.difference, values=failure.values)
+    difference, values = (failure.difference, failure.values) if failure else (None, {})
+    return search(claim, context, _resolve, difference, quick=quick, values=values)
+
+
+def _resolve(binder: Expr) -> Expr | Literal["diverges"] | None:
+    with suppress(Postponed), postponing():
+        return kernel.resolve(binder, SEARCH)
+    return None
 
 
 @collecting_afterwards()

@@ -6,6 +6,7 @@ This only ever saves work: a mistake here loses a proof, and cannot make one.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from math import inf, prod
 from random import Random
 
@@ -18,9 +19,12 @@ PROBES, REPAIRS = 6, 4
 class Probes:
     def __init__(self, facts: Mapping[Rational, bool]) -> None:
         self._facts = facts  # each is >= 0
-        self._random = Random(0)
         self._points: list[dict[Atom, float]] = [{} for _ in range(PROBES)]
         self._valid: list[dict[Atom, float]] | None = None
+
+    @cached_property
+    def _random(self) -> Random:
+        return Random(0)
 
     def outdate(self) -> None:
         self._valid = None

@@ -5,12 +5,34 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from inspect import CO_GENERATOR
 from types import FrameType
 
 
 class Spent(BaseException):
     """The allowance has run out. It is no Exception, so that the code being stopped does not catch it."""
+
+
+class Postponed(BaseException):
+    """A long search was wanted where none may be made. It is no failure, so nothing catches or remembers it as one."""
+
+
+_IS_POSTPONING = ContextVar("whether long searches are put off", default=False)
+
+
+@contextmanager
+def postponing() -> Iterator[None]:
+    token = _IS_POSTPONING.set(True)
+    try:
+        yield
+    finally:
+        _IS_POSTPONING.reset(token)
+
+
+def before_a_long_search() -> None:
+    if _IS_POSTPONING.get():
+        raise Postponed
 
 
 @contextmanager

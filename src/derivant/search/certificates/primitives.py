@@ -12,6 +12,7 @@ from derivant.kernel.outcome import NEGATIVE, Unproved
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import Expr, build, ops
 from derivant.notation.rewrite import transform
+from derivant.search.certificates.allowance import before_a_long_search
 from derivant.search.certificates.anatomy import Anatomy, Variable, square_root
 from derivant.search.certificates.waves import Waves, has_waves, in_waves, terms_of
 
@@ -29,6 +30,8 @@ def primitive(x: Variable, form: Form) -> Form | None:
 
 def proposed(x: Variable, form: Form) -> Form | None:
     """The first of SymPy's answers that is defined throughout the range, and has the right derivative."""
+    if not x.is_rational(form):
+        before_a_long_search()
     from derivant.search.certificates import sympy_search
 
     def real(part: Expr) -> Expr:  # SymPy's logarithms are complex

@@ -119,6 +119,9 @@ def _proposed(k: Variable, term: Form) -> Known | None:
     moving = (part for part in walk(term.tree()) if k.symbol.name in part.free)
     if not all(k.is_arithmetic(part) or isinstance(part, ops.Pow | ops.Exp | ops.Gamma) for part in moving):
         return None
+    with suppress(Unproved):
+        if k.is_rational(term) and (single := _of_fraction(k, term)) is not None:
+            return Known(primitive=k.normaliser.scalar(single).tree())
     from derivant.search.certificates import sympy_search
 
     with suppress(Unproved):

@@ -32,7 +32,7 @@ from derivant.search.certificates.anatomy import Variable
 
 MAX_NODES = 80
 MAX_RATE = 24  # arithmetic on polynomials is done in FLINT, where no calls are counted
-MAX_CALLS = 1_000_000
+MAX_CALLS = 500_000
 _OPEN = (ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Pow, ops.Sin, ops.Cos)  # SymPy sees inside these constants
 
 Method = Callable[[Any, Any], list[Any]]  # SymPy's answers, for a formula and its variable

@@ -44,7 +44,8 @@ def search(
     """Try a relation at points that meet the context.
 
     `resolve` gives the closed form of an integral or a series without symbols, or says that it diverges.
-    `difference` equals left - right wherever both are defined. A `quick` search only looks for an easy refutation.
+    `difference` equals left - right wherever both are defined. A `quick` search only looks for an easy refutation,
+    and without `resolve` it values no integral.
     `values` has closed forms that hold at every point, which saves resolving them at each.
     """
     if not isinstance(claim, ops.Relation):
@@ -59,7 +60,7 @@ def search(
         difference = None
 
     def run(form: ops.Relation) -> Finding:
-        limits = Limits(resolve, numerically=not quick, values=values if form is claim else None)
+        limits = Limits(resolve, numerically=resolve is not None or not quick, values=values if form is claim else None)
         return _run(Trial(Space(context.about(claim), [claim]), Comparer(form, difference, limits)), quick)
 
     rewritten, is_formal = by_leibniz(claim)
