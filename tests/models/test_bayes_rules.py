@@ -6,6 +6,7 @@ from scipy import stats
 import derivant as dv
 from derivant.errors import NotDerivedError
 from derivant.kernel.probability.bayes import Answer, Factorisation
+from derivant.kernel.probability.network import Variable
 from derivant.models.parsing import parse
 from derivant.notation import ops
 from derivant.search.certificates.proposer import SEARCH
@@ -116,3 +117,33 @@ def test_a_sum_over_a_plate_is_not_taken_for_one_entry():
 def test_an_answer_is_read_off_its_theorem():
     answer = dv.Model(f"{COIN}; observe k".replace("; ", "\n")).posterior("q")
     assert str(answer.theorem.statement) == f"p(q | k) == {answer.quantity()}"
+
+
+GROUPS = "h in 1..m; l in 1..m + 1; r[j] ~ Gamma(j, rate=1) for j in 1..m; y ~ Poisson({})"
+
+
+def picked(rate, own="Gamma(j, rate=1)", label="h", law="Gamma(h, rate=1)", name="one"):
+    groups = Question(GROUPS.format(rate))
+    state, plate, read = groups.start.conditioned("y"), groups.network.variables["r"], groups.formula
+    return state.picked(plate, read(own), [read(label)], Variable(ops.Symbol(data=name), read(law)))
+
+
+def test_one_entry_of_a_plate_stands_for_it_where_no_other_is_used():
+    assert set(map(str, picked("r[h]").joint.factors)) == {"Poisson(y | one)", "Gamma(one | h, rate=1)"}
+
+
+@pytest.mark.parametrize(
+    ("rate", "proposal", "reason"),
+    [
+        ("r[h] + r[1]", {}, "a factor involves other entries"),
+        ("r[h]*Sum(r[k], (k, 1, m))", {}, "a factor involves other entries"),
+        ("r[1]", {}, "a factor involves other entries"),
+        ("r[h]", {"law": "Gamma(1, rate=1)"}, "the entry has another law"),
+        ("r[h]", {"own": "Gamma(1, rate=1)", "law": "Gamma(1, rate=1)"}, "the entries have another law"),
+        ("r[h]", {"label": "l", "law": "Gamma(l, rate=1)"}, "out of range"),
+        ("r[h]", {"name": "y"}, "name in use"),
+    ],
+)
+def test_a_wrong_entry_of_a_plate_is_refused(rate, proposal, reason):
+    with pytest.raises(NotDerivedError, match=reason):
+        picked(rate, **proposal)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, special, stats
+from scipy import integrate, linalg, special, stats
 
 import derivant as dv
 from derivant.errors import DomainError, NoClosedFormError, NotDerivedError
@@ -34,6 +34,68 @@ def test_a_mixed_model_gives_generalised_least_squares():
     weighted = np.linalg.solve(np.eye(5) + 2 * IN_GROUP @ IN_GROUP.T, X).T
     mean = np.linalg.solve(np.eye(2) + weighted @ X, weighted @ Y)
     assert model(text).posterior("b").law.at(X=X, y=Y, g=G, m=3).mean() == pytest.approx(mean)
+
+
+def test_random_slopes_are_integrated_out():
+    text = f"""{LABELS}; vector x[i] : p for i in 1..n; spd S : p; vector t : p; t ~ Normal(0, cov=I);
+        b[j] ~ Normal(t, cov=S) for j in 1..m; y[i] ~ Normal(x[i].T*b[g[i]], var=2) for i in 1..n; observe y"""
+    values = {"x": X, "y": Y, "g": G, "m": 3, "S": np.array([[2, 0.5], [0.5, 1]])}
+    spread = X @ X.T + (IN_GROUP @ IN_GROUP.T) * (X @ values["S"] @ X.T) + 2 * np.eye(5)
+    assert model(text).posterior("t").law.at(**values).mean() == pytest.approx(X.T @ np.linalg.solve(spread, Y))
+    assert model(text).evidence().evaluator()(**values) == pytest.approx(stats.multivariate_normal(cov=spread).pdf(Y))
+
+
+def test_studies_with_their_own_covariances_have_an_evidence():
+    text = """spd S[j] : d for j in 1..m; vector mu : d; mu ~ Normal(0, cov=I);
+        y[j] ~ Normal(mu, cov=S[j]) for j in 1..m; observe y"""
+    each = [np.diag([1, 2]), np.array([[2, 0.5], [0.5, 1]])]
+    law = stats.multivariate_normal(cov=linalg.block_diag(*each) + np.tile(np.eye(2), (2, 2)))
+    assert model(text).evidence().evaluator()(S=each, y=X[:2]) == pytest.approx(law.pdf(X[:2].ravel()))
+
+
+def test_a_new_observation_in_a_group_has_a_named_law():
+    text = f"""{LABELS}; h in 1..m; p[j] ~ Beta(2, 3) for j in 1..m; y[i] ~ Bernoulli(p[g[i]]) for i in 1..n;
+        u ~ Binomial(4, p[h]); observe y"""
+    law = model(text).predictive("u").law.at(y=[1, 1, 0, 1, 0], g=G, m=3, h=3)
+    assert law.pmf(1) == pytest.approx(stats.betabinom.pmf(1, 4, 2 + 2, 3 + 1))
+
+
+def test_a_replicate_of_a_plate_has_a_named_law():
+    text = (
+        "r[j] ~ Gamma(2, rate=3) for j in 1..m; y[j] ~ Poisson(r[j]) for j in 1..m; u[j] ~ Poisson(r[j]) for j in 1..m"
+    )
+    law = model(f"{text}; observe y").predictive("u").law.at(y=G)
+    assert law.pmf(2) == pytest.approx(stats.nbinom.pmf(2, 2 + G, 4 / 5))
+
+
+def test_each_class_has_a_normal_wishart_posterior():
+    text = f"""{LABELS}; spd W : d; vector a : d; positive c; L[k] ~ Wishart(d + 1, scale=W) for k in 1..m;
+        mu[k] ~ Normal(a, precision=c*L[k]) for k in 1..m; x[i] ~ Normal(mu[g[i]], precision=L[g[i]]) for i in 1..n"""
+    classes, own = model(f"{text}; observe x"), X[G == 3]
+    values, centre = {"x": X, "g": G, "m": 3, "W": np.eye(2), "a": [0, 0], "c": 1}, own.sum(0) / 4
+    law = classes.posterior("L", given="mu").law.at(mu=np.ones((3, 2)), **values)
+    assert law.mean()[2] == pytest.approx(7 * np.linalg.inv(np.eye(2) + 1 + (own - 1).T @ (own - 1)))
+    assert law.rvs(4000, seed=1).mean(0) == pytest.approx(law.mean(), abs=0.15)
+    scale = np.eye(2) + own.T @ own - 4 * np.outer(centre, centre)
+    law = classes.posterior("mu").law.at(**values)
+    assert law.pdf(np.ones((3, 2)))[2] == pytest.approx(stats.multivariate_t.pdf([1, 1], centre, scale / 20, 5))
+    assert law.mean()[2] == pytest.approx(centre)
+
+
+def test_a_limit_of_work_leaves_the_unnormalised_posterior():
+    text = """spd P : d; vector mu : d; mu ~ Normal(0, cov=P); S ~ InvWishart(d + 2, scale=P);
+        x[i] ~ Normal(mu, cov=S) for i in 1..n; observe x"""
+    with pytest.raises(NoClosedFormError, match="normalised=False"):
+        model(text).posterior("S")
+    kernel = model(text).posterior("S", normalised=False).evaluator(log=True)
+
+    def joint(scale):
+        spread = scale * np.eye(10) + np.tile(np.eye(2), (5, 5))
+        prior = stats.invwishart.logpdf(scale * np.eye(2), 4, np.eye(2))
+        return prior + stats.multivariate_normal.logpdf(X.ravel(), cov=spread)
+
+    low, high = (kernel(S=scale * np.eye(2), P=np.eye(2), x=X) for scale in (1, 2))
+    assert low - high == pytest.approx(joint(1) - joint(2))
 
 
 def test_group_means_are_averaged_over_their_precisions():

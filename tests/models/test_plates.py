@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sympy
 from scipy import special, stats
 
 import derivant as dv
@@ -104,6 +105,42 @@ def test_literal_parameters():
     assert law.at(y=1.5).pmf(1) == pytest.approx(0.25)
 
 
+def test_a_literal_scale_matrix():
+    text = "S ~ InvWishart(5, scale=[[2, 1, 0], [1, 2, 0], [0, 0, 1]]); x[i] ~ Normal([0, 1, 2], cov=S) for i in 1..n"
+    x, scale = np.c_[X, Y], np.array([[2, 1, 0], [1, 2, 0], [0, 0, 1]])
+    wanted = stats.invwishart.mean(10, scale + (x - [0, 1, 2]).T @ (x - [0, 1, 2]))
+    assert model(f"{text}; observe x").posterior("S").law.at(x=x).mean() == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize(
+    "rows", ["[2, 1, 0], [1, 2, 2], [0, 2, 2]", "[2, 1, 0], [1, 2, 0], [1, 0, 1]", "[2, 1, 0], [1, 2, 1], [0, 0, 1]"]
+)
+def test_a_literal_covariance_must_be_symmetric_and_definite(rows):
+    with pytest.raises(dv.DerivantError, match="is a law only if spd"):
+        model(f"x ~ Normal([0, 0, 0], cov=[{rows}])")
+
+
+def test_fixed_sizes():
+    text = "spd P : 2; S ~ InvWishart(4, scale=P); mu ~ Normal(0, cov=S/2); x[i] ~ Normal(mu, cov=S) for i in 1..5"
+    scale = PSI + X.T @ X - np.outer(X.sum(0), X.sum(0)) / 7
+    law = model(f"{text}; observe x").posterior("S").law
+    assert law.at(x=X, P=PSI).mean() == pytest.approx(stats.invwishart.mean(9, scale))
+
+
+def test_a_sum_of_matrices_has_a_sympy_form():
+    text = "vector x[i] : 2 for i in 1..3; A = inv(I + Sum(x[i]*x[i].T, (i, 1, 3)))"
+    page = dv.Derivation(assume=text.split(";"))
+    found = page.sympy(page.formula("A"))
+    [x] = found.atoms(sympy.MatrixSymbol)
+    value = found.arg.as_explicit().doit().subs(x, sympy.ImmutableMatrix(X[:3])).doit()
+    assert np.array(value, float) == pytest.approx(np.eye(2) + X[:3].T @ X[:3])
+
+
+def test_a_law_ignores_the_names_that_it_does_not_need():
+    text = "a ~ Normal(m, var=1); b ~ Normal(a, var=1); y ~ Normal(b, var=1); observe y"
+    assert model(text).posterior("b", given="a").law.at(a=1, y=3, m=7).mean() == 2
+
+
 @pytest.mark.parametrize(
     "factor",
     [
@@ -137,6 +174,9 @@ def test_a_ratio_of_products_telescopes_by_its_end_terms_alone():
     ("text", "message"),
     [
         ("vector t : 2; g in 1..3; y ~ Normal(t[g], var=1)", r"line 3: in t\[g\], the index g must be .* 1 to 2"),
+        ("vector t : K; vector g : n; y[i] ~ Normal(t[g[i]], var=1) for i in 1..n", r"`g\[i\] in 1..K for i in 1..n`"),
+        ("vector t : 2; z ~ Poisson(1); y ~ Normal(t[z], var=1)", "line 3: .* the law of z allows other values"),
+        ("vector t : K; y[i] ~ Normal(t[i], var=1) for i in 1..n", "line 2: .* its plate runs to n"),
         ("spd P : d; nu > 0; S ~ InvWishart(nu, scale=P)", "line 3: .* is a law only if"),
         ("x[i] ~ Normal(x[i - 1], var=1) for i in 1..n", "line 1: the model has a cycle"),
         ("simplex p[k] : K for k in 1..K; a ~ Categorical(p[b]); b ~ Categorical(p[a])", "cycle, a -> b -> a"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,12 +36,21 @@ def entries(name: str, shape: tuple[int, ...], axes: Sequence[list[str]] = ()) -
         yield f"{name}[{', '.join(indices)}]" if place else name, place
 
 
-@dataclass(kw_only=True)
-class _Labelled:
-    """A run, where labels were given as text."""
+@dataclass(kw_only=True, repr=False)
+class _Run(ABC):
+    """It shows itself as a table, under the labels that were given as text."""
 
     levels: dict[str, list[str]] = field(default_factory=dict)  # of each such vector: its labels, as they are numbered
     axes: dict[str, list[list[str]]] = field(default_factory=dict)  # of each unknown: the labels along each axis
+
+    @abstractmethod
+    def _displayed(self) -> _Summary: ...
+
+    def __repr__(self) -> str:
+        return self._displayed().text()
+
+    def _repr_html_(self) -> str:
+        return self._displayed().html()
 
 
 class _Summary(NamedTuple):
@@ -82,8 +92,8 @@ def _figure(panels: int) -> tuple[Figure, Any]:
     return figure, figure.subplots(panels, sharex=True, squeeze=False)[:, 0]
 
 
-@dataclass
-class Fit(_Labelled):
+@dataclass(repr=False)
+class Fit(_Run):
     """A run of variational Bayes or EM."""
 
     objective: str  # its name
@@ -123,12 +133,6 @@ class Fit(_Labelled):
         axes.locator_params("x", integer=True)
         return figure
 
-    def __repr__(self) -> str:
-        return self._displayed().text()
-
-    def _repr_html_(self) -> str:
-        return self._displayed().html()
-
     def _displayed(self) -> _Summary:
         ((heading, arrays),) = self.summary().items()
         shown = {name: array for name, array in arrays.items() if np.size(array) <= _SHOWN}
@@ -137,8 +141,8 @@ class Fit(_Labelled):
         return _Summary(head, {heading: shown}, [name for name in arrays if name not in shown], self.remarks, self.axes)
 
 
-@dataclass
-class Sample(_Labelled):
+@dataclass(repr=False)
+class Sample(_Run):
     """A run of a Gibbs sampler. `arviz.from_dict(posterior=run.chains)` takes its draws."""
 
     chains: Named  # by name, arrays of shape (chain, draw, ...)
@@ -210,12 +214,6 @@ class Sample(_Labelled):
             axes.set_ylabel(label, parse_math=False)
         panels[-1].set_xlabel("draw")
         return figure
-
-    def __repr__(self) -> str:
-        return self._displayed().text()
-
-    def _repr_html_(self) -> str:
-        return self._displayed().html()
 
     def _displayed(self) -> _Summary:
         count, total = len(next(iter(self.chains.values()))), len(next(iter(self.draws.values())))

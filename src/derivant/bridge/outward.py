@@ -201,6 +201,10 @@ def _bound(part: ops.Binder, body: Any, variable: Any, lower: Any, upper: Any) -
     match part:
         case ops.Integral() if part.variable.shape:
             raise NotationError(f"SymPy has no integral over the vector {variable}")
+        case ops.Integral() | ops.Sum() if part.shape and not part.plates:  # SymPy takes a Sum for a scalar
+            place = sympy.Dummy("i"), sympy.Dummy("j")
+            entry = BINDERS[type(part)](MatrixElement(body, *place), (variable, lower, upper))
+            return sympy.FunctionMatrix(*body.shape, sympy.Lambda(place, entry))
         case ops.Integral() | ops.Sum() | ops.Product():
             return BINDERS[type(part)](body, (variable, lower, upper))
         case ops.Between():

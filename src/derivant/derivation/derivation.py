@@ -273,8 +273,11 @@ class Derivation:
         """Add the lines that a tactic proposes. Each must be proved."""
         for move in moves:
             if move.right is not self.line:
-                if (verdict := prove_only(ops.Equal(self.line, move.right), self.context, self._given)) is None:
-                    verdict = decide(ops.Equal(self.line, move.right), self.context, samples=self._samples)
+                claim = ops.Equal(self.line, move.right)
+                if (verdict := prove_only(claim, self.context, self._given | move.held)) is None:
+                    if not self._samples:
+                        raise UnprovedStepError(f"the step from {self.line} to {move.right} is undecided", self)
+                    verdict = decide(claim, self.context)
                     raise UnprovedStepError(
                         f"the step from {self.line} to {move.right} is {'only ' * verdict.accepted}{verdict}", self
                     )
@@ -478,7 +481,8 @@ class Derivation:
                     return SidedLaw(parts, context, plates) if (parts := one_sided_normal(each, x, context)) else None
             return None
         valid = self._conditions_of(name)
-        context = Context(valid.named, valid.facts, self.appearance.settings)
+        unused = (ops.Symbol(data=name) for name in sorted(self.accepts - valid.names.keys()))  # `at` ignores them
+        context = Context((*valid.named, *unused), valid.facts, self.appearance.settings)
         if not plates:
             return Law(each.law, context, self.symbols)
         is_whole = isinstance(each.at, ops.Indexed) and each.at.path[1] == tuple(index for index, _, _ in plates)

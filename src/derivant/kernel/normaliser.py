@@ -201,8 +201,12 @@ class Normaliser:
         """A scalar made from block matrices, unless they are literal ones that meet a matrix which is not cut."""
         if not any(map(blocks.is_blocked, expr.args)) or isinstance(expr, (ops.Apply, ops.Density)):
             return None
-        for part in walk(*expr.args, enter=blocks.is_blocked):  # each cell must be defined, wanted or not
-            if not blocks.is_blocked(part):
+
+        def is_cut(part: Expr) -> bool:
+            return blocks.is_blocked(part) and not isinstance(part, ops.Binder)
+
+        for part in walk(*expr.args, enter=is_cut):  # each cell must be defined, wanted or not
+            if not is_cut(part):
                 self.matrices.entries.require_defined(part)
             elif isinstance(part, (ops.Inverse, ops.Pow, ops.Div)) and isinstance(expr, (ops.Trace, ops.Entry)):
                 self.is_zero(part)

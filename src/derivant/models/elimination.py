@@ -17,7 +17,7 @@ from derivant.derivation import applying
 from derivant.derivation.derivation import Derivation
 from derivant.derivation.up_to_constant import entry_symbol, law_up_to_a_constant
 from derivant.distributions.families import CATEGORICAL
-from derivant.errors import NoClosedFormError, NotDerivedError, UnprovedStepError
+from derivant.errors import LimitError, NoClosedFormError, NotDerivedError, UnprovedStepError
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.bayes import Factorisation
 from derivant.kernel.probability.entries import Tied
@@ -26,11 +26,13 @@ from derivant.kernel.ranges import without_marks
 from derivant.kernel.rules.chains import chained
 from derivant.kernel.theorem import Theorem
 from derivant.models import normals, statistics
+from derivant.models.predicting import at_labels, entry_by_entry
 from derivant.models.properness import is_proper
 from derivant.models.rounds import EXTREMES, Round, Split
-from derivant.notation import INFINITE, Expr, ops
+from derivant.notation import INFINITE, Expr, ops, walk
 from derivant.notation.build import probability, side_by_side
 from derivant.notation.context import Context
+from derivant.notation.plates import opened_product
 from derivant.tactics.factoring import Product
 from derivant.tactics.gaussians import by_entries
 from derivant.tactics.holding import tidy
@@ -133,6 +135,7 @@ class Elimination:
     def eliminate(self, variable: Variable, needed: bool) -> None:
         """Integrate a variable out. Its conditional density is brought to a named form if it is `needed`."""
         with self._on(variable):
+            variable = self._picked(variable) or variable
             if not self._by_entries(variable, lambda inner, one: inner.eliminate(one, needed)):
                 self._single(self._take(variable), needed)
 
@@ -141,8 +144,9 @@ class Elimination:
         try:
             with self.derivation.by_proof_alone():
                 yield
-        except (UnprovedStepError, Unproved) as error:
-            reason = f"derivant proved no closed form for {variable.symbol}: {without_marks(str(error))}"
+        except (UnprovedStepError, Unproved, LimitError) as error:
+            cause = statistics.quoted(without_marks(str(error)), "a step that it tried is too hard for the kernel")
+            reason = f"derivant proved no closed form for {variable.symbol}: {cause}"
             raise NoClosedFormError(reason, self.derivation) from None
 
     def _single(self, round_: Round, needed: bool) -> None:
@@ -163,10 +167,10 @@ class Elimination:
             proof = self._follow(round_.factors, [Move(side_by_side(*named), prose("name the matrix"))])
             self._advance(self.state.rewritten(round_.factors, named, proof))
             round_ = round_.with_factors(named)
-        value = None if needed else normals.marginal(round_)
-        is_averaged = not needed and self.free and not any(isinstance(f, ops.Product) for f in round_.factors)
-        if (total := value or statistics.cut(round_)) is not None or is_averaged:
-            self._integrate(round_, total or statistics.mixture(round_))
+        value: Expr | None = None if needed else normals.marginal(round_)
+        value = value or statistics.cut(round_) or (statistics.mixture(round_) if self.state.is_conditioned else None)
+        if value or (not needed and self.free and not any(isinstance(f, ops.Product) for f in round_.factors)):
+            self._integrate(round_, value)
             return None
         split = normals.reverse(round_) or normals.complete_square(round_) or statistics.gather(round_)
         if split is None or not is_proper(round_, split.density):
@@ -202,11 +206,31 @@ class Elimination:
             try:
                 with derivation.attempt(), derivation.names.showing(other.name for other in self.free):
                     applying.integrate(derivation, next((v.symbol for v in self.free if v.name in body.free), None))
-            except NotDerivedError as error:
+            except (NotDerivedError, LimitError) as error:
                 if not support.is_finite:  # a finite sum can stand as it is
                     raise statistics.obstacle(round_, error) from None
         derivation.context = Context(derivation.context.named, facts)
         self._advance(self.state.integrated(factors, self._shown_since(count)))
+
+    def _picked(self, variable: Variable) -> Variable | None:
+        """A new observation in one group needs only that group's entry of a plate."""
+        derivation, x, factors = self.derivation, variable.symbol, self.state.involving(variable).factors
+        bodies = (opened_product(factor)[0] for factor in factors)
+        laws = [each.law for each in bodies if isinstance(each, ops.Density) and each.at is variable.element]
+        entries = [part for part in walk(*factors) if isinstance(part, ops.Indexed) and part.path[0] is x]
+        labels = {entry.path[1] for entry in entries if len(entry.path[1]) == len(variable.plates)}
+        labels -= {tuple(index for index, _, _ in variable.plates)}
+        if not self.state.is_conditioned or len(laws) != 1 or len(labels) != 1:
+            return None
+        [law], [place] = laws, labels
+        one = ops.Symbol(*variable.element.shape or (), data=str(ops.indexed(x, *place)))
+        entry = Variable(one, at_labels(law, variable.plates, place, derivation.names))
+        try:
+            self._advance(self.state.picked(variable, law, place, entry))
+        except NotDerivedError:
+            return None
+        derivation.say(prose("Only {} bears on it. The other entries of {} integrate to 1.", one, x))
+        return entry
 
     def _by_entries(self, variable: Variable, work: Callable[[Elimination, Variable], None]) -> bool:
         """If the entries of a plate are independent given the rest, one entry stands for all."""
@@ -220,10 +244,11 @@ class Elimination:
         one, indices = entry_symbol(derivation, variable.symbol, variable.plates), [p[0] for p in variable.plates]
         try:
             state = self.state.entry(variable, one)
-        except Tied:
+        except Tied as error:
             if variable.symbol.is_vector and not self.state.involving(variable).conditions:
                 return False  # it can be taken whole, as one vector
-            raise
+            cause = statistics.quoted(str(error), f"the entries of {variable.symbol} are tied together")
+            raise Tied(f"derivant found no closed form for {variable.symbol}: {cause}", derivation) from None
         inner = Elimination(derivation, self.state, indices=indices)
         derivation.say(prose("Given the rest, the density of {} factorises. Take one entry, {}.", variable.symbol, one))
         inner._advance(state)
@@ -272,10 +297,9 @@ class Elimination:
         if not any(factor.has(ops.Density, ops.Floor) for factor in factors):
             collected = Product.of(*factors).tree(lambda k: tidy(k, derivation.context))
             line = shortest(tidy(collected, derivation.context), derivation.line)
-            with (
-                suppress(NotDerivedError),
-                derivation.attempt(),
-                derivation.by_proof_alone(),
-            ):  # the answer stands without it
-                derivation.follow([Move(line, prose("collect"))])
-                self._advance(self.state.rewritten(factors, [line], self._shown_since(count)))
+            named = list(entry_by_entry(derivation, *self.free)) if self.free else []
+            for moves in filter(None, (named, [Move(line, prose("collect"))])):  # the answer stands without them
+                with suppress(NotDerivedError), derivation.attempt(), derivation.by_proof_alone():
+                    derivation.follow(moves)
+                    self._advance(self.state.rewritten(factors, [derivation.line], self._shown_since(count)))
+                    return

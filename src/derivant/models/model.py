@@ -31,6 +31,7 @@ from derivant.models.showing import Shown, as_shown
 from derivant.models.simplest import simplest
 from derivant.notation import ONE, Expr, ops
 from derivant.notation.context import Context
+from derivant.notation.plates import opened_product
 from derivant.search.certificates.proposer import SEARCH
 from derivant.tactics.factoring import written_out
 from derivant.tactics.moves import Prose, listing, prose
@@ -329,7 +330,9 @@ class Model:
         while forward.pending:
             forward.eliminate(forward.next(), needed=False)
         first, *others = forward.state.joint.factors or [ONE]
-        if others or not (averaged or isinstance(first, (ops.Density, ops.Product))):
+        is_a_plate = isinstance(first, ops.Product)
+        is_unnamed = is_a_plate and not isinstance(opened_product(first)[0], ops.Density)
+        if others or (is_unnamed if averaged else not (is_a_plate or isinstance(first, ops.Density))):
             forward.gather()
         return forward.state
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from derivant.distributions.families import CATEGORICAL, DIRICHLET, MULTIVARIATE_NORMAL, MULTIVARIATE_T, NORMAL
-from derivant.errors import NoClosedFormError, NotDerivedError
+from derivant.errors import DerivantError, NoClosedFormError, NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import Round, Split
 from derivant.notation import Expr, build, ops
@@ -18,7 +18,12 @@ from derivant.tactics.presenting import size
 from derivant.tactics.recognition import by_score
 from derivant.tactics.steps import sides
 
-LONGEST_QUOTED = 80  # symbols and signs of a kernel in a message
+LONGEST_QUOTED = 450  # characters of a cause that quotes formulas
+
+
+def quoted(cause: str, briefly: str) -> str:
+    """Pages of algebra would bury the advice that follows."""
+    return cause if len(cause) <= LONGEST_QUOTED else briefly
 
 
 def gather(round_: Round) -> Split | None:
@@ -76,7 +81,7 @@ def cut(round_: Round) -> Expr | None:
     return build.plus(*(value * chance for value, chance in zip(values, chances, strict=True)))
 
 
-def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedError:
+def obstacle(round_: Round, cause: DerivantError | None = None) -> NotDerivedError:
     """Why a variable has no closed form: the kernel that was reached, and the term in the way."""
     x, derivation, support_ = round_.variable, round_.derivation, round_.support
     kernel = round_.kernel.collected
@@ -97,5 +102,5 @@ def obstacle(round_: Round, cause: NotDerivedError | None = None) -> NotDerivedE
     culprits = list(without) or (awkward if factors[1:] else []) or list(round_.kernel.coefficients)
     culprit = max(culprits or factors, key=lambda factor: (not isinstance(factor, ops.Exp), size(factor)))
     reason = f"its kernel is {kernel}, which is of no known family because of {culprit}"
-    reason = reason if size(kernel) <= LONGEST_QUOTED else "its kernel is of no known family"
+    reason = quoted(reason, "its kernel is of no known family")
     return NoClosedFormError(f"derivant found no closed form for {x}: {reason}", derivation)

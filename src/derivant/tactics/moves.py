@@ -18,6 +18,7 @@ Prose = tuple[str | Expr, ...]
 class Move:
     right: Expr
     reason: Prose
+    held: frozenset[Expr] = frozenset()  # a hint: abbreviations that its proof need not look into
 
 
 def prose(template: str, *parts: Expr | Prose) -> Prose:

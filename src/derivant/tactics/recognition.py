@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from derivant.distributions.families import ALL, MULTIVARIATE_T
 from derivant.distributions.family import Family
+from derivant.errors import LimitError
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.scalar.forms import Form
@@ -51,7 +52,7 @@ def recognise(
             unknowns = [symbol(f"{name} of family {number}") for name in family.parameters]
             try:
                 values = _fit(Variable(normaliser, x), family, unknowns, support, kernel, score)
-            except Unproved:
+            except (Unproved, LimitError):
                 continue
             if values is not None:
                 return family.of(*(value if value in INFINITE else present.of(value) for value in values))
@@ -143,7 +144,7 @@ def _solutions(normaliser: Normaliser, equations: list[Form], unknowns: list[Exp
 def recognise_t(kernel: Expr, x: Expr, context: Context) -> ops.Law | None:
     """The multivariate t law of a kernel (c + q)**-e, in which q = (x - m).T*W*(x - m) is written out as such."""
     square = next(filter(None, (as_square(part) for part in walk(kernel) if x.name in part.free)), None)
-    if square is None or not x.is_vector:
+    if square is None or not x.is_vector or square[0].shape != x.shape:
         return None
     r, (residual, weight) = symbol("squared distance"), square
     plain = transform(kernel, lambda part: r if x.name in part.free and as_square(part) == square else part)

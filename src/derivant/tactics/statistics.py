@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from derivant.kernel.probability.entries import whole_of
 from derivant.notation import ONE, ZERO, Expr, build, ops, walk
 from derivant.notation.rewrite import at, replace, transform
-from derivant.tactics.monomials import Monomial, logarithm, product, summands, summed, tidy, total, traced, transposed
+from derivant.tactics.monomials import (
+    Monomial,
+    logarithm,
+    product,
+    scaled,
+    summands,
+    summed,
+    tidy,
+    total,
+    traced,
+    transposed,
+)
 
 Coefficients = dict[Expr, Expr]  # by statistic. What is free of the variable stands under 1.
 
@@ -191,6 +202,8 @@ class Statistics:
         if self.x.cols is not ONE and self.x.T in walk(inner):  # it is tr(uCu'A) too
             inner, between, after = total(*map(transposed, summands(inner))), after, between
         x, (offset, left, right) = self.x, self.affine(inner)
+        if all(Monomial.of(term).number < 0 for term in summands(offset)):  # as in (x - a - b)**2
+            offset, left = scaled(-1, offset), product(-1, left)
         weight = product(transposed(left), *between, left) if left.shape or between else product(left**2)
         spread = product(right, *after, transposed(right))
         linear = [product(2, transposed(left), *between, offset, *after, transposed(right))]
@@ -217,6 +230,10 @@ class Statistics:
             if any(left.shape for left in lefts):
                 lefts = [left if left.shape else product(left, ops.Identity(x.rows)) for left in lefts]
             return total(*(offset for offset, _, _ in parts)), total(*lefts), slopes[0][1]
+        if isinstance(expr, ops.Sum) and expr.shape and x.is_vector and expr.variable.name not in x.free:
+            offset, left, right = self.affine(expr.body)
+            plate = (expr.variable, expr.lower, expr.upper)
+            return offset if ops.is_zero(offset) else summed(offset, plate), summed(left, plate), right
         constant, moving = Monomial.of(expr).apart([whole_of(x)[0].name])
         offset, left, right = self._affine_product(moving, zero)
         return product(constant.tree(), offset), product(constant.tree(), left), right
@@ -240,7 +257,7 @@ class Statistics:
             case _:
                 raise NotLinear(moving.tree())
         places = [k for k, factor in enumerate(chain) if self.moves(factor)]
-        if len(places) != 1 or not (chain[places[0]] is x or isinstance(chain[places[0]], ops.Add)):
+        if len(places) != 1 or not (chain[places[0]] is x or isinstance(chain[places[0]], (ops.Add, ops.Sum))):
             raise NotLinear(moving.tree())
         before, (inner, *after) = chain[: places[0]], chain[places[0] :]
         offset, left, right = self.affine(inner)

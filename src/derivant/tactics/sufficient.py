@@ -218,8 +218,8 @@ class Kernel:
         shared = Monomial(powers=monomials.shared_powers(terms) if squares[1:] else {})
         metric = squares[0].matrices
         is_identity = x.is_vector and metric == [ops.Identity(x.rows)]
-        has_one_metric = x.is_vector and squares[1:] and len(metric) == 1 and all(t.matrices == metric for t in squares)
-        if has_one_metric and (is_identity or all(term.matrices[:1] == metric for term in terms)):
+        has_one_metric = x.is_vector and len(metric) == 1 and all(t.matrices == metric for t in squares)
+        if has_one_metric and (squares[1:] if is_identity else all(term.matrices[:1] == metric for term in terms)):
             shared.matrices, precision = metric, total(*(Monomial(t.number, t.powers).tree() for t in squares))
             pull = scaled(inverse(*metric), pull)
         over = 1 / Monomial(powers=shared.powers).tree()
@@ -230,9 +230,7 @@ class Kernel:
         """The sums over a plate that has been integrated out, as one sum of a simplified term."""
         kept, groups = list[Expr](), dict[Plate, list[Expr]]()
         for term in summands(expr):
-            series = _only_sum(term)
-            names = abbreviations(series) if series and not term.shape else ()
-            if series and any(series.variable.name in name.free for name in names):
+            if (series := _only_sum(term)) and _is_over_groups(term):
                 plate = series.variable, series.lower, series.upper
                 groups.setdefault(plate, []).append(product(term, 1 / series, series.body))
             else:
@@ -259,7 +257,9 @@ class Kernel:
         if type(self.domain) is not ops.Interval or not self.is_normal:
             return None
         shared, precision, pull = self._quadratic()
-        precision, varying = self.tidy(precision), [term for term in self._terms if x.name in term.free]
+        varying = [term for term in self._terms if x.name in term.free]
+        if not any(map(_only_sum, summands(precision))):  # a sum of squares is seen to be positive only as it stands
+            precision = self.tidy(precision)
         plain, precision = precision, self.named_precision(precision, "kappa" if x.shape else "lambda")
         pull, expanded = gaussians.signed(pull), list[Expr]()
         if x.is_vector and precision.shape and size(pull) > 2:
@@ -270,11 +270,11 @@ class Kernel:
         elif not x.shape:
             expanded = [-(shared * (plain * x**2 - 2 * pull * x)) / 2]
         mean = self.tidy(gaussians.solved(precision, pull))
-        mean = (
-            self.name(mean, *(("M", "B") if x.cols is not ONE else ("m", "mu") if self.indices else ("mu", "m")))
-            if size(mean) > 2
-            else mean
-        )
+        # Inside a sum the kernel cannot cancel a precision against its inverse, so the mean must stand as a symbol.
+        is_long = bool(expanded) and any(map(_only_sum if precision.shape else _is_over_groups, varying))
+        stems = ("M", "B") if x.cols is not ONE else ("m", "mu") if self.indices else ("mu", "m")
+        with self.names.showing(self.names.varying if is_long else ()):
+            mean = self.name(mean, *stems) if size(mean) > 2 else mean
         if x.cols is not ONE:
             scale, across = split_scale(shared)
             spread = gaussians.scaled_matrix(1 / scale, inverse(across) if across.shape else ops.Identity(x.cols))
@@ -300,31 +300,28 @@ class Kernel:
             centred = substitute(scaled(-2, exponent), {x.name: mean}, tidy=True)
             return -self.names.abbreviate(centred, "R", "Q") / 2
 
-        def at_zero() -> Expr:
-            return substitute(exponent, {x.name: ops.Zero(x.rows, x.cols)}, tidy=True)
+        def lines() -> list[Move]:
+            written = Move(side_by_side(constant(), exp(exponent)), first)
+            completed = side_by_side(constant(), exp(at_centre() - square / 2))
+            if not is_long:
+                at_zero = substitute(exponent, {x.name: ops.Zero(x.rows, x.cols)}, tidy=True)
+                powers = (side_by_side(constant(), exp(line + at_zero)) for line in expanded if not self.indices)
+                return [written, *(Move(line, inner) for line in powers), Move(completed, second)]
+            slope = shared * ((x - mean).T * (precision * mean - pull))
+            about = side_by_side(constant(), exp(at_centre() - square / 2 - slope))
+            balance = prose("the last term vanishes, since {}", ops.Equal(precision * mean, pull))
+            return [
+                written,
+                Move(about, prose("expand the exponent about {}", mean), frozenset([mean])),
+                Move(completed, balance, frozenset(abbreviations(about)) - {mean}),
+            ]
 
         def rest() -> list[Expr]:
             fixed = Product.of(written_out(density)).partition(lambda part: x.name in part.free)[1]
             return [Product.of(constant(), 1 / fixed.tree()).tree(self.tidy), exp(at_centre())]
 
-        return Proposal(
-            density,
-            [
-                Move(exp(exponent), first),
-                *(Move(exp(line), inner) for line in expanded),
-                Move(exp(-square / 2), second),
-            ],
-            lambda: [
-                Move(side_by_side(constant(), exp(exponent)), first),
-                *(
-                    Move(side_by_side(constant(), exp(line + at_zero())), inner)
-                    for line in expanded
-                    if not self.indices
-                ),
-                Move(side_by_side(constant(), exp(at_centre() - square / 2)), second),
-            ],
-            rest,
-        )
+        powers = (Move(exp(line), inner) for line in expanded)
+        return Proposal(density, [Move(exp(exponent), first), *powers, Move(exp(-square / 2), second)], lines, rest)
 
     def _by_odds(self) -> Proposal:
         """Any positive kernel on 0 and 1 is Bernoulli's, with the ratio of its two values for odds."""
@@ -366,6 +363,12 @@ def _only_sum(term: Expr) -> ops.Sum | None:
     """If just one factor is a sum over a plate."""
     sums = [(base, k) for base, k in Monomial.of(term).powers.items() if isinstance(base, ops.Sum)]
     return sums[0][0] if len(sums) == 1 and sums[0][1] == 1 else None
+
+
+def _is_over_groups(term: Expr) -> bool:
+    """Whether it is a scalar sum over a plate that has been integrated out, and has left a name for each entry."""
+    series = None if term.shape else _only_sum(term)
+    return series is not None and any(series.variable.name in name.free for name in abbreviations(series))
 
 
 def _weight_first(term: Expr) -> Expr:

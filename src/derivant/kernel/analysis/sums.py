@@ -191,7 +191,9 @@ class Sums:
         is_series = not form.tree().has(ops.Indexed, ops.Apply)
         if is_series and (value := self.integrals.if_in_reach(form.tree(), over)) is not None:
             return value
-        if is_series and not algebra.find("Sum", (form, over)) and (value := self._shifted(form, over)) is not None:
+        parts = walk(form.tree(), enter=lambda part: over.variable.name in part.free)
+        can_shift = not any(isinstance(p, (ops.Indexed, ops.Apply)) and over.variable.name in p.free for p in parts)
+        if can_shift and not algebra.find("Sum", (form, over)) and (value := self._shifted(form, over)) is not None:
             return value
         sign = algebra.sign(form) | (0 if attempt.ranges.is_nonempty(over) else NULL)
         sign = sign if within(sign, NONNEGATIVE) or not sign & POSITIVE else ANY

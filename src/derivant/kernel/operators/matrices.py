@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from fractions import Fraction
 
 from derivant.kernel.attempt import Attempt
@@ -173,9 +174,10 @@ class Matrices:
         situation = attempt.situation(expr)
         proposed = ask(attempt.search, FindInverse(situation, matrix.term_trees()))
         if proposed is not None and proposed.shape == expr.shape and situation.covers(proposed):
-            found = attempt.matrix(proposed)
-            if words.is_zero(words.product(matrix, found) - words.identity(expr.rows)):
-                return found
+            with suppress(Unproved):  # its denominator may not be seen to be nonzero
+                found = attempt.matrix(proposed)
+                if words.is_zero(words.product(matrix, found) - words.identity(expr.rows)):
+                    return found
         scale, monic = self.monic(matrix)
         self._inverses[expr] = self._inverse_letter(monic, expr / scale.tree()).scaled(self.algebra.inverse(scale))
         return self._inverses[expr]

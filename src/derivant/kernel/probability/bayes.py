@@ -17,6 +17,7 @@ from typing import Any, final
 from derivant.errors import NotDerivedError
 from derivant.kernel.certificates import Search
 from derivant.kernel.probability import supports
+from derivant.kernel.probability.entries import in_one_entry
 from derivant.kernel.probability.network import Joint, Network, Variable, closure, one_entry, require_sizes_nothing
 from derivant.kernel.seal import sealed
 from derivant.kernel.theorem import Theorem
@@ -24,7 +25,7 @@ from derivant.notation import INFINITE, ONE, Expr, ops, symbols
 from derivant.notation.build import probability, side_by_side
 from derivant.notation.context import Context
 from derivant.notation.plates import for_all
-from derivant.notation.rewrite import substitute
+from derivant.notation.rewrite import substitute, unfold
 
 
 def _require(holds: object, otherwise: str) -> None:
@@ -221,11 +222,7 @@ class Factorisation:
         """What involves a plate is a product over its indices, so one entry, under a new name, stands for all."""
         _require(variable in self.pending and variable.plates, f"{variable.name} is no plate that is free")
         _require(not (self.in_hand or self.outer), "an elimination is under way")
-        indices = {index.name for index, _, _ in variable.plates}
-        in_use = self.joint.free.union(self.network.variables, *(f.free for f in (*self.context.facts, *self.granted)))
-        _require(isinstance(one, ops.Symbol) and one.axes == variable.element.axes, f"{one} is not like an entry")
-        _require(one.name not in {*in_use, *indices}, "name in use")
-        _require(in_use.isdisjoint(indices), f"an index of {variable.name} has another meaning too")
+        self._require_new(one, variable)
         each = one_entry(self.involving(variable), variable, one)
         spans = (fact for index, *span in variable.plates for fact in ops.Integers(*span).facts(index))
         own = Variable(one, variable.law) if one.shape else Variable(one, None)  # an array's range is its law's
@@ -260,6 +257,40 @@ class Factorisation:
             provisos=(*outer.provisos, *map(for_each, self.provisos)),
             axioms=self.axioms,
         )._leaving(map(for_each, self.joint.conditions))
+
+    def picked(self, variable: Variable, law: ops.Law, place: Sequence[Expr], entry: Variable) -> Factorisation:
+        """Each entry of a plate has this law, and the other factors involve one entry alone. The rest have mass 1."""
+        _require(self.is_conditioned and not (self.in_hand or self.outer), "an elimination is under way")
+        _require(variable in self.pending and len(place) == len(variable.plates) > 0, "it is no entry of a plate")
+        whole, one = Variable(variable.symbol, law, variable.plates), entry.symbol
+        mine, rest = self.joint.split(variable.name)
+        _require(whole.factor in mine.factors and variable.name not in law.free, "the entries have another law")
+        _require({*mine.conditions} == {*whole.support}, "the law has another support")
+        _require(supports.has_mass_one(law.family, self.search), "the law's mass was not shown to be 1")
+        self._require_new(one, variable)
+        labels = {index.name: label for (index, _, _), label in zip(variable.plates, place, strict=True)}
+        spans = (fact for index, *span in variable.plates for fact in ops.Integers(*span).facts(labels[index.name]))
+        _require(all(map(self.holds, spans)), "the label may be out of range")
+        is_its_law = entry.law and unfold(entry.law) is unfold(substitute(law, labels))
+        _require(is_its_law and entry == Variable(one, entry.law), "the entry has another law")
+        others = list(mine.factors)
+        others.remove(whole.factor)
+        shares = [*filter(None, (in_one_entry(factor, variable.symbol, place, one) for factor in others))]
+        _require(len(shares) == len(others), "a factor involves other entries")
+        return self._with(
+            joint=rest * Joint((*shares, entry.factor), entry.support),
+            pending=tuple(entry if x == variable else x for x in self.pending),
+            context=self.context.assuming(*entry.support),
+            conditionals=(),
+        )
+
+    def _require_new(self, one: Expr, variable: Variable) -> None:
+        """A symbol to stand for one entry of a plate. Neither it nor the plate's indices have another meaning."""
+        indices = {index.name for index, _, _ in variable.plates}
+        in_use = self.joint.free.union(self.network.variables, *(f.free for f in (*self.context.facts, *self.granted)))
+        _require(isinstance(one, ops.Symbol) and one.axes == variable.element.axes, f"{one} is not like an entry")
+        _require(one.name not in {*in_use, *indices}, "name in use")
+        _require(in_use.isdisjoint(indices), f"an index of {variable.name} has another meaning too")
 
     def conditioned(self, target: str) -> Factorisation:
         """Given what is known, the density of the target and of what it depends on: by conditionals, or by its lines.

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from derivant.errors import NoClosedFormError
 from derivant.notation import Expr, ops, walk
 from derivant.notation.build import side_by_side, symbol
-from derivant.notation.plates import Plate
+from derivant.notation.plates import Plate, opened_product
 from derivant.notation.rewrite import at, replace, substitute
 
 
@@ -37,6 +37,8 @@ def share_of_entry(part: Expr, whole: Expr, plates: Sequence[Plate], one: Expr) 
     taken = {*part.free, one.name, *(index.name for index in indices)}
     if len(taken) < len(part.free) + 1 + len(indices):
         raise tied
+    if (own := _over_the_same_plates(part, whole, plates, one)) is not None:
+        return own
     while isinstance(body, kind):
         index = symbol(ops.fresh_name(body.variable.name, taken, *"ijlm"))
         taken.add(index.name)
@@ -69,6 +71,21 @@ def share_of_entry(part: Expr, whole: Expr, plates: Sequence[Plate], one: Expr) 
     for plate in reversed(around):
         body = kind(body, *plate)
     return substitute(body, renamed)
+
+
+def _over_the_same_plates(part: Expr, whole: Expr, plates: Sequence[Plate], one: Expr) -> Expr | None:
+    """The share of a product with one factor for each entry. No index is renamed, so its abbreviations stay."""
+    body, around = opened_product(part)
+    return in_one_entry(body, whole, [index for index, _, _ in plates], one) if around == list(plates) else None
+
+
+def in_one_entry(body: Expr, whole: Expr, place: Sequence[Expr], one: Expr) -> Expr | None:
+    """With `one` for the entry at this place, if it involves no other entry of the array."""
+    bound = {whole.name, *(each.variable.name for each in walk(body) if isinstance(each, ops.Binder))}
+    if any(part.free & bound for part in (*place, one)) or _places(body, whole, len(place)) != {tuple(place)}:
+        return None
+    body = replace(body, _as_one(body, whole, len(place), one))
+    return None if whole.name in body.free else body
 
 
 def _ends(density: ops.Density) -> tuple[Expr, Expr]:

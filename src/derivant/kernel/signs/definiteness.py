@@ -8,7 +8,7 @@ from itertools import pairwise
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.matrix.blocks import is_blocked
 from derivant.kernel.outcome import ANY, NONNEGATIVE, NULL, POSITIVE, Unproved, within
-from derivant.notation import ONE, Expr, ops
+from derivant.notation import ONE, Expr, build, ops
 from derivant.notation.ops import rational
 from derivant.notation.rewrite import by_definition
 
@@ -103,6 +103,10 @@ class Definiteness:
                 a, b, c, d = quarters
                 if self._equal(b.T, c) and self.of(a) == DEFINITE:
                     return self.of(d - c * ops.Inverse(a) * b)
+            case ops.Block(grid=[[a, *top], *rows]) if not any(cell.shape for cell in expr.args):
+                if all(map(self._equal, top, (row[0] for row in rows))) and self.of(a) == DEFINITE:
+                    complement = [[d - c * b / a for b, d in zip(top, ds, strict=True)] for c, *ds in rows]
+                    return self.of(build.block(complement))
         return INDEFINITE
 
     def _as_schur_complement(self, expr: Expr) -> int:

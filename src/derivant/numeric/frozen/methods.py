@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -62,6 +63,17 @@ class Form:
 
 form_of = lru_cache(maxsize=256)(Form)
 _condition = lru_cache(maxsize=512)(Condition)
+
+
+@contextmanager
+def drawing(family: Family, has_numbers: bool) -> Iterator[None]:
+    """With what stops a sampler raised in the user's terms."""
+    if not has_numbers:
+        raise DomainError("nothing can be drawn from a law with NaN among its parameters")
+    try:
+        yield
+    except (ValueError, TypeError, np.linalg.LinAlgError) as error:
+        raise LimitError(f"floats cannot hold the draws of this {family.title} law: {error}") from None
 
 
 class NumericLaw:
@@ -177,14 +189,10 @@ class NumericLaw:
         batch = self.shape if size is None else size
         if self.shape and not _broadcasts(self.shape, batch):
             raise ShapeError(f"the parameters have shape {self.shape}, which does not broadcast to the size {batch}")
-        if not self._can_draw:
-            raise DomainError("nothing can be drawn from a law with NaN among its parameters")
-        try:
+        with drawing(self.family, self._can_draw):
             if self.family.sampler is None:
                 return self._twin.rvs(batch or None, rng)
             drawn = self.family.sampler(rng, batch, *self._own_parameters)
-        except (ValueError, TypeError, np.linalg.LinAlgError) as error:
-            raise LimitError(f"floats cannot hold the draws of this {self.family.title} law: {error}") from None
         return drawn if batch or self.family.axes else np.asarray(drawn).item()
 
     @cached_property

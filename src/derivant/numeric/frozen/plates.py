@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from derivant.notation.plates import Plate, array, write_plates
 from derivant.numeric.evaluator import Evaluator
 from derivant.numeric.frozen.distribution import Law
 from derivant.numeric.frozen.kinds import numeric_law
-from derivant.numeric.frozen.methods import NumericLaw
+from derivant.numeric.frozen.methods import NumericLaw, drawing
 from derivant.numeric.frozen.randomness import as_generator, as_size
 
 
@@ -105,7 +106,8 @@ class PlateLaw(Law):
         if not self._has_arrays:
             return self._numeric.summary(name)
         formula = {"mean": self.family.mean, "var": self.family.variance}.get(name)
-        if formula and not self.family.moments_need:
+        needs = (self.family.instance(need, self._entry, self.node.parameters) for need in self.family.moments_need)
+        if formula and all(self._values_of(ops.Indicator(need)).all() for need in islice(needs, 1 + (name == "var"))):
             return self._values_of(self.family.instance(formula, self._entry, self.node.parameters))
         return self._of_each_entry(lambda law: law._numeric.summary(name))
 
@@ -117,6 +119,7 @@ class PlateLaw(Law):
         batch, rng = as_size(size) or (), as_generator(random_state, seed)
         if not self._has_arrays:
             return self._numeric.draws((*batch, *self._numeric.shape), rng)
-        plates = range(len(self.plates))
-        drawn = self._of_each_entry(lambda law: law._numeric.draws(batch, rng))
-        return np.moveaxis(drawn, plates, [len(batch) + k for k in plates])
+        assert self.family.sampler
+        parameters = [np.asarray(self._values_of(parameter)) for parameter in self.node.parameters]
+        with drawing(self.family, not any(np.isnan(parameter).any() for parameter in parameters)):
+            return self.family.sampler(rng, (*batch, *parameters[0].shape[: len(self.plates)]), *parameters)
