@@ -60,6 +60,15 @@ def test_a_new_observation_in_a_group_has_a_named_law():
     assert law.pmf(1) == pytest.approx(stats.betabinom.pmf(1, 4, 2 + 2, 3 + 1))
 
 
+def test_a_new_observation_of_unknown_group_is_a_mixture():
+    text = f"""{LABELS}; simplex w : m; mu[k] ~ Normal(0, var=1) for k in 1..m;
+        y[i] ~ Normal(mu[g[i]], var=1) for i in 1..n; h ~ Categorical(w); u ~ Normal(mu[h], var=1); observe y"""
+    w, precision = np.array([0.2, 0.3, 0.5]), 1 + IN_GROUP.sum(0)
+    each = w * stats.norm.pdf(0.7, Y @ IN_GROUP / precision, np.sqrt(1 + 1 / precision))
+    assert model(text).predictive("u").evaluator()(u=0.7, y=Y, g=G, w=w) == pytest.approx(each.sum())
+    assert model(text).posterior("h", "u").law.at(u=0.7, y=Y, g=G, w=w).pmf(2) == pytest.approx(each[1] / each.sum())
+
+
 def test_a_replicate_of_a_plate_has_a_named_law():
     text = (
         "r[j] ~ Gamma(2, rate=3) for j in 1..m; y[j] ~ Poisson(r[j]) for j in 1..m; u[j] ~ Poisson(r[j]) for j in 1..m"
@@ -204,7 +213,7 @@ def test_the_advice_of_a_refusal_works():
         "b ~ Gamma(2, rate=1); r[i] ~ Gamma(3, rate=b) for i in 1..n; y[i] ~ Poisson(r[i]*i) for i in 1..n; observe y"
     )
     pumps = model(text)
-    with pytest.raises(NoClosedFormError, match=r"given=\['r'\] gives .* normalised=False"):
+    with pytest.raises(NoClosedFormError, match=r"given=\['r'\] .*gives .* normalised=False"):
         pumps.posterior("b")
     assert pumps.posterior("b", given=["r"]).law.name == "Gamma"
 

@@ -128,9 +128,7 @@ def test_fixed_sizes():
 
 
 def test_a_sum_of_matrices_has_a_sympy_form():
-    text = "vector x[i] : 2 for i in 1..3; A = inv(I + Sum(x[i]*x[i].T, (i, 1, 3)))"
-    page = dv.Derivation(assume=text.split(";"))
-    found = page.sympy(page.formula("A"))
+    found = dv.Derivation("inv(I + Sum(x[i]*x[i].T, (i, 1, 3)))", assume=["vector x[i] : 2 for i in 1..3"]).result
     [x] = found.atoms(sympy.MatrixSymbol)
     value = found.arg.as_explicit().doit().subs(x, sympy.ImmutableMatrix(X[:3])).doit()
     assert np.array(value, float) == pytest.approx(np.eye(2) + X[:3].T @ X[:3])

@@ -52,9 +52,9 @@ def _is_scaled_by(variable: Variable, pending: set[str]) -> bool:
 def _can_wait(variable: Variable, pending: set[str]) -> bool:
     """A sum over a label can always stand as it is, but taken early it would spoil the kernels inside it."""
     law = variable.law
-    return (
-        law is not None and law.family is CATEGORICAL and bool(law.parameters[0].rows.free) and not law.free & pending
-    )
+    if law is None or law.family is not CATEGORICAL or not law.parameters[0].rows.free:
+        return False
+    return not (variable.plates and law.free & pending)
 
 
 @dataclass
@@ -169,7 +169,8 @@ class Elimination:
             round_ = round_.with_factors(named)
         value: Expr | None = None if needed else normals.marginal(round_)
         value = value or statistics.cut(round_) or (statistics.mixture(round_) if self.state.is_conditioned else None)
-        if value or (not needed and self.free and not any(isinstance(f, ops.Product) for f in round_.factors)):
+        is_averaged = not needed and self.free and not any(isinstance(f, ops.Product) for f in round_.factors)
+        if value or (is_averaged and not (round_.support.upper.free and round_.kernel.is_label)):
             self._integrate(round_, value)
             return None
         split = normals.reverse(round_) or normals.complete_square(round_) or statistics.gather(round_)

@@ -49,7 +49,7 @@ class Affine:
     def of(expr: Expr, variables: Sequence[Expr], context: Context) -> Affine | None:
         """In the first variable, and in as many of the others as it is affine in."""
         slopes: dict[Expr, Expr] = {}
-        for x in (x for x in variables if x.name in expr.free):
+        for x in (x for x in variables if x.name in expr.free and not context.has(ops.IsInteger, x)):
             slope = slope_in(expr, x, context)
             if x.name not in slope.free and not any(other.name in slope.free for other in slopes):
                 slopes[x] = slope

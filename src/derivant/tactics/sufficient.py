@@ -155,12 +155,12 @@ class Kernel:
         """None if the kernel is of no known family. The parameters may be invalid."""
         if self.domain == ops.Integers(ZERO, ONE):
             return self._by_odds()
-        if isinstance(self.domain, ops.Integers) and self.domain.lower is ONE and self._is_label:
+        if isinstance(self.domain, ops.Integers) and self.domain.lower is ONE and self.is_label:
             return self._by_weights()
         return self._normal() or self._by_statistics()
 
     @property
-    def _is_label(self) -> bool:
+    def is_label(self) -> bool:
         """Whether it picks a part of an array or a category."""
         picking = (ops.Indexed, ops.Delta, ops.Indicator)
         parts = walk(*map(written_out, self.factors))
