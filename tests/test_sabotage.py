@@ -61,6 +61,7 @@ JOBS = {
     "kink": lambda: dv.integrate("exp(-Abs(x - a))", ("x", "-oo", "oo")),
     "tail": lambda: dv.integrate("x**a*exp(-b*x)", ("x", "c", "oo"), assume=["positive a, b, c"]),
     "cases": lambda: dv.integrate("Abs(x - a)", ("x", 0, 1), assume=["a > 0"]),
+    "mirror": lambda: dv.integrate("sigmoid(x)*exp(-a*x**2)", ("x", "-oo", "oo"), assume=["a > 0"]),
     "open range": lambda: dv.integrate("x*exp(x)", ("x", "a", "b")),
     "SymPy's primitive": lambda: dv.integrate("1/sqrt(1 + x**2)", ("x", 0, "a"), assume=["a > 0"]),
     "Gosper": lambda: dv.summation("k*factorial(k)", ("k", 1, "n"), assume=["positive integer n"]),

@@ -356,3 +356,17 @@ def test_quadrature_refutes_before_sympy_is_asked(monkeypatch):
 
     monkeypatch.setattr(sympy_search, "antiderivatives", lambda *_: pytest.fail("SymPy was asked"))
     assert dv.prove("Integral(exp(-x**2)*log(2 + x**2), (x, 0, 1)) == 1/6").status == "refuted"
+
+
+@pytest.mark.parametrize("weight", ["exp(-a*(x - 1)**2)", "1/(a + (x - 1)**2)", "(x - 1)**2*exp(-a*Abs(x - 1))"])
+def test_a_sigmoid_about_the_axis_of_a_weight_takes_half_of_it(weight):
+    found = dv.integrate(f"sigmoid(3*x - 3)*{weight}", ("x", "-oo", "oo"), assume="a > 0").evaluator()(a=2)
+    f = sympy.lambdify("x", sympy.sympify(f"{weight}/(1 + exp(3 - 3*x))").subs("a", 2), "mpmath")
+    assert found == pytest.approx(float(mpmath.quad(f, [-mpmath.inf, 1, mpmath.inf])))
+
+
+@pytest.mark.parametrize(
+    "body", ["tanh(x)", "atan(x)/sqrt(1 + x**2)", "tanh(x)/x**2", "tanh(x)*exp(-(x - 1)**2)", "tanh(x)*x*exp(-x**2)"]
+)
+def test_symmetry_proves_no_integral_0_that_diverges_or_is_lopsided(body):
+    assert dv.prove(f"Integral({body}, (x, -oo, oo)) == 0").status != "proved"

@@ -81,6 +81,18 @@ class Even:
 
 
 @dataclass(frozen=True)
+class Mirror:
+    """On the whole line, the body is a bounded `factor` times a `weight` whose size has a finite integral. So its own
+    integral exists, and is that of its average with its mirror image about `centre`, which is `share` times the weight.
+    """
+
+    centre: Expr
+    factor: Expr
+    weight: Expr
+    share: Expr
+
+
+@dataclass(frozen=True)
 class Exchange:
     """The body is `difference`, a function between two values of a parameter, and so it is `integral`, that of the
     function's derivative. This is written as a bounded factor times a weight. The order of integration may be
@@ -91,7 +103,7 @@ class Exchange:
     integral: Expr
 
 
-Certificate = Known | Substitution | Cut | Parts | ByParts | Even | Exchange
+Certificate = Known | Substitution | Cut | Parts | ByParts | Even | Mirror | Exchange
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,11 @@ class Lines(Integrand):
                 yield from closing.by_primitive(self, found, Range(over.variable, lower, upper, False))
         elif variable.shape:
             yield from closing.over_arrays(self, body, over)
+        elif not over.discrete and (mirror := SEARCH.mirror(normaliser, body, over)) is not None:
+            reason = prose("average with the mirror image about {}", self.present.of(mirror.centre))
+            share, rest = self.present.of(mirror.share), self.binder(self.show(mirror.weight), over)
+            yield Move(self.front(share, rest) if not ops.is_zero(share) else share, reason)
+            yield from () if ops.is_zero(share) else self._scaled(share, self._afresh(rest))
         elif not over.discrete and (point := SEARCH.cut(normaliser, body, over)) is not None:
             yield from self._cut(problem, self.present.of(point))
         elif (form := normaliser.scalar(body)).mentions(over.variable.name):

@@ -57,7 +57,7 @@ def _has_branches(problem: Problem, verdict: Verdict) -> bool:
     marks = _BRANCHING if verdict.status == "refuted" else (*_BRANCHING, ops.Log, ops.Gamma, ops.Density, ops.Beta)
     for part in walk(*problem.sides):
         is_square = isinstance(part, ops.Symbol) and part.shape and part.rows is part.cols
-        has_steps = isinstance(part, ops.Function) and (part.has_steps or part.supremum() is not None)
+        has_steps = isinstance(part, ops.Function) and (part.has_steps or (part.is_odd_increasing and part.supremum()))
         if isinstance(part, marks) or is_square or has_steps or _is_root(part):
             return True
     return verdict.status != "refuted" and not problem.has(ops.Apply)

@@ -23,6 +23,7 @@ from derivant.kernel.certificates import (
     FindValue,
     Instance,
     Known,
+    Mirror,
     OfBody,
     Parts,
     Range,
@@ -114,7 +115,7 @@ class Integrals:
                 return Substitution(value, new, then)
             case tuple():
                 return tuple(self._adopted(each, situation, own) for each in part)
-            case Known() | Instance() | Cut() | Parts() | ByParts() | Exchange():
+            case Known() | Instance() | Cut() | Parts() | ByParts() | Mirror() | Exchange():
                 return type(part)(*self._adopted(tuple(vars(part).values()), situation, own))
         return part
 
@@ -175,6 +176,8 @@ class Integrals:
                 return value + self.check(ops.Add(body, ops.Neg(part)), over, then)
             case Even():
                 return self._by_symmetry(body, over)
+            case Mirror():
+                return self._mirrored(body, over, certificate)
             case Exchange():
                 return self._exchanged(body, over, certificate)
             case Substitution():
@@ -202,6 +205,19 @@ class Integrals:
         whole = ops.Integral(body, over.variable, -over.upper, over.upper)
         self._require_equal(body, substitute(body, {over.variable.name: ops.Neg(over.variable)}))
         return self.of(whole) * Fraction(1, 2)
+
+    def _mirrored(self, body: Expr, over: Range, mirror: Mirror) -> Form:
+        x, weight = over.variable, mirror.weight
+        self._cuts += 1
+        is_whole = over.lower is MINUS_INFINITY and over.upper is INFINITY and not over.discrete
+        is_fixed = x.name not in mirror.centre.free | mirror.share.free
+        if not (is_whole and is_fixed and is_bounded(mirror.factor, {x.name})) or self._cuts > MAX_CUTS:
+            raise Unproved("a certificate is wrong: its body cannot be averaged with a mirror image")
+        self._require_equal(body, ops.Mul(mirror.factor, weight))
+        image = substitute(body, {x.name: 2 * mirror.centre - x})
+        self._require_equal(ops.Add(body, image), ops.Mul(2, mirror.share, weight))
+        self.attempt.scalar(over.domain.total(ops.Abs(weight), x))  # it is finite
+        return self.attempt.scalar(ops.Mul(mirror.share, over.domain.total(weight, x)))
 
     def _exchanged(self, body: Expr, over: Range, exchange: Exchange) -> Form:
         attempt, difference, integral = self.attempt, exchange.difference, exchange.integral

@@ -113,6 +113,10 @@ class Sigmoid(Function):
     def meaning(self) -> Expr | None:
         return Div(1, Add(1, Exp(Neg(self.argument))))
 
+    @classmethod
+    def supremum(cls) -> Expr | None:
+        return ONE
+
     def slope(self) -> Expr | None:
         return self * Sigmoid(-self.argument)
 

@@ -117,5 +117,9 @@ class Tanh(Function):
     def meaning(self) -> Expr | None:
         return Div(Sinh(self.argument), Cosh(self.argument))
 
+    @classmethod
+    def supremum(cls) -> Expr | None:
+        return ONE
+
     def slope(self) -> Expr | None:
         return 1 - self**2

@@ -9,11 +9,12 @@ from functools import reduce
 from itertools import chain, islice
 from operator import mul
 
-from derivant.kernel.certificates import ByParts, Certificate, Cut, Even, Known, Parts, Range, Substitution
+from derivant.kernel.certificates import ByParts, Certificate, Cut, Even, Known, Mirror, Parts, Range, Substitution
 from derivant.kernel.normaliser import Normaliser
 from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Unproved, within
 from derivant.kernel.scalar.forms import Form
-from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, PI, ZERO, Expr, ops, walk
+from derivant.kernel.signs.written import is_bounded
+from derivant.notation import INFINITE, INFINITY, MINUS_INFINITY, ONE, PI, ZERO, Expr, build, ops, walk
 from derivant.notation.build import exp, log, symbol
 from derivant.notation.rewrite import substitute, unfold
 from derivant.search.certificates import incomplete, parameters, primitives, standard
@@ -23,6 +24,7 @@ from derivant.search.certificates.waves import has_waves, is_wave
 
 MAX_SUBSTITUTIONS = 3
 _TANGENTS: dict[object, Expr] = {-2: MINUS_INFINITY, -1: -ONE, 0: ZERO, 1: ONE, 2: INFINITY}  # of k/2 quarter turns
+_S_SHAPED = (ops.Sigmoid, ops.Tanh, ops.Atan)
 _SINGULAR = (ops.Div, ops.Sqrt, ops.Log, ops.Pow)
 
 Change = tuple[Expr, tuple[Expr, Expr]]  # the old variable in terms of `NEW`, and the range of `NEW`
@@ -30,6 +32,8 @@ NEW = symbol("the new variable")
 
 
 def certificate(normaliser: Normaliser, body: Expr, over: Range, depth: int = MAX_SUBSTITUTIONS) -> Certificate | None:
+    if (symmetry := mirror(normaliser, body, over)) is not None:
+        return symmetry
     if (point := cut(normaliser, body, over)) is not None:
         return Cut(point)
     x, form, span = Variable(normaliser, over.variable), normaliser.scalar(body), _range_of(normaliser, over)
@@ -48,6 +52,24 @@ def certificate(normaliser: Normaliser, body: Expr, over: Range, depth: int = MA
             whole = last_resort(x, form)
         return None if whole is None else Known(primitive=whole.tree())
     return combined(parts)
+
+
+def mirror(normaliser: Normaliser, body: Expr, over: Range) -> Mirror | None:
+    """For a bounded factor that is a constant and an odd part, as sigmoid is, about the axis of the other factors."""
+    if (over.lower, over.upper) != LINE or not body.has(*_S_SHAPED):
+        return None
+    x, factors = Variable(normaliser, over.variable), ops.factors_of(body.top if isinstance(body, ops.Div) else body)
+    steps = [part for part in factors if part.has(*_S_SHAPED) and is_bounded(part, {x.symbol.name})]
+    factor, weight = build.times(*steps), build.times(*(part for part in factors if part not in steps))
+    weight = weight / body.bottom if isinstance(body, ops.Div) else weight
+    for call in (part for part in walk(factor) if isinstance(part, _S_SHAPED)):
+        with suppress(Unproved), normaliser.tentatively():
+            if (centre := x.root(normaliser.scalar(call.argument))) is not None:
+                image = substitute(body, {x.symbol.name: 2 * centre.tree() - x.symbol})
+                for share in (ZERO, substitute(factor, {x.symbol.name: centre.tree()})):
+                    if normaliser.is_zero(body + image - 2 * share * weight):
+                        return Mirror(centre.tree(), factor, weight, normaliser.scalar(share).tree())
+    return None
 
 
 def _has_a_pole(x: Variable, term: Form) -> bool:

@@ -33,7 +33,7 @@ _UNDER_WAY = ContextVar[tuple[object, ...]]("the problems being searched", defau
 class _Search:
     """The kernel calls `answer`. The other methods are for a tactic, with a workspace of its own."""
 
-    cut = staticmethod(definite.cut)
+    cut, mirror = staticmethod(definite.cut), staticmethod(definite.mirror)
 
     def answer(self, question: Question) -> object:
         if not isinstance(question, OfBody):
