@@ -26,14 +26,14 @@ def value_of(formula, **values):
         return eval(formula, NUMPY | values)
 
 
-def check_most(case, share=0.5):
+def check_most(case, share=0.5, cases=CASES):
     """Runs each case, and requires that this share of them be answered."""
     answered = 0
-    for number in range(CASES):
+    for number in range(cases):
         with suppress(dv.NotDerivedError):
             case(random.Random(f"{SEED} {case.__name__} {number}"))
             answered += 1
-    assert answered >= share * CASES
+    assert answered >= share * cases
 
 
 def quantiles(law, count):
@@ -183,7 +183,7 @@ def test_an_expectation_that_is_proved_exists():
         if status(20) != "proved":
             raise dv.NotDerivedError("refused")
 
-    check_most(existence)
+    check_most(existence, cases=3 * CASES)
 
 
 def test_a_normal_vector_with_a_wishart_precision_has_the_moments_of_a_t():
@@ -214,7 +214,7 @@ def test_a_random_sum_agrees_with_enumeration():
 
 MATRICES = {
     "Wishart(4, scale=S)": lambda s, a: stats.wishart(4, s),
-    "InvWishart(16, scale=S)": lambda s, a: stats.invwishart(16, s),
+    "InvWishart(11, scale=S)": lambda s, a: stats.invwishart(11, s),
     "MatrixNormal(A, rowcov=S, colcov=S*S)": lambda s, a: stats.matrix_normal(a, s, s @ s),
 }
 QUADRATICS = ["X*A*X", "X.T*A*X", "X*A*X.T", "trace(A*X)*X"]
@@ -226,7 +226,7 @@ def test_the_second_moments_of_a_matrix_agree_with_simulation():
         rng = np.random.default_rng(chance.getrandbits(32))
         a, root = rng.normal(size=(2, 2, 2))
         s = root @ root.T + np.eye(2)
-        x = MATRICES[law](s, a).rvs(10_000, random_state=rng)
+        x = MATRICES[law](s, a).rvs(30_000, random_state=rng)
         xt = x.swapaxes(1, 2)
         sample = [x @ a @ x, xt @ a @ x, x @ a @ xt, np.einsum("ij,nji,nkl->nkl", a, x, x)][QUADRATICS.index(subject)]
         found = dv.work_out(f"E[{subject}]", ["matrix A : 2 x 2", "spd S : 2", f"X ~ {law}"]).evaluator()(A=a, S=s)

@@ -30,6 +30,7 @@ def check_a_ring(number):
         for factor, multiplicity in result.factors()[1]:
             product *= factor**multiplicity
         assert product == result
+        assert not b or q * (p / q) == p
 
 
 def test_rational_functions_agree_with_fractions():
