@@ -105,6 +105,7 @@ BOUND = r"""% derivant: z ~ Normal(0, var=1)
 ROOT = r"""% derivant: {}
 \[ x^2 = 4 \]
 \[ \Rightarrow x = 2 \]"""
+INTEGRANDS = r"""\[ \int_{{{0}}}^\infty \log(x^2) f(x) dx = \int_{{{0}}}^\infty 2 \log(x) f(x) dx \]"""
 SIZES = r"""\[ \int_0^1 \log f(x) dx \int_{0} |f(x)| dx = \int_{0} f(x) dx \int_0^1 \log f(x) dx \]"""
 
 
@@ -119,6 +120,8 @@ SIZES = r"""\[ \int_0^1 \log f(x) dx \int_{0} |f(x)| dx = \int_{0} f(x) dx \int_
         (ENTRY, ["simplex"], ["positive vector"]),
         (BOUND, ["random"], ["positive"]),
         (ROOT, ["x < 3"], ["x > 0"]),
+        (INTEGRANDS, [r"-\infty"], ["0"]),
+        (INTEGRANDS, ["-1"], ["1"]),
         (SIZES, ["2^3"], ["0^1"]),
     ],
 )

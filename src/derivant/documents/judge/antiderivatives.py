@@ -70,10 +70,9 @@ def _integrands(problem: Problem) -> Problem | None:
     # What is said of the name holds of all its values, but not between limits that may lie outside them.
     variable = first.variable if _is_loose(first) else problem.fresh(first.variable)
     sides = tuple(swap(side, {integral: at(integral, variable) for (integral,) in found}) for side in problem.sides)
-    low, high = map(ops.rational, (first.lower, first.upper))
-    is_forward = low is not None and (first.upper is INFINITY or (high is not None and low < high))
     pointwise = replace(problem, sides=sides, must_converge=True, taken=(*problem.taken, "that its integrals converge"))
-    return pointwise.assuming(*first.domain.facts(variable) if is_forward else ())
+    pointwise = pointwise.doubting("only the integrands were compared")
+    return pointwise if variable.shape else pointwise.within(first, variable)
 
 
 def _is_no_integral(part: Expr) -> bool:

@@ -66,4 +66,5 @@ def _bodies(problem: Problem, left: ops.Binder, right: ops.Binder) -> Problem:
     """The variable gets a name of its own, of which only its range is known."""
     variable = problem.fresh(left.variable)
     ranged = problem.assuming(*left.domain.facts(variable)) if isinstance(left, ops.Termwise) else problem
+    ranged = ranged.within(left, variable) if isinstance(left, ops.Integral) and not variable.shape else ranged
     return replace(ranged, sides=(at(left, variable), at(right, variable)))

@@ -50,7 +50,7 @@ def where_defined(problem: Problem) -> Problem:
     if problem.is_closed or problem.has(ops.Abs, ops.Extreme):
         return problem
     facts: dict[Expr, str] = {}
-    for fact in _needs(problem):
+    for fact in filter(problem.may_assume, _needs(problem)):
         is_plain = not fact.has(ops.Apply, ops.Binder, ops.Moment, ops.Function) and len([*walk(fact)]) <= _LARGEST
         with suppress(DerivantError):
             if is_plain and (general := _at_every_index(fact, problem)) and general not in problem.context.facts:

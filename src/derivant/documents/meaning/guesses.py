@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from math import inf
 
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.grammar.derivatives import taken
@@ -36,6 +37,7 @@ class Problem:
     taken: tuple[str, ...] = ()  # the facts that were taken from the prose, each with its line
     sequences: tuple[tuple[str, Expr], ...] = ()  # those that became arrays, each with its array
     must_converge: bool = False  # limits were supplied for an integral, so its divergence refutes nothing
+    ranged: tuple[str, ...] = ()  # stand-ins for the variables of integrals between numbers: nothing more confines them
 
     @property
     def left(self) -> Expr:
@@ -61,7 +63,18 @@ class Problem:
         return replace(self, sides=tuple(rewrite.transform(side, change) for side in self.sides))
 
     def assuming(self, *facts: Expr) -> Problem:
-        return replace(self, context=self.context.assuming(*facts))
+        return replace(self, context=self.context.assuming(*filter(self.may_assume, facts)))
+
+    def may_assume(self, fact: Expr) -> bool:
+        return not (fact.free and fact.free <= {*self.ranged})
+
+    def within(self, integral: ops.Binder, variable: Expr) -> Problem:
+        """With a stand-in for the integral's variable, which takes every value between limits that are in order."""
+        ends = {ops.MINUS_INFINITY: -inf, ops.INFINITY: inf}
+        low, high = (ends.get(end, rational(end)) for end in (integral.lower, integral.upper))
+        if low is None or high is None or low >= high:
+            return self
+        return replace(self.assuming(*integral.domain.facts(variable)), ranged=(*self.ranged, variable.name))
 
     def taking(self, words: str, line: int, *facts: Expr) -> Problem:
         new = [fact for fact in facts if fact not in self.context.facts]
