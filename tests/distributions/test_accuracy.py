@@ -138,3 +138,23 @@ def test_gamma_functions_that_cancel_in_the_constant_of_a_vector_law(large):
 def test_many_quantiles_beside_the_largest_float_give_no_warning():
     law, chances = dv.InvGamma(0.0057, scale=1), np.linspace(0.1, 0.9, 300)
     assert np.allclose(law.sf(law.isf(chances)), chances, rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize("trials", [10**4, 10**6, 9 * 10**6])
+@pytest.mark.parametrize("count", [1, 4, 19])
+def test_few_successes_in_many_trials(trials, count):
+    p = 1.3 * (count + 1) / trials
+    with mpmath.workdps(40):
+        q = mpmath.mpf(p)
+        lower = mpmath.fsum(mpmath.binomial(trials, k) * q**k * (1 - q) ** (trials - k) for k in range(count + 1))
+    law = dv.Binomial(trials, p)
+    assert_allclose([law.cdf(count), law.sf(count)], [float(lower), float(1 - lower)], rtol=1e-12)
+
+
+def test_an_integrated_tail_of_a_law_that_is_nearly_gamma():
+    p, a, b, x = 0.8626199340502899, 1.8847418577288221e-06, 0.001200317121049424, 838468.9587296942
+    with mpmath.workdps(25):
+        knots = [mpmath.log(x) + k / 2 for k in range(14)]
+        tail = mpmath.quad(lambda t: mpmath.exp(p * t - (a * mpmath.exp(t) + b * mpmath.exp(-t)) / 2), knots)
+        tail *= (a / b) ** (p / 2) / 2 / mpmath.besselk(p, (a * b) ** 0.5)
+    assert_allclose(dv.GIG(p, a, b).sf(x), float(tail), rtol=1e-12)

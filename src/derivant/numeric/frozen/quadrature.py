@@ -14,7 +14,7 @@ from derivant.numeric.frozen.continuous import ContinuousLaw
 from derivant.numeric.frozen.scalars import Goal
 
 _LEVELS = range(4, 11)  # the rule's step is 2 to the minus this
-_AGREEMENT = 1e-9  # of two rules, after which the finer one has nearly twice the digits
+_AGREEMENT = 2e-12  # of two rules; where a flat density ends abruptly, the finer one has just one digit more
 _BLOCK = 1024  # points at a time
 _NEWTON_STEPS = 100
 
@@ -38,7 +38,7 @@ class IntegratedLaw(ContinuousLaw):
     @cached_property
     def _peak(self) -> tuple[float, float]:
         """The x at which the density of t is highest, and how far t goes from there before that falls by e."""
-        t, reach = 0.0, 700.0
+        t, reach = 0.0, 680.0  # the next grid goes on to 700; floats that overflow there are slow to mend
         while reach > 1e-11:
             grid = t + np.linspace(-reach, reach, 65)
             t, reach = grid[np.argmax(self._height(np.exp(grid)))], reach / 32

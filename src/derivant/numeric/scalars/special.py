@@ -72,10 +72,12 @@ def betainc(on: Arithmetic, a: Rounded, b: Rounded, x: Rounded, rest: Rounded | 
     on.require(1e-300, "<", step("minimum", x.value, y))  # SciPy loses digits at subnormal numbers
     is_high = step(">", x.value, 0.99)
     small = step("*", is_high, y)  # each function is asked at 0, which is quick, where it is not wanted
-    other = step("betainc", b.value, a.value, small)
+    # At whole shapes SciPy may add up binomial terms, each a + b roundings off. One rounding in b keeps it from that.
+    off_whole = step("*", b.value, step("+", 1.0, step("*", step(">", step("+", a.value, b.value), 500.0), 2.0**-52)))
+    other = step("betainc", off_whole, a.value, small)
     cancels = step(">", other, 0.5)
-    complement = step("betaincc", b.value, a.value, step("*", cancels, small))
-    direct = step("betainc", a.value, b.value, step("*", step("<=", x.value, 0.99), x.value))
+    complement = step("betaincc", off_whole, a.value, step("*", cancels, small))
+    direct = step("betainc", a.value, off_whole, step("*", step("<=", x.value, 0.99), x.value))
     value = step("where", is_high, step("where", cancels, complement, step("-", 1.0, other)), direct)
     error = x.error if rest is None else step("where", is_high, rest.error, x.error)
     powers = step("+", step("*", a.value, step("log", x.value)), step("*", b.value, step("log", y)))
