@@ -124,6 +124,7 @@ def test_a_verdict_on_a_stack_of_matrices_can_be_shown():
 
 
 def test_a_claim_beyond_the_kernel_is_left_undecided():
+    assert dv.prove("Integral(gammainc(1/2, x)*exp(-x**3), (x, 0, oo)) == 0").status == "undecided"
     assert dv.prove("E[sigmoid(X)] == 1/2", ["X ~ Normal(1, var=1)"]).status == "undecided"
     assert dv.prove("E[sigmoid(X)] > 0", ["X ~ Normal(0, var=1)"]).status in ("proved", "undecided")
 

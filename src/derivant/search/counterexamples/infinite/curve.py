@@ -141,7 +141,9 @@ class Curve:
             return part
         if part not in done:
             self.scope.spend(10)
-            has_only_slope = isinstance(part, ops.Function) and not part.meaning() and part.slope() is not None
+            has_only_slope = (
+                isinstance(part, ops.Function) and part.arity == 1 and not part.meaning() and part.slope() is not None
+            )
             if (type(part) in _COMPLEX or has_only_slope) and not any(arg.shape for arg in part.args):
                 done[part] = type(part)(*[self._written_out(arg, done) for arg in part.args])
             else:
