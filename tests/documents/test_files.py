@@ -18,8 +18,7 @@ def found(path):
 def test_generated_pages_are_proved_again_from_their_text(page):
     report = dv.check_file(page)
     assert report.passes(strict=True) and report.counts["tested"] == 0, report
-    for link in (link for link in report.links if link.status == "skipped"):  # only assignments are
-        assert "\\gets" in link.file.read_text().splitlines()[link.line + 1]
+    assert not report.counts["skipped"]
 
 
 def test_the_example_paper():

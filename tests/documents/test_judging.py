@@ -51,7 +51,7 @@ def test_what_is_true_only_of_constants_or_scalars_is_not_accepted(statuses, dis
     "display",
     [
         r"\sqrt{s^2}\, t = s t",
-        r"\log(p(1-p)) = \log p + \log(1-p)",
+        r"\log(p(1-q)) = \log p + \log(1-q)",
         r"\int_0^\infty e^{-\lambda x} dx = 1/\lambda",
         r"\sum_{k=0}^\infty q^k = \frac{1}{1-q}",
     ],

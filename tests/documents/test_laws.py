@@ -178,7 +178,18 @@ def page(name):
 def test_a_generated_page_is_checked_again(write, name, format):
     report = dv.check_file(write(page(name).render(format), f"page.{format}"))
     assert report.passes(strict=True) and not report.counts["tested"], report
-    assert report.counts["skipped"] == (name in ("gibbs", "variational", "em"))  # its box of assignments
+    assert not report.counts["skipped"]
+
+
+@pytest.mark.parametrize("name", ["gibbs", "variational", "em"])
+def test_a_slip_in_the_box_of_an_algorithm_is_refuted(write, name):
+    text = page(name).render("tex")
+    lines = text.split("\n")
+    start = text[: text.rindex("\\boxed")].count("\n")
+    for place in [k for k in range(start, len(lines)) if " + " in lines[k] and "\\sim" not in lines[k]][:2]:
+        changed = [*lines[:place], lines[place].replace(" + ", " - ", 1), *lines[place + 1 :]]
+        links = dv.check_file(write("\n".join(changed), "page.tex")).links
+        assert place + 1 in [link.line for link in links if link.status == "refuted"]
 
 
 @pytest.mark.parametrize(

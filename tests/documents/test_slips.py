@@ -108,6 +108,22 @@ SLIPS = [
     (r"\[ \log(t^a (1 - t)^b) = a \log t + b \log(1 - t) \]", ("+ b", "- b")),
     (r"\[ r = y - (a + b + c) u \] so \[ r^2 = (y - a u - b u - c u)^2 \]", ("- b u - c u", "+ b u + c u")),
     (r"\[ V = a (b + c) + d^2 \] or \[ V = a b + a c + d^2 \]", ("a c + d^2", "a c")),
+    (r"\[ E[(X - E[X])^2] = E[X^2] - E[X]^2 \]", ("- E[X]^2", "+ E[X]^2")),
+    (r"\[ E[(x - \bar x)^2] = E[x^2] - \bar x^2 \]", ("E[x^2] -", "2 E[x^2] -")),
+    (rows(r"0 &= \frac{a}{u} - \frac{1 - a}{1 - u}", r"0 &= \frac{a - u}{u (1 - u)}"), ("a - u", "a + u")),
+    (
+        r"\[ p(x \mid r) = r e^{-r x} \] \[ \prod_{i=1}^n p(x_i \mid r) = r^n \exp(-r \sum_{i=1}^n x_i) \]",
+        ("(-r", "(r"),
+    ),
+    (r"\[ \int{q(t_i) \log {q(t_i) \over p(t_i)} dt_i} = E_{q(t_i)}[\log q(t_i) - \log p(t_i)] \]", (") - ", ") + ")),
+    (r"\[ e^a e^{-\sqrt{b - 2 t}} = \exp(a - \sqrt{b - 2 t}) \]", ("a - ", "a + ")),
+    (r"\[ \log \prod_{i=1}^n \frac{e^{-r}}{y_i!} = -n r - \sum_{i=1}^n \log y_i! \]", ("r - ", "r + ")),
+    (
+        r"\[ \log({n \choose y_1, \ldots, y_k} e^{a + b}) - b = \log({n \choose y_1, \ldots, y_k} e^a e^b) - b \]",
+        ("e^b", "e^{-b}"),
+    ),
+    (r"\[ \hat w^{MAP} = a + b \] \[ 2 \hat w^{MAP} + c = 2 a + 2 b + c \]", ("2 b", "b")),
+    (r"\[ \hat m = \frac{s + a}{n + b} \] Repeat: \[ m \gets \frac{a + s}{b + n} \]", ("b + n", "b - n")),
 ]
 
 
@@ -150,6 +166,18 @@ def test_a_slip_is_refuted_and_its_twin_accepted(write, text, slip):
         r" \[ X V = U_1 S_1 \]",
         r"Set $\vec{S} = \vec{I}$. \[ \vec{S}^{-1} + \vec{W}^T \vec{W} = \vec{I} + \vec{W}^T \vec{W} \]",
         r"\[ L(u, v) = (u - v)^2 \] \section{Absolute loss} \[ \int L(u, v) g(u) du = \int |u - v| g(u) du \]",
+        r"\[ X = \begin{bmatrix} U_L & U_R \end{bmatrix} \begin{bmatrix} S_p & 0 \\ 0 & 0 \end{bmatrix}"
+        r" \begin{bmatrix} V_L & V_R \end{bmatrix}^T \] \[ X V_L = U_L S_p \]",
+        r"\[ f(u) = e^{-(u - m)^2} \] \[ h = f(m) = 1 \] The width satisfies \[ f(w) = \frac{1}{2} h \]",
+        r"\[ J(u) = 2 a u - u^2 \] \[ a - u = 0 \Rightarrow a = u \] \[ \frac{d^2}{du^2} J(u) = -2 \]",
+        r"\[ Y = X B + N, \quad N \sim \mathcal{N}(0, 1) \] \[ \frac{d}{dB} (Y X B) = Y X \]",
+        r"\[ \frac{1}{3} \begin{pmatrix} 1 \\ 2 \end{pmatrix} = \begin{pmatrix} 0.333 \\ 0.667 \end{pmatrix} \]",
+        rows("(r + X d)^T (r + X d) &= r^T r + r^T X d + d^T X^T r + d^T X^T X d", "&= r^T r + d^T X^T X d"),
+        r"\[ \hat b = (X^T V^{-1} X)^{-1} X^T V^{-1} y \] \[ 0 = X^T P y - X^T P X \hat b \]",
+        r"If $a > 0$, \[ f(y) = \frac{g(y) + g(y)}{a} \] If $a < 0$, \[ f(y) = -\frac{2}{a} g(y) \]",
+        r"\[ \log_c (1 + u^2) \ge \log_c (2 u^2 / (1 + u^2)) \]",
+        rows(r"\log p(x) &= \log \frac{p(x)}{g(x)} g(x)", r"&= \log \frac{p(x)}{g(x)} + \log g(x)"),
+        r"\[ m = a + b \] \[ m \gets m - a \] \[ m \gets 0 \]",
         rows("x + y &= 3", "x - y &= 1"),
         rows("x^2 &= a b", r"x &= -\sqrt{a} \sqrt{b}"),
         "% derivant: positive k\nLet $k$ and $m$ be the rates. Balance means that \\[ k^2 + k = 2 m \\]",
@@ -170,6 +198,11 @@ def test_a_sound_step_that_rests_on_more_is_not_refuted(write, text):
         r"Let $x > 0$. \[ \int_{-1}^1 |x| g(x) dx = \int_{-1}^1 x g(x) dx \]",
         r"\[ \log(a b) = \log a + \log b \]",
         r"\[ t^a \sqrt{u^2} = t^a u \]",
+        r"\[ \sqrt{u^2 v} = u \sqrt{v} \]",
+        r"\[ \int_{-\infty}^\infty (y - E[y])^2 p(y) dy = 0 \]",
+        r"\[ E_{q(y)}[(y - E[y])^2] = 0 \]",
+        r"\[ \sum_{k=1}^n \mathrm{Var}(k) = 0 \]",
+        r"\[ 2 \mathbf{w}^{k+1} = 2 \mathbf{w}^k \]",
         r"\[ P((F \cap G)^c) = P(F^c \cap G^c) \]",
         r"\[ \arg\max_w (y - w)^2 = \arg\min_w (y - w)^2 \]",
         r"\[ \arg\min_w \{ (y - w^T x)^2 + \sum_{j=1}^p w_j^2 \}"

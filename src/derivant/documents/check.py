@@ -10,6 +10,7 @@ from itertools import islice, pairwise
 from os import PathLike
 from pathlib import Path
 
+from derivant.documents.judge.assignments import Assignments, assignments_in
 from derivant.documents.judge.chains import Chain, Cues
 from derivant.documents.meaning import prose
 from derivant.documents.meaning.claims import read_sides
@@ -55,6 +56,7 @@ _STATIONARY = re.compile(
     r"|\b(m(ax|in)imi[sz]\w+|maximum.likelihood|mle|stationary point|first.order cond\w+)\b",
     re.IGNORECASE,
 )
+_CASE = re.compile(r"(^|[.;]\s)[\s,]*((but|and|while)\s+)?(if|when|otherwise)\b[^.!?]*$", re.IGNORECASE)
 _NO_RELATIONS = (*OPERATORS, "|", *commands("ldots cup cap circ odot oplus setminus mid"))
 _MOST_LINES = 6  # of source, quoted for one link
 _LONGEST_CLAUSE = 40  # passages
@@ -77,6 +79,7 @@ class _Document:
         self._passages = read_passages(path, self._macros)
         self._ahead: deque[Passage] = deque()  # passages already taken, in the search for a "where" clause
         self._known = Knowledge()
+        self._assignments = Assignments()
         self._skip = False
         self._count = 0  # of chains
         self._last: Chain | None = None
@@ -204,7 +207,16 @@ class _Document:
         for k, statement in enumerate(found):
             if statement.role == "aside" or self._explains(statement, found[:k]):
                 Chain(statement, self._known).learn(ahead=True, is_judged_later=True)
-        yield from self._statements([statement for statement in found if statement.role != "condition"])
+        yield from self._algorithm(lines := assignments_in(found))
+        found = [statement for statement in found if statement.role != "condition" and statement not in lines]
+        yield from self._statements(found)
+        for statement in found:
+            self._assignments.remember(statement)
+
+    def _algorithm(self, lines: Sequence[Statement]) -> Iterator[Link]:
+        for line, outcome in self._assignments.judged(lines):
+            self._count += 1
+            yield replace(self._link(solid(line.sides[1]), outcome), tokens=tuple(line.tokens))
 
     def _learn_from_brace(self, brace: Token) -> None:
         """What stands under a brace is a new name for what stands over it, or else its value."""
@@ -241,7 +253,7 @@ class _Document:
         signs = (f"the text suggests that it is assumed, or to be solved: {advice}",) * bool(
             _SOLVING.search(self._prose)
         )
-        cues = Cues(signs, *(bool(cue.search(self._prose)) for cue in (_FOLLOWING, _REPHRASING, _STATIONARY)))
+        cues = Cues(signs, *(bool(cue.search(self._prose)) for cue in (_FOLLOWING, _REPHRASING, _STATIONARY, _CASE)))
         chains: list[Chain] = []
         for statement in found:
             if statement.marks:

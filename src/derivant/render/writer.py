@@ -132,7 +132,7 @@ class Writer(ABC):
                 return self._statements(shown, context, stop, boxed=True, caveat=caveat, minor=len(named))
             case Procedure(lines):
                 rows = self.layout.statements([self._lines[line] for line in lines], stop=False, stacked=True)
-                return [*self.comments(["skip"]), self.display(rows, boxed=True)]
+                return [self.display(rows, boxed=True)]
         return []
 
     def _definition(self, name: ops.Let) -> Expr:

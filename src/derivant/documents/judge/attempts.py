@@ -37,6 +37,7 @@ from derivant.search.counterexamples import search
 _MOST_LONE, _MOST_NODES = 1, 100  # one-sided symbols, and nodes, of a speculative claim that is put to the prover
 _MOST_SAMPLED = 40  # nodes of a claim on guessed matrices that is tried at many points
 _MOST_NARROWED = 3
+_MOST_PROPORTIONS = 4  # speculative ones for a link, since each is tried in every variable
 _UNPROVED = "it did not follow from what is known of its symbols"
 
 
@@ -44,6 +45,10 @@ def judge(claim: Claim, known: Knowledge) -> Outcome:
     attempts: list[_Attempt] = []
     try:
         for trial in _promising(trials_of(claim, known), claim.is_speculative):
+            if claim.is_speculative and claim.relation == "propto" and not claim.is_closed:
+                known.scratch["proportions"] = tried = known.scratch.get("proportions", 0) + 1
+                if tried > _MOST_PROPORTIONS:
+                    break
             attempts.append(_Attempt(trial, known, claim.is_speculative))
             if attempts[-1].accepted:
                 return attempts[-1].acceptance()
@@ -198,6 +203,8 @@ class _Attempt(Posed):
             self.verdict = Verdict("undecided", f"{names} may not be scalar: declare each, as in {self._example()}")
         elif self._is_hopeless and trial.is_exact:
             self.verdict = Verdict("refuted", "the sides differ")
+        elif self._is_hopeless and trial.is_beyond_proof:
+            self.verdict = Verdict("undecided", _UNPROVED)
         else:
             self.verdict = (self._prove if is_proof_first else self._decide)(self.problem)
             self._try_variants()
@@ -319,7 +326,8 @@ class _Attempt(Posed):
 
     def _lone(self) -> list[str]:
         left, right = ({part.name for part in symbols(side)} for side in self.problem.sides)
-        return sorted(left ^ right)
+        guessed_sizes = {name for part in symbols(*self.problem.sides) for size in part.axes for name in size.free}
+        return sorted((left ^ right) - (guessed_sizes - self._unshaped.free))
 
     def _sign(self) -> str | None:
         """A sign that the link rests on something said only in prose."""

@@ -42,6 +42,7 @@ class Cues(NamedTuple):
     follows: bool = False  # it is a step from the equation before it
     rephrases: bool = False  # it says the same again
     is_stationary: bool = False  # it comes of setting a derivative to zero
+    is_case: bool = False  # it holds in one case, and the formula before it in another
 
 
 def _ends_transposed(value: Expr) -> bool:
@@ -87,6 +88,7 @@ class Chain:
         ][:2]
         self._facts, self._doubts = conditions_of(statement, known.lexicon)
         self._numbered: list[Expr] = []
+        self._is_solved = False  # its first link solves the equation before it
         self.outcomes: list[Outcome] = []
         self.is_refuted = False  # and so reported: nothing may be deduced from it
         self.is_identity = False  # its first link holds by itself
@@ -190,6 +192,9 @@ class Chain:
             steps += from_likelihood(claim, before)
         if before and (cues.is_stationary or ZERO in claim.sides) and before.left.has(ops.Derivative, ops.Apply):
             premises.append(replace(before, left=before.right, right=ZERO, origin=f"setting {before.origin} to zero"))
+            is_slope = before.left.has(ops.Derivative) or untaken(before.left) or "'" in str(before.left)
+            if not (is_slope or cues.is_stationary):  # it may be the derivative, not shown, that is zero
+                premises[-1] = replace(premises[-1], is_tentative=True)
         if cues.is_stationary and self._before:
             found = (stationary(objective, claim) for objective in self._before._objectives)
             premises += next(filter(None, found), [])
@@ -218,6 +223,7 @@ class Chain:
                 deduce(step, self._known) if step.premise else judge(replace(step, is_speculative=True), self._known)
             )
             if found and found.accepted:
+                self._is_solved |= bool(step.premise) and ZERO in step.premise
                 is_by_kernel = step.relation == "propto" and readings[0].relation == "=="
                 return from_kernel(step.right, found) if is_by_kernel else found
         if self.is_closed or outcome.status not in ("undecided", "definition"):
@@ -235,6 +241,8 @@ class Chain:
             readings, evidence = [], evidence * self.statement.deduced
         elif outcome.status == "definition" and not self._could_follow(readings[0]):
             readings = []
+        elif cues.is_case and not self.outcomes and self._known.definitions.of(readings[0].left):
+            readings, evidence = [], []
         if not self._may_be_misread() and (
             slip := find_slip([*evidence, *readings, *(aided if readings else ())], self._known)
         ):
@@ -384,6 +392,7 @@ class Chain:
             label=self._label,
             is_closed=self.is_closed,
             is_respelled=left.reading.written_out != right.reading.written_out,
+            follows_proof=any(last.accepted or last.status == "conditional" for last in self.outcomes[k - 1 : k]),
             varying=self._known.varying_at(self._marks[k]),
         )
 
@@ -413,5 +422,6 @@ class Chain:
                 equal = [self._sides[place - 1]]
             if label is not None and (found := labels.definition_of(label, equal, known)):
                 facts, doubts = (*found.facts, *self._facts), (*found.doubts, *self._doubts)
-                known.definitions.add(found._replace(facts=facts, doubts=doubts, ahead=ahead))
+                is_root = self._is_solved or (self.statement.deduced and isinstance(found.value, ops.Symbol))
+                known.definitions.add(found._replace(facts=facts, doubts=doubts, ahead=ahead, is_root=is_root))
                 self._numbered += [found.label] * (not found.value.free)

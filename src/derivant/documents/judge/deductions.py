@@ -49,6 +49,7 @@ def given(claim: Claim, premise: Claim, renames: bool) -> Claim | None:
     ):
         return None
     facts = (*claim.facts, *premise.facts)
+    claim = replace(claim, is_tentative=premise.is_tentative)
     return replace(claim, facts=facts, premise=sides, premise_relation=premise.relation, origin=premise.origin)
 
 

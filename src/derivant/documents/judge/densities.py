@@ -50,6 +50,9 @@ def from_joint(claim: Claim, known: Knowledge) -> Outcome | None:
             return found or Outcome("undecided", "it is not the joint density's sum over labels, nor its lower bound")
         case ops.Apply(_, [ops.Symbol() | ops.Indexed() as x]) as label, "==", ops.Density() as density:
             return line.normalised(label, x, density)
+        case ops.Apply(_, [x]) as label, "==", ops.Mul([ops.Number() as mass, ops.Density() as density]):
+            if mass is not ONE and density.at is x and (found := line.normalised(label, x, density)) and found.accepted:
+                return Outcome("refuted", f"it holds without the factor {mass}; {found.message}", is_mended=True)
         case ops.Apply(
             _, [ops.Apply("=", [ops.Symbol() | ops.Indexed() as z, ops.Symbol() as category])]
         ) as label, "propto", weight:

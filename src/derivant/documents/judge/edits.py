@@ -59,6 +59,8 @@ def _open_operands(expr: Expr, is_averaged: bool) -> list[tuple[int, Expr]]:
             return [(0, expr.args[0])] if function == "derivative" else []
         case ops.Symbol() | ops.Let() | ops.Indexed() | ops.Identity() | ops.Ones() | ops.Zero():
             return []
+        case ops.Indicator() if expr.has(ops.Apply):  # its condition may be one in words
+            return []
         case ops.Binder(body) | ops.Derivative(body):
             return [(0, body)]
         case ops.Mul(parts) if is_averaged:  # (x - m)(x + m) is no mend of (x - m)(x - m), if m may be the mean
@@ -132,10 +134,15 @@ def powers(part: Expr, parent: Expr | None) -> Iterator[Change]:
         yield Change("{} stands under a root", part, ops.Sqrt(part))
 
 
+def sizes(part: Expr, parent: Expr | None) -> Iterator[Change]:
+    for changes in (numerals, factors, powers):
+        yield from _possible(changes(part, parent))
+
+
 def values(part: Expr, parent: Expr | None) -> Iterator[Change]:
     """Those that change the value even of scalars."""
-    for changes in (signs, numerals, factors, powers):
-        yield from _possible(changes(part, parent))
+    yield from _possible(signs(part, parent))
+    yield from sizes(part, parent)
 
 
 def scales(squares: Sequence[Expr]) -> Changes:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 
 from derivant.documents.meaning.guesses import Problem
 from derivant.notation import ONE, Expr, ops, symbols, walk
-from derivant.notation.build import times
+from derivant.notation.build import number, times
 from derivant.notation.ops import factors_of, rational
 from derivant.notation.rewrite import substitute, unfold
 from derivant.proving.decide import decide
@@ -39,6 +40,11 @@ def approximate(problem: Problem) -> Verdict:
 def is_rounded(problem: Problem) -> bool:
     """Whether a false equation would pass with ≈, or nearly so, as 1/3 = 0.333 and 67968/22 = 3089 would."""
     left, right = problem.sides
+    if left.shape and left.shape == right.shape and isinstance(right, ops.Block) and not left.free:
+        places = product(*(range(1, int(rational(size) or 0) + 1) for size in left.axes))
+        entries = (ops.Entry(left, *map(number, place)) for place in places)
+        pairs = [replace(problem, sides=pair) for pair in zip(entries, right.args, strict=False)]
+        return _has_decimals(right) and all(approximate(pair).status != "refuted" for pair in pairs)
     if left.shape or right.shape:
         return False
     if _has_decimals(left, right) and _value_and_numeral(problem):

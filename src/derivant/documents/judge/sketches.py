@@ -45,6 +45,7 @@ class World:
     ones: Collection[str] = ()  # likewise
     moved: Collection[str] = ()  # these have other values than at the same seed without them
     is_centred: bool = False  # means are zero, and unknown functions even
+    uncentred: Collection[str] = ()  # but not the means of these
     is_dependent: bool = False  # the random variables share a part
     stated: Mapping[Expr, Expr] = field(default_factory=dict)  # the means and variances of random names
     is_wide: bool = False  # values may be negative, or large
@@ -161,7 +162,8 @@ class Sketch:
         )
         sign = -1 if (walsh & (self.outcome or 0)).bit_count() % 2 else 1
         shared = self.world.is_dependent * {0: 1, 1: -1}.get(self.outcome or 0, 0)
-        return mean * (int(not self.world.is_centred) + shared + sign * fmpq(11 + draw // 1999 % 79, 101))
+        has_mean = name in self.world.uncentred or not self.world.is_centred
+        return mean * (int(has_mean) + shared + sign * fmpq(11 + draw // 1999 % 79, 101))
 
     def _with_moments(self, name: str, mark: Hashable) -> Value:
         """A random value, moved to the mean and the variance that the document states."""

@@ -6,18 +6,20 @@ A sound step that rests on something unread is seldom one change away from an id
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 from derivant.documents.judge import edits
-from derivant.documents.judge.attempts import by_custom
+from derivant.documents.judge.attempts import Posed, by_custom
 from derivant.documents.judge.trials import Mend, Trial, trials_of
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.matrices import oblong
 from derivant.documents.meaning.members import is_sequence, name_of
 from derivant.documents.report import Outcome
-from derivant.notation import Expr, ops, walk
+from derivant.errors import DerivantError
+from derivant.notation import Expr, ops, symbols, walk
 from derivant.proving.verdict import Verdict
 
 _MOST_ARRANGEMENTS, _MOST_REWRITINGS = 60, 8
@@ -28,6 +30,8 @@ def find_slip(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
     trials = [trial for claim in readings for trial in islice(trials_of(claim, known), _MOST_REWRITINGS)]
     if holding := [trial.claim for trial in trials if trial.holds]:
         return None if any(claim.premise for claim in holding) else _misarranged(readings, known)
+    if trials and trials[-1].holds is None and any(side.has(ops.Transpose) for side in trials[-1].claim.sides):
+        return None  # with every definition in, matrices that are 1 x 1 may be singular
     for trial in trials:
         if trial.claim.is_tentative:
             continue
@@ -70,6 +74,14 @@ def _is_unknown(part: ops.Apply) -> bool:
     return bool(part.args) and not is_sequence(part)
 
 
+def _count_sizes(claim: Claim, known: Knowledge) -> int:
+    """Of the most general shapes that fit it, with the definitions that it needs."""
+    claim = next((trial.claim for trial in trials_of(claim, known) if trial.holds), claim)
+    with suppress(DerivantError):
+        return len({size for part in symbols(*Posed(claim, known).problem.sides) for size in part.axes if size.free})
+    return 0
+
+
 def _misarranged(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
     """It is true of scalars. Among matrices it may fail for the order of two factors, or for a transpose."""
 
@@ -105,6 +117,8 @@ def _misarranged(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
     ):
         return None  # authors lay a gradient out both ways
     for is_left, change, new in changes:
-        if by_custom(replace(claim, left=new) if is_left else replace(claim, right=new), known):
+        mended = replace(claim, left=new) if is_left else replace(claim, right=new)
+        # A change that makes an oblong matrix square may hold only because that can then be inverted.
+        if by_custom(mended, known) and _count_sizes(mended, known) >= _count_sizes(claim, known):
             return Outcome("refuted", str(Mend(change, "on the left" * is_left)), verdict, is_mended=True)
     return None

@@ -22,7 +22,7 @@ from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.grammar.calls import CONSTANT
 from derivant.documents.meaning.grammar.derivatives import untaken
 from derivant.documents.meaning.grammar.names import looks_like_matrix
-from derivant.documents.meaning.guesses import surely_random
+from derivant.documents.meaning.guesses import surely_random, with_constant_moments
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.matrices import oblong
 from derivant.documents.meaning.members import as_member, is_capital, is_sequence, name_of, stem_of
@@ -30,7 +30,7 @@ from derivant.documents.meaning.wording import shown
 from derivant.errors import DerivantError
 from derivant.kernel.outcome import Unproved
 from derivant.kernel.probability.unknowns import Laws
-from derivant.notation import Expr, ops, rewrite, symbols, walk
+from derivant.notation import ZERO, Expr, ops, rewrite, symbols, walk
 from derivant.notation.build import symbol
 from derivant.notation.context import Context
 from derivant.notation.rewrite import unfold
@@ -92,6 +92,13 @@ class Trial:
         return not (any(isinstance(part, formal) for part in self._parts) or self._has_sizes or self._branches)
 
     @property
+    def is_beyond_proof(self) -> bool:
+        """Whether it fails where each integral is a sum, which is all that is known of those of unknown functions."""
+        bodies = [part.body for part in self._parts if isinstance(part, ops.Integral)]
+        calls = [[part for part in walk(body) if isinstance(part, ops.Apply) and part.args] for body in bodies]
+        return bool(calls) and not any(all(map(is_sequence, each)) for each in calls) and self.holds is False
+
+    @property
     def agrees_termwise(self) -> bool:
         """Whether it holds although each side has an integral that was sketched as a sum over two points."""
         return not self.claim.is_closed and all(side.has(ops.Integral) for side in self._sides) and bool(self.holds)
@@ -112,8 +119,16 @@ class Trial:
         cases = [named, *({name} for name in {*named, *(name for name in scalars if lexicon.may_be(name, "special"))})]
         turned = {name_of(name) for name in oblong(*self.claim.sides, anywhere=True) if not self.claim.premise}
         cases += [{name} for name in turned if not all(name in side.free for side in self._sides)]  # P^T P may be I
+        moved = (
+            part
+            for part in _transposed(self.claim.premise) - _transposed(self._sides)
+            if part in atoms and is_capital(part)
+        )
+        cases += [{name_of(part)} for part in moved]  # from X = A V^T to X V = A
         worlds = [replace(self._world, ones={*self._world.ones, *case}) for case in cases if case]
-        worlds.append(replace(self._world, is_centred=True))
+        means = (part.subject for part in walk(self._sides[1]) if isinstance(part, ops.Expectation))
+        kept = {name_of(part) for part in means if part in self._atoms}  # whoever still writes E[X] has not set it to 0
+        worlds.append(replace(self._world, is_centred=True, uncentred=kept))
         if self._has_sizes:
             worlds.append(replace(self._world, ones={*self._world.ones, *self._world.counts, *self._world.indices}))
         with working_precision(PRECISION):
@@ -144,7 +159,9 @@ class Trial:
         for changes in (edits.values, edits.scales([part for part in squares if isinstance(part.base, ops.Symbol)])):
             yield ((Mend(change), (left, new)) for change, new in edits.edited(right, changes))
         if not (self.claim.premise and isinstance(left, ops.Symbol)):
-            for changes in (edits.values, *[edits.omissions] * self.claim.is_rephrased):
+            # A line that was just shown to hold has no wrong sign. Its terms may vanish, and need not cancel.
+            values = edits.sizes if self.claim.follows_proof else edits.values
+            for changes in (values, *[edits.omissions] * self.claim.is_rephrased):
                 yield ((Mend(change, "on the left"), (new, right)) for change, new in edits.edited(left, changes))
         for name in self._parts:
             if isinstance(name, ops.Let) and name.name in self.claim.explained:
@@ -174,6 +191,8 @@ class Trial:
         relation, signs = ops.RELATIONS.get(self.claim.relation), []
         if relation is None or not issubclass(relation, ops.Order) or self._has_stray(cancels=False):
             return False
+        if any(isinstance(part, ops.Div) and isinstance(part.bottom, ops.Log) for part in self._parts):
+            return False  # the base of a logarithm goes without saying to be above 1
         with working_precision(PRECISION):
             for seed in range(_SEEDS):
                 point = Sketch(replace(self._world, seed=seed, is_wide=seed % 3 > 0))
@@ -251,7 +270,7 @@ class Trial:
         definite = (part for part in (*infinite[0], *infinite[1]) if not _is_antiderivative(part, free))
         for part in () if all(infinite) else definite:
             closed |= {part: form} if (form := _closed_form(part)) else {}
-        return cache(lambda part: closed.get(part) or laws.written_out(part))
+        return cache(lambda part: closed.get(part) or laws.written_out(with_constant_moments(part)))
 
     @cached_property
     def _points(self) -> list[tuple[Sketch, bool]]:
@@ -283,6 +302,8 @@ class Trial:
     def _at(self, point: Sketch, sides: Sides) -> bool | None:
         try:
             left, right = map(point.value, sides)
+            if self.claim.premise and ZERO in sides and not is_matrix(left - right):
+                return agree(left + 1, right + 1)  # a root is found only to so many digits
             if not (self._is_scaled or self._is_shifted):
                 return agree(left, right)
             moved = ([point.moving(names).value(side) for side in sides] for names in self._varying)
@@ -381,6 +402,10 @@ def _closed_form(total: Expr) -> Expr | None:
     with suppress(DerivantError, Unproved):
         return workspace(Context().assuming(*positive)).matrix(scalar).tree()
     return None
+
+
+def _transposed(sides: Sides) -> set[Expr]:
+    return set(walk(*(part.matrix for part in walk(*sides) if isinstance(part, ops.Transpose))))
 
 
 def _is_antiderivative(part: Expr, free: frozenset[str]) -> bool:

@@ -56,6 +56,7 @@ class Claim:
     presumed: tuple[Expr, ...] = ()  # equations that were used as definitions, and may not be meant as such
     is_speculative: bool = False  # it may well be false, so only a proof is sought
     is_respelled: bool = False  # one side has a short form that the other writes out
+    follows_proof: bool = False  # the link before it holds, at least under conditions
     is_foreign: bool = False  # its numbers were read with a decimal comma, where a point would be usual
     is_closed: bool = False  # the declarations are all that may be assumed of it
     folded: tuple[Expr, ...] = ()  # the sides as written, with each definition that was used as an abbreviation

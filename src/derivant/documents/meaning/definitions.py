@@ -11,14 +11,14 @@ from typing import NamedTuple, TypeGuard
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.equations import differing
 from derivant.documents.meaning.grammar.derivatives import DERIVATIVE, taken, untaken
-from derivant.documents.meaning.members import as_member, at_index, indices_in, is_sequence, name_of
+from derivant.documents.meaning.members import as_member, at_index, indices_in, is_sequence, name_of, stem_of
 from derivant.documents.meaning.reading import PLACE, unknown
 from derivant.documents.meaning.symbols import Lexicon
 from derivant.documents.meaning.wording import shown
 from derivant.documents.syntax.vocabulary import GREEK, bare, letter_of
 from derivant.errors import DerivantError
 from derivant.notation import ONE, Expr, ops, symbols, walk
-from derivant.notation.build import let, plus
+from derivant.notation.build import let, plus, symbol
 from derivant.notation.context import Context
 from derivant.notation.rewrite import replace, substitute
 
@@ -41,6 +41,7 @@ class Definition(NamedTuple):
     is_explanation: bool = False  # it stands in a "where" clause, reached or not, and so is no root of an equation
     replaced: Definition | None = None  # what the name meant before a clause that is `ahead`
     is_tentative: bool = False  # authors differ on what it means, so it refutes nothing
+    is_root: bool = False  # it was solved for, and so holds at one value of each variable
     first: Expr | None = None  # the value that its chain began with, if that is another
 
     def forms(self) -> list[Definition]:
@@ -120,7 +121,12 @@ class Definitions:
             is_shift = isinstance(ops.terms_of(*member.args)[0], ops.Symbol)
             if is_shift and member.free <= indices_in(value).intersection(_INDICES):
                 self._sequences[member.function] = definition
-        self._known[_key(definition.label) if _parameters(label) else definition.label] = definition
+        parameters = _parameters(label)
+        if parameters and value.free.isdisjoint(parameters):  # f(m) = 1 may give f at one point, or everywhere
+            if earlier and earlier.label is not label and earlier.value.free & earlier.label.free:
+                parameters = None
+            definition = definition._replace(is_tentative=True)
+        self._known[_key(definition.label) if parameters else definition.label] = definition
 
     def add_law(self, density: Definition) -> None:
         self._laws[density.label.args[0]] = density
@@ -132,6 +138,26 @@ class Definitions:
             return None
         random = (x.free for x in self._laws if x.free <= found.value.free)
         return found if found.label.free.union(*random) <= label.free else None
+
+    def _of_member(self, label: ops.Apply) -> Definition | None:
+        """The density of x is that of each x_i in a sample."""
+        if not is_density(label) or len(label.subjects) != 1 or not is_sequence(member := label.subjects[0]):
+            return None
+        x = symbol(stem_of(member))
+        found = self.of(label.with_args([x, *label.given]))
+        if (
+            not found
+            or x.name not in found.value.free
+            or any(stem_of(part) == x.name for part in _members(found.value))
+        ):
+            return None  # there x is the whole sample
+        if any(part.shape for part in walk(found.value)) or found.value.has(ops.Transpose, ops.Norm, ops.Binder):
+            return None
+        values, doubt = {x.name: member}, f"{shown(member)} may not have the density on line {found.line}"
+        facts = tuple(fact for fact in found.facts if x.name not in fact.free)
+        return found._replace(
+            value=substitute(found.value, values), first=None, facts=facts, doubts=(*found.doubts, doubt)
+        )
 
     def densities(self) -> list[ops.Apply]:
         """Those that have a formula or a law, in their order. A law is taken to be given its parameters."""
@@ -186,7 +212,7 @@ class Definitions:
             )
         if not isinstance(label, ops.Apply):
             return None
-        if found := self._by_law(label):
+        if found := self._by_law(label) or self._of_member(label):
             return found
         name, before = label.function, len(label.subjects)
         primes = len(name) - len(name.rstrip("'"))
@@ -212,7 +238,7 @@ class Definitions:
         for _ in range(_ROUNDS if claim.is_closed else _ROUNDS // 3):
             usable = {label: found for label, found in self._within(claim).items() if not _recurs(label, done)}
             chosen = {label: found for label, found in usable.items() if _varies(label, found, claim, lexicon)}
-            for label in [label for label, found in chosen.items() if _is_data(label, found, claim)]:
+            for label in [label for label, found in chosen.items() if _is_fixed(label, found, claim, lexicon)]:
                 del chosen[label], usable[label]
             if not chosen:
                 yield claim
@@ -257,17 +283,23 @@ class Definitions:
         }
         if claim.relation == "propto":
             fixed |= frozenset[str]().union(*(part.free for part in claim.varying or [claim.label or ONE]))
+        left, right = ({part.upper for part in walk(side) if isinstance(part, ops.Termwise)} for side in claim.sides)
+        limits = set() if claim.is_closed else left & right  # a step that keeps a sum seldom turns on its length
         parts = walk(*claim.sides, enter=lambda part: not isinstance(part, ops.Let))
         found = {
             part: self.of(part) or _as_mean(part, claim)
             for part in parts
-            if not (isinstance(part, ops.Symbol) and part.name in fixed)
+            if not (isinstance(part, ops.Symbol) and part.name in fixed) and part not in limits
         }
         return {part: given for part, given in found.items() if given and given.value.shape == part.shape}
 
 
+def _members(formula: Expr) -> list[ops.Apply]:
+    return [member for part in walk(formula) if (member := as_member(part))]
+
+
 def _as_mean(part: Expr, claim: Claim) -> Definition | None:
-    """By custom, x̄ is the mean of the x_i that the link sums."""
+    """By custom, x̄ is the mean of the x_i that the link sums, or else of the x whose moments it takes."""
     if claim.is_closed or not isinstance(part, ops.Symbol) or part.shape or not part.name.startswith("\\bar{"):
         return None
     for total in walk(*claim.sides):
@@ -277,6 +309,10 @@ def _as_mean(part: Expr, claim: Claim) -> Definition | None:
                 return Definition(
                     part, ops.Sum(member, *total.args[1:]) / total.upper, 0, doubts=(f"{part} may not be a mean",)
                 )
+    x = symbol(part.name[5:-1])
+    is_averaged = any(isinstance(moment, ops.Moment) and x in walk(moment) for moment in walk(*claim.sides))
+    if is_averaged and part not in claim.sides and x.name not in _bound_names(claim):
+        return Definition(part, ops.Expectation(x), 0, doubts=(f"{part} may not be a mean",))
     return None
 
 
@@ -290,9 +326,16 @@ def _varies(label: Expr, found: Definition, claim: Claim, lexicon: Lexicon) -> b
     return not varying.isdisjoint(found.value.free - label.free)
 
 
-def _is_data(label: Expr, found: Definition, claim: Claim) -> bool:
-    """Observations are held fixed as β varies, although the model says y = Xβ + ε. So is the n that limits a sum."""
-    if not isinstance(label, ops.Symbol) or any("epsilon" in name for name in found.value.free):
+def _is_fixed(label: Expr, found: Definition, claim: Claim, lexicon: Lexicon) -> bool:
+    """Observations are held fixed as β varies, although the model says y = Xβ + ε.
+
+    So are the n that limits a sum, and the p of a root p = q.
+    """
+    noise = (term for term in ops.terms_of(found.value)[1:] if isinstance(term, ops.Symbol))
+    is_observed = any("epsilon" in name for name in found.value.free) or (
+        not claim.is_closed and any(lexicon.said(term.name, "random") for term in noise)
+    )
+    if not isinstance(label, ops.Symbol) or is_observed or found.is_root:
         return is_sequence(label) or isinstance(label, ops.Symbol)
     parts = list(walk(*claim.sides, claim.label or ONE))
     is_given = any(is_density(part) and label in part.given for part in parts)

@@ -63,17 +63,26 @@ def where_defined(problem: Problem) -> Problem:
 
 def _needs(problem: Problem) -> Iterator[Expr]:
     sides = problem.sides if problem.must_converge or problem.left.has(ops.Integral) else [problem.left]
-    for part in must_be_positive(*sides):
+    roots = [part.argument for part in walk(*sides) if isinstance(part, ops.Sqrt) and not part.shape]
+    for part in (*must_be_positive(*sides), *(part for part in roots if part.free and not _is_square(part))):
         unsigned = [factor for factor in _factors(part) if not (isinstance(factor, ops.Exp) or is_density(factor))]
+        if len(signed := [factor for factor in unsigned if not _is_square(factor)]) == 1:
+            unsigned = signed
         if len(unsigned) == 1 and not unsigned[0].shape:
             yield ops.Greater(unsigned[0], ZERO)
-        elif part in must_be_positive(problem.right) or ops.Log(part) not in walk(problem.left):
-            yield ops.Greater(part, ZERO)  # but to split a logarithm is a step with conditions of its own
+        else:
+            yield ops.Greater(part, ZERO)
     for part in walk(*sides):
         if isinstance(part, ops.Density) and not part.law.family.over_vectors:
             yield from part.law.family.requirements(part.at, part.law.parameters)
+        elif isinstance(part, ops.Factorial) and isinstance(part.argument, ops.Entry):
+            yield ops.AtLeast(part.argument, ZERO)
         elif isinstance(part, ops.Binomial):
             yield from (ops.IsInteger(name) for name in symbols(part) if not name.shape)
+
+
+def _is_square(part: Expr) -> bool:
+    return isinstance(part, ops.Pow) and part.exponent is ops.TWO
 
 
 def _factors(part: Expr) -> list[Expr]:

@@ -9,6 +9,7 @@ from itertools import combinations
 from math import inf
 
 from derivant.documents.meaning.claims import Claim
+from derivant.documents.meaning.definitions import is_density
 from derivant.documents.meaning.grammar.derivatives import taken
 from derivant.documents.meaning.knowledge import Knowledge
 from derivant.documents.meaning.members import as_member, is_capital, is_sequence, name_of, spelled, stem_of
@@ -102,11 +103,29 @@ def pose(claim: Claim, known: Knowledge) -> Problem:
     ]
     context = known.lexicon.context.assuming(*claim.facts)
     problem = Problem((*claim.sides, *claim.premise), context, (*claim.doubts, *unused), claim.is_closed)
+    problem = problem.transformed(with_constant_moments)
     problem = _with_counts(_with_randomness(_with_sequences(problem, known).transformed(taken), known), known)
     # No point can be drawn for a fact about an unknown function.
     facts = tuple(fact for fact in problem.context.facts if not fact.has(ops.Apply))
     context = Context(problem.context.named, facts).with_dimensions_of(*problem.sides).about(*problem.sides)
     return replace(problem, context=context)
+
+
+def with_constant_moments(total: Expr) -> Expr:
+    """In ∫ (y - E[y])² p(y) dy, the mean is a constant: its y is the random variable, and not the integral's."""
+    if not isinstance(total, (ops.Integral, ops.Sum, ops.Product)) or not total.body.has(ops.Moment):
+        return total
+    x, parts = total.variable, list(walk(total.body))
+    is_variate = any(is_density(part) and x in part.subjects for part in parts)
+    is_variate |= any(isinstance(part, ops.Density) and part.at is x for part in parts)
+    constants: dict[Expr, Expr] = {}
+    for moment in (part for part in parts if isinstance(part, ops.Moment)):
+        inside = set(walk(moment, enter=lambda part: not (is_sequence(part) or isinstance(part, ops.Indexed))))
+        if x in inside and (is_variate or (moment.free == {x.name} and not moment.has(ops.Apply))):
+            others = (part for part in symbols(moment) if part.name in moment.free - {x.name})
+            name = f"[{shown(moment)}]"
+            constants[moment] = symbol(name, *moment.shape) if moment.shape else unknown(name, *others)
+    return total.with_body(rewrite.replace(total.body, constants))
 
 
 def _with_counts(problem: Problem, known: Knowledge) -> Problem:

@@ -98,6 +98,11 @@ def _is_list(value: Expr) -> bool:
     return isinstance(value, ops.Apply) and value.function.startswith(("\\{", "(", "["))
 
 
+def _cells(value: Expr) -> list[Expr]:
+    blocks = [part for part in walk(value) if isinstance(part, ops.Block)]
+    return [cell for block in blocks for cell in block.args if block is value or isinstance(cell, ops.Symbol)]
+
+
 def _is_undeclared_array(cell: Expr, known: Knowledge) -> bool:
     """As an entry it would be taken for a scalar, which commutes."""
     is_block = isinstance(cell, ops.Symbol) and not cell.shape and "_" in cell.name and is_capital(cell)
@@ -115,7 +120,7 @@ def definition_of(label: Expr, equal: Sequence[Side], known: Knowledge) -> Defin
         value: side
         for value, side in usable.items()
         if not _is_list(value)
-        and not (isinstance(value, ops.Block) and any(_is_undeclared_array(cell, known) for cell in value.args))
+        and not any(_is_undeclared_array(cell, known) for cell in _cells(value))
         and not (isinstance(value, ops.Block) and AS_ROW in side.reading.doubts and not known.is_annotated)
     }
     if not usable:

@@ -14,9 +14,9 @@ from derivant.documents.syntax.vocabulary import bare
 from derivant.errors import DerivantError
 from derivant.notation import Expr, ops
 
-# Notation that authors use in two ways: a/bc, \log x y, \log(x)^2, a gradient as a column or a row, 1.500,
-# and two numbers stacked in brackets.
-Ambiguity = Literal["slash", "reach", "power", "gradient", "separator", "column"]
+# Notation that authors use in two ways: a/bc, \log x y, \log p(x) p(y), \log(x)^2,
+# a gradient as a column or a row, 1.500, and two numbers stacked in brackets.
+Ambiguity = Literal["slash", "reach", "term", "power", "gradient", "separator", "column"]
 INDEX_LETTERS = ("i", "j", "k", "l")  # which are indices even outside a sum
 PLACE = "□"  # stands for an index in the name of a sequence: x_i is the unknown function x_□ at i
 

@@ -88,6 +88,8 @@ def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Kn
         _learn_from_law(density.law, density.at, line, known)
     for left, mark, right in zip(statement.sides, statement.marks, statement.sides[1:], strict=False):
         left, right = solid(left), solid(right)
+        if mark.text == "\\sim" and [token.kind or token.text for token in left] == ["name", "'"]:  # no transpose
+            known.lexicon.defined.setdefault(spell(left), symbol(spell(left)))
         subjects = [*statement.subjects, left] if mark is statement.marks[0] else [left]
         names = [side.value for side in read_sides(subjects, known.lexicon) if side.value is not None]
         names = [name for name in names if isinstance(name, ops.Symbol) or is_sequence(name)]

@@ -143,7 +143,8 @@ def _command(token: Token, stream: Stream, depth: int) -> list[Token]:
     if token.text in ("^", "_", "\\substack"):
         return [holding(token, token.text, first)]
     if token.text == "\\boxed":
-        return list(first) if any(part.text in words.RELATIONS for part in first) else [holding(token, "{}", first)]
+        has_mark = any(part.text in (*words.RELATIONS, "\\gets") for part in first)
+        return list(first) if has_mark else [holding(token, "{}", first)]
     if token.text == "\\underbrace":
         note = _argument(stream.take(), stream, depth) if stream.peek() in ("^", "_") else ()
         return [holding(token, "{}", first)._replace(note=note)]

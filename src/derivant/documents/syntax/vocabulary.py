@@ -96,7 +96,7 @@ _SYNONYMS = {
     "\\approx": "simeq cong approxeq",
     "\\propto": "varpropto",
     "\\Rightarrow": "implies Longrightarrow",
-    "\\Leftrightarrow": "iff Longleftrightarrow",
+    "\\Leftrightarrow": "iff Longleftrightarrow leftrightarrow longleftrightarrow",
     "\\Leftarrow": "impliedby Longleftarrow",
     "\\to": "rightarrow longrightarrow",
     "\\gets": "leftarrow",

@@ -10,7 +10,7 @@ from itertools import pairwise, takewhile
 from derivant.documents.meaning.grammar.arguments import by_spelling
 from derivant.documents.meaning.grammar.cursor import Cursor
 from derivant.documents.meaning.grammar.names import read_name
-from derivant.documents.meaning.members import is_sequence
+from derivant.documents.meaning.members import is_sequence, spelled
 from derivant.documents.meaning.reading import INDEX_LETTERS, is_one_name, unknown
 from derivant.documents.syntax.brackets import SET, holding, solid, spell, split
 from derivant.documents.syntax.tokens import Token, leaves
@@ -173,9 +173,14 @@ def _over_set(reader: Cursor, op: type[ops.Termwise], body: Expr, indices: list[
 def _integral(reader: Cursor) -> Expr:
     count = _INTEGRALS[reader.take().text]
     below, above = reader.scripts()
+    inside = reader.over(reader.next.inner) if reader.peek() == "{}" else None
+    if inside and any(_differential(inside, k) for k in range(len(inside.tokens))):  # \int{f dx}
+        reader.tokens[reader.position : reader.position + 1] = inside.tokens
+        reader.gaps = {k + (len(inside.tokens) - 1) * (k > reader.position) for k in reader.gaps}
     body, variables = _integrand(reader, count, greedy=not above)
     value = reader.read(body) if body else ONE
     for variable in variables:
+        value = as_variable(value, variable)
         if variable.shape and not variable.is_vector and (above or not below):
             raise NotationError(f"cannot read an integral over the matrix {variable} without its region")
         if above:
@@ -187,6 +192,13 @@ def _integral(reader: Cursor) -> Expr:
             value = substitute(replace(value, {ops.Pow(root, 2): variable}), {root.name: ops.Sqrt(variable)})
         value = ops.Integral(value, variable, *limits)
     return value
+
+
+def as_variable(body: Expr, variable: Expr) -> Expr:
+    """Under dx_i, the member x_i is the variable of that name."""
+    inner = {part.variable.name for part in walk(body) if isinstance(part, ops.Binder)}
+    members = (part for part in walk(body) if is_sequence(part) and inner.isdisjoint(part.free))
+    return replace(body, {part: variable for part in members if spelled(part) == variable.name and not variable.shape})
 
 
 def _integrand(reader: Cursor, count: int, greedy: bool) -> tuple[list[Token], list[Expr]]:

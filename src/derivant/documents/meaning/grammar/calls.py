@@ -154,11 +154,19 @@ def _operand(reader: Cursor) -> tuple[Expr, list[Token]]:
         ):
             break
         factors.append(reader.factor())
+    while not reader.leftover and _may_go_on(reader) and not reading.usual("term"):
+        factors.append(reader.factor())
     value = ops.Mul(*factors) if len(factors) > 1 else factors[0]
     if reader.peek() == "/" and reader.peek(1) != "\\log" and not reading.usual("reach"):
         reader.take()
         value = ops.Div(value, reader.factor())
     return ops.Neg(value) if negative else value, []
+
+
+def _may_go_on(reader: Cursor) -> bool:
+    """Some write \\log p(x) p(y) for the logarithm of the product."""
+    is_name = bool(reader.peek()) and reader.next.kind == "name" and words.bare(reader.peek()) not in words.WORDS
+    return is_name and reader.peek(1) == "()" and words.bare(reader.peek()) not in ("E", "d")
 
 
 def _is_one_factor(bracket: Token) -> bool:

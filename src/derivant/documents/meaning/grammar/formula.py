@@ -32,6 +32,8 @@ _CONSTANT_WORDS = re.compile(r"(a |some )?(const\w*\.?( terms?)?|terms? (not|ind
 
 class Reader(Cursor):
     def whole(self) -> Expr:
+        if not self.position and self.reading.depth and (stacked := self._stacked()):
+            return stacked
         terms = [self._term_or_spelling()]
         while self.peek() in ("+", "-"):
             terms.append(self._term_or_spelling())
@@ -42,6 +44,19 @@ class Reader(Cursor):
             return terms[0]
         self.check_shapes_are_declared(terms)
         return ops.Add(*terms)
+
+    def _stacked(self) -> Expr | None:
+        """`\\over` and `\\choose` take all that stands in their group."""
+        if len(halves := split(self.tokens, "\\over")) == 2:
+            return ops.Div(*map(self.read, halves))
+        return self._choice(*halves) if len(halves := split(self.tokens, "\\choose")) == 2 else None
+
+    def _choice(self, top: Sequence[Token], bottom: Sequence[Token]) -> Expr:
+        """A multinomial coefficient is an unknown function."""
+        listed = solid(bottom)[0].inner if [token.text for token in solid(bottom)] == ["{}"] else bottom
+        if len(split(listed, ",")) == 1:
+            return ops.Binomial(self.read(top), self.read(bottom))
+        return unknown("\\mathrm{multinomial}", self.read(top), arguments.by_spelling(self, listed))
 
     def check_shapes_are_declared(self, terms: Sequence[Expr]) -> None:
         """A lone name added to a matrix is a matrix that the author has not declared, rather than a mistake."""
@@ -231,7 +246,7 @@ class Reader(Cursor):
                 top, bottom = (part.inner for part in token.inner)
                 return derivatives.fraction(self, top, bottom) or ops.Div(self.read(top), self.read(bottom))
             case "\\binom":
-                return ops.Binomial(*(self.read(part.inner) for part in token.inner))
+                return self._choice(*(part.inner for part in token.inner))
             case "\\sqrt":
                 radicand, *degree = (self.read(part.inner) for part in token.inner)
                 return ops.Pow(radicand, ops.Div(1, *degree)) if degree else ops.Sqrt(radicand)
@@ -274,10 +289,7 @@ class Reader(Cursor):
         return numeral(digits)
 
     def _bracket(self, token: Token) -> Expr:
-        for mark in ("\\choose", "\\over"):
-            if len(halves := split(token.inner, mark)) == 2:
-                return (ops.Binomial if mark == "\\choose" else ops.Div)(*map(self.read, halves))
-        if token.text == "{}":
+        if token.text == "{}" or any(part.text in ("\\choose", "\\over") for part in token.inner):
             return self.read(token.inner)
         if {self.peek(), self.peek(1)} == {"_", "^"} and (ranged := binders.ranged(self, token)):
             return ranged

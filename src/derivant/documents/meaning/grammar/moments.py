@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from typing import cast
 
 from derivant.documents.meaning.grammar.arguments import GIVEN, read_arguments, read_condition
-from derivant.documents.meaning.grammar.binders import limits_of_all
+from derivant.documents.meaning.grammar.binders import as_variable, limits_of_all
 from derivant.documents.meaning.grammar.cursor import Cursor
 from derivant.documents.meaning.grammar.names import Name
-from derivant.documents.meaning.members import is_sequence, name_of
+from derivant.documents.meaning.members import is_sequence, name_of, spelled
 from derivant.documents.meaning.reading import is_one_name, unknown
 from derivant.documents.syntax import vocabulary as words
 from derivant.documents.syntax.brackets import solid, spell, split
@@ -17,6 +18,7 @@ from derivant.documents.syntax.tokens import Token
 from derivant.documents.syntax.vocabulary import letter_of
 from derivant.errors import DerivantError, NotationError
 from derivant.notation import Expr, ops, walk
+from derivant.notation.build import symbol
 from derivant.notation.draws import draws_of
 
 
@@ -24,7 +26,9 @@ def is_moment(reader: Cursor, name: Name, bracket: Token | None) -> bool:
     word = words.bare(name.stem)
     if name.label or name.primes or name.stem in reader.reading.lexicon.declared or "\\" in word:
         return False
-    if name.stem == "E" and bracket and len(split(split(bracket.inner, *GIVEN)[0], ",")) > 1:  # an energy
+    if word == "E" and bracket and len(split(split(bracket.inner, *GIVEN)[0], ",")) > 1 and "bb" not in name.stem:
+        return False  # an energy
+    if name.stem in ("V", "\\mathbf{V}") and spell(name.power) == "-1":
         return False
     if name.stem.startswith("\\mathbb") or len(word) > 1:
         return bool(reader.peek()) and (word != "C" or bracket is not None)
@@ -107,6 +111,8 @@ def _density(reader: Cursor, tokens: list[Token]) -> ops.Apply | None:
 
 def _mean(density: ops.Apply, body: Expr) -> Expr | None:
     """The integral against a density, if the body shows plainly how it depends on the density's variables."""
+    for variable in [symbol(spelled(part)) for part in density.subjects if is_sequence(part)]:
+        density, body = cast(ops.Apply, as_variable(density, variable)), as_variable(body, variable)
     names = {part.name for part in density.subjects if isinstance(part, ops.Symbol) and not part.shape}
     others = {name_of(part) for part in walk(body) if isinstance(part, ops.Symbol) or is_sequence(part)} - names
     is_part = any(letter_of(other) == letter_of(name) and "_" not in name for other in others for name in names)

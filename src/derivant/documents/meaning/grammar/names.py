@@ -18,6 +18,7 @@ from derivant.notation.build import number, symbol
 from derivant.notation.ops import fresh_name
 
 _LABELS = ("\\cdot", "\\star", "\\dagger", "+", "-", "\\circ", "\\perp")  # a star has become \cdot by now
+_WORD_ABOVE = re.compile(r"\(?(old|new|opt|obs|true|ridge|lasso|MAP|MLE?|OLS|GLS)\)?")  # no product is typed so
 _CAPITAL = re.compile(r"(hat|tilde|bar)*[A-Z]")
 _MATRIX_NAME = re.compile(r"(\\(hat|tilde|bar)\{)*(\\mathbf|\\vec|[A-Z]|\\(Sigma|Lambda|Omega|Psi|Phi|Theta))")
 
@@ -56,7 +57,9 @@ def read_name(reader: Cursor) -> Name:
             primes += bool(reader.take())
         elif reader.peek() == "^" and not power:
             script = solid(reader.take().inner)
-            if not label and script and _is_label(reader, stem, script[:1]) and not _is_power(reader, stem, script):
+            is_step = spell(script[1:]) in ("+1", "-1") and script[0].kind == "name" and len(script[0].text) == 1
+            opens = script and not is_step and _is_label(reader, stem, script[:1])
+            if not label and opens and not _is_power(reader, stem, script):
                 # x^{*2} is the square of x^*, but x^{(a)b} is a power.
                 label, power = (script[:1], script[1:]) if script[0].text != "()" or not script[1:] else ([], script)
             elif not label and _is_label(reader, stem, script):
@@ -88,6 +91,8 @@ def _is_label(reader: Cursor, stem: str, script: Sequence[Token]) -> bool:
         lexicon.iterations.add(step[1])  # a vector has no powers
     if step and step[1] in lexicon.iterations - {*reader.reading.bound} and stem not in ("e", "\\mathrm{e}"):
         return True
+    if _WORD_ABOVE.fullmatch(spell(script)) and stem not in ("e", "\\mathrm{e}"):
+        return not any(token.text in reader.reading.lexicon.declared for token in script)
     if len(script) != 1 or stem in ("e", "\\mathrm{e}"):
         return False
     token = script[0]
