@@ -208,3 +208,9 @@ def test_equations_with_no_words_between_share_a_display(tmp_path):
 def test_a_box_does_not_define_the_name_whose_value_it_gives():
     page = dv.Derivation(assume=["let u = a + 1", "let J = u + u"]).claim("J == 2*u").conclude()
     assert r"\boxed{J = 2u, \qquad u = a + 1}" in page.latex()
+
+
+def test_a_short_page_cites_a_second_mixture_and_names_nothing_that_it_left_out():
+    model = dv.Model(VARIANCE.replace("y_new ~", "m ~ Normal(0, var=s)\ny ~ Normal(m, var=s)\nobserve y\ny_new ~"))
+    text = model.everything().render(short=True)
+    assert "By the same steps" in text and "Q" not in text

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from derivant.kernel.rules import chains
-from derivant.notation import Expr, ops
+from derivant.notation import Expr, abbreviations, ops
 from derivant.proving.verdict import Verdict
 from derivant.render.page import Block, Chain, Heading, Paragraph, Procedure, Prose, Result, Step
 
@@ -55,7 +55,7 @@ def in_a_sentence(title: Prose) -> Prose:
 def abridged(blocks: Sequence[Block]) -> Sequence[Block]:
     if any(isinstance(block, Procedure) for block in blocks):  # its words cite the equations by number
         return blocks
-    return [replace(b, steps=tuple(_joined(b.steps))) if isinstance(b, Chain) else b for b in blocks]
+    return [replace(b, steps=tuple(_joined(b.steps))) if isinstance(b, Chain) else b for b in without_repeats(blocks)]
 
 
 def _joined(steps: Sequence[Step]) -> Iterator[Step]:
@@ -70,5 +70,8 @@ def _joined(steps: Sequence[Step]) -> Iterator[Step]:
 
 
 def _reasons(run: Sequence[Step]) -> Prose:
-    reasons = dict.fromkeys(step.reason for step in run if any(step.reason))
+    """But for those that speak of names which only the lines left out had."""
+    shown = set(abbreviations(run[0].left, run[-1].right))
+    given = (step.reason for step in run if any(step.reason))
+    reasons = dict.fromkeys(r for r in given if shown.issuperset(abbreviations(*(p for p in r if isinstance(p, Expr)))))
     return tuple(part for reason in reasons for part in ("; ", *reason))[1:]

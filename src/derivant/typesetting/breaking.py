@@ -9,7 +9,7 @@ from derivant.typesetting.boxes import EMPTY, Box, row
 
 Measure = Callable[[Box], float]
 _LINE_COST, _BRACKET_COST, _SLACK_COST = 4, 5.5, 2
-_TERM_COST = 7  # in a sum or inside brackets, another line is better than a break within a term or a list
+_TERM_COST = 7  # another line is better than a break within a term or a list, or just after a bracket opens
 
 
 def pieces(box: Box) -> Iterator[Box]:
@@ -34,15 +34,17 @@ def break_lines(box: Box, room: float, indent: float, measure: Measure, inset: B
     depths = accumulate(part.nesting for part in parts)
     is_sum = any(part.cost == 1 and not depth for part, depth in zip(parts, depths, strict=True))
     # Each gap, as its place, the width before and after it, and its cost. The two ends are free gaps.
-    gaps, width, depth = [(0, 0.0, 0.0, 0.0)], 0.0, 0
+    gaps, width, depth, opened = [(0, 0.0, 0.0, 0.0)], 0.0, 0, 0.0
     for place, part in enumerate(parts):
         if part.cost is not None and part.resumed is not None:
             resumed = row(inset, part.resumed) if depth else part.resumed
             parts[place] = part._replace(resumed=resumed)
             after = width + measure(part) - measure(resumed) - indent
             is_in_a_term = (depth > 0 or is_sum) and part.cost > 1
-            gaps.append((place, width, after, part.cost + _BRACKET_COST * depth + _TERM_COST * is_in_a_term))
+            is_awkward = is_in_a_term or (depth > 0 and width - opened < room / 10)
+            gaps.append((place, width, after, part.cost + _BRACKET_COST * depth + _TERM_COST * is_awkward))
         width, depth = width + measure(part), depth + part.nesting
+        opened = width if part.nesting > 0 else -room if part.nesting else opened
     gaps.append((len(parts), width, width, 0))
 
     best = [(0.0, 0)]  # for each gap: the least cost of the lines up to it, and the gap before
