@@ -77,6 +77,8 @@ def _premises(model: Specification) -> Context:
     named = tuple(name for name in model.declared.named if name not in drawn)
     facts = tuple(fact for fact in model.declared.facts if fact not in implied)
     indices = {last: index for variable in model.variables.values() for index, _, last in variable.plates}
+    spare = (fact for fact in facts if isinstance(fact, ops.Every) and fact.variable not in indices.values())
+    indices = {fact.upper: fact.variable for fact in spare} | indices
     return Context(named, tuple(_indexed(fact, indices) for fact in facts), model.settings).assuming(*ranges)
 
 

@@ -78,8 +78,11 @@ class TexWriter(Writer):
 
     def join(self, parts: list[str]) -> str:
         last = max(k for k, part in enumerate(parts) if not part.startswith("%")) if parts else 0
-        if last and parts[last - 1].endswith((r"\]", r"\end{align}")):  # the closing line is never alone on a page
-            parts = [*parts[: last - 1], r"\postdisplaypenalty=10000", *parts[last - 1 :]]
+        parts = list(parts)
+        for k in range(1, len(parts)):  # no page opens with a "where", or with the closing line alone
+            if parts[k - 1].endswith((r"\]", r"\end{align}")) and (k == last or parts[k].lstrip()[:1].islower()):
+                parts[k - 1] = f"\\postdisplaypenalty=10000\n{parts[k - 1]}"
+                parts[k] += "\n\\postdisplaypenalty=0" * (k != last)
         body = "\n".join(parts)
         needs = f"% Written by derivant. Needs the packages {', '.join(packages(body))}."
         return f"{needs}\n\\begingroup\n{_SETTINGS}\n{body}\n\\endgroup\n"

@@ -136,9 +136,9 @@ def em(page: Derivation, joint: LogJoint, estimates: Sequence[str]) -> Scheme:
     page.say(
         prose(
             f"By the EM inequality, a step that raises {{}} cannot lower {{}}. {_EVERY_INDEX} "
-            "Repeat until that stops rising:",
+            "Repeat until {} stops rising:",
             label,
-            joint.evidence(latent),
+            *[joint.evidence(latent)] * 2,
         )
     )
     updates.box(boxed, "the EM inequality", [optimum for optimum, _ in steps])
