@@ -11,6 +11,7 @@ from derivant.cli import main
 from derivant.documents.check import check_file
 from derivant.errors import NotationError
 from derivant.render.book import compile_book
+from derivant.render.tex import document
 from derivant.typesetting.written import read_name
 
 VARIANCE = r"""
@@ -214,3 +215,14 @@ def test_a_short_page_cites_a_second_mixture_and_names_nothing_that_it_left_out(
     model = dv.Model(VARIANCE.replace("y_new ~", "m ~ Normal(0, var=s)\ny ~ Normal(m, var=s)\nobserve y\ny_new ~"))
     text = model.everything().render(short=True)
     assert "By the same steps" in text and "Q" not in text
+
+
+def test_the_closing_line_never_opens_a_page(engine, tmp_path):
+    page = dv.Derivation("(a + b)**2").step("(a + b)*(a + b)", "factor").step("a**2 + 2*a*b + b**2", "expand").latex()
+    assert statuses(tmp_path, page) == ["proved", "proved"]
+    marked = page.replace("b^2.", r"b^2.\write16{last line on \thepage}").replace(
+        "proved.", r"\write16{end on \thepage}."
+    )
+    body = "".join(rf"\clearpage\null\vspace{{{drop}pt}}{marked}" for drop in range(500, 600, 5))
+    log = compile_book(engine, {"book.tex": document(body, ["amsmath"])})[1]
+    assert re.findall(r"last line on (\d+)", log) == re.findall(r"end on (\d+)", log) != []

@@ -51,6 +51,14 @@ def _table_row(cells: list[str]) -> str:
     return f"  {{}}{line.strip()}" + (r"\rule[-2.6ex]{0pt}{6.6ex} \\" if r"\displaystyle" in line else r" \\")
 
 
+def _kept_with_next(display: str) -> str:
+    """amsmath would let a page end after any row, even the last. So each of the others is allowed by name."""
+    if not display.endswith(r"\end{align}"):
+        return f"\\postdisplaypenalty=10000\n{display}"
+    rows = display.replace(" \\\\\n", " \\displaybreak[0] \\\\\n")
+    return f"\\postdisplaypenalty=10000 \\interdisplaylinepenalty=10000\n{rows}"
+
+
 def _shared(wanted: list[float], room: float) -> list[float]:
     """Narrow columns get what they want, and the others equal shares of the rest."""
     for k, width in enumerate(sorted(wanted)):
@@ -78,11 +86,8 @@ class TexWriter(Writer):
 
     def join(self, parts: list[str]) -> str:
         last = max(k for k, part in enumerate(parts) if not part.startswith("%")) if parts else 0
-        parts = list(parts)
-        for k in range(1, len(parts)):  # no page opens with a "where", or with the closing line alone
-            if parts[k - 1].endswith((r"\]", r"\end{align}")) and (k == last or parts[k].lstrip()[:1].islower()):
-                parts[k - 1] = f"\\postdisplaypenalty=10000\n{parts[k - 1]}"
-                parts[k] += "\n\\postdisplaypenalty=0" * (k != last)
+        if last and parts[last - 1].endswith((r"\]", r"\end{align}")):  # the closing line is never alone on a page
+            parts = [*parts[: last - 1], _kept_with_next(parts[last - 1]), *parts[last:]]
         body = "\n".join(parts)
         needs = f"% Written by derivant. Needs the packages {', '.join(packages(body))}."
         return f"{needs}\n\\begingroup\n{_SETTINGS}\n{body}\n\\endgroup\n"

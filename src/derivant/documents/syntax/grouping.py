@@ -55,6 +55,8 @@ def _item(stream: Stream, depth: int) -> list[Token]:
         return [token._replace(text="{,}" if stream.peek().isdigit() else ",")]
     if text in words.COSMETIC or text in ("\\hspace", "\\intertext"):
         stream.accept("*") if words.COSMETIC.get(text, 1) else None
+        if text == "\\displaybreak":
+            stream.option()
         for _ in range(words.COSMETIC.get(text, 1)):
             stream.argument()
         return [] if text in words.COSMETIC else [token._replace(text="\\quad" if text == "\\hspace" else "\\\\")]

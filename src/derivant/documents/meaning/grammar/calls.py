@@ -9,7 +9,7 @@ from derivant.documents.meaning.grammar.cursor import Cursor
 from derivant.documents.meaning.grammar.densities import read_density, read_information
 from derivant.documents.meaning.grammar.events import read_probability
 from derivant.documents.meaning.grammar.moments import is_moment, read_divergence, read_moment
-from derivant.documents.meaning.grammar.names import Name, indexed, read_name, value_of
+from derivant.documents.meaning.grammar.names import Name, in_bold, indexed, read_name, value_of
 from derivant.documents.meaning.reading import is_argument_list, is_one_name, unknown
 from derivant.documents.syntax import vocabulary as words
 from derivant.documents.syntax.brackets import SET, solid, spell, split
@@ -86,7 +86,8 @@ def _is_call(reader: Cursor, name: Name, bracket: Token) -> bool:
         return False
     if is_argument_list(bracket) and not (reader.peek(1) == "^" and name.text in reading.usage.alone):
         return True
-    if name.lower and name.stem in reading.lexicon.declared and reading.lexicon.lookup(name.stem).shape:
+    arrays = (stem for stem in (name.stem, in_bold(name.stem)) if stem in reading.lexicon.declared)
+    if name.lower and any(reading.lexicon.lookup(stem).shape for stem in arrays):
         return name.text in reading.lexicon.functions  # an entry
     plain = name._replace(primes=0).text
     if name.primes and plain in reading.lexicon.declared and reading.lexicon.lookup(plain).shape:

@@ -161,7 +161,7 @@ def _unraised(reader: Cursor, name: Name) -> Expr:
             return part_of(reader, holder, name.lower)
     for comma in (k for k, token in enumerate(name.lower) if token.text == ","):  # m_{n,k} is a part of m_n
         own, script = name._replace(lower=name.lower[:comma]), name.lower[comma + 1 :]
-        for holder in (lexicon.lookup(own._replace(stem=stem).text) for stem in (own.stem, _bold(own.stem))):
+        for holder in (lexicon.lookup(own._replace(stem=stem).text) for stem in (own.stem, in_bold(own.stem))):
             if holder.shape and script and _is_index(reader, holder, script):
                 return part_of(reader, holder, script)
     is_free = not lexicon.knows(name.stem) or text == "\\gamma_E"
@@ -180,13 +180,13 @@ def _holders(reader: Cursor, name: Name) -> list[Expr]:
     stems = [name.stem]
     is_size = any(symbol(own.text) in array.axes for array in lexicon.context.named)  # as N is beside N_k
     if is_size or not lexicon.knows(own.text):
-        stems.append(_bold(name.stem))
+        stems.append(in_bold(name.stem))
         if len(name.stem) == 1 and len(_indices(name.lower)) == 2:
             stems += [name.stem.upper(), f"\\mathbf{{{name.stem.upper()}}}"]
     return [lexicon.lookup(own._replace(stem=stem).text) for stem in stems]
 
 
-def _bold(stem: str) -> str:
+def in_bold(stem: str) -> str:
     return re.sub(r"\\?[A-Za-z]+(?=\}*$)", lambda letter: f"\\mathbf{{{letter[0]}}}", stem, count=1)
 
 
@@ -300,7 +300,7 @@ def _is_label_of_row(reader: Cursor, script: Sequence[Token]) -> bool:
     if len(script) != 2 or script[1].text != "_":
         return False
     lexicon, stem = reader.reading.lexicon, script[0].text
-    return spell(script) in lexicon.declared or any(lexicon.lookup(name).shape for name in (stem, _bold(stem)))
+    return spell(script) in lexicon.declared or any(lexicon.lookup(name).shape for name in (stem, in_bold(stem)))
 
 
 def part_of(reader: Cursor, whole: Expr, script: Sequence[Token]) -> Expr:
