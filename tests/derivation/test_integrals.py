@@ -370,3 +370,11 @@ def test_a_sigmoid_about_the_axis_of_a_weight_takes_half_of_it(weight):
 )
 def test_symmetry_proves_no_integral_0_that_diverges_or_is_lopsided(body):
     assert dv.prove(f"Integral({body}, (x, -oo, oo)) == 0").status != "proved"
+
+
+def test_a_sum_of_binomial_coefficients_is_given_as_one():
+    sizes = ["positive integer a, b, n", "n <= a", "n <= b"]
+    assert (
+        str(dv.summation("binomial(a, k)*binomial(b, n - k)", ("k", 0, "n"), assume=sizes).line) == "binomial(a + b, n)"
+    )
+    assert str(dv.summation("binomial(n, k)**2", ("k", 0, "n"), assume=sizes).line) == "binomial(2*n, n)"

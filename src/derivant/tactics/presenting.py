@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
-from itertools import islice, product
+from itertools import combinations_with_replacement, islice, product
 
 from derivant.kernel.matrix.words import Matrix, Word, word_tree
 from derivant.kernel.normaliser import Normaliser
@@ -59,6 +59,7 @@ class Presenter:
             part: k for k, part in enumerate(walk(*sources, enter=lambda part: not isinstance(part, ops.Let)))
         }
         self._style = {kind for kind in _NORMAL if any(source.has(kind) for source in sources)}
+        self._has_binomials = any(source.has(ops.Binomial) for source in sources)
         wanted = {part for part in walk(*sources) if isinstance(part, (ops.Add, ops.Let)) and part.shape is None}
         for expr, form in list(normaliser.forms.items()):
             if expr in wanted and isinstance(form, Form) and form and not expr.has(ops.Derivative):
@@ -153,6 +154,7 @@ class Presenter:
         yield from self._as_normal_density(form)
         if any(atom.kind == "gamma" for atom in rational.atoms):
             yield self._product(form, shifting=True)
+            yield from self._as_binomial(form, rational)
         longest = max((factor for factor, k in rational.factors()[1] if k == 1), key=len, default=None)
         if longest is not None and 1 < len(longest) <= MAX_COLLECTED:
             if not powers:
@@ -161,6 +163,19 @@ class Presenter:
                 part = Form.of(longest / rational.denominator)
                 if not rational.is_polynomial and part != form and isinstance(self(part), ops.Add):
                     yield self._product(form * part**-1, [Factor(self(part), self.algebra.one)])
+
+    def _as_binomial(self, term: Form, rational: Rational) -> Iterator[Expr]:
+        """(j + k)!/(j!*k!), if the author uses binomial coefficients. Normal forms shift the arguments."""
+        gamma = self.normaliser.special.gamma
+        above, below = (
+            [atom.data for atom in part.atoms if atom.kind == "gamma" and atom.data.is_integer and self._has_binomials]
+            for part in (rational.numerator, rational.denominator)
+        )
+        for (b, c), a in product(combinations_with_replacement(below, 2), above):
+            for j, k in product((b, b - 1), (c, c - 1)) if (b + c - a).value is not None else ():
+                if self.algebra.sign(j + 1) == self.algebra.sign(k + 1) == POSITIVE:
+                    binomial = Factor(ops.Binomial(self(j + k), shortest(self(j), self(k))), self.algebra.one)
+                    yield self._product(term * gamma(j + 1) * gamma(k + 1) * gamma(j + k + 1) ** -1, [binomial])
 
     def common_factor(self, form: Form) -> Form:
         """What the terms share: a rational function, and the powers that all of them have."""
