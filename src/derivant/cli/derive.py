@@ -49,8 +49,10 @@ def run(options: Namespace) -> int:
     lines = ["", *groups, *_numbers(derivation, values, options)] if values else []
     derivation.title = derivation.prose(options.title) if options.title else derivation.title
     emit(derivation, options, filter(None, (options.model, options.data)))
-    for failure in model.unanswered:
+    for failure in dict.fromkeys(map(str, model.unanswered)):
         print(f"derivant: left out: {failure}", file=sys.stderr)
+    if model.unanswered and len(model.latent) > 1:
+        print("derivant: where the page has each full conditional, --gibbs derives a sampler", file=sys.stderr)
     for line in lines:  # beside a document they must not become part of it
         print(line, file=sys.stdout if options.out or options.format in (None, "text") else sys.stderr)
     return 0
