@@ -108,6 +108,12 @@ SLIPS = [
     (r"\[ \log(t^a (1 - t)^b) = a \log t + b \log(1 - t) \]", ("+ b", "- b")),
     (r"\[ r = y - (a + b + c) u \] so \[ r^2 = (y - a u - b u - c u)^2 \]", ("- b u - c u", "+ b u + c u")),
     (r"\[ V = a (b + c) + d^2 \] or \[ V = a b + a c + d^2 \]", ("a c + d^2", "a c")),
+    (
+        r"Let $s > 0$. \[ \prod_{i=1}^n \mathcal{N}(y_i; m, s^2)"
+        r" = \prod_{i=1}^n \frac{1}{\sqrt{2 \pi} s} \exp(-\frac{1}{2} (\frac{y_i - m}{s})^2) \] Nothing is odd here.",
+        (r"\frac{1}{2}", r"\frac{1}{4}"),
+    ),
+    (r"\[ a^T \Sigma_{12} b + b^T \Sigma_{21} a = 2 a^T \Sigma_{12} b \]", ("2 a", "4 a")),
     (r"\[ E[(X - E[X])^2] = E[X^2] - E[X]^2 \]", ("- E[X]^2", "+ E[X]^2")),
     (r"\[ E[(x - \bar x)^2] = E[x^2] - \bar x^2 \]", ("E[x^2] -", "2 E[x^2] -")),
     (rows(r"0 &= \frac{a}{u} - \frac{1 - a}{1 - u}", r"0 &= \frac{a - u}{u (1 - u)}"), ("a - u", "a + u")),
@@ -218,6 +224,11 @@ def test_what_does_not_follow_is_not_accepted(write, text):
 def test_a_refutation_names_the_change_in_the_authors_names(write):
     (link,) = dv.check_file(write(r"\[ (\mathbf{K}_i + L)^T z = \mathbf{K}_i^T z - L^T z \]")).links
     assert link.message == "it holds if the sign of `L^T z` is changed"
+
+
+def test_a_condition_is_stated_in_the_authors_names(write):
+    (link,) = dv.check_file(write(r"\[ \log(a (y^* - m)) = \log a + \log(y^* - m) \]")).links
+    assert link.comments == ("% derivant: positive a", "% derivant: y^* - m > 0")
 
 
 def test_a_fact_from_the_prose_is_shown_with_its_line(write):

@@ -56,7 +56,7 @@ _STATIONARY = re.compile(
     r"|\b(m(ax|in)imi[sz]\w+|maximum.likelihood|mle|stationary point|first.order cond\w+)\b",
     re.IGNORECASE,
 )
-_CASE = re.compile(r"(^|[.;]\s)[\s,]*((but|and|while)\s+)?(if|when|otherwise)\b[^.!?]*$", re.IGNORECASE)
+_CASE = re.compile(r"(^|[.;]\s)[\s,]*((but|and|while)\s+)?((if|when)\s+[$0]|otherwise)[^.!?]*$", re.IGNORECASE)
 _NO_RELATIONS = (*OPERATORS, "|", *commands("ldots cup cap circ odot oplus setminus mid"))
 _MOST_LINES = 6  # of source, quoted for one link
 _LONGEST_CLAUSE = 40  # passages

@@ -144,7 +144,8 @@ def as_declarations(facts: Sequence[Expr]) -> tuple[str, ...]:
             subject = subject.whole
         quality = "positive" if isinstance(plain, ops.Greater) and plain.right is ZERO else plain.spelling
         if not isinstance(subject, ops.Symbol) or not quality.isalpha():
-            others.append(shown(plain) if plain.has(ops.Apply) else latex(plain, inline=True))
+            is_typed = plain.has(ops.Apply) or any("^" in name for name in plain.free)  # the printer has no such names
+            others.append(shown(plain) if is_typed else latex(plain, inline=True))
         elif subject.shape:
             others.append(f"{quality}{' vector' * subject.is_vector} {subject} : {subject.rows}")
         else:

@@ -49,6 +49,7 @@ class World:
     is_dependent: bool = False  # the random variables share a part
     stated: Mapping[Expr, Expr] = field(default_factory=dict)  # the means and variances of random names
     is_wide: bool = False  # values may be negative, or large
+    positive: Collection[str] = ()  # but these stay positive
     meaning: Callable[[Expr], Expr] = lambda part: part  # of a density or an integral, if it has another form
 
 
@@ -155,7 +156,7 @@ class Sketch:
         draw = self._draw(mark)
         mean = fmpq(draw % 1999 - 999, 127) if self.world.is_wide else fmpq(101 + draw % 797, 1009)
         if name not in self.world.random:
-            return mean
+            return abs(mean) if name in self.world.positive else mean
         # Walsh's functions of the outcome are pairwise independent.
         walsh = 1 + (self.world.random.index(name) + 3 * sum(map(int, filter(str.isdigit, str(mark))))) % (
             _OUTCOMES - 1

@@ -252,7 +252,13 @@ class Trial:
             and not (found.value.shape or found.value.has(ops.Binder, ops.Moment))
         }
         world = World(0, counts, indices - counts, random, sizes, is_dependent=is_dependent, stated=stated)
-        return replace(world, meaning=self._meanings())
+        positive = {name_of(part) for part in self._atoms if self._is_said_positive(part)}
+        return replace(world, meaning=self._meanings(), positive=positive)
+
+    def _is_said_positive(self, part: Expr) -> bool:
+        entry = self._known.lexicon.entry(name_of(part))
+        is_scalar = not (self.claim.is_closed or self._known.is_array(part))
+        return is_scalar and ("positive" in entry.traits or ops.Greater(part, ZERO) in entry.facts)
 
     @cached_property
     def sizes(self) -> list[str]:

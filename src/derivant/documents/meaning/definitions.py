@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Collection, Hashable, Iterator
 from operator import xor
 from string import ascii_lowercase
@@ -11,7 +12,15 @@ from typing import NamedTuple, TypeGuard
 from derivant.documents.meaning.claims import Claim
 from derivant.documents.meaning.equations import differing
 from derivant.documents.meaning.grammar.derivatives import DERIVATIVE, taken, untaken
-from derivant.documents.meaning.members import as_member, at_index, indices_in, is_sequence, name_of, stem_of
+from derivant.documents.meaning.members import (
+    as_member,
+    at_index,
+    indices_in,
+    is_capital,
+    is_sequence,
+    name_of,
+    stem_of,
+)
 from derivant.documents.meaning.reading import PLACE, unknown
 from derivant.documents.meaning.symbols import Lexicon
 from derivant.documents.meaning.wording import shown
@@ -26,6 +35,7 @@ DENSITIES = ("p", "q", "P", "Pr", "pi")  # told apart by their arguments: p(x) i
 _MODEL = ("p", "P", "\\Pr")
 _VARIABLES = (*ascii_lowercase, *(letter[1:] for letter in GREEK if letter[1].islower()))
 _INDICES = tuple("ijklmnstcr")  # a definition with one of these below its name holds at any index
+_OFF_DIAGONAL = re.compile(r"(?P<stem>[^_]*\\(Sigma|sigma|rho)\}?)_\{(?P<row>\w)(?P<column>\w)\}")  # of a covariance
 _ROUNDS, _MOST_MEMBERS = 24, 2  # of writing out; and of members of one sequence, whose recurrence may have no end
 _MAX_NODES = 3000  # operands; a fifth of it where the definitions may be stale
 
@@ -287,7 +297,7 @@ class Definitions:
         limits = set() if claim.is_closed else left & right  # a step that keeps a sum seldom turns on its length
         parts = walk(*claim.sides, enter=lambda part: not isinstance(part, ops.Let))
         found = {
-            part: self.of(part) or _as_mean(part, claim)
+            part: self.of(part) or _as_mean(part, claim) or _as_mirror(part, claim)
             for part in parts
             if not (isinstance(part, ops.Symbol) and part.name in fixed) and part not in limits
         }
@@ -314,6 +324,16 @@ def _as_mean(part: Expr, claim: Claim) -> Definition | None:
     if is_averaged and part not in claim.sides and x.name not in _bound_names(claim):
         return Definition(part, ops.Expectation(x), 0, doubts=(f"{part} may not be a mean",))
     return None
+
+
+def _as_mirror(part: Expr, claim: Claim) -> Definition | None:
+    """By custom, Σ_21 is the transpose of the Σ_12 beside it."""
+    found = isinstance(part, ops.Symbol) and not (claim.is_closed or part.shape) and _OFF_DIAGONAL.fullmatch(part.name)
+    if not found or found["row"] <= found["column"] or part in claim.sides:
+        return None
+    other = symbol(f"{found['stem']}_{{{found['column']}{found['row']}}}")
+    value = ops.Transpose(other) if is_capital(other) else other
+    return Definition(part, value, 0, doubts=(f"{part} may not be {value}",)) if other in walk(*claim.sides) else None
 
 
 def _varies(label: Expr, found: Definition, claim: Claim, lexicon: Lexicon) -> bool:
@@ -431,6 +451,10 @@ def _bound_names(claim: Claim, binders: type[Expr] | tuple[()] = ops.Binder) -> 
     return frozenset(variable.name for variable in variables if isinstance(variable, ops.Symbol))
 
 
+def _by_custom(found: Definition) -> str:
+    return f"{found.label} as {'the mean' if found.value.has(ops.Sum, ops.Moment) else shown(found.value)}"
+
+
 def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -> Claim:
     values = {label: found.value for label, found in chosen.items()}
 
@@ -466,7 +490,7 @@ def _rewritten(claim: Claim, chosen: dict[Expr, Definition], context: Context) -
         used=(
             *claim.used,
             *(
-                f"{shown(found.label)} from line {found.line}" if found.line else f"{found.label} as the mean"
+                f"{shown(found.label)} from line {found.line}" if found.line else _by_custom(found)
                 for found in chosen.values()
             ),
         ),
