@@ -204,22 +204,24 @@ class Model:
         questions += [partial(self.predictive, name) for name in self.future]
         questions += [self.evidence] * (self.is_proper and bool(self.observed))
         subjects, failures = [*reversed(self.latent), *self.future], list[DerivantError]()
+        missing: list[Expr] = []
         for k, question in enumerate(questions):
             try:
-                with page.attempt():
+                with page.attempt(), page.names.freed_on_failure():
                     question(page=page)
             except NotDerivedError as error:
                 failures.append(error)
                 self._shared[page] = None  # a full conditional needs no constants
-                subject = self._model.variables[subjects[k]].symbol if k < len(subjects) else None
-                what = prose("the law of {} given the data", subject) if subject else prose("the evidence")
-                page.say(prose("No closed form was derived for {}.", what))
+                missing += [self._model.variables[name].symbol for name in subjects[k : k + 1]]
                 if k < len(self.latent) and len(self.latent) > 1:  # a Gibbs sampler can still use its full conditional
                     name = self.latent[-1 - k]
                     with suppress(NotDerivedError), page.attempt():
                         self.posterior(name, [other for other in self.latent if other != name], page=page)
                 del self._shared[page]
         self.unanswered = failures
+        laws = prose(f"the law{'s' * (len(missing) > 1)} of {{}} given the data", listing(missing[::-1]))
+        if unsaid := [laws] * bool(missing) + [prose("the evidence")] * (len(failures) > len(missing)):
+            page.say(prose("No closed form was derived for " + ", or for ".join(["{}"] * len(unsaid)) + ".", *unsaid))
         is_covered = all(any(key.split("_given_")[0] == name for key in page.quantities) for name in self.latent)
         if not is_covered and all(isinstance(failure, NoClosedFormError) for failure in failures):
             self.posterior(self.latent, normalised=False, page=page)

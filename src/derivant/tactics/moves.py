@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
+from derivant.errors import DerivantError
 from derivant.notation import Expr, ops, walk
 from derivant.notation.build import let, symbol, times
 from derivant.notation.ops import fresh_name
@@ -71,6 +72,16 @@ class Names:
     def _take(self, name: str) -> None:
         stem = name.rstrip("0123456789").rstrip("_")
         self.taken |= {name, name.replace("_", ""), f"{stem}_{name[len(stem) :].lstrip('_')}"}  # s1 prints as s_1
+
+    @contextmanager
+    def freed_on_failure(self) -> Iterator[None]:
+        """Names that only an abandoned question used can be given again."""
+        taken, given = set(self.taken), dict(self._given)
+        try:
+            yield
+        except DerivantError:
+            self.taken, self._given = taken, given
+            raise
 
     def hiding_none_of(self, names: Iterable[str]) -> AbstractContextManager[None]:
         return self._varying(self.varying.union(names))
