@@ -83,3 +83,28 @@ def test_a_full_conditional_agrees_with_bayes_rule(number):
     assert answer.law is not None
     found = [answer.evaluator(log=True)(y=y, Psi=PSI, alpha=[1, 2, 3], **point) for point in (first, second)]
     assert found[0] - found[1] == pytest.approx(log_joint(first) - log_joint(second), abs=1e-8), (lines, target)
+
+
+# Normal effects, as the lines that draw them, their term in the mean of y[i], and their part of the covariance of y.
+SHARED = [
+    ("a ~ Normal(0, var=3)", "a", lambda x: np.full((N, N), 3)),
+    ("a ~ Normal(0, var=3)", "a*x[i, 1]", lambda x: 3 * np.outer(x[:, 0], x[:, 0])),
+    ("a ~ Normal(0, cov=Psi)", "x[i].T*a", lambda x: x @ PSI @ x.T),
+]
+GROUPED = [
+    ("u[k] ~ Normal(0, var=2) for k in 1..K", "u[g[i]]", lambda x: np.full((N, N), 2)),
+    ("u[k] ~ Normal(0, var=2) for k in 1..K", "u[g[i]]*x[i, 2]", lambda x: 2 * np.outer(x[:, 1], x[:, 1])),
+    ("u[k] ~ Normal(0, cov=Psi) for k in 1..K", "x[i].T*u[g[i]]", lambda x: x @ PSI @ x.T),
+]
+
+
+@pytest.mark.parametrize("number", range(CASES))
+def test_the_evidence_of_a_mixed_model_is_a_multivariate_normal_density(number):
+    chance, rng = random.Random(f"{SEED} {number}"), np.random.default_rng([SEED, number])
+    (shared, first, across), (grouped, second, within) = chance.choice(SHARED), chance.choice(GROUPED)
+    lines = ["spd Psi : d", "matrix x : n x d", "d >= 2", "g[i] in 1..K for i in 1..n", shared, grouped, "observe y"]
+    lines += [f"y[i] ~ Normal({first} + {second}, var={(noise := chance.randint(1, 3))}) for i in 1..n"]
+    x, y, g = rng.normal(size=(N, D)), rng.normal(size=N), rng.integers(1, K + 1, N)
+    spread = across(x) + (g[:, None] == g) * within(x) + noise * np.eye(N)
+    found = dv.Model("\n".join(lines)).evidence().evaluator(log=True)(x=x, y=y, g=g, K=K, Psi=PSI)
+    assert found == pytest.approx(stats.multivariate_normal.logpdf(y, cov=spread), abs=1e-8), lines

@@ -230,7 +230,9 @@ class Statistics:
             if any(left.shape for left in lefts):
                 lefts = [left if left.shape else product(left, ops.Identity(x.rows)) for left in lefts]
             return total(*(offset for offset, _, _ in parts)), total(*lefts), slopes[0][1]
-        if isinstance(expr, ops.Sum) and expr.shape and x.is_vector and expr.variable.name not in x.free:
+        if isinstance(expr, ops.Sum) and expr.shape:
+            if x.cols is not ONE or expr.cols is not ONE or expr.variable.name in x.free:
+                raise NotLinear(expr)
             offset, left, right = self.affine(expr.body)
             plate = (expr.variable, expr.lower, expr.upper)
             return offset if ops.is_zero(offset) else summed(offset, plate), summed(left, plate), right
