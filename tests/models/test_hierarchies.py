@@ -34,6 +34,8 @@ def test_a_mixed_model_gives_generalised_least_squares():
     weighted = np.linalg.solve(np.eye(5) + 2 * IN_GROUP @ IN_GROUP.T, X).T
     mean = np.linalg.solve(np.eye(2) + weighted @ X, weighted @ Y)
     assert model(text).posterior("b").law.at(X=X, y=Y, g=G, m=3).mean() == pytest.approx(mean)
+    effects = 2 * IN_GROUP.T @ np.linalg.solve(np.eye(5) + 2 * IN_GROUP @ IN_GROUP.T + X @ X.T, Y)
+    assert model(text).posterior("u").law.at(X=X, y=Y, g=G, m=3).mean() == pytest.approx(effects)
 
 
 def test_random_slopes_are_integrated_out():

@@ -192,6 +192,8 @@ class Elimination:
         ends, has_plate = (support.lower, support.upper), any(factor.has(ops.Product) for factor in factors)
         if value is None and (any(end.free for end in ends) or has_plate or not self.free):
             kernel, constant = round_.kernel.collected, round_.kernel.constant
+            if not support.is_finite and statistics.is_entangled(kernel, x):
+                raise statistics.obstacle(round_)
             proof = self._follow(factors, [round_.kernel.collecting(side_by_side(constant, kernel))])
             self._advance(self.state.rewritten(factors, [constant, kernel], proof))
             factors = [kernel]

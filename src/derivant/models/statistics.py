@@ -8,7 +8,7 @@ from derivant.distributions.families import CATEGORICAL, DIRICHLET, MULTIVARIATE
 from derivant.errors import DerivantError, NoClosedFormError, NotDerivedError
 from derivant.kernel.outcome import Unproved
 from derivant.models.rounds import Round, Split
-from derivant.notation import Expr, build, ops
+from derivant.notation import Expr, build, ops, walk
 from derivant.notation.build import side_by_side
 from derivant.search.certificates.proposer import workspace
 from derivant.tactics.factoring import numeral_last, split_scale
@@ -79,6 +79,18 @@ def cut(round_: Round) -> Expr | None:
     tails = ("Phi((mean - x)/sqrt(var))", "Phi((x - mean)/sqrt(var))") if family is NORMAL else (family.sf, family.cdf)
     chances = (family.instance(tail, threshold, own.law.parameters) for tail in tails)
     return build.plus(*(value * chance for value, chance in zip(values, chances, strict=True)))
+
+
+def is_entangled(kernel: Expr, x: Expr) -> bool:
+    """Whether x is left inside a sum over data, or a sum of matrices that is inverted. No search would integrate it."""
+    for part in walk(kernel, enter=lambda part: x.name in part.free):
+        is_over_data = isinstance(part, (ops.Sum, ops.Product)) and not x.shape and part.upper.free
+        is_inverted = (
+            isinstance(part, (ops.Inverse, ops.Det)) and part.matrix.shape and isinstance(part.matrix, ops.Add)
+        )
+        if x.name in part.free and (is_over_data or (is_inverted and not x.is_vector)):
+            return True
+    return False
 
 
 def obstacle(round_: Round, cause: DerivantError | None = None) -> NotDerivedError:

@@ -6,11 +6,12 @@ These are proposals, for the kernel to check.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from derivant.distributions.families import BERNOULLI, CATEGORICAL, MATRIX_NORMAL, TRUNCATED_NORMAL
-from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, walk
+from derivant.notation import ONE, ZERO, Expr, abbreviations, build, ops, symbols, walk
 from derivant.notation.build import exp, inverse, plus, side_by_side, symbol
 from derivant.notation.context import Context
 from derivant.notation.plates import Plate
@@ -251,6 +252,16 @@ class Kernel:
             return inverse(self.name(inverse(precision), "Sigma" if precision.shape else "v"))
         return self.name(precision, "Lambda" if precision.shape else stem)
 
+    def _with_unknowns_outside(self, pull: Expr) -> Expr:
+        """A sum of (y[i] - x[i].T*b)*x[i] as s - C*b, where b is yet to be integrated out."""
+        inside = symbols(*(part for part in walk(pull) if isinstance(part, ops.Sum)))
+        terms = list[Expr]()
+        for v in (v for v in inside if v.name in self.names.varying and v.cols is ONE and v not in self.indices):
+            with suppress(NotLinear):
+                pull, slope, _ = Statistics(v, self.statistics.axis).affine(pull)
+                terms += [product(self.in_statistics(term), v) for term in summands(slope)]
+        return plus(self.in_statistics(pull), *terms) if terms else pull
+
     def _normal(self) -> Proposal | None:
         """The sum of the squares is one square about the centre, plus its own value there."""
         x = self.x
@@ -260,19 +271,22 @@ class Kernel:
         varying = [term for term in self._terms if x.name in term.free]
         if not any(map(_only_sum, summands(precision))):  # a sum of squares is seen to be positive only as it stands
             precision = self.tidy(precision)
-        plain, precision = precision, self.named_precision(precision, "kappa" if x.shape else "lambda")
-        pull, expanded = gaussians.signed(pull), list[Expr]()
-        if x.is_vector and precision.shape and size(pull) > 2:
-            pull = self.name(pull, "h", "eta")
+        # Inside a sum the kernel cannot cancel a precision against its inverse, so both must stand as symbols.
+        is_long = x.cols is ONE and any(map(_only_sum if precision.shape else _is_over_groups, varying))
+        plain, expanded = precision, list[Expr]()
+        pull = gaussians.signed(self._with_unknowns_outside(pull) if is_long and x.shape else pull)
+        stems = ("M", "B") if x.cols is not ONE else ("m", "mu") if self.indices else ("mu", "m")
+        with self.names.showing(self.names.varying if is_long and not self.indices else ()):
+            precision = self.named_precision(precision, "kappa" if x.shape else "lambda")
+            is_by_matrix = x.is_vector and precision.shape and size(pull) > 2
+            pull = self.name(pull, "h", "eta") if is_by_matrix else pull
+        if is_by_matrix:
             expanded = [shared * (pull.T * x - quadratic_form(x, precision) / 2)]
         elif x.is_vector and shared.shape:
             expanded = [x.T * shared * pull - plain * quadratic_form(x, shared) / 2]
         elif not x.shape:
             expanded = [-(shared * (plain * x**2 - 2 * pull * x)) / 2]
         mean = self.tidy(gaussians.solved(precision, pull))
-        # Inside a sum the kernel cannot cancel a precision against its inverse, so the mean must stand as a symbol.
-        is_long = bool(expanded) and any(map(_only_sum if precision.shape else _is_over_groups, varying))
-        stems = ("M", "B") if x.cols is not ONE else ("m", "mu") if self.indices else ("mu", "m")
         with self.names.showing(self.names.varying if is_long else ()):
             mean = self.name(mean, *stems) if size(mean) > 2 else mean
         if x.cols is not ONE:
