@@ -47,6 +47,15 @@ def test_random_slopes_are_integrated_out():
     assert model(text).evidence().evaluator()(**values) == pytest.approx(stats.multivariate_normal(cov=spread).pdf(Y))
 
 
+def test_subjects_with_their_own_designs_have_an_evidence():
+    text = """matrix Z[j] : T x p for j in 1..m; spd U : p; b ~ Normal(0, cov=U); u[j] ~ Normal(0, cov=U) for j in 1..m;
+        y[j] ~ Normal(Z[j]*b + Z[j]*u[j], cov=I) for j in 1..m; observe y"""
+    designs = X[:4].reshape(2, 2, 2)
+    spread = np.eye(4) + X[:4] @ X[:4].T + linalg.block_diag(*(each @ each.T for each in designs))
+    found = model(text).evidence().evaluator()(Z=designs, U=np.eye(2), y=Y[:4].reshape(2, 2))
+    assert found == pytest.approx(stats.multivariate_normal(cov=spread).pdf(Y[:4]))
+
+
 def test_studies_with_their_own_covariances_have_an_evidence():
     text = """spd S[j] : d for j in 1..m; vector mu : d; mu ~ Normal(0, cov=I);
         y[j] ~ Normal(mu, cov=S[j]) for j in 1..m; observe y"""

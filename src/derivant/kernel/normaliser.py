@@ -300,7 +300,8 @@ class Normaliser:
     def summary(self, abbreviation: Expr) -> Summary:
         context = Context((), self.context.facts)
         for inner in abbreviations(abbreviation):  # innermost first, which keeps the recursion shallow
-            found = _summarise(inner, context, self.search)
+            if inner.free <= abbreviation.free:  # one in a bound index has no meaning outside its sum
+                found = _summarise(inner, context, self.search)
         self.provisos.add(*found.provisos)
         self.provisos.leave_points_out |= found.leaves_points_out
         self.axioms |= found.axioms
