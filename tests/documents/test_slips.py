@@ -183,6 +183,8 @@ def test_a_slip_is_refuted_and_its_twin_accepted(write, text, slip):
         r"If $a > 0$, \[ f(y) = \frac{g(y) + g(y)}{a} \] If $a < 0$, \[ f(y) = -\frac{2}{a} g(y) \]",
         r"\[ \log_c (1 + u^2) \ge \log_c (2 u^2 / (1 + u^2)) \]",
         rows(r"\log p(x) &= \log \frac{p(x)}{g(x)} g(x)", r"&= \log \frac{p(x)}{g(x)} + \log g(x)"),
+        r"If $a < 0$, \[ f(y) = -\frac{g(y)}{a} \] In both cases, \[ f(y) = \frac{1}{|a|} g(y) \]",
+        r"Let $z \sim N(0, 1)$ and $e \sim N(0, 1)$. \[ 2 E[z - e \mid z] = 2 z - 0 \]",
         r"\[ m = a + b \] \[ m \gets m - a \] \[ m \gets 0 \]",
         rows("x + y &= 3", "x - y &= 1"),
         rows("x^2 &= a b", r"x &= -\sqrt{a} \sqrt{b}"),

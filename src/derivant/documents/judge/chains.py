@@ -88,6 +88,7 @@ class Chain:
         ][:2]
         self._facts, self._doubts = conditions_of(statement, known.lexicon)
         self._numbered: list[Expr] = []
+        self._is_case = False  # what it defines holds in one case only
         self._is_solved = False  # its first link solves the equation before it
         self.outcomes: list[Outcome] = []
         self.is_refuted = False  # and so reported: nothing may be deduced from it
@@ -134,6 +135,7 @@ class Chain:
 
     def check(self, cues: Cues) -> None:
         defining: list[int] = []
+        self._is_case = cues.is_case
         self._note_shapes(anywhere=False)
         for k in range(len(self._relations)):
             place = self._defined_by(k, opening=len(defining) == k and not self.continues)
@@ -182,6 +184,7 @@ class Chain:
                     left=before.right,
                     relation=relation,
                     used=used,
+                    is_tentative=bool(self._before and self._before._is_case),
                     facts=(*claim.facts, *before.facts),
                     is_rephrased=cues.rephrases and isinstance(claim.left, ops.Symbol),
                 )
@@ -259,9 +262,17 @@ class Chain:
         return outcome
 
     def _may_be_misread(self) -> bool:
-        """The λ(W) that was read as a product, since λ has a value, is more likely λ as a function of W."""
+        """The λ(W) that was read as a product, since λ has a value, is more likely λ as a function of W.
+
+        A moment given z was read as a plain one, out of which z could not have been taken.
+        """
         sides = self._sides[len(self.outcomes) :][:2]
-        return any(
+        given = {name for side in sides for label in side.reading.measures for name in label.split("|")[-1].split(",")}
+        values = [side.value for side in sides if side.value is not None]
+        outside = walk(*values, enter=lambda part: not isinstance(part, ops.Moment))
+        is_taken_out = any(isinstance(part, ops.Symbol) and part.name in given for part in outside)
+        is_plain = any(value.has(ops.Moment) for value in values)
+        return (is_plain and is_taken_out) or any(
             side.value and side.reading.usage.called & side.value.free & {*self._known.lexicon.defined}
             for side in sides
         )
@@ -423,5 +434,6 @@ class Chain:
             if label is not None and (found := labels.definition_of(label, equal, known)):
                 facts, doubts = (*found.facts, *self._facts), (*found.doubts, *self._doubts)
                 is_root = self._is_solved or (self.statement.deduced and isinstance(found.value, ops.Symbol))
+                found = found._replace(is_tentative=self._is_case)
                 known.definitions.add(found._replace(facts=facts, doubts=doubts, ahead=ahead, is_root=is_root))
                 self._numbered += [found.label] * (not found.value.free)

@@ -30,10 +30,10 @@ def find_slip(readings: Sequence[Claim], known: Knowledge) -> Outcome | None:
     trials = [trial for claim in readings for trial in islice(trials_of(claim, known), _MOST_REWRITINGS)]
     if holding := [trial.claim for trial in trials if trial.holds]:
         return None if any(claim.premise for claim in holding) else _misarranged(readings, known)
-    if trials and trials[-1].holds is None and any(side.has(ops.Transpose) for side in trials[-1].claim.sides):
-        return None  # with every definition in, matrices that are 1 x 1 may be singular
+    # With every definition in, matrices that are 1 x 1 may be singular. Then some of the definitions show nothing.
+    is_singular = trials and trials[-1].holds is None and trials[-1].claim.left.has(ops.Det, ops.Abs)
     for trial in trials:
-        if trial.claim.is_tentative:
+        if trial.claim.is_tentative or (is_singular and trial.claim.used):
             continue
         if (mend := trial.mend()) and all(other.fails_in_special_cases() for other in trials):
             return _refuted(str(mend), trial)

@@ -67,6 +67,9 @@ class Trial:
         self._facts = known.lexicon.context.assuming(*claim.facts).about(*self._sides).facts
         self._is_scaled = claim.relation == "propto"
         self._is_shifted = not self._is_scaled and CONSTANT in self._parts
+        self._has_tails = any(side.has(ops.Exp, ops.Density) for side in self._sides) and not any(
+            isinstance(part, ops.Derivative) or untaken(part) for part in self._parts
+        )
         self._branches = any(
             isinstance(part, (ops.Abs, ops.Extreme, ops.Norm, ops.Sqrt, ops.Indicator)) or ops.may_jump(part)
             for part in self._parts
@@ -311,7 +314,8 @@ class Trial:
             if self.claim.premise and ZERO in sides and not is_matrix(left - right):
                 return agree(left + 1, right + 1)  # a root is found only to so many digits
             if not (self._is_scaled or self._is_shifted):
-                return agree(left, right)
+                is_tail = self._has_tails and not is_matrix(left - right) and abs(left) > 0 and abs(right) > 0
+                return agree(left / right, fmpq(1)) if is_tail else agree(left, right)  # both may be nearly 0
             moved = ([point.moving(names).value(side) for side in sides] for names in self._varying)
             if self._is_scaled:
                 # As a ratio, since two densities far out in their tails would agree in being nearly 0.
