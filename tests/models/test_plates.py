@@ -120,6 +120,14 @@ def test_a_literal_covariance_must_be_symmetric_and_definite(rows):
         model(f"x ~ Normal([0, 0, 0], cov=[{rows}])")
 
 
+def test_a_literal_normal_inverse_wishart():
+    text = """S ~ InvWishart(4, scale=[[2, 1/2], [1/2, 1]]); mu ~ Normal([0, 0], cov=S/2);
+        x[i] ~ Normal(mu, cov=S) for i in 1..n; observe x"""
+    scale = PSI + X.T @ X - np.outer(X.sum(0), X.sum(0)) / 7
+    wanted = stats.multivariate_t.pdf([1, 0], X.sum(0) / 7, scale / 56, 8)
+    assert model(text).posterior("mu").law.at(x=X).pdf([1, 0]) == pytest.approx(wanted)
+
+
 def test_fixed_sizes():
     text = "spd P : 2; S ~ InvWishart(4, scale=P); mu ~ Normal(0, cov=S/2); x[i] ~ Normal(mu, cov=S) for i in 1..5"
     scale = PSI + X.T @ X - np.outer(X.sum(0), X.sum(0)) / 7

@@ -70,6 +70,8 @@ def _foldings(claim: Expr, context: Context) -> Iterator[frozenset[Expr]]:
     shared = every.intersection(*(abbreviations(side) for side in claim.args)) if len(claim.args) == 2 else every
     outermost = {a for a in written[0].union(*written) if a not in shared}
     tried = []
+    if claim.has(ops.Integral) and (whole := every.union(abbreviations(claim))) != every:
+        yield whole  # an integral over matrices needs a sum with a literal matrix in it as one letter
     for folded in (every, every - outermost, shared | (every - frozenset(abbreviations(claim)))):
         if folded and folded not in tried:
             tried.append(folded)
