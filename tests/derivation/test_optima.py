@@ -34,6 +34,13 @@ def test_a_minimum_is_global_just_when_no_point_of_a_grid_beats_it(objective, as
     assert ("(local minimum)" in d.latex().split(r"\boxed")[1]) != is_global
 
 
+@pytest.mark.parametrize("step", ["Integral(x*exp(-x*t), (t, 0, oo))", "trace(x*A*pinv(x*A))/p"])
+def test_a_jump_at_a_closed_end_keeps_a_minimum_from_being_global(step):
+    objective = f"(x - 1)**2 + 5*{step}"  # it is 1 at x = 0, and at least 5 beyond
+    assert not dv.minimize(objective, "x", ["x >= 0", "spd A : p"]).is_global
+    assert dv.minimize(objective, "x", ["x > 0", "spd A : p"]).is_global
+
+
 def test_where_the_point_leaves_the_range_the_evaluator_refuses():
     d = dv.maximize("c - (x - c)**2", "x", ["x < 0", "c <= 0"])
     assert d.evaluator("x")(c=-2) == -2 and "also assumes" in str(d)

@@ -19,7 +19,34 @@ class Trap(NamedTuple):
     given: str = ""
 
 
+COUNTED = "y[i] ~ Exponential(rate=1) for i in 1..N"
+BORDERED = "spd C : p; vector u : p"
 TRAPS = {
+    "what only the method inverts": [
+        Trap("det([[x, 0*u.T], [0*u, C]])**2 > 0", BORDERED, "x = 0", true="det([[x, 0*u.T], [0*u, C]]) == x*det(C)"),
+        *(
+            Trap(f"{part}*indicator(k == 0) == 0", f"{BORDERED}; integer k", "k = 0", given=f"{BORDERED}; k < 0")
+            for part in ("det([[k, u.T], [u, C]])", "trace(inv([[k, u.T], [u, C]]))")
+        ),
+        Trap(
+            "0*trace(inv(A + u*u.T)) + det(A)**2 > 0",
+            "matrix A : p x p; vector u : p",
+            "A of rank p - 1",
+            given="spd A : p; vector u : p",
+        ),
+        Trap(
+            "0*trace(A**k) + det(A)**2 > 0",
+            "matrix A : p x p; integer k",
+            "A = 0 and k = 2",
+            given="matrix A : p x p; negative integer k",
+        ),
+    ],
+    "a random size": [
+        Trap("N > 0", f"{COUNTED}; N ~ Poisson(3)", "N = 0", given=f"{COUNTED}; N ~ Geometric(1/2)"),
+        Trap("N > 0", "vector y : N; N ~ Poisson(3)", "N = 0", true="E[N] == 3"),
+        Trap("trace(A) > 0", "N ~ Poisson(3); spd A : N", "N = 0", true="trace(A) >= 0"),
+        Trap("E[det(0*y*y.T)] == 0", f"N ~ Poisson(3); {COUNTED}", "N = 0", given=f"N ~ Geometric(1/2); {COUNTED}"),
+    ],
     "declared functions": [
         Trap("asin(x) < pi/2", "-1 <= x <= 1", "x = 1", true="asin(x) <= pi/2"),
         Trap("asin(-x) == -asin(x)", "", "undefined at x = 2", given="-1 <= x <= 1"),
@@ -655,3 +682,9 @@ def test_only_symbols_can_be_independent_noise():
     assert dv.Derivation("e + m").distributed("Normal(0, var=2)", {"e": standard, "m": standard}).status == "proved"
     with pytest.raises(dv.DerivantError):
         dv.Derivation("e + m", ["let m = 2*e"]).distributed("Normal(0, var=2)", {"e": standard, "m": standard})
+
+
+@pytest.mark.parametrize("claim", ["N > 0", "Sum(y[i], (i, 1, N)) > 0", "Max(y) > 0"])
+def test_points_with_no_empty_plate_do_not_test_a_claim_about_a_count_that_can_be_zero(claim):
+    assert dv.prove(claim, ["N ~ Poisson(3)", COUNTED]).status in ("undecided", "refuted")
+    assert dv.prove(claim, ["N ~ Geometric(1/2)", COUNTED]).status in ("tested", "proved")

@@ -219,7 +219,14 @@ class Normaliser:
                 case ops.Entry(ops.Let(ops.Add(terms)) | ops.Add(terms), indices):
                     return self.scalar(ops.Add(*(ops.Entry(term, *indices) for term in terms)))
             return None
+        self._require_pivots(expr)
         return self.scalar(cellwise)
+
+    def _require_pivots(self, expr: Expr) -> None:
+        for pivot in blocks.pivots(expr):
+            self.matrix(pivot)
+            with self.provisos.of_method():
+                self.matrix(ops.Inverse(pivot))
 
     def reciprocal(self, form: Form) -> Form:
         if self.algebra.sign(form) & NULL:
@@ -229,6 +236,7 @@ class Normaliser:
     def is_zero(self, expr: Expr) -> bool:
         cells = [regrouped(expr)]
         if blocks.is_blocked(expr):
+            self._require_pivots(expr)
             with suppress(Unproved):
                 cells = [cell for row in blocks.grid(expr) for cell in row]
         return all(is_zero(self, self.matrix(cell)) for cell in cells)

@@ -74,7 +74,10 @@ class Provisos:
         if definiteness.has_independent_columns(matrix) or definiteness.is_definite(matrix):
             return
         if (fact := ops.Unequal(ops.Det(matrix), 0)) not in self.attempt.facts.stated:
-            self.add(self._for_each_index(fact, f"{matrix} may be singular"))
+            proviso = self._for_each_index(fact, f"{matrix} may be singular")
+            is_new = proviso not in self.added
+            self.add(proviso)
+            self.leave_points_out |= is_new and self._of_method
 
     def require_room(self, variable: Expr) -> None:
         """The facts must let this symbol move a little either way: an assumed `<=` becomes strict, by a proviso."""

@@ -104,6 +104,9 @@ def with_draw(context: Context, name: str, law: ops.Law, plates: Sequence[Plate]
         raise NotationError(f"the law of {name} depends on {name} itself")
     # What is random is confined by its own law alone. The kernel proves that such a parameter is valid.
     lapsed = {fact for other in earlier for fact in other.constraints if name in fact.free}
+    is_a_size = any(name in size.free for other in context.named for size in other.axes)
+    if is_a_size and law.family.discrete and known.shape is None:  # it was taken to be positive, as a fixed size is
+        lapsed.add(ops.Greater(known, 0))
     kept = Context(context.named, tuple(fact for fact in context.facts if fact not in lapsed), context.settings)
     return with_valid(kept, draw.constraints).assuming(ops.IsRandom(draw.whole), *draw.support, draw.statement)
 

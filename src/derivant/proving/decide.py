@@ -88,7 +88,12 @@ def _search(claim: Expr, context: Context, failure: kernel.NotShown | None, quic
             return Finding("undecided", "sampled points cannot stand for a law")
         context = context.without_laws()
     difference, values = (failure.difference, failure.values) if failure else (None, {})
-    return search(claim, context, _resolve, difference, quick=quick, values=values)
+    found = search(claim, context, _resolve, difference, quick=quick, values=values)
+    if found.status == "tested":  # a random size may be 0, which no sampled array has
+        for fact in Context().with_dimensions_of(claim, *context.facts).facts:
+            if fact.free <= claim.free and fact not in context.facts and not _follows(fact, context):
+                return Finding("undecided", f"points were sampled only where {fact}")
+    return found
 
 
 def _resolve(binder: Expr) -> Expr | Literal["diverges"] | None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from derivant.errors import ShapeError, UnsupportedError
 from derivant.kernel.outcome import Unproved
-from derivant.notation import ONE, Expr, ops
+from derivant.notation import ONE, Expr, ops, walk
 from derivant.notation.ops import rational
 
 Grid = list[list[Expr]]
@@ -124,6 +126,19 @@ def _complement(cells: Grid) -> Grid:
         [ops.Add(cell, ops.Neg(ops.Mul(row[0], pivot, top))) for top, cell in zip(cells[0][1:], row[1:], strict=True)]
         for row in cells[1:]
     ]
+
+
+def pivots(expr: Expr) -> Iterator[Expr]:
+    """The blocks that are inverted on the way to its inverses and determinants, which may exist without that."""
+    for part in walk(expr, enter=lambda part: part is expr or is_blocked(part)):
+        is_inverted = isinstance(part, ops.Pow) and (rational(part.exponent) or 0) < 0
+        is_wanted = part is expr or part.shape
+        if is_wanted and (is_inverted or isinstance(part, ops.Inverse | ops.Det)) and is_blocked(part.args[0]):
+            with suppress(Unproved, ShapeError):  # then it is not taken by blocks
+                cells = _square(part.args[0])
+                while len(cells) > 1 and any(cell.shape for row in cells for cell in row):
+                    yield cells[0][0]
+                    cells = _complement(cells)
 
 
 def _determinant(cells: Grid) -> Expr:

@@ -29,6 +29,8 @@ class Determinants:
         if isinstance(expr, ops.Let) and expr not in attempt.folded:
             return self.of(expr.definition)
         matrix = attempt.matrix(expr)
+        if self.matrices.definiteness.may_be_empty(expr):
+            raise Unproved(f"{expr} may have no entries", ops.Greater(expr.rows, 0))
         if factors := self.matrices.square_factors(expr):
             attempt.axioms.add(LAWS)
             parts = (ops.Det(factor) if factor.shape else ops.Pow(factor, expr.rows) for factor in factors)

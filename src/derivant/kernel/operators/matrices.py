@@ -27,7 +27,7 @@ class Matrices:
     def __init__(self, attempt: Attempt, provisos: Provisos) -> None:
         self.attempt, self.algebra, self.words = attempt, attempt.algebra, attempt.words
         self.provisos, self.definiteness = provisos, provisos.definiteness
-        self.kronecker, self.powers = Kronecker(self.words), Powers(attempt)
+        self.kronecker, self.powers = Kronecker(self.words), Powers(attempt, provisos)
         self.entries = Entries(attempt, self.definiteness, self.kronecker)
         self.words.fusions.append(self._of_two_diagonals)
         self._inverses: dict[Expr, Matrix] = {}
@@ -174,7 +174,7 @@ class Matrices:
         situation = attempt.situation(expr)
         proposed = ask(attempt.search, FindInverse(situation, matrix.term_trees()))
         if proposed is not None and proposed.shape == expr.shape and situation.covers(proposed):
-            with suppress(Unproved):  # its denominator may not be seen to be nonzero
+            with suppress(Unproved), self.provisos.of_method():  # its denominator may not be seen to be nonzero
                 found = attempt.matrix(proposed)
                 if words.is_zero(words.product(matrix, found) - words.identity(expr.rows)):
                     return found

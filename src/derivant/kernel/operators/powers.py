@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+
 from derivant.kernel.attempt import Attempt
 from derivant.kernel.matrix.words import Letter, Matrix
-from derivant.kernel.outcome import NONNEGATIVE, Unproved, within
+from derivant.kernel.outcome import NEGATIVE, NONNEGATIVE, Unproved, within
+from derivant.kernel.provisos import Provisos
 from derivant.kernel.scalar.forms import Form
 from derivant.notation import Expr, ops
 
 
 class Powers:
-    def __init__(self, attempt: Attempt) -> None:
-        self.attempt, self.words = attempt, attempt.words
+    def __init__(self, attempt: Attempt, provisos: Provisos) -> None:
+        self.attempt, self.words, self.provisos = attempt, attempt.words, provisos
         self.words.fusions.append(self._fused)
 
     def of(self, base: Expr, exponent: Expr) -> Matrix:
         attempt, matrix, degree = self.attempt, self.attempt.matrix(base), self.attempt.scalar(exponent)
         if not degree.is_integer:
             raise Unproved(f"a power of the matrix {base} must be whole, or a small multiple of 1/2")
-        if not within(attempt.sign(exponent), NONNEGATIVE):
-            attempt.matrix(ops.Inverse(base))
+        if not within(sign := attempt.sign(exponent), NONNEGATIVE):
+            with nullcontext() if sign == NEGATIVE else self.provisos.of_method():  # A**2 needs no inverse
+                attempt.matrix(ops.Inverse(base))
         if len(matrix.terms) == 1 and len(word := next(iter(matrix.terms))) <= 1:
             scale = attempt.scalar(ops.Pow(matrix.terms[word].tree(), exponent))
             if not word:

@@ -11,7 +11,7 @@ from derivant.kernel.outcome import Unproved
 from derivant.kernel.rules.premises import Prover
 from derivant.kernel.seal import inferred, sealed
 from derivant.kernel.theorem import Theorem
-from derivant.notation import Expr, ops, walk
+from derivant.notation import INFINITE, Expr, ops, walk
 from derivant.notation.build import block, inverse, symbol
 from derivant.notation.context import Context
 from derivant.notation.rewrite import substitute
@@ -21,6 +21,11 @@ Simplifier = Callable[[Expr], Expr]  # untrusted: what it gives is proved equal 
 LOCAL = "the second-derivative test"
 CONVEXITY = "the optimum of a convex function"
 MONOTONY = "the first-derivative test"
+_CONTINUOUS = (
+    *(ops.Symbol, ops.Let, ops.Add, ops.Neg, ops.Mul, ops.Div, ops.Pow, ops.Function, ops.Extreme, ops.Indexed),
+    *(ops.Transpose, ops.Inverse, ops.Trace, ops.Det, ops.Norm, ops.Diag, ops.Block, ops.Kron, ops.Hadamard),
+    *(ops.Vec, ops.Softmax, ops.LogSumExp),
+)
 
 
 @dataclass(frozen=True)
@@ -201,7 +206,7 @@ def _globally(candidate: Candidate, prover: Prover, simplify: Simplifier) -> tup
     for k, region in enumerate(_open_regions(candidate, prover.context, lambda fact: _is_half_space(fact, candidate))):
         inside = prover.within(region)
         smooth = _derivatives(candidate, inside)
-        if smooth is None or not candidate.holds_throughout(smooth) or (k and _may_jump_at_the_edge(candidate)):
+        if smooth is None or not candidate.holds_throughout(smooth) or (k and not _is_continuous(candidate, prover)):
             continue
         with suppress(NotDerivedError):
             bounds = (candidate.at_the_point(fact) for fact in region.facts if candidate.varies(fact))
@@ -233,15 +238,17 @@ def _is_half_space(fact: Expr, candidate: Candidate) -> bool:
     return isinstance(fact, ops.Order) and is_affine(fact.left) and is_affine(fact.right)
 
 
-def _may_jump_at_the_edge(candidate: Candidate) -> bool:
-    """As sign(x) does at 0, and x**y where both are 0."""
-    return any(
-        part.has_steps
-        or isinstance(part, (ops.Density, ops.Apply))
-        or (isinstance(part, ops.Pow) and candidate.varies(part.base) and candidate.varies(part.exponent))
-        for part in walk(candidate.objective)
-        if candidate.varies(part)
-    )
+def _is_continuous(candidate: Candidate, prover: Prover) -> bool:
+    """Wherever it has a value. At 0, sign(x), pinv(x*A), 0**x and the integral of x*exp(-x*t) over t > 0 are not."""
+
+    def is_continuous(part: Expr) -> bool:
+        if isinstance(part, ops.Pow | ops.Binomial) and candidate.varies(part.args[1]):
+            return prover.follows(ops.Greater(part.args[0], 0))
+        if isinstance(part, ops.Termwise):
+            return part.lower not in INFINITE and part.upper not in INFINITE
+        return isinstance(part, _CONTINUOUS) and not part.has_steps
+
+    return all(is_continuous(part) for part in walk(candidate.objective) if candidate.varies(part))
 
 
 def _monotone(candidate: Candidate, prover: Prover) -> list[Theorem]:

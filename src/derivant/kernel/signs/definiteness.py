@@ -52,6 +52,11 @@ class Definiteness:
             self._levels[expr] = level
         return self._levels[expr]
 
+    def may_be_empty(self, matrix: Expr) -> bool:
+        """As it is where a random size is 0. Its trace is then 0, and its determinant is 1."""
+        sizes = filter(self.attempt.facts.is_random, matrix.axes)
+        return any(self.attempt.sign(size) != POSITIVE for size in sizes)
+
     def is_definite(self, expr: Expr) -> bool:
         """As it is written, or once it is multiplied out."""
         return self.of(expr) == DEFINITE or (
@@ -174,6 +179,7 @@ class Definiteness:
                         if all(f.shape == matrix.shape for f in matrix.factors)
                         else level
                     )
+                level = min(level, SEMIDEFINITE) if self.may_be_empty(matrix) else level
             case ops.Entry(matrix, (row, column)) if row is column:
                 level = self.of(matrix)
             case ops.Mul(factors):
