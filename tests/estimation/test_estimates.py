@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sympy
 from scipy import optimize, special, stats
 
 import derivant as dv
@@ -173,3 +174,13 @@ def test_newton_fits_a_probit_regression():
     best = optimize.minimize(lambda b: -stats.norm.logcdf((2 * y - 1) * (X @ b)).sum(), np.zeros(2), tol=1e-10).x
     found = dv.Model(ROWS + "y[i] ~ Bernoulli(Phi(x[i].T*b))" + EACH).estimate("b")
     np.testing.assert_allclose(found.evaluator("b")(x=X, y=y), best, atol=1e-5)
+
+
+def test_estimates_with_extremes_or_nested_vectors_reach_sympy():
+    width = dv.Model("positive b\ny[i] ~ Uniform(-b, b) for i in 1..n\nobserve y").estimate(["b"]).result
+    assert str(width) == "Max(max_entry(y), -min_entry(y))"
+    labels = "w ~ Dirichlet([2, 3, 4])\nz[i] ~ Categorical(w) for i in 1..4\nobserve z"
+    mode = dv.Model(labels).estimate(["w"]).result
+    [z] = mode.free_symbols
+    entries = [mode[k, 0].doit().subs(z, sympy.ImmutableMatrix([1, 3, 3, 2])).doit() for k in range(3)]
+    assert entries == [sympy.Rational(k, 10) for k in (2, 3, 5)]

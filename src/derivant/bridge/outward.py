@@ -210,7 +210,8 @@ def _bound(part: ops.Binder, body: Any, variable: Any, lower: Any, upper: Any) -
         case ops.Between():
             return sympy.Limit(body, variable, upper, "-") - sympy.Limit(body, variable, lower, "+")
         case ops.Vector() if not part.body.shape:
-            entry = sympy.Lambda((variable, sympy.Dummy("j")), body.xreplace({variable: variable + 1}))
+            row = sympy.Dummy(variable.name, integer=True)  # an inner sum or vector may bind the same name
+            entry = sympy.Lambda((row, sympy.Dummy("j")), body.subs(variable, row + 1))
             return sympy.FunctionMatrix(upper, 1, entry) if part.shape else entry(0, 0)
     raise NotationError(f"SymPy has no form for `{part}`")
 
@@ -242,7 +243,7 @@ def _linear_algebra(part: Expr, args: list[Any]) -> Any:
             sides = [sympy.Transpose(*args), *args]
             return sympy.sqrt(_scalar(_times(*sides[:: 1 if matrix.is_vector else -1])))
         case ops.Extreme() | ops.Median():
-            return sympy.Function(f"{part.spelling.lower()}_entry")(*args)
+            return sympy.Function(f"{part.spelling.lower()}_entry", real=True)(*args)
         case ops.Block():
             nested = any(cell.shape for cell in part.args)
             cells = [sympy.ImmutableMatrix([cell]) if nested and not cell.is_Matrix else cell for cell in args]
