@@ -83,14 +83,15 @@ def _membership(member: list[Token], region: list[Token], lexicon: Lexicon) -> l
 
 def learn_from_statement(statement: Statement, values: Sequence[Expr], known: Knowledge, is_prose: bool) -> None:
     """`X ∼ Gam(a, b)` says that X is random and a and b are positive, and `x ∈ R^n` that x is a vector."""
-    line = statement.marks[0].line
+    first = statement.marks[0]
+    line = first.line
     for density in (part for part in walk(*values) if isinstance(part, ops.Density)):
         _learn_from_law(density.law, density.at, line, known)
     for left, mark, right in zip(statement.sides, statement.marks, statement.sides[1:], strict=False):
         left, right = solid(left), solid(right)
         if mark.text == "\\sim" and [token.kind or token.text for token in left] == ["name", "'"]:  # no transpose
             known.lexicon.defined.setdefault(spell(left), symbol(spell(left)))
-        subjects = [*statement.subjects, left] if mark is statement.marks[0] else [left]
+        subjects = [*statement.subjects, left] if mark is first else [left]
         names = [side.value for side in read_sides(subjects, known.lexicon) if side.value is not None]
         names = [name for name in names if isinstance(name, ops.Symbol) or is_sequence(name)]
         if mark.text == "\\in":

@@ -13,7 +13,7 @@ from derivant.documents.syntax.numerals import is_in_number
 from derivant.documents.syntax.tokens import Token, leaves
 
 Role = Literal["claim", "aside", "condition"]  # an aside follows "where" or "since", and a condition "for" or "if"
-_MARKS = (*words.RELATIONS, *words.STATEMENTS)
+_MARKS = {*words.RELATIONS, *words.STATEMENTS}
 _PUNCTUATION = (",", ";", ".", ":")
 _BREAKS = ("&", "\\quad", "\\forall", *_PUNCTUATION, *words.ARROWS)
 
